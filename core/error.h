@@ -1,0 +1,18 @@
+/* How the library reports: a message per thread for failures, and lines on stderr where there is no caller. */
+#ifndef GEMMUX_CORE_ERROR_H
+#define GEMMUX_CORE_ERROR_H
+
+#include <gemmux/base.h>
+#include <stdbool.h>
+
+/* Words this thread's gemmux_last_error, which the arguments may quote, and returns `status`. */
+gemmux_status gemmux_fail(gemmux_status status, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
+
+/* One line on stderr, for a fault that has no caller to tell. */
+void gemmux_warn(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+
+/* One line on stderr if GEMMUX_LOG is set. */
+void gemmux_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+bool gemmux_log_enabled(void);
+
+#endif
