@@ -1,0 +1,38 @@
+#include "bench/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static _Thread_local char message[BENCH_MESSAGE_SIZE];
+
+bool bench_fail(const char *format, ...)
+{
+    char text[sizeof message];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(message, text, sizeof message);
+    return false;
+}
+
+bool bench_ok(gemmux_status status)
+{
+    return status == GEMMUX_OK || bench_fail("%s", gemmux_last_error());
+}
+
+const char *bench_error(void)
+{
+    return message;
+}
+
+void *bench_allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory)
+        bench_fail("out of host memory");
+    return memory;
+}
