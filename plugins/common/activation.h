@@ -1,0 +1,57 @@
+/* The activations. Each keeps NaN, returns a large input as it is, and gives zero for a very negative one. */
+#ifndef GEMMUX_COMMON_ACTIVATION_H
+#define GEMMUX_COMMON_ACTIVATION_H
+
+#include <gemmux/problem.h>
+
+#include <float.h>
+#include <math.h>
+
+#define GEMMUX_GELU_LINEAR 0.7978845608028654  /* sqrt(2 / pi) */
+#define GEMMUX_GELU_CUBIC 0.035677408136300125 /* 0.044715 times that */
+#define GEMMUX_SQRT_HALF 0.7071067811865476
+
+GEMMUX_INLINE float gemmux_sigmoid(float x)
+{
+#ifdef __CUDA_ARCH__
+    return __fdividef(1, 1 + __expf(-x));
+#else
+    return 1 / (1 + expf(-x));
+#endif
+}
+
+/* All but ReLU are x times a gate in [0, 1]. Clamping x there keeps -infinity times 0 from becoming NaN. */
+GEMMUX_INLINE float gemmux_activate(gemmux_activation activation, float x)
+{
+    switch (activation) {
+    case GEMMUX_RELU:
+        return x < 0 ? 0 : x;
+    case GEMMUX_GELU_TANH: /* (1 + tanh u) / 2 is sigmoid(2 u) */
+        return fmaxf(x, -FLT_MAX) *
+               gemmux_sigmoid(x * ((float)(2 * GEMMUX_GELU_LINEAR) + (float)(2 * GEMMUX_GELU_CUBIC) * x * x));
+    case GEMMUX_GELU_ERF:
+        return fmaxf(x, -FLT_MAX) * (0.5F + 0.5F * erff(x * (float)GEMMUX_SQRT_HALF));
+    case GEMMUX_SILU:
+        return fmaxf(x, -FLT_MAX) * gemmux_sigmoid(x);
+    default:
+        return x;
+    }
+}
+
+GEMMUX_INLINE double gemmux_activate_f64(gemmux_activation activation, double x)
+{
+    switch (activation) {
+    case GEMMUX_RELU:
+        return x < 0 ? 0 : x;
+    case GEMMUX_GELU_TANH:
+        return fmax(x, -DBL_MAX) * (0.5 + 0.5 * tanh(x * (GEMMUX_GELU_LINEAR + GEMMUX_GELU_CUBIC * x * x)));
+    case GEMMUX_GELU_ERF:
+        return fmax(x, -DBL_MAX) * (0.5 + 0.5 * erf(x * GEMMUX_SQRT_HALF));
+    case GEMMUX_SILU:
+        return fmax(x, -DBL_MAX) / (1 + exp(-x));
+    default:
+        return x;
+    }
+}
+
+#endif
