@@ -1,0 +1,89 @@
+/* What every CUDA plugin does on the host: report the runtime's errors, and launch. */
+#pragma once
+
+#include <cuda_runtime.h>
+#include <gemmux/plugin.h>
+
+/* Set by the plugin's entry. Hidden visibility gives each plugin its own. */
+inline const gemmux_host *plugin_host;
+
+/* `action` completes "cannot ...". */
+inline gemmux_status cuda_status(cudaError_t error, const char *action)
+{
+    if (error == cudaSuccess)
+        return GEMMUX_OK;
+    cudaGetLastError(); /* so that the next call does not inherit it */
+    return plugin_host->fail(error == cudaErrorMemoryAllocation ? GEMMUX_ERROR_MEMORY : GEMMUX_ERROR_DEVICE,
+                             "cannot %s: %s", action, cudaGetErrorString(error));
+}
+
+template <class T>
+__host__ __device__ constexpr T ceil_div(T dividend, decltype(dividend) divisor)
+{
+    return (dividend + divisor - 1) / divisor;
+}
+
+template <class T>
+__host__ __device__ constexpr T round_up(T value, decltype(value) multiple)
+{
+    return ceil_div(value, multiple) * multiple;
+}
+
+struct Launch {
+    dim3 grid;
+    int threads;
+    int shared_bytes = 0;
+    int cluster = 1;           /* blocks along x */
+    bool starts_early = false; /* from SM 90: the kernel must call wait_for_earlier_kernels() */
+};
+
+/* A Launch in the runtime's terms. It points into itself, so it stays where it was made. */
+struct LaunchConfig : cudaLaunchConfig_t {
+    cudaLaunchAttribute attributes[2];
+
+    LaunchConfig(const Launch &launch, void *on_stream)
+        : cudaLaunchConfig_t{ launch.grid,
+                              dim3(launch.threads),
+                              size_t(launch.shared_bytes),
+                              static_cast<cudaStream_t>(on_stream),
+                              attributes,
+                              0 }
+    {
+        if (launch.starts_early) {
+            attributes[numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+            attributes[numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+        }
+        if (launch.cluster > 1) {
+            attributes[numAttrs].id = cudaLaunchAttributeClusterDimension;
+            attributes[numAttrs++].val.clusterDim = { unsigned(launch.cluster), 1, 1 };
+        }
+    }
+    LaunchConfig(const LaunchConfig &) = delete;
+};
+
+template <class... Arguments>
+gemmux_status launch_kernel(void (*kernel)(Arguments...), const Launch &launch, void *stream,
+                            const Arguments &...arguments)
+{
+    const LaunchConfig config(launch, stream);
+    void *pointers[] = { const_cast<Arguments *>(&arguments)... };
+    return cuda_status(cudaLaunchKernelExC(&config, reinterpret_cast<const void *>(kernel), pointers),
+                       "launch a kernel");
+}
+
+/* For `prepare`: loads the kernel into the current context, which `run` must not have to do, and lets it have so
+ * much dynamic shared memory. Plans share the setting, so pass the most that any of them needs. */
+template <class... Arguments>
+gemmux_status load_kernel(void (*kernel)(Arguments...), int shared_bytes = 0)
+{
+    return cuda_status(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
+                       "load a kernel");
+}
+
+/* A kernel that starts early touches no global memory before this. The next kernel may start from here on. */
+__device__ __forceinline__ void wait_for_earlier_kernels()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
