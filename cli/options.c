@@ -1,0 +1,270 @@
+#include "cli/options.h"
+
+#include "cli/commands.h"
+#include "core/spelling.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum { LABEL_SIZE = 64, LIST_SIZE = 256 };
+
+static const cli_option no_options[] = { { 0 } };
+
+static __attribute__((format(printf, 1, 0))) void complain(const char *format, va_list arguments)
+{
+    fflush(stdout);
+    fputs("gemmux: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+}
+
+int cli_fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    complain(format, arguments);
+    va_end(arguments);
+    return CLI_FAILED;
+}
+
+int cli_bad_usage(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    complain(format, arguments);
+    va_end(arguments);
+    return CLI_BAD_USAGE;
+}
+
+static const cli_option *options_of(const cli_syntax *syntax)
+{
+    return syntax->options ? syntax->options : no_options;
+}
+
+static void print_usage(FILE *out, const char *command, const cli_syntax *syntax)
+{
+    bool optional = false;
+    fprintf(out, "usage: gemmux %s", command);
+    if (syntax->operands)
+        fprintf(out, " %s", syntax->operands);
+    for (const cli_option *option = options_of(syntax); option->name; option++) {
+        if (!option->required)
+            optional = true;
+        else if (option->letter)
+            fprintf(out, " -%c %s", option->letter, option->placeholder);
+        else
+            fprintf(out, " --%s %s", option->name, option->placeholder);
+    }
+    fputs(optional ? " [options]\n" : "\n", out);
+}
+
+static int write_label(char label[LABEL_SIZE], const cli_option *option)
+{
+    const char short_form[] = { '-', option->letter, ',', '\0' };
+    return snprintf(label, LABEL_SIZE, "%3s --%s %s", option->letter ? short_form : "", option->name,
+                    option->placeholder ? option->placeholder : "");
+}
+
+static void print_help(const char *command, const cli_syntax *syntax)
+{
+    char label[LABEL_SIZE];
+    int width = (int)strlen("-h, --help");
+    for (const cli_option *option = options_of(syntax); option->name; option++) {
+        const int length = write_label(label, option);
+        width = length > width ? length : width;
+    }
+    print_usage(stdout, command, syntax);
+    printf("\n%s\n\n", syntax->about);
+    for (const cli_option *option = options_of(syntax); option->name; option++) {
+        write_label(label, option);
+        printf("  %-*s  %s\n", width, label, option->help);
+    }
+    printf("  %-*s  print this help\n", width, "-h, --help");
+    if (syntax->examples)
+        printf("\n%s%s", syntax->examples, syntax->examples[strlen(syntax->examples) - 1] == '\n' ? "" : "\n");
+}
+
+static int store_integer(const cli_option *option, const char *value)
+{
+    char *end;
+    errno = 0;
+    const int64_t number = strtoll(value, &end, 10);
+    const int64_t max = option->max ? option->max : INT64_MAX;
+    if (end == value || *end)
+        return cli_bad_usage("--%s is \"%s\", which is not a whole number", option->name, value);
+    if (number < option->min)
+        return cli_bad_usage("--%s is %s, but must be at least %" PRId64, option->name, value, option->min);
+    if (number > max || errno == ERANGE)
+        return cli_bad_usage("--%s is %s, but must be at most %" PRId64, option->name, value, max);
+    *option->integer = number;
+    return CLI_OK;
+}
+
+static int store_real(const cli_option *option, const char *value)
+{
+    char *end;
+    *option->real = strtod(value, &end);
+    if (end == value || *end || !isfinite(*option->real))
+        return cli_bad_usage("--%s is \"%s\", which is not a finite number", option->name, value);
+    return CLI_OK;
+}
+
+static int refuse_choice(const cli_option *option, const char *value, const char *list)
+{
+    return cli_bad_usage("--%s is \"%s\", but must be one of: %s", option->name, value, list);
+}
+
+static void append_word(char list[LIST_SIZE], const char *word)
+{
+    const size_t used = strlen(list);
+    snprintf(list + used, LIST_SIZE - used, "%s%s", used ? ", " : "", word);
+}
+
+static int store_choice(const cli_option *option, const char *const *choices, const char *value, int32_t *choice)
+{
+    char list[LIST_SIZE] = "";
+    for (int32_t i = 0; choices[i]; i++) {
+        if (strcasecmp(value, choices[i]) == 0) {
+            *choice = i;
+            return CLI_OK;
+        }
+        append_word(list, choices[i]);
+    }
+    return refuse_choice(option, value, list);
+}
+
+static int store_type(const cli_option *option, const char *value)
+{
+    char list[LIST_SIZE] = "";
+    *option->type = gemmux_type_parse(value);
+    if (*option->type != GEMMUX_NO_TYPE)
+        return CLI_OK;
+    for (gemmux_type type = GEMMUX_F16; gemmux_type_name(type); type++)
+        append_word(list, gemmux_type_name(type));
+    return refuse_choice(option, value, list);
+}
+
+static int store_value(const cli_option *option, const char *value)
+{
+    static const char *const devices[] = {
+        [GEMMUX_DEVICE_AUTO] = "auto", [GEMMUX_DEVICE_CPU] = "cpu", [GEMMUX_DEVICE_CUDA] = "cuda", NULL
+    };
+    if (option->integer)
+        return store_integer(option, value);
+    if (option->real)
+        return store_real(option, value);
+    if (option->type)
+        return store_type(option, value);
+    if (option->device)
+        return store_choice(option, devices, strcasecmp(value, "gpu") == 0 ? "cuda" : value, option->device);
+    if (option->choice)
+        return store_choice(option, option->choices, value, option->choice);
+    *option->text = value;
+    return CLI_OK;
+}
+
+/* Finds the option of "--name", "--name=value", "-x" or "-xvalue", and the value if it is attached. */
+static const cli_option *find_option(const cli_option *options, const char *argument, const char **attached)
+{
+    const bool is_long = argument[1] == '-';
+    const char *name = argument + (is_long ? 2 : 1);
+    char typed[LABEL_SIZE];
+    const size_t length = strcspn(name, "=");
+    snprintf(typed, sizeof typed, "%.*s", (int)length, name);
+    gemmux_spelling spelling = { .typed = typed };
+    gemmux_spelling_offer(&spelling, "help");
+
+    /* Whole names come first, so that "-output" is not read as "-o utput". */
+    for (const cli_option *option = options; option->name; option++) {
+        if (strcmp(typed, option->name) == 0) {
+            *attached = name[length] ? name + length + 1 : NULL;
+            return option;
+        }
+        gemmux_spelling_offer(&spelling, option->name);
+    }
+    for (const cli_option *option = options; option->name && !is_long; option++) {
+        if (option->letter == name[0]) {
+            *attached = name[1] ? name + 1 + (name[1] == '=') : NULL;
+            return option;
+        }
+    }
+    cli_bad_usage("there is no option %s%s; the nearest is --%s", is_long ? "--" : "-", typed, spelling.nearest);
+    return NULL;
+}
+
+static bool is_option(const char *argument)
+{
+    return argument[0] == '-' && argument[1] != '\0' && !isdigit((unsigned char)argument[1]);
+}
+
+/* Reads the option at argv[*at], and moves *at to its value if that stands apart. */
+static int read_option(const cli_option *options, int argc, char **argv, int *at, uint64_t *given)
+{
+    const char *value = NULL;
+    const cli_option *option = find_option(options, argv[*at], &value);
+    if (!option)
+        return CLI_BAD_USAGE;
+    const uint64_t bit = UINT64_C(1) << (option - options);
+    if (option->flag) {
+        *option->flag = true;
+        return value ? cli_bad_usage("--%s takes no value", option->name) : CLI_OK;
+    }
+    if (*given & bit)
+        return cli_bad_usage("--%s is given twice", option->name);
+    *given |= bit;
+    if (!value && *at + 1 < argc && strncmp(argv[*at + 1], "--", 2) != 0)
+        value = argv[++*at];
+    if (!value || !*value)
+        return cli_bad_usage("--%s needs a value: %s", option->name, option->placeholder);
+    return store_value(option, value);
+}
+
+static int read_arguments(const cli_syntax *syntax, int *argc, char **argv)
+{
+    const cli_option *options = options_of(syntax);
+    uint64_t given = 0;
+    int operands = 0;
+    bool only_operands = false;
+    for (int at = 1; at < *argc; at++) {
+        if (only_operands || !is_option(argv[at])) {
+            if (operands == syntax->most)
+                return cli_bad_usage("\"%s\" is one argument too many", argv[at]);
+            argv[operands++] = argv[at];
+        } else if (strcmp(argv[at], "--") == 0) {
+            only_operands = true;
+        } else if (read_option(options, *argc, argv, &at, &given) != CLI_OK) {
+            return CLI_BAD_USAGE;
+        }
+    }
+    if (operands < syntax->least)
+        return cli_bad_usage("too few arguments: expected %s", syntax->operands);
+    for (const cli_option *option = options; option->name; option++)
+        if (option->required && !(given >> (option - options) & 1))
+            return cli_bad_usage("--%s is required", option->name);
+    *argc = operands;
+    argv[operands] = NULL;
+    return CLI_OK;
+}
+
+bool cli_parse(const cli_syntax *syntax, int *argc, char **argv, int *status)
+{
+    const char *command = argv[0];
+    for (int at = 1; at < *argc && strcmp(argv[at], "--") != 0; at++) {
+        if (strcmp(argv[at], "--help") == 0 || strcmp(argv[at], "-h") == 0) {
+            print_help(command, syntax);
+            *status = CLI_OK;
+            return false;
+        }
+    }
+    *status = read_arguments(syntax, argc, argv);
+    if (*status != CLI_OK) {
+        print_usage(stderr, command, syntax);
+        fprintf(stderr, "`gemmux %s --help` says more.\n", command);
+    }
+    return *status == CLI_OK;
+}
