@@ -37,6 +37,7 @@ $(OBJ)/%.cu.o: %.cu
 
 # The version script hides the internals, so that the tests can link the same objects without it.
 $(LIBRARY_OBJECTS): OWN_FLAGS := -fvisibility=default -fno-semantic-interposition
+$(OBJ)/dispatcher/json.c.o: OWN_FLAGS += $(shell pkg-config --cflags libcjson)
 $(OBJ)/dispatcher/shipped.c.o: configs/default.json
 
 $(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h)

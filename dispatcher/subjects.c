@@ -1,0 +1,170 @@
+#include "dispatcher/subjects.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+const char *const gemmux_subject_keys[GEMMUX_SUBJECT_COUNT] = {
+    "device", "sm", "gpu", "in", "out", "math", "trans", "m", "n", "k", "batch", "align", "epilogue",
+};
+
+static const char *const devices[] = { [GEMMUX_DEVICE_CPU] = "cpu", [GEMMUX_DEVICE_CUDA] = "cuda" };
+
+static const char *const maths[] = {
+    [GEMMUX_MATH_DEFAULT] = "default",
+    [GEMMUX_MATH_TF32] = "tf32",
+    [GEMMUX_MATH_FAST_ACCUM] = "fast_accum",
+};
+
+/* At 4 * op(A) + op(B). R is conjugated but not transposed. */
+static const char *const transpositions[] = { "NN", "NT", "NR", "NC", "TN", "TT", "TR", "TC",
+                                              "RN", "RT", "RR", "RC", "CN", "CT", "CR", "CC" };
+
+/* At 2 * activation + bias. */
+static const char *const epilogues[] = { "none",      "bias",     "relu",          "bias_relu", "gelu",
+                                         "bias_gelu", "gelu_erf", "bias_gelu_erf", "silu",      "bias_silu" };
+
+#define NAMES(list) list, sizeof(list) / sizeof *(list)
+
+static const struct {
+    const char *const *name;
+    int64_t count;
+} vocabularies[GEMMUX_SUBJECT_COUNT] = {
+    [GEMMUX_SUBJECT_DEVICE] = { NAMES(devices) },
+    [GEMMUX_SUBJECT_MATH] = { NAMES(maths) },
+    [GEMMUX_SUBJECT_TRANS] = { NAMES(transpositions) },
+    [GEMMUX_SUBJECT_EPILOGUE] = { NAMES(epilogues) },
+};
+
+static bool is_type(gemmux_subject subject)
+{
+    return subject == GEMMUX_SUBJECT_IN || subject == GEMMUX_SUBJECT_OUT;
+}
+
+bool gemmux_subject_is_ordered(gemmux_subject subject)
+{
+    return !is_type(subject) && !vocabularies[subject].name && subject != GEMMUX_SUBJECT_GPU;
+}
+
+const char *gemmux_subject_value_name(gemmux_subject subject, int64_t value)
+{
+    if (is_type(subject))
+        return gemmux_type_name((gemmux_type)value);
+    return value >= 0 && value < vocabularies[subject].count ? vocabularies[subject].name[value] : NULL;
+}
+
+static gemmux_status read_name(gemmux_subject subject, const gemmux_json *json, int64_t *value)
+{
+    const bool means_cuda = subject == GEMMUX_SUBJECT_DEVICE && gemmux_json_same_name(json->text, "gpu");
+    const gemmux_type type = is_type(subject) ? gemmux_type_parse(json->text) : GEMMUX_NO_TYPE;
+    if (means_cuda || type != GEMMUX_NO_TYPE) {
+        *value = means_cuda ? GEMMUX_DEVICE_CUDA : type;
+        return GEMMUX_OK;
+    }
+
+    const int64_t first = gemmux_subject_value_name(subject, 0) ? 0 : 1;
+    const char *name;
+    for (*value = first; (name = gemmux_subject_value_name(subject, *value)); ++*value)
+        if (gemmux_json_same_name(json->text, name))
+            return GEMMUX_OK;
+
+    char list[256] = "one of:";
+    for (int64_t i = first; (name = gemmux_subject_value_name(subject, i)); i++)
+        snprintf(list + strlen(list), sizeof list - strlen(list), "%s %s", i == first ? "" : ",", name);
+    return gemmux_json_expected(json, list);
+}
+
+/* The number in "90", "9.0", "sm_90" or "sm_90a", or NaN. */
+static double number_in_sm_name(const char *text)
+{
+    char *end;
+    if (strncasecmp(text, "sm", strlen("sm")) == 0)
+        text += strlen("sm");
+    else if (strncasecmp(text, "compute", strlen("compute")) == 0)
+        text += strlen("compute");
+    text += strspn(text, "_- ");
+    double number = (double)strtol(text, &end, 10);
+    if (end[0] == '.' && end[1] >= '0' && end[1] <= '9') {
+        number += (end[1] - '0') / 10.0;
+        end += 2;
+    }
+    return end[0] == '\0' || (strchr("aAfF", end[0]) && end[1] == '\0') ? number : NAN;
+}
+
+/* JSON cannot tell 9.0 from 9, so small numbers are taken for major.minor. No GPU that CUDA still runs is below 30. */
+static gemmux_status read_sm(const gemmux_json *json, int64_t *value)
+{
+    enum { LEAST_SM = 30, MOST_SM = 999 };
+    const double number = json->kind == GEMMUX_JSON_NUMBER ? json->number : number_in_sm_name(json->text);
+    const double sm = number < LEAST_SM ? 10 * number : number;
+    if (!(sm >= LEAST_SM && sm <= MOST_SM && fabs(sm - round(sm)) < 1e-9))
+        return gemmux_json_expected(json, "a compute capability such as 90, 9.0 or \"sm_90\"");
+    *value = (int64_t)round(sm);
+    return GEMMUX_OK;
+}
+
+static gemmux_status read_align(const gemmux_json *json, int64_t *value)
+{
+    if (gemmux_json_integer(json, 1, GEMMUX_MAX_ALIGN, value) != GEMMUX_OK || (*value & (*value - 1)) != 0)
+        return gemmux_json_expected(json, "1, 2, 4, 8 or 16: these are bytes, and any more count as 16");
+    return GEMMUX_OK;
+}
+
+gemmux_status gemmux_subject_read(gemmux_subject subject, const gemmux_json *json, int64_t *value)
+{
+    if (subject == GEMMUX_SUBJECT_SM)
+        return read_sm(json, value);
+    if (subject == GEMMUX_SUBJECT_ALIGN)
+        return read_align(json, value);
+    if (gemmux_subject_is_ordered(subject))
+        return gemmux_json_integer(json, 0, GEMMUX_JSON_MAX_INTEGER, value);
+    return read_name(subject, json, value);
+}
+
+static int64_t operation_of(const gemmux_operand *operand)
+{
+    return gemmux_operand_is_transposed(operand) + (operand->flags & GEMMUX_CONJUGATE ? 2 : 0);
+}
+
+static int64_t least_alignment(const gemmux_problem *problem)
+{
+    const gemmux_operand *operands[] = { &problem->a, &problem->b, gemmux_problem_c(problem), &problem->d };
+    int32_t bits = GEMMUX_MAX_ALIGN;
+    for (size_t i = 0; i < 4; i++)
+        bits |= gemmux_operand_align(operands[i]);
+    return bits & -bits;
+}
+
+int64_t gemmux_subject_measure(gemmux_subject subject, const gemmux_problem *problem, const gemmux_device *device)
+{
+    switch (subject) {
+    case GEMMUX_SUBJECT_DEVICE:
+        return device->kind;
+    case GEMMUX_SUBJECT_SM:
+        return device->sm;
+    case GEMMUX_SUBJECT_IN:
+        return problem->a.type;
+    case GEMMUX_SUBJECT_OUT:
+        return problem->d.type;
+    case GEMMUX_SUBJECT_MATH:
+        return problem->math;
+    case GEMMUX_SUBJECT_TRANS:
+        return 4 * operation_of(&problem->a) + operation_of(&problem->b);
+    case GEMMUX_SUBJECT_M:
+        return problem->m;
+    case GEMMUX_SUBJECT_N:
+        return problem->n;
+    case GEMMUX_SUBJECT_K:
+        return problem->k;
+    case GEMMUX_SUBJECT_BATCH:
+        return gemmux_problem_batches(problem);
+    case GEMMUX_SUBJECT_ALIGN:
+        return least_alignment(problem);
+    case GEMMUX_SUBJECT_EPILOGUE:
+        return 2 * problem->activation + (problem->bias.type != GEMMUX_NO_TYPE);
+    default:
+        return 0;
+    }
+}

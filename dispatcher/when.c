@@ -1,0 +1,209 @@
+/* A `when` holds if each of its conditions does, and a condition if any of its terms does. */
+#include "dispatcher/when.h"
+
+#include "dispatcher/subjects.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A single value is a range of one. */
+typedef struct term {
+    int64_t min, max, multiple_of;
+    char *gpu;
+} term;
+
+struct gemmux_condition {
+    gemmux_condition *next;
+    gemmux_subject subject;
+    size_t count;
+    term terms[];
+};
+
+static gemmux_status read_range(gemmux_subject subject, const gemmux_json *json, term *range)
+{
+    enum { MIN, MAX, MULTIPLE_OF, KEYS };
+    static const char *const keys[KEYS] = { "min", "max", "multiple_of" };
+    const gemmux_json *members[KEYS];
+    gemmux_status status = gemmux_json_members(json, keys, KEYS, members);
+    if (status == GEMMUX_OK && members[MIN])
+        status = gemmux_subject_read(subject, members[MIN], &range->min);
+    if (status == GEMMUX_OK && members[MAX])
+        status = gemmux_subject_read(subject, members[MAX], &range->max);
+    if (status == GEMMUX_OK && members[MULTIPLE_OF])
+        status = gemmux_json_integer(members[MULTIPLE_OF], 1, GEMMUX_JSON_MAX_INTEGER, &range->multiple_of);
+    if (status != GEMMUX_OK)
+        return status;
+    if (!members[MIN] && !members[MAX] && !members[MULTIPLE_OF])
+        return gemmux_json_expected(json, "\"min\", \"max\" or \"multiple_of\" in it");
+    if (range->max - range->max % range->multiple_of < range->min)
+        return gemmux_json_fail(json, "no value lies in this range of \"%s\"", gemmux_subject_keys[subject]);
+    return GEMMUX_OK;
+}
+
+static gemmux_status read_term(gemmux_subject subject, const gemmux_json *json, term *result)
+{
+    *result = (term){ .min = 0, .max = INT64_MAX, .multiple_of = 1 };
+    if (subject == GEMMUX_SUBJECT_GPU) {
+        if (!*json->text)
+            return gemmux_json_expected(json, "a GPU's name, or words from it such as \"H100\"");
+        result->gpu = strdup(json->text);
+        return result->gpu ? GEMMUX_OK : gemmux_json_no_memory(json->source);
+    }
+    if (json->kind == GEMMUX_JSON_OBJECT && gemmux_subject_is_ordered(subject))
+        return read_range(subject, json, result);
+    const gemmux_status status = gemmux_subject_read(subject, json, &result->min);
+    result->max = result->min;
+    return status;
+}
+
+static gemmux_status read_condition(gemmux_subject subject, const gemmux_json *json, gemmux_condition **link)
+{
+    const size_t count = gemmux_json_item_count(json);
+    if (count == 0)
+        return gemmux_json_expected(json, "at least one value");
+    gemmux_condition *condition = *link = calloc(1, sizeof *condition + count * sizeof(term));
+    if (!condition)
+        return gemmux_json_no_memory(json->source);
+    condition->subject = subject;
+    condition->count = count;
+
+    gemmux_status status = GEMMUX_OK;
+    const gemmux_json *item = gemmux_json_first_item(json);
+    for (size_t i = 0; i < count && status == GEMMUX_OK; i++, item = item->next)
+        status = read_term(subject, item, &condition->terms[i]);
+    return status;
+}
+
+gemmux_status gemmux_when_read(const gemmux_json *json, gemmux_condition **when)
+{
+    const gemmux_json *members[GEMMUX_SUBJECT_COUNT];
+    gemmux_status status = gemmux_json_members(json, gemmux_subject_keys, GEMMUX_SUBJECT_COUNT, members);
+    for (gemmux_subject subject = 0; subject < GEMMUX_SUBJECT_COUNT && status == GEMMUX_OK; subject++) {
+        if (members[subject])
+            status = read_condition(subject, members[subject], when);
+        if (*when)
+            when = &(*when)->next;
+    }
+    return status;
+}
+
+void gemmux_when_destroy(gemmux_condition *when)
+{
+    while (when) {
+        gemmux_condition *next = when->next;
+        for (size_t i = 0; i < when->count; i++)
+            free(when->terms[i].gpu);
+        free(when);
+        when = next;
+    }
+}
+
+static bool is_word_edge(const char *name, size_t at)
+{
+    return at == 0 || !isalnum((unsigned char)name[at - 1]) || !isalnum((unsigned char)name[at]);
+}
+
+/* Whether the pattern matches a run of whole words: "A100" is in "NVIDIA A100-SXM4-80GB", but "A10" is not. */
+static bool gpu_is_named(const gemmux_device *device, const char *pattern)
+{
+    char words[sizeof device->name];
+    const size_t length = strnlen(device->name, sizeof device->name - 1);
+    for (size_t start = 0; start < length; start++) {
+        for (size_t end = start + 1; end <= length && is_word_edge(device->name, start); end++) {
+            if (!is_word_edge(device->name, end))
+                continue;
+            memcpy(words, device->name + start, end - start);
+            words[end - start] = '\0';
+            if (fnmatch(pattern, words, FNM_CASEFOLD | FNM_NOESCAPE) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool admits(const gemmux_condition *condition, int64_t value, const gemmux_device *device)
+{
+    for (const term *t = condition->terms; t < condition->terms + condition->count; t++)
+        if (t->gpu ? gpu_is_named(device, t->gpu) : value >= t->min && value <= t->max && value % t->multiple_of == 0)
+            return true;
+    return false;
+}
+
+typedef struct sentence {
+    char *text;
+    size_t size, used;
+} sentence;
+
+static __attribute__((format(printf, 2, 3))) void say(sentence *why, const char *format, ...)
+{
+    if (why->used >= why->size)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    why->used += (size_t)vsnprintf(why->text + why->used, why->size - why->used, format, arguments);
+    va_end(arguments);
+}
+
+static void say_value(sentence *why, gemmux_subject subject, int64_t value, const char *gpu)
+{
+    const char *name = gemmux_subject_value_name(subject, value);
+    if (subject == GEMMUX_SUBJECT_GPU)
+        say(why, "\"%s\"", gpu);
+    else if (name)
+        say(why, "%s", name);
+    else
+        say(why, "%" PRId64, value);
+}
+
+static void say_term(sentence *why, gemmux_subject subject, const term *t)
+{
+    if (t->gpu || t->min == t->max) {
+        say_value(why, subject, t->min, t->gpu);
+        return;
+    }
+    const bool has_min = t->min > 0, has_max = t->max < INT64_MAX;
+    if (t->multiple_of > 1)
+        say(why, "a multiple of %" PRId64 "%s", t->multiple_of, has_min || has_max ? " that is " : "");
+    if (has_min && has_max)
+        say(why, "from %" PRId64 " to %" PRId64, t->min, t->max);
+    else if (has_min || has_max)
+        say(why, "at %s %" PRId64, has_min ? "least" : "most", has_min ? t->min : t->max);
+}
+
+static bool condition_holds(const gemmux_condition *condition, const gemmux_problem *problem,
+                            const gemmux_device *device, sentence *why)
+{
+    const gemmux_subject subject = condition->subject;
+    if ((subject == GEMMUX_SUBJECT_SM || subject == GEMMUX_SUBJECT_GPU) && device->kind != GEMMUX_DEVICE_CUDA) {
+        say(why, "device is cpu, which has no %s", gemmux_subject_keys[subject]);
+        return false;
+    }
+    int64_t value = gemmux_subject_measure(subject, problem, device);
+    if (subject == GEMMUX_SUBJECT_IN && admits(condition, value, device))
+        value = problem->b.type;
+    if (admits(condition, value, device))
+        return true;
+
+    say(why, "%s is ", gemmux_subject_keys[subject]);
+    say_value(why, subject, value, device->name);
+    for (size_t i = 0; i < condition->count && why->used < why->size; i++) {
+        say(why, "%s", i == 0 ? ", not " : i + 1 == condition->count ? " or " : ", ");
+        say_term(why, subject, &condition->terms[i]);
+    }
+    return false;
+}
+
+bool gemmux_rule_holds(const gemmux_rule *rule, const gemmux_problem *problem, const gemmux_device *device, char *why,
+                       size_t why_size)
+{
+    sentence reason = { why, why ? why_size : 0, 0 };
+    for (const gemmux_condition *condition = rule->when; condition; condition = condition->next)
+        if (!condition_holds(condition, problem, device, &reason))
+            return false;
+    return true;
+}
