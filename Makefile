@@ -14,6 +14,7 @@ CUDA_LIBS := -L$(CUDA_HOME)/lib64 -lcudart_static -lstdc++ -lrt
 objects = $(patsubst %,$(OBJ)/%.o,$(1))
 if_cuda = $(if $(filter yes,$(CUDA)),$(1))
 
+CUDA_INCLUDE := $(CUDA_HOME)/include
 include $(wildcard plugins/*/plugin.mk)
 
 LIBRARY_OBJECTS := $(call objects,$(wildcard core/*.c core/*/*.c dispatcher/*.c dispatcher/*/*.c))
@@ -51,6 +52,13 @@ $(LIB)/libgemmux.so: $(LIBRARY_OBJECTS) $(OBJ)/libgemmux.map
 $(LIB)/libgemmux_internal.so: $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	@$(CC) -shared -pthread $(LDFLAGS) -Wl,-z,defs,-soname,$(@F) $^ -lcjson -ldl -lm -o $@
+
+$(OBJ)/commit.h: FORCE
+	@mkdir -p $(@D)
+	@echo "#define GEMMUX_COMMIT \"$$(git describe --always --dirty 2>/dev/null || echo unknown)\"" >$@.new
+	@cmp -s $@.new $@ || cp $@.new $@
+$(OBJ)/cli/bench.c.o: $(OBJ)/commit.h
+$(OBJ)/cli/bench.c.o: OWN_FLAGS := -include $(OBJ)/commit.h
 
 $(BUILD)/bin/gemmux: $(CLI_OBJECTS) $(BENCH_OBJECTS) $(LIB)/libgemmux.so
 	@mkdir -p $(@D)
