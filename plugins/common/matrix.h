@@ -70,6 +70,13 @@ GEMMUX_INLINE int gemmux_operand_is_strided(const gemmux_operand *operand)
     return operand->row_nest.extent[0] == 0 && operand->col_nest.extent[0] == 0 && operand->swizzle.bits == 0;
 }
 
+/* Whether neighbours in a column lie closer together than neighbours in a row. */
+GEMMUX_INLINE int gemmux_operand_runs_down(const gemmux_operand *operand)
+{
+    const int64_t down = operand->row_stride, across = operand->col_stride;
+    return (down < 0 ? -down : down) <= (across < 0 ? -across : across);
+}
+
 /* The values of a bias or a scale that belong to matrix number `batch`; NULL if the problem has none. */
 GEMMUX_INLINE const void *gemmux_vector_at(const gemmux_problem *problem, const gemmux_vector *vector,
                                            const void *values, int64_t batch)

@@ -1,0 +1,64 @@
+/* The inner loops, as each instruction set provides them. They know only real numbers: a complex product is a real
+ * one of twice the rows and twice the depth, whose A has been expanded.
+ *
+ *     | d.real |   | a.real  -a.imag |   | b.real |
+ *     | d.imag | = | a.imag   a.real | * | b.imag |      four multiplications, and D and B stay interleaved */
+#ifndef GEMMUX_CPU_ISA_H
+#define GEMMUX_CPU_ISA_H
+
+#include "plugins/common/integer.h"
+
+#include <gemmux/problem.h>
+
+#include <stdbool.h>
+
+#if defined(__x86_64__)
+#define GEMMUX_CPU_X86 1
+#else
+#define GEMMUX_CPU_X86 0
+#endif
+
+#define GEMMUX_CPU_INLINE static inline __attribute__((always_inline))
+#define GEMMUX_CPU_LINE 64 /* bytes in a cache line */
+
+/* Products are added in order in runs of this many, and the runs' sums are then added in order. */
+#define GEMMUX_CPU_DEPTH 256
+/* Packed B is column-major. The slack keeps its columns out of each other's cache sets. */
+#define GEMMUX_CPU_PACKED_LDB (GEMMUX_CPU_DEPTH + 16)
+
+/* D = alpha * A B + beta * C, with C and D column-major. Sizes and strides count real numbers. */
+typedef struct gemmux_cpu_block {
+    int64_t rows, columns, depth;
+    const void *a; /* panels of a tile's rows, each readable in whole vectors */
+    int64_t a_panel_stride, a_step;
+    const void *b;
+    int64_t b_step, ldb;
+    const void *c; /* NULL for a beta of zero */
+    void *d;
+    int64_t ldc, ldd;
+    gemmux_scalar alpha, beta; /* an imaginary part takes rows in pairs */
+} gemmux_cpu_block;
+
+/* sums += matrix * x, where the matrix is rows x depth and has one stride of 1 and one of `ld`. */
+typedef void gemmux_cpu_matvec(int64_t rows, int64_t depth, const void *matrix, int64_t ld, const void *x, void *sums);
+
+typedef struct gemmux_cpu_loops {
+    void (*multiply)(const gemmux_cpu_block *block);
+    /* Fills the odd steps of packed panels from the complex numbers in the even ones. `steps` counts such pairs. */
+    void (*expand)(void *panels, int64_t steps, bool conjugate_a, bool conjugate_b);
+    gemmux_cpu_matvec *matvec_by_columns, *matvec_by_rows;
+} gemmux_cpu_loops;
+
+typedef struct gemmux_cpu_isa {
+    const char *(*missing)(void); /* why this processor cannot run it, or NULL */
+    int32_t vector_bytes, tile_vectors, tile_columns;
+    int32_t packed_a_bytes; /* what the L2 cache of such processors holds with ease */
+    const gemmux_cpu_loops *f32, *f64, *i32;
+} gemmux_cpu_isa;
+
+extern const gemmux_cpu_isa gemmux_cpu_portable;
+#if GEMMUX_CPU_X86
+extern const gemmux_cpu_isa gemmux_cpu_avx2, gemmux_cpu_avx512;
+#endif
+
+#endif

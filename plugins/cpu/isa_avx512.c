@@ -1,0 +1,32 @@
+/* AVX-512: 24 of the 32 registers hold a tile. */
+#include "plugins/cpu/isa.h"
+
+#if GEMMUX_CPU_X86
+#include <immintrin.h>
+
+#define ISA gemmux_cpu_avx512
+#define TARGET __attribute__((target("avx512f")))
+#define VECTOR_BYTES 64
+#define TILE_VECTORS 3
+#define TILE_COLUMNS 8
+#define PACKED_A_BYTES (480 * 1024)
+#define FMA_f32 _mm512_fmadd_ps
+#define FMA_f64 _mm512_fmadd_pd
+
+static const char *missing(void)
+{
+    return __builtin_cpu_supports("avx512f") ? NULL : "this CPU lacks AVX-512";
+}
+
+TARGET GEMMUX_CPU_INLINE __m512 load_words(const void *from, int words)
+{
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << words) - 1), from);
+}
+
+TARGET GEMMUX_CPU_INLINE void store_words(void *to, __m512 value, int words)
+{
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << words) - 1), value);
+}
+
+#include "plugins/cpu/isa_template.h"
+#endif

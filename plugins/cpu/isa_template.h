@@ -1,0 +1,28 @@
+/* Defines the gemmux_cpu_isa named ISA. Its file states first:
+ *
+ *     TARGET                        the attribute of functions that use it
+ *     VECTOR_BYTES                  a register's size
+ *     TILE_VECTORS, TILE_COLUMNS    the tile of sums that stays in registers
+ *     PACKED_A_BYTES, missing       as in gemmux_cpu_isa
+ *     FMA_f32, FMA_f64              x * y + z on vectors
+ *     load_words, store_words       move only the first 4-byte words of a vector of f32; the others load as zeros */
+
+#define FMA_i32(x, y, z) ((x) * (y) + (z))
+#define UNROLLED _Pragma("GCC unroll 16")
+#define MATVEC_STREAMS 8 /* columns or rows read side by side */
+
+#define REAL float
+#define TYPED(name) name##_f32
+#include "plugins/cpu/loops_template.h"
+
+#define REAL double
+#define TYPED(name) name##_f64
+#include "plugins/cpu/loops_template.h"
+
+#define REAL uint32_t /* unsigned, so that overflow wraps */
+#define TYPED(name) name##_i32
+#include "plugins/cpu/loops_template.h"
+
+const gemmux_cpu_isa ISA = {
+    missing, VECTOR_BYTES, TILE_VECTORS, TILE_COLUMNS, PACKED_A_BYTES, &loops_f32, &loops_f64, &loops_i32,
+};

@@ -1,0 +1,194 @@
+#include "plugins/cpu/pack.h"
+
+#include "plugins/common/element.h"
+#include "plugins/cpu/isa.h"
+
+enum {
+    STREAMS = 8,      /* columns that a copy reads side by side: few enough for the hardware to prefetch */
+    GATHER_SIDE = 64, /* of the squares in which other layouts and types are read */
+};
+
+typedef uint32_t four_words __attribute__((vector_size(16), aligned(4), may_alias));
+typedef uint64_t two_longs __attribute__((vector_size(16), aligned(4), may_alias));
+
+/* Too short to be worth a call of memcpy. `bytes` is a multiple of 4. */
+GEMMUX_CPU_INLINE void copy_run(char *to, const char *from, int64_t bytes)
+{
+    int64_t done = 0;
+    for (; done + 32 <= bytes; done += 32)
+        memcpy(to + done, from + done, 32);
+    for (; done < bytes; done += 4)
+        memcpy(to + done, from + done, 4);
+}
+
+static void copy_columns(const char *from, int64_t column_bytes, const gemmux_cpu_region *region,
+                         const gemmux_cpu_panels *panels)
+{
+    const int64_t size = gemmux_type_size(panels->type), to_column_bytes = panels->ld * size;
+
+    for (int64_t first = 0; first < region->columns; first += STREAMS) {
+        const int64_t last = gemmux_min(first + STREAMS, region->columns);
+        char *panel = panels->data;
+        for (int64_t row = 0; row < region->rows; row += panels->panel_rows, panel += panels->panel_stride * size) {
+            const int64_t bytes = gemmux_min(panels->panel_rows, region->rows - row) * size;
+            for (int64_t column = first; column < last; column++)
+                copy_run(panel + column * to_column_bytes, from + column * column_bytes + row * size, bytes);
+        }
+    }
+}
+
+GEMMUX_CPU_INLINE four_words zip_low(four_words x, four_words y)
+{
+    return (four_words){ x[0], y[0], x[1], y[1] };
+}
+
+GEMMUX_CPU_INLINE four_words zip_high(four_words x, four_words y)
+{
+    return (four_words){ x[2], y[2], x[3], y[3] };
+}
+
+/* Transposes a square whose side is 16 bytes of elements of `size`. */
+GEMMUX_CPU_INLINE void transpose_square(int64_t size, char *to, int64_t to_bytes, const char *from, int64_t from_bytes)
+{
+    if (size == 4) {
+        const four_words w = *(const four_words *)from, x = *(const four_words *)(from + from_bytes);
+        const four_words y = *(const four_words *)(from + 2 * from_bytes);
+        const four_words z = *(const four_words *)(from + 3 * from_bytes);
+        *(four_words *)to = zip_low(zip_low(w, y), zip_low(x, z));
+        *(four_words *)(to + to_bytes) = zip_high(zip_low(w, y), zip_low(x, z));
+        *(four_words *)(to + 2 * to_bytes) = zip_low(zip_high(w, y), zip_high(x, z));
+        *(four_words *)(to + 3 * to_bytes) = zip_high(zip_high(w, y), zip_high(x, z));
+    } else if (size == 8) {
+        const two_longs x = *(const two_longs *)from, y = *(const two_longs *)(from + from_bytes);
+        *(two_longs *)to = (two_longs){ x[0], y[0] };
+        *(two_longs *)(to + to_bytes) = (two_longs){ x[1], y[1] };
+    } else {
+        memcpy(to, from, 16);
+    }
+}
+
+/* Goes a cache line of each row at a time, so that rows which share a cache set do not evict unread data. */
+GEMMUX_CPU_INLINE void transpose_rows(int64_t size, char *to, int64_t to_bytes, const char *from, int64_t from_bytes,
+                                      int64_t rows, int64_t columns)
+{
+    const int64_t side = 16 / size, line = GEMMUX_CPU_LINE / size;
+    const int64_t whole_rows = rows - rows % side, whole_columns = columns - columns % side;
+
+    for (int64_t first = 0; first < whole_columns; first += line) {
+        const int64_t last = gemmux_min(first + line, whole_columns);
+        for (int64_t i = 0; i < whole_rows; i += side)
+            for (int64_t j = first; j < last; j += side)
+                transpose_square(size, to + j * to_bytes + i * size, to_bytes, from + i * from_bytes + j * size,
+                                 from_bytes);
+    }
+    for (int64_t i = 0; i < rows; i++)
+        for (int64_t j = i < whole_rows ? whole_columns : 0; j < columns; j++)
+            memcpy(to + j * to_bytes + i * size, from + i * from_bytes + j * size, size);
+}
+
+static void transpose_panel(int64_t size, char *to, int64_t to_bytes, const char *from, int64_t from_bytes,
+                            int64_t rows, int64_t columns)
+{
+    const int64_t band = 2 * (int64_t)STREAMS;
+
+    for (; rows > 0; rows -= band, to += band * size, from += band * from_bytes) {
+        if (size == 4)
+            transpose_rows(4, to, to_bytes, from, from_bytes, gemmux_min(rows, band), columns);
+        else if (size == 8)
+            transpose_rows(8, to, to_bytes, from, from_bytes, gemmux_min(rows, band), columns);
+        else
+            transpose_rows(16, to, to_bytes, from, from_bytes, gemmux_min(rows, band), columns);
+    }
+}
+
+/* One axis of a square to gather: where each of its elements lies in the operand, and in the panels. */
+typedef struct axis {
+    int64_t count, from[GATHER_SIDE], to[GATHER_SIDE];
+} axis;
+
+GEMMUX_CPU_INLINE void convert_square(gemmux_type from_type, gemmux_type to_type, bool swizzled,
+                                      const gemmux_matrix *matrix, const void *plane, void *to, const axis *outer,
+                                      const axis *inner)
+{
+    const int64_t parts = matrix->parts_per_step, count = inner->count;
+
+    for (int64_t j = 0; j < outer->count; j++) {
+        const int64_t line = outer->from[j], start = matrix->origin + line, target = outer->to[j];
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t index =
+                swizzled ? gemmux_matrix_locate(matrix, line + inner->from[i]) : (start + inner->from[i]) * parts;
+            if (to_type == GEMMUX_F32)
+                ((float *)to)[target + inner->to[i]] = plane ? gemmux_load_f32(from_type, plane, index) : 0;
+            else if (to_type == GEMMUX_F64)
+                ((double *)to)[target + inner->to[i]] = plane ? gemmux_load_f64(from_type, plane, index) : 0;
+            else
+                ((int32_t *)to)[target + inner->to[i]] = gemmux_load_i32(from_type, plane, index);
+        }
+    }
+}
+
+/* A NULL plane is all zeros. The usual conversions get loops of their own, free of any test of type. */
+static void gather_plane(const gemmux_matrix *matrix, const void *plane, gemmux_type to_type, void *to,
+                         const axis *outer, const axis *inner)
+{
+    const bool swizzled = matrix->operand->swizzle.bits != 0, usual = plane && !swizzled;
+
+    if (usual && to_type == GEMMUX_F32 && matrix->part == GEMMUX_F32)
+        convert_square(GEMMUX_F32, GEMMUX_F32, false, matrix, plane, to, outer, inner);
+    else if (usual && to_type == GEMMUX_F32 && matrix->part == GEMMUX_BF16)
+        convert_square(GEMMUX_BF16, GEMMUX_F32, false, matrix, plane, to, outer, inner);
+    else if (usual && to_type == GEMMUX_F32 && matrix->part == GEMMUX_F16)
+        convert_square(GEMMUX_F16, GEMMUX_F32, false, matrix, plane, to, outer, inner);
+    else if (usual && to_type == GEMMUX_F64 && matrix->part == GEMMUX_F64)
+        convert_square(GEMMUX_F64, GEMMUX_F64, false, matrix, plane, to, outer, inner);
+    else
+        convert_square(matrix->part, to_type, swizzled, matrix, plane, to, outer, inner);
+}
+
+static void gather(const gemmux_matrix *matrix, const gemmux_cpu_region *region, const gemmux_cpu_panels *panels)
+{
+    const gemmux_type part = gemmux_type_real(panels->type);
+    const int64_t parts = 1 + gemmux_type_is_complex(panels->type);
+    const bool by_columns = gemmux_operand_runs_down(matrix->operand);
+    axis rows, columns;
+    const axis *outer = by_columns ? &columns : &rows, *inner = by_columns ? &rows : &columns;
+
+    for (int64_t row = 0; row < region->rows; row += GATHER_SIDE) {
+        rows.count = gemmux_min(GATHER_SIDE, region->rows - row);
+        for (int64_t i = 0; i < rows.count; i++) {
+            const int64_t panel = (row + i) / panels->panel_rows;
+            rows.from[i] = gemmux_matrix_row(matrix, region->row + row + i);
+            rows.to[i] = (panel * (panels->panel_stride - panels->panel_rows) + row + i) * parts;
+        }
+        for (int64_t column = 0; column < region->columns; column += GATHER_SIDE) {
+            columns.count = gemmux_min(GATHER_SIDE, region->columns - column);
+            for (int64_t j = 0; j < columns.count; j++) {
+                columns.from[j] = gemmux_matrix_column(matrix, region->column + column + j);
+                columns.to[j] = (column + j) * panels->ld * parts;
+            }
+            gather_plane(matrix, matrix->real, part, panels->data, outer, inner);
+            if (parts == 2)
+                gather_plane(matrix, matrix->imag, part, (char *)panels->data + gemmux_type_size(part), outer, inner);
+        }
+    }
+}
+
+void gemmux_cpu_pack(const gemmux_matrix *matrix, const gemmux_cpu_region *region, const gemmux_cpu_panels *panels)
+{
+    const gemmux_operand *operand = matrix->operand;
+    if (!gemmux_cpu_is_native(operand, panels->type) || (operand->row_stride != 1 && operand->col_stride != 1)) {
+        gather(matrix, region, panels);
+        return;
+    }
+
+    const int64_t size = gemmux_type_size(panels->type), row_bytes = operand->row_stride * size;
+    const char *from = gemmux_cpu_address(matrix, size, region->row, region->column);
+    if (operand->row_stride == 1) {
+        copy_columns(from, operand->col_stride * size, region, panels);
+        return;
+    }
+    char *panel = panels->data;
+    for (int64_t row = 0; row < region->rows; row += panels->panel_rows, panel += panels->panel_stride * size)
+        transpose_panel(size, panel, panels->ld * size, from + row * row_bytes, row_bytes,
+                        gemmux_min(panels->panel_rows, region->rows - row), region->columns);
+}

@@ -1,0 +1,99 @@
+/* The cpu plugin: one packed and threaded method for every problem, as a kernel for each instruction set. */
+#include "plugins/common/epilogue.h"
+#include "plugins/cpu/pool.h"
+#include "plugins/cpu/scratch.h"
+#include "plugins/cpu/task.h"
+
+#include <gemmux/plugin.h>
+
+static const gemmux_host *host;
+
+static const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
+{
+    const gemmux_cpu_isa *isa = self->data;
+    const char *missing = isa->missing();
+    if (missing)
+        return missing;
+
+    gemmux_cpu_schedule schedule;
+    gemmux_cpu_schedule_make(isa, query->problem, query->device->processors, &schedule);
+    offer->microseconds = gemmux_cpu_schedule_microseconds(isa, query->problem, &schedule, query->device->clock_ghz);
+    if (schedule.method != GEMMUX_CPU_MATVEC) /* whose order depends on how the operand lies */
+        offer->summation_order = (uint64_t)isa->vector_bytes << 8 | schedule.method;
+    return NULL;
+}
+
+static gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
+{
+    gemmux_cpu_schedule_make(self->data, query->problem, query->device->processors, state);
+    return GEMMUX_OK;
+}
+
+typedef struct call {
+    const gemmux_cpu_schedule *schedule;
+    const gemmux_problem *problem;
+    const gemmux_args *args;
+    char *scratch;
+} call;
+
+static void run_task(const void *context, int64_t task, int seat)
+{
+    const call *call = context;
+    gemmux_cpu_task_run(call->schedule, call->problem, call->args, task,
+                        call->scratch + seat * call->schedule->scratch_bytes);
+}
+
+static gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state,
+                         const gemmux_args *args)
+{
+    const gemmux_cpu_schedule *schedule = state;
+    const size_t bytes = schedule->threads * schedule->scratch_bytes;
+    const call call = { schedule, problem, args, gemmux_cpu_scratch(bytes) };
+
+    if (!call.scratch)
+        return host->fail(GEMMUX_ERROR_MEMORY, "cpu/%s: cannot allocate %zu bytes for packing", self->name, bytes);
+    gemmux_cpu_pool_run(schedule->threads, schedule->tasks, run_task, &call);
+    return GEMMUX_OK;
+}
+
+static const struct {
+    const char *name, *summary;
+    const gemmux_cpu_isa *isa;
+} variants[] = {
+#if GEMMUX_CPU_X86
+    { "avx512", "any problem, with AVX-512", &gemmux_cpu_avx512 },
+    { "avx2", "any problem, with AVX2 and FMA", &gemmux_cpu_avx2 },
+#endif
+    { "portable", "any problem, on any processor", &gemmux_cpu_portable },
+};
+
+enum { KERNELS = sizeof variants / sizeof *variants };
+
+const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *given_host)
+{
+    static gemmux_kernel kernels[KERNELS];
+    static const gemmux_kernel *list[KERNELS + 1];
+    static const gemmux_plugin plugin = { sizeof plugin, "packed and threaded kernels for the CPU", list };
+
+    host = given_host;
+    for (int i = 0; i < KERNELS; i++) {
+        const gemmux_cpu_isa *isa = variants[i].isa;
+        kernels[i] = (gemmux_kernel){
+            .struct_size = sizeof(gemmux_kernel),
+            .name = variants[i].name,
+            .summary = variants[i].summary,
+            .device = GEMMUX_DEVICE_CPU,
+            .features = GEMMUX_GENERAL_FEATURES,
+            .tile_m = isa->tile_vectors * isa->vector_bytes / (int32_t)sizeof(float),
+            .tile_n = isa->tile_columns,
+            .tile_k = GEMMUX_CPU_DEPTH,
+            .data = isa,
+            .state_size = sizeof(gemmux_cpu_schedule),
+            .supports = supports,
+            .prepare = prepare,
+            .run = run,
+        };
+        list[i] = &kernels[i];
+    }
+    return &plugin;
+}

@@ -1,0 +1,145 @@
+#include "plugins/cpu/schedule.h"
+
+#include "plugins/common/epilogue.h"
+#include "plugins/cpu/pack.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_BLOCK_N = 2048,         /* keeps packed B within a thread's share of the L3 cache */
+    MAX_BUFFERED_BLOCK = 768,   /* bounds the scratch memory for sums */
+    MAX_MATVEC_BLOCK = 4096,    /* keeps the sums in the L1 cache */
+    MIN_MATVEC_DEPTH = 64,      /* with less, the general epilogue takes longer than the products */
+    CYCLES_PER_THREAD = 24000,  /* less work does not repay waking a thread */
+    EPILOGUE_CYCLES = 20,       /* of the general epilogue, for each element */
+    PACKING_COST = 16,          /* packing an element takes as long as so many multiply-adds */
+    IN_PLACE_BYTES = 32 * 1024, /* an A so small stays in the L1 cache without packing */
+    IN_PLACE_PANELS = 8,        /* a B that meets no more panels of A does not repay packing */
+};
+
+static bool is_column_major(const gemmux_operand *operand, gemmux_type type)
+{
+    return gemmux_cpu_is_native(operand, type) && operand->row_stride == 1 && !(operand->flags & GEMMUX_CONJUGATE);
+}
+
+static gemmux_cpu_method choose_method(const gemmux_problem *problem, gemmux_type sum_type)
+{
+    const gemmux_operand *large = problem->n == 1 ? &problem->a : &problem->b;
+    if ((problem->n == 1 || problem->m == 1) && problem->k >= MIN_MATVEC_DEPTH && !gemmux_type_is_complex(sum_type) &&
+        gemmux_cpu_is_native(large, sum_type) && (large->row_stride == 1 || large->col_stride == 1))
+        return GEMMUX_CPU_MATVEC;
+
+    const bool fused = problem->bias.type != GEMMUX_NO_TYPE || problem->scale_a.type != GEMMUX_NO_TYPE ||
+                       problem->scale_b.type != GEMMUX_NO_TYPE || problem->activation != GEMMUX_NO_ACTIVATION;
+    if (fused || sum_type == GEMMUX_I32 || !is_column_major(&problem->d, sum_type) ||
+        !is_column_major(gemmux_problem_c(problem), sum_type))
+        return GEMMUX_CPU_BUFFERED;
+    return GEMMUX_CPU_DIRECT;
+}
+
+/* For one thread, at two vector multiply-adds and one element packed in each cycle. */
+static double count_cycles(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
+                           const gemmux_cpu_schedule *schedule)
+{
+    const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
+    const double multiplying = m * n * k * (double)(schedule->parts * schedule->sum_bytes) / (2 * isa->vector_bytes);
+    const double finishing = schedule->method == GEMMUX_CPU_DIRECT && k > 0 ? 0.25 : EPILOGUE_CYCLES;
+    return (multiplying + (m + n) * k / 2 + m * n * finishing) * (double)gemmux_problem_batches(problem);
+}
+
+/* Of the grids of whole tiles that give every thread work, takes that in which the busiest has least to do. */
+static void choose_blocks(const gemmux_problem *problem, int64_t tile_n, gemmux_cpu_schedule *schedule)
+{
+    const int64_t limit = schedule->method == GEMMUX_CPU_MATVEC ? MAX_MATVEC_BLOCK : MAX_BUFFERED_BLOCK;
+    const bool direct = schedule->method == GEMMUX_CPU_DIRECT;
+    const int64_t fewest_m = direct ? 1 : gemmux_divide_up(problem->m, limit);
+    const int64_t fewest_n = gemmux_divide_up(problem->n, direct ? MAX_BLOCK_N : limit);
+    const int64_t batches = gemmux_problem_batches(problem), threads = schedule->threads;
+    double least = INFINITY;
+
+    for (int64_t cuts_m = fewest_m; cuts_m < fewest_m + threads; cuts_m++) {
+        const int64_t cuts_n = gemmux_round_up(batches * cuts_m * fewest_n, threads) / (batches * cuts_m);
+        const int64_t block_m = gemmux_round_up(gemmux_divide_up(problem->m, cuts_m), schedule->tile_m);
+        const int64_t block_n = gemmux_round_up(gemmux_divide_up(problem->n, cuts_n), tile_n);
+        const int64_t blocks_m = gemmux_divide_up(problem->m, block_m),
+                      blocks_n = gemmux_divide_up(problem->n, block_n);
+        const int64_t tasks = batches * blocks_m * blocks_n;
+        const double cost = (double)gemmux_divide_up(tasks, threads) *
+                            ((double)block_m * (double)block_n + PACKING_COST * (double)(block_m + block_n));
+        if (cost < least) {
+            least = cost;
+            schedule->block_m = block_m;
+            schedule->block_n = block_n;
+            schedule->blocks_m = blocks_m;
+            schedule->blocks_n = blocks_n;
+            schedule->tasks = tasks;
+        }
+    }
+    schedule->threads = (int)gemmux_min(threads, schedule->tasks);
+}
+
+static void choose_packing(const gemmux_cpu_isa *isa, const gemmux_problem *problem, gemmux_cpu_schedule *schedule)
+{
+    const gemmux_operand *a = &problem->a, *b = &problem->b;
+    const int64_t depth = gemmux_max(1, gemmux_min(problem->k, schedule->depth));
+    const int64_t fitting = isa->packed_a_bytes / (schedule->depth * schedule->parts * schedule->sum_bytes);
+    const int64_t slices = gemmux_divide_up(schedule->block_m, fitting);
+    const bool real = schedule->parts == 1;
+
+    schedule->packed_m = gemmux_round_up(gemmux_divide_up(schedule->block_m, slices), schedule->tile_m);
+    schedule->a_in_place = real && is_column_major(a, schedule->sum_type) &&
+                           problem->m % (schedule->tile_m / isa->tile_vectors) == 0 &&
+                           llabs(a->col_stride) <= IN_PLACE_BYTES / (depth * schedule->sum_bytes);
+    schedule->b_in_place =
+        gemmux_cpu_is_native(b, schedule->sum_type) &&
+        (b->row_stride == 1 ? schedule->block_m <= IN_PLACE_PANELS * schedule->tile_m
+                            : real && llabs(b->row_stride) <= IN_PLACE_BYTES / (depth * schedule->sum_bytes));
+}
+
+static void lay_out_scratch(const gemmux_problem *problem, gemmux_cpu_schedule *schedule)
+{
+    const int64_t depth = gemmux_min(problem->k, schedule->depth);
+    int64_t a = schedule->a_in_place ? 0 : schedule->packed_m * depth * schedule->parts;
+    int64_t b = schedule->b_in_place ? 0 : schedule->block_n * GEMMUX_CPU_PACKED_LDB / schedule->parts;
+    int64_t sums = schedule->method == GEMMUX_CPU_DIRECT ? 0 : schedule->block_m * schedule->block_n;
+
+    if (schedule->method == GEMMUX_CPU_MATVEC) {
+        a = 0;
+        b = GEMMUX_CPU_MATVEC_DEPTH;
+        sums = gemmux_max(schedule->block_m, schedule->block_n);
+    }
+    schedule->b_offset = gemmux_round_up(a * schedule->sum_bytes, GEMMUX_CPU_LINE);
+    schedule->sums_offset = schedule->b_offset + gemmux_round_up(b * schedule->sum_bytes, GEMMUX_CPU_LINE);
+    schedule->scratch_bytes = schedule->sums_offset + gemmux_round_up(sums * schedule->sum_bytes, GEMMUX_CPU_LINE);
+}
+
+void gemmux_cpu_schedule_make(const gemmux_cpu_isa *isa, const gemmux_problem *problem, int processors,
+                              gemmux_cpu_schedule *schedule)
+{
+    const gemmux_type sum_type = gemmux_sum_type(problem), part = gemmux_type_real(sum_type);
+
+    *schedule = (gemmux_cpu_schedule){
+        .loops = part == GEMMUX_F32   ? isa->f32
+                 : part == GEMMUX_F64 ? isa->f64
+                                      : isa->i32,
+        .method = choose_method(problem, sum_type),
+        .sum_type = sum_type,
+        .sum_bytes = gemmux_type_size(sum_type),
+        .parts = 1 + gemmux_type_is_complex(sum_type),
+    };
+    schedule->tile_m = (int64_t)isa->tile_vectors * isa->vector_bytes / schedule->sum_bytes;
+    schedule->depth = GEMMUX_CPU_DEPTH / schedule->parts;
+    schedule->threads = (int)fmax(1, fmin(processors, count_cycles(isa, problem, schedule) / CYCLES_PER_THREAD));
+    choose_blocks(problem, isa->tile_columns, schedule);
+    choose_packing(isa, problem, schedule);
+    lay_out_scratch(problem, schedule);
+}
+
+double gemmux_cpu_schedule_microseconds(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
+                                        const gemmux_cpu_schedule *schedule, double clock_ghz)
+{
+    const double call_us = 0.05, wake_us = 1, usual_ghz = 3;
+    const double cycles_per_us = 1000 * (clock_ghz > 0 ? clock_ghz : usual_ghz);
+    return call_us + (schedule->threads > 1 ? wake_us : 0) +
+           count_cycles(isa, problem, schedule) / schedule->threads / cycles_per_us;
+}

@@ -1,0 +1,36 @@
+/* How a problem is cut up. A task is one block of D with all of k, so threads share nothing and never wait for each
+ * other, and no sum depends on how many they are. */
+#ifndef GEMMUX_CPU_SCHEDULE_H
+#define GEMMUX_CPU_SCHEDULE_H
+
+#include "plugins/cpu/isa.h"
+
+#define GEMMUX_CPU_MATVEC_DEPTH 4096 /* the values of the vector that are packed at a time */
+
+typedef enum gemmux_cpu_method {
+    GEMMUX_CPU_DIRECT,   /* the inner loops apply alpha and beta, and keep the partial sums in D */
+    GEMMUX_CPU_BUFFERED, /* sums are kept in scratch memory, from which the general epilogue takes them */
+    GEMMUX_CPU_MATVEC,   /* the same for a D of one row or one column, whose large operand is read in place */
+} gemmux_cpu_method;
+
+/* Sizes count the problem's elements, complex or not. */
+typedef struct gemmux_cpu_schedule {
+    const gemmux_cpu_loops *loops;
+    gemmux_cpu_method method;
+    gemmux_type sum_type;
+    int64_t sum_bytes, parts; /* of one sum; 2 parts if it is complex */
+    int64_t tile_m, depth;    /* of a panel of A */
+    int64_t packed_m;         /* the rows of A that are packed at a time */
+    int64_t block_m, block_n, blocks_m, blocks_n, tasks;
+    int threads;
+    bool a_in_place, b_in_place;
+    size_t b_offset, sums_offset, scratch_bytes; /* in a thread's scratch memory, which starts with packed A */
+} gemmux_cpu_schedule;
+
+void gemmux_cpu_schedule_make(const gemmux_cpu_isa *isa, const gemmux_problem *problem, int processors,
+                              gemmux_cpu_schedule *schedule);
+
+double gemmux_cpu_schedule_microseconds(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
+                                        const gemmux_cpu_schedule *schedule, double clock_ghz);
+
+#endif
