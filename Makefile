@@ -1,122 +1,131 @@
+# The whole build. build/ mirrors a relocatable install; `make help` lists the targets and settings.
+define HELP
+Targets
+  make             the library, the command and the plugins
+  make demo        builds what this machine can run, then multiplies, verifies and times some matrices
+  make test        runs the tests; SUITES='rules layout*' narrows them
+  make lint        checks formatting, and runs the linters; `make format` mends the formatting
+  make install     copies the product to $$(DESTDIR)$$(PREFIX)
+  make clean       removes $$(BUILD)
+Settings
+  CUDA=auto        `no` leaves out the CUDA plugins; `yes` makes an unusable nvcc an error
+  CUDA_HOME=DIR    the toolkit; by default that of the nvcc on PATH, then /usr/local/cuda
+  FETCH=missing    which of cJSON and Check to download into $$(BUILD): `missing`, `all` or `none`
+  PREFIX=/usr/local  BUILD=build  CC  CFLAGS  LDFLAGS  NVCCFLAGS  V=1 (show the commands)
+endef
+
 BUILD ?= build
-CUDA ?= yes
-CUDA_HOME ?= /usr/local/cuda
-NVCC ?= $(CUDA_HOME)/bin/nvcc
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 
 OBJ := $(BUILD)/obj
 LIB := $(BUILD)/lib
 PLUGIN_DIR := $(LIB)/gemmux/plugins
-INCLUDES := -D_GNU_SOURCE -I. -Iinclude
-HOST_FLAGS := -std=c11 -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread $(INCLUDES) -MMD -MP
-NVCC_FLAGS := -std=c++17 -O3 -compress-mode=size -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra -Xptxas -v -I. -Iinclude -MMD -MP
-CUDA_LIBS := -L$(CUDA_HOME)/lib64 -lcudart_static -lstdc++ -lrt
-objects = $(patsubst %,$(OBJ)/%.o,$(1))
-if_cuda = $(if $(filter yes,$(CUDA)),$(1))
+VERSION := $(shell sed -n 's/^.define GEMMUX_VERSION_[A-Z]* //p' include/gemmux/base.h | paste -sd.)
+SONAME := libgemmux.so.0
 
-CUDA_INCLUDE := $(CUDA_HOME)/include
-include $(wildcard plugins/*/plugin.mk)
+INCLUDES := -I. -Iinclude
+C_LANGUAGE := -std=c11 -D_GNU_SOURCE $(INCLUDES)
+HOST_FLAGS := $(C_LANGUAGE) -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread
+CUDA_FLAGS := -std=c++17 -O3 -compress-mode=size -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra $(INCLUDES)
+LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
 
-LIBRARY_OBJECTS := $(call objects,$(wildcard core/*.c core/*/*.c dispatcher/*.c dispatcher/*/*.c))
-BENCH_OBJECTS := $(call objects,$(wildcard bench/*.c bench/*/*.c))
-CLI_OBJECTS := $(call objects,$(wildcard cli/*.c cli/*/*.c))
-EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
+.PHONY: all library demo clean help FORCE
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+MAKEFLAGS += --no-builtin-rules
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+ifneq ($(filter clean,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
 
-.PHONY: all library test test-programs clean FORCE
-.PRECIOUS: $(OBJ)/%.c.o $(OBJ)/%.cu.o
-all: library $(BUILD)/bin/gemmux $(patsubst %,$(PLUGIN_DIR)/%.so,$(HOST_PLUGINS) $(call if_cuda,$(CUDA_PLUGINS)))
-library: $(LIB)/libgemmux.so
+include make/functions.mk make/cuda.mk make/libraries.mk $(wildcard plugins/*/plugin.mk)
 
-$(OBJ)/%.c.o: %.c
-	@mkdir -p $(@D)
-	@echo "  CC    $<"
-	@$(CC) $(HOST_FLAGS) $(CFLAGS) $(OWN_FLAGS) -c $< -o $@
+LIBRARY_SOURCES := $(wildcard core/*.c core/*/*.c dispatcher/*.c dispatcher/*/*.c)
+COMMAND_SOURCES := $(wildcard cli/*.c cli/*/*.c bench/*.c bench/*/*.c)
+PLUGINS := $(HOST_PLUGINS) $(call if_cuda,$(CUDA_PLUGINS))
 
+all: library $(BUILD)/bin/gemmux $(call plugin_files,$(PLUGINS))
+library: $(LIB)/$(SONAME) $(LIB)/libgemmux.so
+
+# ---- Objects
+
+HOST_SETTINGS := $(CC) $(HOST_FLAGS) $(CFLAGS) $(LDFLAGS)
+$(eval $(call file_holding,$(OBJ)/host-settings,HOST_SETTINGS))
+
+$(OBJ)/%.c.o: %.c $(OBJ)/host-settings
+	$(call step,CC,$<) $(CC) $(HOST_FLAGS) $(CFLAGS) $(OWN_FLAGS) -MMD -MP -c $< -o $@
+
+# ptxas's account of registers and shared memory stays beside the object.
 $(OBJ)/%.cu.o: %.cu
-	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) $(GENCODE) -c $< -o $@ 2>$@.log || { cat $@.log; exit 1; }
+	$(call step,NVCC,$<) $(NVCC) $(CUDA_FLAGS) $(NVCCFLAGS) $(GENCODE) -Xptxas -v -MMD -MP -c $< -o $@ 2>$@.log \
+	    || { cat $@.log >&2; exit 1; }
+	$(QUIET)awk -v source=$< -v tuned=$(TUNED) -f make/ptxas.awk $@.log >&2
 
-# The version script hides the internals, so that the tests can link the same objects without it.
-$(LIBRARY_OBJECTS): OWN_FLAGS := -fvisibility=default -fno-semantic-interposition
-$(OBJ)/dispatcher/json.c.o: OWN_FLAGS += $(shell pkg-config --cflags libcjson)
+-include $(shell find $(OBJ) -name '*.d' 2>/dev/null)
+
+# ---- The library. Its version script alone hides the internals, so that the tests can link the same objects without.
+
+LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
+LIBRARY_LINK = $(LINK) -shared $(LIBRARY_OBJECTS) $(CJSON_LIBS) -ldl -lm \
+    -Wl,-z,defs,-z,nodelete,-soname,$(@F),-rpath,'$$ORIGIN/gemmux'
+
+$(LIBRARY_OBJECTS): OWN_FLAGS := -fvisibility=default -fno-semantic-interposition $(CJSON_CFLAGS)
+$(OBJ)/dispatcher/json.c.o: $(CJSON_FETCHED)
 $(OBJ)/dispatcher/shipped.c.o: configs/default.json
 
-$(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h)
-	@mkdir -p $(@D)
-	@{ echo 'GEMMUX_0.1 { global:'; cat $^ | tr '\n' ' ' | grep -oP 'GEMMUX_API [\w *]*?\Kgemmux_\w+(?=\()' | sed 's/$$/;/'; echo 'local: *; };'; } >$@
+$(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h) make/exports
+	$(call step,GEN,$@) make/exports $(filter %.h,$^) >$@
 
-$(LIB)/libgemmux.so: $(LIBRARY_OBJECTS) $(OBJ)/libgemmux.map
-	@mkdir -p $(@D)
-	@$(CC) -shared -pthread $(LDFLAGS) -Wl,-z,defs,-z,nodelete,-soname,libgemmux.so,--version-script=$(OBJ)/libgemmux.map $(LIBRARY_OBJECTS) -lcjson -ldl -lm -o $@
+$(LIB)/$(SONAME): $(LIBRARY_OBJECTS) $(OBJ)/libgemmux.map
+	$(call step,LINK,$@) $(LIBRARY_LINK) -Wl,--version-script=$(OBJ)/libgemmux.map -o $@
 
-$(LIB)/libgemmux_internal.so: $(LIBRARY_OBJECTS)
-	@mkdir -p $(@D)
-	@$(CC) -shared -pthread $(LDFLAGS) -Wl,-z,defs,-soname,$(@F) $^ -lcjson -ldl -lm -o $@
+$(LIB)/libgemmux.so: $(LIB)/$(SONAME)
+	$(QUIET)ln -sf $(<F) $@
 
-$(OBJ)/commit.h: FORCE
-	@mkdir -p $(@D)
-	@echo "#define GEMMUX_COMMIT \"$$(git describe --always --dirty 2>/dev/null || echo unknown)\"" >$@.new
-	@cmp -s $@.new $@ || cp $@.new $@
+# ---- The command
+
+COMMIT_MACRO := $(HASH)define GEMMUX_COMMIT "$(or $(shell git describe --always --dirty 2>/dev/null),unknown)"
+$(eval $(call file_holding,$(OBJ)/commit.h,COMMIT_MACRO))
 $(OBJ)/cli/bench.c.o: $(OBJ)/commit.h
 $(OBJ)/cli/bench.c.o: OWN_FLAGS := -include $(OBJ)/commit.h
 
-$(BUILD)/bin/gemmux: $(CLI_OBJECTS) $(BENCH_OBJECTS) $(LIB)/libgemmux.so
-	@mkdir -p $(@D)
-	@$(CC) -pthread $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN/../lib' -ldl -lm -o $@
+$(BUILD)/bin/gemmux: $(call objects,$(COMMAND_SOURCES)) $(LIB)/$(SONAME)
+	$(call step,LINK,$@) $(LINK) $^ -Wl,-rpath,'$$ORIGIN/../lib' -ldl -lm -o $@
 
-$(BUILD)/examples/%: $(OBJ)/examples/%.c.o $(LIB)/libgemmux.so
-	@mkdir -p $(@D)
-	@$(CC) -pthread $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN/../lib' -lm -o $@
+# ---- Plugins. Each plugins/NAME/plugin.mk adds NAME to HOST_PLUGINS or CUDA_PLUGINS, and sets
+#   NAME_SOURCES    its C and CUDA files
+#   NAME_CFLAGS     further flags for the C files
+#   NAME_GENCODE    nvcc's -gencode flags
+#   NAME_TUNED      `yes` to fail the build when a kernel spills registers or has its wgmma serialised
 
 define plugin_rule
+$(call objects,$($(1)_SOURCES)): plugins/$(1)/plugin.mk
+$(call objects,$($(1)_SOURCES)): OWN_FLAGS := $($(1)_CFLAGS) $(2)
 $(call objects,$($(1)_SOURCES)): GENCODE := $($(1)_GENCODE)
-$(call objects,$($(1)_SOURCES)): OWN_FLAGS := $(3) $($(1)_CFLAGS)
+$(call objects,$($(1)_SOURCES)): TUNED := $(strip $($(1)_TUNED))
 $(PLUGIN_DIR)/$(1).so: $(call objects,$($(1)_SOURCES))
-	@mkdir -p $$(@D)
-	@$$(CC) -shared -pthread $$(LDFLAGS) -Wl,-z,defs,--version-script=plugins/plugin.map $$^ $(2) -ldl -lm -o $$@
+	$$(call step,LINK,$$@) $$(LINK) -shared $$^ $(3) -ldl -lm -Wl,-z,defs,--version-script=plugins/plugin.map -o $$@
 endef
 $(foreach plugin,$(HOST_PLUGINS),$(eval $(call plugin_rule,$(plugin))))
-$(foreach plugin,$(CUDA_PLUGINS),$(eval $(call plugin_rule,$(plugin),$(CUDA_LIBS),-isystem $(CUDA_HOME)/include)))
+$(foreach plugin,$(CUDA_PLUGINS),$(eval $(call plugin_rule,$(plugin),$(CUDA_CFLAGS),$(CUDA_LIBS))))
 
-TEST_FILES := $(sort $(shell find tests -name '*.c' -o -name '*.cu'))
-BUILT_TEST_FILES := $(filter %.c $(call if_cuda,%.cu),$(TEST_FILES))
-suites_in = $(patsubst test_%,%,$(filter test_%,$(basename $(notdir $(1)))))
-outside_runner = $(foreach file,$(filter tests/plugins/% tests/programs/%,$(1)),$(if $(call suites_in,$(file)),,$(if $(word 4,$(subst /, ,$(file))),,$(file))))
-APART := $(call outside_runner,$(BUILT_TEST_FILES))
-RUNNER_FILES := $(filter-out $(APART),$(BUILT_TEST_FILES))
-TEST_PLUGINS := $(patsubst %,$(BUILD)/%.so,$(basename $(filter tests/plugins/%,$(APART))))
-TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(filter tests/programs/%.c,$(APART)))
+# ---- The demo
 
-$(call objects,$(TEST_FILES)): OWN_FLAGS := -I$(OBJ) $(call if_cuda,-DTEST_WITH_CUDA) -DTEST_SOURCE_FROM_BUILD='"$(shell realpath -m --relative-to=$(BUILD) .)"'
-$(call objects,$(TEST_FILES)): GENCODE := -gencode arch=compute_80,code=compute_80 -gencode arch=compute_90,code=sm_90
-$(OBJ)/tests/main.c.o: $(OBJ)/suites.def
+ifneq ($(filter demo,$(MAKECMDGOALS)),)
+DEMO_SM := $(call if_cuda,$(shell $(GPU_PROBE)))
+DEMO_PLUGINS := $(HOST_PLUGINS) $(if $(DEMO_SM),$(call plugins_for_sm,$(DEMO_SM)))
+endif
 
-$(OBJ)/suites.def: FORCE
-	@mkdir -p $(@D)
-	@printf '%s\n' $(patsubst %,'SUITE(%)',$(call suites_in,$(BUILT_TEST_FILES))) $(patsubst %,'UNBUILT_SUITE(%)',$(call suites_in,$(filter-out $(BUILT_TEST_FILES),$(TEST_FILES)))) >$@.new
-	@cmp -s $@.new $@ || cp $@.new $@
+demo: library $(BUILD)/bin/gemmux $(call plugin_files,$(DEMO_PLUGINS))
+	$(QUIET)make/demo $(BUILD)/bin/gemmux $(if $(DEMO_SM),cuda,cpu)
 
-$(BUILD)/tests/run: $(call objects,$(RUNNER_FILES)) $(BENCH_OBJECTS) $(filter-out %/main.c.o,$(CLI_OBJECTS)) $(LIB)/libgemmux_internal.so
-	@mkdir -p $(@D)
-	@$(CC) -pthread $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN/../lib' $(shell pkg-config --libs check) $(if $(filter %.cu,$(RUNNER_FILES)),$(CUDA_LIBS)) -ldl -lm -o $@
-
-$(BUILD)/tests/plugins/%.so: $(OBJ)/tests/plugins/%.c.o
-	@mkdir -p $(@D)
-	@$(CC) -shared -pthread $(LDFLAGS) $^ -ldl -lm -o $@
-
-$(BUILD)/tests/plugins/%.so: $(OBJ)/tests/plugins/%.cu.o
-	@mkdir -p $(@D)
-	@$(CC) -shared -pthread $(LDFLAGS) $^ $(CUDA_LIBS) -ldl -lm -o $@
-
-$(BUILD)/tests/programs/%: $(OBJ)/tests/programs/%.c.o $(LIB)/libgemmux.so
-	@mkdir -p $(@D)
-	@$(CC) -pthread $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN/../../lib' -ldl -lm -o $@
-
-test-programs: all $(BUILD)/tests/run $(TEST_PLUGINS) $(TEST_PROGRAMS) $(EXAMPLES)
-test: test-programs
-	@$(BUILD)/tests/run $(SUITES)
+include make/tests.mk make/install.mk make/lint.mk
 
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(OBJ) -name '*.d' 2>/dev/null)
+help:
+	@:$(info $(HELP))

@@ -1,0 +1,28 @@
+# Formatting and static checks. clang-tidy gets a target for each file, so that it runs in parallel.
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+
+SOURCE_FOLDERS := $(wildcard bench cli core dispatcher docs examples include make plugins tests)
+FORMATTED := $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py')
+TIDIED := $(sort $(filter %.c,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES) $(PROGRAM_SOURCES) \
+    $(foreach plugin,$(HOST_PLUGINS) $(if $(CUDA_INCLUDE),$(CUDA_PLUGINS)),$($(plugin)_SOURCES))))
+
+.PHONY: lint lint-format lint-python format $(TIDIED:%=tidy/%)
+lint: lint-format $(if $(PYTHON_FILES),lint-python) $(TIDIED:%=tidy/%)
+
+lint-format:
+	$(QUIET)$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
+
+lint-python:
+	ruff check $(PYTHON_FILES)
+	ruff format --check $(PYTHON_FILES)
+	mypy --strict $(PYTHON_FILES)
+
+# clang-tidy counts the warnings that it hides in system headers, so its output is shown only when it fails.
+$(TIDIED:%=tidy/%): tidy/%: $(OBJ)/suites.def $(OBJ)/commit.h $(CJSON_FETCHED) $(CHECK_FETCHED)
+	$(QUIET)echo "  TIDY  $*"; report=$$($(CLANG_TIDY) --quiet $* -- $(C_LANGUAGE) $(CJSON_CFLAGS) $(CUDA_CFLAGS) \
+	    $(TEST_FLAGS) -include $(OBJ)/commit.h 2>&1) || { printf '%s\n' "$$report" >&2; exit 1; }
+
+format:
+	$(QUIET)$(CLANG_FORMAT) -i $(FORMATTED)
