@@ -1,0 +1,2 @@
+HOST_PLUGINS += blas
+blas_SOURCES := plugins/blas/plugin.c
