@@ -1,0 +1,40 @@
+/* Which kernels a pattern selects. */
+#include <gemmux/inspect.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* Unlike tolower, the same in every locale. */
+static int folded(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+/* On a mismatch only the latest star need take one more character, so the time is at most quadratic. */
+static bool glob_matches(const char *pattern, const char *text)
+{
+    const char *after_star = NULL, *star_end = NULL;
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            star_end = text;
+        } else if (*pattern == '?' || folded(*pattern) == folded(*text)) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++star_end;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}
+
+int32_t gemmux_kernel_matches(const gemmux_kernel_info *kernel, const char *pattern)
+{
+    if (!kernel || !pattern)
+        return false;
+    if ((kernel->kernel->flags & GEMMUX_KERNEL_VENDOR) && strcspn(pattern, "*?") < strcspn(pattern, "/"))
+        return false;
+    return glob_matches(pattern, kernel->name) || glob_matches(pattern, kernel->plugin->name);
+}

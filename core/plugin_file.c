@@ -1,0 +1,162 @@
+#include "core/plugin_file.h"
+
+#include "core/elf.h"
+#include "core/error.h"
+#include "core/sized.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_PLUGIN, __VA_ARGS__)
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+enum { MAX_KERNELS = 4096, MAX_NAME = 100, MAX_STATE_SIZE = 1 << 24 };
+
+typedef const gemmux_plugin *entry_function(const gemmux_host *host);
+
+static const gemmux_host host = { sizeof host, gemmux_fail, gemmux_log };
+
+gemmux_loaded_plugin *gemmux_plugin_new(const char *path)
+{
+    const char *file = strrchr(path, '/') + 1;
+    const size_t length = strlen(file), suffix = strlen(".so");
+    gemmux_loaded_plugin *plugin = calloc(1, sizeof *plugin);
+    char *own_path = strdup(path);
+    char *name =
+        strndup(file, length > suffix && strcmp(file + length - suffix, ".so") == 0 ? length - suffix : length);
+    if (!plugin || !own_path || !name) {
+        free(plugin);
+        free(own_path);
+        free(name);
+        return NULL;
+    }
+    plugin->info = (gemmux_plugin_info){ sizeof plugin->info, .name = name, .path = own_path, .summary = "" };
+    return plugin;
+}
+
+static bool is_name(const char *text, const char *characters)
+{
+    return text && text[0] && strlen(text) <= MAX_NAME && text[strspn(text, characters)] == '\0';
+}
+
+static gemmux_status check_params(const gemmux_kernel *kernel)
+{
+    for (int i = 0; kernel->params && kernel->params[i]; i++) {
+        if (i == GEMMUX_MAX_PARAMS)
+            return REFUSE("kernel %s has more than %d params", kernel->name, GEMMUX_MAX_PARAMS);
+        if (kernel->params[i]->struct_size < GEMMUX_SIZE_THROUGH(gemmux_param, values) ||
+            !is_name(kernel->params[i]->name, NAME_CHARACTERS))
+            return REFUSE("param %d of kernel %s lacks a struct_size or a valid name", i, kernel->name);
+    }
+    return GEMMUX_OK;
+}
+
+static gemmux_status check_kernel(const gemmux_kernel *const *kernels, int index)
+{
+    const gemmux_kernel *kernel = kernels[index];
+    if (gemmux_sized_check("kernel", kernel, GEMMUX_SIZE_THROUGH(gemmux_kernel, release)) != GEMMUX_OK)
+        return REFUSE("kernel %d: %s", index, gemmux_last_error());
+    if (!is_name(kernel->name, NAME_CHARACTERS))
+        return REFUSE("the name of kernel %d is not 1 to %d letters, digits and '_'", index, MAX_NAME);
+    for (int earlier = 0; earlier < index; earlier++)
+        if (strcmp(kernels[earlier]->name, kernel->name) == 0)
+            return REFUSE("two kernels are named %s", kernel->name);
+    if (!kernel->supports || !kernel->run)
+        return REFUSE("kernel %s lacks its %s function", kernel->name, kernel->supports ? "run" : "supports");
+    if (kernel->device == GEMMUX_DEVICE_AUTO)
+        return REFUSE("kernel %s names no device", kernel->name);
+    if (kernel->state_size > MAX_STATE_SIZE)
+        return REFUSE("kernel %s asks for more than %d bytes of state", kernel->name, MAX_STATE_SIZE);
+    return check_params(kernel);
+}
+
+static gemmux_status check_table(const gemmux_plugin *table, int32_t *count)
+{
+    if (gemmux_sized_check("plugin", table, GEMMUX_SIZE_THROUGH(gemmux_plugin, kernels)) != GEMMUX_OK)
+        return GEMMUX_ERROR_PLUGIN;
+    if (!table->kernels || !table->kernels[0])
+        return REFUSE("it has no kernels");
+    for (*count = 0; table->kernels[*count]; ++*count) {
+        const gemmux_status status =
+            *count < MAX_KERNELS ? check_kernel(table->kernels, *count) : REFUSE("it has over %d kernels", MAX_KERNELS);
+        if (status != GEMMUX_OK)
+            return status;
+    }
+    return GEMMUX_OK;
+}
+
+static gemmux_status adopt_table(gemmux_loaded_plugin *plugin, const gemmux_plugin *table)
+{
+    int32_t count = 0;
+    const gemmux_status status = check_table(table, &count);
+    if (status != GEMMUX_OK)
+        return status;
+
+    /* The kernels' full names follow the kernels, in the same allocation. */
+    const size_t name_size = strlen(plugin->info.name) + MAX_NAME + sizeof "/";
+    plugin->kernels = calloc((size_t)count, sizeof *plugin->kernels + name_size);
+    if (!plugin->kernels)
+        return REFUSE("out of memory");
+    for (int32_t i = 0; i < count; i++) {
+        gemmux_loaded_kernel *kernel = &plugin->kernels[i];
+        char *name = (char *)(plugin->kernels + count) + (size_t)i * name_size;
+        snprintf(name, name_size, "%s/%s", plugin->info.name, table->kernels[i]->name);
+        kernel->info = (gemmux_kernel_info){ sizeof kernel->info, name, &plugin->info, table->kernels[i] };
+        gemmux_sized_copy(&kernel->entry, sizeof kernel->entry, table->kernels[i]);
+    }
+    plugin->kernel_count = count;
+    plugin->info.summary = table->summary ? table->summary : "";
+    return GEMMUX_OK;
+}
+
+static gemmux_status explain_missing_entry(void *library)
+{
+    for (int version = 0; version <= 9; version++) {
+        char symbol[32];
+        snprintf(symbol, sizeof symbol, "gemmux_plugin_v%d", version);
+        if (dlsym(library, symbol))
+            return REFUSE("it was built for plugin ABI %d, and this library has ABI 1", version);
+    }
+    return REFUSE("it does not export gemmux_plugin_v1");
+}
+
+/* The same file may be loaded twice, but its entry is called only once. */
+static const gemmux_plugin *enter(entry_function *entry)
+{
+    static struct visit {
+        struct visit *next;
+        entry_function *entry;
+        const gemmux_plugin *table;
+    } * visits;
+    for (const struct visit *visit = visits; visit; visit = visit->next)
+        if (visit->entry == entry)
+            return visit->table;
+
+    REFUSE("it declined to load, and gave no reason");
+    const gemmux_plugin *table = entry(&host);
+    struct visit *visit = table ? malloc(sizeof *visit) : NULL;
+    if (visit) {
+        *visit = (struct visit){ visits, entry, table };
+        visits = visit;
+    }
+    return table;
+}
+
+gemmux_status gemmux_plugin_open(gemmux_loaded_plugin *plugin)
+{
+    if (!is_name(plugin->info.name, NAME_CHARACTERS "-."))
+        return REFUSE("its name is not 1 to %d letters, digits, '_', '-' and '.'", MAX_NAME);
+    const gemmux_status status = gemmux_elf_check(plugin->info.path);
+    if (status != GEMMUX_OK)
+        return status;
+    void *library = dlopen(plugin->info.path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return REFUSE("%s", dlerror());
+    entry_function *entry = (entry_function *)dlsym(library, "gemmux_plugin_v1");
+    if (!entry)
+        return explain_missing_entry(library);
+    const gemmux_plugin *table = enter(entry);
+    return table ? adopt_table(plugin, table) : GEMMUX_ERROR_PLUGIN;
+}

@@ -1,0 +1,27 @@
+/* Opening one plugin, and deciding whether to trust it. */
+#ifndef GEMMUX_CORE_PLUGIN_FILE_H
+#define GEMMUX_CORE_PLUGIN_FILE_H
+
+#include <gemmux/inspect.h>
+#include <stdbool.h>
+
+typedef struct gemmux_loaded_kernel {
+    gemmux_kernel_info info;
+    /* The plugin's entry with every field that we know. Its functions get info.kernel, the original, as `self`. */
+    gemmux_kernel entry;
+} gemmux_loaded_kernel;
+
+/* Never freed or unloaded: queued work and captured graphs may need a plugin's code at any later time. */
+typedef struct gemmux_loaded_plugin {
+    gemmux_plugin_info info;
+    int32_t kernel_count;
+    gemmux_loaded_kernel *kernels;
+} gemmux_loaded_plugin;
+
+/* Records a file as a plugin without opening it. `path` is absolute. NULL if memory runs out. */
+gemmux_loaded_plugin *gemmux_plugin_new(const char *path);
+
+/* Gives the plugin its kernels. The message of a failure leaves out the path. Only one thread at a time may call it. */
+gemmux_status gemmux_plugin_open(gemmux_loaded_plugin *plugin);
+
+#endif
