@@ -23,12 +23,50 @@ enum { GEMMUX_OP_N = 111, GEMMUX_OP_T = 112, GEMMUX_OP_C = 113 };
 GEMMUX_API gemmux_status gemmux_sgemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
                                       int64_t m, int64_t n, int64_t k, float alpha, const float *a, int64_t lda,
                                       const float *b, int64_t ldb, float beta, float *c, int64_t ldc, void *stream);
+GEMMUX_API gemmux_status gemmux_dgemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                      int64_t m, int64_t n, int64_t k, double alpha, const double *a, int64_t lda,
+                                      const double *b, int64_t ldb, double beta, double *c, int64_t ldc, void *stream);
 
-/* The same on any real types: A and B are of type `in`, and C is of type `out`. */
+/* The same on interleaved complex floats and doubles. `alpha` and `beta` each point to one such number on the host. */
+GEMMUX_API gemmux_status gemmux_cgemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                      int64_t m, int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda,
+                                      const void *b, int64_t ldb, const void *beta, void *c, int64_t ldc, void *stream);
+GEMMUX_API gemmux_status gemmux_zgemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                      int64_t m, int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda,
+                                      const void *b, int64_t ldb, const void *beta, void *c, int64_t ldc, void *stream);
+
+/* The same on any types but planar ones, with real scalars: A and B are of type `in`, and C is of type `out`. */
 GEMMUX_API gemmux_status gemmux_gemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
                                      gemmux_type in, gemmux_type out, int64_t m, int64_t n, int64_t k, double alpha,
                                      const void *a, int64_t lda, const void *b, int64_t ldb, double beta, void *c,
                                      int64_t ldc, void *stream);
+
+/* `batch` such products, with each operand's matrices a stride of elements apart. A or B may have a stride of 0. */
+GEMMUX_API gemmux_status gemmux_sgemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                              int64_t m, int64_t n, int64_t k, float alpha, const float *a, int64_t lda,
+                                              int64_t stride_a, const float *b, int64_t ldb, int64_t stride_b,
+                                              float beta, float *c, int64_t ldc, int64_t stride_c, int64_t batch,
+                                              void *stream);
+GEMMUX_API gemmux_status gemmux_dgemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                              int64_t m, int64_t n, int64_t k, double alpha, const double *a,
+                                              int64_t lda, int64_t stride_a, const double *b, int64_t ldb,
+                                              int64_t stride_b, double beta, double *c, int64_t ldc, int64_t stride_c,
+                                              int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_cgemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                              int64_t m, int64_t n, int64_t k, const void *alpha, const void *a,
+                                              int64_t lda, int64_t stride_a, const void *b, int64_t ldb,
+                                              int64_t stride_b, const void *beta, void *c, int64_t ldc,
+                                              int64_t stride_c, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_zgemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                              int64_t m, int64_t n, int64_t k, const void *alpha, const void *a,
+                                              int64_t lda, int64_t stride_a, const void *b, int64_t ldb,
+                                              int64_t stride_b, const void *beta, void *c, int64_t ldc,
+                                              int64_t stride_c, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_gemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                             gemmux_type in, gemmux_type out, int64_t m, int64_t n, int64_t k,
+                                             double alpha, const void *a, int64_t lda, int64_t stride_a, const void *b,
+                                             int64_t ldb, int64_t stride_b, double beta, void *c, int64_t ldc,
+                                             int64_t stride_c, int64_t batch, void *stream);
 
 /* Start from gemmux_matmul_defaults(). */
 typedef struct gemmux_matmul_options {

@@ -1,0 +1,181 @@
+#include "dispatcher/call.h"
+
+#include "core/error.h"
+#include "core/problem.h"
+#include "dispatcher/cache.h"
+#include "dispatcher/context.h"
+
+#include <inttypes.h>
+
+#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
+
+bool gemmux_call_changes_nothing(const gemmux_problem *problem, const gemmux_args *args)
+{
+    return gemmux_problem_is_empty(problem) ||
+           (problem->beta == GEMMUX_BETA_NONZERO && (problem->k == 0 || gemmux_scalar_is(args->alpha, 0)) &&
+            gemmux_scalar_is(args->beta, 1) && problem->c.type == GEMMUX_NO_TYPE &&
+            problem->bias.type == GEMMUX_NO_TYPE && problem->activation == GEMMUX_NO_ACTIVATION);
+}
+
+/* Where the pointers seen so far lie, as gemmux_driver_locate says, and the one that showed it. */
+typedef struct whereabouts {
+    const char *name;
+    int place;
+} whereabouts;
+
+static gemmux_status add_pointer(whereabouts *known, const char *name, const void *address)
+{
+    if (!address)
+        return GEMMUX_OK;
+    const int place = gemmux_driver_locate(address);
+    if (known->name && (place == GEMMUX_ON_HOST) != (known->place == GEMMUX_ON_HOST))
+        return REFUSE("%s is in host memory, but %s is in device memory", place == GEMMUX_ON_HOST ? name : known->name,
+                      place == GEMMUX_ON_HOST ? known->name : name);
+    if (known->name && place >= 0 && known->place >= 0 && place != known->place)
+        return REFUSE("%s is on GPU %d, but %s is on GPU %d", name, place, known->name, known->place);
+    if (!known->name || known->place == GEMMUX_MANAGED)
+        *known = (whereabouts){ name, place };
+    return GEMMUX_OK;
+}
+
+static bool is_read(const gemmux_problem *problem, int tensor)
+{
+    if (gemmux_type_of(problem, tensor) == GEMMUX_NO_TYPE)
+        return false;
+    if (tensor == GEMMUX_C)
+        return problem->beta != GEMMUX_BETA_ZERO;
+    return tensor == GEMMUX_D || tensor == GEMMUX_BIAS || problem->k != 0;
+}
+
+/* A missing pointer is passed over here, and named when the arguments are checked. */
+static gemmux_status locate(const gemmux_problem *problem, const gemmux_args *args, whereabouts *known)
+{
+    gemmux_status status = add_pointer(known, "device_alpha", args->device_alpha);
+    if (status == GEMMUX_OK)
+        status = add_pointer(known, "device_beta", args->device_beta);
+    for (int tensor = 0; tensor < GEMMUX_TENSORS && status == GEMMUX_OK; tensor++) {
+        if (!is_read(problem, tensor))
+            continue;
+        const char *name = tensor == GEMMUX_D ? "the output" : gemmux_tensor_name(tensor);
+        const gemmux_planes planes = gemmux_planes_of(args, tensor);
+        status = add_pointer(known, name, planes.real);
+        if (status == GEMMUX_OK && gemmux_type_is_planar(gemmux_type_of(problem, tensor)))
+            status = add_pointer(known, "an imaginary plane", planes.imag);
+    }
+    return status;
+}
+
+/* A call in canonical terms. */
+typedef struct call {
+    gemmux_context *ctx;
+    const gemmux_gpu *gpu; /* NULL on the CPU */
+    const gemmux_problem *problem;
+    bool transposed;
+    gemmux_args *args;
+} call;
+
+static gemmux_status decide(const call *made, const gemmux_cache_key *key, const gemmux_schedule **schedule)
+{
+    gemmux_device device;
+    gemmux_decision decision = { 0 };
+    const gemmux_chooser chooser = { .ctx = made->ctx };
+    const gemmux_request request = { made->problem, &device, key->registry, key->workspace_limit, false };
+    gemmux_status status = gemmux_decision_device(made->ctx, made->gpu, &device);
+    if (status == GEMMUX_OK)
+        status = gemmux_decision_make(&chooser, &request, &decision);
+    if (status != GEMMUX_OK)
+        return status;
+    if (!decision.schedule)
+        return gemmux_choice_refuse(&chooser, &request);
+    *schedule = gemmux_cache_add(key, &decision);
+    return *schedule ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
+}
+
+/* NULL after a failure. */
+static const gemmux_schedule *find_schedule(const call *made, uint64_t workspace_limit, gemmux_status *status)
+{
+    const gemmux_cache_key key = { made->ctx->generation, made->gpu ? made->gpu->id : 0, workspace_limit,
+                                   gemmux_registry_get() };
+    const gemmux_schedule *schedule = gemmux_cache_find(&key, made->problem);
+    *status = schedule ? GEMMUX_OK : decide(made, &key, &schedule);
+    return schedule;
+}
+
+static gemmux_status run_without_workspace(const call *made, uint64_t wanted)
+{
+    gemmux_status status;
+    const gemmux_schedule *schedule = find_schedule(made, 0, &status);
+    if (!schedule)
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for %" PRIu64 " bytes of workspace, and without any, %s",
+                           wanted, gemmux_last_error());
+    gemmux_log("out of memory for %" PRIu64 " bytes of workspace: falling back on %s, whose last bits may differ",
+               wanted, schedule->route.kernel->info.name);
+    return gemmux_schedule_run(schedule, made->args);
+}
+
+static gemmux_status run(const call *made)
+{
+    gemmux_args *args = made->args;
+    gemmux_status status;
+    const gemmux_schedule *schedule = find_schedule(made, made->ctx->workspace_limit, &status);
+    if (!schedule)
+        return status;
+    status = gemmux_args_check_tensors(made->problem, &schedule->footprint, made->transposed, args);
+    if (status == GEMMUX_OK && !made->gpu && args->stream)
+        status = gemmux_driver_wait(args->stream);
+    if (status != GEMMUX_OK)
+        return status;
+    if (schedule->workspace_size == 0)
+        return gemmux_schedule_run(schedule, args);
+
+    gemmux_lease lease;
+    status = gemmux_pool_lease(&made->ctx->pool, made->gpu, args->stream, schedule->workspace_size, &lease);
+    if (status != GEMMUX_OK)
+        return status == GEMMUX_ERROR_MEMORY ? run_without_workspace(made, schedule->workspace_size) : status;
+    args->workspace = lease.memory;
+    args->workspace_size = schedule->workspace_size;
+    status = gemmux_schedule_run(schedule, args);
+    const gemmux_status ended = lease.end(lease.slot, args->stream);
+    return status != GEMMUX_OK ? status : ended;
+}
+
+static gemmux_status run_on_gpu(call made, whereabouts pointers)
+{
+    gemmux_gpu gpu;
+    gemmux_status status = gemmux_gpu_enter(pointers.place >= 0 ? pointers.place : 0, &gpu);
+    if (status != GEMMUX_OK)
+        return status;
+    made.gpu = &gpu;
+    if (pointers.place >= 0 && pointers.place != gpu.index)
+        status = REFUSE("%s is on GPU %d, but the current CUDA context is on GPU %d", pointers.name, pointers.place,
+                        gpu.index);
+    else
+        status = run(&made);
+    gemmux_gpu_leave(&gpu);
+    return status;
+}
+
+gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_args *args)
+{
+    gemmux_status status = gemmux_problem_check(problem);
+    if (status == GEMMUX_OK)
+        status = gemmux_args_check_scalars(problem, args);
+    if (status != GEMMUX_OK || gemmux_call_changes_nothing(problem, args))
+        return status;
+    if (problem->beta != GEMMUX_BETA_ON_DEVICE && gemmux_scalar_is(args->alpha, 0))
+        problem->k = 0;
+
+    ctx = gemmux_context_or_default(ctx);
+    whereabouts pointers = { NULL, GEMMUX_ON_HOST };
+    problem->device = ctx->device;
+    if (problem->device == GEMMUX_DEVICE_AUTO) {
+        status = locate(problem, args, &pointers);
+        if (status != GEMMUX_OK)
+            return status;
+        problem->device = pointers.place == GEMMUX_ON_HOST ? GEMMUX_DEVICE_CPU : GEMMUX_DEVICE_CUDA;
+    }
+    call made = { ctx, NULL, problem, gemmux_problem_canonicalize(problem), args };
+    if (made.transposed)
+        gemmux_args_transpose(args);
+    return problem->device == GEMMUX_DEVICE_CUDA ? run_on_gpu(made, pointers) : run(&made);
+}

@@ -1,0 +1,172 @@
+#include "dispatcher/choice.h"
+
+#include "core/error.h"
+#include "core/lock.h"
+#include "core/problem.h"
+#include "core/text.h"
+#include "dispatcher/config.h"
+#include "dispatcher/params.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { REASON_SIZE = 320 };
+
+static bool rule_names(const gemmux_config *config, const gemmux_rule *rule, const gemmux_loaded_kernel *kernel)
+{
+    if (kernel->entry.operation != GEMMUX_OPERATION_GEMM || (config->owner && kernel->info.plugin != config->owner))
+        return false;
+    for (size_t i = 0; i < rule->pattern_count; i++)
+        if (gemmux_kernel_matches(&kernel->info, rule->patterns[i]))
+            return true;
+    return false;
+}
+
+static void word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why)
+{
+    snprintf(why, REASON_SIZE, "no %skernel%s matches", kind, config->owner ? " of its own plugin" : "");
+    for (size_t i = 0; i < rule->pattern_count; i++)
+        gemmux_append(why, REASON_SIZE, "%s \"%s\"", i > 0 ? " or" : "", rule->patterns[i]);
+}
+
+/* Whether a rule names a kernel that has its params, so that it can apply to some problem. */
+static bool is_live(const gemmux_config *config, const gemmux_rule *rule, const gemmux_registry *registry, char *why)
+{
+    int64_t values[GEMMUX_MAX_PARAMS];
+    word_no_match(config, rule, "", why);
+    for (int32_t i = 0; i < registry->kernel_count; i++) {
+        const gemmux_loaded_kernel *kernel = registry->kernels[i];
+        if (!rule_names(config, rule, kernel))
+            continue;
+        const size_t length = (size_t)snprintf(why, REASON_SIZE, "%s ", kernel->info.name);
+        if (gemmux_params_assign(rule->params, &kernel->entry, values, why + length, REASON_SIZE - length))
+            return true;
+    }
+    return false;
+}
+
+/* One line for a whole config, however many of its rules have outlived their kernels. */
+static void warn_of_dead_rules(gemmux_config *config, const gemmux_registry *registry)
+{
+    char why[REASON_SIZE], first[2 * REASON_SIZE];
+    size_t dead = 0;
+    for (size_t i = 0; i < config->rules->count && !config->rules->shipped; i++) {
+        const gemmux_rule *rule = &config->rules->rule[i];
+        if (!is_live(config, rule, registry, why) && dead++ == 0)
+            snprintf(first, sizeof first, "\"%.200s\": %s", rule->name, why);
+    }
+    if (dead == 1)
+        gemmux_warn("%s: skipping the rule %s", config->rules->source, first);
+    else if (dead > 1)
+        gemmux_warn("%s: skipping %zu rules, such as %s", config->rules->source, dead, first);
+    config->vetted = true;
+}
+
+static void consider(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, const gemmux_request *request,
+                     const gemmux_witness *witness, gemmux_route *best)
+{
+    char why[REASON_SIZE];
+    gemmux_route route = { .kernel = kernel };
+    bool accepted = gemmux_params_assign(rule->params, &kernel->entry, route.params, why, sizeof why);
+    if (accepted) {
+        const gemmux_refusal refusal = gemmux_route_find(request, &route);
+        accepted = !refusal.cause;
+        if (witness && !accepted)
+            snprintf(why, sizeof why, "%s%s", refusal.cause, refusal.detail);
+    }
+    if (witness)
+        witness->hear(witness->user, rule, kernel->info.name, accepted ? NULL : why, accepted ? route.microseconds : 0);
+    if (accepted && (!best->kernel || route.microseconds < best->microseconds))
+        *best = route;
+}
+
+static void try_rule(const gemmux_config *config, const gemmux_rule *rule, const gemmux_request *request,
+                     const gemmux_witness *witness, gemmux_route *best)
+{
+    char why[REASON_SIZE];
+    if (!gemmux_rule_holds(rule, request->problem, request->device, witness ? why : NULL, sizeof why)) {
+        if (witness)
+            witness->hear(witness->user, rule, NULL, why, 0);
+        return;
+    }
+    bool named = false;
+    for (int32_t i = 0; i < request->registry->kernel_count; i++) {
+        const gemmux_loaded_kernel *kernel = request->registry->kernels[i];
+        if (kernel->entry.device == request->device->kind && rule_names(config, rule, kernel)) {
+            consider(rule, kernel, request, witness, best);
+            named = true;
+        }
+    }
+    if (witness && !named) {
+        word_no_match(config, rule, request->device->kind == GEMMUX_DEVICE_CPU ? "CPU " : "CUDA ", why);
+        witness->hear(witness->user, rule, NULL, why, 0);
+    }
+}
+
+static gemmux_status try_config(const gemmux_config *config, const gemmux_request *request,
+                                const gemmux_witness *witness, gemmux_choice *choice)
+{
+    for (size_t i = 0; i < config->rules->count; i++) {
+        try_rule(config, &config->rules->rule[i], request, witness, &choice->route);
+        if (choice->route.kernel) {
+            choice->rule = strdup(config->rules->rule[i].name);
+            return choice->rule ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
+        }
+    }
+    return GEMMUX_OK;
+}
+
+gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request *request, const gemmux_witness *witness,
+                            gemmux_choice *choice)
+{
+    *choice = (gemmux_choice){ 0 };
+    if (chooser->pattern) {
+        gemmux_forced forced;
+        gemmux_forced_init(&forced, "the plan's options", chooser->pattern, chooser->params);
+        return try_config(&forced.config, request, witness, choice);
+    }
+    gemmux_config *config = NULL;
+    int32_t cursor = 0;
+    gemmux_status status = GEMMUX_OK;
+    gemmux_lock();
+    while (status == GEMMUX_OK && !choice->route.kernel) {
+        status = gemmux_config_next(chooser->ctx, request->registry, &cursor, &config);
+        if (!config)
+            break;
+        if (!config->vetted)
+            warn_of_dead_rules(config, request->registry);
+        status = try_config(config, request, witness, choice);
+    }
+    gemmux_unlock();
+    return status;
+}
+
+typedef struct complaints {
+    char of_kernels[1536], of_rules[1024];
+} complaints;
+
+/* Each distinct reason once, or a family of tile sizes would fill the message. */
+static void collect(void *user, const gemmux_rule *rule, const char *kernel, const char *reason, double microseconds)
+{
+    complaints *heard = user;
+    (void)microseconds;
+    if (!kernel)
+        gemmux_append(heard->of_rules, sizeof heard->of_rules, "; rule \"%s\": %s", rule->name, reason);
+    else if (reason && !strstr(heard->of_kernels, reason))
+        gemmux_append(heard->of_kernels, sizeof heard->of_kernels, "; %s: %s", kernel, reason);
+}
+
+gemmux_status gemmux_choice_refuse(const gemmux_chooser *chooser, const gemmux_request *request)
+{
+    char summary[REASON_SIZE];
+    complaints heard = { "", "" };
+    gemmux_choice choice;
+    gemmux_choose(chooser, request, &(gemmux_witness){ collect, &heard }, &choice);
+    free(choice.rule);
+    gemmux_problem_format(request->problem, summary, sizeof summary);
+    const char *causes = request->registry->kernel_count == 0 ? "; no plugin was found"
+                         : heard.of_kernels[0]                ? heard.of_kernels
+                                                              : heard.of_rules;
+    return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "no kernel takes %s%s", summary, causes);
+}

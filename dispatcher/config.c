@@ -1,0 +1,109 @@
+#include "dispatcher/config.h"
+
+#include "core/error.h"
+#include "core/lock.h"
+#include "dispatcher/context.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The rules beside a plugin, which like the plugin are read once and kept. */
+typedef struct plugin_config {
+    struct plugin_config *next;
+    gemmux_config config;
+} plugin_config;
+
+static plugin_config *plugin_configs;
+static gemmux_config shipped;
+
+gemmux_config gemmux_config_of(gemmux_rules *rules)
+{
+    if (!rules)
+        return (gemmux_config){ 0 };
+    return (gemmux_config){ { sizeof(gemmux_config_info), rules->source, (int64_t)rules->count }, .rules = rules };
+}
+
+void gemmux_forced_init(gemmux_forced *forced, const char *source, const char *pattern, const char *params)
+{
+    forced->pattern = (char *)pattern;
+    forced->rule = (gemmux_rule){
+        .name = "forced", .source = source, .patterns = &forced->pattern, .pattern_count = 1, .params = (char *)params
+    };
+    forced->rules = (gemmux_rules){ .source = (char *)source, .rule = &forced->rule, .count = 1 };
+    forced->config = gemmux_config_of(pattern ? &forced->rules : NULL);
+}
+
+static gemmux_rules *read_beside(const gemmux_plugin_info *plugin)
+{
+    char path[2 * PATH_MAX];
+    gemmux_rules *rules = NULL;
+    const int folder = (int)(strrchr(plugin->path, '/') - plugin->path);
+    snprintf(path, sizeof path, "%.*s/%s.json", folder, plugin->path, plugin->name);
+    if (!plugin->skipped && access(path, F_OK) == 0 && gemmux_rules_load(path, &rules) != GEMMUX_OK)
+        gemmux_warn("ignoring the rules of the plugin %s: %s", plugin->name, gemmux_last_error());
+    return rules;
+}
+
+static gemmux_status config_of_plugin(const gemmux_plugin_info *plugin, gemmux_config **config)
+{
+    plugin_config *entry = plugin_configs;
+    while (entry && entry->config.owner != plugin)
+        entry = entry->next;
+    if (!entry) {
+        entry = malloc(sizeof *entry);
+        if (!entry)
+            return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the rules of the plugin %s", plugin->name);
+        *entry = (plugin_config){ plugin_configs, gemmux_config_of(read_beside(plugin)) };
+        entry->config.owner = plugin;
+        plugin_configs = entry;
+    }
+    *config = &entry->config;
+    return GEMMUX_OK;
+}
+
+static gemmux_status shipped_config(gemmux_config **config)
+{
+    gemmux_rules *rules = shipped.rules;
+    const gemmux_status status = rules ? GEMMUX_OK : gemmux_rules_shipped(&rules);
+    if (!shipped.rules)
+        shipped = gemmux_config_of(rules);
+    *config = &shipped;
+    return status;
+}
+
+gemmux_status gemmux_config_next(gemmux_context *ctx, const gemmux_registry *registry, int32_t *cursor,
+                                 gemmux_config **config)
+{
+    gemmux_config *const own[] = { &ctx->forced.config, &ctx->given, &ctx->environment };
+    const int32_t own_count = sizeof own / sizeof own[0];
+    gemmux_status status = GEMMUX_OK;
+    while (status == GEMMUX_OK && *cursor <= own_count + registry->plugin_count) {
+        const int32_t at = (*cursor)++;
+        if (at < own_count)
+            *config = own[at];
+        else if (at < own_count + registry->plugin_count)
+            status = config_of_plugin(&registry->plugins[at - own_count]->info, config);
+        else
+            status = shipped_config(config);
+        if (status == GEMMUX_OK && (*config)->rules)
+            return GEMMUX_OK;
+    }
+    *config = NULL;
+    return status;
+}
+
+const gemmux_config_info *gemmux_config_at(gemmux_context *ctx, int32_t index)
+{
+    const gemmux_registry *registry = gemmux_registry_get();
+    gemmux_config *config = NULL;
+    int32_t cursor = 0;
+    ctx = gemmux_context_or_default(ctx);
+    gemmux_lock();
+    while (index-- >= 0 && gemmux_config_next(ctx, registry, &cursor, &config) == GEMMUX_OK && config)
+        continue;
+    gemmux_unlock();
+    return config ? &config->info : NULL;
+}

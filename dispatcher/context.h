@@ -1,0 +1,24 @@
+#ifndef GEMMUX_DISPATCHER_CONTEXT_H
+#define GEMMUX_DISPATCHER_CONTEXT_H
+
+#include "dispatcher/config.h"
+#include "dispatcher/workspace/workspace.h"
+
+struct gemmux_context {
+    gemmux_device_kind device;
+    int32_t threads;
+    uint64_t workspace_limit;
+    gemmux_pool pool;
+
+    /* Names the context and its present rules in the plan cache. No number is used twice in a process. */
+    _Atomic uint64_t generation;
+    gemmux_forced forced;
+    gemmux_config given, environment; /* under gemmux_lock */
+};
+
+gemmux_context *gemmux_context_or_default(gemmux_context *ctx);
+
+/* The bytes that a limit in some options permits, given those that hold if it is 0. */
+uint64_t gemmux_workspace_limit(uint64_t option, uint64_t otherwise);
+
+#endif

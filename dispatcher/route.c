@@ -1,0 +1,201 @@
+/* A kernel says only yes or no, so the adapter learns what to pack by asking. It starts from the kindest problem, with
+ * everything packed, which disposes of a hopeless kernel in a few questions, and then takes back each packing that the
+ * kernel can do without. */
+#include "dispatcher/route.h"
+
+#include "core/integer.h"
+#include "core/problem.h"
+#include "dispatcher/panel.h"
+#include "dispatcher/steps.h"
+
+#include <string.h>
+
+/* What packing or a loop takes out of a problem. */
+#define ADAPTABLE_FEATURES                                                                                             \
+    (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED | GEMMUX_FEATURE_POINTER_ARRAYS |    \
+     GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_MIXED_INPUTS)
+
+/* Planar for interleaved and the other way round. A real type is its own. */
+static gemmux_type other_storage(gemmux_type type)
+{
+    const gemmux_type distance = GEMMUX_PLANAR_F16 - GEMMUX_C16;
+    return gemmux_type_is_planar(type) ? type - distance : gemmux_type_is_interleaved(type) ? type + distance : type;
+}
+
+static bool implements(const gemmux_route *route, uint64_t features)
+{
+    return (features & ~route->kernel->entry.features) == 0;
+}
+
+static gemmux_type type_for_kernel(const gemmux_route *route, gemmux_type type)
+{
+    return implements(route, GEMMUX_FEATURE_TYPE(type)) ? type : other_storage(type);
+}
+
+static uint64_t features_beyond_help(const gemmux_problem *problem, const gemmux_route *route)
+{
+    uint64_t missing = problem->features & ~route->kernel->entry.features & ~ADAPTABLE_FEATURES;
+    for (int operand = 0; operand < GEMMUX_OPERANDS; operand++) {
+        const gemmux_type type = gemmux_type_of(problem, operand);
+        if (implements(route, GEMMUX_FEATURE_TYPE(other_storage(type))))
+            missing &= ~GEMMUX_FEATURE_TYPE(type);
+    }
+    return missing;
+}
+
+static bool can_copy(const gemmux_request *request)
+{
+    for (int32_t i = 0; i < request->registry->copy_count; i++)
+        if (request->registry->copies[i]->entry.device == request->device->kind)
+            return true;
+    return false;
+}
+
+/* Keeping the major order makes the copy quickest, and a vector takes the least room when it is contiguous. */
+static bool prefers_rows(const gemmux_problem *problem, int tensor)
+{
+    const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
+    const int64_t rows = gemmux_rows_of(problem, tensor), cols = gemmux_cols_of(problem, tensor);
+    if (tensor >= GEMMUX_C || cols == 1)
+        return false;
+    return rows == 1 || gemmux_magnitude(operand->col_stride) < gemmux_magnitude(operand->row_stride);
+}
+
+static bool can_join_c_and_d(const gemmux_problem *problem)
+{
+    return gemmux_type_real(problem->c.type) == gemmux_type_real(problem->d.type) &&
+           ((problem->c.flags ^ problem->d.flags) & GEMMUX_CONJUGATE) == 0;
+}
+
+/* The bits of `flips` say whether A and B get the major order that they do not prefer. */
+static void pack_everything(const gemmux_problem *problem, gemmux_route *route, int flips)
+{
+    route->c_in_d = !implements(route, problem->features & GEMMUX_FEATURE_SEPARATE_C) && can_join_c_and_d(problem);
+    for (int operand = 0; operand < GEMMUX_OPERANDS; operand++) {
+        const bool unread = operand == GEMMUX_C ? route->c_in_d : operand != GEMMUX_D && problem->k == 0;
+        const gemmux_type type = type_for_kernel(route, gemmux_type_of(problem, operand));
+        route->packing[operand] = (gemmux_packing){ unread ? GEMMUX_NO_TYPE : type,
+                                                    prefers_rows(problem, operand) != (flips >> operand & 1) };
+    }
+    if (!implements(route, GEMMUX_FEATURE_MIXED_INPUTS) &&
+        route->packing[GEMMUX_B].type == other_storage(route->packing[GEMMUX_A].type))
+        route->packing[GEMMUX_B].type = route->packing[GEMMUX_A].type;
+}
+
+/* Leaves as they lie all the operands that the kernel can take so. D goes first, as packing it may cost two copies. */
+static void unpack_what_can_be(const gemmux_request *request, gemmux_route *route, gemmux_offer *offer)
+{
+    gemmux_step step;
+    for (int operand = GEMMUX_D; operand >= 0; operand--) {
+        const gemmux_packing packing = route->packing[operand];
+        if (packing.type == GEMMUX_NO_TYPE || (operand == GEMMUX_D && route->c_in_d))
+            continue;
+        route->packing[operand].type = GEMMUX_NO_TYPE;
+        if (gemmux_step_multiply(request, route, request->workspace_limit, &step).cause)
+            route->packing[operand] = packing;
+        else
+            *offer = step.offer;
+    }
+}
+
+static gemmux_refusal price(const gemmux_request *request, gemmux_route *route)
+{
+    gemmux_step steps[GEMMUX_STEPS];
+    route->microseconds = 0;
+    for (int shape = 0; shape < GEMMUX_SHAPES; shape++) {
+        if (gemmux_shape_count(request->problem, route, shape) == 0)
+            continue;
+        const gemmux_refusal refusal = gemmux_steps_find(request, route, shape, steps);
+        if (refusal.cause)
+            return refusal;
+        for (int step = 0; step < GEMMUX_STEPS; step++)
+            if (steps[step].kernel)
+                route->microseconds +=
+                    steps[step].offer.microseconds * (double)gemmux_step_runs(request->problem, route, shape, step);
+    }
+    return GEMMUX_ACCEPTED;
+}
+
+static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *route)
+{
+    enum { FLIPS = 4 };
+    gemmux_step step;
+    gemmux_refusal refusal = GEMMUX_ACCEPTED;
+    for (int flips = 0; flips < FLIPS; flips++) {
+        pack_everything(request->problem, route, flips);
+        const gemmux_refusal answer = gemmux_step_multiply(request, route, request->workspace_limit, &step);
+        if (flips == 0 || !answer.cause)
+            refusal = answer;
+        if (!answer.cause)
+            break;
+    }
+    if (refusal.cause)
+        return refusal;
+    unpack_what_can_be(request, route, &step.offer);
+
+    /* The kernel gets the workspace that it asked for, as far as that leaves half for the packed operands. */
+    const int64_t limit = (int64_t)request->workspace_limit;
+    if (!gemmux_panel_fit(request->problem, route, limit - gemmux_min((int64_t)step.offer.workspace_size, limit / 2)))
+        return (gemmux_refusal){ "needs more workspace than the limit to pack its operands", "" };
+    return price(request, route);
+}
+
+/* Gives the kernel the `kept` longest batch modes, and loops over the others. */
+static bool keep_modes(const gemmux_problem *problem, gemmux_route *route, int kept)
+{
+    for (int axis = 0; axis < GEMMUX_AXES; axis++)
+        route->panel[axis] = gemmux_axis_size(problem, axis);
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++) {
+        int longer = 0;
+        for (int other = 0; other < GEMMUX_BATCH_MODES; other++)
+            longer += problem->batch[other] > problem->batch[mode] ||
+                      (problem->batch[other] == problem->batch[mode] && other < mode);
+        if (longer < kept || problem->batch[mode] == 1)
+            continue;
+        if (!gemmux_panel_can_cut(problem, GEMMUX_AXIS_BATCH + mode))
+            return false;
+        route->panel[GEMMUX_AXIS_BATCH + mode] = 1;
+    }
+    return true;
+}
+
+static gemmux_refusal try_panel(const gemmux_request *request, gemmux_route *route)
+{
+    gemmux_step step;
+    memset(route->packing, 0, sizeof route->packing);
+    route->c_in_d = false;
+    const gemmux_refusal refusal = gemmux_step_multiply(request, route, request->workspace_limit, &step);
+    if (!refusal.cause)
+        route->microseconds = step.offer.microseconds * (double)gemmux_shape_count(request->problem, route, 0);
+    else if (!request->direct && can_copy(request))
+        return try_packing(request, route);
+    return refusal;
+}
+
+gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route)
+{
+    const gemmux_problem *problem = request->problem;
+    const uint64_t missing =
+        request->direct ? problem->features & ~route->kernel->entry.features : features_beyond_help(problem, route);
+    if (missing)
+        return (gemmux_refusal){ "does not implement ", gemmux_feature_name(missing) };
+
+    /* A kernel may also refuse a batch for its strides, and still take the matrices one mode or one matrix at a time.
+     */
+    const int modes = (problem->batch[0] > 1) + (problem->batch[1] > 1) + (problem->batch[2] > 1);
+    const int most = !implements(route, GEMMUX_FEATURE_BATCH)         ? 0
+                     : !implements(route, GEMMUX_FEATURE_BATCH_MODES) ? 1
+                                                                      : GEMMUX_BATCH_MODES;
+    gemmux_refusal first = GEMMUX_ACCEPTED;
+    for (int kept = modes < most ? modes : most; kept >= 0; kept = kept > 1 ? 1 : kept - 1) {
+        const gemmux_refusal refusal =
+            keep_modes(problem, route, kept)
+                ? try_panel(request, route)
+                : (gemmux_refusal){ "cannot loop over the batches of a swizzled operand", "" };
+        if (!refusal.cause || request->direct)
+            return refusal;
+        if (!first.cause)
+            first = refusal;
+    }
+    return first;
+}

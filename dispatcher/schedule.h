@@ -1,0 +1,41 @@
+/* A route made ready to run: its steps for each shape of panel, prepared. */
+#ifndef GEMMUX_DISPATCHER_SCHEDULE_H
+#define GEMMUX_DISPATCHER_SCHEDULE_H
+
+#include "core/args.h"
+#include "dispatcher/panel.h"
+#include "dispatcher/steps.h"
+
+/* The steps for all the panels of one shape. */
+typedef struct gemmux_pass {
+    gemmux_step steps[GEMMUX_STEPS];
+    void *states[GEMMUX_STEPS]; /* NULL until prepared */
+} gemmux_pass;
+
+typedef struct gemmux_schedule {
+    gemmux_problem problem;
+    gemmux_footprint footprint;
+    gemmux_route route;
+    gemmux_buffers buffers;
+    uint64_t workspace_size;
+    bool direct;                        /* one run of one kernel */
+    gemmux_pass *passes[GEMMUX_SHAPES]; /* NULL for a shape that no panel has */
+} gemmux_schedule;
+
+/* Takes a route that was found for this request. Makes no CUDA call. */
+gemmux_status gemmux_schedule_create(const gemmux_request *request, const gemmux_route *route,
+                                     const gemmux_footprint *footprint, gemmux_schedule **schedule);
+
+gemmux_status gemmux_schedule_prepare(gemmux_schedule *schedule, const gemmux_device *device);
+
+/* Does nothing for NULL. */
+void gemmux_schedule_destroy(gemmux_schedule *schedule);
+
+/* The arguments have been checked, the workspace among them. */
+gemmux_status gemmux_schedule_run(const gemmux_schedule *schedule, const gemmux_args *args);
+
+/* What a step does, in words, and how often and for how long. Returns its kernel, or NULL if there is no such step. */
+const char *gemmux_schedule_describe(const gemmux_schedule *schedule, int step, char *action, size_t size,
+                                     int64_t *runs, double *microseconds);
+
+#endif

@@ -1,0 +1,49 @@
+/* The kernel runs that make up one panel of a route. */
+#ifndef GEMMUX_DISPATCHER_STEPS_H
+#define GEMMUX_DISPATCHER_STEPS_H
+
+#include "dispatcher/route.h"
+
+/* In the order in which they run. A step that packs has the number of its operand. */
+enum { GEMMUX_PACK_A, GEMMUX_PACK_B, GEMMUX_PACK_C, GEMMUX_MULTIPLY, GEMMUX_UNPACK_D, GEMMUX_STEPS };
+
+typedef struct gemmux_step {
+    const gemmux_loaded_kernel *kernel; /* NULL for a step that the route does not need */
+    gemmux_offer offer;
+    uint64_t workspace_limit; /* under which the offer was made */
+    bool transposed;          /* whether making the panel's problem canonical transposed it */
+    gemmux_problem problem;
+} gemmux_step;
+
+/* The last panel along an axis may be short. A shape says along which axes a panel is, with one bit for each. */
+enum { GEMMUX_SHAPES = 1 << GEMMUX_AXES };
+
+/* The number of the route's panels that have this shape, which is 0 for most shapes. */
+int64_t gemmux_shape_count(const gemmux_problem *problem, const gemmux_route *route, int shape);
+
+/* The question that a step's kernel answered, to be put to its `prepare`. */
+gemmux_query gemmux_step_query(const gemmux_step *step, const gemmux_route *route, const gemmux_device *device);
+
+/* Asks the route's kernel whether it takes a whole panel, were `workspace_limit` bytes its own. */
+gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_route *route, uint64_t workspace_limit,
+                                    gemmux_step *step);
+
+/* Finds all the steps for panels of one shape. */
+gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int shape,
+                                 gemmux_step steps[GEMMUX_STEPS]);
+
+/* How often a step runs for panels of one shape. A packed input serves again until a loop that it depends on moves. */
+int64_t gemmux_step_runs(const gemmux_problem *problem, const gemmux_route *route, int shape, int step);
+
+/* The tensor that a packing step reads, and the one whose buffer it fills. Only C can differ in that. */
+static inline int gemmux_pack_source(const gemmux_problem *problem, int step)
+{
+    return step == GEMMUX_PACK_C && problem->c.type == GEMMUX_NO_TYPE ? GEMMUX_D : step;
+}
+
+static inline int gemmux_pack_target(const gemmux_problem *problem, const gemmux_route *route, int step)
+{
+    return step == GEMMUX_PACK_C && route->c_in_d ? GEMMUX_D : gemmux_pack_source(problem, step);
+}
+
+#endif

@@ -1,0 +1,70 @@
+/* Device memory, from the driver or from the context's allocator. */
+#include "core/error.h"
+#include "dispatcher/route.h"
+#include "dispatcher/workspace/slots.h"
+
+#include <inttypes.h>
+
+static gemmux_status allocate(gemmux_block *block, uint64_t size, void *stream)
+{
+    const gemmux_allocator *allocator = &block->allocator;
+    void *memory = NULL;
+    if (allocator->allocate) {
+        memory = allocator->allocate(allocator->user, size, stream);
+        if (!memory)
+            return gemmux_fail(GEMMUX_ERROR_MEMORY, "the context's allocator has no %" PRIu64 " bytes", size);
+        if ((uintptr_t)memory % GEMMUX_WORKSPACE_ALIGN != 0) {
+            allocator->release(allocator->user, memory);
+            return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "the context's allocator returned memory not aligned to %d bytes",
+                               GEMMUX_WORKSPACE_ALIGN);
+        }
+    } else {
+        const gemmux_status status = gemmux_driver_check(gemmux_cuda.allocate(&memory, size), "allocating workspace");
+        if (status != GEMMUX_OK)
+            return status;
+    }
+    block->memory = memory;
+    block->size = size;
+    return GEMMUX_OK;
+}
+
+gemmux_status gemmux_block_allocate(const gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
+                                    gemmux_block *block)
+{
+    const uint64_t rounded = gemmux_pool_rounded(pool, size);
+    *block = (gemmux_block){ .gpu = *gpu, .allocator = pool->allocator };
+    const int mode = gemmux_capture_relax();
+    gemmux_status status = allocate(block, rounded, stream);
+    if (status == GEMMUX_ERROR_MEMORY && size < rounded)
+        status = allocate(block, size, stream);
+    gemmux_capture_restore(mode);
+    return status;
+}
+
+static gemmux_status free_in_context(const gemmux_block *block, void *event)
+{
+    const int mode = gemmux_capture_relax();
+    const int result = event ? gemmux_cuda.event_wait(event) : GEMMUX_CU_SUCCESS;
+    if (event)
+        gemmux_cuda.event_destroy(event);
+    if (block->allocator.release)
+        block->allocator.release(block->allocator.user, block->memory);
+    else
+        gemmux_cuda.release(block->memory);
+    gemmux_capture_restore(mode);
+    return gemmux_driver_check(result, "waiting for the work that uses the workspace");
+}
+
+/* A context that was reset or destroyed, as all are at exit, has taken its memory and its events with it. */
+gemmux_status gemmux_block_free(gemmux_block *block, void *event)
+{
+    gemmux_status status = GEMMUX_OK;
+    if (block->memory && gemmux_gpu_visit(&block->gpu)) {
+        status = free_in_context(block, event);
+        gemmux_gpu_leave(&block->gpu);
+    } else if (block->memory && block->allocator.release) {
+        block->allocator.release(block->allocator.user, block->memory);
+    }
+    *block = (gemmux_block){ 0 };
+    return status;
+}

@@ -1,0 +1,151 @@
+/* Device workspace outside a capture. Work on one stream runs in order, so all its calls share one slot.
+ *
+ * Streams are known by their ids, since handles are used again and cudaStreamPerThread stands for many. Nothing tells
+ * us when a stream is destroyed, so an event marks the end of each slot's work, and a slot that is idle can pass to a
+ * new stream. */
+#include "core/error.h"
+#include "dispatcher/workspace/slots.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    KEPT_STREAMS = 8, /* so many never lose their slot; there are more slots only while more streams are busy */
+    EVENT_WITHOUT_TIMING = 2,
+};
+
+typedef struct gemmux_stream_slot {
+    struct gemmux_stream_slot *next;
+    uint64_t gpu_id;
+    _Atomic uint64_t stream_id; /* changes only under both the pool's lock and the slot's */
+    pthread_mutex_t enqueuing;
+    gemmux_block block;
+    void *done; /* the event; it exists as long as the block does */
+} stream_slot;
+
+static stream_slot *find(gemmux_pool *pool, uint64_t gpu_id, uint64_t stream_id)
+{
+    stream_slot *slot = pool->stream_slots;
+    while (slot && (slot->gpu_id != gpu_id || slot->stream_id != stream_id))
+        slot = slot->next;
+    return slot;
+}
+
+static bool pass_on_if_idle(stream_slot *slot, uint64_t stream_id)
+{
+    if (pthread_mutex_trylock(&slot->enqueuing) != 0)
+        return false;
+    const int mode = gemmux_capture_relax();
+    const bool idle = !slot->done || gemmux_cuda.event_query(slot->done) == GEMMUX_CU_SUCCESS;
+    gemmux_capture_restore(mode);
+    if (idle)
+        slot->stream_id = stream_id;
+    pthread_mutex_unlock(&slot->enqueuing);
+    return idle;
+}
+
+static stream_slot *assign(gemmux_pool *pool, uint64_t gpu_id, uint64_t stream_id)
+{
+    int count = 0;
+    for (const stream_slot *slot = pool->stream_slots; slot; slot = slot->next)
+        count += slot->gpu_id == gpu_id;
+    for (stream_slot *slot = pool->stream_slots; slot && count >= KEPT_STREAMS; slot = slot->next)
+        if (slot->gpu_id == gpu_id && pass_on_if_idle(slot, stream_id))
+            return slot;
+    stream_slot *slot = malloc(sizeof *slot);
+    if (slot) {
+        *slot = (stream_slot){ pool->stream_slots, gpu_id, stream_id, .enqueuing = PTHREAD_MUTEX_INITIALIZER };
+        pool->stream_slots = slot;
+    }
+    return slot;
+}
+
+/* Returns the stream's slot locked, or NULL if memory runs out. */
+static stream_slot *take(gemmux_pool *pool, uint64_t gpu_id, uint64_t stream_id)
+{
+    for (;;) {
+        stream_slot *slot = find(pool, gpu_id, stream_id);
+        if (!slot) {
+            pthread_mutex_lock(&pool->assigning);
+            slot = find(pool, gpu_id, stream_id);
+            if (!slot)
+                slot = assign(pool, gpu_id, stream_id);
+            pthread_mutex_unlock(&pool->assigning);
+        }
+        if (!slot)
+            return NULL;
+        pthread_mutex_lock(&slot->enqueuing);
+        if (slot->stream_id == stream_id)
+            return slot;
+        pthread_mutex_unlock(&slot->enqueuing);
+    }
+}
+
+static gemmux_status empty(stream_slot *slot)
+{
+    const gemmux_status status = gemmux_block_free(&slot->block, slot->done);
+    slot->done = NULL;
+    return status;
+}
+
+static gemmux_status grow(const gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
+                          stream_slot *slot)
+{
+    gemmux_status status = empty(slot);
+    gemmux_graph_trim();
+    if (status == GEMMUX_OK)
+        status = gemmux_block_allocate(pool, gpu, stream, size, &slot->block);
+    if (status == GEMMUX_OK)
+        status = gemmux_driver_check(gemmux_cuda.event_create(&slot->done, EVENT_WITHOUT_TIMING), "creating an event");
+    if (status != GEMMUX_OK) {
+        slot->done = NULL;
+        empty(slot);
+    }
+    return status;
+}
+
+static gemmux_status give_back(void *taken, void *stream)
+{
+    stream_slot *slot = taken;
+    const int result = gemmux_cuda.event_record(slot->done, stream);
+    pthread_mutex_unlock(&slot->enqueuing);
+    return gemmux_driver_check(result, "marking the end of the work");
+}
+
+gemmux_status gemmux_stream_lease(gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
+                                  gemmux_lease *lease)
+{
+    unsigned long long stream_id = 0;
+    gemmux_status status = gemmux_driver_check(gemmux_cuda.stream_id(stream, &stream_id), "identifying the stream");
+    if (status != GEMMUX_OK)
+        return status;
+    stream_slot *slot = take(pool, gpu->id, stream_id);
+    if (!slot)
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a stream's workspace");
+    if (slot->block.size < size)
+        status = grow(pool, gpu, stream, size, slot);
+    if (status == GEMMUX_OK)
+        *lease = (gemmux_lease){ slot->block.memory, slot, give_back };
+    else
+        pthread_mutex_unlock(&slot->enqueuing);
+    return status;
+}
+
+gemmux_status gemmux_stream_trim(gemmux_pool *pool, bool for_good)
+{
+    gemmux_status status = GEMMUX_OK;
+    stream_slot *next = NULL;
+    for (stream_slot *slot = pool->stream_slots; slot; slot = next) {
+        next = slot->next;
+        pthread_mutex_lock(&slot->enqueuing);
+        const gemmux_status emptied = empty(slot);
+        pthread_mutex_unlock(&slot->enqueuing);
+        if (emptied != GEMMUX_OK)
+            status = emptied;
+        if (for_good) {
+            pthread_mutex_destroy(&slot->enqueuing);
+            free(slot);
+        }
+    }
+    return status;
+}

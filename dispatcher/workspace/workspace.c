@@ -1,0 +1,52 @@
+#include "core/error.h"
+#include "dispatcher/workspace/slots.h"
+
+enum { CAPTURE_NONE = 0, CAPTURE_ACTIVE = 1, SMALLEST_ALLOCATION = 1 << 16 };
+
+void gemmux_pool_init(gemmux_pool *pool, gemmux_allocator allocator, uint64_t limit)
+{
+    *pool = (gemmux_pool){ allocator, limit, NULL, NULL, PTHREAD_MUTEX_INITIALIZER };
+}
+
+uint64_t gemmux_pool_rounded(const gemmux_pool *pool, uint64_t size)
+{
+    uint64_t rounded = SMALLEST_ALLOCATION;
+    while (rounded < size)
+        rounded *= 2;
+    return rounded < pool->limit ? rounded : pool->limit;
+}
+
+gemmux_status gemmux_pool_lease(gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
+                                gemmux_lease *lease)
+{
+    if (!gpu)
+        return gemmux_host_lease(pool, size, lease);
+    int state = CAPTURE_NONE;
+    gemmux_capture capture = { 0 };
+    const int result = gemmux_cuda.stream_capture(stream, &state, &capture.id, &capture.graph, NULL, NULL);
+    if (result != GEMMUX_CU_SUCCESS)
+        return gemmux_driver_check(result, "asking whether the stream is being captured");
+    if (state == CAPTURE_NONE)
+        return gemmux_stream_lease(pool, gpu, stream, size, lease);
+    if (state != CAPTURE_ACTIVE)
+        return gemmux_fail(GEMMUX_ERROR_DEVICE, "an earlier error has spoilt the stream's capture");
+    return gemmux_graph_lease(pool, gpu, stream, capture, size, lease);
+}
+
+static gemmux_status trim(gemmux_pool *pool, bool for_good)
+{
+    gemmux_host_trim(pool, for_good);
+    gemmux_graph_trim();
+    return gemmux_stream_trim(pool, for_good);
+}
+
+gemmux_status gemmux_pool_trim(gemmux_pool *pool)
+{
+    return trim(pool, false);
+}
+
+void gemmux_pool_destroy(gemmux_pool *pool)
+{
+    trim(pool, true);
+    pthread_mutex_destroy(&pool->assigning);
+}
