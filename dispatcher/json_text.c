@@ -120,8 +120,6 @@ static gemmux_status scan_word(scanner *scan)
     enum { QUOTED_LENGTH = 40 };
     const char *word = scan->at;
     const size_t length = strcspn(word, " \t\r\n,:[]{}\"/#\xC2");
-    if (starts_with(word, "/*"))
-        return refuse(scan, "a comment has no closing */");
     if (*word == '\'' || starts_with(word, "\xE2\x80"))
         return refuse(scan, "strings need straight double quotes: \"");
     if (length == 0 || (unsigned char)*word < ' ' || (unsigned char)*word >= 0x7F)
@@ -199,6 +197,8 @@ gemmux_status gemmux_json_clean(const char *source, char *text, gemmux_json_line
         const size_t filler = filler_length(scan.at);
         if (filler > 0)
             blank(&scan, filler);
+        else if (starts_with(scan.at, "/*"))
+            status = refuse(&scan, "a comment has no closing */");
         else
             status = strchr(",:]}", *scan.at) ? scan_punctuation(&scan) : scan_value(&scan);
     }
