@@ -1,0 +1,213 @@
+#include "cli/numpy/npy.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAGIC_SIZE = 6, MAX_HEADER_SIZE = 1 << 20, HEADER_ALIGN = 64, WORD_SIZE = 32 };
+static const char magic[] = "\x93NUMPY";
+static const char native_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
+
+/* ---- The header, such as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), } */
+
+static void skip_spaces(const char **at)
+{
+    *at += strspn(*at, " \t\r\n");
+}
+
+static bool take(const char **at, const char *token)
+{
+    skip_spaces(at);
+    if (strncmp(*at, token, strlen(token)) != 0)
+        return false;
+    *at += strlen(token);
+    return true;
+}
+
+static bool refuse_header(void)
+{
+    return bench_fail("its header is damaged");
+}
+
+static bool take_string(const char **at, char word[WORD_SIZE])
+{
+    if (!take(at, "'") && !take(at, "\""))
+        return refuse_header();
+    size_t length = 0;
+    while ((*at)[length] != (*at)[-1] && (*at)[length] >= ' ' && (*at)[length] <= '~')
+        length++;
+    if ((*at)[length] != (*at)[-1] || length >= WORD_SIZE)
+        return refuse_header();
+    snprintf(word, WORD_SIZE, "%.*s", (int)length, *at);
+    *at += length + 1;
+    return true;
+}
+
+static bool take_dtype(const char **at, cli_dtype *dtype, bool *swapped)
+{
+    char word[WORD_SIZE] = "", *end = NULL;
+    if (take(at, "["))
+        return bench_fail("it holds records, not numbers");
+    if (!take_string(at, word))
+        return false;
+    const char *code = word + (word[0] && strchr("<>|=", word[0]));
+    const long size = *code ? strtol(code + 1, &end, 10) : 0;
+    *dtype = (cli_dtype){ *code, size > 0 && size <= 16 && *end == '\0' ? (int)size : 0 };
+    *swapped = (word[0] == '<' || word[0] == '>') && word[0] != native_order;
+    if (!cli_dtype_name(*dtype))
+        return bench_fail("its dtype is '%s', but must be bool, an integer, float16 to float64, complex64 or "
+                          "complex128; convert it with .astype()",
+                          word);
+    return true;
+}
+
+static bool take_shape(const char **at, cli_array *array)
+{
+    if (!take(at, "("))
+        return refuse_header();
+    for (bool may_go_on = true; !take(at, ")"); may_go_on = take(at, ",")) {
+        char *end;
+        if (!may_go_on || **at < '0' || **at > '9')
+            return refuse_header();
+        if (array->rank == CLI_MAX_RANK)
+            return bench_fail("it has more than %d dimensions", CLI_MAX_RANK);
+        array->shape[array->rank++] = strtoll(*at, &end, 10);
+        *at = end + (*end == 'L'); /* as Python 2 wrote them */
+    }
+    return true;
+}
+
+static bool take_order(const char **at, cli_array *array)
+{
+    array->fortran_order = take(at, "True");
+    return array->fortran_order || take(at, "False") || refuse_header();
+}
+
+static bool parse_header(const char *at, cli_array *array, bool *swapped)
+{
+    bool has_dtype = false, has_order = false, has_shape = false;
+    if (!take(&at, "{"))
+        return refuse_header();
+    for (bool may_go_on = true; !take(&at, "}"); may_go_on = take(&at, ",")) {
+        char key[WORD_SIZE];
+        bool taken;
+        if (!may_go_on || !take_string(&at, key) || !take(&at, ":"))
+            return refuse_header();
+        if (!has_dtype && strcmp(key, "descr") == 0)
+            taken = has_dtype = take_dtype(&at, &array->dtype, swapped);
+        else if (!has_order && strcmp(key, "fortran_order") == 0)
+            taken = has_order = take_order(&at, array);
+        else if (!has_shape && strcmp(key, "shape") == 0)
+            taken = has_shape = take_shape(&at, array);
+        else
+            taken = bench_fail("its header has an unknown or repeated key, '%s'", key);
+        if (!taken)
+            return false;
+    }
+    skip_spaces(&at);
+    if (*at || !has_dtype || !has_order || !has_shape)
+        return refuse_header();
+    return cli_array_fits(array) || bench_fail("its shape is too large for any memory");
+}
+
+/* ---- The file */
+
+static bool read_header_part(FILE *file, void *bytes, size_t size)
+{
+    if (fread(bytes, 1, size, file) == size)
+        return true;
+    return bench_fail("%s", ferror(file) ? strerror(errno) : "it is cut off in its header");
+}
+
+static bool read_magic(FILE *file)
+{
+    char start[MAGIC_SIZE] = "";
+    const size_t size = fread(start, 1, MAGIC_SIZE, file);
+    if (ferror(file))
+        return bench_fail("%s", strerror(errno));
+    if (size == 0)
+        return bench_fail("it is empty");
+    if (memcmp(start, "PK", 2) == 0)
+        return bench_fail("it is a zip archive such as .npz; unzip it, and name one of its .npy files");
+    return memcmp(start, magic, size) == 0 || bench_fail("it is not a .npy file, as numpy.save writes them");
+}
+
+static bool read_header(FILE *file, cli_array *array, bool *swapped)
+{
+    unsigned char version[2], length[4] = { 0 };
+    if (!read_magic(file) || !read_header_part(file, version, sizeof version))
+        return false;
+    if (version[0] < 1 || version[0] > 3)
+        return bench_fail("it is of .npy version %d.%d, and only 1 to 3 are known", version[0], version[1]);
+    if (!read_header_part(file, length, version[0] == 1 ? 2 : 4))
+        return false;
+    const size_t size = length[0] | (size_t)length[1] << 8 | (size_t)length[2] << 16 | (size_t)length[3] << 24;
+    if (size > MAX_HEADER_SIZE)
+        return bench_fail("its header has %zu bytes, more than the limit of %d", size, MAX_HEADER_SIZE);
+
+    char *header = bench_allocate(size + 1, 1);
+    const bool ok = header && read_header_part(file, header, size) && parse_header(header, array, swapped);
+    free(header);
+    return ok;
+}
+
+/* Memory grows with what arrives, not with what the header claims. */
+static bool read_elements(FILE *file, cli_array *array)
+{
+    const size_t size = cli_array_bytes(array);
+    size_t have = 0;
+    for (size_t room = (size_t)1 << 20; have < size; room *= 2) {
+        room = room < size ? room : size;
+        char *grown = realloc(array->data, room);
+        if (!grown)
+            return bench_fail("there is no memory for its %zu bytes", size);
+        array->data = grown;
+        have += fread(grown + have, 1, room - have, file);
+        if (ferror(file))
+            return bench_fail("%s", strerror(errno));
+        if (have < room)
+            return bench_fail("it is cut off: its shape needs %zu bytes of data, but there are %zu", size, have);
+    }
+    return true;
+}
+
+static void swap_bytes(cli_array *array)
+{
+    const size_t part = (size_t)(array->dtype.kind == 'c' ? array->dtype.size / 2 : array->dtype.size);
+    const size_t size = cli_array_bytes(array);
+    char *bytes = array->data;
+    for (size_t start = 0; start < size; start += part) {
+        for (size_t low = start, high = start + part - 1; low < high; low++, high--) {
+            const char kept = bytes[low];
+            bytes[low] = bytes[high];
+            bytes[high] = kept;
+        }
+    }
+}
+
+bool cli_npy_load(const char *path, cli_array *array)
+{
+    bool swapped = false;
+    *array = (cli_array){ 0 };
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return bench_fail("%s: %s", path, strerror(errno));
+    const bool ok = read_header(file, array, &swapped) && read_elements(file, array);
+    fclose(file);
+    if (ok && swapped)
+        swap_bytes(array);
+    return ok || bench_fail("%s: %s", path, bench_error());
+}
+
+void cli_npy_write(FILE *file, const cli_array *array)
+{
+    enum { PREAMBLE_SIZE = MAGIC_SIZE + 4 };
+    char shape[CLI_SHAPE_TEXT_SIZE], header[CLI_SHAPE_TEXT_SIZE + 128];
+    const int length = snprintf(header, sizeof header, "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': %s, }",
+                                array->dtype.size == 1 ? '|' : native_order, array->dtype.kind, array->dtype.size,
+                                array->fortran_order ? "True" : "False", cli_array_shape_text(array, shape));
+    const int padded = (PREAMBLE_SIZE + length + HEADER_ALIGN) / HEADER_ALIGN * HEADER_ALIGN - PREAMBLE_SIZE;
+    fprintf(file, "%s%c%c%c%c%-*s\n", magic, 1, 0, padded & 0xFF, padded >> 8, padded - 1, header);
+    if (cli_array_bytes(array) > 0)
+        fwrite(array->data, 1, cli_array_bytes(array), file);
+}
