@@ -14,7 +14,7 @@ static gemmux_status check_reach(const gemmux_view *view)
     const gemmux_swizzle swizzle = layout->swizzle;
     const uint64_t swizzle_reach = (uint64_t)(swizzle.bits != 0)
                                    << (swizzle.bits + swizzle.base + (swizzle.shift < 0 ? -swizzle.shift : 0));
-    if (__builtin_add_overflow(reach, magnitude(layout->origin), &reach) ||
+    if (__builtin_add_overflow(reach, gemmux_magnitude(layout->origin), &reach) ||
         __builtin_add_overflow(reach, swizzle_reach, &reach) ||
         __builtin_mul_overflow(reach, gemmux_type_size(view->type), &reach))
         return REFUSE("the byte offsets of %s overflow 64 bits", LAYOUT_TEXT(layout));

@@ -55,9 +55,8 @@ static gemmux_status follow_leaf(composition *c, int64_t extent, int64_t step, g
             step /= radix;
             continue;
         }
-        const int64_t distance = imaxabs(step == INT64_MIN ? INT64_MAX : step);
-        const int64_t fitting = (radix - 1) / distance + 1;
-        const int64_t taken = extent < fitting ? extent : fitting;
+        const int64_t distance = imaxabs(gemmux_max(step, -INT64_MAX));
+        const int64_t taken = gemmux_min(extent, gemmux_ceil_div(radix, distance));
         if (taken < extent && (radix % step != 0 || extent % taken != 0))
             return refuse(c, "a leaf of the second crosses the leaves of the first unevenly");
         if ((taken - 1) * distance >= radix - c->largest_digit[leaf])

@@ -134,8 +134,8 @@ gemmux_status gemmux_layout_hier_coord(const gemmux_layout *layout, int64_t offs
     int order[GEMMUX_MAX_LEAVES];
     for (int place = gemmux_layout_sort_leaves(layout, order) - 1; place >= 0 && rest > 0; place--) {
         const int leaf = order[place];
-        const int64_t fits = (int64_t)((uint64_t)rest / magnitude(stride[leaf]));
-        const int64_t steps = fits < extent[leaf] ? fits : extent[leaf] - 1;
+        const int64_t fits = (int64_t)((uint64_t)rest / gemmux_magnitude(stride[leaf]));
+        const int64_t steps = gemmux_min(fits, extent[leaf] - 1);
         const int64_t change = stride[leaf] < 0 ? -steps : steps;
         digits.value[leaf] += change;
         rest -= change * stride[leaf];

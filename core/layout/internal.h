@@ -3,6 +3,7 @@
 #define GEMMUX_CORE_LAYOUT_INTERNAL_H
 
 #include "core/error.h"
+#include "core/integer.h"
 
 #include <gemmux/layout.h>
 #include <inttypes.h>
@@ -52,12 +53,6 @@ static inline gemmux_status checked_accumulate(int64_t *sum, int64_t a, int64_t 
     int64_t product = 0;
     TRY(checked_multiply(a, b, &product));
     return checked_add(*sum, product, sum);
-}
-
-/* Unsigned, so that INT64_MIN has one too. */
-static inline uint64_t magnitude(int64_t value)
-{
-    return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
 
 static inline bool is_integer(const gemmux_tuple *tuple)

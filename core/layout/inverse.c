@@ -18,7 +18,7 @@ gemmux_status gemmux_layout_complement(const gemmux_layout *layout, int64_t size
         TRY(gemmux_layout_extend(&gaps, stride / covered, covered));
         TRY(checked_multiply(extent, stride, &covered));
     }
-    TRY(gemmux_layout_extend(&gaps, (size - 1) / covered + 1, covered));
+    TRY(gemmux_layout_extend(&gaps, gemmux_ceil_div(size, covered), covered));
     return DELIVER(result, gaps);
 }
 

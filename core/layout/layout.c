@@ -8,9 +8,9 @@ enum { VALUE_BITS = 63 };
 gemmux_status gemmux_swizzle_make(int64_t bits, int64_t base, int64_t shift, gemmux_swizzle *swizzle)
 {
     const char *fault = NULL;
-    if (bits < 0 || base < 0 || magnitude(shift) < (uint64_t)bits)
+    if (bits < 0 || base < 0 || gemmux_magnitude(shift) < (uint64_t)bits)
         fault = "needs bits >= 0, base >= 0 and |shift| >= bits";
-    else if (base > VALUE_BITS || magnitude(shift) > VALUE_BITS || bits + base + imaxabs(shift) > VALUE_BITS)
+    else if (base > VALUE_BITS || gemmux_magnitude(shift) > VALUE_BITS || bits + base + imaxabs(shift) > VALUE_BITS)
         fault = "reaches past the 63 bits of an offset";
     if (fault)
         return REFUSE("the swizzle Sw<%" PRId64 ",%" PRId64 ",%" PRId64 "> %s", bits, base, shift, fault);
@@ -157,7 +157,7 @@ gemmux_status gemmux_layout_cosize(const gemmux_layout *layout, int64_t *cosize)
     int64_t span = 1;
     for (int leaf = 0; leaf < layout->shape.leaves; leaf++) {
         int64_t reach = 0;
-        if (__builtin_mul_overflow(layout->shape.value[leaf] - 1, magnitude(layout->stride[leaf]), &reach) ||
+        if (__builtin_mul_overflow(layout->shape.value[leaf] - 1, gemmux_magnitude(layout->stride[leaf]), &reach) ||
             __builtin_add_overflow(span, reach, &span))
             return REFUSE("the cosize of %s overflows 64 bits", LAYOUT_TEXT(layout));
     }
@@ -247,7 +247,8 @@ int gemmux_layout_sort_leaves(const gemmux_layout *layout, int order[GEMMUX_MAX_
         if (layout->shape.value[leaf] == 1 || layout->stride[leaf] == 0)
             continue;
         int place = count++;
-        for (; place > 0 && magnitude(layout->stride[order[place - 1]]) > magnitude(layout->stride[leaf]); place--)
+        for (; place > 0 && gemmux_magnitude(layout->stride[order[place - 1]]) > gemmux_magnitude(layout->stride[leaf]);
+             place--)
             order[place] = order[place - 1];
         order[place] = leaf;
     }

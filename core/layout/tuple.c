@@ -111,7 +111,7 @@ int gemmux_tuple_depth(const gemmux_tuple *tuple)
     int depth = 0;
     for (int leaf = 0, level = 0; leaf < tuple->leaves; leaf++) {
         level += tuple->opens[leaf];
-        depth = level > depth ? level : depth;
+        depth = (int)gemmux_max(depth, level);
         level -= tuple->closes[leaf];
     }
     return depth;
