@@ -97,6 +97,14 @@ gemmux_status gemmux_driver_wait(void *stream)
     return gemmux_driver_check(result, "waiting for the stream");
 }
 
+gemmux_status gemmux_gpu_current(int *index)
+{
+    const gemmux_status status = gemmux_driver_start();
+    if (status != GEMMUX_OK || gemmux_cuda.context_device(index) != GEMMUX_CU_SUCCESS)
+        *index = 0;
+    return status;
+}
+
 /* The first reference to a primary context is kept for good, or the context would die with the call. Later ones are
  * taken only because that revives it after a reset. */
 static int retain_primary(int index, void **context)

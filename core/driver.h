@@ -70,6 +70,9 @@ int gemmux_driver_locate(const void *address);
 /* Waits for a stream, if there can be work on it. Never starts the driver. */
 gemmux_status gemmux_driver_wait(void *stream);
 
+/* The GPU of the thread's current context, or 0 if it has none. Creates no context. */
+gemmux_status gemmux_gpu_current(int *index);
+
 /* A CUDA context, for as long as a call works in it. */
 typedef struct gemmux_gpu {
     void *context;

@@ -162,8 +162,7 @@ gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_a
         status = gemmux_args_check_scalars(problem, args);
     if (status != GEMMUX_OK || gemmux_call_changes_nothing(problem, args))
         return status;
-    if (problem->beta != GEMMUX_BETA_ON_DEVICE && gemmux_scalar_is(args->alpha, 0))
-        problem->k = 0;
+    gemmux_call_drop_product(problem, args);
 
     ctx = gemmux_context_or_default(ctx);
     whereabouts pointers = { NULL, GEMMUX_ON_HOST };

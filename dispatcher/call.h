@@ -13,4 +13,11 @@ gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_a
 /* Whether D is empty, or is to stay as it is, down to the bits of its NaNs. */
 bool gemmux_call_changes_nothing(const gemmux_problem *problem, const gemmux_args *args);
 
+/* An alpha of zero leaves the problem that a k of zero does, in which A and B are not read. */
+static inline void gemmux_call_drop_product(gemmux_problem *problem, const gemmux_args *args)
+{
+    if (problem->beta != GEMMUX_BETA_ON_DEVICE && gemmux_scalar_is(args->alpha, 0))
+        problem->k = 0;
+}
+
 #endif

@@ -96,8 +96,8 @@ static inline gemmux_matmul_options gemmux_matmul_defaults(void)
 GEMMUX_API gemmux_status gemmux_matmul(gemmux_context *ctx, const gemmux_view *a, const gemmux_view *b,
                                        const gemmux_view *d, const gemmux_matmul_options *options, void *stream);
 
-/* Describes that same call for gemmux_plan_create and gemmux_plan_run, all but the workspace and the stream.
- * Set the `struct_size` of `problem` and of `args` first. */
+/* Describes that same call for gemmux_plan_create and gemmux_plan_run, all but the device, the workspace and the
+ * stream. Set the `struct_size` of `problem` and of `args` first. */
 GEMMUX_API gemmux_status gemmux_matmul_describe(const gemmux_view *a, const gemmux_view *b, const gemmux_view *d,
                                                 const gemmux_matmul_options *options, gemmux_problem *problem,
                                                 gemmux_args *args);

@@ -18,7 +18,8 @@ typedef struct gemmux_context_options {
     const char *kernel;        /* a pattern tried before all rules, in place of GEMMUX_KERNEL */
     uint64_t workspace_limit;  /* bytes, in place of GEMMUX_WORKSPACE_LIMIT */
     /* Both or neither: the source of the device workspace of one-shot calls. `allocate` returns memory aligned to
-     * 256 bytes, or NULL. `release` is called only once no work uses the memory. */
+     * 256 bytes, or NULL. `release` is called only once no work uses the memory: for what a graph holds, possibly after
+     * the context is gone. */
     void *(*allocate)(void *user, uint64_t size, void *stream);
     void (*release)(void *user, void *memory);
     void *user;
@@ -66,7 +67,8 @@ GEMMUX_API void gemmux_plan_destroy(gemmux_plan *plan);
 /* The bytes of workspace that each run needs, in the memory of the plan's device. */
 GEMMUX_API uint64_t gemmux_plan_workspace_size(const gemmux_plan *plan);
 
-/* The kernel that multiplies, as "plugin/kernel", and the rule that chose it. They live as long as the plan. */
+/* The kernel that multiplies, as "plugin/kernel", and the rule that chose it. They live as long as the plan, and are ""
+ * for an empty problem. */
 GEMMUX_API const char *gemmux_plan_kernel(const gemmux_plan *plan);
 GEMMUX_API const char *gemmux_plan_rule(const gemmux_plan *plan);
 
