@@ -1,0 +1,181 @@
+/* gemmux explain: the rule and the kernel that a problem gets, and why. */
+#include "cli/commands.h"
+#include "cli/explanation.h"
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char *const maths[] = { "default", "tf32", "fast_accum", NULL };
+
+/* At 2 * activation + bias. */
+static const char *const epilogues[] = { "none",     "bias",          "relu", "bias_relu", "gelu", "bias_gelu",
+                                         "gelu_erf", "bias_gelu_erf", "silu", "bias_silu", NULL };
+
+typedef struct settings {
+    int64_t m, n, k, batch, lda, ldb, ldc, align, workspace;
+    gemmux_type in, in_b, out;
+    gemmux_device_kind device;
+    int32_t math, epilogue;
+    const char *trans, *sm, *config, *kernel;
+    double beta;
+    bool json;
+} settings;
+
+/* Column-major, like a workload's row: tight unless `ld` is given, and dense from one batch to the next. */
+static int describe_operand(const settings *given, const char *ld_name, int64_t ld, char op, int64_t rows, int64_t cols,
+                            gemmux_operand *operand)
+{
+    const bool transposed = op != 'N';
+    const int64_t tight = transposed ? cols : rows;
+    if (ld == 0)
+        ld = tight;
+    if (ld < tight)
+        return cli_bad_usage("--%s is %lld, but must be at least %lld", ld_name, (long long)ld, (long long)tight);
+    operand->flags = op == 'C' ? GEMMUX_CONJUGATE : 0;
+    operand->align = (int32_t)given->align;
+    operand->row_stride = transposed ? ld : 1;
+    operand->col_stride = transposed ? 1 : ld;
+    if (__builtin_mul_overflow(ld, transposed ? rows : cols, &operand->batch_stride[0]))
+        return cli_bad_usage("the matrices have more elements than 64 bits can count");
+    return CLI_OK;
+}
+
+static gemmux_type usual_output(gemmux_type in)
+{
+    return in == GEMMUX_I8 ? GEMMUX_I32 : in == GEMMUX_E4M3 || in == GEMMUX_E5M2 ? GEMMUX_BF16 : in;
+}
+
+static int describe_problem(const settings *given, gemmux_problem *problem)
+{
+    if (strlen(given->trans) != 2 || strspn(given->trans, "NTCntc") != 2)
+        return cli_bad_usage("--trans is \"%s\", but must be two of N, T and C, such as TN", given->trans);
+    const gemmux_type out = given->out ? given->out : usual_output(given->in);
+    *problem = (gemmux_problem){
+        .struct_size = sizeof *problem,
+        .math = given->math,
+        .beta = given->beta != 0 ? GEMMUX_BETA_NONZERO : GEMMUX_BETA_ZERO,
+        .activation = given->epilogue / 2,
+        .m = given->m,
+        .n = given->n,
+        .k = given->k,
+        .batch = { given->batch },
+        .a.type = given->in,
+        .b.type = given->in_b ? given->in_b : given->in,
+        .d.type = out,
+        .bias = { .type = given->epilogue % 2 ? gemmux_type_real(out) : GEMMUX_NO_TYPE, .axis = GEMMUX_PER_ROW },
+    };
+    int status =
+        describe_operand(given, "lda", given->lda, (char)toupper(given->trans[0]), given->m, given->k, &problem->a);
+    if (status == CLI_OK)
+        status =
+            describe_operand(given, "ldb", given->ldb, (char)toupper(given->trans[1]), given->k, given->n, &problem->b);
+    return status == CLI_OK ? describe_operand(given, "ldc", given->ldc, 'N', given->m, given->n, &problem->d) : status;
+}
+
+/* Reads 90, 90a, sm_90 and 9.0 alike. 0 for anything else. */
+static int32_t parse_sm(const char *text)
+{
+    if (strncasecmp(text, "sm", 2) == 0)
+        text += 2 + (text[2] == '_');
+    char *end = NULL;
+    long sm = isdigit((unsigned char)*text) ? strtol(text, &end, 10) : 0;
+    if (sm <= 0 || sm > 999)
+        return 0;
+    if (end[0] == '.' && isdigit((unsigned char)end[1])) {
+        sm = 10 * sm + (end[1] - '0');
+        end += 2;
+    }
+    return *end == '\0' || strcmp(end, "a") == 0 ? (int32_t)sm : 0;
+}
+
+static int find_device(const settings *given, gemmux_device *device)
+{
+    if (given->sm && given->device == GEMMUX_DEVICE_CPU)
+        return cli_bad_usage("--sm describes a GPU, but --device is cpu");
+    if (given->sm) {
+        if (gemmux_device_typical(parse_sm(given->sm), device) != GEMMUX_OK)
+            return cli_bad_usage("--sm is \"%s\", but must be a compute capability such as 80 or 90", given->sm);
+        return CLI_OK;
+    }
+    if (given->device != GEMMUX_DEVICE_CPU && gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, device) == GEMMUX_OK)
+        return CLI_OK;
+    if (given->device != GEMMUX_DEVICE_CUDA && gemmux_device_describe(GEMMUX_DEVICE_CPU, 0, device) == GEMMUX_OK)
+        return CLI_OK;
+    return cli_fail("%s; --sm 90 explains for a GPU without one", gemmux_last_error());
+}
+
+static int explain(const settings *given, const gemmux_problem *problem, const gemmux_device *device)
+{
+    const gemmux_context_options options = {
+        .struct_size = sizeof options,
+        .config = given->config,
+        .kernel = given->kernel,
+        .workspace_limit = given->workspace < 0    ? 0
+                           : given->workspace == 0 ? GEMMUX_NO_WORKSPACE
+                                                   : (uint64_t)given->workspace,
+    };
+    gemmux_context *ctx = NULL;
+    gemmux_explanation *explanation = NULL;
+    int status = CLI_OK;
+    if (gemmux_context_create(&options, &ctx) != GEMMUX_OK ||
+        gemmux_explain(ctx, problem, NULL, device, &explanation) != GEMMUX_OK) {
+        status = cli_fail("%s", gemmux_last_error());
+    } else {
+        (given->json ? cli_explanation_print_json : cli_explanation_print)(explanation, device);
+        if (!explanation->kernel)
+            status = cli_fail("no kernel takes %s", explanation->summary);
+    }
+    gemmux_explanation_destroy(explanation);
+    gemmux_context_destroy(ctx);
+    return status;
+}
+
+int cli_explain(int argc, char **argv)
+{
+    settings given = { .batch = 1, .workspace = -1, .in = GEMMUX_F32, .trans = "NN" };
+    const cli_option options[] = {
+        { "m", 0, "M", "the rows of D, which is column-major", .integer = &given.m, .min = 1, .required = true },
+        { "n", 0, "N", "the columns of D", .integer = &given.n, .min = 1, .required = true },
+        { "k", 0, "K", "the length of each sum", .integer = &given.k, .required = true },
+        { "in", 0, "TYPE", "the type of A and B (default f32)", .type = &given.in },
+        { "in-b", 0, "TYPE", "the type of B, if it differs", .type = &given.in_b },
+        { "out", 0, "TYPE", "the type of D (default as --in; bf16 for FP8, i32 for i8)", .type = &given.out },
+        { "trans", 0, "XY", "op(A) and op(B), each N, T or C (default NN)", .text = &given.trans },
+        { "batch", 0, "B", "the number of products (default 1)", .integer = &given.batch, .min = 1 },
+        { "math", 0, "MODE", "what rounding the caller permits", .choice = &given.math, .choices = maths },
+        { "epilogue", 0, "NAME", "a bias of m values, an activation, or both", .choice = &given.epilogue,
+          .choices = epilogues },
+        { "beta", 0, "X", "beta (default 0)", .real = &given.beta },
+        { "lda", 0, "LD", "the leading dimension of A (default tight)", .integer = &given.lda, .min = 1 },
+        { "ldb", 0, "LD", "that of B", .integer = &given.ldb, .min = 1 },
+        { "ldc", 0, "LD", "that of C and D", .integer = &given.ldc, .min = 1 },
+        { "align", 0, "BYTES", "the alignment of the addresses (default 16)", .integer = &given.align, .min = 1,
+          .max = 1 << 30 },
+        { "device", 0, "DEVICE", "cpu or cuda (default the GPU, if there is one)", .device = &given.device },
+        { "sm", 0, "SM", "a usual GPU of this architecture, such as 90; needs no GPU", .text = &given.sm },
+        { "workspace", 0, "BYTES", "the workspace limit", .integer = &given.workspace },
+        { "config", 0, "FILE", "rules to try before the others", .text = &given.config },
+        { "kernel", 0, "PATTERN", "kernels to try before all rules", .text = &given.kernel },
+        { "json", 0, NULL, "print JSON", .flag = &given.json },
+        { 0 },
+    };
+    const cli_syntax syntax = {
+        .about = "Shows the rule and the kernel that a problem gets, the steps of its plan, and why each earlier rule\n"
+                 "and each other kernel lost. Times are the kernels' own estimates: nothing is run.",
+        .options = options,
+        .examples = "gemmux explain --m 4096 --n 4096 --k 4096 --in bf16 --trans TN --sm 90\n"
+                    "gemmux explain --m 512 --n 512 --k 512 --device cpu --config mine.json --json",
+    };
+    int status = CLI_OK;
+    if (!cli_parse(&syntax, &argc, argv, &status))
+        return status;
+    gemmux_problem problem;
+    gemmux_device device = { .struct_size = sizeof device };
+    status = describe_problem(&given, &problem);
+    if (status == CLI_OK)
+        status = find_device(&given, &device);
+    return status == CLI_OK ? explain(&given, &problem, &device) : status;
+}
