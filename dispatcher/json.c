@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/spelling.h"
+#include "core/text.h"
 #include "dispatcher/json_text.h"
 
 #include <cJSON.h>
@@ -208,7 +209,7 @@ static gemmux_status refuse_key(const gemmux_json *member, const char *const *ke
     gemmux_spelling spelling = { .typed = member->key };
     for (size_t i = 0; i < count; i++) {
         gemmux_spelling_offer(&spelling, keys[i]);
-        snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", i ? ", " : "", keys[i]);
+        gemmux_append(list, sizeof list, "%s%s", i ? ", " : "", keys[i]);
     }
     return gemmux_json_fail(member, "unknown key \"%.100s\"; the nearest is \"%s\", of: %s", member->key,
                             spelling.nearest, list);

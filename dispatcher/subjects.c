@@ -1,7 +1,8 @@
 #include "dispatcher/subjects.h"
 
+#include "core/text.h"
+
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -72,7 +73,7 @@ static gemmux_status read_name(gemmux_subject subject, const gemmux_json *json, 
 
     char list[256] = "one of:";
     for (int64_t i = first; (name = gemmux_subject_value_name(subject, i)); i++)
-        snprintf(list + strlen(list), sizeof list - strlen(list), "%s %s", i == first ? "" : ",", name);
+        gemmux_append(list, sizeof list, "%s %s", i == first ? "" : ",", name);
     return gemmux_json_expected(json, list);
 }
 

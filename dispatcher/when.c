@@ -1,12 +1,12 @@
 /* A `when` holds if each of its conditions does, and a condition if any of its terms does. */
 #include "dispatcher/when.h"
 
+#include "core/text.h"
 #include "dispatcher/subjects.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -134,76 +134,71 @@ static bool admits(const gemmux_condition *condition, int64_t value, const gemmu
     return false;
 }
 
-typedef struct sentence {
-    char *text;
-    size_t size, used;
-} sentence;
-
-static __attribute__((format(printf, 2, 3))) void say(sentence *why, const char *format, ...)
+static bool lacks_subject(const gemmux_device *device, gemmux_subject subject)
 {
-    if (why->used >= why->size)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    why->used += (size_t)vsnprintf(why->text + why->used, why->size - why->used, format, arguments);
-    va_end(arguments);
+    return (subject == GEMMUX_SUBJECT_SM || subject == GEMMUX_SUBJECT_GPU) && device->kind != GEMMUX_DEVICE_CUDA;
 }
 
-static void say_value(sentence *why, gemmux_subject subject, int64_t value, const char *gpu)
+/* Of the two input types, B's is tested once A's has passed. */
+static int64_t value_to_test(const gemmux_condition *condition, const gemmux_problem *problem,
+                             const gemmux_device *device)
+{
+    const int64_t value = gemmux_subject_measure(condition->subject, problem, device);
+    return condition->subject == GEMMUX_SUBJECT_IN && admits(condition, value, device) ? problem->b.type : value;
+}
+
+static void word_value(gemmux_subject subject, int64_t value, const char *gpu, char *why, size_t size)
 {
     const char *name = gemmux_subject_value_name(subject, value);
     if (subject == GEMMUX_SUBJECT_GPU)
-        say(why, "\"%s\"", gpu);
+        gemmux_append(why, size, "\"%s\"", gpu);
     else if (name)
-        say(why, "%s", name);
+        gemmux_append(why, size, "%s", name);
     else
-        say(why, "%" PRId64, value);
+        gemmux_append(why, size, "%" PRId64, value);
 }
 
-static void say_term(sentence *why, gemmux_subject subject, const term *t)
+static void word_term(gemmux_subject subject, const term *t, char *why, size_t size)
 {
     if (t->gpu || t->min == t->max) {
-        say_value(why, subject, t->min, t->gpu);
+        word_value(subject, t->min, t->gpu, why, size);
         return;
     }
     const bool has_min = t->min > 0, has_max = t->max < INT64_MAX;
     if (t->multiple_of > 1)
-        say(why, "a multiple of %" PRId64 "%s", t->multiple_of, has_min || has_max ? " that is " : "");
+        gemmux_append(why, size, "a multiple of %" PRId64 "%s", t->multiple_of, has_min || has_max ? " that is " : "");
     if (has_min && has_max)
-        say(why, "from %" PRId64 " to %" PRId64, t->min, t->max);
+        gemmux_append(why, size, "from %" PRId64 " to %" PRId64, t->min, t->max);
     else if (has_min || has_max)
-        say(why, "at %s %" PRId64, has_min ? "least" : "most", has_min ? t->min : t->max);
+        gemmux_append(why, size, "at %s %" PRId64, has_min ? "least" : "most", has_min ? t->min : t->max);
 }
 
-static bool condition_holds(const gemmux_condition *condition, const gemmux_problem *problem,
-                            const gemmux_device *device, sentence *why)
+static void word_failure(const gemmux_condition *condition, int64_t value, const gemmux_device *device, char *why,
+                         size_t size)
 {
     const gemmux_subject subject = condition->subject;
-    if ((subject == GEMMUX_SUBJECT_SM || subject == GEMMUX_SUBJECT_GPU) && device->kind != GEMMUX_DEVICE_CUDA) {
-        say(why, "device is cpu, which has no %s", gemmux_subject_keys[subject]);
-        return false;
+    if (lacks_subject(device, subject)) {
+        snprintf(why, size, "device is cpu, which has no %s", gemmux_subject_keys[subject]);
+        return;
     }
-    int64_t value = gemmux_subject_measure(subject, problem, device);
-    if (subject == GEMMUX_SUBJECT_IN && admits(condition, value, device))
-        value = problem->b.type;
-    if (admits(condition, value, device))
-        return true;
-
-    say(why, "%s is ", gemmux_subject_keys[subject]);
-    say_value(why, subject, value, device->name);
-    for (size_t i = 0; i < condition->count && why->used < why->size; i++) {
-        say(why, "%s", i == 0 ? ", not " : i + 1 == condition->count ? " or " : ", ");
-        say_term(why, subject, &condition->terms[i]);
+    snprintf(why, size, "%s is ", gemmux_subject_keys[subject]);
+    word_value(subject, value, device->name, why, size);
+    for (size_t i = 0; i < condition->count; i++) {
+        gemmux_append(why, size, "%s", i == 0 ? ", not " : i + 1 == condition->count ? " or " : ", ");
+        word_term(subject, &condition->terms[i], why, size);
     }
-    return false;
 }
 
 bool gemmux_rule_holds(const gemmux_rule *rule, const gemmux_problem *problem, const gemmux_device *device, char *why,
                        size_t why_size)
 {
-    sentence reason = { why, why ? why_size : 0, 0 };
-    for (const gemmux_condition *condition = rule->when; condition; condition = condition->next)
-        if (!condition_holds(condition, problem, device, &reason))
+    for (const gemmux_condition *condition = rule->when; condition; condition = condition->next) {
+        const int64_t value = value_to_test(condition, problem, device);
+        if (lacks_subject(device, condition->subject) || !admits(condition, value, device)) {
+            if (why)
+                word_failure(condition, value, device, why, why_size);
             return false;
+        }
+    }
     return true;
 }
