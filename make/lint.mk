@@ -1,5 +1,5 @@
 # Formatting and static checks. clang-tidy gets a target for each file, so that it runs in parallel.
-CLANG_FORMAT ?= clang-format
+CLANG_FORMAT ?= $(or $(shell command -v clang-format-14),clang-format)
 CLANG_TIDY ?= clang-tidy
 
 SOURCE_FOLDERS := $(wildcard bench cli core dispatcher docs examples include make plugins tests)

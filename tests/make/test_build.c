@@ -1,0 +1,98 @@
+/* The checks that the build makes, and what it promises of its products. */
+#include "tests/support/support.h"
+
+#include <glob.h>
+#include <sys/stat.h>
+
+#define KERNEL "ptxas info    : Function properties for gemm\n"
+#define CLEAN KERNEL "    0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads\n"
+#define SPILLED KERNEL "    16 bytes stack frame, 20 bytes spill stores, 20 bytes spill loads\n"
+#define SERIALISED "ptxas info    : (C7510) Potential Performance Loss: wgmma.mma_async instructions are serialized\n"
+
+static const struct {
+    const char *tuned, *log;
+    int status;
+    const char *printed;
+} ptxas_logs[] = {
+    { "tuned=yes", CLEAN, 0, "" },
+    { "tuned=yes", CLEAN SPILLED, 1, "x.cu: error: gemm spills registers" },
+    { "tuned=yes", SERIALISED CLEAN, 1, "x.cu: error: ptxas info    : (C7510)" },
+    { "tuned=", SERIALISED SPILLED, 0, "" },
+    { "tuned=", "x.cu(3): warning: unused\n" CLEAN, 0, "x.cu(3): warning: unused\n" },
+};
+
+START_TEST(tuned_kernel_may_not_spill_or_serialise)
+{
+    const test_output output = test_run("awk", "-v", "source=x.cu", "-v", ptxas_logs[_i].tuned, "-f",
+                                        test_source_path("make/ptxas.awk"), test_write_file("log", ptxas_logs[_i].log));
+    ck_assert_int_eq(output.status, ptxas_logs[_i].status);
+    test_assert_contains(ptxas_logs[_i].log, output.out, ptxas_logs[_i].printed);
+    ck_assert_int_eq(*output.out == '\0', *ptxas_logs[_i].printed == '\0');
+}
+END_TEST
+
+static const struct {
+    const char *script, *message;
+} bad_compilers[] = {
+    { "exit 1", "does not run, or is no CUDA compiler" },
+    { "echo Cuda compilation tools, release 11.8, V11.8.89", "is from CUDA 11.8, but gemmux needs 12.8 or later" },
+    { "[ $1 = --version ] && echo release 13.0 && exit; echo unsupported GNU version; exit 1",
+      "cannot build a small program:\n    unsupported GNU version\n" },
+};
+
+START_TEST(unusable_nvcc_is_explained)
+{
+    const char *nvcc = test_write_file("nvcc", test_format("#!/bin/sh\n%s\n", bad_compilers[_i].script));
+    chmod(nvcc, 0700);
+    const test_output output = test_run(test_source_path("make/probe-nvcc"), "probe", nvcc);
+    ck_assert_str_eq(output.out, "");
+    test_assert_contains(bad_compilers[_i].script, output.err, bad_compilers[_i].message);
+}
+END_TEST
+
+static const char *exports_of(const char *library)
+{
+    const char *script = "nm -D --defined-only \"$0\" | awk '$2 != \"A\" { print $3 }' | cut -d@ -f1 | LC_ALL=C sort";
+    return test_run("sh", "-c", script, library).out;
+}
+
+/* Each line of the list is a promise to users, so lines are only ever added. */
+START_TEST(library_exports_the_committed_list)
+{
+    const char *actual = test_write_file("exports", exports_of(test_build_path("lib/libgemmux.so")));
+    const test_output difference = test_run("diff", test_source_path("tests/make/exports.txt"), actual);
+    ck_assert_msg(difference.status == 0, "tests/make/exports.txt differs from the library:\n%.2000s", difference.out);
+}
+END_TEST
+
+static void assert_needs_no_vendor_library(const char *file)
+{
+    const char *needed = test_run("sh", "-c", "readelf -d \"$0\" | grep NEEDED", file).out;
+    ck_assert_msg(strstr(needed, "libc.so") && !strstr(needed, "cuda") && !strstr(needed, "blas"), "%s:\n%s", file,
+                  needed);
+}
+
+START_TEST(everything_loads_without_a_driver_and_plugins_export_only_their_entry)
+{
+    glob_t plugins;
+    assert_needs_no_vendor_library(test_build_path("lib/libgemmux.so"));
+    assert_needs_no_vendor_library(test_build_path("bin/gemmux"));
+    ck_assert_int_eq(glob(test_build_path("lib/gemmux/plugins/*.so"), 0, NULL, &plugins), 0);
+    for (size_t i = 0; i < plugins.gl_pathc; i++) {
+        assert_needs_no_vendor_library(plugins.gl_pathv[i]);
+        ck_assert_str_eq(exports_of(plugins.gl_pathv[i]), "gemmux_plugin_v1\n");
+    }
+    globfree(&plugins);
+}
+END_TEST
+
+Suite *build_suite(void)
+{
+    Suite *suite = suite_create("build");
+    TCase *tcase = test_case(suite, "build");
+    test_add_table(tcase, tuned_kernel_may_not_spill_or_serialise, ptxas_logs);
+    test_add_table(tcase, unusable_nvcc_is_explained, bad_compilers);
+    tcase_add_test(tcase, library_exports_the_committed_list);
+    tcase_add_test(tcase, everything_loads_without_a_driver_and_plugins_export_only_their_entry);
+    return suite;
+}
