@@ -36,11 +36,18 @@ static cJSON *parse_with_cjson(const char *text, const char **stop)
     return tree;
 }
 
+/* Makes no-break spaces plain, and drops the spaces at both ends. */
 static const char *trim(char *text)
 {
-    size_t length = strlen(text);
+    size_t length = 0;
+    for (const char *at = text; *at; at++) {
+        const bool no_break = at[0] == '\xC2' && at[1] == '\xA0';
+        at += no_break;
+        text[length++] = (char)(no_break ? ' ' : *at);
+    }
     while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t'))
-        text[--length] = '\0';
+        length--;
+    text[length] = '\0';
     return text + strspn(text, " \t");
 }
 
@@ -141,6 +148,9 @@ gemmux_status gemmux_json_fail(const gemmux_json *value, const char *format, ...
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
+    for (char *at = cause; *at; at++) /* quoted text must neither break the line nor steer a terminal */
+        if ((unsigned char)*at < ' ')
+            *at = '?';
     return gemmux_fail(GEMMUX_ERROR_CONFIG, "%s:%d: %s", value->source, value->line, cause);
 }
 

@@ -131,8 +131,8 @@ static gemmux_status scan_word(scanner *scan)
         return refuse(scan, "a number starts with 0; write it without that, and without thousands separators");
     if (!is_number && !is_word(word, length, "true") && !is_word(word, length, "false") &&
         !is_word(word, length, "null"))
-        return gemmux_fail(GEMMUX_ERROR_CONFIG, "%s:%d: %.*s is not a number, so it needs double quotes", scan->source,
-                           scan->line, length < QUOTED_LENGTH ? (int)length : QUOTED_LENGTH, word);
+        return gemmux_fail(GEMMUX_ERROR_CONFIG, "%s:%d: %.*s is neither a number nor text in double quotes",
+                           scan->source, scan->line, length < QUOTED_LENGTH ? (int)length : QUOTED_LENGTH, word);
     scan->at += length;
     return GEMMUX_OK;
 }

@@ -91,7 +91,7 @@ static const struct {
     { "{}\n/* a", ":2: a comment has no closing */" },
     { "{'a': 1}", "straight double quotes" },
     { "{\xE2\x80\x9Cx\xE2\x80\x9D: 1}", "straight double quotes" },
-    { "{\"in\": bf16}", "bf16 is not a number, so it needs double quotes" },
+    { "{\"in\": bf16}", "bf16 is neither a number nor text in double quotes" },
     { "[010]", "a number starts with 0" },
     { "[4,096]", "thousands separators" },
     { "[\"a\\u0000b\"]", "a bad escape" },
