@@ -35,12 +35,6 @@ GEMMUX_INLINE double gemmux_load_f64(gemmux_type type, const void *array, int64_
     return gemmux_load_f32(type, array, index);
 }
 
-/* For i8 and i32 only. */
-GEMMUX_INLINE int32_t gemmux_load_i32(gemmux_type type, const void *array, int64_t index)
-{
-    return type == GEMMUX_I8 ? ((const int8_t *)array)[index] : ((const int32_t *)array)[index];
-}
-
 GEMMUX_INLINE void gemmux_store_f32(gemmux_type type, void *array, int64_t index, float value)
 {
     switch (type) {

@@ -23,10 +23,7 @@
 /* The type in which products are summed: f32, f64, i32, c32 or c64. */
 GEMMUX_INLINE gemmux_type gemmux_sum_type(const gemmux_problem *problem)
 {
-    const gemmux_type a = problem->a.type, b = problem->b.type, scalar = gemmux_scalar_type(problem);
-    if (scalar == GEMMUX_I32)
-        return (a == GEMMUX_I8 || a == GEMMUX_I32) && (b == GEMMUX_I8 || b == GEMMUX_I32) ? GEMMUX_I32 : GEMMUX_F64;
-    return a == GEMMUX_I8 && b == GEMMUX_I8 && !gemmux_type_is_complex(scalar) ? GEMMUX_I32 : scalar;
+    return problem->a.type == GEMMUX_I8 ? (gemmux_type)GEMMUX_I32 : gemmux_scalar_type(problem);
 }
 
 /* Element `index` of an array of a real or an interleaved type. */

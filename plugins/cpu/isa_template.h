@@ -9,6 +9,8 @@
 
 #define FMA_i32(x, y, z) ((x) * (y) + (z))
 #define UNROLLED _Pragma("GCC unroll 16")
+#define OUT_OF_LINE static __attribute__((noinline)) /* so that a tile has all the registers to itself */
+#define PREFETCH_STEPS 8
 #define MATVEC_STREAMS 8 /* columns or rows read side by side */
 
 #define REAL float

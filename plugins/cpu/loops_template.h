@@ -31,6 +31,13 @@ TARGET GEMMUX_CPU_INLINE void TYPED(store)(REAL *to, VECTOR value, int64_t count
         store_words(to, (vector_f32)value, (int)(count * sizeof(REAL) / sizeof(float)));
 }
 
+TARGET GEMMUX_CPU_INLINE void TYPED(prefetch)(const REAL *values, int64_t count)
+{
+    UNROLLED
+    for (int64_t i = 0; i < count; i += GEMMUX_CPU_LINE / sizeof(REAL))
+        __builtin_prefetch(values + i);
+}
+
 TARGET GEMMUX_CPU_INLINE VECTOR TYPED(broadcast)(REAL value)
 {
     return value - (VECTOR){ 0 }; /* the compiler drops a subtraction of zero, but not an addition */
@@ -55,9 +62,26 @@ TARGET GEMMUX_CPU_INLINE VECTOR TYPED(times_i)(VECTOR value)
     return swapped * TYPED(alternate)(-1, 1);
 }
 
-/* The micro-kernel. `vectors` and `width` are constants; B's last column stands in for those past `columns`. */
-TARGET GEMMUX_CPU_INLINE void TYPED(sum_tile)(int vectors, int width, int64_t columns, int64_t depth, const REAL *a,
-                                              int64_t a_step, const REAL *b, int64_t b_step, int64_t ldb,
+TARGET GEMMUX_CPU_INLINE void TYPED(add_step)(int vectors, int width, const REAL *a, const REAL *b,
+                                              const int64_t *b_column, VECTOR sums[TILE_COLUMNS][TILE_VECTORS])
+{
+    VECTOR a_column[TILE_VECTORS];
+
+    UNROLLED
+    for (int64_t i = 0; i < vectors; i++)
+        a_column[i] = TYPED(load)(a + i * LANES, LANES);
+    UNROLLED
+    for (int j = 0; j < width; j++) {
+        const VECTOR factor = TYPED(broadcast)(b[b_column[j]]);
+        UNROLLED
+        for (int i = 0; i < vectors; i++)
+            sums[j][i] = FMA(a_column[i], factor, sums[j][i]);
+    }
+}
+
+/* The micro-kernel. Its first three arguments are constants. B's last column stands in for any past `columns`. */
+TARGET GEMMUX_CPU_INLINE void TYPED(sum_tile)(bool packed, int vectors, int width, int64_t columns,
+                                              const gemmux_cpu_block *block, const REAL *a, const REAL *b,
                                               VECTOR tile[TILE_COLUMNS][TILE_VECTORS])
 {
     VECTOR sums[TILE_COLUMNS][TILE_VECTORS];
@@ -65,23 +89,20 @@ TARGET GEMMUX_CPU_INLINE void TYPED(sum_tile)(int vectors, int width, int64_t co
 
     UNROLLED
     for (int j = 0; j < width; j++) {
-        b_column[j] = (j < columns ? j : columns - 1) * ldb;
+        b_column[j] = (j < columns ? j : columns - 1) * (packed ? GEMMUX_CPU_PACKED_LDB : block->ldb);
         UNROLLED
         for (int i = 0; i < vectors; i++)
             sums[j][i] = (VECTOR){ 0 };
     }
-    for (; depth > 0; depth--, a += a_step, b += b_step) {
-        VECTOR a_column[TILE_VECTORS];
-        UNROLLED
-        for (int64_t i = 0; i < vectors; i++)
-            a_column[i] = TYPED(load)(a + i * LANES, LANES);
-        UNROLLED
-        for (int j = 0; j < width; j++) {
-            const VECTOR factor = TYPED(broadcast)(b[b_column[j]]);
-            UNROLLED
-            for (int i = 0; i < vectors; i++)
-                sums[j][i] = FMA(a_column[i], factor, sums[j][i]);
+    if (packed) {
+#pragma GCC unroll 4
+        for (int64_t step = 0; step < block->depth; step++, a += TILE_ROWS, b++) {
+            TYPED(prefetch)(a + PREFETCH_STEPS * TILE_ROWS, TILE_ROWS);
+            TYPED(add_step)(vectors, width, a, b, b_column, sums);
         }
+    } else {
+        for (int64_t step = 0; step < block->depth; step++, a += block->a_step, b += block->b_step)
+            TYPED(add_step)(vectors, width, a, b, b_column, sums);
     }
     UNROLLED
     for (int j = 0; j < width; j++) {
@@ -108,13 +129,12 @@ TARGET GEMMUX_CPU_INLINE void TYPED(update)(const gemmux_cpu_block *block, bool 
 }
 
 /* A whole tile with real scalars, whose sums never leave the registers. */
-TARGET GEMMUX_CPU_INLINE void TYPED(whole_tile)(const gemmux_cpu_block *block, int64_t row, int64_t column,
-                                                const REAL *a, int64_t a_step, const REAL *b, int64_t b_step,
-                                                int64_t ldb)
+TARGET GEMMUX_CPU_INLINE void TYPED(whole_tile)(bool packed, const gemmux_cpu_block *block, int64_t row, int64_t column,
+                                                const REAL *a, const REAL *b)
 {
     VECTOR tile[TILE_COLUMNS][TILE_VECTORS];
 
-    TYPED(sum_tile)(TILE_VECTORS, TILE_COLUMNS, TILE_COLUMNS, block->depth, a, a_step, b, b_step, ldb, tile);
+    TYPED(sum_tile)(packed, TILE_VECTORS, TILE_COLUMNS, TILE_COLUMNS, block, a, b, tile);
     const gemmux_cpu_block copy = *block; /* which the stores to D cannot change */
     UNROLLED
     for (int j = 0; j < TILE_COLUMNS; j++) {
@@ -124,40 +144,32 @@ TARGET GEMMUX_CPU_INLINE void TYPED(whole_tile)(const gemmux_cpu_block *block, i
     }
 }
 
-TARGET __attribute__((noinline)) static void TYPED(packed_tile)(const gemmux_cpu_block *block, int64_t row,
-                                                                int64_t column, const REAL *a, const REAL *b)
+TARGET OUT_OF_LINE void TYPED(packed_tile)(const gemmux_cpu_block *block, int64_t row, int64_t column, const REAL *a,
+                                           const REAL *b)
 {
-    for (int j = 0; j < TILE_COLUMNS; j++) {
-        const REAL *d = (const REAL *)block->d + row + (column + j) * block->ldd;
-        UNROLLED
-        for (size_t i = 0; i < TILE_ROWS; i += GEMMUX_CPU_LINE / sizeof(REAL))
-            __builtin_prefetch(d + i);
-        __builtin_prefetch(d + TILE_ROWS - 1);
-    }
-    TYPED(whole_tile)(block, row, column, a, TILE_ROWS, b, 1, GEMMUX_CPU_PACKED_LDB);
+    TYPED(whole_tile)(true, block, row, column, a, b);
 }
 
-TARGET __attribute__((noinline)) static void TYPED(strided_tile)(const gemmux_cpu_block *block, int64_t row,
-                                                                 int64_t column, const REAL *a, const REAL *b)
+TARGET OUT_OF_LINE void TYPED(strided_tile)(const gemmux_cpu_block *block, int64_t row, int64_t column, const REAL *a,
+                                            const REAL *b)
 {
-    TYPED(whole_tile)(block, row, column, a, block->a_step, b, block->b_step, block->ldb);
+    TYPED(whole_tile)(false, block, row, column, a, b);
 }
 
 TARGET GEMMUX_CPU_INLINE void TYPED(sum_columns)(int vectors, int64_t columns, const gemmux_cpu_block *block,
                                                  const REAL *a, const REAL *b, VECTOR tile[TILE_COLUMNS][TILE_VECTORS])
 {
     if (columns <= 2)
-        TYPED(sum_tile)(vectors, 2, columns, block->depth, a, block->a_step, b, block->b_step, block->ldb, tile);
+        TYPED(sum_tile)(false, vectors, 2, columns, block, a, b, tile);
     else if (columns <= 4)
-        TYPED(sum_tile)(vectors, 4, columns, block->depth, a, block->a_step, b, block->b_step, block->ldb, tile);
+        TYPED(sum_tile)(false, vectors, 4, columns, block, a, b, tile);
     else
-        TYPED(sum_tile)
-        (vectors, TILE_COLUMNS, columns, block->depth, a, block->a_step, b, block->b_step, block->ldb, tile);
+        TYPED(sum_tile)(false, vectors, TILE_COLUMNS, columns, block, a, b, tile);
 }
 
 /* A tile that may be cut short, and whose scalars may be complex. */
-TARGET __attribute__((noinline)) static void TYPED(any_tile)(const gemmux_cpu_block *block, int64_t row, int64_t column,
-                                                             const REAL *a, const REAL *b)
+TARGET OUT_OF_LINE void TYPED(any_tile)(const gemmux_cpu_block *block, int64_t row, int64_t column, const REAL *a,
+                                        const REAL *b)
 {
     const int64_t rows = gemmux_min(block->rows - row, TILE_ROWS);
     const int64_t columns = gemmux_min(block->columns - column, TILE_COLUMNS);
@@ -175,6 +187,18 @@ TARGET __attribute__((noinline)) static void TYPED(any_tile)(const gemmux_cpu_bl
             TYPED(update)(&copy, true, row + i * LANES, column + j, rows - i * LANES, tile[j][i]);
 }
 
+/* Asks for a tile's part of D, which is due when its sums are, and for a share of the next columns of B. */
+TARGET GEMMUX_CPU_INLINE void TYPED(look_ahead)(const gemmux_cpu_block *block, int64_t row, int64_t column,
+                                                const REAL *b)
+{
+    const int64_t columns = gemmux_min(block->columns - column, TILE_COLUMNS), share = row / TILE_ROWS;
+
+    for (int64_t j = 0; j < columns; j++)
+        TYPED(prefetch)((const REAL *)block->d + row + (column + j) * block->ldd, TILE_ROWS + 1);
+    if (share < TILE_COLUMNS)
+        TYPED(prefetch)(b + (TILE_COLUMNS + share) * block->ldb, GEMMUX_CPU_DEPTH);
+}
+
 TARGET static void TYPED(multiply)(const gemmux_cpu_block *block)
 {
     const bool real_scalars = block->alpha.imag == 0 && block->beta.imag == 0;
@@ -183,6 +207,8 @@ TARGET static void TYPED(multiply)(const gemmux_cpu_block *block)
     for (int64_t column = 0; column < block->columns; column += TILE_COLUMNS) {
         const REAL *a = block->a, *b = (const REAL *)block->b + column * block->ldb;
         for (int64_t row = 0; row < block->rows; row += TILE_ROWS, a += block->a_panel_stride) {
+            if (packed)
+                TYPED(look_ahead)(block, row, column, b);
             if (!real_scalars || row + TILE_ROWS > block->rows || column + TILE_COLUMNS > block->columns)
                 TYPED(any_tile)(block, row, column, a, b);
             else if (packed)

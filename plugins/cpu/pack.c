@@ -4,8 +4,8 @@
 #include "plugins/cpu/isa.h"
 
 enum {
-    STREAMS = 8,      /* columns that a copy reads side by side: few enough for the hardware to prefetch */
-    GATHER_SIDE = 64, /* of the squares in which other layouts and types are read */
+    STREAMS = 8,       /* columns that a copy reads side by side: few enough for the hardware to prefetch */
+    GATHER_SIDE = 256, /* of the squares in which other layouts and types are read */
 };
 
 typedef uint32_t four_words __attribute__((vector_size(16), aligned(4), may_alias));
@@ -118,28 +118,28 @@ GEMMUX_CPU_INLINE void convert_square(gemmux_type from_type, gemmux_type to_type
             const int64_t index =
                 swizzled ? gemmux_matrix_locate(matrix, line + inner->from[i]) : (start + inner->from[i]) * parts;
             if (to_type == GEMMUX_F32)
-                ((float *)to)[target + inner->to[i]] = plane ? gemmux_load_f32(from_type, plane, index) : 0;
+                ((float *)to)[target + inner->to[i]] = gemmux_load_f32(from_type, plane, index);
             else if (to_type == GEMMUX_F64)
-                ((double *)to)[target + inner->to[i]] = plane ? gemmux_load_f64(from_type, plane, index) : 0;
+                ((double *)to)[target + inner->to[i]] = gemmux_load_f64(from_type, plane, index);
             else
-                ((int32_t *)to)[target + inner->to[i]] = gemmux_load_i32(from_type, plane, index);
+                ((int32_t *)to)[target + inner->to[i]] = (int32_t)((const int8_t *)plane)[index];
         }
     }
 }
 
-/* A NULL plane is all zeros. The usual conversions get loops of their own, free of any test of type. */
+/* The usual conversions get loops of their own, free of any test of type. */
 static void gather_plane(const gemmux_matrix *matrix, const void *plane, gemmux_type to_type, void *to,
                          const axis *outer, const axis *inner)
 {
-    const bool swizzled = matrix->operand->swizzle.bits != 0, usual = plane && !swizzled;
+    const bool swizzled = matrix->operand->swizzle.bits != 0;
 
-    if (usual && to_type == GEMMUX_F32 && matrix->part == GEMMUX_F32)
+    if (!swizzled && to_type == GEMMUX_F32 && matrix->part == GEMMUX_F32)
         convert_square(GEMMUX_F32, GEMMUX_F32, false, matrix, plane, to, outer, inner);
-    else if (usual && to_type == GEMMUX_F32 && matrix->part == GEMMUX_BF16)
+    else if (!swizzled && to_type == GEMMUX_F32 && matrix->part == GEMMUX_BF16)
         convert_square(GEMMUX_BF16, GEMMUX_F32, false, matrix, plane, to, outer, inner);
-    else if (usual && to_type == GEMMUX_F32 && matrix->part == GEMMUX_F16)
+    else if (!swizzled && to_type == GEMMUX_F32 && matrix->part == GEMMUX_F16)
         convert_square(GEMMUX_F16, GEMMUX_F32, false, matrix, plane, to, outer, inner);
-    else if (usual && to_type == GEMMUX_F64 && matrix->part == GEMMUX_F64)
+    else if (!swizzled && to_type == GEMMUX_F64 && matrix->part == GEMMUX_F64)
         convert_square(GEMMUX_F64, GEMMUX_F64, false, matrix, plane, to, outer, inner);
     else
         convert_square(matrix->part, to_type, swizzled, matrix, plane, to, outer, inner);

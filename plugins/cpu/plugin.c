@@ -17,7 +17,8 @@ static const char *supports(const gemmux_kernel *self, const gemmux_query *query
 
     gemmux_cpu_schedule schedule;
     gemmux_cpu_schedule_make(isa, query->problem, query->device->processors, &schedule);
-    offer->microseconds = gemmux_cpu_schedule_microseconds(isa, query->problem, &schedule, query->device->clock_ghz);
+    offer->microseconds = gemmux_cpu_schedule_microseconds(isa, query->problem, &schedule, query->device->processors,
+                                                           query->device->clock_ghz);
     if (schedule.method != GEMMUX_CPU_MATVEC) /* whose order depends on how the operand lies */
         offer->summation_order = (uint64_t)isa->vector_bytes << 8 | schedule.method;
     return NULL;

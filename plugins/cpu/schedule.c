@@ -135,11 +135,13 @@ void gemmux_cpu_schedule_make(const gemmux_cpu_isa *isa, const gemmux_problem *p
     lay_out_scratch(problem, schedule);
 }
 
+/* Rises with the cycles alone, so that a narrower instruction set never wins by earning more threads. */
 double gemmux_cpu_schedule_microseconds(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
-                                        const gemmux_cpu_schedule *schedule, double clock_ghz)
+                                        const gemmux_cpu_schedule *schedule, int processors, double clock_ghz)
 {
-    const double call_us = 0.05, wake_us = 1, usual_ghz = 3;
-    const double cycles_per_us = 1000 * (clock_ghz > 0 ? clock_ghz : usual_ghz);
-    return call_us + (schedule->threads > 1 ? wake_us : 0) +
-           count_cycles(isa, problem, schedule) / schedule->threads / cycles_per_us;
+    const double call_us = 0.1, usual_ghz = 3, elements_per_tile = 96;
+    const double tiles = (double)(problem->m * problem->n * gemmux_problem_batches(problem)) / elements_per_tile;
+    const double cycles = count_cycles(isa, problem, schedule), alone = fmin(cycles, CYCLES_PER_THREAD);
+    const double shared = (cycles - alone) / fmax(1, fmin(processors, tiles));
+    return call_us + (alone + shared) / (1000 * (clock_ghz > 0 ? clock_ghz : usual_ghz));
 }

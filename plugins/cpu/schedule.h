@@ -31,6 +31,6 @@ void gemmux_cpu_schedule_make(const gemmux_cpu_isa *isa, const gemmux_problem *p
                               gemmux_cpu_schedule *schedule);
 
 double gemmux_cpu_schedule_microseconds(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
-                                        const gemmux_cpu_schedule *schedule, double clock_ghz);
+                                        const gemmux_cpu_schedule *schedule, int processors, double clock_ghz);
 
 #endif

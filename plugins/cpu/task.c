@@ -1,6 +1,6 @@
 #include "plugins/cpu/task.h"
 
-#include "plugins/common/epilogue.h"
+#include "plugins/cpu/finish.h"
 #include "plugins/cpu/pack.h"
 
 typedef struct task {
@@ -10,29 +10,6 @@ typedef struct task {
     gemmux_cpu_region region; /* of D */
     char *packed_a, *packed_b, *sums;
 } task;
-
-/* Runs the general epilogue on a part of D. `sums` is column-major, or NULL if there is no product. */
-static void finish(const task *task, const gemmux_cpu_region *region, const void *sums, int64_t ld)
-{
-    const gemmux_epilogue epilogue = *task->epilogue; /* a copy, which the stores to D cannot change */
-    const gemmux_type part = gemmux_type_real(task->schedule->sum_type);
-    const int64_t parts = task->schedule->parts;
-
-    for (int64_t j = 0; j < region->columns; j++) {
-        for (int64_t i = 0; i < region->rows; i++) {
-            const int64_t row = region->row + i, column = region->column + j, at = (i + j * ld) * parts;
-            const bool has_imag = sums && parts == 2;
-            if (part == GEMMUX_F32)
-                gemmux_epilogue_finish_f32(&epilogue, row, column, sums ? ((const float *)sums)[at] : 0,
-                                           has_imag ? ((const float *)sums)[at + 1] : 0);
-            else if (part == GEMMUX_F64)
-                gemmux_epilogue_finish_f64(&epilogue, row, column, sums ? ((const double *)sums)[at] : 0,
-                                           has_imag ? ((const double *)sums)[at + 1] : 0);
-            else
-                gemmux_epilogue_finish_i32(&epilogue, row, column, sums ? ((const int32_t *)sums)[at] : 0);
-        }
-    }
-}
 
 static void provide_a(const task *task, const gemmux_cpu_region *slice, gemmux_cpu_block *block)
 {
@@ -118,7 +95,8 @@ static void multiply_blocked(const task *task, int64_t k)
             provide_output(task, row, step == 0, &block);
             schedule->loops->multiply(&block);
             if (schedule->method == GEMMUX_CPU_BUFFERED && step + depth == k)
-                finish(task, &(gemmux_cpu_region){ row, column, rows, columns }, block.d, schedule->block_m);
+                gemmux_cpu_finish(task->epilogue, &(gemmux_cpu_region){ row, column, rows, columns }, block.d,
+                                  schedule->block_m);
         }
     }
 }
@@ -148,7 +126,7 @@ static void multiply_matvec(const task *task, const gemmux_problem *problem)
         else
             schedule->loops->matvec_by_columns(count, depth, matrix, depth_stride, x.data, task->sums);
     }
-    finish(task, region, task->sums, 1);
+    gemmux_cpu_finish(task->epilogue, region, task->sums, 1);
 }
 
 void gemmux_cpu_task_run(const gemmux_cpu_schedule *schedule, const gemmux_problem *problem, const gemmux_args *args,
@@ -169,7 +147,7 @@ void gemmux_cpu_task_run(const gemmux_cpu_schedule *schedule, const gemmux_probl
     };
 
     if (!epilogue.has_product) {
-        finish(&task, &task.region, NULL, 0);
+        gemmux_cpu_finish(&epilogue, &task.region, NULL, 0);
         return;
     }
     const gemmux_matrix a = gemmux_matrix_at(problem, &problem->a, args->a, args->a_imag, batch);

@@ -54,10 +54,8 @@ struct Tiling {
 template <class Real, class Bits>
 __device__ __forceinline__ Real widen(gemmux_type type, Bits bits)
 {
-    if (type == GEMMUX_I8)
+    if (std::is_integral_v<Real>)
         return Real(int8_t(bits));
-    if (type == GEMMUX_I32 || std::is_integral_v<Real>)
-        return Real(int32_t(bits));
     if (type == GEMMUX_F64 && sizeof(Real) == 8)
         return Real(__longlong_as_double(bits));
     return Real(type == GEMMUX_F16    ? gemmux_f16_to_f32(uint16_t(bits))
@@ -94,7 +92,7 @@ struct SliceLoader {
             const bool inside = along(i) < steps_left;
             fetched[0][i] = inside ? static_cast<const Stored *>(matrix.real)[index[i]] : 0;
             if constexpr (T::PARTS == 2)
-                fetched[1][i] = inside && matrix.imag ? static_cast<const Stored *>(matrix.imag)[index[i]] : 0;
+                fetched[1][i] = inside ? static_cast<const Stored *>(matrix.imag)[index[i]] : 0;
         }
     }
 
@@ -112,7 +110,7 @@ struct SliceLoader {
         }
 
         const int size = gemmux_type_size(matrix.part);
-        if (size == 1)
+        if (size == 1 || std::is_integral_v<typename T::Real>)
             fetch_as<uint8_t>(index, steps - step);
         else if (size == 2)
             fetch_as<uint16_t>(index, steps - step);

@@ -1,0 +1,70 @@
+#include "plugins/cpu/finish.h"
+
+#include "plugins/cpu/isa.h"
+
+static void finish_any(const gemmux_epilogue *epilogue, const gemmux_cpu_region *region, const void *sums, int64_t ld)
+{
+    const gemmux_type sum_type = gemmux_sum_type(epilogue->problem), part = gemmux_type_real(sum_type);
+
+    for (int64_t j = 0; j < region->columns; j++) {
+        for (int64_t i = 0; i < region->rows; i++) {
+            const int64_t row = region->row + i, column = region->column + j;
+            const gemmux_scalar sum = sums ? gemmux_load_scalar(sum_type, sums, i + j * ld) : (gemmux_scalar){ 0, 0 };
+            if (part == GEMMUX_F32)
+                gemmux_epilogue_finish_f32(epilogue, row, column, (float)sum.real, (float)sum.imag);
+            else if (part == GEMMUX_F64)
+                gemmux_epilogue_finish_f64(epilogue, row, column, sum.real, sum.imag);
+            else
+                gemmux_epilogue_finish_i32(epilogue, row, column, (int32_t)sum.real);
+        }
+    }
+}
+
+/* A neural network's layer: f32 sums, a column-major D, and neither C nor scales. For it the general epilogue would
+ * take as long as 500 products, most of that in finding out what there is to do. */
+static bool is_layer(const gemmux_epilogue *epilogue)
+{
+    const gemmux_operand *d = epilogue->d.operand;
+    return gemmux_sum_type(epilogue->problem) == GEMMUX_F32 && gemmux_operand_is_strided(d) && d->row_stride == 1 &&
+           epilogue->has_product && !epilogue->reads_c && !epilogue->scale_a && !epilogue->scale_b;
+}
+
+GEMMUX_CPU_INLINE void finish_layer(gemmux_type output, const gemmux_epilogue *epilogue,
+                                    const gemmux_cpu_region *region, const float *sums, int64_t ld)
+{
+    const gemmux_vector bias = epilogue->problem->bias;
+    const gemmux_activation activation = epilogue->problem->activation;
+    const float alpha = (float)epilogue->alpha.real;
+    const void *bias_values = epilogue->bias;
+    void *d = epilogue->d.real;
+
+    for (int64_t j = 0; j < region->columns; j++) {
+        const int64_t column = region->column + j, top = gemmux_matrix_index(&epilogue->d, region->row, column);
+        for (int64_t i = 0; i < region->rows; i++) {
+            float value = 0 + alpha * sums[i + j * ld]; /* the general epilogue's zeros are positive too */
+            if (bias_values)
+                value += gemmux_load_f32(bias.type, bias_values, gemmux_vector_index(&bias, region->row + i, column));
+            gemmux_store_f32(output, d, top + i, gemmux_activate(activation, value));
+        }
+    }
+}
+
+__attribute__((flatten)) static void finish_layer_of_any_type(const gemmux_epilogue *epilogue,
+                                                              const gemmux_cpu_region *region, const float *sums,
+                                                              int64_t ld)
+{
+    if (epilogue->d.part == GEMMUX_F32)
+        finish_layer(GEMMUX_F32, epilogue, region, sums, ld);
+    else if (epilogue->d.part == GEMMUX_BF16)
+        finish_layer(GEMMUX_BF16, epilogue, region, sums, ld);
+    else
+        finish_layer(epilogue->d.part, epilogue, region, sums, ld);
+}
+
+void gemmux_cpu_finish(const gemmux_epilogue *epilogue, const gemmux_cpu_region *region, const void *sums, int64_t ld)
+{
+    if (is_layer(epilogue))
+        finish_layer_of_any_type(epilogue, region, sums, ld);
+    else if (!epilogue->keeps_d)
+        finish_any(epilogue, region, sums, ld);
+}
