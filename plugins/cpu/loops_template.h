@@ -177,8 +177,10 @@ TARGET OUT_OF_LINE void TYPED(any_tile)(const gemmux_cpu_block *block, int64_t r
 
     if (rows <= LANES)
         TYPED(sum_columns)(1, columns, block, a, b, tile);
-    else if (TILE_VECTORS > 2 && rows <= (int64_t)2 * LANES)
+#if TILE_VECTORS > 2
+    else if (rows <= (int64_t)2 * LANES)
         TYPED(sum_columns)(2, columns, block, a, b, tile);
+#endif
     else
         TYPED(sum_columns)(TILE_VECTORS, columns, block, a, b, tile);
     const gemmux_cpu_block copy = *block;
