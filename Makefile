@@ -14,9 +14,10 @@ Settings
   PREFIX=/usr/local  BUILD=build  CC  CFLAGS  LDFLAGS  NVCCFLAGS  V=1 (show the commands)
 endef
 
-BUILD ?= build
+# Not taken from the environment, where conda's compilers give the name another meaning.
+BUILD := build
 PREFIX ?= /usr/local
-CFLAGS ?= -O2 -g
+CFLAGS ?= -g
 
 OBJ := $(BUILD)/obj
 LIB := $(BUILD)/lib
@@ -26,7 +27,7 @@ SONAME := libgemmux.so.0
 
 INCLUDES := -I. -Iinclude
 C_LANGUAGE := -std=c11 -D_GNU_SOURCE $(INCLUDES)
-HOST_FLAGS := $(C_LANGUAGE) -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread
+HOST_FLAGS := $(C_LANGUAGE) -O2 -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread
 CUDA_FLAGS := -std=c++17 -O3 -compress-mode=size -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra $(INCLUDES)
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
 

@@ -1,5 +1,7 @@
 # Finds the CUDA toolkit, and whether it works.
-CUDA ?= auto
+
+# Clusters often keep a path in the environment's CUDA, which is not meant for us.
+CUDA := $(or $(filter yes no,$(CUDA)),auto)
 ifeq ($(filter auto yes no,$(CUDA)),)
 $(error CUDA is "$(CUDA)", but must be auto, yes or no; CUDA_HOME names the toolkit's folder)
 endif
