@@ -1,0 +1,117 @@
+#include "plugins/common/hopper/choice.cuh"
+
+#include "plugins/common/partials.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace hopper
+{
+namespace
+{
+
+enum { CLUSTER_M, CLUSTER_N, CLUSTER_K, SPLIT_K, STAGES, BAND };
+constexpr int MAX_CLUSTER = 8; /* larger ones are not portable */
+
+const int64_t sides[] = { 1, 2, 0 }, depths[] = { 1, 2, 3, 4, 0 }, splits[] = { 1, 5, 0 }, rings[] = { 2, 3, 0 },
+              bands[] = { 1, 3, 0 };
+const gemmux_param params[] = {
+    { sizeof(gemmux_param), "cluster_m", "blocks along m that share their loads of B: 1, 2 or 4", sides },
+    { sizeof(gemmux_param), "cluster_n", "blocks along n that share their loads of A: 1, 2 or 4", sides },
+    { sizeof(gemmux_param), "cluster_k", "blocks that split k and add up through shared memory", depths },
+    { sizeof(gemmux_param), "split_k", "parts of k that a second kernel adds up in the workspace", splits },
+    { sizeof(gemmux_param), "stages", "steps of k that shared memory holds", rings },
+    { sizeof(gemmux_param), "band", "the width, in clusters, of the bands in which tiles are taken", bands },
+};
+
+int most_stages(const Shape &shape, int shared_bytes)
+{
+    return std::min(MAX_STAGES, (shared_bytes - shape.shared_bytes(0)) / shape.stage_bytes());
+}
+
+/* The blocks that run at once should cover a square of D, which needs the least of X and Y. */
+int default_band(const Shape &shape, const Tiling &tiling, const Choice &choice)
+{
+    constexpr int SIDE = 2048;
+    return tiling.y * shape.columns < SIDE ? 1 : ceil_div(SIDE, shape.rows() * choice.cluster_x);
+}
+
+bool is_side(int64_t blocks)
+{
+    return blocks == 0 || blocks == 1 || blocks == 2 || blocks == 4;
+}
+
+/* Calls `visit` with the value that a param forces, or else with each of its candidates. */
+template <class Visit>
+void for_each(int64_t forced, std::initializer_list<int> candidates, Visit visit)
+{
+    if (forced)
+        return visit(int(forced));
+    for (const int candidate : candidates)
+        visit(candidate);
+}
+
+} // namespace
+
+const gemmux_param *const PARAMS[] = {
+    &params[0], &params[1], &params[2], &params[3], &params[4], &params[5], nullptr
+};
+
+const char *choose(const Variant &variant, const gemmux_query &query, Choice *best)
+{
+    const gemmux_problem &problem = *query.problem;
+    const Shape &shape = variant.shape;
+    const Tiling tiling(variant, problem);
+    const int64_t *forced = query.params;
+    const int64_t forced_x = variant.for_x(forced[CLUSTER_M], forced[CLUSTER_N]);
+    const int64_t forced_y = variant.for_y(forced[CLUSTER_M], forced[CLUSTER_N]);
+    const int stages = most_stages(shape, std::min(query.device->shared_bytes, MAX_SHARED_BYTES));
+
+    if (double(tiling.x) * double(tiling.y) * double(tiling.batches) * double(std::max<int64_t>(forced[SPLIT_K], 1)) >
+        1 << 27)
+        return "it has more than 2^27 tiles";
+    if (!is_side(forced_x) || !is_side(forced_y) || forced[CLUSTER_K] < 0 || forced[CLUSTER_K] > MAX_CLUSTER ||
+        forced[SPLIT_K] < 0 || forced[STAGES] < 0 || forced[STAGES] == 1 || forced[STAGES] > stages || forced[BAND] < 0)
+        return "a param is out of range";
+
+    const int64_t tiles = tiling.x * tiling.y * tiling.batches;
+    const int processors = query.device->processors;
+    Choice choice{};
+    choice.stages = forced[STAGES] ? int(forced[STAGES]) : stages;
+    *best = {};
+    const auto consider = [&] {
+        const bool sums_fit = choice.stages * shape.stage_bytes() >= shape.planes * shape.rows() * shape.columns * 4;
+        if (choice.cluster() > MAX_CLUSTER || int64_t(choice.cluster_k) * choice.parts > tiling.steps ||
+            (choice.cluster_k > 1 && !sums_fit))
+            return;
+        if (choice.parts > 1 &&
+            (shape.planes > 1 || !gemmux_partials_fit(&problem, choice.parts, query.workspace_limit)))
+            return;
+        choice.microseconds = estimate(variant, query, tiling, choice);
+        if (best->parts == 0 || choice.microseconds < best->microseconds)
+            *best = choice;
+    };
+    for_each(forced_x, { 1, 2 }, [&](int cluster_x) {
+        for_each(forced_y, { 1, 2 }, [&](int cluster_y) {
+            for_each(forced[CLUSTER_K], { 1, 2, 3, 4, 8 }, [&](int cluster_k) {
+                if (!forced[CLUSTER_K] && cluster_k > 1 && tiles * cluster_k > 2 * processors)
+                    return;
+                choice.cluster_x = cluster_x, choice.cluster_y = cluster_y, choice.cluster_k = cluster_k;
+                choice.parts = forced[SPLIT_K] ? int(forced[SPLIT_K]) : 1;
+                consider();
+                if (forced[SPLIT_K] || cluster_k > 1 || 2 * tiles > processors)
+                    return;
+                choice.parts =
+                    int(std::clamp<int64_t>(processors / (tiling.units(choice) * choice.cluster()), 1, tiling.steps));
+                consider();
+            });
+        });
+    });
+    if (best->parts == 0)
+        return "its params ask for a cluster above 8 blocks, or for a split that k or memory cannot hold";
+    const int64_t band = forced[BAND] ? forced[BAND] : default_band(shape, tiling, *best);
+    best->band = int(std::min(band, ceil_div(tiling.x, best->cluster_x)));
+    return nullptr;
+}
+
+} // namespace hopper

@@ -1,0 +1,48 @@
+/* How a kernel is run on a problem: clusters, splits and order, and how long that should take. */
+#pragma once
+
+#include "plugins/common/hopper/variant.cuh"
+
+namespace hopper
+{
+
+extern const gemmux_param *const PARAMS[];
+
+struct Choice {
+    int cluster_x, cluster_y, cluster_k;
+    int parts; /* of k, which meet in the workspace */
+    int stages;
+    int band; /* clusters' tiles along x; the order of work runs through one band after another */
+    double microseconds;
+
+    int cluster() const
+    {
+        return cluster_x * cluster_y * cluster_k;
+    }
+};
+
+/* A problem counted in one variant's tiles. */
+struct Tiling {
+    int64_t x, y, batches, steps;
+
+    Tiling(const Variant &variant, const gemmux_problem &problem)
+        : x(ceil_div(variant.for_x(problem.m, problem.n), variant.shape.rows())),
+          y(ceil_div(variant.for_y(problem.m, problem.n), variant.shape.columns)),
+          batches(gemmux_problem_batches(&problem)),
+          steps(ceil_div(problem.k * gemmux_type_size(problem.a.type), STEP_BYTES))
+    {
+    }
+
+    int64_t units(const Choice &choice) const
+    {
+        return ceil_div(x, choice.cluster_x) * ceil_div(y, choice.cluster_y) * batches * choice.parts;
+    }
+};
+
+/* Makes the quickest choice that the query's params and workspace allow, or says why there is none. */
+const char *choose(const Variant &variant, const gemmux_query &query, Choice *best);
+
+/* The cost model. */
+double estimate(const Variant &variant, const gemmux_query &query, const Tiling &tiling, const Choice &choice);
+
+} // namespace hopper

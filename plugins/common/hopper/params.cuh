@@ -1,0 +1,74 @@
+/* What the host tells a Hopper kernel. A plan fills in all but addresses and scalars. */
+#pragma once
+
+#include "plugins/common/divisor.cuh"
+#include "plugins/common/hopper/tile.cuh"
+
+#include <cuda.h>
+
+namespace hopper
+{
+
+/* A unit of work is a cluster's tile of one matrix, over one part of k. Ranks count along x, then y, then k. */
+struct Schedule {
+    int units;
+    Divisor cluster_x, cluster_y;
+    int cluster_k;
+    Divisor tiles, parts, batch[GEMMUX_BATCH_MODES - 1];
+    int tiles_y;
+    /* Tiles go in bands along x, of which the last may be narrower. */
+    Divisor band_tiles, band_width, last_band_width;
+    int last_band;
+    /* Each block that shares in a tile's k has `steps` steps, and the first `longer_shares` have one more. */
+    int steps, longer_shares;
+    int step_elements;
+};
+
+/* How X or Y gets into a stage. Blocks that share it each fetch a part of every box for all. */
+struct Feed {
+    int mn_major;
+    int sharers; /* a bit for the rank of each, counted from the first */
+    int boxes, box_rows, box_bytes;
+    int part_extent, part_bytes;        /* rows if K-major, else k */
+    int batch_step[GEMMUX_BATCH_MODES]; /* 1, or 0 for a broadcast */
+};
+
+/* C, D, a bias or a scale, as threads address it. */
+struct Strided {
+    const void *planes[MAX_PLANES]; /* the first is NULL if there is no such operand */
+    gemmux_type type;               /* of a plane */
+    int64_t x_stride, y_stride, batch_stride[GEMMUX_BATCH_MODES];
+};
+
+struct Output {
+    Strided d;
+    int extent_x, extent_y;
+    int x_contiguous;
+    int by_tma;     /* else D is unaligned, and threads copy it out */
+    int part_batch; /* what a part of k adds to the last batch coordinate */
+};
+
+struct Terms {
+    int quick; /* they need only the family's `quick` */
+    int integer_sums;
+    gemmux_activation activation;
+    float alpha[MAX_PLANES], beta[MAX_PLANES];
+    double exact_alpha, exact_beta; /* for an i32 result */
+    float imag_sign;                /* of the sums */
+    const void *device_alpha, *device_beta;
+    Strided c;
+    Strided x_scales[2], x_bias; /* the same all along y */
+    Strided y_scale, y_bias;
+};
+
+struct Params {
+    CUtensorMap input_maps[PRODUCERS][MAX_PLANES], d_maps[MAX_PLANES];
+    int stages;
+    int loop; /* which of the family's main loops */
+    Schedule schedule;
+    Feed feeds[PRODUCERS];
+    Output output;
+    Terms terms;
+};
+
+} // namespace hopper

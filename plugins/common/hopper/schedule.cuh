@@ -1,0 +1,61 @@
+/* Which block does what. Clusters take units in turn, so no counter is needed and the result never varies. */
+#pragma once
+
+#include "plugins/common/hopper/params.cuh"
+#include "plugins/common/hopper/ptx.cuh"
+
+namespace hopper
+{
+
+/* A block's place in its cluster. */
+struct Seat {
+    int x, y, k;
+
+    DEVICE explicit Seat(const Schedule &schedule)
+    {
+        k = cluster_rank();
+        x = schedule.cluster_x.take(k);
+        y = schedule.cluster_y.take(k);
+    }
+};
+
+/* The blocks of a cluster that work on the same stretch of k, and so share loads. Their ranks are consecutive. */
+DEVICE int sharing_blocks(const Schedule &schedule)
+{
+    return schedule.cluster_x.value * schedule.cluster_y.value;
+}
+
+/* One block's share of a unit. It may lie past the edge of D: loads then give zeros, and stores are dropped. */
+struct Work {
+    int x, y; /* its first element */
+    int batch[GEMMUX_BATCH_MODES];
+    int part;
+    int first_step, steps;
+};
+
+template <class Tile>
+DEVICE Work work_of(const Schedule &schedule, const Seat &seat, int unit)
+{
+    Work work;
+    int band = schedule.tiles.take(unit);
+    work.part = schedule.parts.take(unit);
+    work.batch[0] = schedule.batch[0].take(unit);
+    work.batch[1] = schedule.batch[1].take(unit);
+    work.batch[2] = unit;
+
+    /* Every other band runs backwards, so that it starts on the part of Y that is still in L2. */
+    int y = schedule.band_tiles.take(band);
+    const int x = band * schedule.band_width.value +
+                  (band == schedule.last_band ? schedule.last_band_width : schedule.band_width).take(y);
+    if (band % 2)
+        y = schedule.tiles_y - 1 - y;
+    work.x = (x * schedule.cluster_x.value + seat.x) * Tile::rows;
+    work.y = (y * schedule.cluster_y.value + seat.y) * Tile::columns;
+
+    const int share = work.part * schedule.cluster_k + seat.k;
+    work.first_step = share * schedule.steps + min(share, schedule.longer_shares);
+    work.steps = schedule.steps + (share < schedule.longer_shares);
+    return work;
+}
+
+} // namespace hopper

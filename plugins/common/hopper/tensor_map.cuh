@@ -1,0 +1,30 @@
+/* TMA's tensor maps. A plan keeps the recipe, and each run adds the address: encoding takes under 0.1 us. */
+#pragma once
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+#include <gemmux/plugin.h>
+
+namespace hopper
+{
+
+/* Five dimensions: the contiguous side, the other side, and the batch modes. */
+struct MapRecipe {
+    PFN_cuTensorMapEncodeTiled_v12000 encoder;
+    CUtensorMapDataType type;
+    CUtensorMapSwizzle swizzle;
+    cuuint64_t extents[5], strides[4];
+    cuuint32_t box[5];
+
+    /* For the plain `rows` x `columns` matrices of `operand`, in boxes of `box_rows` rows of `span` bytes. An f32
+     * operand that `rounds_to_tf32` is rounded to nearest on the way in, where the tensor core would truncate. */
+    gemmux_status describe(const gemmux_operand &operand, int64_t rows, int64_t columns, const int64_t *batch, int span,
+                           int box_rows, bool rounds_to_tf32);
+
+    gemmux_status encode(const void *address, CUtensorMap *map) const;
+};
+
+/* Whether TMA can address a plain operand. */
+bool tma_can_reach(const gemmux_operand &operand);
+
+} // namespace hopper

@@ -1,0 +1,63 @@
+/* A Hopper kernel as the host sees it: compiled code, which way round it runs, and the three steps of the ABI. */
+#pragma once
+
+#include "plugins/common/hopper/params.cuh"
+
+namespace hopper
+{
+
+struct Variant {
+    void (*function)(Params);
+    Shape shape;
+    bool swapped; /* X is B, and Y is A */
+
+    /* Its family's part on the host. */
+    const char *(*refuses)(const Variant &variant, const gemmux_problem &problem);
+    int (*main_loop)(const Variant &variant, const gemmux_problem &problem);
+
+    template <class T>
+    const T &for_x(const T &of_m, const T &of_n) const
+    {
+        return swapped ? of_n : of_m;
+    }
+
+    template <class T>
+    const T &for_y(const T &of_m, const T &of_n) const
+    {
+        return swapped ? of_m : of_n;
+    }
+
+    bool x_is_mn_major(const gemmux_problem &problem) const
+    {
+        return for_x(!gemmux_operand_is_transposed(&problem.a), bool(gemmux_operand_is_transposed(&problem.b)));
+    }
+
+    bool y_is_mn_major(const gemmux_problem &problem) const
+    {
+        return for_y(!gemmux_operand_is_transposed(&problem.a), bool(gemmux_operand_is_transposed(&problem.b)));
+    }
+};
+
+/* A plugin's table. Each shape is listed under its tile of D, such as "128x256", and swapped unless it is square. */
+class Catalogue
+{
+    static constexpr int CAPACITY = 48;
+
+    struct Entry {
+        gemmux_kernel kernel;
+        Variant variant;
+        char name[16];
+    } entries[CAPACITY];
+    const gemmux_kernel *table[CAPACITY + 1];
+    int count;
+
+  public:
+    void add(Variant variant, uint64_t features, const char *summary);
+
+    const gemmux_kernel *const *kernels() const
+    {
+        return table;
+    }
+};
+
+} // namespace hopper

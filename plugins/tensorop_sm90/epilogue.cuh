@@ -1,0 +1,160 @@
+/* The real family's epilogue, for one block of 64 rows. All that is the same along y, alpha included, folds into one
+ * factor and one addend for each of a thread's two rows. */
+#pragma once
+
+#include "plugins/common/activation.h"
+#include "plugins/common/hopper/writer.cuh"
+
+namespace hopper
+{
+
+class RealEpilogue
+{
+    const Terms &terms;
+    const Output &output;
+    float factor[2], addend[2];
+    float beta;
+    bool has_product = true;
+
+    static DEVICE int row_of(int i)
+    {
+        return i / 2 % 2;
+    }
+
+    template <gemmux_activation ACTIVATION>
+    static DEVICE void activate(float (&values)[SLAB_SUMS])
+    {
+#pragma unroll
+        for (float &value : values)
+            value = gemmux_activate(ACTIVATION, value);
+    }
+
+    /* An i32 result is worked out in f64, which holds it exactly. */
+    DEVICE void finish_integers(const uint32_t (&sums)[SLAB_SUMS], const Place &place, float (&bits)[SLAB_SUMS]) const
+    {
+        const double alpha = terms.device_alpha ? *static_cast<const int32_t *>(terms.device_alpha) : terms.exact_alpha;
+        const double beta = terms.device_beta ? *static_cast<const int32_t *>(terms.device_beta) : terms.exact_beta;
+#pragma unroll
+        for (int i = 0; i < SLAB_SUMS; i++)
+            bits[i] = __uint_as_float(sums[i]);
+        if (alpha == 1 && beta == 0)
+            return;
+        float c[SLAB_SUMS] = {};
+        if (beta != 0)
+            gather(terms.c, output, place, c);
+#pragma unroll
+        for (int i = 0; i < SLAB_SUMS; i++)
+            bits[i] = __int_as_float(gemmux_f64_to_i32(alpha * int32_t(sums[i]) + beta * __float_as_int(c[i])));
+    }
+
+  public:
+    template <class Tile>
+    static DEVICE void prefetch(const Params &params, const Place &place)
+    {
+        const Terms &terms = params.terms;
+        const int x = min(place.x + int(thread_in_group()) % (Tile::blocks * BLOCK_ROWS), params.output.extent_x - 1);
+        const auto fetch = [&](const Strided &vector) {
+            if (vector.planes[0])
+                asm volatile("prefetch.global.L1 [%0];" ::"l"(static_cast<const char *>(vector.planes[0]) +
+                                                              (batch_offset(vector, place) + x * vector.x_stride) *
+                                                                  (is_16_bit(vector.type) ? 2 : 4)));
+        };
+        fetch(terms.x_bias);
+        fetch(terms.x_scales[0]);
+        fetch(terms.x_scales[1]);
+    }
+
+    DEVICE RealEpilogue(const Params &params, const Place &place) : terms(params.terms), output(params.output)
+    {
+        float alpha = terms.alpha[0];
+        beta = terms.beta[0];
+        if (terms.device_alpha) {
+            alpha = *static_cast<const float *>(terms.device_alpha);
+            beta = *static_cast<const float *>(terms.device_beta);
+            has_product = alpha != 0;
+        }
+        factor[0] = factor[1] = alpha;
+        addend[0] = addend[1] = -0.0F; /* which changes nothing, not even a zero's sign */
+#pragma unroll
+        for (const Strided &vector : terms.x_scales) {
+            if (vector.planes[0]) {
+                float scale[2];
+                gather<2, 2>(vector, output, place, scale);
+                factor[0] *= scale[0], factor[1] *= scale[1];
+            }
+        }
+        if (terms.x_bias.planes[0])
+            gather<2, 2>(terms.x_bias, output, place, addend);
+    }
+
+    template <gemmux_type TYPE>
+    DEVICE void quick(const uint32_t *sums, int /* plane */, Pairs &pairs) const
+    {
+        float values[SLAB_SUMS];
+#pragma unroll
+        for (int i = 0; i < SLAB_SUMS; i++)
+            values[i] = fmaf(__uint_as_float(sums[i]), factor[row_of(i)], addend[row_of(i)]);
+        round_slab<TYPE>(values, pairs);
+        if (terms.activation == GEMMUX_RELU) {
+#pragma unroll
+            for (uint32_t &pair : pairs) {
+                if constexpr (TYPE == GEMMUX_F16)
+                    asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(0));
+                else
+                    asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(0));
+            }
+        }
+    }
+
+    DEVICE void general(const uint32_t (&planes)[1][SLAB_SUMS], const Place &place,
+                        float (&results)[1][SLAB_SUMS]) const
+    {
+        const auto &sums = planes[0];
+        auto &values = results[0];
+        if (output.d.type == GEMMUX_I32)
+            return finish_integers(sums, place, values);
+
+        if (terms.integer_sums) {
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = float(int32_t(sums[i]));
+        } else {
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = __uint_as_float(sums[i]);
+        }
+        if (terms.y_scale.planes[0]) {
+            float scale[SLAB_SUMS];
+            gather(terms.y_scale, output, place, scale);
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] *= scale[i];
+        }
+#pragma unroll
+        for (int i = 0; i < SLAB_SUMS; i++)
+            values[i] = has_product ? fmaf(values[i], factor[row_of(i)], addend[row_of(i)]) : addend[row_of(i)] + 0.0F;
+
+            /* A loop, so that the code of `gather` stands once for both. */
+#pragma unroll 1
+        for (int is_c = !terms.y_bias.planes[0]; is_c < (beta != 0 ? 2 : 1); is_c++) {
+            float term[SLAB_SUMS];
+            gather(is_c ? terms.c : terms.y_bias, output, place, term);
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = fmaf(is_c ? beta : 1, term[i], values[i]);
+        }
+
+        if (terms.activation == GEMMUX_NO_ACTIVATION)
+            return;
+        if (terms.activation == GEMMUX_RELU)
+            activate<GEMMUX_RELU>(values);
+        else if (terms.activation == GEMMUX_GELU_TANH)
+            activate<GEMMUX_GELU_TANH>(values);
+        else if (terms.activation == GEMMUX_GELU_ERF)
+            activate<GEMMUX_GELU_ERF>(values);
+        else
+            activate<GEMMUX_SILU>(values);
+    }
+};
+
+} // namespace hopper

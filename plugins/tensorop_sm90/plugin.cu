@@ -1,0 +1,74 @@
+/* tensorop_sm90: real products on Hopper's tensor cores. The kernel is plugins/common/hopper/kernel.cuh. */
+#include "plugins/common/hopper/variant.cuh"
+#include "plugins/tensorop_sm90/family.cuh"
+
+namespace hopper
+{
+namespace
+{
+
+constexpr uint64_t FEATURES =
+    GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) | GEMMUX_FEATURE_TYPE(GEMMUX_F32) |
+    GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) | GEMMUX_FEATURE_TYPE(GEMMUX_E5M2) | GEMMUX_FEATURE_TYPE(GEMMUX_I8) |
+    GEMMUX_FEATURE_TYPE(GEMMUX_I32) | GEMMUX_FEATURE_MIXED_INPUTS | GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_SEPARATE_C |
+    GEMMUX_FEATURE_DEVICE_SCALARS | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_BIAS |
+    GEMMUX_FEATURE_SCALES | GEMMUX_FEATURE_RELU | GEMMUX_FEATURE_GELU_TANH | GEMMUX_FEATURE_GELU_ERF |
+    GEMMUX_FEATURE_SILU;
+
+bool is_fp8(gemmux_type type)
+{
+    return type == GEMMUX_E4M3 || type == GEMMUX_E5M2;
+}
+
+const char *refuses(const Variant &variant, const gemmux_problem &problem)
+{
+    const gemmux_type in = problem.a.type;
+    if (in != problem.b.type && !(is_fp8(in) && is_fp8(problem.b.type)))
+        return "only the two FP8 types can be mixed";
+    if (in == GEMMUX_I32 || (problem.d.type == GEMMUX_I32 && in != GEMMUX_I8))
+        return "i32 is only the result of i8";
+    if (in == GEMMUX_F32 && problem.math != GEMMUX_MATH_TF32)
+        return "f32 needs the math mode tf32";
+    if (gemmux_type_size(in) != 2 && (variant.x_is_mn_major(problem) || variant.y_is_mn_major(problem)))
+        return "8-bit and f32 inputs must be contiguous along k";
+    if (is_fp8(in) && problem.math != GEMMUX_MATH_FAST_ACCUM && !can_promote(variant.shape))
+        return "this tile has no registers left for accurate FP8 sums";
+    return nullptr;
+}
+
+int main_loop(const Variant &variant, const gemmux_problem &problem)
+{
+    const gemmux_type x = variant.for_x(problem.a.type, problem.b.type),
+                      y = variant.for_y(problem.a.type, problem.b.type);
+    if (is_fp8(x))
+        return (problem.math == GEMMUX_MATH_FAST_ACCUM ? LOOP_FP8_FAST : LOOP_FP8) + (x == GEMMUX_E5M2) * X_BIT +
+               (y == GEMMUX_E5M2) * Y_BIT;
+    if (gemmux_type_size(x) == 2)
+        return (x == GEMMUX_F16 ? LOOP_F16 : LOOP_BF16) + variant.x_is_mn_major(problem) * X_BIT +
+               variant.y_is_mn_major(problem) * Y_BIT;
+    return x == GEMMUX_F32 ? LOOP_TF32 : LOOP_I8;
+}
+
+} // namespace
+} // namespace hopper
+
+const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
+{
+    using namespace hopper;
+    static Catalogue catalogue;
+    static const gemmux_plugin plugin = { sizeof plugin, "Hopper tensor cores: TMA, wgmma and clusters",
+                                          catalogue.kernels() };
+    plugin_host = host;
+    if (!*catalogue.kernels()) {
+        const Compiled tiles[] = {
+            compiled<2, 1, 256>(), compiled<2, 1, 224>(), compiled<2, 1, 192>(), compiled<2, 1, 160>(),
+            compiled<2, 1, 128>(), compiled<2, 1, 96>(),  compiled<2, 1, 64>(),  compiled<2, 1, 32>(),
+            compiled<3, 1, 192>(), compiled<2, 2, 160>(), compiled<1, 1, 64>(),  compiled<1, 1, 32>(),
+            compiled<1, 1, 96>(),  compiled<3, 1, 160>(),
+        };
+        for (const Compiled &tile : tiles)
+            catalogue.add({ tile.function, tile.shape, false, refuses, main_loop }, FEATURES,
+                          "f16, bf16, FP8, i8 and TF32 with any epilogue");
+    }
+    return &plugin;
+}

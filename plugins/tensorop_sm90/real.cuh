@@ -1,0 +1,96 @@
+/* The real family: one kernel for each tile holds the main loops of all types and transpositions. The loops are
+ * short, so sharing all that surrounds them keeps the plugin small and quick to build. */
+#pragma once
+
+#include "plugins/common/hopper/kernel.cuh"
+#include "plugins/tensorop_sm90/epilogue.cuh"
+#include "plugins/tensorop_sm90/family.cuh"
+
+namespace hopper
+{
+
+struct Real {
+    using Epilogue = RealEpilogue;
+
+    template <class Type, bool X_MN = false, bool Y_MN = false, class Tile>
+    static DEVICE void accumulate(Reader<Tile> &reader, int steps, typename Tile::Sums &sums)
+    {
+        reader.overlapped(steps, [&](uint32_t x_stage, uint32_t y_stage, bool adds) {
+            const Descriptor<Tile::rows, X_MN> x(x_stage);
+            const Descriptor<Tile::columns, Y_MN> y(y_stage);
+#pragma unroll
+            for (int slice = 0; slice < STEP_SLICES; slice++)
+#pragma unroll
+                for (int block = 0; block < Tile::blocks; block++)
+                    wgmma<Type, Tile::columns, X_MN, Y_MN>(sums[block][0], x.at(slice, block * BLOCK_ROWS), y.at(slice),
+                                                           adds || slice > 0);
+        });
+    }
+
+    /* Sums one step of N columns on the tensor core, in `step`, and adds that to `sums` in f32. */
+    template <class Type, int N, class Done>
+    static DEVICE void promote(uint32_t x_rows, uint32_t y_rows, uint32_t *step, uint32_t *sums, Done done_reading)
+    {
+        const Descriptor<BLOCK_ROWS, false> x(x_rows);
+        const Descriptor<N, false> y(y_rows);
+        wgmma_begin();
+#pragma unroll
+        for (int slice = 0; slice < STEP_SLICES; slice++)
+            wgmma<Type, N>(step, x.at(slice), y.at(slice), slice > 0);
+        wgmma_commit();
+        wgmma_wait<0>();
+        pin<N / 2>(step);
+        done_reading();
+#pragma unroll
+        for (int i = 0; i < N / 2; i++)
+            sums[i] = __float_as_uint(__uint_as_float(sums[i]) + __uint_as_float(step[i]));
+        pin<N / 2>(sums); /* so that the next piece can reuse the registers of `step` */
+    }
+
+    /* FP8 sums keep only 13 fraction bits on the tensor core, so they leave it after every 128 of k. One group's
+     * additions hide behind the other's wgmma. The widest tile goes in two pieces, for want of registers. */
+    template <class Type, class Tile>
+    static DEVICE void accumulate_promoted(Reader<Tile> &reader, int steps, typename Tile::Sums &sums)
+    {
+        if constexpr (can_promote(Tile::shape())) {
+            constexpr int N = Tile::columns, SECOND = N == 256 ? 128 : 0, FIRST = N - SECOND;
+#pragma unroll
+            for (int i = 0; i < N / 2; i++)
+                sums[0][0][i] = 0;
+            uint32_t step[FIRST / 2];
+            reader.one_by_one(steps, [&](uint32_t x, uint32_t y, auto release) {
+                if constexpr (SECOND > 0)
+                    promote<Type, SECOND>(x, y + FIRST * STEP_BYTES, step, sums[0][0] + FIRST / 2, [] {});
+                promote<Type, FIRST>(x, y, step, sums[0][0], release);
+            });
+        }
+    }
+
+    template <class Tile>
+    static DEVICE void multiply(const Params &params, Reader<Tile> &reader, int steps, typename Tile::Sums &sums)
+    {
+        with_constant<REAL_LOOPS>(params.loop, [&](auto loop) {
+            constexpr int LOOP = decltype(loop)::value;
+            constexpr bool X = LOOP & X_BIT, Y = LOOP & Y_BIT;
+            if constexpr (LOOP == LOOP_I8)
+                accumulate<I8>(reader, steps, sums);
+            else if constexpr (LOOP == LOOP_TF32)
+                accumulate<Tf32>(reader, steps, sums);
+            else if constexpr (LOOP >= LOOP_FP8)
+                accumulate_promoted<Fp8<X, Y>>(reader, steps, sums);
+            else if constexpr (LOOP >= LOOP_FP8_FAST)
+                accumulate<Fp8<X, Y>>(reader, steps, sums);
+            else
+                accumulate<std::conditional_t<LOOP >= LOOP_BF16, Bf16, F16>, X, Y>(reader, steps, sums);
+        });
+    }
+};
+
+template <int GROUPS, int BLOCKS, int COLUMNS>
+Compiled compiled()
+{
+    using Chosen = Tile<GROUPS, BLOCKS, COLUMNS>;
+    return { gemm<Real, Chosen>, Chosen::shape() };
+}
+
+} // namespace hopper
