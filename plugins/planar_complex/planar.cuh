@@ -1,0 +1,106 @@
+/* The planar family. A stage holds both planes of X and of Y, and serves four products into two sets of sums.
+ * With sx and sy -1 for a conjugated operand and else 1, and s = sx sy:
+ *
+ *     real = Xr Yr - s Xi Yi          imag = sy (Xr Yi + s Xi Yr)
+ *
+ * wgmma negates for free, so two loops cover all conjugations, and sy is left to the epilogue. */
+#pragma once
+
+#include "plugins/common/hopper/kernel.cuh"
+#include "plugins/common/planar_epilogue.h"
+
+namespace hopper
+{
+
+/* The bits of Params::loop. */
+enum { X_MN_MAJOR = 1, Y_MN_MAJOR = 2, ONE_CONJUGATE = 4, IN_BF16 = 8, PLANAR_LOOPS = 16 };
+
+class PlanarEpilogue
+{
+    const Terms &terms;
+    const Output &output;
+    gemmux_c32 alpha, beta;
+    bool has_product = true;
+
+  public:
+    template <class Tile>
+    static DEVICE void prefetch(const Params &, const Place &)
+    {
+    }
+
+    DEVICE PlanarEpilogue(const Params &params, const Place &)
+        : terms(params.terms),
+          output(params.output), alpha{ terms.alpha[0], terms.alpha[1] }, beta{ terms.beta[0], terms.beta[1] }
+    {
+        if (terms.device_alpha) {
+            alpha = *static_cast<const gemmux_c32 *>(terms.device_alpha);
+            beta = *static_cast<const gemmux_c32 *>(terms.device_beta);
+            has_product = alpha.real != 0 || alpha.imag != 0;
+        }
+    }
+
+    /* Alpha is real, so the planes do not mix. */
+    template <gemmux_type TYPE>
+    DEVICE void quick(const uint32_t *sums, int plane, Pairs &pairs) const
+    {
+        float values[SLAB_SUMS];
+#pragma unroll
+        for (int i = 0; i < SLAB_SUMS; i++)
+            values[i] = __uint_as_float(sums[i]) * (plane == 0 ? alpha.real : alpha.real * terms.imag_sign);
+        round_slab<TYPE>(values, pairs);
+    }
+
+    /* The writer rounds the results, so all is f32 here. */
+    DEVICE void general(const uint32_t (&sums)[2][SLAB_SUMS], const Place &place, float (&values)[2][SLAB_SUMS]) const
+    {
+        float real[SLAB_SUMS], imag[SLAB_SUMS];
+#pragma unroll
+        for (int i = 0; i < SLAB_SUMS; i++) {
+            real[i] = has_product ? __uint_as_float(sums[0][i]) : 0;
+            imag[i] = has_product ? __uint_as_float(sums[1][i]) * terms.imag_sign : 0;
+        }
+        if (beta.real == 0 && beta.imag == 0)
+            return gemmux_planar_epilogue(GEMMUX_F32, GEMMUX_F32, SLAB_SUMS, alpha, real, imag, { 0, 0 }, nullptr,
+                                          nullptr, values[0], values[1]);
+        float c[2][SLAB_SUMS];
+        gather(terms.c, output, place, c[0], 0);
+        gather(terms.c, output, place, c[1], 1);
+        gemmux_planar_epilogue(GEMMUX_F32, GEMMUX_F32, SLAB_SUMS, alpha, real, imag, beta, c[0], c[1], values[0],
+                               values[1]);
+    }
+};
+
+struct Planar {
+    using Epilogue = PlanarEpilogue;
+
+    template <int LOOP, class Tile>
+    static DEVICE void accumulate(Reader<Tile> &reader, int steps, typename Tile::Sums &sums)
+    {
+        using Type = std::conditional_t<(LOOP & IN_BF16) != 0, Bf16, F16>;
+        constexpr bool X_MN = LOOP & X_MN_MAJOR, Y_MN = LOOP & Y_MN_MAJOR, S_IS_NEGATIVE = LOOP & ONE_CONJUGATE;
+        constexpr int N = Tile::columns;
+        static_assert(Tile::blocks == 1);
+        uint32_t *real = sums[0][0], *imag = sums[0][1];
+        reader.overlapped(steps, [&](uint32_t x_stage, uint32_t y_stage, bool adds) {
+            const Descriptor<Tile::rows, X_MN> x(x_stage);
+            const Descriptor<N, Y_MN> y(y_stage);
+#pragma unroll
+            for (int slice = 0; slice < STEP_SLICES; slice++) {
+                const uint64_t xr = x.at(slice), xi = x.at(slice, Tile::rows), yr = y.at(slice), yi = y.at(slice, N);
+                wgmma<Type, N, X_MN, Y_MN>(real, xr, yr, adds || slice > 0);
+                wgmma<Type, N, X_MN, Y_MN>(imag, xr, yi, adds || slice > 0);
+                wgmma<Type, N, X_MN, Y_MN, !S_IS_NEGATIVE>(real, xi, yi, true);
+                wgmma<Type, N, X_MN, Y_MN, S_IS_NEGATIVE>(imag, xi, yr, true);
+            }
+        });
+    }
+
+    template <class Tile>
+    static DEVICE void multiply(const Params &params, Reader<Tile> &reader, int steps, typename Tile::Sums &sums)
+    {
+        with_constant<PLANAR_LOOPS>(params.loop,
+                                    [&](auto loop) { accumulate<decltype(loop)::value>(reader, steps, sums); });
+    }
+};
+
+} // namespace hopper
