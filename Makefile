@@ -11,7 +11,7 @@ Settings
   CUDA=auto        `no` leaves out the CUDA plugins; `yes` makes an unusable nvcc an error
   CUDA_HOME=DIR    the toolkit; by default that of the nvcc on PATH, then /usr/local/cuda
   FETCH=missing    which of cJSON and Check to download into $$(BUILD): `missing`, `all` or `none`
-  PREFIX=/usr/local  BUILD=build  CC  CFLAGS  LDFLAGS  NVCCFLAGS  V=1 (show the commands)
+  PREFIX=/usr/local  BUILD=build  CC  CFLAGS  LDFLAGS  NVCCFLAGS  WERROR=yes|no  V=1 (show the commands)
 endef
 
 # Not taken from the environment, where conda's compilers give the name another meaning.
@@ -25,9 +25,12 @@ PLUGIN_DIR := $(LIB)/gemmux/plugins
 VERSION := $(shell sed -n 's/^.define GEMMUX_VERSION_[A-Z]* //p' include/gemmux/base.h | paste -sd.)
 SONAME := libgemmux.so.0
 
+# Each compiler release finds new things to warn of, which must not stop a user's build. GCC 12 is the one CI has.
+WERROR ?= $(if $(filter 12 12.%,$(shell $(CC) -dumpversion)),yes,no)
+
 INCLUDES := -I. -Iinclude
 C_LANGUAGE := -std=c11 -D_GNU_SOURCE $(INCLUDES)
-HOST_FLAGS := $(C_LANGUAGE) -O2 -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread
+HOST_FLAGS := $(C_LANGUAGE) -O2 -Wall -Wextra $(if $(filter yes,$(WERROR)),-Werror) -fPIC -fvisibility=hidden -pthread
 CUDA_FLAGS := -std=c++17 -O3 -compress-mode=size -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra $(INCLUDES)
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
 
