@@ -7,8 +7,14 @@
  *     FMA_f32, FMA_f64              x * y + z on vectors
  *     load_words, store_words       move only the first 4-byte words of a vector of f32; the others load as zeros */
 
-#define FMA_i32(x, y, z) ((x) * (y) + (z))
+#ifdef __clang__ /* which would unroll by GCC's count before it knows the loop's own */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#pragma clang diagnostic ignored "-Wpass-failed"
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
+
+#define FMA_i32(x, y, z) ((x) * (y) + (z))
 #define OUT_OF_LINE static __attribute__((noinline)) /* so that a tile has all the registers to itself */
 #define PREFETCH_STEPS 8
 #define MATVEC_STREAMS 8 /* columns or rows read side by side */
