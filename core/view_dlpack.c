@@ -17,6 +17,11 @@ static const struct {
 };
 enum { CODE_COUNT = sizeof codes / sizeof *codes };
 
+gemmux_status gemmux_dlpack_refuse_null(void)
+{
+    return REFUSE_ARGUMENT("tensor is NULL");
+}
+
 gemmux_status gemmux_dlpack_import(int device_type, int code, int bits, int lanes, gemmux_type *type)
 {
     if (device_type != DEVICE_CPU && device_type != DEVICE_CUDA && device_type != DEVICE_CUDA_HOST &&

@@ -8,6 +8,7 @@
 #include <gemmux/view.h>
 
 /* The library's halves of the conversions, in DLPack's numbers. */
+GEMMUX_API gemmux_status gemmux_dlpack_refuse_null(void);
 GEMMUX_API gemmux_status gemmux_dlpack_import(int device_type, int code, int bits, int lanes, gemmux_type *type);
 GEMMUX_API gemmux_status gemmux_dlpack_export(const gemmux_view *view, uint8_t *code, uint8_t *bits, int32_t *ndim,
                                               int64_t *shape, int64_t *strides);
@@ -21,6 +22,8 @@ GEMMUX_API gemmux_status gemmux_dlpack_export(const gemmux_view *view, uint8_t *
 /* Takes a tensor in host or CUDA memory. The view is valid as long as the tensor's data is. */
 static inline gemmux_status gemmux_view_from_dlpack(const DLTensor *tensor, gemmux_view *view)
 {
+    if (!tensor)
+        return gemmux_dlpack_refuse_null();
     gemmux_type type = GEMMUX_NO_TYPE;
     const gemmux_status status = gemmux_dlpack_import((int)tensor->device.device_type, tensor->dtype.code,
                                                       tensor->dtype.bits, tensor->dtype.lanes, &type);
@@ -36,6 +39,8 @@ static inline gemmux_status gemmux_view_from_dlpack(const DLTensor *tensor, gemm
 static inline gemmux_status gemmux_view_to_dlpack(const gemmux_view *view, DLDevice device, int64_t *shape,
                                                   int64_t *strides, DLTensor *tensor)
 {
+    if (!tensor)
+        return gemmux_dlpack_refuse_null();
     DLDataType dtype = { 0, 0, 1 };
     int32_t ndim = 0;
     const gemmux_status status = gemmux_dlpack_export(view, &dtype.code, &dtype.bits, &ndim, shape, strides);

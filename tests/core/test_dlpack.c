@@ -89,12 +89,13 @@ START_TEST(tensor_without_strides_is_row_major_and_dense_groups_merge)
 }
 END_TEST
 
-START_TEST(tensor_on_a_foreign_device_is_refused)
+START_TEST(missing_tensor_or_one_on_a_foreign_device_is_refused)
 {
     DLTensor tensor = { data, { kDLROCM, 0 }, 0, { kDLFloat, 32, 1 }, NULL, NULL, 0 };
     gemmux_view view;
     ck_assert_int_eq(gemmux_view_from_dlpack(&tensor, &view), GEMMUX_ERROR_UNSUPPORTED);
     test_assert_contains("device", gemmux_last_error(), "neither the host nor CUDA");
+    ck_assert_int_eq(gemmux_view_from_dlpack(NULL, &view), GEMMUX_ERROR_ARGUMENT);
     const DLDeviceType usable[] = { kDLCPU, kDLCUDA, kDLCUDAHost, kDLCUDAManaged };
     for (int row = 0; row < TEST_COUNT(usable); row++) {
         tensor.device.device_type = usable[row];
@@ -113,7 +114,7 @@ Suite *dlpack_suite(void)
 #ifdef DLPACK_DLPACK_H_
     test_add_table(tcase, tensor_goes_to_a_view_and_back, types);
     tcase_add_test(tcase, tensor_without_strides_is_row_major_and_dense_groups_merge);
-    tcase_add_test(tcase, tensor_on_a_foreign_device_is_refused);
+    tcase_add_test(tcase, missing_tensor_or_one_on_a_foreign_device_is_refused);
 #else
     test_add_if(false, "DLPack's header", tcase, &(TTest){ .name = "conversions" }, 1);
 #endif

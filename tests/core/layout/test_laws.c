@@ -193,10 +193,10 @@ START_TEST(products_and_divides_of_permutations_are_permutations)
         const gemmux_tuple size = gemmux_tuple_integer(test_layout_size(&block) * test_layout_size(&pattern));
         test_expect_ok(gemmux_layout_col_major(&size, &whole));
         test_expect_ok(gemmux_layout_logical_divide(&whole, &block, &divided));
-        const gemmux_layout *results[] = { &product, &blocked, &divided };
+        const gemmux_layout results[] = { product, blocked, divided };
         for (int which = 0; which < TEST_COUNT(results); which++)
-            test_expect(test_layout_size(results[which]) == size.value[0] && is_permutation(results[which]), "%s",
-                        test_layout_text(results[which]));
+            test_expect(test_layout_size(&results[which]) == size.value[0] && is_permutation(&results[which]), "%s",
+                        test_layout_text(&results[which]));
     }
 }
 END_TEST
