@@ -7,14 +7,14 @@
 
 bool bench_buffer_create(bench_buffer *buffer, gemmux_device_kind device, size_t size)
 {
-    const size_t allocated = bench_round_up(size ? size : 1, BENCH_BUFFER_ALIGN);
+    const size_t allocated = size ? size : 1; /* no more, so that a memory checker sees any overrun */
     void *data = NULL;
 
     *buffer = (bench_buffer){ .device = device };
     if (device == GEMMUX_DEVICE_CUDA) {
         if (!bench_gpu_allocate(allocated, &data))
             return bench_fail("no room for %zu bytes on the GPU: %s", size, bench_error());
-    } else if (!(data = aligned_alloc(BENCH_BUFFER_ALIGN, allocated))) {
+    } else if (posix_memalign(&data, BENCH_BUFFER_ALIGN, allocated) != 0) {
         return bench_fail("no room for %zu bytes on the host", size);
     }
     buffer->data = data;

@@ -1,0 +1,34 @@
+/* Values of the real types as doubles. These conversions share no code with the kernels', which they help to judge. */
+#ifndef GEMMUX_BENCH_NUMBER_H
+#define GEMMUX_BENCH_NUMBER_H
+
+#include <gemmux/base.h>
+
+/* The standard deviation of random integers, which makes use of the range of i8. */
+enum { BENCH_INTEGER_DEVIATION = 40 };
+
+double bench_number_load(gemmux_type type, const void *from);
+
+/* Rounds once, to nearest even. FP8 and the integers saturate; the other types overflow to infinity. */
+void bench_number_store(gemmux_type type, void *to, double value);
+double bench_number_round(gemmux_type type, double value);
+
+/* Rounding x to the type errs by at most relative * |x| + absolute, short of overflow. */
+typedef struct bench_rounding {
+    double relative, absolute;
+} bench_rounding;
+
+bench_rounding bench_number_rounding(gemmux_type type);
+
+static inline int bench_type_is_integer(gemmux_type type)
+{
+    return type == GEMMUX_I8 || type == GEMMUX_I32;
+}
+
+/* The size of one part of any type. */
+static inline int64_t bench_part_size(gemmux_type type)
+{
+    return gemmux_type_size(gemmux_type_real(type));
+}
+
+#endif

@@ -1,0 +1,166 @@
+#include "bench/routine.h"
+
+#include "bench/buffer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STATE_ALIGN = 128 };
+
+bool bench_kernel_is_selected(const gemmux_kernel_info *kernel, const char *patterns)
+{
+    if (!patterns)
+        return !(kernel->kernel->flags & GEMMUX_KERNEL_VENDOR);
+    for (const char *next = patterns; *next; next += *next == ',') {
+        char pattern[BENCH_NAME_SIZE];
+        const size_t length = strcspn(next, ",");
+
+        snprintf(pattern, sizeof pattern, "%.*s", (int)length, next);
+        if (gemmux_kernel_matches(kernel, pattern))
+            return true;
+        next += length;
+    }
+    return false;
+}
+
+int bench_kernel_param_count(const gemmux_kernel *kernel)
+{
+    int count = 0;
+    while (kernel->params && count < GEMMUX_MAX_PARAMS && kernel->params[count])
+        count++;
+    return count;
+}
+
+void bench_params_format(const gemmux_kernel *kernel, const int64_t *values, char text[BENCH_NAME_SIZE])
+{
+    text[0] = '\0';
+    for (int i = 0; i < bench_kernel_param_count(kernel); i++) {
+        const size_t used = strlen(text);
+        if (values[i] != 0)
+            snprintf(text + used, BENCH_NAME_SIZE - used, "%s%s=%" PRId64, used ? "," : "", kernel->params[i]->name,
+                     values[i]);
+    }
+}
+
+/* The reverse of bench_params_format. False if the text names a param that the kernel lacks. */
+static bool parse_params(const gemmux_kernel *kernel, const char *text, int64_t *values)
+{
+    const int count = bench_kernel_param_count(kernel);
+
+    while (text && *text) {
+        const size_t length = strcspn(text, "=");
+        char *end = NULL;
+        int i = 0;
+
+        while (i < count && (strncmp(kernel->params[i]->name, text, length) != 0 || kernel->params[i]->name[length]))
+            i++;
+        if (i == count || text[length] != '=')
+            return false;
+        values[i] = strtoll(text + length + 1, &end, 10);
+        text = end + (*end == ',');
+    }
+    return true;
+}
+
+/* Returns why the kernel does not take the copy, or NULL. */
+static const char *ask_copy_kernel(const gemmux_kernel *kernel, const bench_choice *choice, gemmux_query *query,
+                                   gemmux_offer *offer)
+{
+    if (query->problem->features & ~kernel->features)
+        return "it lacks a feature";
+    if (!parse_params(kernel, choice->params, query->params))
+        return "it has no such param";
+    const char *refusal = kernel->supports(kernel, query, offer);
+    return !refusal && offer->workspace_size > query->workspace_limit ? "it needs too much workspace" : refusal;
+}
+
+static gemmux_status create_copy(bench_routine *routine, const bench_choice *choice, const gemmux_problem *problem)
+{
+    const char *refusal = "none is loaded";
+    const gemmux_kernel_info *info, *best = NULL;
+    gemmux_query accepted = { 0 };
+
+    for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
+        const uint64_t limit = choice->workspace_limit ? choice->workspace_limit : UINT64_MAX;
+        gemmux_query query = { sizeof query, problem, choice->device, limit, { 0 } };
+        gemmux_offer offer = { .struct_size = sizeof offer };
+
+        if (info->kernel->operation != GEMMUX_OPERATION_COPY || info->kernel->device != problem->device ||
+            !bench_kernel_is_selected(info, choice->kernel))
+            continue;
+        refusal = ask_copy_kernel(info->kernel, choice, &query, &offer);
+        if (!refusal && (!best || offer.microseconds < routine->estimate)) {
+            best = info;
+            accepted = query;
+            routine->estimate = offer.microseconds;
+            routine->workspace_size = offer.workspace_size;
+        }
+    }
+    if (!best) {
+        bench_fail("no copy kernel takes the problem: %s", refusal);
+        return GEMMUX_ERROR_UNSUPPORTED;
+    }
+
+    const size_t state_size = bench_round_up(best->kernel->state_size + 1, STATE_ALIGN);
+    routine->name = best->name;
+    routine->copy_state = aligned_alloc(STATE_ALIGN, state_size);
+    routine->copy_problem = malloc(sizeof *problem);
+    if (!routine->copy_state || !routine->copy_problem) {
+        bench_fail("out of host memory");
+        return GEMMUX_ERROR_MEMORY;
+    }
+    memset(routine->copy_state, 0, state_size);
+    *routine->copy_problem = *problem;
+    const gemmux_status status =
+        best->kernel->prepare ? best->kernel->prepare(best->kernel, &accepted, routine->copy_state) : GEMMUX_OK;
+    if (bench_ok(status))
+        routine->copy = best->kernel;
+    return status;
+}
+
+static gemmux_status create_plan(bench_routine *routine, const bench_choice *choice, const gemmux_problem *problem)
+{
+    const gemmux_plan_options options = {
+        .struct_size = sizeof options,
+        .kernel = choice->kernel,
+        .params = choice->params && *choice->params ? choice->params : NULL,
+        .workspace_limit = choice->workspace_limit,
+        .flags = choice->direct ? GEMMUX_PLAN_DIRECT : 0,
+    };
+    const gemmux_status status = gemmux_plan_create_with(choice->ctx, problem, &options, &routine->plan);
+
+    if (bench_ok(status)) {
+        routine->name = gemmux_plan_kernel(routine->plan);
+        routine->workspace_size = gemmux_plan_workspace_size(routine->plan);
+    }
+    return status;
+}
+
+gemmux_status bench_routine_create(bench_routine *routine, const bench_choice *choice, const gemmux_problem *problem)
+{
+    *routine = (bench_routine){ 0 };
+    const gemmux_status status = choice->operation == GEMMUX_OPERATION_COPY ? create_copy(routine, choice, problem)
+                                                                            : create_plan(routine, choice, problem);
+    if (status != GEMMUX_OK)
+        bench_routine_destroy(routine);
+    return status;
+}
+
+void bench_routine_destroy(bench_routine *routine)
+{
+    if (routine->copy && routine->copy->release)
+        routine->copy->release(routine->copy, routine->copy_state);
+    free(routine->copy_state);
+    free(routine->copy_problem);
+    gemmux_plan_destroy(routine->plan);
+    *routine = (bench_routine){ 0 };
+}
+
+bool bench_routine_run(const bench_routine *routine, const gemmux_args *args)
+{
+    if (routine->copy)
+        return bench_ok(routine->copy->run(routine->copy, routine->copy_problem, routine->copy_state, args));
+    return bench_ok(gemmux_plan_run(routine->plan, args));
+}

@@ -1,0 +1,45 @@
+/* Something that can be run on a problem's operands: a plan, or a copy kernel called through its own table. */
+#ifndef GEMMUX_BENCH_ROUTINE_H
+#define GEMMUX_BENCH_ROUTINE_H
+
+#include "bench/error.h"
+
+#include <gemmux/inspect.h>
+
+enum { BENCH_NAME_SIZE = 256 };
+
+typedef struct bench_choice {
+    gemmux_context *ctx;
+    const gemmux_device *device;
+    gemmux_operation operation;
+    const char *kernel; /* a pattern, or NULL to leave it to the rules */
+    const char *params;
+    uint64_t workspace_limit; /* 0 for the default */
+    bool direct;
+} bench_choice;
+
+typedef struct bench_routine {
+    const char *name;
+    uint64_t workspace_size;
+    double estimate; /* microseconds */
+    gemmux_plan *plan;
+    const gemmux_kernel *copy;
+    gemmux_problem *copy_problem;
+    void *copy_state;
+} bench_routine;
+
+/* A copy's problem must be canonical. After a failure the routine is all zeros, and the status is
+ * GEMMUX_ERROR_UNSUPPORTED if nothing takes the problem. */
+gemmux_status bench_routine_create(bench_routine *routine, const bench_choice *choice, const gemmux_problem *problem);
+void bench_routine_destroy(bench_routine *routine);
+bool bench_routine_run(const bench_routine *routine, const gemmux_args *args);
+
+/* Whether any of a list of patterns, parted by commas, selects the kernel. NULL selects all but vendors' kernels. */
+bool bench_kernel_is_selected(const gemmux_kernel_info *kernel, const char *patterns);
+
+int bench_kernel_param_count(const gemmux_kernel *kernel);
+
+/* Writes one value for each of the kernel's params as "split_k=4,band=8", less those that are 0. */
+void bench_params_format(const gemmux_kernel *kernel, const int64_t *values, char text[BENCH_NAME_SIZE]);
+
+#endif

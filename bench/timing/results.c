@@ -1,0 +1,96 @@
+#include "bench/timing/results.h"
+
+#include "bench/gpu.h"
+#include "bench/number.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+typedef struct library_search {
+    const char *stem, *path;
+} library_search;
+
+static int match_library(struct dl_phdr_info *library, size_t size, void *user)
+{
+    library_search *search = user;
+
+    (void)size;
+    if (strstr(library->dlpi_name, search->stem))
+        search->path = library->dlpi_name;
+    return search->path != NULL;
+}
+
+/* Finds a function of a library that a plugin has loaded, and stores it at `slot`. */
+static bool find_loaded(const char *stem, const char *name, void *slot)
+{
+    library_search search = { stem, NULL };
+    void *library = dl_iterate_phdr(match_library, &search) ? dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *function = library ? dlsym(library, name) : NULL;
+
+    if (library)
+        dlclose(library);
+    memcpy(slot, &function, sizeof function);
+    return function != NULL;
+}
+
+void bench_results_write_setting(const bench_stage *stage, const char *commit, FILE *file)
+{
+    size_t (*cublas_version)(void) = NULL;
+    const char *(*openblas_config)(void) = NULL;
+    char driver[128];
+
+    if (stage->device.kind == GEMMUX_DEVICE_CUDA) {
+        bench_gpu_driver_version(driver, sizeof driver);
+        fprintf(file, "# gpu: %s\n# driver: %s\n", stage->device.name, driver);
+    } else {
+        fprintf(file, "# cpu: %s\n# threads: %d\n", stage->device.name, stage->device.processors);
+    }
+    if (find_loaded("libcublasLt.so", "cublasLtGetVersion", &cublas_version)) {
+        const size_t version = cublas_version();
+        fprintf(file, "# cublas: %zu.%zu.%zu\n", version / 10000, version / 100 % 100, version % 100);
+    }
+    if (find_loaded("libopenblas", "openblas_get_config", &openblas_config))
+        fprintf(file, "# blas: %s\n", openblas_config());
+    fprintf(file, "# gemmux: %s\n# commit: %s\n", gemmux_version(), commit);
+}
+
+void bench_results_write_header(const bench_workload *workload, bool race, FILE *file)
+{
+    bench_workload_write_header(workload, file);
+    fputs(race ? "kernel,params,us,peer_us,estimate_us,ratio\n" : "kernel,us,peer_us,lt_best_us,ratio\n", file);
+}
+
+void bench_results_write_row(const bench_workload *workload, const bench_row *row, const bench_timing *timing,
+                             bool race, FILE *file)
+{
+    const double figures[] = { timing->us, timing->peer_us, race ? timing->estimate_us : timing->lt_best_us,
+                               bench_timing_ratio(timing) };
+
+    bench_workload_write_row(workload, row, file);
+    bench_csv_write(file, timing->kernel);
+    if (race) {
+        fputc(',', file);
+        bench_csv_write(file, timing->params);
+    }
+    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) {
+        fputc(',', file);
+        if (figures[i] > 0)
+            fprintf(file, "%.3f", figures[i]);
+    }
+    fputc('\n', file);
+}
+
+double bench_timing_ratio(const bench_timing *timing)
+{
+    return timing->us > 0 ? timing->peer_us / timing->us : 0;
+}
+
+double bench_row_speed(const bench_row *row, double us)
+{
+    const double parts = gemmux_type_is_complex(row->in) ? 2 : 1;
+    const double values = (double)row->m * (double)row->n * (double)row->batch * parts;
+    const double each = row->op == GEMMUX_OPERATION_COPY ? (double)bench_part_size(row->in) : (double)row->k * parts;
+
+    return 2 * values * each / us * 1e-6;
+}
