@@ -1,0 +1,100 @@
+#include "bench/conformance/case.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+gemmux_status bench_case_plan(const bench_case *test, const bench_subject *subject, bench_routine *routine)
+{
+    const bench_choice choice = {
+        .ctx = subject->ctx,
+        .device = subject->device,
+        .operation = subject->info->kernel->operation,
+        .kernel = subject->info->name,
+        .params = test->params,
+        .workspace_limit = test->workspace_limit,
+        .direct = !test->adapted,
+    };
+    return bench_routine_create(routine, &choice, &test->problem);
+}
+
+static void describe_batch_strides(FILE *text, const gemmux_problem *problem, const int64_t *strides)
+{
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES && problem->batch[mode] > 1; mode++)
+        fprintf(text, "%s %" PRId64, mode ? "" : ", batch strides", strides[mode]);
+}
+
+static void describe_nest(FILE *text, const char *axis, const gemmux_nest *nest)
+{
+    if (nest->extent[0])
+        fprintf(text, ", every %" PRId64 " %s a step of %" PRId64, nest->extent[0], axis, nest->stride[0]);
+}
+
+static void describe_operand(FILE *text, char name, const gemmux_problem *problem, const gemmux_operand *operand)
+{
+    const gemmux_swizzle swizzle = operand->swizzle;
+
+    if (operand->type == GEMMUX_NO_TYPE)
+        return;
+    fprintf(text, "    %c: %s, row stride %" PRId64 ", column stride %" PRId64 ", aligned to %d", name,
+            gemmux_type_name(operand->type), operand->row_stride, operand->col_stride, operand->align);
+    describe_batch_strides(text, problem, operand->batch_stride);
+    describe_nest(text, "rows", &operand->row_nest);
+    describe_nest(text, "columns", &operand->col_nest);
+    if (swizzle.bits)
+        fprintf(text, ", Sw<%d,%d,%d> from %" PRId64, swizzle.bits, swizzle.base, swizzle.shift,
+                operand->swizzle_origin);
+    fprintf(text, "%s%s\n", operand->flags & GEMMUX_CONJUGATE ? ", conjugated" : "",
+            operand->flags & GEMMUX_POINTER_ARRAY ? ", by pointer array" : "");
+}
+
+static void describe_vector(FILE *text, const char *name, const gemmux_problem *problem, const gemmux_vector *vector)
+{
+    static const char *const axes[] = { "tensor", "row", "column" };
+
+    if (vector->type == GEMMUX_NO_TYPE)
+        return;
+    fprintf(text, "    %s: %s per %s", name, gemmux_type_name(vector->type), axes[vector->axis]);
+    describe_batch_strides(text, problem, vector->batch_stride);
+    fputc('\n', text);
+}
+
+static void describe_scalar(FILE *text, const char *name, gemmux_scalar value)
+{
+    fprintf(text, ", %s %g", name, value.real);
+    if (value.imag != 0)
+        fprintf(text, "%+gi", value.imag);
+}
+
+void bench_case_describe(const bench_case *test, char *buffer, size_t size)
+{
+    static const char *const activations[] = { "", ", relu", ", gelu", ", gelu_erf", ", silu" };
+    static const char *const maths[] = { "", ", tf32", ", fast_accum" };
+    const gemmux_problem *problem = &test->problem;
+    FILE *text = fmemopen(buffer, size, "w");
+
+    buffer[0] = '\0';
+    if (!text)
+        return;
+    fprintf(text, "    m %" PRId64 ", n %" PRId64, problem->m, problem->n);
+    if (problem->b.type)
+        fprintf(text, ", k %" PRId64, problem->k);
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES && problem->batch[mode] > 1; mode++)
+        fprintf(text, "%s %" PRId64, mode ? " x" : ", batch", problem->batch[mode]);
+    if (problem->b.type) {
+        describe_scalar(text, "alpha", test->alpha);
+        describe_scalar(text, "beta", test->beta);
+    }
+    fprintf(text, "%s%s%s, %s values\n", problem->beta == GEMMUX_BETA_ON_DEVICE ? " on the device" : "",
+            activations[problem->activation], maths[problem->math], test->exact ? "integer" : "random");
+    fprintf(text, "    params: %s; workspace: %" PRIu64 " bytes%s%s\n", *test->params ? test->params : "none",
+            test->workspace_size, test->workspace_limit ? ", limited" : "",
+            test->adapted ? "; through the adapter" : "");
+    describe_operand(text, 'A', problem, &problem->a);
+    describe_operand(text, 'B', problem, &problem->b);
+    describe_operand(text, 'C', problem, &problem->c);
+    describe_operand(text, 'D', problem, &problem->d);
+    describe_vector(text, "bias", problem, &problem->bias);
+    describe_vector(text, "scale_a", problem, &problem->scale_a);
+    describe_vector(text, "scale_b", problem, &problem->scale_b);
+    fclose(text);
+}

@@ -1,0 +1,78 @@
+/* A conformance case, and how one is drawn at random from a recipe. */
+#ifndef GEMMUX_BENCH_CASE_H
+#define GEMMUX_BENCH_CASE_H
+
+#include "bench/random.h"
+#include "bench/routine.h"
+
+/* The kernel that is being checked, and where. */
+typedef struct bench_subject {
+    const gemmux_kernel_info *info;
+    gemmux_context *ctx;
+    const gemmux_device *device;
+} bench_subject;
+
+/* Every case runs twice, and must give the same bits. This is how the second run differs. */
+typedef enum bench_encore {
+    BENCH_AGAIN,       /* only in the garbage in its workspace */
+    BENCH_BURST,       /* it is three calls back to back */
+    BENCH_REPLAY,      /* both runs are replays of one graph, and the second finds the first's workspace */
+    BENCH_LATE_WRITER, /* it follows a kernel that lets it start, and only then writes the operands */
+} bench_encore;
+
+typedef struct bench_case {
+    gemmux_problem problem;
+    gemmux_scalar alpha, beta;
+    char params[BENCH_NAME_SIZE];
+    uint64_t workspace_limit, workspace_size;
+    uint64_t seed; /* of the operands' values and places */
+    bool adapted;  /* the kernel takes it only through the adapter */
+    bool exact;    /* its values are small integers */
+    bench_encore encore;
+} bench_case;
+
+typedef enum bench_shape {
+    BENCH_EDGES,         /* up to three tiles each way, ending on or near an edge */
+    BENCH_TINY,          /* less than any tile */
+    BENCH_THIN,          /* few rows or few columns */
+    BENCH_DEEP,          /* many more steps of k than any pipeline has stages */
+    BENCH_DEEPEST,       /* one tile, and k past 16384 */
+    BENCH_GRID,          /* dozens of tiles */
+    BENCH_WAVE,          /* a few more tiles than processors */
+    BENCH_WAVES,         /* several tiles for each processor, odd both ways */
+    BENCH_MANY_MATRICES, /* several small matrices for each processor */
+    BENCH_MOST_MATRICES, /* more tiny ones than the second dimension of a grid can count */
+} bench_shape;
+
+typedef enum bench_storage {
+    BENCH_ANY_STORAGE,
+    BENCH_ALIGNED, /* every column starts on 16 bytes, wherever it ends */
+    BENCH_TIGHT,
+    BENCH_A_UNALIGNED,
+    BENCH_B_UNALIGNED,
+    BENCH_OUTPUT_UNALIGNED,
+    BENCH_ALL_UNALIGNED,
+} bench_storage;
+
+/* What a case must have. All else is drawn. */
+typedef struct bench_recipe {
+    bench_shape shape;
+    bench_storage storage;
+    uint64_t features;
+    gemmux_type in, out;
+    bool fixes_ops;
+    unsigned transposed, conjugated; /* if so: bit 0 for A, bit 1 for B */
+    int param;
+    int64_t param_value; /* 0 fixes no param */
+    bool adapted;
+    bool modest; /* draw only what a choosy kernel is likely to take */
+} bench_recipe;
+
+bench_case bench_case_draw(const bench_subject *subject, const bench_recipe *recipe, bench_random *random);
+
+gemmux_status bench_case_plan(const bench_case *test, const bench_subject *subject, bench_routine *routine);
+
+/* A few indented lines that give all of the case but its values. */
+void bench_case_describe(const bench_case *test, char *text, size_t size);
+
+#endif

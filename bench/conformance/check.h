@@ -1,0 +1,34 @@
+/* The conformance suite: forces kernels in turn over every kind of problem that they claim. */
+#ifndef GEMMUX_BENCH_CHECK_H
+#define GEMMUX_BENCH_CHECK_H
+
+#include "bench/routine.h"
+
+typedef enum bench_grade { BENCH_SKIPPED, BENCH_PASSED, BENCH_FLUNKED } bench_grade;
+
+typedef struct bench_verdict {
+    bench_grade grade;
+    int cases; /* that ran */
+    double seconds;
+    /* Skipped: why. Passed: what the kernel declares but never accepted, if anything. Flunked: the smallest failing
+     * cases, each with its fault. */
+    char text[4 * BENCH_MESSAGE_SIZE];
+} bench_verdict;
+
+typedef struct bench_check_options {
+    uint64_t seed;
+    bool quick;          /* far fewer cases, each in an allocation of its own */
+    bool in_process;     /* for debuggers and sanitizers: a crash or a hang then ends or stalls the caller */
+    int64_t only_case;   /* from 1, as a failure gives it; 0 for all */
+    double case_seconds; /* after which a kernel has hung; 0 for the default */
+    /* Called in the caller's process, for each kernel in order. The other is optional, and is called often. */
+    void (*report)(void *user, const gemmux_kernel_info *kernel, const bench_verdict *verdict);
+    void (*progress)(void *user, int finished);
+    void *user;
+} bench_check_options;
+
+/* The kernels run in a child process, and one that crashes, hangs or faults the GPU costs only itself. So the caller
+ * must not have started CUDA. False only if the suite could not run. */
+bool bench_check(const gemmux_kernel_info *const *kernels, int count, const bench_check_options *options);
+
+#endif

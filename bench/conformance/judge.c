@@ -1,0 +1,144 @@
+#include "bench/conformance/judge.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAP_ROWS = 12, MAP_COLUMNS = 64 };
+
+typedef struct tally {
+    int64_t wrong, wrong_matrices, last_matrix;
+    int64_t cell_rows, cell_columns;
+    int64_t cells[MAP_ROWS][MAP_COLUMNS]; /* the wrong values in each block of the first wrong matrix */
+    char first[256];
+} tally;
+
+static void count_wrong(tally *t, int64_t batch, int64_t row, int64_t column, int part, bench_expected expected,
+                        double got)
+{
+    if (t->wrong++ == 0)
+        snprintf(t->first, sizeof t->first,
+                 "%s(%" PRId64 ", %" PRId64 ") of matrix %" PRId64 " is %.9g, not %.9g to within %.3g",
+                 part ? "Im D" : "D", row, column, batch, got, expected.value, expected.bound);
+    t->wrong_matrices += batch != t->last_matrix;
+    t->last_matrix = batch;
+    t->cells[row / t->cell_rows][column / t->cell_columns] += t->wrong_matrices == 1;
+}
+
+/* Leaves `value` alone if the case lacks the item. */
+static inline void load(const bench_matrix *matrix, const char *bytes, int64_t row, int64_t column, double value[2])
+{
+    for (int part = 0; part < matrix->parts; part++) {
+        const char *address = bytes + matrix->origin[part] + bench_matrix_locate(matrix, row, column);
+        value[part] = bench_matrix_sign(matrix, part) * bench_number_load(matrix->part, address);
+    }
+}
+
+static void judge_matrix(const bench_image *image, const bench_values *values, int64_t batch, const char *before,
+                         char *after, tally *t)
+{
+    const bench_case *test = image->test;
+    const gemmux_problem *p = &test->problem;
+    /* A copy is an empty product, with A as C and a beta of 1. */
+    const bool is_copy = p->b.type == GEMMUX_NO_TYPE;
+    const gemmux_scalar beta = is_copy ? (gemmux_scalar){ 1, 0 } : test->beta;
+    const bench_matrix c = bench_image_matrix(image,
+                                              is_copy     ? BENCH_ITEM_A
+                                              : p->c.type ? BENCH_ITEM_C
+                                                          : BENCH_ITEM_D,
+                                              batch);
+    const bench_matrix d = bench_image_matrix(image, BENCH_ITEM_D, batch);
+    const bench_matrix bias = bench_image_matrix(image, BENCH_ITEM_BIAS, batch);
+    const bench_matrix scale_a = bench_image_matrix(image, BENCH_ITEM_SCALE_A, batch);
+    const bench_matrix scale_b = bench_image_matrix(image, BENCH_ITEM_SCALE_B, batch);
+    const int part_size = gemmux_type_size(d.part);
+
+    for (int64_t column = 0; column < p->n; column++) {
+        const bench_sum *sums = values->sums[values->column_lines[batch * p->n + column]];
+
+        for (int64_t row = 0; row < p->m; row++) {
+            const bench_sum *sum = &sums[values->row_lines[batch * p->m + row]];
+            const int64_t element = bench_matrix_locate(&d, row, column);
+            double row_scale[2] = { 1 }, column_scale[2] = { 1 };
+
+            load(&scale_a, before, row, column, row_scale);
+            load(&scale_b, before, row, column, column_scale);
+            const double scale = row_scale[0] * column_scale[0];
+            bench_terms terms = { .alpha = { scale * test->alpha.real, scale * test->alpha.imag }, .beta = beta };
+            load(&bias, before, row, column, terms.bias);
+            if (beta.real != 0 || beta.imag != 0)
+                load(&c, before, row, column, terms.c);
+
+            for (int part = 0; part < d.parts; part++) {
+                const int64_t at = d.origin[part] + element;
+                const bench_expected expected = bench_expect(&values->accuracy, sum, &terms, part);
+                const double got = bench_matrix_sign(&d, part) * bench_number_load(d.part, after + at);
+
+                if (!bench_accepts(&values->accuracy, expected, got))
+                    count_wrong(t, batch, row, column, part, expected, got);
+                for (int i = 0; i < part_size; i++)
+                    after[at + i] = before[at + i];
+            }
+        }
+    }
+}
+
+/* The smallest power of two that cuts `extent` into at most `cells`, so that cells line up with tiles. */
+static int64_t cell_size(int64_t extent, int cells)
+{
+    int64_t size = 1;
+    while (size * cells < extent)
+        size *= 2;
+    return size;
+}
+
+static int64_t cell_extent(int64_t extent, int64_t size, int64_t cell)
+{
+    return extent - cell * size < size ? extent - cell * size : size;
+}
+
+static bool report_wrong(const tally *t, const gemmux_problem *p, int parts)
+{
+    char map[MAP_ROWS * (MAP_COLUMNS + 8) + 1], *next = map;
+
+    for (int64_t i = 0; i * t->cell_rows < p->m; i++) {
+        next = stpcpy(next, "\n      ");
+        for (int64_t j = 0; j * t->cell_columns < p->n; j++) {
+            const int64_t all = parts * cell_extent(p->m, t->cell_rows, i) * cell_extent(p->n, t->cell_columns, j);
+            *next++ = (char)(t->cells[i][j] == 0 ? '.' : 2 * t->cells[i][j] > all ? '#' : '+');
+        }
+    }
+    *next = '\0';
+    return bench_fail("%s\n    %" PRId64 " of %" PRId64 " values are wrong, in %" PRId64 " of %" PRId64
+                      " matrices. That matrix in blocks of %" PRId64 " x %" PRId64 " (# most wrong, + some):%s",
+                      t->first, t->wrong, parts * p->m * p->n * gemmux_problem_batches(p), t->wrong_matrices,
+                      gemmux_problem_batches(p), t->cell_rows, t->cell_columns, map);
+}
+
+static bool report_stray(const bench_image *image, const char *before, const char *after)
+{
+    size_t changed = 0, first = 0;
+    char where[128];
+
+    for (size_t i = image->size; i-- > image->first;) {
+        changed += before[i] != after[i];
+        first = before[i] != after[i] ? i : first;
+    }
+    bench_image_name_byte(image, first, where, sizeof where);
+    return bench_fail("a stray write changed %zu bytes outside D's elements, the first %s", changed, where);
+}
+
+bool bench_judge(const bench_image *image, const bench_values *values, const char *before, char *after)
+{
+    const gemmux_problem *p = &image->test->problem;
+    tally t = { .last_matrix = -1,
+                .cell_rows = cell_size(p->m, MAP_ROWS),
+                .cell_columns = cell_size(p->n, MAP_COLUMNS) };
+
+    for (int64_t batch = 0; batch < gemmux_problem_batches(p); batch++)
+        judge_matrix(image, values, batch, before, after, &t);
+    if (t.wrong)
+        return report_wrong(&t, p, values->accuracy.parts);
+    return memcmp(before + image->first, after + image->first, image->size - image->first) == 0 ||
+           report_stray(image, before, after);
+}

@@ -1,0 +1,278 @@
+#include "bench/conformance/syllabus.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TYPES = GEMMUX_PLANAR_F64 + 1, TRIES = 160, FEW_TRIES = 40 };
+
+typedef struct theme {
+    const char *name; /* of a feature, for the remark */
+    int count, quick_count;
+    bench_recipe recipe;
+} theme;
+
+static const theme themes[] = {
+    { NULL, 10, 2, { .shape = BENCH_TINY } },
+    { NULL, 12, 2, { .shape = BENCH_THIN } },
+    { NULL, 12, 2, { .shape = BENCH_DEEP } },
+    { NULL, 2, 0, { .shape = BENCH_DEEPEST } },
+    { NULL, 6, 1, { .shape = BENCH_GRID } },
+    { NULL, 3, 1, { .shape = BENCH_WAVE } },
+    { NULL, 3, 0, { .shape = BENCH_WAVES, .storage = BENCH_ALIGNED } },
+    { NULL, 1, 0, { .shape = BENCH_WAVES, .storage = BENCH_OUTPUT_UNALIGNED } },
+    { NULL, 3, 1, { .shape = BENCH_MANY_MATRICES, .features = GEMMUX_FEATURE_BATCH } },
+    { NULL, 1, 0, { .shape = BENCH_MOST_MATRICES, .features = GEMMUX_FEATURE_BATCH } },
+    { NULL, 12, 1, { .storage = BENCH_ALIGNED } },
+    { NULL, 8, 2, { .storage = BENCH_TIGHT } },
+    { NULL, 6, 1, { .storage = BENCH_A_UNALIGNED } },
+    { NULL, 6, 1, { .storage = BENCH_B_UNALIGNED } },
+    { NULL, 10, 2, { .storage = BENCH_OUTPUT_UNALIGNED } },
+    { NULL, 6, 1, { .storage = BENCH_ALL_UNALIGNED } },
+    { "mixed inputs", 6, 1, { .features = GEMMUX_FEATURE_MIXED_INPUTS } },
+    { "beta", 6, 1, { .features = GEMMUX_FEATURE_BETA } },
+    { "separate C", 6, 1, { .features = GEMMUX_FEATURE_SEPARATE_C } },
+    { "device scalars", 8, 1, { .features = GEMMUX_FEATURE_DEVICE_SCALARS } },
+    { "empty k", 4, 1, { .features = GEMMUX_FEATURE_EMPTY_K } },
+    { "batch", 8, 1, { .features = GEMMUX_FEATURE_BATCH } },
+    { "batch modes", 6, 1, { .features = GEMMUX_FEATURE_BATCH_MODES } },
+    { "pointer arrays", 6, 1, { .features = GEMMUX_FEATURE_POINTER_ARRAYS } },
+    { "any strides", 10, 1, { .features = GEMMUX_FEATURE_ANY_STRIDES } },
+    { "nested", 8, 1, { .features = GEMMUX_FEATURE_NESTED } },
+    { "swizzled", 6, 1, { .features = GEMMUX_FEATURE_SWIZZLED } },
+    { "conjugate", 6, 1, { .features = GEMMUX_FEATURE_CONJUGATE } },
+    { "bias", 8, 1, { .features = GEMMUX_FEATURE_BIAS } },
+    { "scales", 8, 1, { .features = GEMMUX_FEATURE_SCALES } },
+    { "relu", 3, 1, { .features = GEMMUX_FEATURE_RELU } },
+    { "gelu", 3, 1, { .features = GEMMUX_FEATURE_GELU_TANH } },
+    { "gelu_erf", 3, 1, { .features = GEMMUX_FEATURE_GELU_ERF } },
+    { "silu", 3, 1, { .features = GEMMUX_FEATURE_SILU } },
+    { NULL, 16, 3, { .adapted = true } },
+    { NULL, 4, 1, { .shape = BENCH_GRID, .adapted = true } },
+};
+
+/* Each value of each param meets each of these. */
+static const theme param_themes[] = {
+    { NULL, 2, 0, { .shape = BENCH_EDGES } },
+    { NULL, 2, 1, { .shape = BENCH_DEEP } },
+    { NULL, 1, 0, { .shape = BENCH_GRID } },
+    { NULL, 1, 0, { .shape = BENCH_WAVE } },
+};
+
+typedef struct author {
+    bench_syllabus *syllabus;
+    const bench_subject *subject;
+    bench_random random;
+    bool quick, out_of_memory;
+    struct {
+        gemmux_type in, out;
+    } pairs[TYPES * TYPES]; /* that the kernel has taken */
+    int pair_count;
+    char refusal[BENCH_MESSAGE_SIZE];
+} author;
+
+/* A kernel that fails to prepare has taken the case, and will fail it. A vendor's library may just be absent. */
+static bool is_taken(author *a, bench_case *test)
+{
+    bench_routine routine;
+    const gemmux_status status = bench_case_plan(test, a->subject, &routine);
+
+    test->workspace_size = routine.workspace_size;
+    bench_routine_destroy(&routine);
+    if (status != GEMMUX_OK && status != GEMMUX_ERROR_ARGUMENT && !*a->refusal)
+        snprintf(a->refusal, sizeof a->refusal, "%s", bench_error());
+    if (status == GEMMUX_ERROR_UNSUPPORTED || status == GEMMUX_ERROR_ARGUMENT)
+        return false;
+    return status == GEMMUX_OK || !(a->subject->info->kernel->flags & GEMMUX_KERNEL_VENDOR);
+}
+
+/* Now and then a case gets less workspace than it would like, so that the kernel or the adapter has to make do. */
+static void limit_workspace(author *a, bench_case *test)
+{
+    bench_case limited = *test;
+
+    limited.workspace_limit = test->adapted ? test->workspace_size / 2 : GEMMUX_NO_WORKSPACE;
+    if (test->workspace_size && bench_random_chance(&a->random, test->adapted ? 40 : 10) && is_taken(a, &limited))
+        *test = limited;
+}
+
+static void append(author *a, const bench_case *test)
+{
+    bench_syllabus *syllabus = a->syllabus;
+
+    if ((syllabus->count & (syllabus->count - 1)) == 0) {
+        bench_case *cases = realloc(syllabus->cases, (2 * (size_t)syllabus->count + 1) * sizeof *cases);
+        a->out_of_memory |= !cases;
+        if (!cases)
+            return;
+        syllabus->cases = cases;
+    }
+    syllabus->cases[syllabus->count++] = *test;
+}
+
+static bool add_case(author *a, bench_recipe recipe, int tries)
+{
+    const bool draws_types = recipe.in == GEMMUX_NO_TYPE;
+
+    for (int i = 0; i < tries; i++) {
+        if (draws_types) {
+            const int64_t pair = bench_random_between(&a->random, 0, a->pair_count - 1);
+            recipe.in = a->pairs[pair].in;
+            recipe.out = a->pairs[pair].out;
+        }
+        if (gemmux_type_is_complex(recipe.out) ? recipe.features >= GEMMUX_FEATURE_RELU
+                                               : recipe.features & GEMMUX_FEATURE_CONJUGATE)
+            continue;
+        recipe.modest = i >= tries / 2;
+        bench_case test = bench_case_draw(a->subject, &recipe, &a->random), direct = test;
+        direct.adapted = false;
+        if (is_taken(a, &test) && !(test.adapted && is_taken(a, &direct))) {
+            limit_workspace(a, &test);
+            append(a, &test);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns how many of them the kernel took. */
+static int add_theme(author *a, const theme *t)
+{
+    const int count = a->quick ? t->quick_count : t->count;
+    int added = 0;
+
+    while (added < count && add_case(a, t->recipe, TRIES))
+        added++;
+    return added;
+}
+
+static void remark_untested(author *a, const char *name, int64_t value)
+{
+    char *remark = a->syllabus->remark;
+    const size_t used = strlen(remark), room = sizeof a->syllabus->remark - used;
+
+    if (value)
+        snprintf(remark + used, room, "%s%s=%" PRId64, used ? ", " : "", name, value);
+    else
+        snprintf(remark + used, room, "%s%s", used ? ", " : "", name);
+}
+
+/* One case for each pair of types that the kernel takes, equal types first. */
+static void add_types(author *a)
+{
+    const gemmux_kernel *kernel = a->subject->info->kernel;
+    uint64_t taken = 0;
+
+    for (int i = 0; i < TYPES * TYPES; i++) {
+        const gemmux_type in = i % TYPES, out = (in + i / TYPES) % TYPES;
+        const uint64_t both = GEMMUX_FEATURE_TYPE(in) | GEMMUX_FEATURE_TYPE(out);
+
+        if (!in || !out || (both & ~kernel->features) || gemmux_type_is_complex(in) != gemmux_type_is_complex(out) ||
+            (kernel->operation == GEMMUX_OPERATION_COPY && gemmux_type_real(in) != gemmux_type_real(out)))
+            continue;
+        if (add_case(a, (bench_recipe){ .in = in, .out = out }, FEW_TRIES) ||
+            add_case(a, (bench_recipe){ .in = in, .out = out, .shape = BENCH_THIN }, FEW_TRIES) ||
+            add_case(
+                a,
+                (bench_recipe){ .in = in, .out = out, .shape = BENCH_MANY_MATRICES, .features = GEMMUX_FEATURE_BATCH },
+                kernel->features & GEMMUX_FEATURE_BATCH ? FEW_TRIES : 0)) {
+            a->pairs[a->pair_count].in = in;
+            a->pairs[a->pair_count++].out = out;
+            taken |= both;
+        }
+    }
+    for (gemmux_type type = GEMMUX_F16; type < TYPES; type++)
+        if (kernel->features & ~taken & GEMMUX_FEATURE_TYPE(type))
+            remark_untested(a, gemmux_type_name(type), 0);
+}
+
+/* A kernel is often compiled anew for each transposition and pair of types, so all of those meet if they are few. */
+static void add_transpositions(author *a)
+{
+    enum { FEW_PAIRS = 12, CASES_EACH = 12 };
+    const int pairs = a->pair_count <= FEW_PAIRS ? a->pair_count : 1;
+    const bool conjugates = a->subject->info->kernel->features & GEMMUX_FEATURE_CONJUGATE;
+
+    for (unsigned ops = 0; ops < (conjugates ? 16 : 4); ops++) {
+        for (int pair = 0; pair < pairs; pair++) {
+            theme t = { NULL, ops < 4 ? CASES_EACH / pairs + 1 : 1, ops < 4 || pair == 0, { .fixes_ops = true } };
+            t.recipe.transposed = ops % 4;
+            t.recipe.conjugated = ops / 4;
+            t.recipe.features = ops < 4 ? 0 : GEMMUX_FEATURE_CONJUGATE;
+            t.recipe.in = pairs > 1 ? a->pairs[pair].in : GEMMUX_NO_TYPE;
+            t.recipe.out = pairs > 1 ? a->pairs[pair].out : GEMMUX_NO_TYPE;
+            add_theme(a, &t);
+        }
+    }
+}
+
+static void add_params(author *a)
+{
+    const gemmux_kernel *kernel = a->subject->info->kernel;
+
+    for (int param = 0; param < bench_kernel_param_count(kernel); param++) {
+        for (const int64_t *value = kernel->params[param]->values; value && *value; value++) {
+            bench_recipe recipe = { .shape = BENCH_DEEPEST, .param = param, .param_value = *value };
+            int added = 0;
+
+            for (size_t i = 0; i < sizeof param_themes / sizeof *param_themes; i++) {
+                theme t = param_themes[i];
+                t.recipe.param = param;
+                t.recipe.param_value = *value;
+                added += add_theme(a, &t);
+            }
+            if (added == 0 && !add_case(a, recipe, TRIES))
+                remark_untested(a, kernel->params[param]->name, *value);
+        }
+    }
+}
+
+static void add_themes(author *a)
+{
+    const gemmux_kernel *kernel = a->subject->info->kernel;
+
+    for (size_t i = 0; i < sizeof themes / sizeof *themes; i++) {
+        const theme *t = &themes[i];
+        if ((t->recipe.features & ~kernel->features) ||
+            (t->recipe.adapted && kernel->operation != GEMMUX_OPERATION_GEMM))
+            continue;
+        if (add_theme(a, t) == 0 && t->name)
+            remark_untested(a, t->name, 0);
+    }
+}
+
+static int64_t elements_of(const bench_case *test)
+{
+    const gemmux_problem *p = &test->problem;
+    return ((p->m + p->n) * p->k + p->m * p->n) * gemmux_problem_batches(p);
+}
+
+static int compare_cases(const void *first, const void *second)
+{
+    const bench_case *x = first, *y = second;
+
+    if (elements_of(x) != elements_of(y))
+        return elements_of(x) < elements_of(y) ? -1 : 1;
+    return (x->seed > y->seed) - (x->seed < y->seed);
+}
+
+bool bench_syllabus_create(bench_syllabus *syllabus, const bench_subject *subject, uint64_t seed, bool quick)
+{
+    author a = { .syllabus = syllabus, .subject = subject, .random = { seed }, .quick = quick };
+
+    *syllabus = (bench_syllabus){ 0 };
+    for (const char *letter = subject->info->name; *letter; letter++)
+        a.random.state = bench_random_next(&a.random) + (unsigned char)*letter;
+    add_types(&a);
+    if (a.pair_count > 0) {
+        add_transpositions(&a);
+        add_themes(&a);
+        add_params(&a);
+    } else {
+        snprintf(syllabus->remark, sizeof syllabus->remark, "%s", *a.refusal ? a.refusal : "it claims no usable type");
+    }
+    if (syllabus->count > 0)
+        qsort(syllabus->cases, (size_t)syllabus->count, sizeof *syllabus->cases, compare_cases);
+    return !a.out_of_memory || bench_fail("out of host memory");
+}

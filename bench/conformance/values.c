@@ -1,0 +1,182 @@
+#include "bench/conformance/values.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_zero(gemmux_scalar value)
+{
+    return value.real == 0 && value.imag == 0;
+}
+
+/* Each run of `count` indexes has every line once, starting from a line of the run's own. */
+static uint8_t line_of(int64_t index, int count)
+{
+    bench_random start = { (uint64_t)(index / count) };
+    const int64_t turn = index < count ? 0 : bench_random_between(&start, 0, count - 1);
+    return (uint8_t)((index + turn) % count);
+}
+
+/* A or B, seen as lines along k. */
+typedef struct factor {
+    bench_item item;
+    int count;
+    int64_t extent;        /* the lines in one matrix */
+    int64_t across, along; /* the strides from line to line, and within one */
+    uint8_t *which;
+    double *storage;
+    bench_line lines[BENCH_A_LINES];
+} factor;
+
+/* Lines that share memory, along a stride of 0, get the same one. */
+static void assign_lines(factor *f, const gemmux_problem *problem, const gemmux_operand *operand)
+{
+    int64_t distinct[GEMMUX_BATCH_MODES], step = f->extent;
+
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES; step *= problem->batch[mode++])
+        distinct[mode] = operand->batch_stride[mode] ? step : 0;
+    for (int64_t batch = 0; batch < gemmux_problem_batches(problem); batch++) {
+        const int64_t first = gemmux_batch_offset(problem, distinct, batch);
+        for (int64_t i = 0; i < f->extent; i++)
+            f->which[batch * f->extent + i] = line_of(first + (f->across ? i : 0), f->count);
+    }
+    f->count = step < f->count ? (int)step : f->count;
+}
+
+static void draw_lines(factor *f, const bench_case *test, gemmux_type type, bench_random *random)
+{
+    const int64_t k = test->problem.k;
+    const double deviation = bench_type_is_integer(type) ? BENCH_INTEGER_DEVIATION : 1;
+
+    for (int i = 0; i < f->count; i++) {
+        for (int part = 0; part <= gemmux_type_is_complex(type); part++) {
+            double *line = f->lines[i].part[part] = f->storage + (2 * i + part) * k;
+            for (int64_t l = 0; l < k; l++) {
+                if (test->exact)
+                    line[l] = (double)bench_random_between(random, -2, 2);
+                else
+                    line[l] = bench_number_round(gemmux_type_real(type), deviation * bench_random_normal(random));
+            }
+        }
+    }
+}
+
+static void store_lines(const factor *f, const bench_image *image, char *bytes)
+{
+    const gemmux_problem *problem = &image->test->problem;
+    const bool lines_first = llabs(f->across) < llabs(f->along); /* in the order of memory */
+    const int64_t outer = lines_first ? problem->k : f->extent, inner = lines_first ? f->extent : problem->k;
+
+    for (int64_t batch = 0; batch < gemmux_problem_batches(problem); batch++) {
+        const bench_matrix matrix = bench_image_matrix(image, f->item, batch);
+        for (int64_t x = 0; x < outer; x++) {
+            for (int64_t y = 0; y < inner; y++) {
+                const int64_t i = lines_first ? y : x, l = lines_first ? x : y;
+                const bench_line *line = &f->lines[f->which[batch * f->extent + i]];
+                char *element = bytes + (f->item == BENCH_ITEM_A ? bench_matrix_locate(&matrix, i, l)
+                                                                 : bench_matrix_locate(&matrix, l, i));
+                for (int part = 0; part < matrix.parts; part++)
+                    bench_number_store(matrix.part, element + matrix.origin[part],
+                                       bench_matrix_sign(&matrix, part) * line->part[part][l]);
+            }
+        }
+    }
+}
+
+static bool fill_factors(bench_values *values, const bench_image *image, char *bytes, bench_random *random)
+{
+    const gemmux_problem *p = &image->test->problem;
+    const gemmux_operand *const operands[] = { &p->a, &p->b };
+    factor factors[] = {
+        { BENCH_ITEM_A, BENCH_A_LINES, p->m, p->a.row_stride, p->a.col_stride, .which = values->row_lines },
+        { BENCH_ITEM_B, BENCH_B_LINES, p->n, p->b.col_stride, p->b.row_stride, .which = values->column_lines },
+    };
+    const size_t room = 2 * (size_t)p->k * BENCH_A_LINES;
+    double *storage = bench_allocate(2 * room, sizeof *storage);
+
+    if (!storage)
+        return false;
+    for (int i = 0; i < 2; i++) {
+        factors[i].storage = storage + i * room;
+        assign_lines(&factors[i], p, operands[i]);
+        draw_lines(&factors[i], image->test, operands[i]->type, random);
+        store_lines(&factors[i], image, bytes);
+    }
+    for (int j = 0; j < factors[1].count; j++)
+        for (int i = 0; i < factors[0].count; i++)
+            values->sums[j][i] = bench_sum_products(&values->accuracy, factors[0].lines[i], factors[1].lines[j]);
+    free(storage);
+    return true;
+}
+
+/* A value of anything but a factor. It has no more bits than the epilogue's arithmetic. */
+static double draw_value(const bench_values *values, const bench_case *test, bench_item item, int part,
+                         bench_random *random)
+{
+    const double uniform = (double)(bench_random_next(random) >> 11) * 0x1p-53;
+    const double fraction = values->accuracy.wide ? uniform : (float)uniform;
+
+    switch (item) {
+    case BENCH_ITEM_ALPHA:
+        return part ? test->alpha.imag : test->alpha.real;
+    case BENCH_ITEM_BETA:
+        return part ? test->beta.imag : test->beta.real;
+    case BENCH_ITEM_SCALE_A:
+    case BENCH_ITEM_SCALE_B:
+        return test->exact ? 0.5 * (1 << (int)(3 * uniform)) : 0.5 + fraction;
+    case BENCH_ITEM_A:
+        return 256 * uniform - 128;
+    default:
+        return test->exact ? (int)(9 * uniform) - 4 : bench_random_chance(random, 50) ? 4 * fraction : -4 * fraction;
+    }
+}
+
+static void fill_item(const bench_values *values, const bench_image *image, bench_item item, char *bytes,
+                      bench_random *random)
+{
+    const bench_place *place = &image->places[item];
+
+    for (int64_t batch = 0; place->rows && batch < gemmux_problem_batches(&image->test->problem); batch++) {
+        const bench_matrix matrix = bench_image_matrix(image, item, batch);
+        for (int64_t column = 0; column < place->columns; column++) {
+            for (int64_t row = 0; row < place->rows; row++) {
+                char *element = bytes + bench_matrix_locate(&matrix, row, column);
+                for (int part = 0; part < matrix.parts; part++)
+                    bench_number_store(matrix.part, element + matrix.origin[part],
+                                       draw_value(values, image->test, item, part, random));
+            }
+        }
+    }
+}
+
+bool bench_values_create(bench_values *values, const bench_image *image, char *bytes, bool vendor)
+{
+    const bench_case *test = image->test;
+    const gemmux_problem *p = &test->problem;
+    const bool is_copy = p->b.type == GEMMUX_NO_TYPE;
+    bench_random random = { test->seed };
+
+    *values = (bench_values){ .accuracy = bench_accuracy_of(p, is_copy       ? BENCH_EXACT
+                                                               : vendor      ? BENCH_VENDOR
+                                                               : test->exact ? BENCH_EXACT
+                                                                             : BENCH_BOUNDED) };
+    values->row_lines = bench_allocate((size_t)p->m, (size_t)gemmux_problem_batches(p));
+    values->column_lines = bench_allocate((size_t)p->n, (size_t)gemmux_problem_batches(p));
+    if (!values->row_lines || !values->column_lines)
+        return false;
+
+    /* What must not be read keeps its poison. */
+    memset(bytes, BENCH_POISON, image->size);
+    if (is_copy)
+        fill_item(values, image, BENCH_ITEM_A, bytes, &random);
+    if (!is_zero(test->beta))
+        fill_item(values, image, p->c.type ? BENCH_ITEM_C : BENCH_ITEM_D, bytes, &random);
+    for (bench_item item = BENCH_ITEM_BIAS; item < BENCH_ITEMS; item++)
+        fill_item(values, image, item, bytes, &random);
+    return p->k == 0 || is_zero(test->alpha) || fill_factors(values, image, bytes, &random);
+}
+
+void bench_values_destroy(bench_values *values)
+{
+    free(values->row_lines);
+    free(values->column_lines);
+}

@@ -1,0 +1,23 @@
+/* The values of a case's inputs, and the sums that follow from them.
+ *
+ * Each row of A is one of a few dozen random lines, and so is each column of B, in an order that has no period.
+ * So there are fewer than a thousand distinct sums, and every element of a product of any size can be checked. */
+#ifndef GEMMUX_BENCH_VALUES_H
+#define GEMMUX_BENCH_VALUES_H
+
+#include "bench/conformance/image.h"
+#include "bench/reference.h"
+
+enum { BENCH_A_LINES = 31, BENCH_B_LINES = 29 };
+
+typedef struct bench_values {
+    bench_accuracy accuracy;
+    uint8_t *row_lines, *column_lines; /* which line each row of each A is, and each column of each B */
+    bench_sum sums[BENCH_B_LINES][BENCH_A_LINES];
+} bench_values;
+
+/* Fills all of `bytes` but the pointer arrays. Destroy the values after a failure too. */
+bool bench_values_create(bench_values *values, const bench_image *image, char *bytes, bool vendor);
+void bench_values_destroy(bench_values *values);
+
+#endif
