@@ -55,11 +55,11 @@ TARGET GEMMUX_CPU_INLINE VECTOR TYPED(alternate)(REAL even, REAL odd)
 /* Multiplies interleaved complex numbers by i. */
 TARGET GEMMUX_CPU_INLINE VECTOR TYPED(times_i)(VECTOR value)
 {
-    VECTOR swapped = value;
+    REAL lanes[LANES];
     UNROLLED
     for (int lane = 0; lane < LANES; lane++)
-        swapped[lane] = value[lane ^ 1];
-    return swapped * TYPED(alternate)(-1, 1);
+        lanes[lane] = value[lane ^ 1];
+    return TYPED(load)(lanes, LANES) * TYPED(alternate)(-1, 1);
 }
 
 TARGET GEMMUX_CPU_INLINE void TYPED(add_step)(int vectors, int width, const REAL *a, const REAL *b,
