@@ -6,13 +6,6 @@
 #include <errno.h>
 #include <stdio.h>
 
-#pragma weak cli_info
-#pragma weak cli_explain
-#pragma weak cli_run
-#pragma weak cli_check
-#pragma weak cli_bench
-#pragma weak cli_layout
-
 static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
@@ -39,7 +32,7 @@ static int run_command(int argc, char **argv)
 {
     gemmux_spelling spelling = { .typed = argv[0] };
     for (int i = 0; i < COMMAND_COUNT; i++) {
-        if (commands[i].run && strcmp(argv[0], commands[i].name) == 0)
+        if (strcmp(argv[0], commands[i].name) == 0)
             return commands[i].run(argc, argv);
         gemmux_spelling_offer(&spelling, commands[i].name);
     }

@@ -19,11 +19,36 @@ START_TEST(misspelt_command_gets_the_nearest)
 }
 END_TEST
 
+static const char *const commands[] = { "info", "explain", "run", "check", "bench", "layout" };
+
+START_TEST(command_is_listed_and_has_help)
+{
+    const char *name = commands[_i];
+    const test_output help = test_gemmux(name, "--help"), misused = test_gemmux(name, "--no-such-option");
+    const char *overview = test_gemmux("--help").out, *usage = test_format("usage: gemmux %s", name);
+    test_assert_contains(name, overview, test_format("\n  %s ", name));
+    test_assert_contains(name, help.out, usage);
+    test_assert_contains(name, misused.err, usage);
+    ck_assert(help.status == 0 && misused.status == 2);
+    ck_assert_str_eq(test_gemmux("help", name).out, help.out);
+}
+END_TEST
+
+START_TEST(lost_output_is_an_error)
+{
+    const test_output output = test_run("sh", "-c", "\"$0\" --version >/dev/full", test_build_path("bin/gemmux"));
+    ck_assert_int_eq(output.status, 1);
+    test_assert_contains("full disk", output.err, "cannot write the output: No space left");
+}
+END_TEST
+
 Suite *command_suite(void)
 {
     Suite *suite = suite_create("command");
     TCase *tcase = test_case(suite, "command");
     tcase_add_test(tcase, version_is_the_librarys);
     tcase_add_test(tcase, misspelt_command_gets_the_nearest);
+    test_add_table(tcase, command_is_listed_and_has_help, commands);
+    tcase_add_test(tcase, lost_output_is_an_error);
     return suite;
 }
