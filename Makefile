@@ -49,9 +49,10 @@ include make/functions.mk make/cuda.mk make/libraries.mk $(wildcard plugins/*/pl
 
 LIBRARY_SOURCES := $(wildcard core/*.c core/*/*.c dispatcher/*.c dispatcher/*/*.c)
 COMMAND_SOURCES := $(wildcard cli/*.c cli/*/*.c bench/*.c bench/*/*.c)
-PLUGINS := $(HOST_PLUGINS) $(call if_cuda,$(CUDA_PLUGINS))
+PLUGINS := $(call if_cuda,$(CUDA_PLUGINS)) $(HOST_PLUGINS)
 
-all: library $(BUILD)/bin/gemmux $(call plugin_files,$(PLUGINS))
+# Plugins come first: their files take longest, and would otherwise leave the other cores idle at the end.
+all: $(call plugin_files,$(PLUGINS)) library $(BUILD)/bin/gemmux
 library: $(LIB)/$(SONAME) $(LIB)/libgemmux.so
 
 # ---- Objects
@@ -120,10 +121,10 @@ $(foreach plugin,$(CUDA_PLUGINS),$(eval $(call plugin_rule,$(plugin),$(CUDA_CFLA
 
 ifneq ($(filter demo,$(MAKECMDGOALS)),)
 DEMO_SM := $(call if_cuda,$(shell $(GPU_PROBE)))
-DEMO_PLUGINS := $(HOST_PLUGINS) $(if $(DEMO_SM),$(call plugins_for_sm,$(DEMO_SM)))
+DEMO_PLUGINS := $(if $(DEMO_SM),$(call plugins_for_sm,$(DEMO_SM))) $(HOST_PLUGINS)
 endif
 
-demo: library $(BUILD)/bin/gemmux $(call plugin_files,$(DEMO_PLUGINS))
+demo: $(call plugin_files,$(DEMO_PLUGINS)) library $(BUILD)/bin/gemmux
 	$(QUIET)make/demo $(BUILD)/bin/gemmux $(if $(DEMO_SM),cuda,cpu)
 
 include make/tests.mk make/install.mk make/lint.mk
