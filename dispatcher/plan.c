@@ -145,6 +145,11 @@ uint64_t gemmux_plan_workspace_size(const gemmux_plan *plan)
     return plan ? plan->workspace_size : 0;
 }
 
+double gemmux_plan_estimate(const gemmux_plan *plan)
+{
+    return plan && plan->variants[0].schedule ? plan->variants[0].schedule->route.microseconds : 0;
+}
+
 const char *gemmux_plan_kernel(const gemmux_plan *plan)
 {
     return plan && plan->variants[0].schedule ? plan->variants[0].schedule->route.kernel->info.name : "";

@@ -67,6 +67,9 @@ GEMMUX_API void gemmux_plan_destroy(gemmux_plan *plan);
 /* The bytes of workspace that each run needs, in the memory of the plan's device. */
 GEMMUX_API uint64_t gemmux_plan_workspace_size(const gemmux_plan *plan);
 
+/* The kernels' own estimate of one run, all its steps included, in microseconds. */
+GEMMUX_API double gemmux_plan_estimate(const gemmux_plan *plan);
+
 /* The kernel that multiplies, as "plugin/kernel", and the rule that chose it. They live as long as the plan, and are ""
  * for an empty problem. */
 GEMMUX_API const char *gemmux_plan_kernel(const gemmux_plan *plan);
