@@ -4,19 +4,22 @@
 #include "plugins/cpu/isa.h"
 
 enum {
-    STREAMS = 8,       /* columns that a copy reads side by side: few enough for the hardware to prefetch */
+    STREAMS = 8,       /* columns that a copy reads side by side */
     GATHER_SIDE = 256, /* of the squares in which other layouts and types are read */
 };
 
 typedef uint32_t four_words __attribute__((vector_size(16), aligned(4), may_alias));
 typedef uint64_t two_longs __attribute__((vector_size(16), aligned(4), may_alias));
 
-/* Too short to be worth a call of memcpy. `bytes` is a multiple of 4. */
-GEMMUX_CPU_INLINE void copy_run(char *to, const char *from, int64_t bytes)
+/* Too short to be worth a call of memcpy, or for the hardware to prefetch the run that lies `ahead` bytes on.
+ * `bytes` is a multiple of 4. */
+GEMMUX_CPU_INLINE void copy_run(char *to, const char *from, int64_t bytes, int64_t ahead)
 {
     int64_t done = 0;
-    for (; done + 32 <= bytes; done += 32)
+    for (; done + 32 <= bytes; done += 32) {
+        __builtin_prefetch(from + done + ahead, 0, 2);
         memcpy(to + done, from + done, 32);
+    }
     for (; done < bytes; done += 4)
         memcpy(to + done, from + done, 4);
 }
@@ -32,7 +35,8 @@ static void copy_columns(const char *from, int64_t column_bytes, const gemmux_cp
         for (int64_t row = 0; row < region->rows; row += panels->panel_rows, panel += panels->panel_stride * size) {
             const int64_t bytes = gemmux_min(panels->panel_rows, region->rows - row) * size;
             for (int64_t column = first; column < last; column++)
-                copy_run(panel + column * to_column_bytes, from + column * column_bytes + row * size, bytes);
+                copy_run(panel + column * to_column_bytes, from + column * column_bytes + row * size, bytes,
+                         STREAMS * column_bytes);
         }
     }
 }
@@ -76,6 +80,8 @@ GEMMUX_CPU_INLINE void transpose_rows(int64_t size, char *to, int64_t to_bytes, 
 
     for (int64_t first = 0; first < whole_columns; first += line) {
         const int64_t last = gemmux_min(first + line, whole_columns);
+        for (int64_t i = 0; i < rows; i++)
+            __builtin_prefetch(from + (rows + i) * from_bytes + first * size, 0, 2); /* the next call's rows */
         for (int64_t i = 0; i < whole_rows; i += side)
             for (int64_t j = first; j < last; j += side)
                 transpose_square(size, to + j * to_bytes + i * size, to_bytes, from + i * from_bytes + j * size,

@@ -64,8 +64,9 @@ static void choose_blocks(const gemmux_problem *problem, int64_t tile_n, gemmux_
         const int64_t blocks_m = gemmux_divide_up(problem->m, block_m),
                       blocks_n = gemmux_divide_up(problem->n, block_n);
         const int64_t tasks = batches * blocks_m * blocks_n;
-        const double cost = (double)gemmux_divide_up(tasks, threads) *
-                            ((double)block_m * (double)block_n + PACKING_COST * (double)(block_m + block_n));
+        const double cost =
+            (double)gemmux_divide_up(tasks, threads) *
+            ((double)block_m * (double)block_n + PACKING_COST * (double)(block_m * schedule->parts + block_n));
         if (cost < least) {
             least = cost;
             schedule->block_m = block_m;
