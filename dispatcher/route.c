@@ -15,6 +15,8 @@
     (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED | GEMMUX_FEATURE_POINTER_ARRAYS |    \
      GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_MIXED_INPUTS)
 
+enum { FLIPS = 4 }; /* the pairs of major orders of A and B */
+
 /* Planar for interleaved and the other way round. A real type is its own. */
 static gemmux_type other_storage(gemmux_type type)
 {
@@ -116,21 +118,31 @@ static gemmux_refusal price(const gemmux_request *request, gemmux_route *route)
     return GEMMUX_ACCEPTED;
 }
 
+/* A kernel that takes one pair of major orders says so of the other three, and so its rarest answer tells the most. */
+static gemmux_refusal rarest(const gemmux_refusal answers[FLIPS])
+{
+    for (int i = 0; i < FLIPS; i++) {
+        int alike = 0;
+        for (int j = 0; j < FLIPS; j++)
+            alike += answers[j].cause == answers[i].cause;
+        if (alike == 1)
+            return answers[i];
+    }
+    return answers[0];
+}
+
 static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *route)
 {
-    enum { FLIPS = 4 };
     gemmux_step step;
-    gemmux_refusal refusal = GEMMUX_ACCEPTED;
-    for (int flips = 0; flips < FLIPS; flips++) {
+    gemmux_refusal answers[FLIPS];
+    for (int flips = 0;; flips++) {
+        if (flips == FLIPS)
+            return rarest(answers);
         pack_everything(request->problem, route, flips);
-        const gemmux_refusal answer = gemmux_step_multiply(request, route, request->workspace_limit, &step);
-        if (flips == 0 || !answer.cause)
-            refusal = answer;
-        if (!answer.cause)
+        answers[flips] = gemmux_step_multiply(request, route, request->workspace_limit, &step);
+        if (!answers[flips].cause)
             break;
     }
-    if (refusal.cause)
-        return refusal;
     unpack_what_can_be(request, route, &step.offer);
 
     /* The kernel gets the workspace that it asked for, as far as that leaves half for the packed operands. */
