@@ -134,6 +134,7 @@ static gemmux_status create_plan(bench_routine *routine, const bench_choice *cho
     if (bench_ok(status)) {
         routine->name = gemmux_plan_kernel(routine->plan);
         routine->workspace_size = gemmux_plan_workspace_size(routine->plan);
+        routine->estimate = gemmux_plan_estimate(routine->plan);
     }
     return status;
 }

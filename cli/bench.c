@@ -246,6 +246,9 @@ int cli_bench(int argc, char **argv)
         { "device", 0, "DEVICE", "cpu or cuda; by default the GPU if there is one", .device = &device },
         { "no-lt-best", 0, NULL, "save time: do not race cuBLASLt's heuristics", .flag = &s.settings.skip_lt_best },
         { "race", 0, NULL, "briefly time every kernel with every combination of its params", .flag = &s.race },
+        { "vary", 0, "NAMES", "in a race, vary only these params; '' for none", .text = &s.settings.varied },
+        { "within", 0, "FACTOR", "in a race, leave out what is estimated at over FACTOR times the rules' choice",
+          .real = &s.settings.within },
         { 0 },
     };
     const cli_syntax syntax = {
@@ -264,6 +267,8 @@ int cli_bench(int argc, char **argv)
         return status;
     if (s.settings.params && !s.settings.kernel)
         return cli_bad_usage("--params needs --kernel");
+    if (!s.race && (s.settings.varied || s.settings.within != 0))
+        return cli_bad_usage("--vary and --within need --race");
     if (s.output && !cli_output_is_possible(s.output))
         return CLI_FAILED;
     if (!bench_workload_load(argv[0], &s.workload))

@@ -139,17 +139,43 @@ void bench_measure(bench_stage *stage, const bench_row *row, const bench_setting
     free(course);
 }
 
-/* Steps through all combinations of a kernel's params, 0 included. False after the last. */
-static bool next_params(const gemmux_kernel *kernel, int *steps, int64_t *values)
+/* Whether a list such as "band,split_k" or "band=8,split_k=4" names the param. */
+static bool names_param(const char *list, const char *name)
+{
+    for (const char *next = list; next && *next; next += *next == ',') {
+        if (strcspn(next, ",=") == strlen(name) && strncmp(next, name, strlen(name)) == 0)
+            return true;
+        next += strcspn(next, ",");
+    }
+    return false;
+}
+
+/* Steps through all combinations of the params that vary, 0 included. False after the last. */
+static bool next_params(const gemmux_kernel *kernel, const bench_settings *settings, int *steps, int64_t *values)
 {
     for (int i = bench_kernel_param_count(kernel) - 1; i >= 0; i--) {
-        const int64_t *choices = kernel->params[i]->values;
-        values[i] = choices ? choices[steps[i]++] : 0;
+        const gemmux_param *param = kernel->params[i];
+        const bool varies = settings->varied ? names_param(settings->varied, param->name) : true;
+
+        values[i] =
+            varies && param->values && !names_param(settings->params, param->name) ? param->values[steps[i]++] : 0;
         if (values[i] != 0)
             return true;
         steps[i] = 0;
     }
     return false;
+}
+
+/* 0 if nothing takes the problem. */
+static double estimate(const bench_course *course, const char *kernel, const char *params)
+{
+    const bench_choice choice = choose(course, kernel, params);
+    bench_routine routine;
+
+    bench_routine_create(&routine, &choice, &course->operands.problem);
+    const double us = routine.estimate;
+    bench_routine_destroy(&routine);
+    return us;
 }
 
 /* The peer is timed again beside each entry, since a GPU's clock drifts as it warms. */
@@ -184,6 +210,7 @@ bool bench_race(bench_stage *stage, const bench_row *row, const bench_settings *
     if (ok && enlist_peers(peers, course, pace))
         ok = bench_rivals_time((bench_rival *[]){ &peers[0], &peers[1] }, PEERS, pace);
     bench_rival *peer = &peers[fastest(peers, PEERS)];
+    const double cutoff = ok && settings->within > 0 ? settings->within * estimate(course, NULL, NULL) : 0;
 
     for (int32_t i = 0; ok && (info = gemmux_kernel_at(i)); i++) {
         int steps[GEMMUX_MAX_PARAMS] = { 0 };
@@ -195,13 +222,16 @@ bool bench_race(bench_stage *stage, const bench_row *row, const bench_settings *
         do {
             bench_timing timing = { 0 };
             bench_params_format(info->kernel, values, timing.params);
+            const size_t used = strlen(timing.params);
             if (settings->params)
-                snprintf(timing.params, sizeof timing.params, "%s", settings->params);
+                snprintf(timing.params + used, sizeof timing.params - used, "%s%s", used ? "," : "", settings->params);
+            if (cutoff > 0 && estimate(course, info->name, timing.params) > cutoff)
+                continue;
             race_entry(course, info->name, peer, pace, &timing);
             if (timing.outcome != BENCH_REFUSED)
                 report(user, &timing);
             ok = bench_stage_wait(stage);
-        } while (ok && !settings->params && next_params(info->kernel, steps, values));
+        } while (ok && next_params(info->kernel, settings, steps, values));
     }
     for (int i = 0; i < PEERS; i++)
         bench_rival_destroy(&peers[i]);

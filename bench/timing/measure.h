@@ -9,6 +9,8 @@
 typedef struct bench_settings {
     const char *kernel, *params; /* NULL leaves the choice to the rules, or races all kernels */
     bool skip_lt_best;
+    const char *varied; /* the params that a race varies, parted by commas; NULL for all that `params` leaves open */
+    double within;      /* a race leaves out what is estimated at over this many times the rules' choice; 0 for none */
 } bench_settings;
 
 typedef enum bench_outcome { BENCH_TIMED, BENCH_REFUSED, BENCH_FAILED } bench_outcome;
