@@ -48,13 +48,15 @@ static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *r
     return features;
 }
 
-/* Another of the kernel's types, complex if `type` is; `type` itself if a few tries find none. */
+/* Another of the kernel's types, complex if `type` is; `type` itself if a few tries find none.
+ * Kernels mostly mix only types of one size, so those are favoured. */
 static gemmux_type draw_other_type(const gemmux_kernel *kernel, gemmux_type type, bench_random *random)
 {
-    for (int tries = 0; tries < 32; tries++) {
+    for (int tries = bench_random_chance(random, 60) ? -32 : 0; tries < 32; tries++) {
         const gemmux_type other = (gemmux_type)bench_random_between(random, GEMMUX_F16, GEMMUX_PLANAR_F64);
         if (other != type && (kernel->features & GEMMUX_FEATURE_TYPE(other)) &&
-            gemmux_type_is_complex(other) == gemmux_type_is_complex(type))
+            gemmux_type_is_complex(other) == gemmux_type_is_complex(type) &&
+            (tries >= 0 || gemmux_type_size(other) == gemmux_type_size(type)))
             return other;
     }
     return type;

@@ -1,11 +1,13 @@
 #include "bench/conformance/syllabus.h"
 
+#include "bench/conformance/image.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TYPES = GEMMUX_PLANAR_F64 + 1, TRIES = 160, FEW_TRIES = 40 };
+enum { TYPES = GEMMUX_PLANAR_F64 + 1, TRIES = 160, FEW_TRIES = 40, MANY_TRIES = 600, LARGEST_IMAGE = 128 << 20 };
 
 typedef struct theme {
     const char *name; /* of a feature, for the remark */
@@ -127,7 +129,9 @@ static bool add_case(author *a, bench_recipe recipe, int tries)
         recipe.modest = i >= tries / 2;
         bench_case test = bench_case_draw(a->subject, &recipe, &a->random), direct = test;
         direct.adapted = false;
-        if (is_taken(a, &test) && !(test.adapted && is_taken(a, &direct))) {
+        bench_image image;
+        bench_image_lay_out(&image, &test);
+        if (image.size <= LARGEST_IMAGE && is_taken(a, &test) && !(test.adapted && is_taken(a, &direct))) {
             limit_workspace(a, &test);
             append(a, &test);
             return true;
@@ -142,7 +146,7 @@ static int add_theme(author *a, const theme *t)
     const int count = a->quick ? t->quick_count : t->count;
     int added = 0;
 
-    while (added < count && add_case(a, t->recipe, TRIES))
+    while (added < count && add_case(a, t->recipe, t->name ? MANY_TRIES : TRIES))
         added++;
     return added;
 }
@@ -190,7 +194,7 @@ static void add_types(author *a)
 /* A kernel is often compiled anew for each transposition and pair of types, so all of those meet if they are few. */
 static void add_transpositions(author *a)
 {
-    enum { FEW_PAIRS = 12, CASES_EACH = 12 };
+    enum { FEW_PAIRS = 24, CASES_EACH = 12 };
     const int pairs = a->pair_count <= FEW_PAIRS ? a->pair_count : 1;
     const bool conjugates = a->subject->info->kernel->features & GEMMUX_FEATURE_CONJUGATE;
 
