@@ -3,8 +3,6 @@
 #include "core/integer.h"
 #include "core/problem.h"
 
-#include <string.h>
-
 /* The leading dimension of a single row or column is free, and this many elements align it for every type. */
 enum { FREE_LD_MULTIPLE = GEMMUX_MAX_ALIGN };
 
@@ -40,12 +38,13 @@ void gemmux_axis_from_leaves(const gemmux_mode *leaves, int count, int tensor, i
 
 void gemmux_problem_set_batch(gemmux_problem *problem, const gemmux_mode *modes, int count)
 {
-    for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
-        problem->batch[mode] = mode < count ? modes[mode].extent : 1;
-    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
-        int64_t *strides = gemmux_batch_strides_of(problem, tensor);
-        for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
-            strides[mode] = mode < count ? modes[mode].stride[tensor] : 0;
+    static const gemmux_mode unused = { .extent = 1 };
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++) {
+        const gemmux_mode *from = mode < count ? &modes[mode] : &unused;
+        problem->batch[mode] = from->extent;
+#pragma GCC unroll 8
+        for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)
+            gemmux_batch_strides_of(problem, tensor)[mode] = from->stride[tensor];
     }
 }
 
@@ -74,10 +73,8 @@ static void drop_unused(gemmux_problem *problem)
 
 static void coalesce_axis(int64_t size, int64_t *stride, gemmux_nest *nest)
 {
-    if (nest->extent[0] == 0) {
-        memset(nest, 0, sizeof *nest);
+    if (nest->extent[0] == 0)
         return;
-    }
     gemmux_mode leaves[GEMMUX_NEST_LEVELS + 1];
     const int count = gemmux_axis_leaves(size, *stride, nest, 0, leaves);
     gemmux_axis_from_leaves(leaves, gemmux_modes_coalesce(leaves, count), 0, stride, nest);

@@ -172,6 +172,13 @@ gemmux_status gemmux_problem_check(const gemmux_problem *problem)
     return GEMMUX_OK;
 }
 
+/* Whatever follows the end of a nest's list is unused. */
+static void clear_if_flat(gemmux_nest *nest)
+{
+    if (nest->extent[0] == 0)
+        *nest = (gemmux_nest){ 0 };
+}
+
 gemmux_status gemmux_problem_read(gemmux_problem *ours, const gemmux_problem *theirs)
 {
     static const gemmux_operand absent;
@@ -180,5 +187,9 @@ gemmux_status gemmux_problem_read(gemmux_problem *ours, const gemmux_problem *th
         return status;
     if (ours->c.type == GEMMUX_NO_TYPE && memcmp(&ours->c, &absent, sizeof absent) != 0)
         return REFUSE("c has a layout, but no type");
+    for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
+        clear_if_flat(&gemmux_operand_of(ours, tensor)->row_nest);
+        clear_if_flat(&gemmux_operand_of(ours, tensor)->col_nest);
+    }
     return gemmux_problem_check(ours);
 }

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "dispatcher/config.h"
 #include "dispatcher/params.h"
+#include "dispatcher/search.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,13 +65,13 @@ static void warn_of_dead_rules(gemmux_config *config, const gemmux_registry *reg
 }
 
 static void consider(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, const gemmux_request *request,
-                     const gemmux_witness *witness, gemmux_route *best)
+                     const gemmux_witness *witness, gemmux_precedent *precedent, gemmux_route *best)
 {
     char why[REASON_SIZE];
     gemmux_route route = { .kernel = kernel };
     bool accepted = gemmux_params_assign(rule->params, &kernel->entry, route.params, why, sizeof why);
     if (accepted) {
-        const gemmux_refusal refusal = gemmux_route_find(request, &route);
+        const gemmux_refusal refusal = gemmux_route_find(request, &route, precedent);
         accepted = !refusal.cause;
         if (witness && !accepted)
             snprintf(why, sizeof why, "%s%s", refusal.cause, refusal.detail);
@@ -91,10 +92,12 @@ static void try_rule(const gemmux_config *config, const gemmux_rule *rule, const
         return;
     }
     bool named = false;
+    gemmux_precedent precedent;
+    precedent.cause = NULL;
     for (int32_t i = 0; i < request->registry->kernel_count; i++) {
         const gemmux_loaded_kernel *kernel = request->registry->kernels[i];
         if (kernel->entry.device == request->device->kind && rule_names(config, rule, kernel)) {
-            consider(rule, kernel, request, witness, best);
+            consider(rule, kernel, request, witness, &precedent, best);
             named = true;
         }
     }

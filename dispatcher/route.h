@@ -41,7 +41,4 @@ typedef struct gemmux_refusal {
 
 #define GEMMUX_ACCEPTED ((gemmux_refusal){ NULL, "" })
 
-/* Completes a route that has only its kernel and params, or gives a cause. Makes no CUDA call. */
-gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route);
-
 #endif

@@ -44,19 +44,24 @@ gemmux_query gemmux_step_query(const gemmux_step *step, const gemmux_route *rout
     return query;
 }
 
-static gemmux_refusal ask(const gemmux_request *request, const gemmux_route *route, gemmux_step *step)
+gemmux_refusal gemmux_kernel_ask(const gemmux_loaded_kernel *kernel, const gemmux_query *query, gemmux_offer *offer)
 {
-    const uint64_t missing = step->problem.features & ~step->kernel->entry.features;
+    const uint64_t missing = query->problem->features & ~kernel->entry.features;
     if (missing)
-        return (gemmux_refusal){ "does not implement ", gemmux_feature_name(missing) };
-    const gemmux_query query = gemmux_step_query(step, route, request->device);
-    step->offer = (gemmux_offer){ .struct_size = sizeof step->offer };
-    const char *reason = step->kernel->entry.supports(step->kernel->info.kernel, &query, &step->offer);
-    if (!reason && step->offer.workspace_size > step->workspace_limit)
+        return gemmux_refusal_for(missing);
+    *offer = (gemmux_offer){ .struct_size = sizeof *offer };
+    const char *reason = kernel->entry.supports(kernel->info.kernel, query, offer);
+    if (!reason && offer->workspace_size > query->workspace_limit)
         reason = "needs more workspace than the limit";
-    if (!reason && !(isfinite(step->offer.microseconds) && step->offer.microseconds >= 0))
+    if (!reason && !(isfinite(offer->microseconds) && offer->microseconds >= 0))
         reason = "gave an estimate that is not a time";
     return (gemmux_refusal){ reason, "" };
+}
+
+gemmux_refusal gemmux_step_ask(const gemmux_request *request, const gemmux_route *route, gemmux_step *step)
+{
+    const gemmux_query query = gemmux_step_query(step, route, request->device);
+    return gemmux_kernel_ask(step->kernel, &query, &step->offer);
 }
 
 static bool is_packed(const gemmux_route *route, int operand)
@@ -76,13 +81,12 @@ static gemmux_refusal find_multiply(const gemmux_request *request, const gemmux_
     step->transposed = gemmux_problem_canonicalize(&step->problem);
     step->kernel = route->kernel;
     step->workspace_limit = workspace_limit;
-    return ask(request, route, step);
+    return gemmux_step_ask(request, route, step);
 }
 
-gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_route *route, uint64_t workspace_limit,
-                                    gemmux_step *step)
+gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_route *route, gemmux_step *step)
 {
-    return find_multiply(request, route, route->panel, workspace_limit, step);
+    return find_multiply(request, route, route->panel, request->workspace_limit, step);
 }
 
 /* Any plugin's copy kernel serves, and the lowest estimate wins. */
@@ -92,7 +96,7 @@ static gemmux_refusal choose_copy(const gemmux_request *request, const gemmux_ro
     gemmux_offer best_offer = { 0 };
     for (int32_t i = 0; i < request->registry->copy_count; i++) {
         step->kernel = request->registry->copies[i];
-        if (step->kernel->entry.device == request->device->kind && !ask(request, route, step).cause &&
+        if (step->kernel->entry.device == request->device->kind && !gemmux_step_ask(request, route, step).cause &&
             (!best || step->offer.microseconds < best_offer.microseconds)) {
             best = step->kernel;
             best_offer = step->offer;

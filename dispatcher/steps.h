@@ -2,6 +2,7 @@
 #ifndef GEMMUX_DISPATCHER_STEPS_H
 #define GEMMUX_DISPATCHER_STEPS_H
 
+#include "core/problem.h"
 #include "dispatcher/route.h"
 
 /* In the order in which they run. A step that packs has the number of its operand. */
@@ -24,9 +25,19 @@ int64_t gemmux_shape_count(const gemmux_problem *problem, const gemmux_route *ro
 /* The question that a step's kernel answered, to be put to its `prepare`. */
 gemmux_query gemmux_step_query(const gemmux_step *step, const gemmux_route *route, const gemmux_device *device);
 
-/* Asks the route's kernel whether it takes a whole panel, were `workspace_limit` bytes its own. */
-gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_route *route, uint64_t workspace_limit,
-                                    gemmux_step *step);
+static inline gemmux_refusal gemmux_refusal_for(uint64_t missing_features)
+{
+    return (gemmux_refusal){ "does not implement ", gemmux_feature_name(missing_features) };
+}
+
+/* Calls `supports` if the kernel knows the problem's features, and holds its offer to the limit. */
+gemmux_refusal gemmux_kernel_ask(const gemmux_loaded_kernel *kernel, const gemmux_query *query, gemmux_offer *offer);
+
+/* The same for a step's own kernel and problem. */
+gemmux_refusal gemmux_step_ask(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
+
+/* Asks the route's kernel whether it takes a whole panel, were all the workspace its own. */
+gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
 
 /* Finds all the steps for panels of one shape. */
 gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int shape,

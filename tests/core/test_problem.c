@@ -28,7 +28,8 @@ static const struct {
 /* Returns whether it was transposed, and checks that the result is a fixed point. */
 static bool make_canonical(gemmux_problem *problem)
 {
-    assert_ok(gemmux_problem_check(problem));
+    const gemmux_problem given = *problem;
+    assert_ok(gemmux_problem_read(problem, &given));
     const bool transposed = gemmux_problem_canonicalize(problem);
     gemmux_problem again = *problem;
     ck_assert(!gemmux_problem_canonicalize(&again) && memcmp(&again, problem, sizeof again) == 0);
@@ -82,6 +83,7 @@ START_TEST(what_cannot_matter_leaves_no_trace)
     noisy.a.batch_stride[1] = -7;
     noisy.a.flags = GEMMUX_CONJUGATE;
     noisy.a.row_nest = (gemmux_nest){ { 2, 1, 0, 9 }, { 77, 2 } };
+    noisy.b.col_nest.stride[3] = 5;
     noisy.b.align = 256;
     noisy.b.swizzle.shift = 3;
     noisy.bias.axis = GEMMUX_PER_ROW;

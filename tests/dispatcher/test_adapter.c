@@ -146,8 +146,8 @@ static const struct {
     const char *kernel;
     bool is_complex;
 } choosy[] = {
-    { "picky/aligned", false }, { "picky/tn", false },         { "picky/single", false },
-    { "picky/planar", true },   { "picky/interleaved", true },
+    { "picky/aligned*", false }, /* a family, of which the second follows the first, and the third may not */
+    { "picky/tn", false },       { "picky/single", false }, { "picky/planar", true }, { "picky/interleaved", true },
 };
 
 START_TEST(random_problems_reach_a_choosy_kernel)
@@ -190,6 +190,8 @@ static const struct {
 } routes[] = {
     { "as it lies", "picky/aligned", "multiply 8x8x8; ", 8, 8, 8, 1, false, 0, 0 },
     { "only A is unaligned", "picky/aligned", "pack A by columns; multiply 7x8x8; ", 7, 8, 8, 1, false, 0, 1024 },
+    { "a kernel follows its sibling", "picky/aligned*", "pack A by columns; multiply 7x8x8; ", 7, 8, 8, 1, false, 0,
+      1024 },
     { "only B is unaligned", "picky/aligned", "pack B by columns; multiply 8x8x7; ", 8, 8, 7, 1, false, 0, 1024 },
     { "the wrong major order", "picky/tn", "pack A by rows; multiply 8x8x8; ", 8, 8, 8, 1, false, 0, 1024 },
     { "D out", "picky/single", "pack A by columns; multiply 7x8x8; unpack D; ", 7, 8, 8, 1, false, 0, 2048 },

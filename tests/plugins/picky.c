@@ -130,7 +130,9 @@ static const gemmux_kernel copy_kernel = {
 };
 
 static const gemmux_kernel *const kernels[] = {
+    KERNEL("aligned_slowly", F32 | EPILOGUE | ALL_BATCHES | GEMMUX_FEATURE_SEPARATE_C, 0, false, false, 30),
     KERNEL("aligned", F32 | EPILOGUE | ALL_BATCHES | GEMMUX_FEATURE_SEPARATE_C, 0, false, false, 11.5),
+    KERNEL("aligned_all", F32 | EPILOGUE | ALL_BATCHES | GEMMUX_FEATURE_SEPARATE_C, 0, false, true, 11.75),
     KERNEL("tn", F32 | EPILOGUE | GEMMUX_FEATURE_BATCH, 0, true, false, 10),
     KERNEL("single", F32 | EPILOGUE, 0, false, true, 20),
     KERNEL("planar",

@@ -1,12 +1,10 @@
 /* A kernel says only yes or no, so the adapter learns what to pack by asking. It starts from the kindest problem, with
  * everything packed, which disposes of a hopeless kernel in a few questions, and then takes back each packing that the
  * kernel can do without. */
-#include "dispatcher/route.h"
+#include "dispatcher/search.h"
 
 #include "core/integer.h"
-#include "core/problem.h"
 #include "dispatcher/panel.h"
-#include "dispatcher/steps.h"
 
 #include <string.h>
 
@@ -93,28 +91,38 @@ static void unpack_what_can_be(const gemmux_request *request, gemmux_route *rout
         if (packing.type == GEMMUX_NO_TYPE || (operand == GEMMUX_D && route->c_in_d))
             continue;
         route->packing[operand].type = GEMMUX_NO_TYPE;
-        if (gemmux_step_multiply(request, route, request->workspace_limit, &step).cause)
+        if (gemmux_step_multiply(request, route, &step).cause)
             route->packing[operand] = packing;
         else
             *offer = step.offer;
     }
 }
 
-static gemmux_refusal price(const gemmux_request *request, gemmux_route *route)
+static gemmux_refusal price(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
 {
     gemmux_step steps[GEMMUX_STEPS];
-    route->microseconds = 0;
+    route->microseconds = record->copy_microseconds = 0;
+    record->shape_count = 0;
     for (int shape = 0; shape < GEMMUX_SHAPES; shape++) {
-        if (gemmux_shape_count(request->problem, route, shape) == 0)
+        const int64_t count = gemmux_shape_count(request->problem, route, shape);
+        if (count == 0)
             continue;
         const gemmux_refusal refusal = gemmux_steps_find(request, route, shape, steps);
-        if (refusal.cause)
+        if (refusal.cause) {
+            record->shape_count = 0;
             return refusal;
+        }
         for (int step = 0; step < GEMMUX_STEPS; step++)
-            if (steps[step].kernel)
-                route->microseconds +=
+            if (steps[step].kernel && step != GEMMUX_MULTIPLY)
+                record->copy_microseconds +=
                     steps[step].offer.microseconds * (double)gemmux_step_runs(request->problem, route, shape, step);
+        route->microseconds += steps[GEMMUX_MULTIPLY].offer.microseconds * (double)count;
+        if (record->shape_count++ < GEMMUX_PRECEDENT_SHAPES) {
+            record->runs[record->shape_count - 1] = count;
+            record->multiplies[record->shape_count - 1] = steps[GEMMUX_MULTIPLY];
+        }
     }
+    route->microseconds += record->copy_microseconds;
     return GEMMUX_ACCEPTED;
 }
 
@@ -131,7 +139,7 @@ static gemmux_refusal rarest(const gemmux_refusal answers[FLIPS])
     return answers[0];
 }
 
-static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *route)
+static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
 {
     gemmux_step step;
     gemmux_refusal answers[FLIPS];
@@ -139,7 +147,7 @@ static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *r
         if (flips == FLIPS)
             return rarest(answers);
         pack_everything(request->problem, route, flips);
-        answers[flips] = gemmux_step_multiply(request, route, request->workspace_limit, &step);
+        answers[flips] = gemmux_step_multiply(request, route, &step);
         if (!answers[flips].cause)
             break;
     }
@@ -149,7 +157,7 @@ static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *r
     const int64_t limit = (int64_t)request->workspace_limit;
     if (!gemmux_panel_fit(request->problem, route, limit - gemmux_min((int64_t)step.offer.workspace_size, limit / 2)))
         return (gemmux_refusal){ "needs more workspace than the limit to pack its operands", "" };
-    return price(request, route);
+    return price(request, route, record);
 }
 
 /* Gives the kernel the `kept` longest batch modes, and loops over the others. */
@@ -171,43 +179,83 @@ static bool keep_modes(const gemmux_problem *problem, gemmux_route *route, int k
     return true;
 }
 
-static gemmux_refusal try_panel(const gemmux_request *request, gemmux_route *route)
+static gemmux_refusal try_panel(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
 {
     gemmux_step step;
     memset(route->packing, 0, sizeof route->packing);
     route->c_in_d = false;
-    const gemmux_refusal refusal = gemmux_step_multiply(request, route, request->workspace_limit, &step);
+    const gemmux_refusal refusal = gemmux_step_multiply(request, route, &step);
     if (!refusal.cause)
         route->microseconds = step.offer.microseconds * (double)gemmux_shape_count(request->problem, route, 0);
-    else if (!request->direct && can_copy(request))
-        return try_packing(request, route);
-    return refusal;
+    return refusal.cause && can_copy(request) ? try_packing(request, route, record) : refusal;
 }
 
-gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route)
+/* A kernel may also refuse a batch for its strides, and still take the matrices one mode or one matrix at a time. */
+static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
 {
+    static const gemmux_refusal no_loop = { "cannot loop over the batches of a swizzled operand", "" };
     const gemmux_problem *problem = request->problem;
-    const uint64_t missing =
-        request->direct ? problem->features & ~route->kernel->entry.features : features_beyond_help(problem, route);
-    if (missing)
-        return (gemmux_refusal){ "does not implement ", gemmux_feature_name(missing) };
-
-    /* A kernel may also refuse a batch for its strides, and still take the matrices one mode or one matrix at a time.
-     */
     const int modes = (problem->batch[0] > 1) + (problem->batch[1] > 1) + (problem->batch[2] > 1);
     const int most = !implements(route, GEMMUX_FEATURE_BATCH)         ? 0
                      : !implements(route, GEMMUX_FEATURE_BATCH_MODES) ? 1
                                                                       : GEMMUX_BATCH_MODES;
     gemmux_refusal first = GEMMUX_ACCEPTED;
     for (int kept = modes < most ? modes : most; kept >= 0; kept = kept > 1 ? 1 : kept - 1) {
-        const gemmux_refusal refusal =
-            keep_modes(problem, route, kept)
-                ? try_panel(request, route)
-                : (gemmux_refusal){ "cannot loop over the batches of a swizzled operand", "" };
-        if (!refusal.cause || request->direct)
+        const gemmux_refusal refusal = keep_modes(problem, route, kept) ? try_panel(request, route, record) : no_loop;
+        if (!refusal.cause)
             return refusal;
         if (!first.cause)
             first = refusal;
     }
     return first;
+}
+
+static gemmux_refusal try_as_it_is(const gemmux_request *request, gemmux_route *route)
+{
+    gemmux_query query = { sizeof query, request->problem, request->device, request->workspace_limit, { 0 } };
+    gemmux_offer offer = { 0 };
+    memcpy(query.params, route->params, sizeof query.params);
+    for (int axis = 0; axis < GEMMUX_AXES; axis++)
+        route->panel[axis] = gemmux_axis_size(request->problem, axis);
+    const gemmux_refusal refusal = gemmux_kernel_ask(route->kernel, &query, &offer);
+    route->microseconds = offer.microseconds;
+    return refusal;
+}
+
+static bool follow(const gemmux_request *request, gemmux_route *route, const char *cause, gemmux_precedent *precedent)
+{
+    if (precedent->cause != cause || precedent->route.kernel->info.plugin != route->kernel->info.plugin ||
+        precedent->route.kernel->entry.features != route->kernel->entry.features)
+        return false;
+    double microseconds = 0;
+    for (int i = 0; i < precedent->shape_count; i++) {
+        precedent->multiplies[i].kernel = route->kernel;
+        if (gemmux_step_ask(request, route, &precedent->multiplies[i]).cause)
+            return false;
+        microseconds += precedent->multiplies[i].offer.microseconds * (double)precedent->runs[i];
+    }
+    memcpy(route->packing, precedent->route.packing, sizeof route->packing);
+    memcpy(route->panel, precedent->route.panel, sizeof route->panel);
+    route->c_in_d = precedent->route.c_in_d;
+    route->microseconds = microseconds + precedent->copy_microseconds;
+    return true;
+}
+
+gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route, gemmux_precedent *precedent)
+{
+    const gemmux_refusal as_it_is = try_as_it_is(request, route);
+    if (!as_it_is.cause || request->direct)
+        return as_it_is;
+    const uint64_t missing = features_beyond_help(request->problem, route);
+    if (missing)
+        return gemmux_refusal_for(missing);
+    if (follow(request, route, as_it_is.cause, precedent))
+        return GEMMUX_ACCEPTED;
+
+    precedent->shape_count = 0;
+    const gemmux_refusal refusal = adapt(request, route, precedent);
+    const bool recorded = precedent->shape_count > 0 && precedent->shape_count <= GEMMUX_PRECEDENT_SHAPES;
+    precedent->cause = recorded ? as_it_is.cause : NULL;
+    precedent->route = *route;
+    return refusal;
 }

@@ -1,0 +1,23 @@
+/* The search for a kernel's route. It makes no CUDA call. */
+#ifndef GEMMUX_DISPATCHER_SEARCH_H
+#define GEMMUX_DISPATCHER_SEARCH_H
+
+#include "dispatcher/steps.h"
+
+enum { GEMMUX_PRECEDENT_SHAPES = 4 };
+
+/* The latest route with packing that was found for a request. The tile sizes of a family refuse a problem for one
+ * reason and are helped by one packing, so all but the first need only be asked their price. */
+typedef struct gemmux_precedent {
+    const char *cause; /* why its kernel refused the problem as it is; NULL if there is no precedent */
+    gemmux_route route;
+    double copy_microseconds;
+    int shape_count;
+    int64_t runs[GEMMUX_PRECEDENT_SHAPES];
+    gemmux_step multiplies[GEMMUX_PRECEDENT_SHAPES];
+} gemmux_precedent;
+
+/* Completes a route that has only its kernel and params, or gives a cause. Follows and renews the precedent. */
+gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route, gemmux_precedent *precedent);
+
+#endif
