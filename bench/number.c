@@ -118,12 +118,7 @@ void bench_number_store(gemmux_type type, void *to, double value)
 
 double bench_number_round(gemmux_type type, double value)
 {
-    union {
-        uint16_t narrow;
-        int32_t integer;
-        float single;
-        double wide;
-    } stored = { 0 };
+    bench_stored stored = { 0 };
 
     bench_number_store(type, &stored, value);
     return bench_number_load(type, &stored);

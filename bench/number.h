@@ -7,6 +7,14 @@
 /* The standard deviation of random integers, which makes use of the range of i8. */
 enum { BENCH_INTEGER_DEVIATION = 40 };
 
+/* Room for a value of any real type. */
+typedef union bench_stored {
+    double f64;
+    float f32;
+    int32_t i32;
+    uint16_t bits;
+} bench_stored;
+
 double bench_number_load(gemmux_type type, const void *from);
 
 /* Rounds once, to nearest even. FP8 and the integers saturate; the other types overflow to infinity. */

@@ -154,6 +154,9 @@ bench_matrix bench_image_matrix(const bench_image *image, bench_item item, int64
         .origin = { slot_origin(place, by_pointers ? step : 0, 0), slot_origin(place, by_pointers ? step : 0, 1) },
         .offset = operand->swizzle_origin + (by_pointers ? 0 : step),
         .element_size = gemmux_type_size(operand->type),
+        .part_size = gemmux_type_size(gemmux_type_real(operand->type)),
+        .is_flat = !operand->row_nest.extent[0] && !operand->col_nest.extent[0] && !operand->swizzle.bits,
+        .sign = { 1, operand->flags & GEMMUX_CONJUGATE ? -1 : 1 },
     };
 }
 

@@ -5,6 +5,8 @@
 
 #include "bench/conformance/case.h"
 
+#include <string.h>
+
 enum { BENCH_POISON = 0xFF };
 
 typedef enum bench_item {
@@ -50,8 +52,10 @@ void bench_image_name_byte(const bench_image *image, size_t byte, char *text, si
 typedef struct bench_matrix {
     const gemmux_operand *operand;
     gemmux_type part;
-    int parts;
+    int parts, part_size;
     int64_t origin[2], offset, element_size;
+    bool is_flat;   /* neither nested nor swizzled */
+    double sign[2]; /* by which a part in memory is multiplied to give the operand's */
 } bench_matrix;
 
 bench_matrix bench_image_matrix(const bench_image *image, bench_item item, int64_t batch);
@@ -60,16 +64,25 @@ bench_matrix bench_image_matrix(const bench_image *image, bench_item item, int64
 static inline int64_t bench_matrix_locate(const bench_matrix *matrix, int64_t row, int64_t column)
 {
     const gemmux_operand *operand = matrix->operand;
+
+    if (matrix->is_flat)
+        return (matrix->offset + row * operand->row_stride + column * operand->col_stride) * matrix->element_size;
     const int64_t offset = matrix->offset + gemmux_axis_offset(operand->row_stride, &operand->row_nest, row) +
                            gemmux_axis_offset(operand->col_stride, &operand->col_nest, column);
-
-    return (operand->swizzle.bits ? gemmux_swizzle_apply(operand->swizzle, offset) : offset) * matrix->element_size;
+    return gemmux_swizzle_apply(operand->swizzle, offset) * matrix->element_size;
 }
 
-/* What a part in memory is multiplied by to give the operand's. */
-static inline double bench_matrix_sign(const bench_matrix *matrix, int part)
+/* With sizes that the compiler can see, since this runs for every element. */
+static inline void bench_copy_part(void *to, const void *from, int size)
 {
-    return part && (matrix->operand->flags & GEMMUX_CONJUGATE) ? -1 : 1;
+    if (size == 2)
+        memcpy(to, from, 2);
+    else if (size == 4)
+        memcpy(to, from, 4);
+    else if (size == 1)
+        memcpy(to, from, 1);
+    else
+        memcpy(to, from, 8);
 }
 
 #endif

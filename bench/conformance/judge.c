@@ -26,59 +26,97 @@ static void count_wrong(tally *t, int64_t batch, int64_t row, int64_t column, in
 }
 
 /* Leaves `value` alone if the case lacks the item. */
-static inline void load(const bench_matrix *matrix, const char *bytes, int64_t row, int64_t column, double value[2])
+static void load(const bench_matrix *matrix, const char *bytes, int64_t row, int64_t column, double value[2])
 {
     for (int part = 0; part < matrix->parts; part++) {
         const char *address = bytes + matrix->origin[part] + bench_matrix_locate(matrix, row, column);
-        value[part] = bench_matrix_sign(matrix, part) * bench_number_load(matrix->part, address);
+        value[part] = matrix->sign[part] * bench_number_load(matrix->part, address);
     }
+}
+
+/* One matrix of each item that an element of D depends on, other than through its sum. */
+typedef struct inputs {
+    const char *bytes;
+    gemmux_scalar alpha, beta;
+    bench_matrix c, bias, scale_a, scale_b;
+    bool vary; /* from row to row */
+} inputs;
+
+static inputs inputs_of(const bench_image *image, int64_t batch, const char *bytes)
+{
+    const gemmux_problem *p = &image->test->problem;
+    /* A copy is an empty product, with A as C and a beta of 1. */
+    const bool is_copy = p->b.type == GEMMUX_NO_TYPE;
+    inputs in = {
+        .bytes = bytes,
+        .alpha = image->test->alpha,
+        .beta = is_copy ? (gemmux_scalar){ 1, 0 } : image->test->beta,
+        .c = bench_image_matrix(image,
+                                is_copy     ? BENCH_ITEM_A
+                                : p->c.type ? BENCH_ITEM_C
+                                            : BENCH_ITEM_D,
+                                batch),
+        .bias = bench_image_matrix(image, BENCH_ITEM_BIAS, batch),
+        .scale_a = bench_image_matrix(image, BENCH_ITEM_SCALE_A, batch),
+        .scale_b = bench_image_matrix(image, BENCH_ITEM_SCALE_B, batch),
+    };
+
+    if (in.beta.real == 0 && in.beta.imag == 0)
+        in.c.parts = 0;
+    in.vary = in.c.parts || p->bias.axis == GEMMUX_PER_ROW || p->scale_a.axis == GEMMUX_PER_ROW;
+    return in;
+}
+
+static bench_terms terms_at(const inputs *in, int64_t row, int64_t column)
+{
+    double row_scale[2] = { 1 }, column_scale[2] = { 1 };
+
+    if (in->scale_a.parts || in->scale_b.parts) {
+        load(&in->scale_a, in->bytes, row, column, row_scale);
+        load(&in->scale_b, in->bytes, row, column, column_scale);
+    }
+    const double scale = row_scale[0] * column_scale[0];
+    bench_terms terms = { .alpha = { scale * in->alpha.real, scale * in->alpha.imag }, .beta = in->beta };
+    if (in->bias.parts)
+        load(&in->bias, in->bytes, row, column, terms.bias);
+    load(&in->c, in->bytes, row, column, terms.c);
+    return terms;
 }
 
 static void judge_matrix(const bench_image *image, const bench_values *values, int64_t batch, const char *before,
                          char *after, tally *t)
 {
-    const bench_case *test = image->test;
-    const gemmux_problem *p = &test->problem;
-    /* A copy is an empty product, with A as C and a beta of 1. */
-    const bool is_copy = p->b.type == GEMMUX_NO_TYPE;
-    const gemmux_scalar beta = is_copy ? (gemmux_scalar){ 1, 0 } : test->beta;
-    const bench_matrix c = bench_image_matrix(image,
-                                              is_copy     ? BENCH_ITEM_A
-                                              : p->c.type ? BENCH_ITEM_C
-                                                          : BENCH_ITEM_D,
-                                              batch);
+    const int64_t m = image->test->problem.m, n = image->test->problem.n;
+    const inputs in = inputs_of(image, batch, before);
     const bench_matrix d = bench_image_matrix(image, BENCH_ITEM_D, batch);
-    const bench_matrix bias = bench_image_matrix(image, BENCH_ITEM_BIAS, batch);
-    const bench_matrix scale_a = bench_image_matrix(image, BENCH_ITEM_SCALE_A, batch);
-    const bench_matrix scale_b = bench_image_matrix(image, BENCH_ITEM_SCALE_B, batch);
-    const int part_size = gemmux_type_size(d.part);
+    const uint8_t *row_lines = values->row_lines + batch * m;
 
-    for (int64_t column = 0; column < p->n; column++) {
-        const bench_sum *sums = values->sums[values->column_lines[batch * p->n + column]];
+    for (int64_t i = 0; i < n * d.parts; i++) {
+        const int64_t column = i / d.parts;
+        const int part = (int)(i % d.parts);
+        const bench_sum *sums = values->sums[values->column_lines[batch * n + column]];
+        /* Where only the sum varies, bits that were right for a line are right for each row that has it. */
+        uint64_t right[BENCH_A_LINES], known = 0;
 
-        for (int64_t row = 0; row < p->m; row++) {
-            const bench_sum *sum = &sums[values->row_lines[batch * p->m + row]];
-            const int64_t element = bench_matrix_locate(&d, row, column);
-            double row_scale[2] = { 1 }, column_scale[2] = { 1 };
+        for (int64_t row = 0; row < m; row++) {
+            const int64_t at = d.origin[part] + bench_matrix_locate(&d, row, column);
+            const int line = row_lines[row];
+            uint64_t bits = 0;
 
-            load(&scale_a, before, row, column, row_scale);
-            load(&scale_b, before, row, column, column_scale);
-            const double scale = row_scale[0] * column_scale[0];
-            bench_terms terms = { .alpha = { scale * test->alpha.real, scale * test->alpha.imag }, .beta = beta };
-            load(&bias, before, row, column, terms.bias);
-            if (beta.real != 0 || beta.imag != 0)
-                load(&c, before, row, column, terms.c);
+            bench_copy_part(&bits, after + at, d.part_size);
+            if (!(known >> line & 1) || bits != right[line]) {
+                const bench_terms terms = terms_at(&in, row, column);
+                const bench_expected expected = bench_expect(&values->accuracy, &sums[line], &terms, part);
+                const double got = d.sign[part] * bench_number_load(d.part, after + at);
 
-            for (int part = 0; part < d.parts; part++) {
-                const int64_t at = d.origin[part] + element;
-                const bench_expected expected = bench_expect(&values->accuracy, sum, &terms, part);
-                const double got = bench_matrix_sign(&d, part) * bench_number_load(d.part, after + at);
-
-                if (!bench_accepts(&values->accuracy, expected, got))
+                if (!bench_accepts(&values->accuracy, expected, got)) {
                     count_wrong(t, batch, row, column, part, expected, got);
-                for (int i = 0; i < part_size; i++)
-                    after[at + i] = before[at + i];
+                } else if (!in.vary) {
+                    right[line] = bits;
+                    known |= UINT64_C(1) << line;
+                }
             }
+            bench_copy_part(after + at, before + at, d.part_size);
         }
     }
 }

@@ -60,23 +60,41 @@ static void draw_lines(factor *f, const bench_case *test, gemmux_type type, benc
     }
 }
 
-static void store_lines(const factor *f, const bench_image *image, char *bytes)
+/* Turns each value of the lines into the bytes that stand for it in memory, in its own place. */
+static void encode_lines(factor *f, const bench_matrix *matrix, int64_t k)
+{
+    for (int i = 0; i < f->count; i++) {
+        for (int part = 0; part < matrix->parts; part++) {
+            for (double *value = f->lines[i].part[part], *end = value + k; value < end; value++) {
+                bench_stored stored = { 0 };
+                bench_number_store(matrix->part, &stored, matrix->sign[part] * *value);
+                memcpy(value, &stored, sizeof stored);
+            }
+        }
+    }
+}
+
+/* This spoils the lines. */
+static void store_lines(factor *f, const bench_image *image, char *bytes)
 {
     const gemmux_problem *problem = &image->test->problem;
-    const bool lines_first = llabs(f->across) < llabs(f->along); /* in the order of memory */
+    const bool is_a = f->item == BENCH_ITEM_A, lines_first = llabs(f->across) < llabs(f->along); /* as in memory */
     const int64_t outer = lines_first ? problem->k : f->extent, inner = lines_first ? f->extent : problem->k;
 
     for (int64_t batch = 0; batch < gemmux_problem_batches(problem); batch++) {
         const bench_matrix matrix = bench_image_matrix(image, f->item, batch);
-        for (int64_t x = 0; x < outer; x++) {
-            for (int64_t y = 0; y < inner; y++) {
-                const int64_t i = lines_first ? y : x, l = lines_first ? x : y;
-                const bench_line *line = &f->lines[f->which[batch * f->extent + i]];
-                char *element = bytes + (f->item == BENCH_ITEM_A ? bench_matrix_locate(&matrix, i, l)
-                                                                 : bench_matrix_locate(&matrix, l, i));
-                for (int part = 0; part < matrix.parts; part++)
-                    bench_number_store(matrix.part, element + matrix.origin[part],
-                                       bench_matrix_sign(&matrix, part) * line->part[part][l]);
+        const uint8_t *which = f->which + batch * f->extent;
+
+        if (batch == 0)
+            encode_lines(f, &matrix, problem->k);
+        for (int part = 0; part < matrix.parts; part++) {
+            char *plane = bytes + matrix.origin[part];
+            for (int64_t x = 0; x < outer; x++) {
+                for (int64_t y = 0; y < inner; y++) {
+                    const int64_t i = lines_first ? y : x, l = lines_first ? x : y;
+                    bench_copy_part(plane + bench_matrix_locate(&matrix, is_a ? i : l, is_a ? l : i),
+                                    &f->lines[which[i]].part[part][l], matrix.part_size);
+                }
             }
         }
     }
@@ -99,11 +117,12 @@ static bool fill_factors(bench_values *values, const bench_image *image, char *b
         factors[i].storage = storage + i * room;
         assign_lines(&factors[i], p, operands[i]);
         draw_lines(&factors[i], image->test, operands[i]->type, random);
-        store_lines(&factors[i], image, bytes);
     }
     for (int j = 0; j < factors[1].count; j++)
         for (int i = 0; i < factors[0].count; i++)
             values->sums[j][i] = bench_sum_products(&values->accuracy, factors[0].lines[i], factors[1].lines[j]);
+    for (int i = 0; i < 2; i++)
+        store_lines(&factors[i], image, bytes);
     free(storage);
     return true;
 }
@@ -130,20 +149,28 @@ static double draw_value(const bench_values *values, const bench_case *test, ben
     }
 }
 
+/* Each element is picked from a pool of values, which is quicker than to draw and round one. */
 static void fill_item(const bench_values *values, const bench_image *image, bench_item item, char *bytes,
                       bench_random *random)
 {
-    const bench_place *place = &image->places[item];
+    enum { POOL_SIZE = 1024 };
+    const int64_t rows = image->places[item].rows, columns = image->places[item].columns;
+    const int64_t batches = rows ? gemmux_problem_batches(&image->test->problem) : 0;
+    bench_stored pool[2][POOL_SIZE];
 
-    for (int64_t batch = 0; place->rows && batch < gemmux_problem_batches(&image->test->problem); batch++) {
+    for (int64_t batch = 0; batch < batches; batch++) {
         const bench_matrix matrix = bench_image_matrix(image, item, batch);
-        for (int64_t column = 0; column < place->columns; column++) {
-            for (int64_t row = 0; row < place->rows; row++) {
-                char *element = bytes + bench_matrix_locate(&matrix, row, column);
-                for (int part = 0; part < matrix.parts; part++)
-                    bench_number_store(matrix.part, element + matrix.origin[part],
-                                       draw_value(values, image->test, item, part, random));
-            }
+
+        for (int part = 0; part < matrix.parts; part++) {
+            char *plane = bytes + matrix.origin[part];
+            bench_random picks = { bench_random_next(random) };
+
+            for (int i = 0; batch == 0 && i < POOL_SIZE; i++)
+                bench_number_store(matrix.part, &pool[part][i], draw_value(values, image->test, item, part, random));
+            for (int64_t column = 0; column < columns; column++)
+                for (int64_t row = 0; row < rows; row++)
+                    bench_copy_part(plane + bench_matrix_locate(&matrix, row, column),
+                                    &pool[part][bench_random_next(&picks) % POOL_SIZE], matrix.part_size);
         }
     }
 }
