@@ -96,8 +96,8 @@ static bool search(const term *terms, int count, int64_t low, int64_t high, int6
 {
     if (count == 0)
         return low <= 0 && high >= 0;
-    int64_t divisor = 0;
-    for (int i = 0; i < count; i++)
+    int64_t divisor = terms[0].stride;
+    for (int i = 1; i < count; i++)
         divisor = gemmux_gcd(terms[i].stride, divisor);
     if (gemmux_ceil_div(low, divisor) > gemmux_floor_div(high, divisor))
         return false;

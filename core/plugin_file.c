@@ -76,9 +76,7 @@ static gemmux_status check_table(const gemmux_plugin *table, int32_t *count)
 {
     if (gemmux_sized_check("plugin", table, GEMMUX_SIZE_THROUGH(gemmux_plugin, kernels)) != GEMMUX_OK)
         return GEMMUX_ERROR_PLUGIN;
-    if (!table->kernels || !table->kernels[0])
-        return REFUSE("it has no kernels");
-    for (*count = 0; table->kernels[*count]; ++*count) {
+    for (*count = 0; table->kernels && table->kernels[*count]; ++*count) {
         const gemmux_status status =
             *count < MAX_KERNELS ? check_kernel(table->kernels, *count) : REFUSE("it has over %d kernels", MAX_KERNELS);
         if (status != GEMMUX_OK)
@@ -93,6 +91,8 @@ static gemmux_status adopt_table(gemmux_loaded_plugin *plugin, const gemmux_plug
     const gemmux_status status = check_table(table, &count);
     if (status != GEMMUX_OK)
         return status;
+    if (count == 0)
+        return REFUSE("it has no kernels");
 
     /* The kernels' full names follow the kernels, in the same allocation. */
     const size_t name_size = strlen(plugin->info.name) + MAX_NAME + sizeof "/";

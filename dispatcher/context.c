@@ -72,8 +72,9 @@ static gemmux_status initialise(gemmux_context *ctx, const gemmux_context_option
     ctx->environment = gemmux_config_of(environment_rules());
     gemmux_pool_init(&ctx->pool, (gemmux_allocator){ options->allocate, options->release, options->user },
                      ctx->workspace_limit);
-    gemmux_forced_init(&ctx->forced, options->kernel ? "the context's options" : "GEMMUX_KERNEL",
-                       forces ? strdup(pattern) : NULL, NULL);
+    ctx->forced.pattern = forces ? strdup(pattern) : NULL;
+    gemmux_forced_init(&ctx->forced, options->kernel ? "the context's options" : "GEMMUX_KERNEL", ctx->forced.pattern,
+                       NULL);
     if (forces && !ctx->forced.pattern)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the kernel pattern");
     return options->config ? gemmux_context_load_config(ctx, options->config) : GEMMUX_OK;

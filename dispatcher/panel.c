@@ -65,7 +65,7 @@ int64_t gemmux_panel_packed(const gemmux_problem *problem, const gemmux_route *r
                             int operand, gemmux_operand *packed)
 {
     const gemmux_packing packing = route->packing[operand];
-    const int64_t size = gemmux_type_size(packing.type);
+    const int64_t size = gemmux_max(gemmux_type_size(packing.type), 1);
     const int64_t rows = operand == GEMMUX_B ? problem->k : extents[GEMMUX_AXIS_M];
     const int64_t cols = operand == GEMMUX_A ? problem->k : extents[GEMMUX_AXIS_N];
     const int64_t ld = gemmux_round_up(packing.by_rows ? cols : rows, PACKED_LD_BYTES / size);

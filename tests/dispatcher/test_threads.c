@@ -80,7 +80,7 @@ START_TEST(callers_are_not_disturbed)
     config = test_write_file("picky.json", "{\"version\": 1, \"rules\": [{\"use\": \"picky/aligned\"}]}");
     reload_and_trim();
     run_callers(disturbances[_i]);
-    ck_assert_int_gt(fixture_counter(picky, "picky_copies"), CALLERS * CALLS);
+    ck_assert_int_gt(fixture_counter(picky, "picky_copies"), (intmax_t)CALLERS * CALLS);
 }
 END_TEST
 
