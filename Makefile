@@ -120,7 +120,7 @@ $(foreach plugin,$(CUDA_PLUGINS),$(eval $(call plugin_rule,$(plugin),$(CUDA_CFLA
 # ---- The demo
 
 ifneq ($(filter demo,$(MAKECMDGOALS)),)
-DEMO_SM := $(call if_cuda,$(shell $(GPU_PROBE)))
+DEMO_SM := $(if $(HAVE_CUDA),$(shell $(GPU_PROBE)))
 DEMO_PLUGINS := $(if $(DEMO_SM),$(call plugins_for_sm,$(DEMO_SM))) $(HOST_PLUGINS)
 endif
 
