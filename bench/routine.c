@@ -13,15 +13,9 @@ bool bench_kernel_is_selected(const gemmux_kernel_info *kernel, const char *patt
 {
     if (!patterns)
         return !(kernel->kernel->flags & GEMMUX_KERNEL_VENDOR);
-    for (const char *next = patterns; *next; next += *next == ',') {
-        char pattern[BENCH_NAME_SIZE];
-        const size_t length = strcspn(next, ",");
-
-        snprintf(pattern, sizeof pattern, "%.*s", (int)length, next);
+    for (char pattern[BENCH_NAME_SIZE]; bench_list_next(&patterns, pattern);)
         if (gemmux_kernel_matches(kernel, pattern))
             return true;
-        next += length;
-    }
     return false;
 }
 
@@ -31,6 +25,16 @@ int bench_kernel_param_count(const gemmux_kernel *kernel)
     while (kernel->params && count < GEMMUX_MAX_PARAMS && kernel->params[count])
         count++;
     return count;
+}
+
+int bench_kernel_find_param(const gemmux_kernel *kernel, const char *entry)
+{
+    const size_t length = strcspn(entry, "=");
+
+    for (int i = 0; i < bench_kernel_param_count(kernel); i++)
+        if (strlen(kernel->params[i]->name) == length && strncmp(kernel->params[i]->name, entry, length) == 0)
+            return i;
+    return -1;
 }
 
 void bench_params_format(const gemmux_kernel *kernel, const int64_t *values, char text[BENCH_NAME_SIZE])
@@ -44,22 +48,18 @@ void bench_params_format(const gemmux_kernel *kernel, const int64_t *values, cha
     }
 }
 
-/* The reverse of bench_params_format. False if the text names a param that the kernel lacks. */
+/* The reverse of bench_params_format. False if an entry is not one of the kernel's params and a number. */
 static bool parse_params(const gemmux_kernel *kernel, const char *text, int64_t *values)
 {
-    const int count = bench_kernel_param_count(kernel);
+    for (char entry[BENCH_NAME_SIZE]; bench_list_next(&text, entry);) {
+        const int param = bench_kernel_find_param(kernel, entry);
+        char *end = strchr(entry, '=');
 
-    while (text && *text) {
-        const size_t length = strcspn(text, "=");
-        char *end = NULL;
-        int i = 0;
-
-        while (i < count && (strncmp(kernel->params[i]->name, text, length) != 0 || kernel->params[i]->name[length]))
-            i++;
-        if (i == count || text[length] != '=')
+        if (param < 0 || !end)
             return false;
-        values[i] = strtoll(text + length + 1, &end, 10);
-        text = end + (*end == ',');
+        values[param] = strtoll(end + 1, &end, 10);
+        if (*end)
+            return false;
     }
     return true;
 }
@@ -71,7 +71,7 @@ static const char *ask_copy_kernel(const gemmux_kernel *kernel, const bench_choi
     if (query->problem->features & ~kernel->features)
         return "it lacks a feature";
     if (!parse_params(kernel, choice->params, query->params))
-        return "it has no such param";
+        return "it takes no such params";
     const char *refusal = kernel->supports(kernel, query, offer);
     return !refusal && offer->workspace_size > query->workspace_limit ? "it needs too much workspace" : refusal;
 }

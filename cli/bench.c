@@ -31,16 +31,25 @@ typedef struct session {
 /* Whether any of a list of patterns, parted by commas, matches. No list matches all. */
 static bool is_listed(const char *text, const char *patterns)
 {
-    for (const char *next = patterns; next && *next; next += *next == ',') {
-        char pattern[BENCH_CSV_CELL_SIZE];
-        const size_t length = strcspn(next, ",");
-
-        snprintf(pattern, sizeof pattern, "%.*s", (int)length, next);
+    if (!patterns)
+        return true;
+    for (char pattern[BENCH_NAME_SIZE]; bench_list_next(&patterns, pattern);)
         if (fnmatch(pattern, text, FNM_CASEFOLD) == 0)
             return true;
-        next += length;
+    return false;
+}
+
+/* Finds a name in the list that is no kernel's param: mistyped, it would quietly vary nothing. */
+static bool find_unknown_param(const char *names, char name[BENCH_NAME_SIZE])
+{
+    while (bench_list_next(&names, name)) {
+        int32_t i = 0;
+        while (gemmux_kernel_at(i) && bench_kernel_find_param(gemmux_kernel_at(i)->kernel, name) < 0)
+            i++;
+        if (!gemmux_kernel_at(i) && strcmp(name, "none") != 0)
+            return true;
     }
-    return !patterns;
+    return false;
 }
 
 static void keep_rows(bench_workload *workload, const char *groups, const char *names)
@@ -246,7 +255,7 @@ int cli_bench(int argc, char **argv)
         { "device", 0, "DEVICE", "cpu or cuda; by default the GPU if there is one", .device = &device },
         { "no-lt-best", 0, NULL, "save time: do not race cuBLASLt's heuristics", .flag = &s.settings.skip_lt_best },
         { "race", 0, NULL, "briefly time every kernel with every combination of its params", .flag = &s.race },
-        { "vary", 0, "NAMES", "in a race, vary only these params; '' for none", .text = &s.settings.varied },
+        { "vary", 0, "NAMES", "in a race, vary only these params, or none", .text = &s.settings.varied },
         { "within", 0, "FACTOR", "in a race, leave out what is estimated at over FACTOR times the rules' choice",
           .real = &s.settings.within },
         { 0 },
@@ -261,6 +270,7 @@ int cli_bench(int argc, char **argv)
         .examples = "gemmux bench bench/workloads/suite.csv --group square,prefill -o results.csv\n"
                     "gemmux bench bench/workloads/suite.csv --race --kernel 'tensorop_sm90/*' --name 'cube-*'",
     };
+    char unknown[BENCH_NAME_SIZE];
     int status;
 
     if (!cli_parse(&syntax, &argc, argv, &status))
@@ -269,6 +279,8 @@ int cli_bench(int argc, char **argv)
         return cli_bad_usage("--params needs --kernel");
     if (!s.race && (s.settings.varied || s.settings.within != 0))
         return cli_bad_usage("--vary and --within need --race");
+    if (find_unknown_param(s.settings.varied, unknown))
+        return cli_bad_usage("--vary: no kernel has a param called \"%s\"", unknown);
     if (s.output && !cli_output_is_possible(s.output))
         return CLI_FAILED;
     if (!bench_workload_load(argv[0], &s.workload))

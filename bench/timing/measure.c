@@ -140,13 +140,11 @@ void bench_measure(bench_stage *stage, const bench_row *row, const bench_setting
 }
 
 /* Whether a list such as "band,split_k" or "band=8,split_k=4" names the param. */
-static bool names_param(const char *list, const char *name)
+static bool names_param(const char *list, const gemmux_kernel *kernel, int param)
 {
-    for (const char *next = list; next && *next; next += *next == ',') {
-        if (strcspn(next, ",=") == strlen(name) && strncmp(next, name, strlen(name)) == 0)
+    for (char entry[BENCH_NAME_SIZE]; bench_list_next(&list, entry);)
+        if (bench_kernel_find_param(kernel, entry) == param)
             return true;
-        next += strcspn(next, ",");
-    }
     return false;
 }
 
@@ -154,11 +152,11 @@ static bool names_param(const char *list, const char *name)
 static bool next_params(const gemmux_kernel *kernel, const bench_settings *settings, int *steps, int64_t *values)
 {
     for (int i = bench_kernel_param_count(kernel) - 1; i >= 0; i--) {
-        const gemmux_param *param = kernel->params[i];
-        const bool varies = settings->varied ? names_param(settings->varied, param->name) : true;
+        const int64_t *choices = kernel->params[i]->values;
+        const bool varies = choices && !names_param(settings->params, kernel, i) &&
+                            (!settings->varied || names_param(settings->varied, kernel, i));
 
-        values[i] =
-            varies && param->values && !names_param(settings->params, param->name) ? param->values[steps[i]++] : 0;
+        values[i] = varies ? choices[steps[i]++] : 0;
         if (values[i] != 0)
             return true;
         steps[i] = 0;
