@@ -1,0 +1,175 @@
+/* The shipped kernels pass the conformance suite, and kernels that are wrong on purpose do not. */
+#include "bench/conformance/syllabus.h"
+#include "tests/bench/simulation.h"
+
+#include <stdio.h>
+
+#define FLAWED test_build_path("tests/plugins/flawed.so")
+
+static void assert_passes(test_output output)
+{
+    if (output.status != 0)
+        fputs(output.out, stderr);
+    ck_assert_msg(output.status == 0, "gemmux check failed, as printed above: %.500s", output.err);
+    test_assert_contains("summary", output.out, " passed, 0 failed");
+}
+
+START_TEST(the_cpu_kernels_conform)
+{
+    assert_passes(test_gemmux("check", "--device", "cpu"));
+}
+END_TEST
+
+START_TEST(the_gpu_kernels_conform)
+{
+    assert_passes(test_gemmux("check", "--device", "cuda", "--quick"));
+}
+END_TEST
+
+static const struct {
+    const char *kernel;
+    int status;
+    const char *says;
+} verdicts[] = {
+    { "none", 0, "1 passed, 0 failed" },
+    { "copy", 0, "1 passed, 0 failed" },
+    { "drops_k_tile", 1, "values are wrong" },
+    { "writes_past_m", 1, "a stray write" },
+    { "ignores_beta", 1, "values are wrong" },
+    { "reads_c", 1, "nan, not" },
+    { "reads_padding", 1, "nan, not" },
+    { "ignores_stride_0", 1, "batch strides 0" },
+    { "rounds_inputs", 1, "random values" },
+    { "changes_a", 1, "at element offset 0 of A" },
+    { "trusts_workspace", 1, "with other garbage in the workspace" },
+    { "overruns_workspace", 1, "0 bytes past the end of the workspace" },
+    { "varies", 1, "other bits in the second run" },
+    { "fails_with_param", 1, "params: part=3" },
+    { "short_copy", 1, "#" },
+    { "refuses", 1, "0 passed, 0 failed, 1 skipped" },
+    { "refuses", 1, "it takes nothing" },
+};
+
+START_TEST(a_flaw_is_caught_and_named)
+{
+    const char *kernel = verdicts[_i].kernel;
+    const test_output output = test_gemmux("check", "--plugin", FLAWED, "--kernel", test_format("flawed/%s", kernel));
+
+    ck_assert_msg(output.status == verdicts[_i].status, "%s: %.2000s", kernel, output.out);
+    test_assert_contains(kernel, output.out, verdicts[_i].says);
+}
+END_TEST
+
+START_TEST(a_crash_or_a_hang_costs_only_its_kernel)
+{
+    const test_output output = test_gemmux("check", "--plugin", FLAWED, "--quick", "--timeout", "2", "--kernel",
+                                           "flawed/crashes,flawed/hangs,flawed/none");
+
+    ck_assert_int_eq(output.status, 1);
+    test_assert_contains("crash", output.out, "it crashed");
+    test_assert_contains("hang", output.out, "it hung");
+    test_assert_contains("summary", output.out, "1 passed, 2 failed");
+}
+END_TEST
+
+START_TEST(a_failing_case_repeats_by_its_number)
+{
+    const char *all = test_gemmux("check", "--plugin", FLAWED, "--kernel", "flawed/drops_k_tile").out;
+    const char *label = strstr(all, "  case ");
+    ck_assert_ptr_nonnull(label);
+    const char *number = test_format("%ld", strtol(label + strlen("  case "), NULL, 10));
+    const char *one =
+        test_gemmux("check", "--plugin", FLAWED, "--kernel", "flawed/drops_k_tile", "--no-fork", "--case", number).out;
+
+    test_assert_contains("summary", one, "1 failed, 0 skipped; 1 cases");
+    ck_assert_int_eq(strncmp(all, one, (size_t)(strstr(one, "\n\n") - one)), 0);
+}
+END_TEST
+
+START_TEST(the_cases_cover_what_a_kernel_claims)
+{
+    gemmux_device device = { .struct_size = sizeof device };
+    bench_subject subject = { .device = &device };
+    bench_syllabus syllabus;
+    uint64_t features = 0;
+    unsigned ops = 0, adapted = 0, most_tiles = 0;
+
+    ck_assert_int_eq(gemmux_device_describe(GEMMUX_DEVICE_CPU, 0, &device), GEMMUX_OK);
+    for (int32_t i = 0; (subject.info = gemmux_kernel_at(i)) && strcmp(subject.info->name, "cpu/portable") != 0;)
+        i++;
+    ck_assert_ptr_nonnull(subject.info);
+    ck_assert(bench_syllabus_create(&syllabus, &subject, 0, false));
+    for (int i = 0; i < syllabus.count; i++) {
+        const gemmux_problem *p = &syllabus.cases[i].problem;
+        features |= p->features;
+        adapted += syllabus.cases[i].adapted;
+        most_tiles |= p->m * p->n > 2 * device.processors * subject.info->kernel->tile_m * subject.info->kernel->tile_n;
+        ops |= 1U << (gemmux_operand_is_transposed(&p->a) + 2 * gemmux_operand_is_transposed(&p->b) +
+                      4 * (p->a.flags & GEMMUX_CONJUGATE) + 8 * (p->b.flags & GEMMUX_CONJUGATE));
+    }
+    ck_assert_uint_eq(features, subject.info->kernel->features);
+    ck_assert_uint_eq(ops, 0xFFFF);
+    ck_assert(most_tiles && !adapted); /* it takes everything as it is */
+    ck_assert_str_eq(syllabus.remark, "");
+    free(syllabus.cases);
+}
+END_TEST
+
+START_TEST(a_gpu_fault_and_an_early_start_are_caught_in_simulation)
+{
+    simulate_gpu();
+    const test_output output = test_gemmux("check", "--kernel", "simulated_gpu/*");
+
+    test_assert_contains("fault", output.out, "CUDA error 700");
+    test_assert_contains("early start", output.out, "writes the operands and workspace late");
+    test_assert_contains("summary", output.out, "1 passed, 2 failed");
+}
+END_TEST
+
+START_TEST(an_early_start_is_caught_on_a_gpu)
+{
+    const test_output output =
+        test_gemmux("check", "--plugin", test_build_path("tests/plugins/flawed_gpu.so"), "--quick");
+
+    test_assert_contains("early start", output.out, "writes the operands and workspace late");
+    test_assert_contains("summary", output.out, "1 passed, 1 failed");
+}
+END_TEST
+
+static const struct {
+    const char *option, *value, *blames;
+} bad_requests[] = {
+    { "--kernel", "no/such", "no kernel matches" },
+    { "--plugin", "absent.so", "absent.so" },
+};
+
+START_TEST(nothing_to_check_is_a_failure)
+{
+    const test_output output = test_gemmux("check", bad_requests[_i].option, bad_requests[_i].value);
+
+    ck_assert_int_eq(output.status, 1);
+    test_assert_contains(bad_requests[_i].option, output.err, bad_requests[_i].blames);
+}
+END_TEST
+
+Suite *conformance_suite(void)
+{
+    Suite *suite = suite_create("conformance");
+    TCase *shipped = test_case(suite, "shipped"), *flawed = test_case(suite, "flawed");
+#ifdef TEST_WITH_CUDA
+    const bool can_start_early = test_gpu_sm() >= 90;
+#else
+    const bool can_start_early = false;
+#endif
+
+    tcase_add_test(shipped, the_cpu_kernels_conform);
+    test_add_gpu(shipped, the_gpu_kernels_conform);
+    tcase_add_test(shipped, the_cases_cover_what_a_kernel_claims);
+    test_add_table(flawed, a_flaw_is_caught_and_named, verdicts);
+    tcase_add_test(flawed, a_crash_or_a_hang_costs_only_its_kernel);
+    tcase_add_test(flawed, a_failing_case_repeats_by_its_number);
+    tcase_add_test(flawed, a_gpu_fault_and_an_early_start_are_caught_in_simulation);
+    test_add_if(can_start_early, "a GPU of SM 90", flawed, an_early_start_is_caught_on_a_gpu, 1);
+    test_add_table(flawed, nothing_to_check_is_a_failure, bad_requests);
+    return suite;
+}

@@ -1,0 +1,158 @@
+/* Workload files, as people save them. */
+#include "bench/workload.h"
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+
+/* The file's rows as a results file would give them, less its header. */
+static const char *rewritten(const char *path)
+{
+    bench_workload workload;
+    char *text = NULL;
+    size_t size = 0;
+
+    ck_assert_msg(bench_workload_load(path, &workload), "%s", bench_error());
+    FILE *file = open_memstream(&text, &size);
+    for (size_t i = 0; i < workload.count; i++)
+        bench_workload_write_row(&workload, &workload.rows[i], file);
+    fclose(file);
+    bench_workload_destroy(&workload);
+    const char *kept = test_format("%s", text);
+    free(text);
+    return kept;
+}
+
+#define PLAIN ",,f32,f32,default,NN,4096,16,1000000,1,none,"
+
+static const struct {
+    const char *name, *file, *rows;
+} readable[] = {
+    { "only sizes", "m,n,k\n4096,16,1000000\n", PLAIN },
+    { "no last newline", "m,n,k\n4096,16,1000000", PLAIN },
+    { "BOM and CRLF", "\xEF\xBB\xBFm,n,k\r\n4096,16,1000000\r\n", PLAIN },
+    { "CR alone", "m,n,k\r4096,16,1000000\r", PLAIN },
+    { "semicolons", "m;n;k\n4.096;16;1.000.000\n", PLAIN },
+    { "tabs", "m\tn\tk\n4,096\t16\t1 000 000\n", PLAIN },
+    { "quotes", "\"m\",\"n\",\"k\"\n\"4,096\", \"16\" ,\"1,000,000\"\n", PLAIN },
+    { "other separators", "m,n,k\n4_096,16.0,1\u202F000\u202F000\n", PLAIN },
+    { "order and case", " K , N,M,Trans,IN\n1000000,16,4096,nn,Float32\n", PLAIN },
+    { "extra columns", "m,note,n,k,us\n4096,\"two\nlines\",16,1000000,3.5\n", PLAIN },
+    { "title and empty rows", "My \"shapes, v2\n\n# gpu: x\nm,n,k,,\n,,\n\n4096,16,1000000,,\n#1,2,3\n", PLAIN },
+    { "empty cells", "in,batch,m,n,k,epilogue\n,,4096,16,1000000\n", PLAIN },
+    { "all labels", "group,name,in,out,math,trans,m,n,k,batch,epilogue\ng,x,half,f32,TF32,tc,1,2,3,4,Bias_GELU\n",
+      "g,x,f16,f32,tf32,TC,1,2,3,4,bias_gelu," },
+    { "optional columns", "m;n;k;beta;lda;in_b;align;stride_b\n4;5;6;0,5;;e5m2;2;0\n",
+      ",,f32,f32,default,NN,4,5,6,1,none,e5m2,4,0,2,0.5," },
+    { "a copy", "op,m,n\ncopy,4,5\n", ",,f32,f32,default,NN,4,5,5,1,none,copy," },
+    { "names stay text", "group,name,m,n,k\n=1+1,\"a,\"\"b\"\"\",1,1,1\n",
+      "'=1+1,\"a,\"\"b\"\"\",f32,f32,default,NN,1,1,1,1,none," },
+    { "and are read back", "group,m,n,k\n'=1+1,1,1,1\n", "'=1+1,,f32,f32,default,NN,1,1,1,1,none," },
+};
+
+START_TEST(a_file_gives_the_clean_files_rows)
+{
+    const char *rows = rewritten(test_write_file("w.csv", readable[_i].file));
+    ck_assert_msg(strcmp(rows, readable[_i].rows) == 0, "%s: %s", readable[_i].name, rows);
+}
+END_TEST
+
+START_TEST(utf16_is_read_in_both_byte_orders)
+{
+    static const char text[] = "m\tn\tk\r\n4096\t16\t1000000\r\n";
+    unsigned char bytes[2 * sizeof text] = { _i ? 0xFE : 0xFF, _i ? 0xFF : 0xFE };
+
+    for (size_t i = 0; text[i]; i++)
+        bytes[2 + 2 * i + _i] = (unsigned char)text[i];
+    ck_assert_str_eq(rewritten(test_write_bytes("w.csv", bytes, sizeof bytes)), PLAIN);
+}
+END_TEST
+
+static const struct {
+    const char *file, *blames;
+} refused[] = {
+    { "", "w.csv: no header" },
+    { "rows,cols\n1,2\n", "no header" },
+    { "m,n,k\n\n", "no rows" },
+    { "m,n,k,M\n1,2,3,4\n", "w.csv:1: the column m appears twice" },
+    { "m,n\n1,2\n", "w.csv:2: k is missing" },
+    { "m,n,k\n\n1,0,3\n", "w.csv:3: n is 0" },
+    { "m,n,k\n-1,2,3\n", "m is \"-1\"" },
+    { "m,n,k\n1.5,2,3\n", "m is \"1.5\"" },
+    { "m;n;k\n4.000;2;3\n", "m is \"4.000\"" },
+    { "m;n;k\n40,96;2;3\n", "m is \"40,96\"" },
+    { "m,n,k\n4,096,2,3\n", "4 cells under a header of 3" },
+    { "m,n,k\n99999999999999999999,2,3\n", "m is \"9999" },
+    { "m,n,k\n4000000000,4000000000,3\n", "C spans more than" },
+    { "m,n,k,name\n1,2,3,\"open\n", "a quote is never closed" },
+    { "m,n,k,in\n1,2,3,f17\n", "in is \"f17\"" },
+    { "m,n,k,trans\n1,2,3,NX\n", "trans is \"NX\"" },
+    { "m,n,k,epilogue\n1,2,3,tanh\n", "epilogue is \"tanh\"" },
+    { "m,n,k,trans,lda\n1,2,3,TN,2\n", "lda is 2, but must be at least 3" },
+    { "m,n,k,align\n1,2,3,24\n", "align is 24" },
+    { "m,n,k,beta\n1,2,3,nan\n", "beta is \"nan\"" },
+    { "op,m,n,in,out\ncopy,1,2,f16,f32\n", "a copy cannot convert" },
+};
+
+START_TEST(a_bad_file_is_refused_with_its_cause)
+{
+    bench_workload workload;
+
+    ck_assert_msg(!bench_workload_load(test_write_file("w.csv", refused[_i].file), &workload), "%s", refused[_i].file);
+    test_assert_contains(refused[_i].file, bench_error(), refused[_i].blames);
+    ck_assert_ptr_null(workload.rows);
+}
+END_TEST
+
+START_TEST(what_is_no_text_file_is_refused)
+{
+    const char *const paths[] = { test_temp_path("absent.csv"), test_temp_path(""),
+                                  test_write_bytes("book.xlsx", "PK\3\4\0\0", 6) };
+    const char *const causes[] = { "No such file", "Is a directory", "not text" };
+    bench_workload workload;
+
+    for (int i = 0; i < TEST_COUNT(paths); i++) {
+        ck_assert(!bench_workload_load(paths[i], &workload));
+        test_assert_contains(paths[i], bench_error(), causes[i]);
+    }
+}
+END_TEST
+
+START_TEST(a_row_becomes_its_problem)
+{
+    const char *file = "in,trans,m,n,k,batch,epilogue,lda,align,beta\nc32,CN,4,5,6,2,bias_relu,7,2,1\n";
+    bench_workload workload;
+
+    ck_assert(bench_workload_load(test_write_file("w.csv", file), &workload));
+    const gemmux_problem p = bench_row_problem(&workload.rows[0], GEMMUX_DEVICE_CPU);
+    ck_assert(p.a.row_stride == 7 && p.a.col_stride == 1 && p.a.batch_stride[0] == 28 && p.a.align == 8);
+    ck_assert(p.a.flags == GEMMUX_CONJUGATE && p.b.flags == 0 && p.b.col_stride == 6 && p.d.batch_stride[0] == 20);
+    ck_assert(p.activation == GEMMUX_RELU && p.bias.axis == GEMMUX_PER_ROW && p.beta == GEMMUX_BETA_NONZERO);
+    bench_workload_destroy(&workload);
+}
+END_TEST
+
+/* Results are matched with the suite's rows by their text. */
+START_TEST(the_suite_is_written_back_as_it_stands)
+{
+    const char *path = test_source_path("bench/workloads/suite.csv");
+    char *text = test_read_file(path, NULL), *rows = strchr(text, '\n') + 1;
+
+    for (char *end = rows; (end = strchr(end, '\n'));)
+        *end = ',';
+    ck_assert(strcmp(rewritten(path), rows) == 0);
+}
+END_TEST
+
+Suite *workload_suite(void)
+{
+    Suite *suite = suite_create("workload");
+    TCase *files = test_case(suite, "files");
+
+    test_add_table(files, a_file_gives_the_clean_files_rows, readable);
+    tcase_add_loop_test(files, utf16_is_read_in_both_byte_orders, 0, 2);
+    test_add_table(files, a_bad_file_is_refused_with_its_cause, refused);
+    tcase_add_test(files, what_is_no_text_file_is_refused);
+    tcase_add_test(files, a_row_becomes_its_problem);
+    tcase_add_test(files, the_suite_is_written_back_as_it_stands);
+    return suite;
+}
