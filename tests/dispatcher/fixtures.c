@@ -9,8 +9,9 @@
 void *fixture_plugin(const char *name)
 {
     const char *path = test_build_path(test_format("tests/plugins/%s.so", name));
+    void *handle = dlopen(path, RTLD_NOW); /* first, so that a fake driver is there before any CUDA plugin */
     assert_ok(gemmux_plugin_load(path, NULL));
-    return dlopen(path, RTLD_NOW);
+    return handle;
 }
 
 int fixture_counter(void *plugin, const char *name)
