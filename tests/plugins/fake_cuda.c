@@ -220,7 +220,8 @@ static gemmux_status run(const gemmux_kernel *self, UNUSED const gemmux_problem 
 
 #define KERNEL(its_name)                                                                                               \
     {                                                                                                                  \
-        sizeof(gemmux_kernel), its_name, .device = GEMMUX_DEVICE_CUDA, .features = GEMMUX_FEATURE_TYPE(GEMMUX_F32),    \
+        sizeof(gemmux_kernel), its_name, .device = GEMMUX_DEVICE_CUDA,                                                 \
+                                         .features = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_EMPTY_K,         \
                                          .supports = supports, .prepare = prepare, .run = run                          \
     }
 
