@@ -94,7 +94,7 @@ static void print_row(session *s, const bench_timing *timing)
         print_figure(s->table, 6, 3, bench_timing_ratio(timing));
         fprintf(s->table, "  %s%s%s\n", timing->kernel, *timing->params ? " " : "", timing->params);
         if (*timing->note && (!s->told_of_peer || s->stage.device.kind == GEMMUX_DEVICE_CUDA))
-            fprintf(s->table, "  no peer: %s\n", timing->note);
+            fprintf(s->table, "  %s: %s\n", timing->peer_us > 0 ? "one peer is missing" : "no peer", timing->note);
         s->told_of_peer |= *timing->note != '\0';
     }
     fflush(s->table);

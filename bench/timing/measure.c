@@ -18,8 +18,8 @@ static bench_choice choose(const bench_course *course, const char *kernel, const
     return (bench_choice){ stage->ctx, &stage->device, course->operands.row->op, kernel, params, 0, false };
 }
 
-static bool enlist_vendor(bench_rival *rival, const bench_course *course, const char *kernel, int heuristic,
-                          const bench_pace *pace)
+static gemmux_status enlist_vendor(bench_rival *rival, const bench_course *course, const char *kernel, int heuristic,
+                                   const bench_pace *pace)
 {
     char params[32];
     snprintf(params, sizeof params, "heuristic=%d", heuristic);
@@ -27,11 +27,11 @@ static bool enlist_vendor(bench_rival *rival, const bench_course *course, const 
 
     choice.workspace_limit = course->operands.problem.device == GEMMUX_DEVICE_CUDA ? PEER_WORKSPACE : 0;
     choice.direct = true;
-    return bench_rival_enlist(rival, course, &choice, pace) == GEMMUX_OK;
+    return bench_rival_enlist(rival, course, &choice, pace);
 }
 
 /* Enlists what a user of the vendor's library would call. For planar types there are two ways, and the faster counts.
- * Fails if there is none. */
+ * Fails if one is missing, unless that is cuBLASLt declining a planar problem. */
 static bool enlist_peers(bench_rival peers[PEERS], const bench_course *course, const bench_pace *pace)
 {
     const bench_row *row = course->operands.row;
@@ -39,14 +39,15 @@ static bool enlist_peers(bench_rival peers[PEERS], const bench_course *course, c
     if (row->op == GEMMUX_OPERATION_COPY)
         return bench_rival_enlist(&peers[0], course, NULL, pace) == GEMMUX_OK;
     if (course->operands.problem.device == GEMMUX_DEVICE_CPU)
-        return enlist_vendor(&peers[0], course, "blas/*", 0, pace);
+        return enlist_vendor(&peers[0], course, "blas/*", 0, pace) == GEMMUX_OK;
     if (gemmux_type_is_planar(row->in)) {
-        const bool has_lt = enlist_vendor(&peers[0], course, "cublas/lt", 1, pace);
-        return enlist_vendor(&peers[1], course, "cublas/four_real", 0, pace) || has_lt;
+        if (enlist_vendor(&peers[0], course, "cublas/four_real", 0, pace) != GEMMUX_OK)
+            return false;
+        const gemmux_status status = enlist_vendor(&peers[1], course, "cublas/lt", 1, pace);
+        return status == GEMMUX_OK || status == GEMMUX_ERROR_UNSUPPORTED;
     }
-    if (row->epilogue != 0 || row->in == GEMMUX_E4M3 || row->in == GEMMUX_E5M2)
-        return enlist_vendor(&peers[0], course, "cublas/lt", 1, pace);
-    return enlist_vendor(&peers[0], course, "cublas/gemm_ex", 0, pace);
+    const bool needs_lt = row->epilogue != 0 || row->in == GEMMUX_E4M3 || row->in == GEMMUX_E5M2;
+    return enlist_vendor(&peers[0], course, needs_lt ? "cublas/lt" : "cublas/gemm_ex", needs_lt, pace) == GEMMUX_OK;
 }
 
 /* The index of the fastest of those that have a time, or else 0. */

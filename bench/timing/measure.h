@@ -20,7 +20,7 @@ typedef struct bench_timing {
     bench_outcome outcome;
     char kernel[BENCH_NAME_SIZE], params[BENCH_NAME_SIZE];
     double us, estimate_us, peer_us, lt_best_us;
-    char note[BENCH_MESSAGE_SIZE]; /* why there is no `us`, or else why there is no `peer_us` */
+    char note[BENCH_MESSAGE_SIZE]; /* why there is no `us`, or else why a peer is missing */
 } bench_timing;
 
 void bench_measure(bench_stage *stage, const bench_row *row, const bench_settings *settings, bench_timing *timing);
