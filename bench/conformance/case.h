@@ -73,6 +73,6 @@ bench_case bench_case_draw(const bench_subject *subject, const bench_recipe *rec
 gemmux_status bench_case_plan(const bench_case *test, const bench_subject *subject, bench_routine *routine);
 
 /* A few indented lines that give all of the case but its values. */
-void bench_case_describe(const bench_case *test, char *text, size_t size);
+void bench_case_describe(const bench_case *test, char *buffer, size_t size);
 
 #endif

@@ -1,11 +1,9 @@
 #include "bench/conformance/strides.h"
 
-#include "bench/buffer.h"
-
 /* Gives out strides from the smallest up, each spanning all that came before it. */
 typedef struct stack {
     int64_t span;
-    int64_t unit; /* the elements in GEMMUX_MAX_ALIGN bytes */
+    int64_t element_size;
     bench_padding padding;
     bench_random *random;
 } stack;
@@ -14,11 +12,14 @@ static int64_t push(stack *s, int64_t extent)
 {
     int64_t stride = s->span > 2 ? s->span : 2;
 
-    if (s->padding == BENCH_PAD_ODDLY)
+    if (s->padding == BENCH_PAD_ODDLY) {
         stride += bench_random_between(s->random, 0, 5);
-    else if (s->padding != BENCH_PAD_NOTHING)
-        stride =
-            (int64_t)bench_round_up((size_t)stride, (size_t)s->unit) + s->unit * bench_random_between(s->random, 0, 2);
+    } else if (s->padding != BENCH_PAD_NOTHING) {
+        /* The first aligned stride, or one of the next two. */
+        for (int64_t passed_over = bench_random_between(s->random, 0, 2);; stride++)
+            if (stride * s->element_size % GEMMUX_MAX_ALIGN == 0 && passed_over-- == 0)
+                break;
+    }
     s->span = stride * extent;
     return stride;
 }
@@ -89,8 +90,7 @@ gemmux_operand bench_draw_operand(const gemmux_problem *problem, const bench_ope
 
     /* The matrices of a batch may lie between each other's columns, as the heads of attention do. */
     const bool woven = recipe->padding != BENCH_PAD_NOTHING && bench_random_chance(random, 20);
-    stack s = { *strides[fast] * leaves[fast], GEMMUX_MAX_ALIGN / gemmux_type_size(recipe->type), recipe->padding,
-                random };
+    stack s = { *strides[fast] * leaves[fast], gemmux_type_size(recipe->type), recipe->padding, random };
     if (woven)
         push_batch(&s, problem, recipe, operand.batch_stride);
     *strides[slow] = push(&s, leaves[slow]);

@@ -17,7 +17,7 @@ static double lay_out(bench_region *region, const bench_row *row, gemmux_operand
     const size_t size = (size_t)gemmux_type_size(operand.type);
     const int planes = gemmux_type_is_planar(operand.type) ? 2 : 1;
 
-    *region = (bench_region){ .operand = operand };
+    *region = (bench_region){ .operand = operand, .part_size = (size_t)bench_part_size(operand.type) };
     if (operand.type == GEMMUX_NO_TYPE)
         return 0;
     const int64_t last = (rows - 1) * operand.row_stride + (columns - 1) * operand.col_stride +
@@ -41,10 +41,10 @@ static bool fill(const bench_operands *operands, bench_role role, char *pool)
     const bench_region *region = &operands->regions[role];
     const bench_buffer *buffer = &operands->stage->operands;
     const gemmux_type part = gemmux_type_real(region->operand.type);
-    const size_t size = region_size(operands, role), part_size = (size_t)gemmux_type_size(part);
+    const size_t size = region_size(operands, role);
     size_t filled = 0;
 
-    for (size_t i = 0; i < BENCH_POOL_SIZE && filled < size; i++, filled += part_size)
+    for (size_t i = 0; i < BENCH_POOL_SIZE && filled < size; i++, filled += region->part_size)
         bench_number_store(part, pool + filled, pool_value(operands, role, i));
     bool ok = bench_buffer_write(buffer, region->start, pool, filled, operands->stage->stream);
     for (char *start = buffer->data + region->start; ok && filled < size; filled *= 2)
@@ -141,6 +141,6 @@ double bench_operands_value(const bench_operands *operands, bench_role role, int
     const size_t spare = role == BENCH_D ? (size_t)operands->sets * region->set_size : 0;
     const size_t offset = bench_operands_locate(operands, role, batch, row, column, part) - region->start + spare;
     const double value =
-        bench_number_round(gemmux_type_real(type), pool_value(operands, role, offset / (size_t)bench_part_size(type)));
+        bench_number_round(gemmux_type_real(type), pool_value(operands, role, offset / region->part_size));
     return part && (region->operand.flags & GEMMUX_CONJUGATE) ? -value : value;
 }

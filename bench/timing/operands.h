@@ -14,7 +14,7 @@ typedef struct bench_region {
     size_t start; /* in the stage's buffer */
     size_t skew;  /* from the start of a set to its first element */
     size_t imag;  /* from a real part to its imaginary part */
-    size_t set_size;
+    size_t part_size, set_size;
 } bench_region;
 
 typedef struct bench_operands {

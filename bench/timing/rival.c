@@ -54,9 +54,8 @@ static bool set_calls(bench_rival *rival, int64_t calls)
 }
 
 /* Runs the laps in turn, and gives the time of one call in each. The GPU gets them all at once, so it never waits. */
-static bool time_laps(bench_rival *const *laps, int count, double *us)
+static bool time_laps(const bench_operands *operands, bench_rival *const *laps, int count, double *us)
 {
-    const bench_operands *operands = &laps[0]->course->operands;
     const bench_stage *stage = operands->stage;
     const bool on_gpu = stage->device.kind == GEMMUX_DEVICE_CUDA;
     bool ok = true;
@@ -96,7 +95,7 @@ static bool qualify(bench_rival *rival, const bench_pace *pace)
         !bench_buffer_create(&rival->workspace, operands->problem.device, rival->routine.workspace_size))
         return false;
     if (!call(rival, 0) || !set_calls(rival, calls) || !bench_operands_restore(operands) ||
-        !time_laps(&rival, 1, &rival->us))
+        !time_laps(operands, &rival, 1, &rival->us))
         return false;
     if (!is_plain_copy(rival) && !bench_sample_check(&rival->course->sample, operands, is_vendor(rival->routine.name)))
         return false;
@@ -167,8 +166,8 @@ static void take_medians(bench_rival *const *laps, const double *us, int size, i
 
 bool bench_rivals_time(bench_rival *const *rivals, int count, const bench_pace *pace)
 {
-    bench_rival *present[BENCH_MAX_TIMINGS], *laps[BENCH_MAX_TIMINGS];
-    double us[BENCH_MAX_TIMINGS], round_us = 0;
+    bench_rival *present[BENCH_MAX_TIMINGS], *laps[BENCH_MAX_TIMINGS] = { 0 };
+    double us[BENCH_MAX_TIMINGS] = { 0 }, round_us = 0;
     int size = 0, total = 0;
 
     for (int i = 0; i < count; i++) {
@@ -186,7 +185,7 @@ bool bench_rivals_time(bench_rival *const *rivals, int count, const bench_pace *
     for (int round = 0; round < warm_ups + rounds; round++)
         for (int i = 0; i < size; i++)
             laps[total++] = present[(round + (round / size % 2 ? size - i : i)) % size];
-    if (!time_laps(laps, total, us))
+    if (!time_laps(&present[0]->course->operands, laps, total, us))
         return false;
     take_medians(laps + skipped, us + skipped, size, rounds);
     return true;

@@ -88,7 +88,7 @@ static inline void flawed_gemm(flaw kind, const gemmux_problem *problem, int64_t
 
     if (kind == FLAW_crashes)
         raise(SIGKILL);
-    while (kind == FLAW_hangs)
+    if (kind == FLAW_hangs)
         pause();
     for (int64_t batch = 0; batch < problem->batch[0]; batch++)
         flawed_matrix(kind, problem, args, batch, backwards);

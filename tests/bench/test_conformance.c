@@ -103,7 +103,8 @@ START_TEST(the_cases_cover_what_a_kernel_claims)
         const gemmux_problem *p = &syllabus.cases[i].problem;
         features |= p->features;
         adapted += syllabus.cases[i].adapted;
-        most_tiles |= p->m * p->n > 2 * device.processors * subject.info->kernel->tile_m * subject.info->kernel->tile_n;
+        most_tiles |=
+            p->m * p->n > INT64_C(2) * device.processors * subject.info->kernel->tile_m * subject.info->kernel->tile_n;
         ops |= 1U << (gemmux_operand_is_transposed(&p->a) + 2 * gemmux_operand_is_transposed(&p->b) +
                       4 * (p->a.flags & GEMMUX_CONJUGATE) + 8 * (p->b.flags & GEMMUX_CONJUGATE));
     }

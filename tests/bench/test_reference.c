@@ -48,7 +48,7 @@ START_TEST(every_finite_code_survives_a_round_trip)
     const gemmux_type type = formats[_i].type;
     int nans = 0, infinities = 0, changed = 0;
 
-    for (uint32_t code = 0; code >> 8 * gemmux_type_size(type) == 0; code++) {
+    for (uint32_t code = 0; code <= (gemmux_type_size(type) == 1 ? UINT8_MAX : UINT16_MAX); code++) {
         const bench_stored before = { .bits = (uint16_t)code };
         bench_stored after = { 0 };
         const double value = bench_number_load(type, &before);
