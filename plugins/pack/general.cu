@@ -8,17 +8,21 @@
 namespace
 {
 
-constexpr int SIDE = 32, TURNS = SIDE * SIDE / PACK_THREADS;
 constexpr int64_t MAX_BLOCKS = 1 << 20;
 
+__host__ __device__ constexpr int tile_side(int part_size)
+{
+    return part_size < 8 ? 64 : 32;
+}
+
 /* Calls `visit(turn, row, column, index)` for this thread's elements of a tile of `rows` x `columns`. */
-template <class Visit>
+template <int SIDE, class Visit>
 __device__ __forceinline__ void for_elements(const gemmux_matrix &matrix, const int64_t (&offsets)[2][SIDE], int rows,
                                              int columns, Visit visit)
 {
     const bool down_columns = llabs(matrix.operand->row_stride) <= llabs(matrix.operand->col_stride);
 #pragma unroll
-    for (int turn = 0; turn < TURNS; turn++) {
+    for (int turn = 0; turn < SIDE * SIDE / PACK_THREADS; turn++) {
         const int near = threadIdx.x % SIDE, far = (turn * PACK_THREADS + threadIdx.x) / SIDE;
         const int row = down_columns ? near : far, column = down_columns ? far : near;
         if (row < rows && column < columns)
@@ -28,9 +32,11 @@ __device__ __forceinline__ void for_elements(const gemmux_matrix &matrix, const 
 
 /* Part is an unsigned integer as large as a real value, or as one part of a complex one. */
 template <class Part>
-__global__ void __launch_bounds__(PACK_THREADS) copy_any(const __grid_constant__ gemmux_problem problem,
-                                                         const __grid_constant__ gemmux_args args, const int64_t tiles)
+__global__ void __launch_bounds__(PACK_THREADS, 2)
+    copy_any(const __grid_constant__ gemmux_problem problem, const __grid_constant__ gemmux_args args,
+             const int64_t tiles)
 {
+    constexpr int SIDE = tile_side(sizeof(Part)), TURNS = SIDE * SIDE / PACK_THREADS;
     __shared__ Part staged[2][SIDE][SIDE + 1];
     __shared__ int64_t offsets[2][2][SIDE]; /* of the source and of the target; of rows and of columns */
     const Part imag_flip =
@@ -79,7 +85,8 @@ struct Plan {
 
 int64_t tile_count(const gemmux_problem &problem)
 {
-    return ceil_div(problem.m, SIDE) * ceil_div(problem.n, SIDE) * gemmux_problem_batches(&problem);
+    const int side = tile_side(gemmux_type_size(gemmux_type_real(problem.a.type)));
+    return ceil_div(problem.m, side) * ceil_div(problem.n, side) * gemmux_problem_batches(&problem);
 }
 
 const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_offer *offer)
@@ -119,8 +126,8 @@ const gemmux_kernel pack_general = { sizeof(gemmux_kernel),
                                      GEMMUX_OPERATION_COPY,
                                      FEATURES,
                                      0,
-                                     SIDE,
-                                     SIDE,
+                                     tile_side(1),
+                                     tile_side(1),
                                      0,
                                      nullptr,
                                      nullptr,

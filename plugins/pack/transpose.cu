@@ -1,5 +1,5 @@
 /* Transposes a plain matrix, a square tile to a block. Lines of the source arrive in shared memory in 16-byte units;
- * a thread then gathers a unit of the target from one place in consecutive lines. */
+ * a thread then gathers units of the target from one word of consecutive lines. */
 #include "plugins/pack/plain.cuh"
 
 namespace
@@ -10,10 +10,42 @@ __host__ __device__ constexpr int tile_side(int element_size)
     return element_size <= 2 ? 128 : element_size == 4 ? 64 : 32;
 }
 
-template <class Element>
-__global__ void __launch_bounds__(PACK_THREADS, 4) transpose(const __grid_constant__ PlainCopy copy)
+/* Writes element `place` of each word, or of the first `count`, to consecutive addresses. */
+template <class Element, class Word, int COUNT>
+__device__ __forceinline__ void store_unit(Element *to, const Word (&words)[COUNT], int place, int count)
+{
+    union {
+        Element elements[COUNT];
+        uint32_t quarters[4];
+        uint4 whole;
+    } unit;
+    const int pair = place | (place + 4) << 4; /* picks byte `place` of two words */
+#pragma unroll
+    for (int i = 0; i < (COUNT < 4 ? COUNT : 4); i++) {
+        if constexpr (sizeof(Element) == 1)
+            unit.quarters[i] = __byte_perm(__byte_perm(words[4 * i], words[4 * i + 1], pair),
+                                           __byte_perm(words[4 * i + 2], words[4 * i + 3], pair), 0x5410);
+        else if constexpr (sizeof(Element) == 2)
+            unit.quarters[i] = __byte_perm(words[2 * i], words[2 * i + 1], place ? 0x7632 : 0x5410);
+        else
+            unit.elements[i] = words[i];
+    }
+    if (count >= COUNT && reinterpret_cast<uintptr_t>(to) % UNIT == 0) {
+        *reinterpret_cast<uint4 *>(to) = unit.whole;
+        return;
+    }
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        if (i < count)
+            to[i] = unit.elements[i];
+}
+
+/* A Word is a 4-byte bank's worth of elements, or one larger element. */
+template <class Element, class Word = Element>
+__global__ void __launch_bounds__(PACK_THREADS, 3) transpose(const __grid_constant__ PlainCopy copy)
 {
     constexpr int SIZE = sizeof(Element), SIDE = tile_side(SIZE), PER_UNIT = UNIT / SIZE, UNITS = SIDE / PER_UNIT;
+    constexpr int PER_WORD = sizeof(Word) / SIZE, WORDS = SIDE / PER_WORD;
     constexpr int TURNS = SIDE * UNITS / PACK_THREADS, AT_ONCE = TURNS < 4 ? TURNS : 4;
     __shared__ uint4 tile[SIDE][UNITS];
     /* Eight lanes gather neighbouring units of the target, from lines that lie PER_UNIT apart: on different banks. */
@@ -24,46 +56,52 @@ __global__ void __launch_bounds__(PACK_THREADS, 4) transpose(const __grid_consta
     int block = copy.locate(source, target);
     const int64_t first_element = int64_t(copy.across.take(block)) * SIDE;
     const int first_line = block * SIDE;
+    const int lines = min(copy.lines - first_line, SIDE),
+              elements = int(min(copy.line_bytes / SIZE - first_element, int64_t(SIDE)));
     wait_for_earlier_kernels();
 
+    constexpr int LINES_AT_ONCE = PACK_THREADS / UNITS;
+    const int own_unit = threadIdx.x % UNITS, own_line = threadIdx.x / UNITS;
+    const int64_t offset = first_element * SIZE + own_unit * UNIT;
+    source += (first_line + own_line) * copy.from.pitch;
+    if ((reinterpret_cast<uintptr_t>(source) | copy.from.pitch) % UNIT == 0 && lines == SIDE && elements == SIDE) {
+        uint4 units[TURNS];
+#pragma unroll
+        for (int i = 0; i < TURNS; i++)
+            units[i] = *reinterpret_cast<const uint4 *>(source + i * LINES_AT_ONCE * copy.from.pitch + offset);
+#pragma unroll
+        for (int i = 0; i < TURNS; i++)
+            slot(own_line + i * LINES_AT_ONCE, own_unit) = units[i];
+    } else {
 #pragma unroll 1
-    for (int turn = 0; turn < TURNS; turn += AT_ONCE) {
-        const int unit = threadIdx.x % UNITS;
-        const auto line = [&](int i) { return ((turn + i) * PACK_THREADS + int(threadIdx.x)) / UNITS; };
-        Unit units[AT_ONCE];
+        for (int turn = 0; turn < TURNS; turn += AT_ONCE) {
+            Unit units[AT_ONCE];
 #pragma unroll
-        for (int i = 0; i < AT_ONCE; i++)
-            if (first_line + line(i) < copy.lines)
-                units[i].load(source + (first_line + line(i)) * copy.from.pitch, first_element * SIZE + unit * UNIT,
-                              copy.line_bytes);
+            for (int i = 0; i < AT_ONCE; i++)
+                if (own_line + (turn + i) * LINES_AT_ONCE < lines)
+                    units[i].load(source + (turn + i) * LINES_AT_ONCE * copy.from.pitch, offset, copy.line_bytes);
 #pragma unroll
-        for (int i = 0; i < AT_ONCE; i++)
-            slot(line(i), unit) = units[i].bytes();
+            for (int i = 0; i < AT_ONCE; i++)
+                slot(own_line + (turn + i) * LINES_AT_ONCE, own_unit) = units[i].bytes();
+        }
     }
     __syncthreads();
 
-#pragma unroll 2
-    for (int index = threadIdx.x; index < SIDE * UNITS; index += PACK_THREADS) {
-        const int element = index / 8 % SIDE, line = (index / 8 / SIDE * 8 + index % 8) * PER_UNIT;
-        union {
-            Element elements[PER_UNIT];
-            uint4 whole;
-        } unit;
+#pragma unroll
+    for (int index = threadIdx.x; index < WORDS * UNITS; index += PACK_THREADS) {
+        const int word = index / 8 % WORDS, line = (index / 8 / WORDS * 8 + index % 8) * PER_UNIT;
+        Word words[PER_UNIT];
 #pragma unroll
         for (int i = 0; i < PER_UNIT; i++)
-            unit.elements[i] =
-                reinterpret_cast<const Element *>(&slot(line + i, element / PER_UNIT))[element % PER_UNIT];
-
-        Element *to =
-            reinterpret_cast<Element *>(target + (first_element + element) * copy.to.pitch) + first_line + line;
-        const int left = (first_element + element) * SIZE < copy.line_bytes ? copy.lines - first_line - line : 0;
-        if (left >= PER_UNIT && reinterpret_cast<uintptr_t>(to) % UNIT == 0) {
-            *reinterpret_cast<uint4 *>(to) = unit.whole;
-        } else {
+            words[i] = reinterpret_cast<const Word *>(
+                &slot(line + i, word * PER_WORD / PER_UNIT))[word % (PER_UNIT / PER_WORD)];
 #pragma unroll
-            for (int i = 0; i < PER_UNIT; i++)
-                if (i < left)
-                    to[i] = unit.elements[i];
+        for (int place = 0; place < PER_WORD; place++) {
+            const int element = word * PER_WORD + place;
+            if (element < elements)
+                store_unit(reinterpret_cast<Element *>(target + (first_element + element) * copy.to.pitch) +
+                               first_line + line,
+                           words, place, lines - line);
         }
     }
 }
@@ -94,8 +132,8 @@ const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_of
 gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *state)
 {
     const int size = gemmux_type_size(query->problem->a.type);
-    const auto kernel = size == 1   ? transpose<uint8_t>
-                        : size == 2 ? transpose<uint16_t>
+    const auto kernel = size == 1   ? transpose<uint8_t, uint32_t>
+                        : size == 2 ? transpose<uint16_t, uint32_t>
                         : size == 4 ? transpose<uint32_t>
                         : size == 8 ? transpose<uint2>
                                     : transpose<uint4>;
