@@ -1,55 +1,131 @@
-/* The second half of a split along k: adds up partial products in the workspace, in order, and finishes D. */
+/* The second half of a split along k: adds up partial products in the workspace, in a fixed order, and finishes D. */
 #pragma once
 
-#include "plugins/common/epilogue.h"
 #include "plugins/common/launch.cuh"
 #include "plugins/common/partials.h"
 
 #include <type_traits>
 
-constexpr int REDUCE_THREADS = 128;
+constexpr int REDUCE_THREADS = 128, REDUCE_IN_FLIGHT = 8, REDUCE_BYTES = 16;
 
-/* A thread for each element of D. Sum is float or int32_t. */
-template <class Sum>
-static __global__ void __launch_bounds__(REDUCE_THREADS)
+/* A thread for each 16 bytes of a part, or 2^this many where one could not have all the parts in flight at once. */
+static __host__ __device__ inline int reduce_sharers_log2(int64_t parts)
+{
+    int log2 = 0;
+    while (log2 < 4 && REDUCE_IN_FLIGHT << log2 < parts)
+        log2++;
+    return log2;
+}
+
+/* The sums of a few consecutive rows. */
+template <class Part>
+struct alignas(REDUCE_BYTES) PartialSums {
+    static constexpr int COUNT = REDUCE_BYTES / sizeof(Part);
+    Part parts[COUNT];
+
+    __device__ __forceinline__ void operator+=(const PartialSums &other)
+    {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            if constexpr (std::is_integral_v<Part>)
+                parts[i] = Part(uint32_t(parts[i]) + uint32_t(other.parts[i]));
+            else
+                parts[i] += other.parts[i];
+        }
+    }
+};
+
+/* The general epilogue costs many times what the sum does, so problems with no more than these go around it. */
+constexpr uint64_t REDUCE_PLAIN_FEATURES =
+    (GEMMUX_FEATURE_TYPE(GEMMUX_I32) - 1) | GEMMUX_FEATURE_MIXED_INPUTS | GEMMUX_FEATURE_BATCH;
+
+/* SUM is the problem's gemmux_sum_type. */
+template <gemmux_type SUM>
+static __global__ void __launch_bounds__(REDUCE_THREADS, 1)
     reduce_partials(const __grid_constant__ gemmux_problem problem, const __grid_constant__ gemmux_args args,
                     const gemmux_partials partials)
 {
-    constexpr int IN_FLIGHT = 16;
-    const uint32_t index = blockIdx.x * REDUCE_THREADS + threadIdx.x;
+    constexpr bool COMPLEX = SUM == GEMMUX_C32 || SUM == GEMMUX_C64, WIDE = SUM == GEMMUX_F64 || SUM == GEMMUX_C64;
+    using Part = std::conditional_t<SUM == GEMMUX_I32, int32_t, std::conditional_t<WIDE, double, float>>;
+    using Sums = PartialSums<Part>;
+    constexpr int ROWS = Sums::COUNT / (1 + COMPLEX);
+    __shared__ Sums shares[REDUCE_THREADS];
+
+    const int log2 = reduce_sharers_log2(partials.parts), sharers = 1 << log2, width = REDUCE_THREADS >> log2;
+    const int sharer = threadIdx.x / width;
+    const uint32_t unit = blockIdx.x * width + threadIdx.x % width, index = unit * ROWS;
     const uint32_t batch = index / uint32_t(partials.matrix), within = index % uint32_t(partials.matrix);
     const uint32_t column = within / uint32_t(partials.ld), row = within % uint32_t(partials.ld);
+    const int parts = index < partials.part && row < problem.m ? int(partials.parts) : 0;
     wait_for_earlier_kernels();
-    if (index >= partials.part || row >= problem.m)
-        return;
 
-    const Sum *first = static_cast<const Sum *>(args.workspace) + index;
-    Sum sum = 0;
-    for (int part = 0; part < partials.parts; part += IN_FLIGHT) {
-        Sum terms[IN_FLIGHT];
+    const Sums *first = static_cast<const Sums *>(args.workspace) + unit;
+    Sums sums = {};
+    for (int part = sharer; part < parts; part += REDUCE_IN_FLIGHT * sharers) {
+        Sums terms[REDUCE_IN_FLIGHT] = {};
 #pragma unroll
-        for (int i = 0; i < IN_FLIGHT; i++)
-            terms[i] = part + i < partials.parts ? first[(part + i) * partials.part] : 0;
+        for (int i = 0; i < REDUCE_IN_FLIGHT; i++)
+            if (part + i * sharers < parts)
+                terms[i] = first[uint32_t(part + i * sharers) * (uint32_t(partials.part) / ROWS)];
 #pragma unroll
-        for (int i = 0; i < IN_FLIGHT; i++)
-            sum += terms[i];
+        for (const Sums &term : terms)
+            sums += term;
+    }
+    if (sharers > 1) {
+        shares[threadIdx.x] = sums;
+        __syncthreads();
+    }
+    if (sharer > 0 || parts == 0)
+        return;
+    for (int other = 1; other < sharers; other++)
+        sums += shares[other * width + threadIdx.x];
+
+    if constexpr (SUM == GEMMUX_F32) {
+        if (!(problem.features & ~REDUCE_PLAIN_FEATURES)) {
+            const int64_t start = batch * problem.d.batch_stride[0] + column * problem.d.col_stride + row;
+#pragma unroll
+            for (int i = 0; i < ROWS; i++)
+                if (row + i < problem.m)
+                    gemmux_store_f32(problem.d.type, args.d, start + i, float(args.alpha.real) * sums.parts[i]);
+            return;
+        }
     }
     const gemmux_epilogue epilogue = gemmux_epilogue_at(&problem, &args, batch);
-    if constexpr (std::is_integral_v<Sum>)
-        gemmux_epilogue_finish_i32(&epilogue, row, column, sum);
-    else
-        gemmux_epilogue_finish_f32(&epilogue, row, column, sum, 0);
+    shares[threadIdx.x] = sums; /* where a loop can index them */
+#pragma unroll 1
+    for (int i = 0; i < ROWS && row + i < problem.m; i++) {
+        const Part *sum = shares[threadIdx.x].parts + i * (1 + COMPLEX);
+        const Part real = sum[0], imag = COMPLEX ? sum[COMPLEX] : 0;
+        if constexpr (SUM == GEMMUX_I32)
+            gemmux_epilogue_finish_i32(&epilogue, row + i, column, real);
+        else if constexpr (WIDE)
+            gemmux_epilogue_finish_f64(&epilogue, row + i, column, real, imag);
+        else
+            gemmux_epilogue_finish_f32(&epilogue, row + i, column, real, imag);
+    }
 }
 
-static auto reduce_kernel(const gemmux_problem &problem)
+using ReduceKernel = void (*)(gemmux_problem, gemmux_args, gemmux_partials);
+
+/* A caller names the types of sum that it may meet, so that no others are compiled. */
+template <gemmux_type ONE = GEMMUX_F32, gemmux_type OTHER = GEMMUX_I32>
+static ReduceKernel reduce_kernel(const gemmux_problem &problem)
 {
-    return gemmux_sum_type(&problem) == GEMMUX_I32 ? reduce_partials<int32_t> : reduce_partials<float>;
+    return gemmux_sum_type(&problem) == ONE ? reduce_partials<ONE> : reduce_partials<OTHER>;
 }
 
+inline gemmux_status launch_reduce(ReduceKernel kernel, const gemmux_problem &problem, const gemmux_args &args,
+                                   const gemmux_partials &partials, bool starts_early)
+{
+    const int width = REDUCE_THREADS >> reduce_sharers_log2(partials.parts);
+    Launch launch{ dim3(unsigned(ceil_div(partials.part * partials.size / REDUCE_BYTES, width))), REDUCE_THREADS };
+    launch.starts_early = starts_early;
+    return launch_kernel(kernel, launch, args.stream, problem, args, partials);
+}
+
+template <gemmux_type ONE = GEMMUX_F32, gemmux_type OTHER = GEMMUX_I32>
 static gemmux_status launch_reduce(const gemmux_problem &problem, const gemmux_args &args,
                                    const gemmux_partials &partials, bool starts_early)
 {
-    Launch launch{ dim3(unsigned(ceil_div(partials.part, REDUCE_THREADS))), REDUCE_THREADS };
-    launch.starts_early = starts_early;
-    return launch_kernel(reduce_kernel(problem), launch, args.stream, problem, args, partials);
+    return launch_reduce(reduce_kernel<ONE, OTHER>(problem), problem, args, partials, starts_early);
 }
