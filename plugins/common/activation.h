@@ -14,7 +14,10 @@
 GEMMUX_INLINE float gemmux_sigmoid(float x)
 {
 #ifdef __CUDA_ARCH__
-    return __fdividef(1, 1 + __expf(-x));
+    float power, result; /* flushing subnormals costs under 2^-126, and saves half of the instructions */
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * -(float)M_LOG2E));
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(1 + power));
+    return result;
 #else
     return 1 / (1 + expf(-x));
 #endif

@@ -23,7 +23,6 @@ class PlanarEpilogue
     bool has_product = true;
 
   public:
-    template <class Tile>
     static DEVICE void prefetch(const Params &, const Place &)
     {
     }
@@ -41,13 +40,19 @@ class PlanarEpilogue
 
     /* Alpha is real, so the planes do not mix. */
     template <gemmux_type TYPE>
-    DEVICE void quick(const uint32_t *sums, int plane, Pairs &pairs) const
+    DEVICE void quick(const uint32_t *sums, int plane, Writer &writer) const
     {
         float values[SLAB_SUMS];
 #pragma unroll
         for (int i = 0; i < SLAB_SUMS; i++)
             values[i] = __uint_as_float(sums[i]) * (plane == 0 ? alpha.real : alpha.real * terms.imag_sign);
-        round_slab<TYPE>(values, pairs);
+        if constexpr (TYPE == GEMMUX_F32) {
+            writer.write_words(values);
+        } else {
+            Pairs pairs;
+            round_slab<TYPE>(values, pairs);
+            writer.write_pairs(pairs);
+        }
     }
 
     /* The writer rounds the results, so all is f32 here. */
@@ -79,8 +84,7 @@ struct Planar {
         using Type = std::conditional_t<(LOOP & IN_BF16) != 0, Bf16, F16>;
         constexpr bool X_MN = LOOP & X_MN_MAJOR, Y_MN = LOOP & Y_MN_MAJOR, S_IS_NEGATIVE = LOOP & ONE_CONJUGATE;
         constexpr int N = Tile::columns;
-        static_assert(Tile::blocks == 1);
-        uint32_t *real = sums[0][0], *imag = sums[0][1];
+        uint32_t *real = sums[0], *imag = sums[1];
         reader.overlapped(steps, [&](uint32_t x_stage, uint32_t y_stage, bool adds) {
             const Descriptor<Tile::rows, X_MN> x(x_stage);
             const Descriptor<N, Y_MN> y(y_stage);

@@ -29,7 +29,7 @@ int main_loop(const Variant &variant, const gemmux_problem &problem)
 template <int GROUPS, int COLUMNS>
 Variant variant()
 {
-    using Chosen = Tile<GROUPS, 1, COLUMNS, 2>;
+    using Chosen = Tile<GROUPS, COLUMNS, 2>;
     return { gemm<Planar, Chosen>, Chosen::shape(), false, refuses, main_loop };
 }
 

@@ -1,4 +1,4 @@
-/* The real family's epilogue, for one block of 64 rows. All that is the same along y, alpha included, folds into one
+/* The real family's epilogue, for one group's rows. All that is the same along y, alpha included, folds into one
  * factor and one addend for each of a thread's two rows. */
 #pragma once
 
@@ -29,6 +29,45 @@ class RealEpilogue
             value = gemmux_activate(ACTIVATION, value);
     }
 
+    DEVICE float apply_rows(float sum, int i) const
+    {
+        return fmaf(sum, factor[row_of(i)], addend[row_of(i)]);
+    }
+
+    /* All terms but the activation. */
+    DEVICE void apply_all(const uint32_t (&sums)[SLAB_SUMS], const Place &place, float (&values)[SLAB_SUMS]) const
+    {
+        if (terms.integer_sums) {
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = float(int32_t(sums[i]));
+        } else {
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = __uint_as_float(sums[i]);
+        }
+        if (terms.y_scale.planes[0]) {
+            float scale[SLAB_SUMS];
+            gather(terms.y_scale, output, place, scale);
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] *= scale[i];
+        }
+#pragma unroll
+        for (int i = 0; i < SLAB_SUMS; i++)
+            values[i] = has_product ? apply_rows(values[i], i) : addend[row_of(i)] + 0.0F;
+
+            /* A loop, so that the code of `gather` stands once for both. */
+#pragma unroll 1
+        for (int is_c = !terms.y_bias.planes[0]; is_c < (beta != 0 ? 2 : 1); is_c++) {
+            float term[SLAB_SUMS];
+            gather(is_c ? terms.c : terms.y_bias, output, place, term);
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = fmaf(is_c ? beta : 1, term[i], values[i]);
+        }
+    }
+
     /* An i32 result is worked out in f64, which holds it exactly. */
     DEVICE void finish_integers(const uint32_t (&sums)[SLAB_SUMS], const Place &place, float (&bits)[SLAB_SUMS]) const
     {
@@ -48,16 +87,15 @@ class RealEpilogue
     }
 
   public:
-    template <class Tile>
     static DEVICE void prefetch(const Params &params, const Place &place)
     {
         const Terms &terms = params.terms;
-        const int x = min(place.x + int(thread_in_group()) % (Tile::blocks * BLOCK_ROWS), params.output.extent_x - 1);
+        const int x = min(place.x + int(thread_in_group()) % GROUP_ROWS, params.output.extent_x - 1);
         const auto fetch = [&](const Strided &vector) {
             if (vector.planes[0])
-                asm volatile("prefetch.global.L1 [%0];" ::"l"(static_cast<const char *>(vector.planes[0]) +
-                                                              (batch_offset(vector, place) + x * vector.x_stride) *
-                                                                  (is_16_bit(vector.type) ? 2 : 4)));
+                asm volatile("prefetch.global.L1 [%0];" ::"l"(
+                    static_cast<const char *>(vector.planes[0]) +
+                    (batch_offset(vector, place.batch) + x * vector.x_stride) * (is_16_bit(vector.type) ? 2 : 4)));
         };
         fetch(terms.x_bias);
         fetch(terms.x_scales[0]);
@@ -68,41 +106,50 @@ class RealEpilogue
     {
         float alpha = terms.alpha[0];
         beta = terms.beta[0];
+        factor[0] = factor[1] = alpha;
+        addend[0] = addend[1] = -0.0F; /* which changes nothing, not even a zero's sign */
+        if (!terms.reads_memory)
+            return;
         if (terms.device_alpha) {
-            alpha = *static_cast<const float *>(terms.device_alpha);
+            factor[0] = factor[1] = alpha = *static_cast<const float *>(terms.device_alpha);
             beta = *static_cast<const float *>(terms.device_beta);
             has_product = alpha != 0;
         }
-        factor[0] = factor[1] = alpha;
-        addend[0] = addend[1] = -0.0F; /* which changes nothing, not even a zero's sign */
 #pragma unroll
         for (const Strided &vector : terms.x_scales) {
             if (vector.planes[0]) {
                 float scale[2];
-                gather<2, 2>(vector, output, place, scale);
+                gather(vector, output, place, scale);
                 factor[0] *= scale[0], factor[1] *= scale[1];
             }
         }
         if (terms.x_bias.planes[0])
-            gather<2, 2>(terms.x_bias, output, place, addend);
+            gather(terms.x_bias, output, place, addend);
     }
 
     template <gemmux_type TYPE>
-    DEVICE void quick(const uint32_t *sums, int /* plane */, Pairs &pairs) const
+    DEVICE void quick(const uint32_t *sums, int /* plane */, Writer &writer) const
     {
         float values[SLAB_SUMS];
 #pragma unroll
         for (int i = 0; i < SLAB_SUMS; i++)
-            values[i] = fmaf(__uint_as_float(sums[i]), factor[row_of(i)], addend[row_of(i)]);
-        round_slab<TYPE>(values, pairs);
-        if (terms.activation == GEMMUX_RELU) {
+            values[i] = TYPE == GEMMUX_F32 && terms.integer_sums ? __uint_as_float(sums[i])
+                                                                 : apply_rows(__uint_as_float(sums[i]), i);
+        if constexpr (TYPE == GEMMUX_F32) {
+            writer.write_words(values);
+        } else {
+            Pairs pairs;
+            round_slab<TYPE>(values, pairs);
+            /* ReLU or nothing, without a branch: the floor is a pair of zeros or of -infinities. */
+            const uint32_t floor = terms.activation == GEMMUX_RELU ? 0 : TYPE == GEMMUX_F16 ? 0xfc00fc00 : 0xff80ff80;
 #pragma unroll
             for (uint32_t &pair : pairs) {
                 if constexpr (TYPE == GEMMUX_F16)
-                    asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(0));
+                    asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(floor));
                 else
-                    asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(0));
+                    asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(floor));
             }
+            writer.write_pairs(pairs);
         }
     }
 
@@ -111,49 +158,24 @@ class RealEpilogue
     {
         const auto &sums = planes[0];
         auto &values = results[0];
-        if (output.d.type == GEMMUX_I32)
+        if (terms.by_rows) {
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = apply_rows(__uint_as_float(sums[i]), i);
+        } else if (output.d.type == GEMMUX_I32) {
             return finish_integers(sums, place, values);
-
-        if (terms.integer_sums) {
-#pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
-                values[i] = float(int32_t(sums[i]));
         } else {
-#pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
-                values[i] = __uint_as_float(sums[i]);
-        }
-        if (terms.y_scale.planes[0]) {
-            float scale[SLAB_SUMS];
-            gather(terms.y_scale, output, place, scale);
-#pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
-                values[i] *= scale[i];
-        }
-#pragma unroll
-        for (int i = 0; i < SLAB_SUMS; i++)
-            values[i] = has_product ? fmaf(values[i], factor[row_of(i)], addend[row_of(i)]) : addend[row_of(i)] + 0.0F;
-
-            /* A loop, so that the code of `gather` stands once for both. */
-#pragma unroll 1
-        for (int is_c = !terms.y_bias.planes[0]; is_c < (beta != 0 ? 2 : 1); is_c++) {
-            float term[SLAB_SUMS];
-            gather(is_c ? terms.c : terms.y_bias, output, place, term);
-#pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
-                values[i] = fmaf(is_c ? beta : 1, term[i], values[i]);
+            apply_all(sums, place, values);
         }
 
-        if (terms.activation == GEMMUX_NO_ACTIVATION)
-            return;
-        if (terms.activation == GEMMUX_RELU)
-            activate<GEMMUX_RELU>(values);
-        else if (terms.activation == GEMMUX_GELU_TANH)
+        if (terms.activation == GEMMUX_GELU_TANH)
             activate<GEMMUX_GELU_TANH>(values);
+        else if (terms.activation == GEMMUX_SILU)
+            activate<GEMMUX_SILU>(values);
+        else if (terms.activation == GEMMUX_RELU)
+            activate<GEMMUX_RELU>(values);
         else if (terms.activation == GEMMUX_GELU_ERF)
             activate<GEMMUX_GELU_ERF>(values);
-        else
-            activate<GEMMUX_SILU>(values);
     }
 };
 

@@ -13,7 +13,7 @@ enum { LOOP_F16 = 0, LOOP_BF16 = 4, LOOP_FP8_FAST = 8, LOOP_FP8 = 12, LOOP_TF32 
 /* Whether a tile leaves registers for a second set of FP8 sums: a whole one, or half of 256 columns. */
 __host__ __device__ constexpr bool can_promote(Shape shape)
 {
-    return shape.groups <= 2 && shape.blocks == 1 && shape.columns != 224;
+    return shape.groups <= 2 && shape.columns != 224;
 }
 
 struct Compiled {
@@ -22,7 +22,7 @@ struct Compiled {
 };
 
 /* Instantiated in tiles_*.cu, which are several so that they compile side by side. */
-template <int GROUPS, int BLOCKS, int COLUMNS>
+template <int GROUPS, int COLUMNS>
 Compiled compiled();
 
 } // namespace hopper

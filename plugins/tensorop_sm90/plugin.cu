@@ -61,10 +61,9 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
     plugin_host = host;
     if (!*catalogue.kernels()) {
         const Compiled tiles[] = {
-            compiled<2, 1, 256>(), compiled<2, 1, 224>(), compiled<2, 1, 192>(), compiled<2, 1, 160>(),
-            compiled<2, 1, 128>(), compiled<2, 1, 96>(),  compiled<2, 1, 64>(),  compiled<2, 1, 32>(),
-            compiled<3, 1, 192>(), compiled<2, 2, 160>(), compiled<1, 1, 64>(),  compiled<1, 1, 32>(),
-            compiled<1, 1, 96>(),  compiled<3, 1, 160>(),
+            compiled<3, 192>(), compiled<3, 160>(), compiled<2, 256>(), compiled<2, 224>(), compiled<2, 192>(),
+            compiled<2, 160>(), compiled<2, 128>(), compiled<2, 96>(),  compiled<2, 64>(),  compiled<2, 32>(),
+            compiled<1, 96>(),  compiled<1, 64>(),  compiled<1, 32>(),
         };
         for (const Compiled &tile : tiles)
             catalogue.add({ tile.function, tile.shape, false, refuses, main_loop }, FEATURES,

@@ -20,10 +20,7 @@ struct Real {
             const Descriptor<Tile::columns, Y_MN> y(y_stage);
 #pragma unroll
             for (int slice = 0; slice < STEP_SLICES; slice++)
-#pragma unroll
-                for (int block = 0; block < Tile::blocks; block++)
-                    wgmma<Type, Tile::columns, X_MN, Y_MN>(sums[block][0], x.at(slice, block * BLOCK_ROWS), y.at(slice),
-                                                           adds || slice > 0);
+                wgmma<Type, Tile::columns, X_MN, Y_MN>(sums[0], x.at(slice), y.at(slice), adds || slice > 0);
         });
     }
 
@@ -31,7 +28,7 @@ struct Real {
     template <class Type, int N, class Done>
     static DEVICE void promote(uint32_t x_rows, uint32_t y_rows, uint32_t *step, uint32_t *sums, Done done_reading)
     {
-        const Descriptor<BLOCK_ROWS, false> x(x_rows);
+        const Descriptor<GROUP_ROWS, false> x(x_rows);
         const Descriptor<N, false> y(y_rows);
         wgmma_begin();
 #pragma unroll
@@ -56,12 +53,12 @@ struct Real {
             constexpr int N = Tile::columns, SECOND = N == 256 ? 128 : 0, FIRST = N - SECOND;
 #pragma unroll
             for (int i = 0; i < N / 2; i++)
-                sums[0][0][i] = 0;
+                sums[0][i] = 0;
             uint32_t step[FIRST / 2];
             reader.one_by_one(steps, [&](uint32_t x, uint32_t y, auto release) {
                 if constexpr (SECOND > 0)
-                    promote<Type, SECOND>(x, y + FIRST * STEP_BYTES, step, sums[0][0] + FIRST / 2, [] {});
-                promote<Type, FIRST>(x, y, step, sums[0][0], release);
+                    promote<Type, SECOND>(x, y + FIRST * STEP_BYTES, step, sums[0] + FIRST / 2, [] {});
+                promote<Type, FIRST>(x, y, step, sums[0], release);
             });
         }
     }
@@ -86,10 +83,10 @@ struct Real {
     }
 };
 
-template <int GROUPS, int BLOCKS, int COLUMNS>
+template <int GROUPS, int COLUMNS>
 Compiled compiled()
 {
-    using Chosen = Tile<GROUPS, BLOCKS, COLUMNS>;
+    using Chosen = Tile<GROUPS, COLUMNS>;
     return { gemm<Real, Chosen>, Chosen::shape() };
 }
 

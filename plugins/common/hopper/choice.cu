@@ -77,10 +77,14 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
     const int64_t tiles = tiling.x * tiling.y * tiling.batches;
     const int processors = query.device->processors;
     Choice choice{};
-    choice.stages = forced[STAGES] ? int(forced[STAGES]) : stages;
+    choice.stages = shape.pairs_up() && tiles >= 2 * processors ? most_stages(shape, HALF_SHARED_BYTES) : stages;
+    if (forced[STAGES])
+        choice.stages = int(forced[STAGES]);
     *best = {};
     const auto consider = [&] {
-        const bool sums_fit = choice.stages * shape.stage_bytes() >= shape.planes * shape.rows() * shape.columns * 4;
+        const int own_slabs = ceil_div(shape.groups * shape.slabs() / shape.planes, choice.cluster_k);
+        const bool sums_fit =
+            choice.stages * shape.stage_bytes() >= own_slabs * (choice.cluster_k - 1) * shape.planes * SLAB_BYTES;
         if (choice.cluster() > MAX_CLUSTER || int64_t(choice.cluster_k) * choice.parts > tiling.steps ||
             (choice.cluster_k > 1 && !sums_fit))
             return;
@@ -111,6 +115,9 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
         return "its params ask for a cluster above 8 blocks, or for a split that k or memory cannot hold";
     const int64_t band = forced[BAND] ? forced[BAND] : default_band(shape, tiling, *best);
     best->band = int(std::min(band, ceil_div(tiling.x, best->cluster_x)));
+    /* Small tiles wait for memory, and need all their stages for that unless another tile follows. */
+    best->takes_turns =
+        best->cluster_k == 1 && (shape.sums() > 64 || tiling.units(*best) * best->cluster() > processors);
     return nullptr;
 }
 

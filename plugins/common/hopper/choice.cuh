@@ -12,7 +12,8 @@ struct Choice {
     int cluster_x, cluster_y, cluster_k;
     int parts; /* of k, which meet in the workspace */
     int stages;
-    int band; /* clusters' tiles along x; the order of work runs through one band after another */
+    int band;         /* clusters' tiles along x; the order of work runs through one band after another */
+    bool takes_turns; /* see Reader::overlapped */
     double microseconds;
 
     int cluster() const

@@ -14,6 +14,7 @@ struct Schedule {
     int units;
     Divisor cluster_x, cluster_y;
     int cluster_k;
+    Divisor owners; /* cluster_k again */
     Divisor tiles, parts, batch[GEMMUX_BATCH_MODES - 1];
     int tiles_y;
     /* Tiles go in bands along x, of which the last may be narrower. */
@@ -22,6 +23,7 @@ struct Schedule {
     /* Each block that shares in a tile's k has `steps` steps, and the first `longer_shares` have one more. */
     int steps, longer_shares;
     int step_elements;
+    int solo_steps; /* see Reader::overlapped */
 };
 
 /* How X or Y gets into a stage. Blocks that share it each fetch a part of every box for all. */
@@ -44,12 +46,16 @@ struct Output {
     Strided d;
     int extent_x, extent_y;
     int x_contiguous;
-    int by_tma;     /* else D is unaligned, and threads copy it out */
+    /* Along m, buffers from here on are not for TMA. It needs an aligned D, and writes whole units of 16 bytes, so
+     * it would also overrun the end of a ragged column. */
+    int by_hand_from;
     int part_batch; /* what a part of k adds to the last batch coordinate */
 };
 
 struct Terms {
-    int quick; /* they need only the family's `quick` */
+    gemmux_type quick; /* the output's type, if the family's `quick` epilogue will do */
+    int reads_memory;  /* else a consumer need not know where its tile lies */
+    int by_rows;       /* sums are floats, and no term varies along y */
     int integer_sums;
     gemmux_activation activation;
     float alpha[MAX_PLANES], beta[MAX_PLANES];

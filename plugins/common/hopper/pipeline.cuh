@@ -1,66 +1,19 @@
-/* The ring of stages between the producers and the consumers. A stage holds each plane of X, then each of Y.
- * Its `full` barrier counts the bytes that land; its `empty` barrier counts the consumer warps of every block that
- * this block's loads may reach. The ring runs on from one tile into the next. */
+/* The stages, from the producers to the consumers. A stage's `full` barrier counts the bytes that land; its `empty`
+ * barrier counts the consumer warps of every block that this block's loads may reach. The ring runs on from one tile
+ * into the next. */
 #pragma once
 
+#include "plugins/common/hopper/ring.cuh"
 #include "plugins/common/hopper/schedule.cuh"
 #include "plugins/common/hopper/wgmma.cuh"
 
 namespace hopper
 {
 
-template <class Tile>
-struct Ring {
-    static constexpr int X_BYTES = Tile::rows * STEP_BYTES, Y_BYTES = Tile::columns * STEP_BYTES;
-    static constexpr int STAGE_BYTES = Tile::shape().stage_bytes();
-
-    uint32_t base, barriers;
-    int stages;
-    int stage = 0;
-    uint32_t lap = 0; /* its parity */
-
-    DEVICE uint32_t x() const
-    {
-        return base + stage * STAGE_BYTES;
-    }
-    DEVICE uint32_t y() const
-    {
-        return x() + Tile::planes * X_BYTES;
-    }
-    DEVICE uint32_t full() const
-    {
-        return barriers + stage * 16;
-    }
-    DEVICE uint32_t empty() const
-    {
-        return full() + 8;
-    }
-
-    DEVICE void advance()
-    {
-        if (++stage == stages) {
-            stage = 0;
-            lap ^= 1;
-        }
-    }
-
-    /* By one whole warp. */
-    DEVICE void init(const Schedule &schedule) const
-    {
-        Ring own = *this;
-        own.stage = threadIdx.x % 32;
-        if (own.stage < stages) {
-            barrier_init(own.full(), PRODUCERS);
-            barrier_init(own.empty(), Tile::groups * 4 * sharing_blocks(schedule));
-        }
-        publish_barrier_inits();
-    }
-};
-
 /* A producer's whole life, in one thread. There is one for X and one for Y: a single thread cannot issue the loads
  * of a small tile as fast as they are used. */
 template <class Tile>
-DEVICE void produce(const Params &params, Ring<Tile> ring, bool is_y)
+DEVICE void produce(const Params &params, Ring ring, bool is_y)
 {
     const Schedule &schedule = params.schedule;
     const Feed &feed = params.feeds[is_y];
@@ -70,14 +23,15 @@ DEVICE void produce(const Params &params, Ring<Tile> ring, bool is_y)
     /* X goes to the blocks of the same x, each of which fetches one part of it; likewise Y. */
     const int part = is_y ? seat.x : seat.y;
     const uint16_t sharers = feed.sharers << (cluster_rank() - part * (is_y ? 1 : schedule.cluster_x.value));
-    const int plane_bytes = is_y ? ring.Y_BYTES : ring.X_BYTES;
-    const uint32_t in_stage = (is_y ? Tile::planes * ring.X_BYTES : 0) + part * feed.part_bytes;
+    const int plane_bytes = (is_y ? Tile::columns : Tile::rows) * STEP_BYTES;
+    const uint32_t in_stage = (is_y ? Tile::planes * Tile::rows * STEP_BYTES : 0) + part * feed.part_bytes;
     const int inner_step = feed.mn_major ? 0 : schedule.step_elements, outer_step = schedule.step_elements - inner_step;
 
-    int unit = cluster_index();
-    Work work = work_of<Tile>(schedule, seat, unit);
-    wait_for_earlier_kernels();
-    for (;;) {
+    /* The wait comes as late as it can, so that all before it is done while the last kernel ends. */
+    bool started = false;
+#pragma unroll 1
+    for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
+        const Work work = work_of<Tile>(schedule, seat, unit);
         const int row = is_y ? work.y : work.x, k = work.first_step * schedule.step_elements;
         Coordinates at{ feed.mn_major ? row : k,
                         (feed.mn_major ? k : row) + part * feed.part_extent,
@@ -86,10 +40,13 @@ DEVICE void produce(const Params &params, Ring<Tile> ring, bool is_y)
         __builtin_assume(work.steps > 0 && feed.boxes > 0);
 #pragma unroll 1
         for (int step = 0; step < work.steps; step++, at.inner += inner_step, at.outer += outer_step, ring.advance()) {
-            barrier_wait(ring.empty(), ring.lap ^ 1); /* passes at once on the first lap */
+            barrier_wait(ring.empty(), ring.lap ^ 1);
             barrier_arrive_expecting(ring.full(), Tile::planes * plane_bytes);
+            if (!started)
+                wait_for_earlier_kernels();
+            started = true;
             Coordinates box_at = at;
-            uint32_t to = ring.x() + in_stage;
+            uint32_t to = ring.slot() + in_stage;
 #pragma unroll 1
             for (int box = 0; box < feed.boxes; box++, box_at.inner += feed.box_rows, to += feed.box_bytes) {
 #pragma unroll
@@ -101,53 +58,74 @@ DEVICE void produce(const Params &params, Ring<Tile> ring, bool is_y)
                 }
             }
         }
-        unit += cluster_count();
-        if (unit >= schedule.units)
-            break;
-        work = work_of<Tile>(schedule, seat, unit);
     }
 
     /* This block must outlive the last arrivals from the others. */
     if (is_y && sharing_blocks(schedule) > 1) {
 #pragma unroll 1
-        for (int i = 0; i < ring.stages; i++, ring.advance())
+        for (int i = 0; i < ring.slots; i++, ring.advance())
             barrier_wait(ring.empty(), ring.lap ^ 1);
     }
 }
 
 /* A consumer warp's end of the ring. */
 template <class Tile>
-struct Reader : Ring<Tile> {
-    uint32_t own_rows; /* the offset of its group's rows in X */
-    uint32_t to_peer;  /* lane l releases stages in the l-th sharing block: this leads from a barrier to that one's */
+class Reader
+{
+    Ring ring;
+    const int group, solo_steps;
+    uint32_t to_peer; /* lane l releases stages in the l-th sharing block: this leads from a barrier to that one's */
     bool releases;
 
-    DEVICE Reader(const Ring<Tile> &ring, const Schedule &schedule, const Seat &seat, int group) : Ring<Tile>(ring)
+    DEVICE uint32_t x() const
+    {
+        return ring.slot() + group * GROUP_ROWS * STEP_BYTES;
+    }
+    DEVICE uint32_t y() const
+    {
+        return ring.slot() + Tile::planes * Tile::rows * STEP_BYTES;
+    }
+
+  public:
+    DEVICE Reader(const Ring &ring, const Schedule &schedule, const Seat &seat, int group)
+        : ring(ring), group(group), solo_steps(Tile::groups > 1 ? schedule.solo_steps : 0)
     {
         const int lane = threadIdx.x % 32, sharers = sharing_blocks(schedule);
-        own_rows = group * Tile::blocks * BLOCK_ROWS * STEP_BYTES;
         releases = lane < sharers;
         to_peer = in_block(ring.barriers, seat.k * sharers + (releases ? lane : 0)) - ring.barriers;
     }
 
-    /* Runs `multiply(x, y, adds)`, which issues wgmma instructions, on each of the next `steps` stages. */
+    /* Runs `multiply(x, y, adds)`, which issues wgmma instructions, on each of the next `steps` stages. One step's
+     * instructions stay in flight behind the next one's.
+     *
+     * The groups take a tile's last `solo_steps` one after another, each at the tensor cores' whole speed, so that
+     * one's epilogue runs beside another's products. */
     template <class Multiply>
     DEVICE void overlapped(int steps, Multiply multiply)
     {
-        uint32_t previous = 0;
+        const int yields_at = group > 0 && solo_steps > 0 ? steps - solo_steps : -1;
+        uint32_t previous = 0; /* the barrier on which this lane has yet to release a stage */
         __builtin_assume(steps > 0);
 #pragma unroll 1
-        for (int step = 0; step < steps; step++, this->advance()) {
-            barrier_wait(this->full(), this->lap);
+        for (int step = 0; step < steps;) {
+            barrier_wait(ring.full(), ring.lap);
             wgmma_begin();
-            multiply(this->x() + own_rows, this->y(), step > 0);
+            multiply(x(), y(), step > 0);
             wgmma_commit();
             wgmma_wait<1>();
-            barrier_arrive_if(releases && step > 0, previous);
-            previous = this->empty() + to_peer;
+            barrier_arrive_if(previous, previous);
+            previous = releases ? ring.empty() + to_peer : 0;
+            ring.advance();
+            if (++step == yields_at) {
+                wgmma_wait<0>();
+                barrier_arrive_if(previous, previous);
+                previous = 0;
+                sync_threads(group, 2 * GROUP_THREADS);
+            }
         }
+        signal_threads_if(solo_steps > 0 && group + 1 < Tile::groups, group + 1, 2 * GROUP_THREADS);
         wgmma_wait<0>();
-        barrier_arrive_if(releases, previous);
+        barrier_arrive_if(previous, previous);
     }
 
     /* Likewise for a `multiply(x, y, release)` that waits for its own instructions, and then calls `release`. */
@@ -155,9 +133,9 @@ struct Reader : Ring<Tile> {
     DEVICE void one_by_one(int steps, Multiply multiply)
     {
 #pragma unroll 1
-        for (int step = 0; step < steps; step++, this->advance()) {
-            barrier_wait(this->full(), this->lap);
-            multiply(this->x() + own_rows, this->y(), [&] { barrier_arrive_if(releases, this->empty() + to_peer); });
+        for (int step = 0; step < steps; step++, ring.advance()) {
+            barrier_wait(ring.full(), ring.lap);
+            multiply(x(), y(), [&] { barrier_arrive_if(releases, ring.empty() + to_peer); });
         }
     }
 };

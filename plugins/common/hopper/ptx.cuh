@@ -22,6 +22,13 @@ DEVICE void sync_threads(int barrier, int threads)
     asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
+DEVICE void signal_threads_if(bool signals, int barrier, int threads)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p bar.arrive %0, %1; }" ::"r"(barrier), "r"(threads),
+                 "r"(uint32_t(signals))
+                 : "memory");
+}
+
 template <int COUNT>
 DEVICE void shrink_registers()
 {
@@ -55,20 +62,10 @@ DEVICE int cluster_count()
     return count;
 }
 
-/* The cluster's barrier counts the threads that have not exited. */
-DEVICE void cluster_arrive()
+/* Orders no memory: publish_barrier_inits does what is needed. */
+DEVICE void sync_cluster()
 {
-    asm volatile("barrier.cluster.arrive.release;" ::: "memory");
-}
-
-DEVICE void cluster_arrive_relaxed()
-{
-    asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
-}
-
-DEVICE void cluster_wait()
-{
-    asm volatile("barrier.cluster.wait.acquire;" ::: "memory");
+    asm volatile("barrier.cluster.arrive.relaxed.aligned;\n\tbarrier.cluster.wait.aligned;" ::: "memory");
 }
 
 /* The same place in the shared memory of the cluster's block `rank`. */
@@ -102,12 +99,39 @@ DEVICE void barrier_arrive_if(bool arrives, uint32_t barrier)
         : "memory");
 }
 
+/* One arrival for the whole warp, after all its lanes' accesses. */
+DEVICE void barrier_arrive_as_warp(uint32_t barrier)
+{
+    __syncwarp();
+    asm volatile(
+        "{ .reg .pred p; elect.sync _|p, 0xffffffff; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(barrier)
+        : "memory");
+}
+
 DEVICE void barrier_wait(uint32_t barrier, uint32_t parity)
 {
     asm volatile(
         "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again; }" ::"r"(
             barrier),
         "r"(parity)
+        : "memory");
+}
+
+/* The same for a barrier that counts what other blocks have written. */
+DEVICE void barrier_wait_for_cluster(uint32_t barrier, uint32_t parity)
+{
+    asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 done, [%0], %1;"
+                 " @!done bra again; }" ::"r"(barrier),
+                 "r"(parity)
+                 : "memory");
+}
+
+/* Writes four words into another block, and counts their bytes on a barrier there. */
+DEVICE void send_to_block(uint32_t to, const uint32_t *words, uint32_t barrier)
+{
+    asm volatile(
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(to),
+        "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]), "r"(barrier)
         : "memory");
 }
 
@@ -158,7 +182,7 @@ DEVICE void tma_wait_for_stores()
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
 }
 
-/* Lets TMA see this thread's writes to shared memory. */
+/* Lets TMA see the writes to shared memory that this thread has made, or has waited for. */
 DEVICE void publish_to_tma()
 {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
@@ -182,16 +206,6 @@ template <class T>
 DEVICE T &shared_at(uint32_t address)
 {
     return *static_cast<T *>(__cvta_shared_to_generic(address));
-}
-
-DEVICE uint4 load_from_cluster(uint32_t address)
-{
-    uint4 words;
-    asm volatile("ld.shared::cluster.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
-                 : "r"(address)
-                 : "memory");
-    return words;
 }
 
 } // namespace hopper

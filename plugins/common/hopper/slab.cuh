@@ -37,10 +37,9 @@ DEVICE constexpr Spot spot_offset(int i)
     return { i / 2 % 2 * 8, i / 4 * 8 + i % 2 };
 }
 
-DEVICE int64_t batch_offset(const Strided &operand, const Place &place)
+DEVICE int64_t batch_offset(const Strided &operand, const int (&batch)[GEMMUX_BATCH_MODES])
 {
-    return place.batch[0] * operand.batch_stride[0] + place.batch[1] * operand.batch_stride[1] +
-           place.batch[2] * operand.batch_stride[2];
+    return batch[0] * operand.batch_stride[0] + batch[1] * operand.batch_stride[1] + batch[2] * operand.batch_stride[2];
 }
 
 DEVICE bool is_16_bit(gemmux_type type)
@@ -48,22 +47,27 @@ DEVICE bool is_16_bit(gemmux_type type)
     return type == GEMMUX_F16 || type == GEMMUX_BF16;
 }
 
-/* The values of a 16-bit or 32-bit operand at this thread's sums 0, EVERY, 2 EVERY and so on; those of i32 as bits.
- * Past the edge of D they are zero. */
-template <int COUNT, int EVERY = 1>
-DEVICE void gather(const Strided &operand, const Output &output, const Place &place, float (&values)[COUNT],
-                   int plane = 0)
+/* The values of a 16-bit or 32-bit operand at this thread's first COUNT sums; those of i32 as bits. A COUNT of 2 gives
+ * one for each of its rows instead. Past the edge of D they are zero. */
+template <int COUNT>
+DEVICE void gather(const Strided &operand, const Output &output, const Place &place, float (&values)[COUNT], int plane = 0)
 {
     const Spot first = first_spot();
     const int x = place.x + first.x, y = place.y + first.y;
-    const int64_t origin = batch_offset(operand, place) + x * operand.x_stride + y * operand.y_stride;
-    const auto read = [&](auto *elements) {
+    const int64_t origin = batch_offset(operand, place.batch) + x * operand.x_stride + y * operand.y_stride;
+    const auto read = [&](auto *corner) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            const Spot offset = spot_offset(i * EVERY);
-            const bool inside = offset.x < output.extent_x - x && offset.y < output.extent_y - y;
-            values[i] =
-                __uint_as_float(inside ? elements[offset.x * operand.x_stride + offset.y * operand.y_stride] : 0);
+        for (int row = 0; row < 2; row++) {
+            const int columns = x + 8 * row < output.extent_x ? output.extent_y - y : 0;
+            auto *element = corner + 8 * row * operand.x_stride;
+#pragma unroll
+            for (int column = 0; column < COUNT / 2; column++) {
+                const int i = COUNT == 2 ? row : column / 2 * 4 + row * 2 + column % 2;
+                values[i] = __uint_as_float(column / 2 * 8 + column % 2 < columns ? *element : 0);
+                element += (column % 2 ? 7 : 1) * operand.y_stride;
+                asm volatile("" : "+l"(element)); /* one running address, where the compiler would keep sixteen */
+                __builtin_assume(__isGlobal(element));
+            }
         }
     };
     if (!is_16_bit(operand.type))
@@ -80,11 +84,11 @@ DEVICE void gather(const Strided &operand, const Output &output, const Place &pl
 template <class Tile>
 DEVICE void prefetch_c(const Strided &c, const Output &output, const Place &place)
 {
-    constexpr int ROWS = Tile::blocks * BLOCK_ROWS;
     const int size = is_16_bit(c.type) ? 2 : 4, line = 128 / size;
-    const int rows = min(ROWS, output.extent_x - place.x), columns = min(Tile::columns, output.extent_y - place.y);
+    const int rows = min(GROUP_ROWS, output.extent_x - place.x),
+              columns = min(Tile::columns, output.extent_y - place.y);
     const int length = output.x_contiguous ? rows : columns, runs = output.x_contiguous ? columns : rows;
-    const int64_t origin = batch_offset(c, place) + place.x * c.x_stride + place.y * c.y_stride;
+    const int64_t origin = batch_offset(c, place.batch) + place.x * c.x_stride + place.y * c.y_stride;
 #pragma unroll 1
     for (int run = thread_in_group(); run < runs; run += GROUP_THREADS) {
         const int64_t start = origin + run * (output.x_contiguous ? c.y_stride : c.x_stride);

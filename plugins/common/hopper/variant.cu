@@ -70,6 +70,7 @@ Schedule schedule_of(const gemmux_problem &problem, const Tiling &tiling, const 
     schedule.cluster_x = Divisor::of(choice.cluster_x);
     schedule.cluster_y = Divisor::of(choice.cluster_y);
     schedule.cluster_k = choice.cluster_k;
+    schedule.owners = Divisor::of(choice.cluster_k);
     schedule.tiles = Divisor::of(across * down);
     schedule.parts = Divisor::of(choice.parts);
     schedule.batch[0] = Divisor::of(problem.batch[0]);
@@ -82,6 +83,9 @@ Schedule schedule_of(const gemmux_problem &problem, const Tiling &tiling, const 
     schedule.steps = int(tiling.steps / shares);
     schedule.longer_shares = int(tiling.steps % shares);
     schedule.step_elements = STEP_BYTES / gemmux_type_size(problem.a.type);
+    /* With fewer steps than this, the first group could get a whole tile ahead and signal the second twice. */
+    const int solo_steps = std::min(choice.stages, schedule.steps - 1);
+    schedule.solo_steps = choice.takes_turns && solo_steps + schedule.steps > choice.stages ? solo_steps : 0;
     return schedule;
 }
 
@@ -126,6 +130,14 @@ Strided strided(const Variant &variant, const gemmux_vector &vector)
                    vector.batch_stride);
 }
 
+int by_hand_from(const Variant &variant, const gemmux_operand &d, int64_t rows)
+{
+    const int size = gemmux_type_size(d.type), buffer_rows = variant.swapped ? 64 / size : GROUP_ROWS;
+    if (!tma_can_reach(d))
+        return 0;
+    return rows * size % 16 == 0 ? INT32_MAX : int(rows / buffer_rows * buffer_rows);
+}
+
 /* The kernel writes D or, if k is split, the partial products, whose parts extend the last batch mode. */
 gemmux_status prepare_output(const Variant &variant, const gemmux_problem &problem, Plan *plan)
 {
@@ -145,14 +157,11 @@ gemmux_status prepare_output(const Variant &variant, const gemmux_problem &probl
               {},
               0 };
     }
+    const int64_t rows = partials.parts > 1 ? partials.ld : problem.m;
     Output &output = plan->params.output;
-    output = { strided(variant, d),
-               int(variant.for_x(problem.m, problem.n)),
-               int(variant.for_y(problem.m, problem.n)),
-               !variant.swapped,
-               tma_can_reach(d),
-               int(problem.batch[2]) };
-    const int box_rows = output.x_contiguous ? BUFFER_BYTES / BLOCK_ROWS / gemmux_type_size(d.type) : BLOCK_ROWS;
+    output = { strided(variant, d), int(variant.for_x(problem.m, problem.n)), int(variant.for_y(problem.m, problem.n)),
+               !variant.swapped,    by_hand_from(variant, d, rows),           int(problem.batch[2]) };
+    const int box_rows = output.x_contiguous ? BUFFER_BYTES / GROUP_ROWS / gemmux_type_size(d.type) : GROUP_ROWS;
     return plan->d.describe(d, problem.m, problem.n, batch, output.x_contiguous ? 128 : 64, box_rows, false);
 }
 
@@ -192,6 +201,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.stages = choice.stages;
     params.loop = variant.main_loop(variant, problem);
     params.schedule = schedule_of(problem, Tiling(variant, problem), choice);
+    params.terms.quick = gemmux_sum_type(&problem); /* for partial products, which keep these terms */
     params.terms.integer_sums = gemmux_sum_type(&problem) == GEMMUX_I32;
     params.terms.alpha[0] = params.terms.imag_sign = 1;
     params.terms.exact_alpha = 1;
@@ -240,10 +250,16 @@ void set_terms(const Variant &variant, const gemmux_problem &problem, const gemm
     add_vector(variant, problem.bias, args.bias, &terms.x_bias, &terms.y_bias);
     add_vector(variant, problem.scale_a, args.scale_a, &terms.x_scales[0], &terms.y_scale);
     add_vector(variant, problem.scale_b, args.scale_b, &terms.x_scales[1], &terms.y_scale);
-    terms.quick = params->output.by_tma && gemmux_type_size(problem.d.type) == 2 && params->schedule.cluster_k == 1 &&
-                  problem.beta == GEMMUX_BETA_ZERO && !terms.integer_sums && !terms.y_bias.planes[0] &&
-                  !terms.y_scale.planes[0] && (variant.shape.planes == 1 || args.alpha.imag == 0) &&
-                  (problem.activation == GEMMUX_NO_ACTIVATION || problem.activation == GEMMUX_RELU);
+    terms.reads_memory = problem.features & (GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES) ? 1 : 0;
+
+    const gemmux_type out = gemmux_type_real(problem.d.type);
+    const bool by_rows = problem.beta == GEMMUX_BETA_ZERO && !terms.y_bias.planes[0] && !terms.y_scale.planes[0] &&
+                         (variant.shape.planes == 1 || args.alpha.imag == 0);
+    const bool converts = !terms.integer_sums || (out == GEMMUX_I32 && args.alpha.real == 1);
+    const bool activates =
+        problem.activation == GEMMUX_NO_ACTIVATION || (problem.activation == GEMMUX_RELU && out != GEMMUX_F32);
+    terms.by_rows = by_rows && !terms.integer_sums;
+    terms.quick = by_rows && converts && activates ? out : GEMMUX_NO_TYPE;
 }
 
 gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args)
@@ -263,7 +279,7 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
         status = plan.x.encode(variant.for_x(a, b)[plane], &params.input_maps[0][plane]);
         if (status == GEMMUX_OK)
             status = plan.y.encode(variant.for_y(a, b)[plane], &params.input_maps[1][plane]);
-        if (status == GEMMUX_OK && params.output.by_tma)
+        if (status == GEMMUX_OK && params.output.by_hand_from > 0)
             status = plan.d.encode(d[plane], &params.d_maps[plane]);
     }
     if (status == GEMMUX_OK)
