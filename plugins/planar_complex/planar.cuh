@@ -39,24 +39,25 @@ class PlanarEpilogue
     }
 
     /* Alpha is real, so the planes do not mix. */
-    template <gemmux_type TYPE>
+    template <Form FORM>
     DEVICE void quick(const uint32_t *sums, int plane, Writer &writer) const
     {
         float values[SLAB_SUMS];
 #pragma unroll
         for (int i = 0; i < SLAB_SUMS; i++)
             values[i] = __uint_as_float(sums[i]) * (plane == 0 ? alpha.real : alpha.real * terms.imag_sign);
-        if constexpr (TYPE == GEMMUX_F32) {
+        if constexpr (FORM == PLAIN_WORDS) {
             writer.write_words(values);
         } else {
             Pairs pairs;
-            round_slab<TYPE>(values, pairs);
+            round_slab<FORM == PLAIN_F16 ? GEMMUX_F16 : GEMMUX_BF16>(values, pairs);
             writer.write_pairs(pairs);
         }
     }
 
     /* The writer rounds the results, so all is f32 here. */
-    DEVICE void general(const uint32_t (&sums)[2][SLAB_SUMS], const Place &place, float (&values)[2][SLAB_SUMS]) const
+    DEVICE void general(const uint32_t (&sums)[2][SLAB_SUMS], const Place &place, const Writer &,
+                        float (&values)[2][SLAB_SUMS]) const
     {
         float real[SLAB_SUMS], imag[SLAB_SUMS];
 #pragma unroll
@@ -77,6 +78,7 @@ class PlanarEpilogue
 
 struct Planar {
     using Epilogue = PlanarEpilogue;
+    static constexpr int UNROLLED_FORMS = PLAIN_WORDS + 1;
 
     template <int LOOP, class Tile>
     static DEVICE void accumulate(Reader<Tile> &reader, int steps, typename Tile::Sums &sums)

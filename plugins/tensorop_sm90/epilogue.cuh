@@ -29,12 +29,36 @@ class RealEpilogue
             value = gemmux_activate(ACTIVATION, value);
     }
 
+    /* The hardware's tanh has 11 good bits, as many as the result, and halves the cost. */
+    static DEVICE float gelu_for_16_bits(float x)
+    {
+        float tanh;
+        asm("tanh.approx.f32 %0, %1;"
+            : "=f"(tanh)
+            : "f"(x * fmaf(x * x, float(GEMMUX_GELU_CUBIC), float(GEMMUX_GELU_LINEAR))));
+        return fmaxf(x, -FLT_MAX) * fmaf(tanh, 0.5F, 0.5F);
+    }
+
+    /* ReLU or nothing, without a branch: the floor is a pair of zeros or of -infinities. */
+    template <bool F16>
+    DEVICE void apply_any_relu(Pairs &pairs) const
+    {
+        const uint32_t floor = terms.activation == GEMMUX_RELU ? 0 : F16 ? 0xfc00fc00 : 0xff80ff80;
+#pragma unroll
+        for (uint32_t &pair : pairs) {
+            if constexpr (F16)
+                asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(floor));
+            else
+                asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(floor));
+        }
+    }
+
     DEVICE float apply_rows(float sum, int i) const
     {
         return fmaf(sum, factor[row_of(i)], addend[row_of(i)]);
     }
 
-    /* All terms but the activation. */
+    /* All terms but the activation and a staged C. */
     DEVICE void apply_all(const uint32_t (&sums)[SLAB_SUMS], const Place &place, float (&values)[SLAB_SUMS]) const
     {
         if (terms.integer_sums) {
@@ -59,7 +83,7 @@ class RealEpilogue
 
             /* A loop, so that the code of `gather` stands once for both. */
 #pragma unroll 1
-        for (int is_c = !terms.y_bias.planes[0]; is_c < (beta != 0 ? 2 : 1); is_c++) {
+        for (int is_c = !terms.y_bias.planes[0]; is_c < (beta != 0 && !output.stages_c ? 2 : 1); is_c++) {
             float term[SLAB_SUMS];
             gather(is_c ? terms.c : terms.y_bias, output, place, term);
 #pragma unroll
@@ -127,33 +151,28 @@ class RealEpilogue
             gather(terms.x_bias, output, place, addend);
     }
 
-    template <gemmux_type TYPE>
+    template <Form FORM>
     DEVICE void quick(const uint32_t *sums, int /* plane */, Writer &writer) const
     {
+        constexpr bool GELU = FORM == GELU_BF16 || FORM == GELU_F16, F16 = FORM == PLAIN_F16 || FORM == GELU_F16;
         float values[SLAB_SUMS];
 #pragma unroll
-        for (int i = 0; i < SLAB_SUMS; i++)
-            values[i] = TYPE == GEMMUX_F32 && terms.integer_sums ? __uint_as_float(sums[i])
-                                                                 : apply_rows(__uint_as_float(sums[i]), i);
-        if constexpr (TYPE == GEMMUX_F32) {
+        for (int i = 0; i < SLAB_SUMS; i++) {
+            const float sum = __uint_as_float(sums[i]), value = apply_rows(sum, i);
+            values[i] = GELU ? gelu_for_16_bits(value) : FORM == PLAIN_WORDS && terms.integer_sums ? sum : value;
+        }
+        if constexpr (FORM == PLAIN_WORDS) {
             writer.write_words(values);
         } else {
             Pairs pairs;
-            round_slab<TYPE>(values, pairs);
-            /* ReLU or nothing, without a branch: the floor is a pair of zeros or of -infinities. */
-            const uint32_t floor = terms.activation == GEMMUX_RELU ? 0 : TYPE == GEMMUX_F16 ? 0xfc00fc00 : 0xff80ff80;
-#pragma unroll
-            for (uint32_t &pair : pairs) {
-                if constexpr (TYPE == GEMMUX_F16)
-                    asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(floor));
-                else
-                    asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(floor));
-            }
+            round_slab<F16 ? GEMMUX_F16 : GEMMUX_BF16>(values, pairs);
+            if constexpr (!GELU)
+                apply_any_relu<F16>(pairs);
             writer.write_pairs(pairs);
         }
     }
 
-    DEVICE void general(const uint32_t (&planes)[1][SLAB_SUMS], const Place &place,
+    DEVICE void general(const uint32_t (&planes)[1][SLAB_SUMS], const Place &place, const Writer &writer,
                         float (&results)[1][SLAB_SUMS]) const
     {
         const auto &sums = planes[0];
@@ -167,14 +186,23 @@ class RealEpilogue
         } else {
             apply_all(sums, place, values);
         }
+        if (output.stages_c) {
+            float c[SLAB_SUMS];
+            writer.read_c(c);
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = fmaf(beta, c[i], values[i]);
+        }
 
+        if (terms.activation == GEMMUX_NO_ACTIVATION)
+            return;
         if (terms.activation == GEMMUX_GELU_TANH)
             activate<GEMMUX_GELU_TANH>(values);
         else if (terms.activation == GEMMUX_SILU)
             activate<GEMMUX_SILU>(values);
         else if (terms.activation == GEMMUX_RELU)
             activate<GEMMUX_RELU>(values);
-        else if (terms.activation == GEMMUX_GELU_ERF)
+        else
             activate<GEMMUX_GELU_ERF>(values);
     }
 };

@@ -11,6 +11,7 @@ namespace hopper
 
 struct Real {
     using Epilogue = RealEpilogue;
+    static constexpr int UNROLLED_FORMS = GENERAL;
 
     template <class Type, bool X_MN = false, bool Y_MN = false, class Tile>
     static DEVICE void accumulate(Reader<Tile> &reader, int steps, typename Tile::Sums &sums)

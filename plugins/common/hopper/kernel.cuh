@@ -16,8 +16,8 @@
  *   multiply(params, reader, steps, sums)   runs the main loop that params.loop names;
  *   Epilogue::prefetch(params, place)       comes before it, if the epilogue reads memory;
  *   Epilogue(params, place)                 comes after it, and finishes the group's slabs by
- *   .quick<TYPE>(sums, plane, writer)       if params.terms.quick, and else by
- *   .general(sums, place, values). */
+ *   .quick<FORM>(sums, plane, writer)       if params.terms.form is below UNROLLED_FORMS, and else by
+ *   .general(sums, place, writer, values). */
 #pragma once
 
 #include "plugins/common/hopper/pipeline.cuh"
@@ -55,30 +55,24 @@ DEVICE void pick_slab(const typename Tile::Sums &sums, int slab, uint32_t (&pick
     });
 }
 
-/* The usual case, unrolled. `slabs` has a bit for each that this block finishes. F32 stands for i32 too. */
-template <gemmux_type TYPE, class Tile, class Epilogue>
-DEVICE void finish_quickly(const Epilogue &epilogue, const typename Tile::Sums &sums, uint32_t slabs, Writer &writer)
-{
-#pragma unroll
-    for (int slab = 0; slab < Tile::slabs; slab++) {
-        if (slabs & 1 << slab) {
-#pragma unroll
-            for (int plane = 0; plane < Tile::planes; plane++)
-                epilogue.template quick<TYPE>(&sums[plane][slab * SLAB_SUMS], plane, writer);
-        }
-    }
-}
-
+/* `slabs` has a bit for each that this block finishes. */
 template <class Family, class Tile>
 DEVICE void finish(const Params &params, const typename Tile::Sums &sums, uint32_t slabs, Place place, Writer &writer)
 {
     const typename Family::Epilogue epilogue(params, place);
-    if (params.terms.quick == GEMMUX_BF16)
-        return finish_quickly<GEMMUX_BF16, Tile>(epilogue, sums, slabs, writer);
-    if (params.terms.quick == GEMMUX_F16)
-        return finish_quickly<GEMMUX_F16, Tile>(epilogue, sums, slabs, writer);
-    if (params.terms.quick)
-        return finish_quickly<GEMMUX_F32, Tile>(epilogue, sums, slabs, writer);
+    if (params.terms.form < Family::UNROLLED_FORMS) {
+        return with_constant<Family::UNROLLED_FORMS>(params.terms.form, [&](auto form) {
+#pragma unroll
+            for (int slab = 0; slab < Tile::slabs; slab++) {
+                if (slabs & 1 << slab) {
+#pragma unroll
+                    for (int plane = 0; plane < Tile::planes; plane++)
+                        epilogue.template quick<Form(decltype(form)::value)>(&sums[plane][slab * SLAB_SUMS], plane,
+                                                                             writer);
+                }
+            }
+        });
+    }
 
 #pragma unroll 1
     for (int slab = 0; slab < Tile::slabs; slab++, place.y += SLAB_COLUMNS) {
@@ -87,7 +81,7 @@ DEVICE void finish(const Params &params, const typename Tile::Sums &sums, uint32
         uint32_t picked[Tile::planes][SLAB_SUMS];
         float values[Tile::planes][SLAB_SUMS];
         pick_slab<Tile>(sums, slab, picked);
-        epilogue.general(picked, place, values);
+        epilogue.general(picked, place, writer, values);
 #pragma unroll
         for (int plane = 0; plane < Tile::planes; plane++)
             writer.write(values[plane]);
@@ -173,7 +167,6 @@ __global__ void __launch_bounds__(Tile::shape().threads(), Tile::shape().pairs_u
     } else {
         if constexpr (SHAPE.trades_registers())
             shrink_registers<SHAPE.other_registers()>();
-        /* A storer writes only what came of a producer's loads, so it too runs after the earlier kernels. */
         const int storer = warp - CONSUMER_WARPS - PRODUCERS;
         if (storer < 0) {
             if (elect_one())

@@ -49,13 +49,24 @@ struct Output {
     /* Along m, buffers from here on are not for TMA. It needs an aligned D, and writes whole units of 16 bytes, so
      * it would also overrun the end of a ragged column. */
     int by_hand_from;
+    int stages_c;   /* buffers reach the consumers with C in them */
     int part_batch; /* what a part of k adds to the last batch coordinate */
 };
 
+/* How the sums become D. The first forms are unrolled, and need sums of D's kind and no term that varies along y. */
+enum Form {
+    PLAIN_BF16, /* with ReLU or no activation */
+    PLAIN_F16,
+    PLAIN_WORDS, /* f32, or i32 as it is; no activation */
+    GELU_BF16,
+    GELU_F16,
+    GENERAL,
+};
+
 struct Terms {
-    gemmux_type quick; /* the output's type, if the family's `quick` epilogue will do */
-    int reads_memory;  /* else a consumer need not know where its tile lies */
-    int by_rows;       /* sums are floats, and no term varies along y */
+    Form form;
+    int reads_memory; /* else a consumer need not know where its tile lies */
+    int by_rows;      /* sums are floats, and no term but a staged C varies along y */
     int integer_sums;
     gemmux_activation activation;
     float alpha[MAX_PLANES], beta[MAX_PLANES];
@@ -68,7 +79,7 @@ struct Terms {
 };
 
 struct Params {
-    CUtensorMap input_maps[PRODUCERS][MAX_PLANES], d_maps[MAX_PLANES];
+    CUtensorMap input_maps[PRODUCERS][MAX_PLANES], d_maps[MAX_PLANES], c_map;
     int stages;
     int loop; /* which of the family's main loops */
     Schedule schedule;

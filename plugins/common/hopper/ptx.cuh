@@ -202,6 +202,20 @@ DEVICE void store_matrices(uint32_t row, const uint32_t *pairs, bool transposed)
 #undef STMATRIX
 }
 
+DEVICE void load_matrices(uint32_t row, uint32_t *pairs, bool transposed)
+{
+#define LDMATRIX(form)                                                                                                 \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"                            \
+                 : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])                                      \
+                 : "r"(row)                                                                                            \
+                 : "memory")
+    if (transposed)
+        LDMATRIX(".trans");
+    else
+        LDMATRIX("");
+#undef LDMATRIX
+}
+
 template <class T>
 DEVICE T &shared_at(uint32_t address)
 {

@@ -28,6 +28,11 @@ struct Ring {
         return full() + 8;
     }
 
+    DEVICE Ring at(const Ring &position) const
+    {
+        return { base, barriers, slots, slot_bytes, position.index, position.lap };
+    }
+
     DEVICE void advance()
     {
         if (++index == slots) {

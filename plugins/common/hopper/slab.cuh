@@ -47,10 +47,16 @@ DEVICE bool is_16_bit(gemmux_type type)
     return type == GEMMUX_F16 || type == GEMMUX_BF16;
 }
 
+DEVICE float widen(gemmux_type type, uint16_t bits)
+{
+    return type == GEMMUX_F16 ? gemmux_f16_to_f32(bits) : gemmux_bf16_to_f32(bits);
+}
+
 /* The values of a 16-bit or 32-bit operand at this thread's first COUNT sums; those of i32 as bits. A COUNT of 2 gives
  * one for each of its rows instead. Past the edge of D they are zero. */
 template <int COUNT>
-DEVICE void gather(const Strided &operand, const Output &output, const Place &place, float (&values)[COUNT], int plane = 0)
+DEVICE void gather(const Strided &operand, const Output &output, const Place &place, float (&values)[COUNT],
+                   int plane = 0)
 {
     const Spot first = first_spot();
     const int x = place.x + first.x, y = place.y + first.y;
@@ -74,10 +80,8 @@ DEVICE void gather(const Strided &operand, const Output &output, const Place &pl
         return read(static_cast<const uint32_t *>(operand.planes[plane]) + origin);
     read(static_cast<const uint16_t *>(operand.planes[plane]) + origin);
 #pragma unroll
-    for (float &value : values) {
-        const uint16_t bits = __float_as_uint(value);
-        value = operand.type == GEMMUX_F16 ? gemmux_f16_to_f32(bits) : gemmux_bf16_to_f32(bits);
-    }
+    for (float &value : values)
+        value = widen(operand.type, __float_as_uint(value));
 }
 
 /* Starts a group's rows of C on their way into L2, so that `gather` finds them there after the main loop. */

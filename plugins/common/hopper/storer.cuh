@@ -1,5 +1,5 @@
 /* A storer warp empties the buffers of writer.cuh into D: by TMA or, where that cannot, by hand. It follows the
- * schedule on its own, so it knows where each buffer belongs. */
+ * schedule on its own, so it knows where each buffer belongs. If it can, it also brings C into them beforehand. */
 #pragma once
 
 #include "plugins/common/hopper/exchange.cuh"
@@ -54,49 +54,95 @@ DEVICE void copy_buffer(uint32_t from, const Output &output, int plane, Coordina
     }
 }
 
-/* Sends buffers on their way, and hands each back while the next one goes. */
-class Outbox
-{
-    const Params &params;
-    const bool two_boxes = params.output.x_contiguous && !is_16_bit(params.output.d.type);
-    uint32_t in_flight = 0; /* the `empty` barrier of a buffer that TMA may still be reading */
+/* The buffers that one group fills for one tile, and where in D each belongs. */
+template <class Tile>
+struct Parcels {
+    int halves; /* log2 of the buffers of a slab's plane */
+    int first_slab, slab_step, count;
+    int x;
 
-  public:
-    DEVICE explicit Outbox(const Params &params) : params(params)
+    DEVICE Parcels(const Params &params, const Seat &seat, const Work &work, int group)
+        : halves(!is_16_bit(params.output.d.type)), first_slab(first_own_slab<Tile>(params.schedule, seat, group)),
+          slab_step(params.schedule.cluster_k), count(Tile::slabs - first_slab + slab_step - 1),
+          x(work.x + group * GROUP_ROWS)
     {
+        params.schedule.owners.take(count);
+        count = count * Tile::planes << halves;
     }
 
-    DEVICE void send(const Ring &buffers, int plane, Coordinates at)
+    DEVICE int plane(int parcel) const
     {
-        barrier_wait(buffers.full(), buffers.lap);
-        if (at.inner >= params.output.by_hand_from) {
-            drain();
-            copy_buffer(buffers.slot(), params.output, plane, at);
-            return barrier_arrive_as_warp(buffers.empty());
-        }
-        __syncwarp(); /* every lane has seen this lap before the buffer can start another */
-        if (elect_one()) {
-            publish_to_tma();
-            tma_store(buffers.slot(), params.d_maps[plane], at);
-            at.inner += 32;
-            if (two_boxes)
-                tma_store(buffers.slot() + BUFFER_BYTES / 2, params.d_maps[plane], at);
-            tma_commit_stores();
-            tma_wait_for_stores<1>();
-            barrier_arrive_if(in_flight, in_flight);
-        }
-        in_flight = buffers.empty();
+        return (parcel >> halves) % Tile::planes;
     }
 
-    DEVICE void drain()
+    DEVICE Coordinates at(const Output &output, const Work &work, int parcel) const
     {
-        if (in_flight && elect_one()) {
-            tma_wait_for_stores<0>();
-            barrier_arrive_if(true, in_flight);
-        }
-        in_flight = 0;
+        const int slab = first_slab + (parcel >> halves) / Tile::planes * slab_step;
+        const int y = work.y + slab * SLAB_COLUMNS + (parcel & halves) * SLAB_COLUMNS / 2;
+        return { output.x_contiguous ? x : y,
+                 output.x_contiguous ? y : x,
+                 { work.batch[0], work.batch[1], work.batch[2] + work.part * output.part_batch } };
     }
 };
+
+/* Calls `use(address, coordinates)` for each of TMA's boxes in a buffer. */
+template <class Use>
+DEVICE void for_boxes(const Output &output, uint32_t buffer, Coordinates at, Use use)
+{
+    use(buffer, at);
+    at.inner += 32;
+    if (output.x_contiguous && !is_16_bit(output.d.type))
+        use(buffer + BUFFER_BYTES / 2, at);
+}
+
+/* Starts a full buffer on its way to D, as one commit of the elected lane. */
+DEVICE void send_buffer(const Params &params, const Ring &buffers, int plane, const Coordinates &at)
+{
+    barrier_wait(buffers.full(), buffers.lap);
+    const bool by_hand = at.inner >= params.output.by_hand_from;
+    if (by_hand)
+        copy_buffer(buffers.slot(), params.output, plane, at);
+    __syncwarp();
+    if (elect_one()) {
+        publish_to_tma();
+        if (!by_hand)
+            for_boxes(params.output, buffers.slot(), at,
+                      [&](uint32_t box, const Coordinates &corner) { tma_store(box, params.d_maps[plane], corner); });
+        tma_commit_stores();
+    }
+}
+
+/* Hands a buffer to the consumers with the part of C in it that they will replace. */
+DEVICE void stage_c(const Params &params, const Ring &buffers, const Coordinates &at)
+{
+    barrier_arrive_expecting(buffers.empty(), BUFFER_BYTES);
+    for_boxes(params.output, buffers.slot(), at,
+              [&](uint32_t box, const Coordinates &corner) { tma_load(box, params.c_map, corner, buffers.empty()); });
+}
+
+/* Empties a group's buffers for one tile. Each is handed back while the next one goes, unless it is to be refilled. */
+template <class Tile>
+DEVICE void send_parcels(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring &buffers)
+{
+    uint32_t in_flight = 0; /* the `empty` barrier of a buffer that TMA may still be reading */
+#pragma unroll 1
+    for (int parcel = 0; parcel < parcels.count; parcel++, buffers.advance()) {
+        const Coordinates at = parcels.at(params.output, work, parcel);
+        send_buffer(params, buffers, parcels.plane(parcel), at);
+        const bool lags = !params.output.stages_c && parcel + 1 < parcels.count && params.output.by_hand_from > 0;
+        if (elect_one()) {
+            if (lags)
+                tma_wait_for_stores<1>();
+            else
+                tma_wait_for_stores<0>();
+            barrier_arrive_if(in_flight, in_flight);
+            barrier_arrive_if(!lags && !params.output.stages_c, buffers.empty());
+            if (params.output.stages_c && parcel + buffers.slots < parcels.count)
+                stage_c(params, buffers, parcels.at(params.output, work, parcel + buffers.slots));
+        }
+        in_flight = lags ? buffers.empty() : 0;
+    }
+}
 
 /* A storer's whole life. With three groups, the first storer serves the last group too. */
 template <class Tile>
@@ -104,38 +150,27 @@ DEVICE void store(const Params &params, SharedMemory<Tile> shared, int storer)
 {
     const Schedule &schedule = params.schedule;
     const Seat seat(schedule);
-    const bool x_contiguous = params.output.x_contiguous;
-    const int buffer_columns = is_16_bit(params.output.d.type) ? SLAB_COLUMNS : SLAB_COLUMNS / 2;
-    Outbox outbox(params);
     /* All groups' rings start a unit at the same place: they differ only where k is split, and there is one unit. */
-    Ring start = shared.buffers(0);
+    Ring end = shared.buffers(0);
+    wait_for_earlier_kernels();
 #pragma unroll 1
     for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
         const Work work = work_of<Tile>(schedule, seat, unit);
-        const int last_batch = work.batch[2] + work.part * params.output.part_batch;
-        Ring buffers = start;
+        const Ring start = end;
+#pragma unroll 1
+        for (int group = storer; group < Tile::groups && params.output.stages_c; group += STORERS) {
+            const Parcels<Tile> parcels(params, seat, work, group);
+            Ring buffers = shared.buffers(group).at(start);
+#pragma unroll 1
+            for (int parcel = 0; parcel < min(parcels.count, buffers.slots); parcel++, buffers.advance())
+                if (elect_one())
+                    stage_c(params, buffers, parcels.at(params.output, work, parcel));
+        }
 #pragma unroll 1
         for (int group = storer; group < Tile::groups; group += STORERS) {
-            buffers = shared.buffers(group);
-            buffers.index = start.index, buffers.lap = start.lap;
-#pragma unroll 1
-            for (int slab = first_own_slab<Tile>(schedule, seat, group); slab < Tile::slabs;
-                 slab += schedule.cluster_k) {
-#pragma unroll 1
-                for (int plane = 0; plane < Tile::planes; plane++) {
-#pragma unroll 1
-                    for (int column = 0; column < SLAB_COLUMNS; column += buffer_columns, buffers.advance()) {
-                        const int x = work.x + group * GROUP_ROWS, y = work.y + slab * SLAB_COLUMNS + column;
-                        outbox.send(buffers, plane,
-                                    { x_contiguous ? x : y,
-                                      x_contiguous ? y : x,
-                                      { work.batch[0], work.batch[1], last_batch } });
-                    }
-                }
-            }
-            outbox.drain();
+            end = shared.buffers(group).at(start);
+            send_parcels(params, work, Parcels<Tile>(params, seat, work, group), end);
         }
-        start = buffers;
     }
 }
 

@@ -14,7 +14,7 @@ namespace
 struct Plan {
     Params params;
     Launch launch;
-    MapRecipe x, y, d;
+    MapRecipe x, y, c, d;
     gemmux_partials partials;
 };
 
@@ -138,6 +138,17 @@ int by_hand_from(const Variant &variant, const gemmux_operand &d, int64_t rows)
     return rows * size % 16 == 0 ? INT32_MAX : int(rows / buffer_rows * buffer_rows);
 }
 
+/* C can come through D's buffers if it is as they hold it, and is sure to be needed. Else threads fetch their own. */
+bool can_stage_c(const gemmux_problem &problem)
+{
+    const gemmux_operand &c = *gemmux_problem_c(&problem);
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
+        if (problem.batch[mode] > 1 && c.batch_stride[mode] == 0)
+            return false;
+    return problem.beta == GEMMUX_BETA_NONZERO && c.type == problem.d.type && c.type != GEMMUX_I32 &&
+           !gemmux_type_is_planar(c.type) && tma_can_reach(c);
+}
+
 /* The kernel writes D or, if k is split, the partial products, whose parts extend the last batch mode. */
 gemmux_status prepare_output(const Variant &variant, const gemmux_problem &problem, Plan *plan)
 {
@@ -158,11 +169,22 @@ gemmux_status prepare_output(const Variant &variant, const gemmux_problem &probl
               0 };
     }
     const int64_t rows = partials.parts > 1 ? partials.ld : problem.m;
+    const gemmux_operand &c = *gemmux_problem_c(&problem);
     Output &output = plan->params.output;
-    output = { strided(variant, d), int(variant.for_x(problem.m, problem.n)), int(variant.for_y(problem.m, problem.n)),
-               !variant.swapped,    by_hand_from(variant, d, rows),           int(problem.batch[2]) };
+    output.d = strided(variant, d);
+    output.extent_x = int(variant.for_x(problem.m, problem.n));
+    output.extent_y = int(variant.for_y(problem.m, problem.n));
+    output.x_contiguous = !variant.swapped;
+    output.by_hand_from = by_hand_from(variant, d, rows);
+    output.stages_c = partials.parts == 1 && can_stage_c(problem);
+    output.part_batch = int(problem.batch[2]);
+
+    const int span = output.x_contiguous ? 128 : 64;
     const int box_rows = output.x_contiguous ? BUFFER_BYTES / GROUP_ROWS / gemmux_type_size(d.type) : GROUP_ROWS;
-    return plan->d.describe(d, problem.m, problem.n, batch, output.x_contiguous ? 128 : 64, box_rows, false);
+    const gemmux_status status = plan->d.describe(d, problem.m, problem.n, batch, span, box_rows, false);
+    return status == GEMMUX_OK && output.stages_c
+               ? plan->c.describe(c, problem.m, problem.n, batch, span, box_rows, false)
+               : status;
 }
 
 /* A cluster that splits k does one unit. The others stay, as many as fit at once. */
@@ -201,7 +223,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.stages = choice.stages;
     params.loop = variant.main_loop(variant, problem);
     params.schedule = schedule_of(problem, Tiling(variant, problem), choice);
-    params.terms.quick = gemmux_sum_type(&problem); /* for partial products, which keep these terms */
+    params.terms.form = PLAIN_WORDS; /* for partial products, which keep these terms */
     params.terms.integer_sums = gemmux_sum_type(&problem) == GEMMUX_I32;
     params.terms.alpha[0] = params.terms.imag_sign = 1;
     params.terms.exact_alpha = 1;
@@ -232,6 +254,23 @@ void add_vector(const Variant &variant, const gemmux_vector &vector, const void 
     *(operand.y_stride ? along_y : along_x) = operand;
 }
 
+/* For terms that are the same all along y. */
+Form form_of(const gemmux_problem &problem, const gemmux_args &args)
+{
+    const gemmux_type out = gemmux_type_real(problem.d.type);
+    if (problem.beta != GEMMUX_BETA_ZERO)
+        return GENERAL;
+    if (gemmux_sum_type(&problem) == GEMMUX_I32)
+        return out == GEMMUX_I32 && args.alpha.real == 1 ? PLAIN_WORDS : GENERAL;
+    if (out == GEMMUX_F32)
+        return problem.activation == GEMMUX_NO_ACTIVATION ? PLAIN_WORDS : GENERAL;
+    if (problem.activation == GEMMUX_GELU_TANH)
+        return out == GEMMUX_F16 ? GELU_F16 : GELU_BF16;
+    if (problem.activation == GEMMUX_NO_ACTIVATION || problem.activation == GEMMUX_RELU)
+        return out == GEMMUX_F16 ? PLAIN_F16 : PLAIN_BF16;
+    return GENERAL;
+}
+
 void set_terms(const Variant &variant, const gemmux_problem &problem, const gemmux_args &args, Params *params)
 {
     Terms &terms = params->terms;
@@ -252,14 +291,10 @@ void set_terms(const Variant &variant, const gemmux_problem &problem, const gemm
     add_vector(variant, problem.scale_b, args.scale_b, &terms.x_scales[1], &terms.y_scale);
     terms.reads_memory = problem.features & (GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES) ? 1 : 0;
 
-    const gemmux_type out = gemmux_type_real(problem.d.type);
-    const bool by_rows = problem.beta == GEMMUX_BETA_ZERO && !terms.y_bias.planes[0] && !terms.y_scale.planes[0] &&
-                         (variant.shape.planes == 1 || args.alpha.imag == 0);
-    const bool converts = !terms.integer_sums || (out == GEMMUX_I32 && args.alpha.real == 1);
-    const bool activates =
-        problem.activation == GEMMUX_NO_ACTIVATION || (problem.activation == GEMMUX_RELU && out != GEMMUX_F32);
+    const bool by_rows = (problem.beta == GEMMUX_BETA_ZERO || params->output.stages_c) && !terms.y_bias.planes[0] &&
+                         !terms.y_scale.planes[0] && (variant.shape.planes == 1 || args.alpha.imag == 0);
     terms.by_rows = by_rows && !terms.integer_sums;
-    terms.quick = by_rows && converts && activates ? out : GEMMUX_NO_TYPE;
+    terms.form = by_rows ? form_of(problem, args) : GENERAL;
 }
 
 gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args)
@@ -282,6 +317,8 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
         if (status == GEMMUX_OK && params.output.by_hand_from > 0)
             status = plan.d.encode(d[plane], &params.d_maps[plane]);
     }
+    if (status == GEMMUX_OK && params.output.stages_c)
+        status = plan.c.encode(args->c, &params.c_map);
     if (status == GEMMUX_OK)
         status = launch_kernel(variant.function, plan.launch, args->stream, params);
     return status == GEMMUX_OK && split ? launch_reduce(*problem, *args, plan.partials, true) : status;

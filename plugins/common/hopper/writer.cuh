@@ -33,26 +33,43 @@ class Writer
 {
     Ring buffers;
     const gemmux_type type;
-    const bool x_contiguous;
+    const bool x_contiguous, stages_c;
     /* Where this thread's first value goes. Within its period of 1024 bytes the swizzle is linear in XOR, so
      * constants lead from there to the rest. */
     uint32_t own;
 
-    template <class Fill>
-    DEVICE void next_buffer(Fill fill)
+    /* Waits until the buffer is this group's. A storer that brings C hands it over even on the first lap. */
+    DEVICE void acquire(const Ring &buffer) const
     {
-        barrier_wait(buffers.empty(), buffers.lap ^ 1);
-        fill([&](uint32_t span, int row, int byte) {
-            const uint32_t step = gemmux_swizzled_offset(span, row, byte);
-            return ((buffers.slot() + own) ^ step % 1024) + step / 1024 * 1024;
-        });
+        barrier_wait(buffer.empty(), buffer.lap ^ !stages_c);
+    }
+
+    DEVICE void release()
+    {
         barrier_arrive_as_warp(buffers.full());
         buffers.advance();
     }
 
+    DEVICE uint32_t address(const Ring &buffer, uint32_t span, int row, int byte) const
+    {
+        const uint32_t step = gemmux_swizzled_offset(span, row, byte);
+        return ((buffer.slot() + own) ^ step % 1024) + step / 1024 * 1024;
+    }
+
+    DEVICE uint32_t matrices_at(int half) const
+    {
+        return x_contiguous ? address(buffers, 128, 16 * half, 0) : address(buffers, 64, 0, 32 * half);
+    }
+
+    DEVICE uint32_t word_at(const Ring &buffer, bool along_x, int i) const
+    {
+        const auto [x, y] = spot_offset(i);
+        return along_x ? address(buffer, 128, y, 4 * x) : address(buffer, 64, x, 4 * y);
+    }
+
   public:
     DEVICE Writer(const Output &output, const Ring &buffers)
-        : buffers(buffers), type(output.d.type), x_contiguous(output.x_contiguous)
+        : buffers(buffers), type(output.d.type), x_contiguous(output.x_contiguous), stages_c(output.stages_c)
     {
         if (is_16_bit(type)) {
             const uint32_t thread = thread_in_group(), x = thread / 32 * 16 + thread / 8 % 2 * 8,
@@ -66,14 +83,38 @@ class Writer
         }
     }
 
-    DEVICE void write_pairs(const Pairs &pairs)
+    /* The staged C of the slab that is written next; i32 as bits. */
+    DEVICE void read_c(float (&values)[SLAB_SUMS]) const
     {
-        next_buffer([&](auto at) {
+        Ring buffer = buffers;
+        if (is_16_bit(type)) {
+            Pairs pairs;
+            acquire(buffer);
 #pragma unroll
             for (int half = 0; half < 2; half++)
-                store_matrices(x_contiguous ? at(128, 16 * half, 0) : at(64, 0, 32 * half), pairs + 4 * half,
-                               x_contiguous);
-        });
+                load_matrices(matrices_at(half), pairs + 4 * half, x_contiguous);
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = widen(type, pairs[i / 2] >> i % 2 * 16);
+            return;
+        }
+#pragma unroll
+        for (int half = 0; half < 2; half++, buffer.advance()) {
+            acquire(buffer);
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS / 2; i++)
+                values[half * SLAB_SUMS / 2 + i] =
+                    shared_at<float>(x_contiguous ? word_at(buffer, true, i) : word_at(buffer, false, i));
+        }
+    }
+
+    DEVICE void write_pairs(const Pairs &pairs)
+    {
+        acquire(buffers);
+#pragma unroll
+        for (int half = 0; half < 2; half++)
+            store_matrices(matrices_at(half), pairs + 4 * half, x_contiguous);
+        release();
     }
 
     /* Values of i32 come as bits. */
@@ -82,17 +123,17 @@ class Writer
 #pragma unroll
         for (int half = 0; half < 2; half++) {
             const float *words = values + half * SLAB_SUMS / 2;
-            next_buffer([&](auto at) {
-                if (x_contiguous) {
+            acquire(buffers);
+            if (x_contiguous) {
 #pragma unroll
-                    for (int i = 0; i < SLAB_SUMS / 2; i++)
-                        shared_at<float>(at(128, spot_offset(i).y, 4 * spot_offset(i).x)) = words[i];
-                } else {
+                for (int i = 0; i < SLAB_SUMS / 2; i++)
+                    shared_at<float>(word_at(buffers, true, i)) = words[i];
+            } else {
 #pragma unroll
-                    for (int i = 0; i < SLAB_SUMS / 2; i += 2)
-                        shared_at<float2>(at(64, spot_offset(i).x, 4 * spot_offset(i).y)) = { words[i], words[i + 1] };
-                }
-            });
+                for (int i = 0; i < SLAB_SUMS / 2; i += 2)
+                    shared_at<float2>(word_at(buffers, false, i)) = { words[i], words[i + 1] };
+            }
+            release();
         }
     }
 
