@@ -98,7 +98,8 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
     for_each(forced_x, { 1, 2 }, [&](int cluster_x) {
         for_each(forced_y, { 1, 2 }, [&](int cluster_y) {
             for_each(forced[CLUSTER_K], { 1, 2, 3, 4, 8 }, [&](int cluster_k) {
-                if (!forced[CLUSTER_K] && cluster_k > 1 && tiles * cluster_k > 2 * processors)
+                if ((!forced_x && cluster_x > tiling.x) || (!forced_y && cluster_y > tiling.y) ||
+                    (!forced[CLUSTER_K] && cluster_k > 1 && tiles * cluster_k > 2 * processors))
                     return;
                 choice.cluster_x = cluster_x, choice.cluster_y = cluster_y, choice.cluster_k = cluster_k;
                 choice.parts = forced[SPLIT_K] ? int(forced[SPLIT_K]) : 1;

@@ -10,29 +10,31 @@ namespace hopper
 namespace
 {
 
-constexpr double LAUNCH_US = 1.28;
-constexpr double CROWDED_US = 0.52; /* with over half of the GPU taken, the next launch cannot move in early */
-constexpr double CLUSTER_US = 0.10;
-constexpr double REDUCE_US = 2.33, REDUCE_BYTES_PER_US = 2.37e6;
-constexpr double CYCLES_PER_US = 1720;
+constexpr double LAUNCH_US = 1.40;
+constexpr double CROWDED_US = 0.63; /* with over half of the GPU taken, the next launch cannot move in early */
+constexpr double CLUSTER_US = 0.09;
+constexpr double REDUCE_US = 2.24, REDUCE_BYTES_PER_US = 2.25e6;
+constexpr double CYCLES_PER_US = 1710;
 
 /* The cycles of a step, by what may bound it. */
-constexpr double MACS_PER_CYCLE = 2048; /* of 16-bit values; a step takes as long in any type */
-constexpr double LATENCY = 867, MULTICAST_LATENCY = 103;
-constexpr double ISSUE = 142, ISSUE_BOX = 49;
-constexpr double ROW = 1.56, MULTICAST_ROW = 0.40, ROW_PAST_EDGE = 4.45;
-constexpr double L2_ROWS_PER_CYCLE = 62, L2_SPLIT_LOSS = 0.154;
-constexpr double ALIGNED_TO_32 = 1.5, ALIGNED_TO_16 = 2.63, NARROW_BOXES = 1.96; /* what such a row costs L2 */
+constexpr double MACS_PER_CYCLE = 2048;     /* of 16-bit values; a step takes as long in any type */
+constexpr double PROMOTED_IN_HALVES = 1.08; /* accurate FP8 sums on the widest tile */
+constexpr double SHARING_X_ALONE = 1.043;   /* small tiles lose by it */
+constexpr double LATENCY = 814, MULTICAST_LATENCY = 106;
+constexpr double ISSUE = 118, ISSUE_BOX = 66;
+constexpr double ROW = 1.32, MULTICAST_ROW = 0.58, ROW_PAST_EDGE = 5.01;
+constexpr double L2_ROWS_PER_CYCLE = 63.4, L2_SPLIT_LOSS = 0.175;
+constexpr double ALIGNED_TO_32 = 1.81, ALIGNED_TO_16 = 2.68, NARROW_BOXES = 1.77; /* what such a row costs L2 */
 
 /* The cycles of a tile's end. */
-constexpr double TILE = 413, STORED_BYTES_PER_CYCLE = 47.6, STORE_BETWEEN_TILES = 1.43;
-constexpr double EXCHANGE = 830, EXCHANGED_BYTES_PER_CYCLE = 12.4;
+constexpr double TILE = 404, STORED_BYTES_PER_CYCLE = 59.9, STORE_BETWEEN_TILES = 1.92;
+constexpr double EXCHANGE = 786, EXCHANGED_BYTES_PER_CYCLE = 13.9;
 
 /* Memory reaches these shares of its nominal speed. Clusters that read the same input cost a little each. */
-constexpr double READ_SHARE = 0.835, WRITE_SHARE = 0.938, REREAD = 0.16;
+constexpr double READ_SHARE = 0.846, WRITE_SHARE = 0.894, REREAD = 0.194;
 
 /* The power limit: what a multiprocessor's cycle of products, and a row from L2, take of the whole GPU's time. */
-constexpr double MMA_CYCLE_US = 3.98e-6, L2_ROW_US = 1.82e-6;
+constexpr double MMA_CYCLE_US = 3.57e-6, L2_ROW_US = 2.89e-6;
 
 /* Bounds that are close all count, since the hardware never overlaps them perfectly. */
 template <class... Bounds>
@@ -85,8 +87,13 @@ double estimate(const Variant &variant, const gemmux_query &query, const Tiling 
     const double residents = shape.pairs_up() && shape.shared_bytes(choice.stages) <= HALF_SHARED_BYTES ? 2 : 1;
 
     const double area = planes * shape.rows() * shape.columns;
-    const double mma = planes * area * MN_MAJOR_DEPTH / MACS_PER_CYCLE, l2_rows = planes * (x.l2_rows + y.l2_rows);
-    const double step = soft_max(mma, planes * (x.port_cycles + y.port_cycles),
+    const bool in_halves = shape.columns == 256 && gemmux_type_size(problem.a.type) == 1 &&
+                           problem.a.type != GEMMUX_I8 && problem.math != GEMMUX_MATH_FAST_ACCUM;
+    const bool shares_x_alone = choice.cluster_y > choice.cluster_x && shape.rows() + shape.columns <= 256;
+    const double mma = planes * area * MN_MAJOR_DEPTH / MACS_PER_CYCLE * (in_halves ? PROMOTED_IN_HALVES : 1);
+    const double l2_rows = planes * (x.l2_rows + y.l2_rows);
+    const double step = (shares_x_alone ? SHARING_X_ALONE : 1) *
+                        soft_max(mma, planes * (x.port_cycles + y.port_cycles),
                                  blocks / waves * l2_rows / L2_ROWS_PER_CYCLE * (1 + L2_SPLIT_LOSS * (ways - 1)),
                                  (LATENCY + (choice.cluster_x * choice.cluster_y > 1) * MULTICAST_LATENCY) /
                                      (choice.stages - 1) / residents,

@@ -1,4 +1,4 @@
-/* A Hopper kernel as the host sees it: compiled code, which way round it runs, and the three steps of the ABI. */
+/* A Hopper kernel as the host sees it: compiled code, which way round it runs, and what its family accepts. */
 #pragma once
 
 #include "plugins/common/hopper/params.cuh"
