@@ -40,6 +40,7 @@ typedef enum bench_shape {
     BENCH_GRID,          /* dozens of tiles */
     BENCH_WAVE,          /* a few more tiles than processors */
     BENCH_WAVES,         /* several tiles for each processor, odd both ways */
+    BENCH_MANY_WAVES,    /* so many for each that every buffer of an epilogue is used again */
     BENCH_MANY_MATRICES, /* several small matrices for each processor */
     BENCH_MOST_MATRICES, /* more tiny ones than the second dimension of a grid can count */
 } bench_shape;
@@ -65,6 +66,7 @@ typedef struct bench_recipe {
     int param;
     int64_t param_value; /* 0 fixes no param */
     bool adapted;
+    bool usual;  /* no feature but those asked for, and m a multiple of 8: what an epilogue has its fast paths for */
     bool modest; /* draw only what a choosy kernel is likely to take */
 } bench_recipe;
 

@@ -36,7 +36,7 @@ static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *r
     allowed &= gemmux_type_is_complex(recipe->out) ? ~ACTIVATIONS : ~GEMMUX_FEATURE_CONJUGATE;
     /* The largest cases are about the schedule, and are judged far more quickly without an epilogue. */
     const int rarity = recipe->shape == BENCH_WAVE || recipe->shape == BENCH_WAVES ? 2 : 1;
-    for (size_t i = 0; i < sizeof odds / sizeof *odds && !recipe->modest; i++) {
+    for (size_t i = 0; i < sizeof odds / sizeof *odds && !recipe->modest && !recipe->usual; i++) {
         if ((allowed & odds[i].feature) && bench_random_chance(random, odds[i].percent / rarity) &&
             !((odds[i].feature & ACTIVATIONS) && (features & ACTIVATIONS)))
             features |= odds[i].feature;

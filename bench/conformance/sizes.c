@@ -2,7 +2,7 @@
 
 #include "bench/buffer.h"
 
-enum { DEFAULT_TILE = 32, LARGEST_TILE = 384, ROUND_SIZE = 16, GRID_LIMIT = 65535 };
+enum { DEFAULT_TILE = 32, LARGEST_TILE = 384, ROUND_SIZE = 16, VECTOR_SIZE = 8, GRID_LIMIT = 65535 };
 
 static int64_t tile_size(int32_t declared)
 {
@@ -83,6 +83,10 @@ static void draw_shape(gemmux_problem *p, const bench_subject *subject, bench_sh
         draw_waves(p, subject, tile, bench_random_between(random, 205, 260), random);
         p->k = span_between(random, tile[2], 1, 7);
         break;
+    case BENCH_MANY_WAVES:
+        draw_waves(p, subject, tile, bench_random_between(random, 305, 420), random);
+        p->k = span_between(random, tile[2], 1, 5);
+        break;
     case BENCH_MANY_MATRICES:
         p->m = p->m % 72 + 1;
         p->n = p->n % 72 + 1;
@@ -114,6 +118,8 @@ void bench_draw_sizes(gemmux_problem *problem, const bench_subject *subject, con
     if (recipe->shape != BENCH_TINY && recipe->shape != BENCH_MOST_MATRICES &&
         bench_random_chance(random, recipe->modest ? 50 : 10))
         round_sizes(problem, ROUND_SIZE);
+    if (recipe->usual)
+        problem->m = (int64_t)bench_round_up((size_t)problem->m, VECTOR_SIZE);
     if (problem->features & GEMMUX_FEATURE_NESTED)
         round_sizes(problem, 12); /* an axis needs factors to be split */
     if ((problem->features & GEMMUX_FEATURE_EMPTY_K) || subject->info->kernel->operation == GEMMUX_OPERATION_COPY)

@@ -54,6 +54,23 @@ static const theme themes[] = {
     { NULL, 4, 1, { .shape = BENCH_GRID, .adapted = true } },
 };
 
+/* Each of these epilogues comes by itself on aligned operands, in a small grid and in a long run of tiles. */
+static const struct {
+    uint64_t features;
+    int long_runs;
+} epilogues[] = {
+    { 0, 1 },
+    { GEMMUX_FEATURE_BETA, 2 },
+    { GEMMUX_FEATURE_SEPARATE_C, 1 },
+    { GEMMUX_FEATURE_BIAS, 2 },
+    { GEMMUX_FEATURE_SCALES, 1 },
+    { GEMMUX_FEATURE_RELU, 1 },
+    { GEMMUX_FEATURE_GELU_TANH, 1 },
+    { GEMMUX_FEATURE_GELU_ERF, 1 },
+    { GEMMUX_FEATURE_SILU, 1 },
+    { GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_GELU_TANH, 1 },
+};
+
 /* Each value of each param meets each of these. */
 static const theme param_themes[] = {
     { NULL, 2, 0, { .shape = BENCH_EDGES } },
@@ -246,6 +263,20 @@ static void add_themes(author *a)
     }
 }
 
+static void add_epilogues(author *a)
+{
+    const gemmux_kernel *kernel = a->subject->info->kernel;
+
+    for (size_t i = 0; i < sizeof epilogues / sizeof *epilogues && kernel->operation == GEMMUX_OPERATION_GEMM; i++) {
+        bench_recipe recipe = { BENCH_GRID, BENCH_ALIGNED, epilogues[i].features, .usual = true };
+        if (recipe.features & ~kernel->features)
+            continue;
+        add_theme(a, &(theme){ NULL, 2, 0, recipe });
+        recipe.shape = BENCH_MANY_WAVES;
+        add_theme(a, &(theme){ NULL, epilogues[i].long_runs, 0, recipe });
+    }
+}
+
 static int64_t elements_of(const bench_case *test)
 {
     const gemmux_problem *p = &test->problem;
@@ -272,6 +303,7 @@ bool bench_syllabus_create(bench_syllabus *syllabus, const bench_subject *subjec
     if (a.pair_count > 0) {
         add_transpositions(&a);
         add_themes(&a);
+        add_epilogues(&a);
         add_params(&a);
     } else {
         snprintf(syllabus->remark, sizeof syllabus->remark, "%s", *a.refusal ? a.refusal : "it claims no usable type");

@@ -86,12 +86,31 @@ START_TEST(a_failing_case_repeats_by_its_number)
 }
 END_TEST
 
+#define EPILOGUES                                                                                                      \
+    (GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES | GEMMUX_FEATURE_RELU |                         \
+     GEMMUX_FEATURE_GELU_TANH | GEMMUX_FEATURE_GELU_ERF | GEMMUX_FEATURE_SILU)
+
+/* The problem's only feature besides its types, or 0. */
+static uint64_t lone_feature(const gemmux_problem *p)
+{
+    const uint64_t features = p->features & ~(GEMMUX_FEATURE_MIXED_INPUTS - 1);
+    return features & (features - 1) ? 0 : features;
+}
+
+static bool is_long_aligned_run(const gemmux_problem *p, const bench_subject *subject)
+{
+    const gemmux_kernel *kernel = subject->info->kernel;
+    const int64_t tiles = ((p->m - 1) / kernel->tile_m + 1) * ((p->n - 1) / kernel->tile_n + 1);
+    return p->m % 8 == 0 && tiles > INT64_C(3) * subject->device->processors &&
+           (gemmux_operand_align(&p->a) | gemmux_operand_align(&p->b) | gemmux_operand_align(&p->d)) == 16;
+}
+
 START_TEST(the_cases_cover_what_a_kernel_claims)
 {
     gemmux_device device = { .struct_size = sizeof device };
     bench_subject subject = { .device = &device };
     bench_syllabus syllabus;
-    uint64_t features = 0;
+    uint64_t features = 0, alone = 0;
     unsigned ops = 0, adapted = 0, most_tiles = 0;
 
     ck_assert_int_eq(gemmux_device_describe(GEMMUX_DEVICE_CPU, 0, &device), GEMMUX_OK);
@@ -102,6 +121,7 @@ START_TEST(the_cases_cover_what_a_kernel_claims)
     for (int i = 0; i < syllabus.count; i++) {
         const gemmux_problem *p = &syllabus.cases[i].problem;
         features |= p->features;
+        alone |= is_long_aligned_run(p, &subject) ? lone_feature(p) : 0;
         adapted += syllabus.cases[i].adapted;
         most_tiles |=
             p->m * p->n > INT64_C(2) * device.processors * subject.info->kernel->tile_m * subject.info->kernel->tile_n;
@@ -109,6 +129,7 @@ START_TEST(the_cases_cover_what_a_kernel_claims)
                       4 * (p->a.flags & GEMMUX_CONJUGATE) + 8 * (p->b.flags & GEMMUX_CONJUGATE));
     }
     ck_assert_uint_eq(features, subject.info->kernel->features);
+    ck_assert_uint_eq(alone & EPILOGUES, EPILOGUES);
     ck_assert_uint_eq(ops, 0xFFFF);
     ck_assert(most_tiles && !adapted); /* it takes everything as it is */
     ck_assert_str_eq(syllabus.remark, "");
