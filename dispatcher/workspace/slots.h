@@ -18,7 +18,8 @@ typedef struct gemmux_block {
 gemmux_status gemmux_block_allocate(const gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
                                     gemmux_block *block);
 
-/* Waits for and destroys `event`, unless it is NULL, and frees the memory. Any thread may call it, even after the
+/* Waits for and destroys `event`, unless it is NULL, and frees the memory, which the driver does only once the
+ * GPU's work has ended. Any thread may call it, even after the
  * block's CUDA context is gone. */
 gemmux_status gemmux_block_free(gemmux_block *block, void *event);
 

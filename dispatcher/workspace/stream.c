@@ -1,8 +1,9 @@
 /* Device workspace outside a capture. Work on one stream runs in order, so all its calls share one slot.
  *
  * Streams are known by their ids, since handles are used again and cudaStreamPerThread stands for many. Nothing tells
- * us when a stream is destroyed, so an event marks the end of each slot's work, and a slot that is idle can pass to a
- * new stream. */
+ * us when a stream is destroyed, so only an event after each call can show that a slot is idle and may pass to a new
+ * stream. But recording one costs host time, and stands between two kernels that could overlap. So the first few
+ * streams do without, and keep their slots until a trim: the driver itself waits for the GPU before it frees memory. */
 #include "core/error.h"
 #include "dispatcher/workspace/slots.h"
 
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    KEPT_STREAMS = 8, /* so many never lose their slot; there are more slots only while more streams are busy */
+    KEPT_STREAMS = 8, /* beyond so many, there are more slots only while more streams are busy */
     EVENT_WITHOUT_TIMING = 2,
 };
 
@@ -20,7 +21,8 @@ typedef struct gemmux_stream_slot {
     _Atomic uint64_t stream_id; /* changes only under both the pool's lock and the slot's */
     pthread_mutex_t enqueuing;
     gemmux_block block;
-    void *done; /* the event; it exists as long as the block does */
+    bool marks_work;
+    void *done; /* the event; in a slot that marks its work, it exists as long as the block does */
 } stream_slot;
 
 static stream_slot *find(gemmux_pool *pool, uint64_t gpu_id, uint64_t stream_id)
@@ -36,7 +38,7 @@ static bool pass_on_if_idle(stream_slot *slot, uint64_t stream_id)
     if (pthread_mutex_trylock(&slot->enqueuing) != 0)
         return false;
     const int mode = gemmux_capture_relax();
-    const bool idle = !slot->done || gemmux_cuda.event_query(slot->done) == GEMMUX_CU_SUCCESS;
+    const bool idle = !slot->block.memory || (slot->done && gemmux_cuda.event_query(slot->done) == GEMMUX_CU_SUCCESS);
     gemmux_capture_restore(mode);
     if (idle)
         slot->stream_id = stream_id;
@@ -54,7 +56,9 @@ static stream_slot *assign(gemmux_pool *pool, uint64_t gpu_id, uint64_t stream_i
             return slot;
     stream_slot *slot = malloc(sizeof *slot);
     if (slot) {
-        *slot = (stream_slot){ pool->stream_slots, gpu_id, stream_id, .enqueuing = PTHREAD_MUTEX_INITIALIZER };
+        /* A context's own allocator is promised memory that is idle. */
+        *slot = (stream_slot){ pool->stream_slots, gpu_id, stream_id, .enqueuing = PTHREAD_MUTEX_INITIALIZER,
+                               .marks_work = count >= KEPT_STREAMS || pool->allocator.release };
         pool->stream_slots = slot;
     }
     return slot;
@@ -95,7 +99,7 @@ static gemmux_status grow(const gemmux_pool *pool, const gemmux_gpu *gpu, void *
     gemmux_graph_trim();
     if (status == GEMMUX_OK)
         status = gemmux_block_allocate(pool, gpu, stream, size, &slot->block);
-    if (status == GEMMUX_OK)
+    if (status == GEMMUX_OK && slot->marks_work)
         status = gemmux_driver_check(gemmux_cuda.event_create(&slot->done, EVENT_WITHOUT_TIMING), "creating an event");
     if (status != GEMMUX_OK) {
         slot->done = NULL;
@@ -107,7 +111,7 @@ static gemmux_status grow(const gemmux_pool *pool, const gemmux_gpu *gpu, void *
 static gemmux_status give_back(void *taken, void *stream)
 {
     stream_slot *slot = taken;
-    const int result = gemmux_cuda.event_record(slot->done, stream);
+    const int result = slot->done ? gemmux_cuda.event_record(slot->done, stream) : GEMMUX_CU_SUCCESS;
     pthread_mutex_unlock(&slot->enqueuing);
     return gemmux_driver_check(result, "marking the end of the work");
 }

@@ -39,7 +39,8 @@ typedef struct fake_cuda {
     fake_context *current;
     void *(*allocate)(size_t size, int gpu);
 
-    /* For a test to read. `misuses` counts memory freed while in use, and calls that would spoil a capture. */
+    /* For a test to read. `misuses` counts memory that two streams use at once, and calls that would spoil a capture.
+     */
     int allocations, frees, events, prepared, misuses;
     const char *kernel;
     fake_context *kernel_context;

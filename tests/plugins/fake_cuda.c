@@ -119,7 +119,8 @@ int cuMemFree_v2(void *memory)
 {
     block *found = block_at(memory);
     unsafe_in_capture();
-    fake.misuses += is_pending(&found->last_use);
+    if (is_pending(&found->last_use)) /* the driver waits for the GPU */
+        found->last_use.stream->finished = found->last_use.position;
     fake.frees++;
     free(memory);
     return ANSWER(&found->memory, NULL);
