@@ -7,9 +7,6 @@
 
 #define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
 
-static const int after_transposing[GEMMUX_TENSORS] = { GEMMUX_B,    GEMMUX_A,       GEMMUX_C,      GEMMUX_D,
-                                                       GEMMUX_BIAS, GEMMUX_SCALE_B, GEMMUX_SCALE_A };
-
 static int32_t address_align(const gemmux_problem *problem, int tensor)
 {
     if (gemmux_is_pointer_array(problem, tensor))
@@ -88,6 +85,7 @@ static int list_planes(const gemmux_problem *problem, const gemmux_footprint *fo
     static const int output_first[GEMMUX_TENSORS] = { GEMMUX_D,    GEMMUX_A,       GEMMUX_B,      GEMMUX_C,
                                                       GEMMUX_BIAS, GEMMUX_SCALE_A, GEMMUX_SCALE_B };
     int count = 0;
+#pragma GCC unroll 8
     for (int i = 0; i < GEMMUX_TENSORS; i++) {
         const int tensor = output_first[i];
         if (footprint->align[tensor] == 0)
@@ -136,7 +134,8 @@ gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gem
     plane planes[GEMMUX_TENSORS + GEMMUX_OPERANDS];
     const int count = list_planes(problem, footprint, args, planes);
     for (int i = 0; i < count; i++) {
-        const char *name = gemmux_tensor_name(transposed ? after_transposing[planes[i].tensor] : planes[i].tensor);
+        const char *name =
+            gemmux_tensor_name(transposed ? gemmux_tensor_transposed(planes[i].tensor) : planes[i].tensor);
         const char *part = planes[i].imaginary ? "the imaginary plane of " : "";
         const int32_t align = footprint->align[planes[i].tensor];
         if (!planes[i].address)

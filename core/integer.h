@@ -2,6 +2,7 @@
 #ifndef GEMMUX_CORE_INTEGER_H
 #define GEMMUX_CORE_INTEGER_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 static inline int64_t gemmux_min(int64_t a, int64_t b)
@@ -63,6 +64,17 @@ static inline int32_t gemmux_alignment(uint64_t bytes, int32_t limit)
 {
     bytes |= (uint64_t)limit;
     return (int32_t)(bytes & -bytes);
+}
+
+/* 32 well-mixed bits. The multiplications are independent, and so overlap. */
+static inline uint64_t gemmux_hash(const int64_t *words, size_t count)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t hash = 0;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i++)
+        hash = (hash << 13 | hash >> 51) + (uint64_t)words[i] * golden_ratio;
+    return (hash ^ hash >> 32) * golden_ratio >> 32;
 }
 
 #endif

@@ -15,6 +15,13 @@ static inline const char *gemmux_tensor_name(int tensor)
     return names[tensor];
 }
 
+/* What a tensor becomes in the transposed problem, and the other way round. */
+static inline int gemmux_tensor_transposed(int tensor)
+{
+    static const int others[] = { GEMMUX_B, GEMMUX_A, GEMMUX_C, GEMMUX_D, GEMMUX_BIAS, GEMMUX_SCALE_B, GEMMUX_SCALE_A };
+    return others[tensor];
+}
+
 /* Like strchr, the next three serve constant and changeable problems alike. */
 static inline gemmux_operand *gemmux_operand_of(const gemmux_problem *problem, int tensor)
 {

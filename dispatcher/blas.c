@@ -1,10 +1,9 @@
-/* The BLAS-like calls: a thin skin that checks arguments under their own names and describes the problem. */
+/* The BLAS-like calls: a thin skin that parts their arguments into a signature and those of the run. */
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/problem.h"
 #include "dispatcher/call.h"
-
-#include <gemmux/gemmux.h>
-#include <inttypes.h>
+#include "dispatcher/signature.h"
 
 #define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
 
@@ -13,79 +12,55 @@ typedef struct matrix {
     gemmux_type type;
     gemmux_op op;
     int64_t ld, batch_stride;
+    uint32_t flags;
 } matrix;
 
-/* `rows` and `cols` are those of op(X). */
-static gemmux_status describe(char name, const matrix *given, gemmux_order order, int64_t rows, int64_t cols,
-                              gemmux_operand *operand)
+static matrix strided(const void *data, gemmux_type type, gemmux_op op, int64_t ld, int64_t batch_stride)
 {
-    if (given->op < GEMMUX_OP_N || given->op > GEMMUX_OP_C)
-        return REFUSE("op_%c is %d, which is not a gemmux_op", name, given->op);
-    const bool by_columns = (order == GEMMUX_COL_MAJOR) == (given->op == GEMMUX_OP_N);
-    const int64_t least = gemmux_max(by_columns ? rows : cols, 1);
-    if (given->ld < least)
-        return REFUSE("ld%c is %" PRId64 ", but must be at least %" PRId64, name, given->ld, least);
-    operand->type = given->type;
-    operand->flags = given->op == GEMMUX_OP_C ? GEMMUX_CONJUGATE : 0;
-    operand->align = gemmux_alignment((uintptr_t)given->data, GEMMUX_MAX_ALIGN);
-    operand->row_stride = by_columns ? 1 : given->ld;
-    operand->col_stride = by_columns ? given->ld : 1;
-    operand->batch_stride[0] = given->batch_stride;
-    return GEMMUX_OK;
+    return (matrix){ data, type, op, ld, batch_stride, 0 };
 }
 
-static gemmux_status check_type(const char *name, gemmux_type type)
+static matrix pointed_to(const void *pointers, gemmux_type type, gemmux_op op, int64_t ld)
 {
-    if (gemmux_type_size(type) == 0)
-        return REFUSE("%s is %d, which is not a gemmux_type", name, type);
-    if (gemmux_type_is_planar(type))
-        return REFUSE("%s is %s, whose two planes only gemmux_matmul and plans can take", name, gemmux_type_name(type));
-    return GEMMUX_OK;
+    return (matrix){ pointers, type, op, ld, 1, GEMMUX_POINTER_ARRAY };
 }
 
-static gemmux_status check_sizes(int64_t m, int64_t n, int64_t k, int64_t batch)
+static gemmux_matrix_signature signature_of(matrix given)
 {
-    static const char *const names[] = { "m", "n", "k", "batch" };
-    const int64_t sizes[] = { m, n, k, batch };
-    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
-        if (sizes[i] < 0)
-            return REFUSE("%s is %" PRId64 ", but must not be negative", names[i], sizes[i]);
-    return GEMMUX_OK;
-}
-
-/* The levels below would find these too, but they know the output as d. */
-static gemmux_status check_output(const matrix *c, int32_t align, int64_t batch)
-{
-    const int32_t part_size = gemmux_type_size(gemmux_type_real(c->type));
-    if (!c->data)
-        return REFUSE("c is NULL");
-    if (align < part_size)
-        return REFUSE("c is aligned to %d bytes, but %s needs %d", align, gemmux_type_name(c->type), part_size);
-    if (batch > 1 && c->batch_stride == 0)
-        return REFUSE("stride_c is 0, so the output overlaps itself");
-    return GEMMUX_OK;
+    return (gemmux_matrix_signature){ given.op, gemmux_alignment((uintptr_t)given.data, GEMMUX_MAX_ALIGN), given.ld,
+                                      given.batch_stride };
 }
 
 static gemmux_status multiply(gemmux_context *ctx, gemmux_order order, int64_t m, int64_t n, int64_t k, int64_t batch,
                               gemmux_scalar alpha, matrix a, matrix b, gemmux_scalar beta, matrix c, void *stream)
 {
-    if (order != GEMMUX_ROW_MAJOR && order != GEMMUX_COL_MAJOR)
-        return REFUSE("order is %d, which is not a gemmux_order", order);
-    gemmux_problem problem = { sizeof problem,    .beta = gemmux_beta_kind_of(beta), .m = m, .n = n, .k = k,
-                               .batch = { batch } };
-    gemmux_status status = check_sizes(m, n, k, batch);
-    if (status == GEMMUX_OK)
-        status = describe('a', &a, order, m, k, &problem.a);
-    if (status == GEMMUX_OK)
-        status = describe('b', &b, order, k, n, &problem.b);
-    if (status == GEMMUX_OK)
-        status = describe('c', &c, order, m, n, &problem.d);
-    if (status != GEMMUX_OK || m == 0 || n == 0 || batch == 0)
+    const gemmux_signature signature = {
+        .order = order,
+        .in = a.type,
+        .out = c.type,
+        .flags = c.flags,
+        .beta = gemmux_beta_kind_of(beta),
+        .alpha_is_zero = gemmux_scalar_is(alpha, 0),
+        .m = m,
+        .n = n,
+        .k = k,
+        .batch = batch,
+        .a = signature_of(a),
+        .b = signature_of(b),
+        .c = signature_of(c),
+    };
+    gemmux_meaning *meaning = NULL;
+    gemmux_status status = gemmux_signature_resolve(&signature, &meaning);
+    if (status != GEMMUX_OK || gemmux_problem_is_empty(&meaning->problem))
         return status;
-    status = check_output(&c, problem.d.align, batch);
+    if (!c.data)
+        return REFUSE("c is NULL");
     gemmux_args args = { sizeof args,    .a = a.data,  .b = b.data,     .d = (void *)c.data,
                          .alpha = alpha, .beta = beta, .stream = stream };
-    return status == GEMMUX_OK ? gemmux_call(ctx, &problem, &args) : status;
+    status = gemmux_args_check_scalars(&meaning->problem, &args);
+    if (status != GEMMUX_OK || gemmux_call_changes_nothing(&meaning->problem, &args))
+        return status;
+    return gemmux_call_canonical(ctx, &meaning->problem, meaning->transposed, &args);
 }
 
 static gemmux_scalar read_complex(gemmux_type type, const void *number)
@@ -111,14 +86,9 @@ gemmux_status gemmux_gemm_batched(gemmux_context *ctx, gemmux_order order, gemmu
                                   int64_t stride_b, double beta, void *c, int64_t ldc, int64_t stride_c, int64_t batch,
                                   void *stream)
 {
-    gemmux_status status = check_type("in", in);
-    if (status == GEMMUX_OK)
-        status = check_type("out", out);
-    if (status != GEMMUX_OK)
-        return status;
-    return multiply(ctx, order, m, n, k, batch, (gemmux_scalar){ alpha, 0 }, (matrix){ a, in, op_a, lda, stride_a },
-                    (matrix){ b, in, op_b, ldb, stride_b }, (gemmux_scalar){ beta, 0 },
-                    (matrix){ c, out, GEMMUX_OP_N, ldc, stride_c }, stream);
+    return multiply(ctx, order, m, n, k, batch, (gemmux_scalar){ alpha, 0 }, strided(a, in, op_a, lda, stride_a),
+                    strided(b, in, op_b, ldb, stride_b), (gemmux_scalar){ beta, 0 },
+                    strided(c, out, GEMMUX_OP_N, ldc, stride_c), stream);
 }
 
 gemmux_status gemmux_sgemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b, int64_t m,
@@ -144,9 +114,9 @@ gemmux_status gemmux_cgemm_batched(gemmux_context *ctx, gemmux_order order, gemm
                                    int64_t stride_a, const void *b, int64_t ldb, int64_t stride_b, const void *beta,
                                    void *c, int64_t ldc, int64_t stride_c, int64_t batch, void *stream)
 {
-    return multiply_complex(ctx, order, m, n, k, batch, alpha, (matrix){ a, GEMMUX_C32, op_a, lda, stride_a },
-                            (matrix){ b, GEMMUX_C32, op_b, ldb, stride_b }, beta,
-                            (matrix){ c, GEMMUX_C32, GEMMUX_OP_N, ldc, stride_c }, stream);
+    return multiply_complex(ctx, order, m, n, k, batch, alpha, strided(a, GEMMUX_C32, op_a, lda, stride_a),
+                            strided(b, GEMMUX_C32, op_b, ldb, stride_b), beta,
+                            strided(c, GEMMUX_C32, GEMMUX_OP_N, ldc, stride_c), stream);
 }
 
 gemmux_status gemmux_zgemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b, int64_t m,
@@ -154,9 +124,9 @@ gemmux_status gemmux_zgemm_batched(gemmux_context *ctx, gemmux_order order, gemm
                                    int64_t stride_a, const void *b, int64_t ldb, int64_t stride_b, const void *beta,
                                    void *c, int64_t ldc, int64_t stride_c, int64_t batch, void *stream)
 {
-    return multiply_complex(ctx, order, m, n, k, batch, alpha, (matrix){ a, GEMMUX_C64, op_a, lda, stride_a },
-                            (matrix){ b, GEMMUX_C64, op_b, ldb, stride_b }, beta,
-                            (matrix){ c, GEMMUX_C64, GEMMUX_OP_N, ldc, stride_c }, stream);
+    return multiply_complex(ctx, order, m, n, k, batch, alpha, strided(a, GEMMUX_C64, op_a, lda, stride_a),
+                            strided(b, GEMMUX_C64, op_b, ldb, stride_b), beta,
+                            strided(c, GEMMUX_C64, GEMMUX_OP_N, ldc, stride_c), stream);
 }
 
 gemmux_status gemmux_gemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b, gemmux_type in,
@@ -197,4 +167,54 @@ gemmux_status gemmux_zgemm(gemmux_context *ctx, gemmux_order order, gemmux_op op
 {
     return gemmux_zgemm_batched(ctx, order, op_a, op_b, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1,
                                 stream);
+}
+
+gemmux_status gemmux_sgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b, int64_t m,
+                                    int64_t n, int64_t k, float alpha, const float *const *a, int64_t lda,
+                                    const float *const *b, int64_t ldb, float beta, float *const *c, int64_t ldc,
+                                    int64_t batch, void *stream)
+{
+    return multiply(ctx, order, m, n, k, batch, (gemmux_scalar){ alpha, 0 }, pointed_to(a, GEMMUX_F32, op_a, lda),
+                    pointed_to(b, GEMMUX_F32, op_b, ldb), (gemmux_scalar){ beta, 0 },
+                    pointed_to(c, GEMMUX_F32, GEMMUX_OP_N, ldc), stream);
+}
+
+gemmux_status gemmux_dgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b, int64_t m,
+                                    int64_t n, int64_t k, double alpha, const double *const *a, int64_t lda,
+                                    const double *const *b, int64_t ldb, double beta, double *const *c, int64_t ldc,
+                                    int64_t batch, void *stream)
+{
+    return multiply(ctx, order, m, n, k, batch, (gemmux_scalar){ alpha, 0 }, pointed_to(a, GEMMUX_F64, op_a, lda),
+                    pointed_to(b, GEMMUX_F64, op_b, ldb), (gemmux_scalar){ beta, 0 },
+                    pointed_to(c, GEMMUX_F64, GEMMUX_OP_N, ldc), stream);
+}
+
+gemmux_status gemmux_cgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b, int64_t m,
+                                    int64_t n, int64_t k, const void *alpha, const void *const *a, int64_t lda,
+                                    const void *const *b, int64_t ldb, const void *beta, void *const *c, int64_t ldc,
+                                    int64_t batch, void *stream)
+{
+    return multiply_complex(ctx, order, m, n, k, batch, alpha, pointed_to(a, GEMMUX_C32, op_a, lda),
+                            pointed_to(b, GEMMUX_C32, op_b, ldb), beta, pointed_to(c, GEMMUX_C32, GEMMUX_OP_N, ldc),
+                            stream);
+}
+
+gemmux_status gemmux_zgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b, int64_t m,
+                                    int64_t n, int64_t k, const void *alpha, const void *const *a, int64_t lda,
+                                    const void *const *b, int64_t ldb, const void *beta, void *const *c, int64_t ldc,
+                                    int64_t batch, void *stream)
+{
+    return multiply_complex(ctx, order, m, n, k, batch, alpha, pointed_to(a, GEMMUX_C64, op_a, lda),
+                            pointed_to(b, GEMMUX_C64, op_b, ldb), beta, pointed_to(c, GEMMUX_C64, GEMMUX_OP_N, ldc),
+                            stream);
+}
+
+gemmux_status gemmux_gemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                   gemmux_type in, gemmux_type out, int64_t m, int64_t n, int64_t k, double alpha,
+                                   const void *const *a, int64_t lda, const void *const *b, int64_t ldb, double beta,
+                                   void *const *c, int64_t ldc, int64_t batch, void *stream)
+{
+    return multiply(ctx, order, m, n, k, batch, (gemmux_scalar){ alpha, 0 }, pointed_to(a, in, op_a, lda),
+                    pointed_to(b, in, op_b, ldb), (gemmux_scalar){ beta, 0 }, pointed_to(c, out, GEMMUX_OP_N, ldc),
+                    stream);
 }

@@ -1,5 +1,6 @@
 #include "dispatcher/cache.h"
 
+#include "core/integer.h"
 #include "core/lock.h"
 
 #include <pthread.h>
@@ -27,7 +28,7 @@ static pthread_key_t thread_end;
 static pthread_once_t thread_end_once = PTHREAD_ONCE_INIT;
 static bool has_thread_end;
 
-/* Only the fields that tell usual problems apart. The multiplications are independent, and so overlap. */
+/* Only the fields that tell usual problems apart. */
 static uint64_t hash_of(const gemmux_cache_key *key, const gemmux_problem *problem)
 {
     const int64_t words[] = {
@@ -45,10 +46,7 @@ static uint64_t hash_of(const gemmux_cache_key *key, const gemmux_problem *probl
         problem->b.batch_stride[0],
         problem->a.align | problem->b.align << 8 | problem->d.align << 16 | problem->math << 24,
     };
-    uint64_t hash = 0;
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        hash = (hash << 13 | hash >> 51) + (uint64_t)words[i] * UINT64_C(0x9E3779B97F4A7C15);
-    return (hash ^ hash >> 32) * UINT64_C(0x9E3779B97F4A7C15) >> 32;
+    return gemmux_hash(words, sizeof words / sizeof *words);
 }
 
 static void release(entry *held)

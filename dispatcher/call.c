@@ -4,6 +4,7 @@
 #include "core/problem.h"
 #include "dispatcher/cache.h"
 #include "dispatcher/context.h"
+#include "dispatcher/locate.h"
 
 #include <inttypes.h>
 
@@ -15,54 +16,6 @@ bool gemmux_call_changes_nothing(const gemmux_problem *problem, const gemmux_arg
            (problem->beta == GEMMUX_BETA_NONZERO && (problem->k == 0 || gemmux_scalar_is(args->alpha, 0)) &&
             gemmux_scalar_is(args->beta, 1) && problem->c.type == GEMMUX_NO_TYPE &&
             problem->bias.type == GEMMUX_NO_TYPE && problem->activation == GEMMUX_NO_ACTIVATION);
-}
-
-/* Where the pointers seen so far lie, as gemmux_driver_locate says, and the one that showed it. */
-typedef struct whereabouts {
-    const char *name;
-    int place;
-} whereabouts;
-
-static gemmux_status add_pointer(whereabouts *known, const char *name, const void *address)
-{
-    if (!address)
-        return GEMMUX_OK;
-    const int place = gemmux_driver_locate(address);
-    if (known->name && (place == GEMMUX_ON_HOST) != (known->place == GEMMUX_ON_HOST))
-        return REFUSE("%s is in host memory, but %s is in device memory", place == GEMMUX_ON_HOST ? name : known->name,
-                      place == GEMMUX_ON_HOST ? known->name : name);
-    if (known->name && place >= 0 && known->place >= 0 && place != known->place)
-        return REFUSE("%s is on GPU %d, but %s is on GPU %d", name, place, known->name, known->place);
-    if (!known->name || known->place == GEMMUX_MANAGED)
-        *known = (whereabouts){ name, place };
-    return GEMMUX_OK;
-}
-
-static bool is_read(const gemmux_problem *problem, int tensor)
-{
-    if (gemmux_type_of(problem, tensor) == GEMMUX_NO_TYPE)
-        return false;
-    if (tensor == GEMMUX_C)
-        return problem->beta != GEMMUX_BETA_ZERO;
-    return tensor == GEMMUX_D || tensor == GEMMUX_BIAS || problem->k != 0;
-}
-
-/* A missing pointer is passed over here, and named when the arguments are checked. */
-static gemmux_status locate(const gemmux_problem *problem, const gemmux_args *args, whereabouts *known)
-{
-    gemmux_status status = add_pointer(known, "device_alpha", args->device_alpha);
-    if (status == GEMMUX_OK)
-        status = add_pointer(known, "device_beta", args->device_beta);
-    for (int tensor = 0; tensor < GEMMUX_TENSORS && status == GEMMUX_OK; tensor++) {
-        if (!is_read(problem, tensor))
-            continue;
-        const char *name = tensor == GEMMUX_D ? "the output" : gemmux_tensor_name(tensor);
-        const gemmux_planes planes = gemmux_planes_of(args, tensor);
-        status = add_pointer(known, name, planes.real);
-        if (status == GEMMUX_OK && gemmux_type_is_planar(gemmux_type_of(problem, tensor)))
-            status = add_pointer(known, "an imaginary plane", planes.imag);
-    }
-    return status;
 }
 
 /* A call in canonical terms. */
@@ -139,7 +92,7 @@ static gemmux_status run(const call *made)
     return status != GEMMUX_OK ? status : ended;
 }
 
-static gemmux_status run_on_gpu(call made, whereabouts pointers)
+static gemmux_status run_on_gpu(call made, gemmux_whereabouts pointers)
 {
     gemmux_gpu gpu;
     gemmux_status status = gemmux_gpu_enter(pointers.place >= 0 ? pointers.place : 0, &gpu);
@@ -155,6 +108,23 @@ static gemmux_status run_on_gpu(call made, whereabouts pointers)
     return status;
 }
 
+gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem, bool transposed, gemmux_args *args)
+{
+    gemmux_whereabouts pointers = { NULL, GEMMUX_ON_HOST };
+    if (transposed)
+        gemmux_args_transpose(args);
+    ctx = gemmux_context_or_default(ctx);
+    problem->device = ctx->device;
+    if (problem->device == GEMMUX_DEVICE_AUTO) {
+        const gemmux_status status = gemmux_locate(problem, transposed, args, &pointers);
+        if (status != GEMMUX_OK)
+            return status;
+        problem->device = pointers.place == GEMMUX_ON_HOST ? GEMMUX_DEVICE_CPU : GEMMUX_DEVICE_CUDA;
+    }
+    const call made = { ctx, NULL, problem, transposed, args };
+    return problem->device == GEMMUX_DEVICE_CUDA ? run_on_gpu(made, pointers) : run(&made);
+}
+
 gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_args *args)
 {
     gemmux_status status = gemmux_problem_check(problem);
@@ -163,18 +133,5 @@ gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_a
     if (status != GEMMUX_OK || gemmux_call_changes_nothing(problem, args))
         return status;
     gemmux_call_drop_product(problem, args);
-
-    ctx = gemmux_context_or_default(ctx);
-    whereabouts pointers = { NULL, GEMMUX_ON_HOST };
-    problem->device = ctx->device;
-    if (problem->device == GEMMUX_DEVICE_AUTO) {
-        status = locate(problem, args, &pointers);
-        if (status != GEMMUX_OK)
-            return status;
-        problem->device = pointers.place == GEMMUX_ON_HOST ? GEMMUX_DEVICE_CPU : GEMMUX_DEVICE_CUDA;
-    }
-    call made = { ctx, NULL, problem, gemmux_problem_canonicalize(problem), args };
-    if (made.transposed)
-        gemmux_args_transpose(args);
-    return problem->device == GEMMUX_DEVICE_CUDA ? run_on_gpu(made, pointers) : run(&made);
+    return gemmux_call_canonical(ctx, problem, gemmux_problem_canonicalize(problem), args);
 }

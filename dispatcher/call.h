@@ -10,6 +10,10 @@
  * those of the arguments. */
 gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_args *args);
 
+/* The rest of such a call, for a canonical problem whose scalars have been checked. The arguments are still the
+ * caller's, and of the problem only the device is changed. */
+gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem, bool transposed, gemmux_args *args);
+
 /* Whether D is empty, or is to stay as it is, down to the bits of its NaNs. */
 bool gemmux_call_changes_nothing(const gemmux_problem *problem, const gemmux_args *args);
 

@@ -68,6 +68,30 @@ GEMMUX_API gemmux_status gemmux_gemm_batched(gemmux_context *ctx, gemmux_order o
                                              int64_t ldb, int64_t stride_b, double beta, void *c, int64_t ldc,
                                              int64_t stride_c, int64_t batch, void *stream);
 
+/* The same again, with each operand's matrices given by an array of `batch` pointers. The arrays lie where the matrices
+ * do: on the GPU for a GPU call. A or B may repeat a pointer, but no C may overlap another matrix. */
+GEMMUX_API gemmux_status gemmux_sgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                               int64_t m, int64_t n, int64_t k, float alpha, const float *const *a,
+                                               int64_t lda, const float *const *b, int64_t ldb, float beta,
+                                               float *const *c, int64_t ldc, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_dgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                               int64_t m, int64_t n, int64_t k, double alpha, const double *const *a,
+                                               int64_t lda, const double *const *b, int64_t ldb, double beta,
+                                               double *const *c, int64_t ldc, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_cgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                               int64_t m, int64_t n, int64_t k, const void *alpha, const void *const *a,
+                                               int64_t lda, const void *const *b, int64_t ldb, const void *beta,
+                                               void *const *c, int64_t ldc, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_zgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                               int64_t m, int64_t n, int64_t k, const void *alpha, const void *const *a,
+                                               int64_t lda, const void *const *b, int64_t ldb, const void *beta,
+                                               void *const *c, int64_t ldc, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_gemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                              gemmux_type in, gemmux_type out, int64_t m, int64_t n, int64_t k,
+                                              double alpha, const void *const *a, int64_t lda, const void *const *b,
+                                              int64_t ldb, double beta, void *const *c, int64_t ldc, int64_t batch,
+                                              void *stream);
+
 /* Start from gemmux_matmul_defaults(). */
 typedef struct gemmux_matmul_options {
     uint64_t struct_size;

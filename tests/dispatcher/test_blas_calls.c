@@ -175,6 +175,102 @@ START_TEST(lu_step_updates_a_block_of_its_own_matrix)
 }
 END_TEST
 
+/* The matrices lie in no order, are aligned to no more than their type, and B is the same for all. */
+START_TEST(pointers_reach_each_matrix_in_either_order)
+{
+    static const int places[BATCH] = { 129, 1, 66 };
+    for (gemmux_order order = ROW; order <= COL; order++) {
+        float *values = fixture_floats(ROOM, 0), *by_pointers = fixture_floats(ROOM, 7),
+              *singly = fixture_floats(ROOM, 7);
+        const float *a[BATCH], *b[BATCH];
+        float *c[BATCH];
+        for (int i = 0; i < ROOM; i++)
+            values[i] = (float)fixture_random(9);
+        for (int i = 0; i < BATCH; i++) {
+            a[i] = values + places[i];
+            b[i] = values + 3;
+            c[i] = by_pointers + places[i];
+            assert_ok(
+                gemmux_sgemm(NULL, order, T, N, 3, 4, 5, 2, a[i], LD, b[i], LD, -1, singly + places[i], LD, NULL));
+        }
+        assert_ok(gemmux_sgemm_pointers(NULL, order, T, N, 3, 4, 5, 2, a, LD, b, LD, -1, c, LD, BATCH, NULL));
+        ck_assert_mem_eq(by_pointers, singly, ROOM * sizeof(float));
+    }
+}
+END_TEST
+
+START_TEST(each_precision_has_its_call_by_pointers)
+{
+    double d = 1;
+    float complex c = 1;
+    double complex z = 1;
+    int32_t i = 1;
+#define IN(type, value)                                                                                                \
+    (const void *[])                                                                                                   \
+    {                                                                                                                  \
+        &(type)                                                                                                        \
+        {                                                                                                              \
+            value                                                                                                      \
+        }                                                                                                              \
+    }
+    assert_ok(gemmux_dgemm_pointers(NULL, ROW, T, N, 1, 1, 1, 2, (const double *[]){ &(double){ 3 } }, 1,
+                                    (const double *[]){ &(double){ 5 } }, 1, 7, (double *[]){ &d }, 1, 1, NULL));
+    assert_ok(gemmux_cgemm_pointers(NULL, COL, C, N, 1, 1, 1, &(float complex){ 2 * I }, IN(float complex, 3 * I), 1,
+                                    IN(float complex, 5), 1, &(float complex){ 7 * I }, (void *[]){ &c }, 1, 1, NULL));
+    assert_ok(gemmux_zgemm_pointers(NULL, COL, N, N, 1, 1, 1, &(double complex){ 2 * I }, IN(double complex, 3 * I), 1,
+                                    IN(double complex, 5), 1, &(double complex){ 7 * I }, (void *[]){ &z }, 1, 1,
+                                    NULL));
+    assert_ok(gemmux_gemm_pointers(NULL, COL, N, N, GEMMUX_I8, GEMMUX_I32, 1, 1, 1, 2, IN(int8_t, 3), 1, IN(int8_t, -5),
+                                   1, 7, (void *[]){ &i }, 1, 1, NULL));
+#undef IN
+    ck_assert(d == 37 && c == 30 + 7 * I && z == -30 + 7 * I && i == -23);
+    assert_refused(
+        "a", gemmux_dgemm_pointers(NULL, COL, N, N, 1, 1, 1, 1, NULL, 1, NULL, 1, 0, (double *[]){ &d }, 1, 1, NULL),
+        GEMMUX_ERROR_ARGUMENT, "a is NULL");
+    assert_ok(gemmux_dgemm_pointers(NULL, COL, N, N, 1, 1, 1, 1, NULL, 1, NULL, 1, 0, NULL, 1, 0, NULL));
+}
+END_TEST
+
+static const struct {
+    gemmux_type in, out;
+    const char *message;
+} combinations[] = {
+    { GEMMUX_F32, GEMMUX_C32, "f32 x f32 -> c32 is not supported: the operands must be all real or all complex" },
+    { GEMMUX_I32, GEMMUX_I32, "i32 x i32 -> i32 is not supported: i32 is not an input type" },
+    { GEMMUX_E4M3, GEMMUX_I32, "e4m3 x e4m3 -> i32 is not supported: i32 output needs i8 input" },
+};
+
+START_TEST(unsupported_combination_is_named_every_time)
+{
+    const double in[2] = { 0 };
+    double out[2] = { 0 };
+    for (int call = 0; call < 2; call++)
+        assert_refused("types",
+                       gemmux_gemm(NULL, COL, N, N, combinations[_i].in, combinations[_i].out, 1, 1, 1, 1, in, 1, in, 1,
+                                   0, out, 1, NULL),
+                       GEMMUX_ERROR_UNSUPPORTED, combinations[_i].message);
+}
+END_TEST
+
+/* A call is remembered by its signature, which leaves out the addresses and the scalars' values. */
+START_TEST(repeated_call_is_still_checked)
+{
+    const int8_t in[16] __attribute__((aligned(16))) = { 1 };
+    int32_t out[4] __attribute__((aligned(16))) = { 0 };
+#define CALL(alpha, a, beta, c)                                                                                        \
+    gemmux_gemm(NULL, COL, N, N, GEMMUX_I8, GEMMUX_I32, 1, 1, 1, alpha, a, 1, in, 1, beta, c, 1, NULL)
+    assert_ok(CALL(2, in, 3, out));
+    assert_refused("alpha", CALL(0.5, in, 3, out), GEMMUX_ERROR_ARGUMENT, "alpha is 0.5");
+    assert_refused("a", CALL(2, NULL, 3, out), GEMMUX_ERROR_ARGUMENT, "a is NULL");
+    assert_refused("c", CALL(2, in, 3, NULL), GEMMUX_ERROR_ARGUMENT, "c is NULL");
+    assert_refused("overlap", CALL(2, out, 3, out), GEMMUX_ERROR_ARGUMENT, "overlaps a");
+    assert_ok(CALL(0, NULL, 5, out));
+    assert_ok(CALL(4, in, 7, out));
+#undef CALL
+    ck_assert_int_eq(out[0], 4 + 7 * 5 * 2);
+}
+END_TEST
+
 Suite *blas_calls_suite(void)
 {
     Suite *suite = suite_create("blas_calls");
@@ -186,5 +282,9 @@ Suite *blas_calls_suite(void)
     tcase_add_test(tcase, bad_types_and_scalars_are_named);
     tcase_add_test(tcase, what_is_not_needed_is_not_touched);
     tcase_add_test(tcase, lu_step_updates_a_block_of_its_own_matrix);
+    tcase_add_test(tcase, pointers_reach_each_matrix_in_either_order);
+    tcase_add_test(tcase, each_precision_has_its_call_by_pointers);
+    test_add_table(tcase, unsupported_combination_is_named_every_time, combinations);
+    tcase_add_test(tcase, repeated_call_is_still_checked);
     return suite;
 }

@@ -139,6 +139,7 @@ START_TEST(stream_keeps_its_workspace_until_it_must_grow)
     void *first = multiply(4, &stream);
     ck_assert(multiply(4, &stream) == first && multiply(3, &stream) == first);
     ck_assert(fake->allocations == 1 && fake->prepared == 2 && stream.finished == 0);
+    ck_assert_msg(fake->events == 0, "an event stands between the stream's kernels");
     multiply(5, &stream);
     ck_assert(fake->allocations == 2 && fake->frees == 1);
     assert_ok(gemmux_context_trim(ctx));
@@ -158,6 +159,44 @@ START_TEST(busy_streams_never_share_and_idle_ones_pass_it_on)
     ck_assert_int_eq(fake->allocations, BUSY + 1);
     gemmux_context_destroy(ctx);
     ck_assert(fake->frees == BUSY + 1 && fake->events == 0);
+}
+END_TEST
+
+START_TEST(trim_frees_the_slots_of_streams_that_are_gone)
+{
+    enum { KEPT = 8 };
+    static fake_stream streams[2 * KEPT];
+    for (int i = 0; i < 2 * KEPT; i++) {
+        if (i == KEPT)
+            assert_ok(gemmux_context_trim(ctx));
+        streams[i].id = (uint64_t)i + 1;
+        multiply(1, &streams[i]);
+    }
+    ck_assert(fake->frees == KEPT && fake->events == 0);
+}
+END_TEST
+
+START_TEST(host_array_of_device_pointers_is_refused)
+{
+    const float *in[] = { on_gpu };
+    float *out[] = { on_gpu + 512 };
+    assert_refused("array",
+                   gemmux_sgemm_pointers(ctx, GEMMUX_ROW_MAJOR, GEMMUX_OP_N, GEMMUX_OP_N, 2, 2, 2, 1, in, 2, in, 2, 0,
+                                         out, 2, 1, NULL),
+                   GEMMUX_ERROR_ARGUMENT, "a is an array in host memory, but its first matrix is in device memory");
+}
+END_TEST
+
+START_TEST(same_arguments_go_where_their_pointers_are)
+{
+    fake_stream stream = { .id = 1 };
+    for (int round = 1; round <= 2; round++) {
+        float *c = fixture_floats(4, 0);
+        multiply(2, &stream);
+        assert_ok(multiply_at(fixture_floats(4, 1), fixture_floats(4, 1), c, 2, NULL));
+        fixture_expect_all("on the host", c, 4, 2);
+        ck_assert_int_eq(stream.enqueued, round);
+    }
 }
 END_TEST
 
@@ -257,6 +296,9 @@ Suite *fake_gpu_suite(void)
     tcase_add_test(tcase, gpu_is_described);
     tcase_add_test(tcase, stream_keeps_its_workspace_until_it_must_grow);
     tcase_add_test(tcase, busy_streams_never_share_and_idle_ones_pass_it_on);
+    tcase_add_test(tcase, trim_frees_the_slots_of_streams_that_are_gone);
+    tcase_add_test(tcase, host_array_of_device_pointers_is_refused);
+    tcase_add_test(tcase, same_arguments_go_where_their_pointers_are);
     tcase_add_test(tcase, handle_used_again_is_another_stream);
     tcase_add_test(tcase, captured_workspace_is_the_graphs_alone);
     tcase_add_test(tcase, want_of_memory_falls_back_and_is_logged);

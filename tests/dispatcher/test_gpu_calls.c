@@ -99,6 +99,36 @@ START_TEST(first_call_is_captured_and_outlives_its_context)
 }
 END_TEST
 
+/* Each matrix is an allocation of its own. The larger shape reaches the tensor cores through the adapter. */
+START_TEST(batch_is_given_by_arrays_of_pointers)
+{
+    enum { BATCH = 3 };
+    static const int64_t sizes[][3] = { { 8, 8, 8 }, { 1023, 512, 1024 }, { 2048, 4, 2048 } };
+    for (int shape = 0; shape < TEST_COUNT(sizes); shape++) {
+        product products[BATCH];
+        void *pointers[3][BATCH];
+        bench_buffer arrays;
+        for (int i = 0; i < BATCH; i++) {
+            products[i] = product_of(sizes[shape], (float)(i + 1));
+            products[i].stream = products[0].stream;
+            pointers[0][i] = products[i].a.data;
+            pointers[1][i] = products[0].b.data;
+            pointers[2][i] = products[i].d.data;
+        }
+        const product *p = &products[0];
+        assert_gpu(bench_buffer_create(&arrays, GEMMUX_DEVICE_CUDA, sizeof pointers) &&
+                   bench_buffer_write(&arrays, 0, pointers, sizeof pointers, p->stream));
+        void *(*on_gpu)[BATCH] = (void *)arrays.data;
+        for (int call = 0; call < 2; call++)
+            assert_ok(gemmux_gemm_pointers(NULL, GEMMUX_COL_MAJOR, GEMMUX_OP_N, GEMMUX_OP_N, GEMMUX_BF16, GEMMUX_F32,
+                                           p->m, p->n, p->k, 1, (const void **)on_gpu[0], p->m,
+                                           (const void **)on_gpu[1], p->k, 1, on_gpu[2], p->m, BATCH, p->stream));
+        for (int i = 0; i < BATCH; i++)
+            expect("a matrix of the batch", &products[i], (float)(2 * (i + 1)));
+    }
+}
+END_TEST
+
 enum { CALLS_PER_THREAD = 10 };
 
 static void *call_repeatedly(void *user)
@@ -203,6 +233,7 @@ Suite *gpu_calls_suite(void)
     TCase *tcase = test_case(suite, "gpu_calls");
     test_add_gpu(tcase, streams_do_not_share_workspace);
     test_add_gpu(tcase, first_call_is_captured_and_outlives_its_context);
+    test_add_gpu(tcase, batch_is_given_by_arrays_of_pointers);
     test_add_gpu(tcase, threads_call_at_once);
     test_add_gpu(tcase, pointers_decide_the_device);
     test_add_gpu(tcase, fork_works_before_and_after_cuda_starts);
