@@ -16,6 +16,7 @@ static const struct {
     { "run", cli_run, "multiply two NumPy files" },
     { "check", cli_check, "run the conformance cases on every kernel, or on one plugin" },
     { "bench", cli_bench, "check and time a workload beside the vendor library" },
+    { "overhead", cli_overhead, "time what a repeated call and a new shape cost the host" },
     { "layout", cli_layout, "evaluate and draw expressions of the layout algebra" },
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

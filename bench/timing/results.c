@@ -1,38 +1,8 @@
 #include "bench/timing/results.h"
 
 #include "bench/gpu.h"
+#include "bench/loaded.h"
 #include "bench/number.h"
-
-#include <dlfcn.h>
-#include <link.h>
-#include <string.h>
-
-typedef struct library_search {
-    const char *stem, *path;
-} library_search;
-
-static int match_library(struct dl_phdr_info *library, size_t size, void *user)
-{
-    library_search *search = user;
-
-    (void)size;
-    if (strstr(library->dlpi_name, search->stem))
-        search->path = library->dlpi_name;
-    return search->path != NULL;
-}
-
-/* Finds a function of a library that a plugin has loaded, and stores it at `slot`. */
-static bool find_loaded(const char *stem, const char *name, void *slot)
-{
-    library_search search = { stem, NULL };
-    void *library = dl_iterate_phdr(match_library, &search) ? dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    void *function = library ? dlsym(library, name) : NULL;
-
-    if (library)
-        dlclose(library);
-    memcpy(slot, &function, sizeof function);
-    return function != NULL;
-}
 
 void bench_results_write_setting(const bench_stage *stage, const char *commit, FILE *file)
 {
@@ -46,11 +16,11 @@ void bench_results_write_setting(const bench_stage *stage, const char *commit, F
     } else {
         fprintf(file, "# cpu: %s\n# threads: %d\n", stage->device.name, stage->device.processors);
     }
-    if (find_loaded("libcublasLt.so", "cublasLtGetVersion", &cublas_version)) {
+    if (bench_find_loaded("libcublasLt.so", "cublasLtGetVersion", &cublas_version)) {
         const size_t version = cublas_version();
         fprintf(file, "# cublas: %zu.%zu.%zu\n", version / 10000, version / 100 % 100, version % 100);
     }
-    if (find_loaded("libopenblas", "openblas_get_config", &openblas_config))
+    if (bench_find_loaded("libopenblas", "openblas_get_config", &openblas_config))
         fprintf(file, "# blas: %s\n", openblas_config());
     fprintf(file, "# gemmux: %s\n# commit: %s\n", gemmux_version(), commit);
 }
