@@ -1,0 +1,171 @@
+/* Estimates a kernel's time, and so chooses how to split k. */
+#include "plugins/common/ampere/variant.cuh"
+
+#include <algorithm>
+
+namespace ampere
+{
+namespace
+{
+
+/* Real multiply-adds that one multiprocessor's mma.sync completes in a cycle. Only SM 90's figures were measured. */
+double tensor_rate(gemmux_type part, int sm)
+{
+    const bool data_centre = sm == 80 || sm == 90 || sm == 100;
+    if (part == GEMMUX_F64)
+        return sm == 90 ? 128 : data_centre ? 64 : 2;
+    const double half_rate = sm == 80 ? 1024 : data_centre ? 1280 : 512;
+    const bool widens = sm == 90 && (part == GEMMUX_E4M3 || part == GEMMUX_E5M2);
+    return widens ? half_rate : half_rate * 2 / gemmux_type_size(part);
+}
+
+/* Fitted along with the kernels' own costs. */
+constexpr double LAUNCH_US = 1.2, MEMORY_SLOWDOWN = 1.12, TF32_SLOWDOWN = 1.36, I32_C_SLOWDOWN = 4;
+constexpr double CONTENTION = 0.3; /* what memory and multiplying add to each other when they take equally long */
+
+/* A reduction reads the parts at the memory's rate, and costs this much besides. */
+struct ReduceCosts {
+    double us, cycles_per_sum;
+};
+
+ReduceCosts reduce_costs(const gemmux_problem &problem)
+{
+    const bool lean = gemmux_sum_type(&problem) == GEMMUX_F32 && !(problem.features & ~REDUCE_PLAIN_FEATURES);
+    return lean ? ReduceCosts{ 1.1, 1.1 } : ReduceCosts{ 5.2, 2.3 };
+}
+
+int64_t element_bytes(gemmux_type type)
+{
+    return gemmux_type_size(type) << gemmux_type_is_planar(type);
+}
+
+class Model
+{
+    const Costs &costs;
+    const ReduceCosts reduce;
+    const gemmux_problem &problem;
+    const int tile_n;
+    const uint32_t processors;
+    const double cycle_us, byte_us;
+    double step_cycles, block_cycles, c_cycles, memory_us, column_sums, sum_bytes;
+
+    /* For so many blocks of so many steps each. */
+    double cycles(uint32_t blocks, uint32_t length) const
+    {
+        const uint32_t turns = ceil_div(blocks, processors), rounds = ceil_div(turns, resident);
+        return turns * (length * step_cycles + block_cycles) +
+               rounds * (length * costs.step_cycles + costs.round_cycles);
+    }
+
+  public:
+    uint32_t columns, column_tiles, tiles, steps, resident, slots;
+
+    Model(const Variant &variant, const gemmux_problem &problem, const gemmux_device &device, int64_t tiles_in_column)
+        : costs(variant.costs), reduce(reduce_costs(problem)), problem(problem), tile_n(variant.shape.n),
+          processors(device.processors), cycle_us(1e-3 / device.clock_ghz), byte_us(1e-3 / device.memory_gb_per_s)
+    {
+        const Shape &shape = variant.shape;
+        const gemmux_type in = problem.a.type;
+        const double m = double(problem.m), n = double(problem.n), k = double(problem.k);
+        const double batches = double(gemmux_problem_batches(&problem));
+
+        columns = ceil_div(uint32_t(problem.n), shape.n);
+        column_tiles = uint32_t(tiles_in_column);
+        tiles = columns * column_tiles;
+        steps = uint32_t(count_steps(problem, shape));
+        resident =
+            std::min(shape.resident, shared_bytes_per_processor(device) / (shape.shared_bytes + DRIVER_SHARED_BYTES));
+        slots = resident * processors;
+
+        const double products =
+            shape.m * shape.n * (gemmux_type_is_complex(in) ? 4 : 1) * (shape.step_bytes / gemmux_type_size(in));
+        step_cycles = products / tensor_rate(gemmux_type_real(in), device.sm) * costs.slowdown *
+                      (in == GEMMUX_F32 ? TF32_SLOWDOWN : 1);
+        if (!is_aligned(problem)) /* the copies word by word take about a cycle for each 64 bytes */
+            step_cycles += (shape.m + shape.n) * shape.step_bytes / 64;
+        const double filled = m * n * batches / (double(tiles) * shape.m * shape.n);
+        block_cycles = costs.block_cycles * filled;
+        c_cycles = costs.c_cycles * filled * (problem.d.type == GEMMUX_I32 ? I32_C_SLOWDOWN : 1);
+
+        const double passes_over_d = problem.beta == GEMMUX_BETA_ZERO ? 1 : 2;
+        memory_us = byte_us * MEMORY_SLOWDOWN * batches *
+                    ((m + n) * k * element_bytes(in) + m * n * element_bytes(problem.d.type) * passes_over_d);
+        column_sums = double(gemmux_partials_ld(&problem)) * batches;
+        sum_bytes = gemmux_type_size(gemmux_sum_type(&problem));
+    }
+
+    /* In one part of so many last columns of tiles. */
+    double sums(uint32_t split_columns) const
+    {
+        return split_columns ? column_sums * double(problem.n - int64_t(columns - split_columns) * tile_n) : 0;
+    }
+
+    /* Parts of split tiles first fill up the last wave of whole ones, and then make waves of their own. */
+    Choice with(uint32_t split_columns, uint32_t parts) const
+    {
+        const uint32_t whole = tiles - split_columns * column_tiles, early = std::min(round_up(whole, slots), tiles);
+        double busy = cycles(early, steps) + cycles((tiles - early) * parts, ceil_div(steps, parts));
+        busy += double(early - whole) * (parts - 1) / processors * (block_cycles + costs.round_cycles / resident);
+        if (problem.beta != GEMMUX_BETA_ZERO && whole)
+            busy += c_cycles * std::max(whole, processors) / processors;
+
+        const double longer = std::max(busy * cycle_us, memory_us), shorter = std::min(busy * cycle_us, memory_us);
+        double us = LAUNCH_US + longer + CONTENTION * shorter * shorter / longer;
+        const double bytes = sums(split_columns) * parts * sum_bytes;
+        if (split_columns)
+            us += reduce.us + bytes * byte_us + sums(split_columns) * reduce.cycles_per_sum / processors * cycle_us;
+        const uint32_t blocks = whole + (tiles - whole) * parts;
+        return { columns - split_columns,
+                 split_columns,
+                 parts,
+                 uint64_t(bytes),
+                 int(std::min(resident, ceil_div(blocks, processors))),
+                 us };
+    }
+};
+
+} // namespace
+
+const char *choose(const Variant &variant, const gemmux_query &query, Choice *choice)
+{
+    constexpr int64_t MAX_TILES = 1 << 30; /* which leaves room in the grid for the parts that fit a workspace */
+    const gemmux_problem &problem = *query.problem;
+    const int64_t column_tiles = ceil_div(problem.m, variant.shape.m) * gemmux_problem_batches(&problem);
+    if (column_tiles * ceil_div(problem.n, variant.shape.n) > MAX_TILES)
+        return "there are too many tiles for one grid";
+    const Model model(variant, problem, *query.device, column_tiles);
+    const int64_t given_parts = query.params[SPLIT_K], given_columns = query.params[SPLIT_COLUMNS];
+    const bool finishes = variant.finishes(problem);
+    /* The reduction is told where its columns start by their addresses, which pointer arrays do not give. */
+    const bool has_pointers = (problem.c.flags | problem.d.flags) & GEMMUX_POINTER_ARRAY;
+    if (given_parts > model.steps)
+        return "split_k must not exceed the steps of k";
+
+    choice->parts = 0;
+    const auto consider = [&](uint32_t columns, uint32_t parts) {
+        if (given_columns)
+            columns = uint32_t(std::min<int64_t>(given_columns, model.columns));
+        if (parts == 1 && finishes)
+            columns = 0;
+        if (columns && (!finishes || has_pointers))
+            columns = model.columns;
+        if (model.sums(columns) * parts >= 0x1p31)
+            return;
+        const Choice other = model.with(columns, parts);
+        if (other.workspace_size <= query.workspace_limit &&
+            (!choice->parts || other.microseconds < choice->microseconds))
+            *choice = other;
+    };
+
+    /* Only the tiles of the last wave are worth splitting, and only so that their parts just fill some waves. */
+    const uint32_t late = (model.tiles - 1) % model.slots + 1, late_columns = ceil_div(late, model.column_tiles);
+    consider(late_columns, given_parts ? uint32_t(given_parts) : 1);
+    for (uint32_t turns = 1, previous = 1; !given_parts && turns <= 4; turns++) {
+        const uint32_t parts = std::min(turns * query.device->processors / late, model.steps / 2);
+        if (parts > previous)
+            consider(late_columns, previous = parts);
+    }
+    return choice->parts ? nullptr : "its sums do not fit the workspace";
+}
+
+} // namespace ampere

@@ -1,0 +1,162 @@
+/* What the kernel knows of a type of input: its size, its instruction, and where that leaves the sums.
+ *
+ * In every instruction a lane holds two words for each 8 rows of A or columns of B. With g = lane / 4 and
+ * t = lane % 4, they lie in row g, at word t of the first and of the second half of the instruction's slice of k.
+ * A lane's sum number i lies in row g + 8 * (i / 2) and column 2 * t + i % 2. */
+#pragma once
+
+#include "plugins/common/ampere/ptx.cuh"
+
+#include <gemmux/base.h>
+
+namespace ampere
+{
+
+template <class Word, int PLANES>
+struct Fragment {
+    Word words[PLANES][2];
+};
+
+/* With sa and sb -1 for a conjugated operand and else 1, and s = sa sb:
+ *
+ *     real = Ar Br - s Ai Bi          imag = sa (Ai Br + s Ar Bi)
+ *
+ * So one loop covers all conjugations by flipping sign bits, and sa is left to the end. */
+struct Conjugates {
+    bool a, one; /* sa is -1; s is */
+};
+
+/* All that follows from the sizes of an element, a word and a sum. A type adds `multiply`, which takes a fragment of B
+ * and one of A for each 8 of its `rows`. */
+template <gemmux_type A, gemmux_type B, int SIZE, class WordType, class SumType>
+struct Traits {
+    static constexpr gemmux_type a_type = A, b_type = B;
+    static constexpr int size = SIZE, planes = 1;
+    static constexpr int rows = 16;                           /* of A, in one instruction */
+    static constexpr int slice = 8 * sizeof(WordType) / SIZE; /* of k, likewise */
+    static constexpr bool transposes = SIZE > 1;              /* if not, A and B must be contiguous along k */
+    using Word = WordType;
+    using Sum = SumType;
+    using Operand = Fragment<Word, 1>;
+    using Sums = Sum[4];
+
+    static DEVICE Sum sum(const Sums &sums, int i, Conjugates)
+    {
+        return sums[i];
+    }
+};
+
+/* `a` is two fragments. `sum` is the constraint of one of the sums. */
+#define MMA(form, sum, sums, a, b, plane_a)                                                                            \
+    asm("mma.sync.aligned." form " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                    \
+        : sum(sums[0]), sum(sums[1]), sum(sums[2]), sum(sums[3])                                                       \
+        : "r"(a[0].words[plane_a][0]), "r"(a[1].words[plane_a][0]), "r"(a[0].words[plane_a][1]),                       \
+          "r"(a[1].words[plane_a][1]), "r"(b.words[0][0]), "r"(b.words[0][1]))
+
+template <gemmux_type TYPE>
+struct Half : Traits<TYPE, TYPE, 2, uint32_t, float> {
+    template <class A, class B>
+    static DEVICE void multiply(float (&sums)[4], const A *a, const B &b, Conjugates, int plane_a = 0)
+    {
+        if constexpr (TYPE == GEMMUX_F16)
+            MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f", sums, a, b, plane_a);
+        else
+            MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f", sums, a, b, plane_a);
+    }
+};
+
+struct Tf32 : Traits<GEMMUX_F32, GEMMUX_F32, 4, uint32_t, float> {
+    /* The tensor core would truncate. The compiler rounds each fragment once, however often it is used. */
+    static DEVICE Operand rounded(Operand x)
+    {
+#pragma unroll
+        for (uint32_t &word : x.words[0])
+            asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
+        return x;
+    }
+
+    static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates)
+    {
+        const Operand x[] = { rounded(a[0]), rounded(a[1]) }, y = rounded(b);
+        MMA("m16n8k8.row.col.f32.tf32.tf32.f32", "+f", sums, x, y, 0);
+    }
+};
+
+struct I8 : Traits<GEMMUX_I8, GEMMUX_I8, 1, uint32_t, int32_t> {
+    static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates)
+    {
+        MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r", sums, a, b, 0);
+    }
+};
+
+/* FP8 sums keep only 13 fraction bits on the tensor core, so each instruction starts from zero. */
+template <gemmux_type A, gemmux_type B>
+struct Fp8 : Traits<A, B, 1, uint32_t, float> {
+    template <class Operand>
+    static DEVICE void multiply(float (&sums)[4], const Operand *a, const Operand &b, Conjugates)
+    {
+        float products[4] = {};
+        if constexpr (A == GEMMUX_E4M3 && B == GEMMUX_E4M3)
+            MMA("m16n8k32.row.col.f32.e4m3.e4m3.f32", "+f", products, a, b, 0);
+        else if constexpr (A == GEMMUX_E4M3)
+            MMA("m16n8k32.row.col.f32.e4m3.e5m2.f32", "+f", products, a, b, 0);
+        else if constexpr (B == GEMMUX_E4M3)
+            MMA("m16n8k32.row.col.f32.e5m2.e4m3.f32", "+f", products, a, b, 0);
+        else
+            MMA("m16n8k32.row.col.f32.e5m2.e5m2.f32", "+f", products, a, b, 0);
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            sums[i] += products[i];
+    }
+};
+
+#undef MMA
+
+struct F64 : Traits<GEMMUX_F64, GEMMUX_F64, 8, double, double> {
+    static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates)
+    {
+#if __CUDA_ARCH__ >= 900 /* where the small shape has only half the rate */
+        asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+            "{%0, %1, %2, %3};"
+            : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+            : "d"(a[0].words[0][0]), "d"(a[1].words[0][0]), "d"(a[0].words[0][1]), "d"(a[1].words[0][1]),
+              "d"(b.words[0][0]), "d"(b.words[0][1]));
+#else
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                : "+d"(sums[i % 2 * 2]), "+d"(sums[i % 2 * 2 + 1])
+                : "d"(a[i % 2].words[0][i / 2]), "d"(b.words[0][i / 2]));
+#endif
+    }
+};
+
+/* One real instruction is a complex one of 8 x 8 x 4, since a fragment's two words are the parts of one element:
+ *
+ *     | real |    | Ar  -s Ai | | Br |
+ *     | imag | += | Ai   s Ar | | Bi | */
+struct C64 : Traits<GEMMUX_C64, GEMMUX_C64, 16, double, double2> {
+    static constexpr int rows = 8;
+    using Sums = F64::Sums;
+
+    /* On the integer units, to leave the FP64 units to the products. */
+    static DEVICE double negated_if(bool negates, double x)
+    {
+        return __longlong_as_double(__double_as_longlong(x) ^ uint64_t(negates) << 63);
+    }
+
+    static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates conjugates)
+    {
+        const double real = a->words[0][0], imag = a->words[0][1];
+        const Operand square[] = { { real, negated_if(!conjugates.one, imag) },
+                                   { imag, negated_if(conjugates.one, real) } };
+        F64::multiply(sums, square, b, conjugates);
+    }
+
+    static DEVICE Sum sum(const Sums &sums, int i, Conjugates conjugates)
+    {
+        return { sums[i], negated_if(conjugates.a, sums[2 + i]) };
+    }
+};
+
+} // namespace ampere

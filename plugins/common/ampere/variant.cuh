@@ -1,0 +1,65 @@
+/* An Ampere kernel as the host sees it. */
+#pragma once
+
+#include "plugins/common/ampere/params.cuh"
+#include "plugins/common/reduce.cuh"
+
+namespace ampere
+{
+
+/* Fitted to races on an H200. Blocks take turns at a multiprocessor's tensor cores, while the waits of those that are
+ * resident together, a round, overlap. */
+struct Costs {
+    double slowdown;                  /* of a step, against the tensor cores' rate */
+    double block_cycles, c_cycles;    /* for each block, if its tile is full; what reading C adds */
+    double round_cycles, step_cycles; /* for each round, and for each of its steps */
+};
+
+/* The plugin's entry in its table, which `kernel.data` leads back to. */
+struct Variant {
+    void (*function)(Params);
+    Shape shape;
+    Costs costs;
+    int least_sm;
+    const char *(*refuses)(const gemmux_problem &problem); /* for its inputs' types and major orders */
+    bool (*finishes)(const gemmux_problem &problem);       /* without the workspace */
+    ReduceKernel (*reducer)(const gemmux_problem &problem);
+    gemmux_kernel kernel;
+
+    /* Completes `kernel`, for a variant that stays where it is. */
+    const gemmux_kernel *listed(const char *name, const char *summary, uint64_t features, int tile_k);
+};
+
+/* The first columns of tiles are finished by one block each. The others go through the workspace, in `parts` of k. */
+struct Choice {
+    int64_t whole_columns, split_columns, parts;
+    uint64_t workspace_size;
+    int resident; /* blocks on each multiprocessor */
+    double microseconds;
+};
+
+/* The order of a kernel's params. */
+enum { SPLIT_K, SPLIT_COLUMNS, BAND };
+
+/* Returns why not, or NULL. */
+const char *choose(const Variant &variant, const gemmux_query &query, Choice *choice);
+
+inline bool is_aligned(const gemmux_problem &problem)
+{
+    return gemmux_operand_align(&problem.a) >= CHUNK_BYTES && gemmux_operand_align(&problem.b) >= CHUNK_BYTES;
+}
+
+inline int64_t count_steps(const gemmux_problem &problem, const Shape &shape)
+{
+    return ceil_div(problem.k * gemmux_type_size(problem.a.type), shape.step_bytes);
+}
+
+/* What a multiprocessor holds, of which the driver takes some for each block. */
+constexpr int DRIVER_SHARED_BYTES = 1024;
+
+inline int shared_bytes_per_processor(const gemmux_device &device)
+{
+    return device.shared_bytes + DRIVER_SHARED_BYTES;
+}
+
+} // namespace ampere
