@@ -1,5 +1,6 @@
 /* planar_complex: complex products on split real and imaginary planes, in one pass over the operands. */
 #include "plugins/common/hopper/variant.cuh"
+#include "plugins/planar_complex/ampere.cuh"
 #include "plugins/planar_complex/planar.cuh"
 
 namespace hopper
@@ -40,10 +41,15 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
 {
     using namespace hopper;
     static Catalogue catalogue;
-    static const gemmux_plugin plugin = { sizeof plugin, "planar complex on tensor cores", catalogue.kernels() };
+    static const gemmux_kernel *kernels[16];
+    static const gemmux_plugin plugin = { sizeof plugin, "planar complex on tensor cores", kernels };
     plugin_host = host;
     if (!*catalogue.kernels())
         for (const Variant &tile : { variant<2, 128>(), variant<2, 64>(), variant<1, 32>() })
             catalogue.add(tile, FEATURES, "planar f16 and bf16 on Hopper, four products for each load");
+    int count = 0;
+    for (; catalogue.kernels()[count]; count++)
+        kernels[count] = catalogue.kernels()[count];
+    kernels[count] = ampere::planar_kernel();
     return &plugin;
 }

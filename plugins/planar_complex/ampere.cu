@@ -1,0 +1,49 @@
+/* Planar products for SM 80 and later. A stage holds both planes of A and of B, and serves four products. */
+#include "plugins/planar_complex/ampere.cuh"
+
+#include "plugins/common/ampere/compiled.cuh"
+
+namespace ampere
+{
+namespace
+{
+
+template <gemmux_type TYPE, gemmux_type PART>
+struct Planar : Traits<TYPE, TYPE, 2, uint32_t, float2> {
+    static constexpr int planes = 2;
+    enum { REAL, IMAG };
+    using Operand = Fragment<uint32_t, planes>;
+    using Sums = float[planes][4];
+
+    static DEVICE Fragment<uint32_t, 1> plane_of(const Operand &x, int plane, bool negated = false)
+    {
+        const uint32_t signs = negated ? 0x80008000 : 0;
+        return { x.words[plane][0] ^ signs, x.words[plane][1] ^ signs };
+    }
+
+    static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates conjugates)
+    {
+        Half<PART>::multiply(sums[REAL], a, plane_of(b, REAL), conjugates, REAL);
+        Half<PART>::multiply(sums[IMAG], a, plane_of(b, REAL), conjugates, IMAG);
+        Half<PART>::multiply(sums[REAL], a, plane_of(b, IMAG, !conjugates.one), conjugates, IMAG);
+        Half<PART>::multiply(sums[IMAG], a, plane_of(b, IMAG, conjugates.one), conjugates, REAL);
+    }
+
+    static DEVICE float2 sum(const Sums &sums, int i, Conjugates conjugates)
+    {
+        return { sums[REAL][i], conjugates.a ? -sums[IMAG][i] : sums[IMAG][i] };
+    }
+};
+
+} // namespace
+
+const gemmux_kernel *planar_kernel()
+{
+    using Halves = Family<ComplexEpilogue<float, GEMMUX_F16, GEMMUX_BF16, GEMMUX_F32>, GEMMUX_C32, GEMMUX_C32,
+                          Planar<GEMMUX_PLANAR_F16, GEMMUX_F16>, Planar<GEMMUX_PLANAR_BF16, GEMMUX_BF16>>;
+    constexpr uint64_t OUTPUTS = GEMMUX_FEATURE_TYPE(GEMMUX_PLANAR_F32);
+    return Halves::kernel<Tile<64, 64, 2, 2, 128, 3, 2>>(
+        "sm80_64x64", "planar f16 and bf16 from Ampere on, with mma.sync", OUTPUTS, { 1.29, 800, 3800, 4000, 190 });
+}
+
+} // namespace ampere

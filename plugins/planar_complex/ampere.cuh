@@ -1,0 +1,10 @@
+#pragma once
+
+#include <gemmux/plugin.h>
+
+namespace ampere
+{
+
+const gemmux_kernel *planar_kernel();
+
+} // namespace ampere
