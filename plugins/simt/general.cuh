@@ -29,6 +29,7 @@ struct Tiling {
     static constexpr int OWNED = SIDE / THREADS_ACROSS; /* rows, and columns, of a thread */
     static constexpr int RUN = 16 / sizeof(Real);       /* of which so many are consecutive */
     static constexpr int LOADS = SIDE * DEPTH / THREADS;
+    static constexpr int RESIDENT = OWNED * PARTS * sizeof(Real) > 16 ? 1 : 2; /* more would spill registers */
 
     using Slice = Real[PARTS][DEPTH][SIDE + RUN]; /* padded for threads that write along k */
     using Sums = Real[PARTS][OWNED][OWNED];
@@ -172,8 +173,8 @@ __device__ __forceinline__ void multiply_slices(const typename T::Slice (&slices
                 sums[0][j][i] += a[0][i] * b[0][j];
                 if constexpr (T::PARTS == 2) {
                     sums[0][j][i] -= a[1][i] * b[1][j];
-                    sums[1][j][i] += a[0][i] * b[1][j];
                     sums[1][j][i] += a[1][i] * b[0][j];
+                    sums[1][j][i] += a[0][i] * b[1][j];
                 }
             }
         }
@@ -278,7 +279,7 @@ __device__ __forceinline__ void finish_tile(const gemmux_problem &problem, const
 }
 
 template <class T>
-static __global__ void __launch_bounds__(THREADS, sizeof(typename T::Real) * T::PARTS == 16 ? 1 : 2)
+static __global__ void __launch_bounds__(THREADS, T::RESIDENT)
     gemm_general(const __grid_constant__ gemmux_problem problem, const __grid_constant__ gemmux_args args)
 {
     __shared__ typename T::Shared shared;

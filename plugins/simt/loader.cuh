@@ -1,0 +1,75 @@
+/* Copies the slices of A or B to the tiled kernel's ring. Whichever way the operand lies, a line of a stage gets the
+ * values of one step along k, so one main loop serves all transpositions. Complex elements are split on the way into a
+ * line of real and a line of imaginary parts.
+ *
+ * Past the edge of the matrix its last row or column is copied again, into sums that are dropped. What k lacks to
+ * whole slices is made up by zeros at its start. So only the very first slice has anything to test. */
+#pragma once
+
+#include "plugins/simt/call.cuh"
+#include "plugins/simt/copy.cuh"
+
+/* Keeps the compiler from working a value out again in every turn of the main loop. */
+template <class Value>
+__device__ __forceinline__ Value pinned(Value value)
+{
+    if constexpr (sizeof(Value) == 4)
+        asm volatile("" : "+r"(value));
+    else
+        asm volatile("" : "+l"(value));
+    return value;
+}
+
+/* SIDE is the tile's extent across the operand. A thread copies COUNT reals at once: one, or a whole run if the operand
+ * is wide and runs across. The block covers a patch of LINES lines, and comes to VISITS places across the tile. Only
+ * the threads' places in the patch depend on how the operand lies, so copying needs no branch, and can be spread among
+ * the multiplications. */
+template <class S, int SIDE, int COUNT>
+class SliceCopier
+{
+    static constexpr int REAL = sizeof(typename S::Real), ELEMENT = sizeof(typename S::T);
+    static constexpr int FEWEST_LINES = S::THREADS * COUNT / SIDE, SECTOR = 32 / REAL;
+    static constexpr int LINES = COUNT == 1 && FEWEST_LINES < SECTOR ? SECTOR : FEWEST_LINES;
+    static constexpr int WIDTH = S::THREADS * COUNT / LINES, VISITS = SIDE / WIDTH;
+    static constexpr int COPIES = S::LINES / LINES * VISITS;
+    static_assert(S::LINES % LINES == 0 && (COUNT == 1 || S::PLANES == 1));
+
+    const char *from[VISITS]; /* one patch behind */
+    int64_t advance;
+    uint32_t to;
+    int line;
+
+  public:
+    /* `first` is the tile's first row or column, and `ring` the operand's place in the first stage. */
+    __device__ __forceinline__ SliceCopier(const Input &input, const Member &member, int first, int first_k,
+                                           uint32_t ring)
+    {
+        const bool k_major = COUNT == 1 && input.k_major;
+        const unsigned element = threadIdx.x / S::PLANES * COUNT;
+        const int across = k_major ? threadIdx.x / LINES : element % WIDTH;
+        line = k_major ? threadIdx.x % LINES : element / WIDTH * S::PLANES + threadIdx.x % S::PLANES;
+
+        const int64_t stride_along = (k_major ? 1 : input.ld) * ELEMENT;
+        const int64_t stride_across = (k_major ? input.ld : 1) * ELEMENT;
+        const char *origin = input.series.at(member) + (first_k - LINES / S::PLANES + line / S::PLANES) * stride_along +
+                             line % S::PLANES * REAL;
+#pragma unroll
+        for (int visit = 0; visit < VISITS; visit++)
+            from[visit] = pinned(origin + min(first + across + visit * WIDTH, input.across - COUNT) * stride_across);
+        advance = pinned(LINES / S::PLANES * stride_along);
+        to = pinned(ring + line * S::LINE_BYTES + across * REAL);
+    }
+
+    /* Starts to copy the next slice to the stage at this offset. Its first `empty_steps` lie before the matrix. */
+    __device__ __forceinline__ void copy(uint32_t stage, bool wanted, int empty_steps = 0)
+    {
+#pragma unroll
+        for (int i = 0; i < COPIES; i++) {
+            const int visit = i % VISITS, first_line = i / VISITS * LINES;
+            const bool reads = empty_steps == 0 || first_line + line >= empty_steps * S::PLANES;
+            from[visit] += advance; /* not after the copy, which is slow to let go of its registers */
+            copy_async<COUNT * REAL>(to + stage + first_line * S::LINE_BYTES + visit * WIDTH * REAL, from[visit],
+                                     wanted, reads);
+        }
+    }
+};

@@ -1,0 +1,25 @@
+/* How long a tiled kernel takes, and so into how many parts it should cut k. */
+#pragma once
+
+#include <gemmux/plugin.h>
+
+struct TileCosts {
+    int m, n, depth, resident;
+    /* In cycles of a multiprocessor, measured on Hopper: */
+    float step;      /* what a block's step along k takes beside its products and copies */
+    float lone_step; /* and what more, if no other block hides its waits */
+    float finish;    /* what a block takes beside its steps */
+};
+
+struct Split {
+    int slices, slices_per_part, parts;
+    double microseconds;
+};
+
+int64_t count_tiles(const gemmux_problem &problem, const TileCosts &tile);
+
+/* Whether Form::WIDE_A can take the problem. */
+bool has_wide_a(const gemmux_problem &problem);
+
+/* The quickest split whose partials fit the workspace, or the nearest to the query's split_k. */
+Split choose_split(const gemmux_query &query, const TileCosts &tile);

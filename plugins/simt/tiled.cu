@@ -1,0 +1,194 @@
+/* The menu of tiled kernels. */
+#include "plugins/common/partials.h"
+#include "plugins/simt/kernels.cuh"
+#include "plugins/simt/parts.cuh"
+#include "plugins/simt/split.cuh"
+#include "plugins/simt/tiled.cuh"
+
+#include <algorithm>
+
+namespace
+{
+
+using TiledKernel = void (*)(Call, Grid);
+
+struct Variant {
+    TiledKernel any, special; /* the two forms */
+    TileCosts costs;
+    uint64_t features;
+    int teams, threads, shared_bytes;
+};
+
+template <class S>
+constexpr Variant variant(float step, float lone_step, float finish)
+{
+    constexpr Form SPECIAL = IS_COMPLEX<typename S::T> ? Form::CONJUGATE_A : Form::WIDE_A;
+    return { gemm_tiled<S, Form::ANY>,
+             gemm_tiled<S, SPECIAL>,
+             { S::M, S::N, S::DEPTH, S::RESIDENT, step, lone_step, finish },
+             FEATURES_OF<typename S::T>,
+             S::TEAMS,
+             S::THREADS,
+             S::SHARED_BYTES };
+}
+
+const Variant &variant_of(const gemmux_kernel *kernel)
+{
+    return *static_cast<const Variant *>(kernel->data);
+}
+
+const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
+{
+    const Variant &variant = variant_of(self);
+    if (const char *reason = call_refusal(*query))
+        return reason;
+    if (query->params[0] < 0)
+        return "split_k must not be negative";
+    if (count_tiles(*query->problem, variant.costs) > INT32_MAX)
+        return "needs fewer than 2^31 tiles";
+
+    const Split split = choose_split(*query, variant.costs);
+    offer->microseconds = split.microseconds;
+    offer->summation_order = variant.teams == 1 && split.parts == 1 ? ONE_CHAIN : 0;
+    if (split.parts > 1) {
+        const gemmux_partials partials = gemmux_partials_of(query->problem, split.parts);
+        offer->workspace_size = gemmux_partials_bytes(&partials);
+    }
+    return nullptr;
+}
+
+struct Plan {
+    TiledKernel kernel;
+    Launch launch;
+    Call call;
+    Grid grid;
+    void (*sum_parts)(Call, Parts); /* if k is split */
+    Launch parts_launch;
+    Parts parts;
+};
+
+gemmux_status prepare_parts(const gemmux_problem &problem, Plan &plan)
+{
+    const gemmux_partials partials = gemmux_partials_of(&problem, plan.grid.parts.value);
+    const int run = 16 / gemmux_type_size(problem.d.type);
+    int sharers_log2 = 0;
+    while (PARTS_IN_FLIGHT << sharers_log2 < partials.parts && 1 << sharers_log2 < MAX_SHARERS)
+        sharers_log2++;
+
+    plan.grid.partials_ld = partials.ld;
+    plan.grid.partials_matrix = partials.matrix;
+    plan.sum_parts = problem.d.type == GEMMUX_F32   ? sum_parts<float>
+                     : problem.d.type == GEMMUX_F64 ? sum_parts<double>
+                                                    : sum_parts<Complex<float>>;
+    plan.parts.count = int(partials.parts);
+    plan.parts.stride = int(partials.part);
+    plan.parts.runs = Divisor::of(partials.ld / run);
+    plan.parts.columns = Divisor::of(problem.n);
+    plan.parts.sharers_log2 = sharers_log2;
+    plan.parts_launch = { dim3(unsigned(ceil_div(partials.part / run, PARTS_THREADS >> sharers_log2))), PARTS_THREADS };
+    plan.parts_launch.starts_early = plan.launch.starts_early;
+    return load_kernel(plan.sum_parts);
+}
+
+/* Blocks that start early take whatever room is free, and so can crowd onto some multiprocessors while others get
+ * less than their share. That costs up to a third. Asking for more shared memory leaves room for the share alone. */
+int shared_bytes_for_even_spread(const Variant &variant, int64_t blocks, const gemmux_device &device)
+{
+    constexpr int RESERVED_BYTES = 1024; /* that the driver adds to each block */
+    const int64_t share = ceil_div(blocks, device.processors);
+    if (share >= variant.costs.resident)
+        return variant.shared_bytes;
+    return std::max(variant.shared_bytes, int((device.shared_bytes + RESERVED_BYTES) / (share + 1)));
+}
+
+gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
+{
+    const gemmux_problem &problem = *query->problem;
+    const Variant &variant = variant_of(self);
+    const Split split = choose_split(*query, variant.costs);
+    const int64_t blocks = count_tiles(problem, variant.costs) * split.parts;
+    const gemmux_device &device = *query->device;
+    Plan &plan = *static_cast<Plan *>(state);
+
+    plan.call = describe_call(problem);
+    plan.kernel = has_wide_a(problem) || plan.call.a.conjugate != plan.call.b.conjugate ? variant.special : variant.any;
+    plan.launch = { dim3(unsigned(blocks)), variant.threads, variant.shared_bytes };
+    if (device.sm >= 90) {
+        plan.launch.starts_early = true;
+        plan.launch.shared_bytes = shared_bytes_for_even_spread(variant, blocks, device);
+    }
+    plan.grid = { Divisor::of(ceil_div(problem.m, variant.costs.m)), Divisor::of(ceil_div(problem.n, variant.costs.n)),
+                  Divisor::of(split.parts), split.slices, split.slices_per_part };
+    const gemmux_status status = load_kernel(plan.kernel, device.shared_bytes);
+    return status == GEMMUX_OK && split.parts > 1 ? prepare_parts(problem, plan) : status;
+}
+
+gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const void *state, const gemmux_args *args)
+{
+    const Plan &plan = *static_cast<const Plan *>(state);
+    const Call call = bind_call(plan.call, *problem, *args);
+    Grid grid = plan.grid;
+    Parts parts = plan.parts;
+    parts.partials = grid.partials = args->workspace;
+    const gemmux_status status = launch_kernel(plan.kernel, plan.launch, args->stream, call, grid);
+    if (status != GEMMUX_OK || !plan.sum_parts)
+        return status;
+    return launch_kernel(plan.sum_parts, plan.parts_launch, args->stream, call, parts);
+}
+
+const int64_t split_values[] = { 1, 2, 3, 4, 8, 32, 0 };
+const gemmux_param split_k = { sizeof split_k, "split_k", "the most parts into which k is cut; they meet in workspace",
+                               split_values };
+const gemmux_param *const params[] = { &split_k, nullptr };
+
+constexpr gemmux_kernel tiled(const char *name, const char *summary, const Variant &variant)
+{
+    return {
+        .struct_size = sizeof(gemmux_kernel),
+        .name = name,
+        .summary = summary,
+        .device = GEMMUX_DEVICE_CUDA,
+        .operation = GEMMUX_OPERATION_GEMM,
+        .features = variant.features,
+        .flags = 0,
+        .tile_m = variant.costs.m,
+        .tile_n = variant.costs.n,
+        .tile_k = variant.costs.depth,
+        .params = params,
+        .data = &variant,
+        .state_size = sizeof(Plan),
+        .supports = supports,
+        .prepare = prepare,
+        .run = run,
+        .release = nullptr,
+    };
+}
+
+/* In turn: the tile; a thread's share of it; teams, steps, stages and resident blocks; then the costs. */
+constexpr Variant f32_256x128 = variant<TileShape<float, 256, 128, 8, 16, 1, 8, 4, 1>>(40, 0, 9400);
+constexpr Variant f32_128x64 = variant<TileShape<float, 128, 64, 8, 8, 1, 8, 4, 3>>(10, 15, 2100);
+constexpr Variant f32_128x64_teams = variant<TileShape<float, 128, 64, 8, 8, 2, 8, 4, 1>>(16, 0, 4700);
+constexpr Variant f32_64x64 = variant<TileShape<float, 64, 64, 8, 8, 2, 8, 4, 3>>(4, 9, 2100);
+constexpr Variant f32_64x32 = variant<TileShape<float, 64, 32, 8, 4, 4, 8, 4, 2>>(6, 2, 2300);
+constexpr Variant f32_32x32 = variant<TileShape<float, 32, 32, 4, 8, 4, 8, 4, 4>>(3, 4, 1000);
+constexpr Variant c32_128x128 = variant<TileShape<Complex<float>, 128, 128, 8, 8, 1, 4, 4, 1>>(56, 0, 12700);
+constexpr Variant c32_64x64 = variant<TileShape<Complex<float>, 64, 64, 8, 4, 1, 8, 3, 3>>(8, 34, 3000);
+constexpr Variant c32_64x32 = variant<TileShape<Complex<float>, 64, 32, 8, 4, 2, 4, 4, 3>>(5, 11, 3000);
+constexpr Variant c32_32x32 = variant<TileShape<Complex<float>, 32, 32, 4, 4, 2, 8, 3, 4>>(4, 13, 1500);
+constexpr Variant f64_64x64 = variant<TileShape<double, 64, 64, 4, 4, 1, 8, 3, 2>>(16, 14, 1100);
+
+} // namespace
+
+const gemmux_kernel tiled_kernels[] = {
+    tiled("f32_256x128", "large f32 products", f32_256x128),
+    tiled("f32_128x64", "f32, three blocks to an SM", f32_128x64),
+    tiled("f32_128x64_teams", "f32, one block to an SM", f32_128x64_teams),
+    tiled("f32_64x64", "f32 products of middle size", f32_64x64),
+    tiled("f32_64x32", "small or narrow f32 products", f32_64x32),
+    tiled("f32_32x32", "the smallest f32 products", f32_32x32),
+    tiled("c32_128x128", "large c32 products", c32_128x128),
+    tiled("c32_64x64", "c32 products of middle size", c32_64x64),
+    tiled("c32_64x32", "small or narrow c32 products", c32_64x32),
+    tiled("c32_32x32", "the smallest c32 products", c32_32x32),
+    tiled("f64_64x64", "f64, for GPUs without FP64 tensor cores", f64_64x64),
+};

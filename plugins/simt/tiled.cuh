@@ -1,0 +1,223 @@
+/* The tuned kernel. One block computes an M x N tile of D over one part of k. Drawn for 256 x 128, eight warps:
+ *
+ *                       B: DEPTH x N
+ *                      +-----------+      global --cp.async, transposing--> shared, a ring of STAGES slices
+ *                      +-----------+      shared --16-byte loads--> fragments, one step ahead --FMA--> sums
+ *               +--+   +-----------+      sums --shared, where teams add up--> the epilogue, or the partials
+ *        A:     |  |   | x  x  x  x|
+ *    M x DEPTH  |  |   |           |      A thread owns the squares marked x, of 4 x 4 each: 128 sums, for
+ *               |  |   | x  x  x  x|      which a step takes 128 FMAs and 6 loads.
+ *               +--+   +-----------+
+ *
+ * Small tiles keep the SM busy with several teams, which share out the steps of each slice. The barrier of a slice,
+ * before its last step, shows that the next has landed and that this one may be overwritten.
+ * Takes plain operands of any alignment and size. */
+#pragma once
+
+#include "plugins/common/convert.h"
+#include "plugins/common/launch.cuh"
+#include "plugins/simt/epilogue.cuh"
+#include "plugins/simt/loader.cuh"
+#include "plugins/simt/shape.cuh"
+
+/* Volatile, so that ptxas keeps the loads of fragments in order, and with them the steps. The largest
+ * tiles gain 3%. */
+__device__ __forceinline__ void load_shared(float *run, uint32_t address)
+{
+    asm volatile("ld.volatile.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(run[0]), "=f"(run[1]), "=f"(run[2]), "=f"(run[3])
+                 : "r"(address)
+                 : "memory");
+}
+
+__device__ __forceinline__ void load_shared(double *run, uint32_t address)
+{
+    asm volatile("ld.volatile.shared.v2.f64 {%0, %1}, [%2];" : "=d"(run[0]), "=d"(run[1]) : "r"(address) : "memory");
+}
+
+/* A thread's values of A or B for one step. Its runs lie SPACING bytes apart. */
+template <class S, int COUNT, int SPACING>
+struct Fragment {
+    typename S::Real at[S::PLANES][COUNT];
+
+    __device__ __forceinline__ void load(uint32_t first, int step)
+    {
+#pragma unroll
+        for (int plane = 0; plane < S::PLANES; plane++) {
+#pragma unroll
+            for (int run = 0; run < COUNT / S::RUN; run++)
+                load_shared(&at[plane][run * S::RUN],
+                            first + (step * S::PLANES + plane) * S::LINE_BYTES + run * SPACING);
+        }
+    }
+};
+
+template <class S>
+struct Fragments {
+    Fragment<S, S::ROWS, 16 * S::THREADS_M> a;
+    Fragment<S, S::COLUMNS, 16 * S::THREADS_N> b;
+
+    __device__ __forceinline__ void load(uint32_t first_a, uint32_t first_b, int step)
+    {
+        a.load(first_a, step);
+        b.load(first_b, step);
+    }
+
+    /* Goes down one column and up the next, so that each FMA shares an operand with the one before. */
+    template <bool CONJUGATE_A>
+    __device__ __forceinline__ void multiply(typename S::Sums &sums) const
+    {
+        constexpr int HEIGHT = S::PLANES * S::ROWS;
+#pragma unroll
+        for (int j = 0; j < S::PLANES * S::COLUMNS; j++) {
+            const int of_b = j / S::COLUMNS, column = j % S::COLUMNS;
+#pragma unroll
+            for (int i = 0; i < HEIGHT; i++) {
+                const int place = column % 2 ? HEIGHT - 1 - i : i, of_a = place / S::ROWS, row = place % S::ROWS;
+                const bool negated = of_a && of_b != CONJUGATE_A;
+                auto &sum = sums[of_a ^ of_b][column][row];
+                sum = fma(negated ? -a.at[of_a][row] : a.at[of_a][row], b.at[of_b][column], sum);
+            }
+        }
+    }
+};
+
+template <class S, Form FORM>
+__device__ __forceinline__ void sum_tile(const Call &call, const Grid &grid, const Tile &tile, uint32_t ring,
+                                         typename S::Sums &sums)
+{
+    constexpr int REAL = sizeof(typename S::Real), LAST_STAGE = (S::STAGES - 1) * S::STAGE_BYTES;
+    const int slices_to_end = grid.slices - tile.part * grid.slices_per_part;
+    const int slices = min(grid.slices_per_part, slices_to_end), first_k = call.k - slices_to_end * S::DEPTH;
+    const Member member = call.member(tile.batch);
+    SliceCopier<S, S::M, FORM == Form::WIDE_A ? S::RUN : 1> a(call.a, member, tile.row, first_k, ring);
+    SliceCopier<S, S::N, 1> b(call.b, member, tile.column, first_k, ring + S::M * REAL);
+
+#pragma unroll 1
+    for (int slice = 0; slice < S::STAGES - 1; slice++) {
+        const int empty_steps = max(0, -(first_k + slice * S::DEPTH));
+        a.copy(slice * S::STAGE_BYTES, slice < slices, empty_steps);
+        b.copy(slice * S::STAGE_BYTES, slice < slices, empty_steps);
+        commit_copies();
+    }
+
+    const Seat<S> seat;
+    const uint32_t own_lines = ring + seat.team * S::STEPS * S::PLANES * S::LINE_BYTES;
+    const uint32_t own_a = pinned(own_lines + seat.row * REAL), own_b = pinned(own_lines + (S::M + seat.column) * REAL);
+    uint32_t reading = 0, writing = LAST_STAGE;
+    Fragments<S> fragments[2];
+    wait_for_copies<S::STAGES - 2>();
+    __syncthreads();
+    fragments[0].load(own_a, own_b, 0);
+
+#pragma unroll 1
+    for (int left = slices; left > 0; left--) {
+#pragma unroll
+        for (int step = 0; step < S::STEPS; step++) {
+            if (step == S::STEPS - 1) {
+                commit_copies();
+                wait_for_copies<S::STAGES - 2>();
+                __syncthreads();
+                writing = reading;
+                reading = reading == LAST_STAGE ? 0 : reading + S::STAGE_BYTES;
+            }
+            fragments[(step + 1) % 2].load(own_a + reading, own_b + reading, (step + 1) % S::STEPS);
+            if (step == 0)
+                a.copy(writing, left >= S::STAGES);
+            if (step == 1)
+                b.copy(writing, left >= S::STAGES);
+            fragments[step % 2].template multiply<FORM == Form::CONJUGATE_A>(sums);
+        }
+    }
+}
+
+/* Stores one run of the thread's columns. The stores are volatile so that they stay single: wider ones would tie the
+ * sums to consecutive registers, and so to the banks of the very operands that they are read with. */
+template <class S>
+__device__ __forceinline__ void stage_pass(const typename S::Sums &sums, int pass, typename S::T *staged)
+{
+    const Seat<S> seat;
+    volatile typename S::Real *own = reinterpret_cast<typename S::Real *>(
+        staged + (seat.team * S::PASS_COLUMNS + seat.column) * S::PASS_PITCH + seat.row);
+#pragma unroll
+    for (int column = 0; column < S::COLUMNS; column++) {
+        if (column / S::RUN != pass)
+            continue;
+#pragma unroll
+        for (int i = 0; i < S::ROWS * S::PLANES; i++) {
+            const int row = i / S::PLANES, plane = i % S::PLANES;
+            const int place = column % S::RUN * S::PASS_PITCH + row / S::RUN * S::THREADS_M * S::RUN + row % S::RUN;
+            own[place * S::PLANES + plane] = sums[plane][column][row];
+        }
+    }
+}
+
+/* Adds up the teams' sums and hands them to the writer. */
+template <class S, class Writer>
+__device__ __forceinline__ void drain_pass(const Call &call, int first_row, int first_column,
+                                           const typename S::T *staged, const Writer &writer)
+{
+    constexpr int COUNT = Writer::COUNT, AT_ONCE = S::THREADS * COUNT / S::M;
+    const int row = threadIdx.x * COUNT % S::M, columns = call.b.across - first_column;
+    if (first_row + row >= call.a.across)
+        return;
+#pragma unroll Writer::UNROLL
+    for (int turn = 0; turn < ceil_div(S::PASS_COLUMNS, AT_ONCE); turn++) {
+        const int column = threadIdx.x * COUNT / S::M + turn * AT_ONCE;
+        if (column >= min(columns, S::PASS_COLUMNS))
+            continue;
+        auto sums = load_run<COUNT>(staged + column * S::PASS_PITCH + row);
+#pragma unroll
+        for (int team = 1; team < S::TEAMS; team++)
+            sums += load_run<COUNT>(staged + (team * S::PASS_COLUMNS + column) * S::PASS_PITCH + row);
+        writer.write(first_row + row, first_column + column, conjugate_if(call.b.conjugate, sums));
+    }
+}
+
+template <class S>
+__device__ __forceinline__ void finish_tile(const Call &call, const Grid &grid, const Tile &tile,
+                                            const typename S::Sums &sums, typename S::T *staged)
+{
+    using T = typename S::T;
+    const Epilogue<T> epilogue(call);
+    const Target<T> target = epilogue.target(tile.batch);
+    T *partials =
+        static_cast<T *>(grid.partials) + (int64_t(tile.part) * call.batches + tile.batch) * grid.partials_matrix;
+
+#pragma unroll 1
+    for (int pass = 0; pass < S::COLUMNS / S::RUN; pass++) {
+        const int column = tile.column + pass * S::PASS_COLUMNS;
+        __syncthreads();
+        stage_pass<S>(sums, pass, staged);
+        __syncthreads();
+        const auto drain = [&](const auto &writer) { drain_pass<S>(call, tile.row, column, staged, writer); };
+        if (grid.parts.value > 1)
+            drain(PlainWriter<T, WIDE<T>>{ partials, grid.partials_ld, T{ 1 } });
+        else
+            epilogue.with_writer([&](auto writer_for) { drain(writer_for(target)); });
+    }
+}
+
+template <class S, Form FORM>
+static __global__ void __launch_bounds__(S::THREADS, S::RESIDENT)
+    gemm_tiled(const __grid_constant__ Call call, const __grid_constant__ Grid grid)
+{
+    if constexpr (GEMMUX_COMPILED_SM >= 80) {
+        extern __shared__ uint4 shared[];
+        int index = blockIdx.x;
+        Tile tile;
+        tile.row = grid.tiles_m.take(index) * S::M;
+        tile.column = grid.tiles_n.take(index) * S::N;
+        tile.part = grid.parts.take(index);
+        tile.batch = index;
+
+        wait_for_earlier_kernels();
+        const Epilogue<typename S::T> epilogue(call);
+        if (epilogue.keeps_d())
+            return;
+        typename S::Sums sums = {};
+        if (epilogue.has_product())
+            sum_tile<S, FORM>(call, grid, tile, shared_address(shared), sums);
+        finish_tile<S>(call, grid, tile, sums, reinterpret_cast<typename S::T *>(shared));
+    }
+}

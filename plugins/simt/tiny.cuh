@@ -1,0 +1,222 @@
+/* The kernel for batches of tiny matrices, where memory is the limit. A block takes a crowd of whole products:
+ *
+ *     A, B of each --cp.async, all at once--> shared, as they lie --> sums --> shared, in their place --> D
+ *
+ * All threads copy, in the order of global memory, and 16 bytes at a time where an operand allows it. In between, each
+ * multiplies 16 bytes of rows by TINY_COLUMNS columns of one product. Nothing is pipelined: an SM holds many blocks,
+ * and the loads of some hide the work of the others. Sizes are not compiled in; k is padded with zeros to 16 bytes. */
+#pragma once
+
+#include "plugins/common/convert.h"
+#include "plugins/common/launch.cuh"
+#include "plugins/simt/copy.cuh"
+#include "plugins/simt/epilogue.cuh"
+
+constexpr int TINY_COLUMNS = 4;
+constexpr int TINY_MAX_THREADS = 256;
+
+/* How one matrix of A, B or D lies in shared memory, and how it is cut up to go to or from global memory. A line is
+ * what is consecutive there. Lines come in groups of WIDE<T>. Sizes count elements. */
+struct Shelf {
+    int first, pitch, group_pitch;
+    int lines;
+    Divisor pieces, group_lines; /* the accesses that a line takes; the lines of the first group */
+};
+
+/* The members of the batch that one block takes, and how each lies in shared memory. */
+struct Crowd {
+    int members, member_size;
+    Divisor tiles_m, tiles_n;
+    Shelf a, b, d;
+};
+
+/* Those of one member, worked out once. */
+template <class T>
+struct Addresses {
+    const T *input[2];
+    Target<T> target;
+};
+
+/* A place in the first group of one member's matrix. The thread that takes it takes that place in every group. */
+struct Slot {
+    int member, line, position;
+    int offset; /* in shared memory */
+};
+
+template <int COUNT, class Visit>
+__device__ __forceinline__ void for_each_slot(const Crowd &crowd, const Shelf &shelf, int members, Visit visit)
+{
+    const int slots = members * shelf.group_lines.value * shelf.pieces.value;
+#pragma unroll 1
+    for (int slot = threadIdx.x; slot < slots; slot += blockDim.x) {
+        int member = slot;
+        const int position = shelf.pieces.take(member) * COUNT, line = shelf.group_lines.take(member);
+        visit(Slot{ member, line, position, member * crowd.member_size + shelf.first + line * shelf.pitch + position });
+    }
+}
+
+template <class T, int COUNT>
+__device__ __forceinline__ void fetch_input(const Crowd &crowd, const Shelf &shelf, int members, int64_t ld,
+                                            const Addresses<T> *addresses, int which, T *store)
+{
+    for_each_slot<COUNT>(crowd, shelf, members, [&](const Slot &slot) {
+        const T *from = addresses[slot.member].input[which] + slot.line * ld + slot.position;
+        uint32_t to = shared_address(store + slot.offset);
+        int line = slot.line;
+#pragma unroll 1
+        do {
+            copy_async<COUNT * sizeof(T)>(to, from);
+            copy_async<COUNT * sizeof(T)>(to + shelf.group_pitch * sizeof(T), from + WIDE<T> * ld,
+                                          line + WIDE<T> < shelf.lines);
+            from += 2 * WIDE<T> * ld;
+            to += 2 * shelf.group_pitch * sizeof(T);
+            line += 2 * WIDE<T>;
+        } while (line < shelf.lines);
+    });
+}
+
+template <class T, class WriterFor>
+__device__ __forceinline__ void write_output(const Crowd &crowd, int members, const Addresses<T> *addresses,
+                                             const T *store, WriterFor writer_for)
+{
+    constexpr int COUNT = decltype(writer_for(addresses->target))::COUNT;
+    for_each_slot<COUNT>(crowd, crowd.d, members, [&](const Slot &slot) {
+        const auto writer = writer_for(addresses[slot.member].target);
+        const T *from = store + slot.offset;
+#pragma unroll 1
+        for (int column = slot.line; column < crowd.d.lines; column += WIDE<T>, from += crowd.d.group_pitch)
+            writer.write(slot.position, column, load_run<COUNT>(from));
+    });
+}
+
+/* Walks along k through a strip of A or B that is WIDE<T> across, a square at a time. */
+template <class T, bool K_MAJOR>
+struct Strip {
+    const T *corner;
+    Run<T> lines[WIDE<T>];
+
+    __device__ __forceinline__ void start(const Shelf &shelf, const T *own, int number)
+    {
+        corner = own + shelf.first + number * (K_MAJOR ? shelf.group_pitch : WIDE<T>);
+    }
+
+    __device__ __forceinline__ void load_square(const Shelf &shelf, bool conjugate)
+    {
+#pragma unroll
+        for (int i = 0; i < WIDE<T>; i++)
+            lines[i] = conjugate_if(conjugate, load_run<WIDE<T>>(corner + i * shelf.pitch));
+        corner += K_MAJOR ? WIDE<T> : shelf.group_pitch;
+    }
+
+    __device__ __forceinline__ T at(int step, int across) const
+    {
+        return K_MAJOR ? lines[across].at[step] : lines[step].at[across];
+    }
+};
+
+template <class T, bool A_K_MAJOR, bool B_K_MAJOR>
+__device__ __forceinline__ void sum_products(const Call &call, const Crowd &crowd, const T *own, int tile_m, int tile_n,
+                                             Run<T> (&sums)[TINY_COLUMNS])
+{
+    constexpr int SIDE = WIDE<T>, STRIPS = TINY_COLUMNS / SIDE;
+    Strip<T, A_K_MAJOR> a;
+    Strip<T, B_K_MAJOR> b[STRIPS];
+    a.start(crowd.a, own, tile_m);
+#pragma unroll
+    for (int strip = 0; strip < STRIPS; strip++)
+        b[strip].start(crowd.b, own, tile_n * STRIPS + strip);
+
+#pragma unroll 1
+    for (int left = call.k; left > 0; left -= SIDE) {
+        a.load_square(crowd.a, call.a.conjugate);
+#pragma unroll
+        for (auto &strip : b)
+            strip.load_square(crowd.b, call.b.conjugate);
+#pragma unroll
+        for (int i = 0; i < SIDE * TINY_COLUMNS * SIDE; i++) {
+            const int row = i % SIDE, column = i / SIDE % TINY_COLUMNS, step = i / SIDE / TINY_COLUMNS;
+            add_product(sums[column].at[row], a.at(step, row), b[column / SIDE].at(step, column % SIDE));
+        }
+    }
+}
+
+template <class T>
+__device__ __forceinline__ void sum_products(const Call &call, const Crowd &crowd, const T *own, int tile_m, int tile_n,
+                                             Run<T> (&sums)[TINY_COLUMNS])
+{
+    if (call.a.k_major && call.b.k_major)
+        sum_products<T, true, true>(call, crowd, own, tile_m, tile_n, sums);
+    else if (call.a.k_major)
+        sum_products<T, true, false>(call, crowd, own, tile_m, tile_n, sums);
+    else if (call.b.k_major)
+        sum_products<T, false, true>(call, crowd, own, tile_m, tile_n, sums);
+    else
+        sum_products<T, false, false>(call, crowd, own, tile_m, tile_n, sums);
+}
+
+template <class T>
+__device__ __forceinline__ void multiply_crowd(const Call &call, const Crowd &crowd)
+{
+    extern __shared__ uint4 shared[];
+    T *store = reinterpret_cast<T *>(shared);
+    Addresses<T> *addresses = reinterpret_cast<Addresses<T> *>(store + crowd.members * crowd.member_size);
+    const int first = blockIdx.x * crowd.members, members = min(crowd.members, call.batches - first);
+
+    if (call.k % WIDE<T> != 0) {
+        for (int i = threadIdx.x; i < members * crowd.member_size / WIDE<T>; i += blockDim.x)
+            shared[i] = {};
+    }
+    wait_for_earlier_kernels();
+    const Epilogue<T> epilogue(call);
+    if (epilogue.keeps_d())
+        return;
+    if (threadIdx.x < members) {
+        const Member member = call.member(first + threadIdx.x);
+        Addresses<T> &own = addresses[threadIdx.x];
+        own.target = epilogue.target(first + threadIdx.x);
+        if (epilogue.has_product()) {
+            own.input[0] = reinterpret_cast<const T *>(call.a.series.at(member));
+            own.input[1] = reinterpret_cast<const T *>(call.b.series.at(member));
+        }
+    }
+    __syncthreads();
+
+    int member = threadIdx.x;
+    const int tile_m = crowd.tiles_m.take(member), tile_n = crowd.tiles_n.take(member);
+    T *own = store + member * crowd.member_size;
+    Run<T> sums[TINY_COLUMNS] = {};
+    if (epilogue.has_product()) {
+        const auto fetch = [&](const Input &input, const Shelf &shelf, int which) {
+            if (input.wide)
+                fetch_input<T, WIDE<T>>(crowd, shelf, members, input.ld, addresses, which, store);
+            else
+                fetch_input<T, 1>(crowd, shelf, members, input.ld, addresses, which, store);
+        };
+        fetch(call.a, crowd.a, 0);
+        fetch(call.b, crowd.b, 1);
+        commit_copies();
+        wait_for_copies<0>();
+        __syncthreads();
+        if (member < members)
+            sum_products(call, crowd, own, tile_m, tile_n, sums);
+        __syncthreads();
+    }
+
+    if (member < members) {
+        constexpr int GROUPS = TINY_COLUMNS / WIDE<T>;
+        T *corner = own + tile_n * GROUPS * crowd.d.group_pitch + tile_m * WIDE<T>;
+#pragma unroll
+        for (int i = 0; i < TINY_COLUMNS; i++)
+            store_run(corner + i / WIDE<T> * crowd.d.group_pitch + i % WIDE<T> * crowd.d.pitch, sums[i]);
+    }
+    __syncthreads();
+    epilogue.with_writer([&](auto writer_for) { write_output(crowd, members, addresses, store, writer_for); });
+}
+
+template <class T>
+static __global__ void __launch_bounds__(TINY_MAX_THREADS, 4)
+    gemm_tiny(const __grid_constant__ Call call, const __grid_constant__ Crowd crowd)
+{
+    if constexpr (GEMMUX_COMPILED_SM >= 80)
+        multiply_crowd<T>(call, crowd);
+}
