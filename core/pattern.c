@@ -15,9 +15,11 @@ static bool glob_matches(const char *pattern, const char *text)
     const char *after_star = NULL, *star_end = NULL;
     while (*text) {
         if (*pattern == '*') {
+            if (pattern[1] == '\0')
+                return true;
             after_star = ++pattern;
             star_end = text;
-        } else if (*pattern == '?' || folded(*pattern) == folded(*text)) {
+        } else if (*pattern == *text || *pattern == '?' || folded(*pattern) == folded(*text)) {
             pattern++;
             text++;
         } else if (after_star) {
@@ -36,5 +38,6 @@ int32_t gemmux_kernel_matches(const gemmux_kernel_info *kernel, const char *patt
         return false;
     if ((kernel->kernel->flags & GEMMUX_KERNEL_VENDOR) && strcspn(pattern, "*?") < strcspn(pattern, "/"))
         return false;
-    return glob_matches(pattern, kernel->name) || glob_matches(pattern, kernel->plugin->name);
+    return glob_matches(pattern, kernel->name) ||
+           (!strchr(pattern, '/') && glob_matches(pattern, kernel->plugin->name));
 }
