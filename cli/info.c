@@ -1,5 +1,6 @@
 /* gemmux info: what this process would work with. */
 #include "cli/commands.h"
+#include "cli/families.h"
 #include "cli/options.h"
 
 #include <gemmux/inspect.h>
@@ -85,10 +86,12 @@ int cli_info(int argc, char **argv)
         { "config", 0, "FILE", "rules to try before the others", .text = &settings.config },
         { 0 },
     };
-    const cli_syntax syntax = { .about =
-                                    "Lists the devices, the plugins with their kernels, and the configs in force.\n"
-                                    "A file that was skipped as a plugin is listed with the reason.",
-                                .options = options };
+    const cli_syntax syntax = {
+        .about =
+            "Lists the devices, the plugins with their kernels, the plugin that each type runs on, and the configs\n"
+            "in force. A file that was skipped as a plugin is listed with the reason.",
+        .options = options
+    };
     int status = CLI_OK;
     if (!cli_parse(&syntax, &argc, argv, &status))
         return status;
@@ -98,6 +101,7 @@ int cli_info(int argc, char **argv)
     printf("gemmux %s\n\n", gemmux_version());
     print_devices();
     print_plugins();
+    cli_families_print(ctx);
     print_configs(ctx);
     gemmux_context_destroy(ctx);
     return CLI_OK;

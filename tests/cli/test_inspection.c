@@ -24,7 +24,7 @@ static const struct {
 } commands[] = {
     { { "info", "--config", "mine.json" },
       0,
-      { "junk: skipped: it is not a shared object", "cpu/portable", "[scratch, fail]",
+      { "junk: skipped: it is not a shared object", "cpu/portable", "[scratch, fail]", "\n  planar_f64   cpu ",
         "mine.json: 2 rules\n  shipped: " } },
     { { "info", "--config", "missing.json" }, 1, { "missing.json" } },
     { { "explain", SIZES, "--device", "cpu", "--config", "mine.json" },
