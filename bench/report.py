@@ -1,0 +1,172 @@
+#!/usr/bin/env python3
+"""Turns a results file of `gemmux bench` on an H100 into a Markdown table of its groups, and into a chart."""
+
+import argparse
+import csv
+import math
+import sys
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+from statistics import geometric_mean
+from typing import NamedTuple
+
+import h100
+
+
+class Row(NamedTuple):
+    """A figure is None where a time that it needs is missing."""
+
+    name: str
+    to_cublas: float | None
+    to_lt_best: float | None
+    of_limit: float | None
+
+
+Groups = dict[str, list[Row]]
+
+
+def read_row(cells: dict[str, str]) -> Row:
+    if not cells["us"]:
+        return Row(cells["name"], None, None, None)
+    us = float(cells["us"])
+    m, n, k, batch = (int(cells[size]) for size in ("m", "n", "k", "batch"))
+    to_cublas, to_lt_best = (float(cells[rival]) / us if cells[rival] else None for rival in ("peer_us", "lt_best_us"))
+    floor_us = batch * h100.floor_us(cells["in"], cells["out"], cells["math"], m, n, k)
+    return Row(cells["name"], to_cublas, to_lt_best, floor_us / us)
+
+
+def read_results(path: Path) -> tuple[dict[str, str], Groups]:
+    """Returns the settings in the file's comments, and its rows."""
+    lines = path.read_text(encoding="utf-8").splitlines()
+    comments = (line.removeprefix("#").partition(":") for line in lines if line.startswith("#"))
+    groups: Groups = {}
+    for cells in csv.DictReader(line for line in lines if not line.startswith("#")):
+        groups.setdefault(cells["group"], []).append(read_row(cells))
+    return {key.strip(): value.strip() for key, _, value in comments}, groups
+
+
+def all_rows(groups: Groups) -> list[Row]:
+    return [row for rows in groups.values() for row in rows]
+
+
+def ratios_of(rows: list[Row]) -> list[float]:
+    return [row.to_cublas for row in rows if row.to_cublas is not None]
+
+
+def mean_cell(figures: Iterable[float | None], rows: int, style: str) -> str:
+    """A mean that leaves rows out says so."""
+    known = [figure for figure in figures if figure is not None]
+    if not known:
+        return "-"
+    return format(geometric_mean(known), style) + (f" ({len(known)} of {rows} rows)" if len(known) < rows else "")
+
+
+def table_line(label: str, rows: list[Row]) -> str:
+    worst = min(rows, key=lambda row: row.to_cublas or 0)
+    cells = [
+        label,
+        str(len(rows)),
+        mean_cell((row.to_cublas for row in rows), len(rows), ".2f"),
+        f"{worst.to_cublas:.2f}, `{worst.name}`" if worst.to_cublas else f"no ratio, `{worst.name}`",
+        mean_cell((row.to_lt_best for row in rows), len(rows), ".2f"),
+        mean_cell((row.of_limit for row in rows), len(rows), ".0%"),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def table(groups: Groups) -> str:
+    head = ["| group | rows | to cuBLAS | worst row | to cuBLASLt's best | of the limit |", "|---" * 6 + "|"]
+    body = [table_line(f"`{group}`", rows) for group, rows in groups.items()]
+    return "\n".join([*head, *body, table_line("**all**", all_rows(groups))])
+
+
+WIDTH, LEFT, RIGHT, TOP, LINE = 760, 110, 690, 84, 24
+TICKS = [0.125, 0.25, 0.5, 0.8, 1, 1.25, 1.5, 2, 3, 4, 6, 8, 12, 16]
+INK, FAINT, GRID, FASTER, SLOWER = "#1f2328", "#59636e", "#e1e4e8", "#0969da", "#d1600f"
+FONT = f'font-family="Helvetica, Arial, sans-serif" font-size="13" fill="{INK}"'
+
+
+class Scale(NamedTuple):
+    """Logarithmic, so that twice as fast and twice as slow are equally far from 1."""
+
+    least: float
+    most: float
+
+    def x(self, ratio: float) -> float:
+        return round(LEFT + (RIGHT - LEFT) * math.log(ratio / self.least) / math.log(self.most / self.least), 1)
+
+
+def text(x: float, y: float, words: str, anchor: str = "start", style: str = "") -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" {style}>{escape(words)}</text>'
+
+
+def colour_of(ratio: float) -> str:
+    return FASTER if ratio >= 1 else SLOWER
+
+
+def draw_group(scale: Scale, y: int, label: str, rows: list[Row], overall: bool) -> list[str]:
+    weight = 'font-weight="600"' if overall else ""
+    shapes = [text(LEFT - 12, y + 4, label, "end", weight)]
+    ratios = ratios_of(rows)
+    if not ratios:
+        return shapes
+    mean = geometric_mean(ratios)
+    start, end = sorted([scale.x(1), scale.x(mean)])
+    shapes += [
+        f'<rect x="{start}" y="{y - 8}" width="{end - start:.1f}" height="16" fill="{colour_of(mean)}" opacity="0.3"/>',
+        text(WIDTH - 20, y + 4, f"{mean:.2f}×", "end", weight),
+    ]
+    dots = [] if overall else ratios
+    return shapes + [
+        f'<circle cx="{scale.x(dot)}" cy="{y}" r="3" fill="{colour_of(dot)}" opacity="0.8"/>' for dot in dots
+    ]
+
+
+def chart(settings: dict[str, str], groups: Groups) -> str:
+    rows = all_rows(groups)
+    ratios = ratios_of(rows)
+    scale = Scale(min([0.8, *ratios]) / 1.05, max([1.5, *ratios]) * 1.05)
+    bottom = TOP + LINE * (len(groups) + 1)
+    faint = f'fill="{FAINT}"'
+    title = f"Speed relative to cuBLAS {settings.get('cublas', '')} on an {settings['gpu']}"
+    missing = f" Without a ratio: {len(rows) - len(ratios)}." if len(ratios) < len(rows) else ""
+    shapes = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 30}" width="{WIDTH}" {FONT}>',
+        '<rect width="100%" height="100%" fill="white"/>',
+        text(20, 30, title, style='font-size="16" font-weight="600"'),
+        text(
+            20, 52, f"A dot is one of {len(rows)} problems, and a bar its group's geometric mean.{missing}", style=faint
+        ),
+    ]
+    for tick in (tick for tick in TICKS if scale.least <= tick <= scale.most):
+        shapes.append(f'<path d="M{scale.x(tick)} {TOP - 14}V{bottom - 8}" stroke="{INK if tick == 1 else GRID}"/>')
+        shapes.append(text(scale.x(tick), bottom + 10, f"{tick:g}×", "middle", faint))
+    for line, (group, its_rows) in enumerate(groups.items()):
+        shapes += draw_group(scale, TOP + LINE * line, group, its_rows, overall=False)
+    shapes += draw_group(scale, bottom - LINE, "all", rows, overall=True)
+    return "\n".join([*shapes, "</svg>", ""])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, help="such as bench/results/h100.csv")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="where the chart goes")
+    options = parser.parse_args()
+    try:
+        settings, groups = read_results(options.results)
+        if not groups:
+            sys.exit(f"{options.results} has no rows")
+        if "H100" not in settings.get("gpu", ""):
+            print(f"warning: {options.results} is not from an H100, whose limits the table uses", file=sys.stderr)
+        if options.chart:
+            options.chart.write_text(chart({"gpu": "unnamed device"} | settings, groups), encoding="utf-8")
+    except OSError as error:
+        sys.exit(str(error))
+    except (KeyError, TypeError, ValueError) as error:
+        sys.exit(f"{options.results} is not a results file with the suite's columns: {error!r}")
+    print(table(groups))
+
+
+if __name__ == "__main__":
+    main()
