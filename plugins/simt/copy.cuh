@@ -1,7 +1,9 @@
 /* Asynchronous copies from global to shared memory, which GPUs have from SM 80. */
 #pragma once
 
-#include <stdint.h>
+#include "plugins/common/ampere/ptx.cuh"
+
+using ampere::commit_copies, ampere::wait_for_copies;
 
 __device__ __forceinline__ uint32_t shared_address(const void *pointer)
 {
@@ -24,15 +26,4 @@ __device__ __forceinline__ void copy_async(uint32_t to, const void *from, bool w
                      :
                      : "r"(to), "l"(from), "r"(int(wanted)), "r"(reads ? BYTES : 0), "n"(BYTES)
                      : "memory");
-}
-
-__device__ __forceinline__ void commit_copies()
-{
-    asm volatile("cp.async.commit_group;" ::: "memory");
-}
-
-template <int PENDING>
-__device__ __forceinline__ void wait_for_copies()
-{
-    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
