@@ -1,5 +1,6 @@
 /* The cpu plugin: one packed and threaded method for every problem, as a kernel for each instruction set. */
 #include "plugins/common/epilogue.h"
+#include "plugins/cpu/copy.h"
 #include "plugins/cpu/pool.h"
 #include "plugins/cpu/scratch.h"
 #include "plugins/cpu/task.h"
@@ -73,7 +74,7 @@ enum { KERNELS = sizeof variants / sizeof *variants };
 const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *given_host)
 {
     static gemmux_kernel kernels[KERNELS];
-    static const gemmux_kernel *list[KERNELS + 1];
+    static const gemmux_kernel *list[KERNELS + 2] = { [KERNELS] = &gemmux_cpu_copy };
     static const gemmux_plugin plugin = { sizeof plugin, "packed and threaded kernels for the CPU", list };
 
     host = given_host;

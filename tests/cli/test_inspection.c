@@ -29,7 +29,7 @@ static const struct {
     { { "info", "--config", "missing.json" }, 1, { "missing.json" } },
     { { "explain", SIZES, "--device", "cpu", "--config", "mine.json" },
       0,
-      { "kernel     picky/tn", "pack A by rows", "wide (mine.json:2): n is 8", "12.5 us, slower",
+      { "kernel     picky/tn", "pack A by rows", "wide (mine.json:2): n is 8", "11.5 us, slower",
         "does not implement f32" } },
     { { "explain", SIZES, "--device", "cpu", "--config", "mine.json", "--workspace", "0" },
       0,

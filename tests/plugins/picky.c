@@ -80,7 +80,7 @@ static const char *copy_supports(const gemmux_kernel *self, const gemmux_query *
 {
     (void)self;
     (void)query;
-    offer->microseconds = 1;
+    offer->microseconds = 0; /* so that it is chosen over cpu/copy */
     return NULL;
 }
 

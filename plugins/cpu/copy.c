@@ -1,0 +1,114 @@
+/* Copies any view into any other. It goes by tiles, so that a transposition uses the whole of each cache line, and
+ * works out the offsets of a tile's rows and columns only once. */
+#include "plugins/cpu/copy.h"
+
+#include "plugins/common/matrix.h"
+
+#include <string.h>
+
+enum { TILE = 32 };
+
+#define NANOSECONDS_PER_PART 3.0
+
+/* One side of the copy of one tile. */
+typedef struct tile {
+    gemmux_matrix matrix;
+    int64_t rows[TILE], columns[TILE];
+} tile;
+
+static void place(tile *t, int64_t top, int rows, int64_t left, int columns)
+{
+    for (int i = 0; i < rows; i++)
+        t->rows[i] = gemmux_matrix_row(&t->matrix, top + i);
+    for (int i = 0; i < columns; i++)
+        t->columns[i] = gemmux_matrix_column(&t->matrix, left + i);
+}
+
+/* Inlined for each size, which makes its memcpy one move. */
+static inline __attribute__((always_inline)) void copy_parts(const tile *from, const tile *to, int rows, int columns,
+                                                             int64_t size)
+{
+    const uint64_t sign = UINT64_C(1) << (8 * size - 1);
+    const uint64_t flip =
+        gemmux_matrix_is_conjugate(&from->matrix) != gemmux_matrix_is_conjugate(&to->matrix) ? sign : 0;
+
+    for (int column = 0; column < columns; column++) {
+        for (int row = 0; row < rows; row++) {
+            const int64_t source = size * gemmux_matrix_locate(&from->matrix, from->rows[row] + from->columns[column]);
+            const int64_t target = size * gemmux_matrix_locate(&to->matrix, to->rows[row] + to->columns[column]);
+            memcpy((char *)to->matrix.real + target, (const char *)from->matrix.real + source, (size_t)size);
+            if (to->matrix.imag) {
+                uint64_t bits = 0;
+                memcpy(&bits, (const char *)from->matrix.imag + source, (size_t)size);
+                bits ^= flip;
+                memcpy((char *)to->matrix.imag + target, &bits, (size_t)size);
+            }
+        }
+    }
+}
+
+static void copy_tile(const tile *from, const tile *to, int rows, int columns)
+{
+    switch (gemmux_type_size(from->matrix.part)) {
+    case 1:
+        copy_parts(from, to, rows, columns, 1);
+        break;
+    case 2:
+        copy_parts(from, to, rows, columns, 2);
+        break;
+    case 4:
+        copy_parts(from, to, rows, columns, 4);
+        break;
+    default:
+        copy_parts(from, to, rows, columns, 8);
+    }
+}
+
+static int within_tile(int64_t left)
+{
+    return left < TILE ? (int)left : TILE;
+}
+
+static gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state,
+                         const gemmux_args *args)
+{
+    (void)self, (void)state;
+    for (int64_t batch = 0; batch < gemmux_problem_batches(problem); batch++) {
+        tile from = { .matrix = gemmux_matrix_at(problem, &problem->a, args->a, args->a_imag, batch) };
+        tile to = { .matrix = gemmux_matrix_at(problem, &problem->d, args->d, args->d_imag, batch) };
+        for (int64_t left = 0; left < problem->n; left += TILE) {
+            for (int64_t top = 0; top < problem->m; top += TILE) {
+                const int rows = within_tile(problem->m - top), columns = within_tile(problem->n - left);
+                place(&from, top, rows, left, columns);
+                place(&to, top, rows, left, columns);
+                copy_tile(&from, &to, rows, columns);
+            }
+        }
+    }
+    return GEMMUX_OK;
+}
+
+static const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
+{
+    const gemmux_problem *problem = query->problem;
+    const double parts = (double)problem->m * (double)problem->n * (double)gemmux_problem_batches(problem) *
+                         (gemmux_type_is_complex(problem->d.type) ? 2 : 1);
+    (void)self;
+    offer->microseconds = 1e-3 * NANOSECONDS_PER_PART * parts;
+    return NULL;
+}
+
+const gemmux_kernel gemmux_cpu_copy = {
+    .struct_size = sizeof(gemmux_kernel),
+    .name = "copy",
+    .summary = "copies any view into any other",
+    .device = GEMMUX_DEVICE_CPU,
+    .operation = GEMMUX_OPERATION_COPY,
+    .features = (GEMMUX_FEATURE_TYPE(GEMMUX_PLANAR_F64 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_F16)) | GEMMUX_FEATURE_BATCH |
+                GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_POINTER_ARRAYS | GEMMUX_FEATURE_ANY_STRIDES |
+                GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED | GEMMUX_FEATURE_CONJUGATE,
+    .tile_m = TILE,
+    .tile_n = TILE,
+    .supports = supports,
+    .run = run,
+};
