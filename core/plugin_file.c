@@ -14,25 +14,35 @@
 
 enum { MAX_KERNELS = 4096, MAX_NAME = 100, MAX_STATE_SIZE = 1 << 24 };
 
-typedef const gemmux_plugin *entry_function(const gemmux_host *host);
-
 static const gemmux_host host = { sizeof host, gemmux_fail, gemmux_log };
+
+static gemmux_loaded_plugin *create(const char *name, size_t name_length, const char *path)
+{
+    gemmux_loaded_plugin *plugin = calloc(1, sizeof *plugin);
+    char *own_path = strdup(path), *own_name = strndup(name, name_length);
+    if (!plugin || !own_path || !own_name) {
+        free(plugin);
+        free(own_path);
+        free(own_name);
+        return NULL;
+    }
+    plugin->info = (gemmux_plugin_info){ sizeof plugin->info, .name = own_name, .path = own_path, .summary = "" };
+    return plugin;
+}
 
 gemmux_loaded_plugin *gemmux_plugin_new(const char *path)
 {
     const char *file = strrchr(path, '/') + 1;
     const size_t length = strlen(file), suffix = strlen(".so");
-    gemmux_loaded_plugin *plugin = calloc(1, sizeof *plugin);
-    char *own_path = strdup(path);
-    char *name =
-        strndup(file, length > suffix && strcmp(file + length - suffix, ".so") == 0 ? length - suffix : length);
-    if (!plugin || !own_path || !name) {
-        free(plugin);
-        free(own_path);
-        free(name);
-        return NULL;
-    }
-    plugin->info = (gemmux_plugin_info){ sizeof plugin->info, .name = name, .path = own_path, .summary = "" };
+    const bool has_suffix = length > suffix && strcmp(file + length - suffix, ".so") == 0;
+    return create(file, has_suffix ? length - suffix : length, path);
+}
+
+gemmux_loaded_plugin *gemmux_plugin_new_in_program(const char *name, gemmux_plugin_entry *entry)
+{
+    gemmux_loaded_plugin *plugin = create(name, strlen(name), "");
+    if (plugin)
+        plugin->entry = entry;
     return plugin;
 }
 
@@ -123,11 +133,11 @@ static gemmux_status explain_missing_entry(void *library)
 }
 
 /* The same file may be loaded twice, but its entry is called only once. */
-static const gemmux_plugin *enter(entry_function *entry)
+static const gemmux_plugin *enter(gemmux_plugin_entry *entry)
 {
     static struct visit {
         struct visit *next;
-        entry_function *entry;
+        gemmux_plugin_entry *entry;
         const gemmux_plugin *table;
     } * visits;
     for (const struct visit *visit = visits; visit; visit = visit->next)
@@ -144,19 +154,25 @@ static const gemmux_plugin *enter(entry_function *entry)
     return table;
 }
 
-gemmux_status gemmux_plugin_open(gemmux_loaded_plugin *plugin)
+static gemmux_status find_entry(gemmux_loaded_plugin *plugin)
 {
-    if (!is_name(plugin->info.name, NAME_CHARACTERS "-."))
-        return REFUSE("its name is not 1 to %d letters, digits, '_', '-' and '.'", MAX_NAME);
     const gemmux_status status = gemmux_elf_check(plugin->info.path);
     if (status != GEMMUX_OK)
         return status;
     void *library = dlopen(plugin->info.path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return REFUSE("%s", dlerror());
-    entry_function *entry = (entry_function *)dlsym(library, "gemmux_plugin_v1");
-    if (!entry)
-        return explain_missing_entry(library);
-    const gemmux_plugin *table = enter(entry);
+    plugin->entry = (gemmux_plugin_entry *)dlsym(library, "gemmux_plugin_v1");
+    return plugin->entry ? GEMMUX_OK : explain_missing_entry(library);
+}
+
+gemmux_status gemmux_plugin_open(gemmux_loaded_plugin *plugin)
+{
+    if (!is_name(plugin->info.name, NAME_CHARACTERS "-."))
+        return REFUSE("its name is not 1 to %d letters, digits, '_', '-' and '.'", MAX_NAME);
+    const gemmux_status status = plugin->entry ? GEMMUX_OK : find_entry(plugin);
+    if (!plugin->entry)
+        return status;
+    const gemmux_plugin *table = enter(plugin->entry);
     return table ? adopt_table(plugin, table) : GEMMUX_ERROR_PLUGIN;
 }

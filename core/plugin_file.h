@@ -14,12 +14,16 @@ typedef struct gemmux_loaded_kernel {
 /* Never freed or unloaded: queued work and captured graphs may need a plugin's code at any later time. */
 typedef struct gemmux_loaded_plugin {
     gemmux_plugin_info info;
+    gemmux_plugin_entry *entry; /* NULL until its file is open */
     int32_t kernel_count;
     gemmux_loaded_kernel *kernels;
 } gemmux_loaded_plugin;
 
 /* Records a file as a plugin without opening it. `path` is absolute. NULL if memory runs out. */
 gemmux_loaded_plugin *gemmux_plugin_new(const char *path);
+
+/* The same for a plugin that has no file. */
+gemmux_loaded_plugin *gemmux_plugin_new_in_program(const char *name, gemmux_plugin_entry *entry);
 
 /* Gives the plugin its kernels. The message of a failure leaves out the path. Only one thread at a time may call it. */
 gemmux_status gemmux_plugin_open(gemmux_loaded_plugin *plugin);

@@ -42,7 +42,7 @@ static gemmux_status publish(gemmux_loaded_plugin *added, const gemmux_loaded_pl
                  kernels = (size_t)old->kernel_count + (size_t)added->kernel_count;
     gemmux_registry *registry = calloc(1, sizeof *registry + (plugins + 2 * kernels) * sizeof(void *));
     if (!registry)
-        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the plugin %s", added->info.path);
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the plugin %s", added->info.name);
     registry->previous = old;
     registry->plugins = (gemmux_loaded_plugin **)(registry + 1);
     registry->kernels = (const gemmux_loaded_kernel **)(registry->plugins + plugins);
@@ -182,6 +182,26 @@ static void discard(gemmux_loaded_plugin *plugin)
     free(plugin);
 }
 
+/* Takes over `added`, which is NULL if memory ran out. Messages call it `label`. */
+static gemmux_status add_or_replace(gemmux_loaded_plugin *added, const char *label, const gemmux_plugin_info **plugin)
+{
+    if (!added)
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the plugin %s", label);
+    gemmux_registry_get();
+    gemmux_lock();
+    gemmux_status status = gemmux_plugin_open(added);
+    if (status == GEMMUX_OK)
+        status = publish(added, plugin_in_use(current, added->info.name));
+    gemmux_unlock();
+    if (status != GEMMUX_OK) {
+        discard(added);
+        return gemmux_fail(status, "%s: %s", label, gemmux_last_error());
+    }
+    if (plugin)
+        *plugin = &added->info;
+    return GEMMUX_OK;
+}
+
 gemmux_status gemmux_plugin_load(const char *path, const gemmux_plugin_info **plugin)
 {
     char absolute[PATH_MAX + NAME_MAX + 2];
@@ -191,21 +211,14 @@ gemmux_status gemmux_plugin_load(const char *path, const gemmux_plugin_info **pl
         return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "path is NULL");
     if (!make_absolute(path, absolute, sizeof absolute))
         return gemmux_fail(GEMMUX_ERROR_PLUGIN, "%s: it cannot be opened: %s", path, strerror(errno));
-    gemmux_registry_get();
-    gemmux_loaded_plugin *loaded = gemmux_plugin_new(absolute);
-    if (!loaded)
-        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the plugin %s", path);
+    return add_or_replace(gemmux_plugin_new(absolute), path, plugin);
+}
 
-    gemmux_lock();
-    gemmux_status status = gemmux_plugin_open(loaded);
-    if (status == GEMMUX_OK)
-        status = publish(loaded, plugin_in_use(current, loaded->info.name));
-    gemmux_unlock();
-    if (status != GEMMUX_OK) {
-        discard(loaded);
-        return gemmux_fail(status, "%s: %s", path, gemmux_last_error());
-    }
+gemmux_status gemmux_plugin_register(const char *name, gemmux_plugin_entry *entry, const gemmux_plugin_info **plugin)
+{
     if (plugin)
-        *plugin = &loaded->info;
-    return GEMMUX_OK;
+        *plugin = NULL;
+    if (!name || !entry)
+        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "%s is NULL", name ? "entry" : "name");
+    return add_or_replace(gemmux_plugin_new_in_program(name, entry), name, plugin);
 }

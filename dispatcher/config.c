@@ -40,7 +40,10 @@ static gemmux_rules *read_beside(const gemmux_plugin_info *plugin)
 {
     char path[2 * PATH_MAX];
     gemmux_rules *rules = NULL;
-    const int folder = (int)(strrchr(plugin->path, '/') - plugin->path);
+    const char *slash = strrchr(plugin->path, '/');
+    if (!slash) /* the program registered it */
+        return NULL;
+    const int folder = (int)(slash - plugin->path);
     snprintf(path, sizeof path, "%.*s/%s.json", folder, plugin->path, plugin->name);
     if (!plugin->skipped && access(path, F_OK) == 0 && gemmux_rules_load(path, &rules) != GEMMUX_OK)
         gemmux_warn("ignoring the rules of the plugin %s: %s", plugin->name, gemmux_last_error());

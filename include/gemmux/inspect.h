@@ -15,8 +15,8 @@ GEMMUX_API gemmux_status gemmux_device_typical(int32_t sm, gemmux_device *device
 /* Plugins are loaded once for the process, when first needed, and what these functions return lives as long. */
 typedef struct gemmux_plugin_info {
     uint64_t struct_size;
-    const char *name, *path, *summary;
-    const char *skipped; /* why it is not in use, or NULL */
+    const char *name, *path, *summary; /* the path is "" if the program registered it */
+    const char *skipped;               /* why it is not in use, or NULL */
 } gemmux_plugin_info;
 
 typedef struct gemmux_kernel_info {
@@ -32,6 +32,12 @@ GEMMUX_API const gemmux_kernel_info *gemmux_kernel_at(int32_t index);
 
 /* Loads one more plugin, which takes the place of any other of its name. `plugin` may be NULL. */
 GEMMUX_API gemmux_status gemmux_plugin_load(const char *path, const gemmux_plugin_info **plugin);
+
+/* The same for a table of kernels in the program's own code, which must last as long as the process. `entry` does what
+ * a plugin's gemmux_plugin_v1 does, and calls the library only through `host`. `name` is copied. No rule names these
+ * kernels yet: select them with a pattern or a config. */
+GEMMUX_API gemmux_status gemmux_plugin_register(const char *name, gemmux_plugin_entry *entry,
+                                                const gemmux_plugin_info **plugin);
 
 /* Whether a pattern, in which `*` stands for any text and `?` for any character, selects a kernel. Letter case does not
  * count, and a plugin's name alone selects all of its kernels. */

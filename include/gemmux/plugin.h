@@ -107,6 +107,8 @@ typedef struct gemmux_host {
     void (*log)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 } gemmux_host;
 
+typedef const gemmux_plugin *gemmux_plugin_entry(const gemmux_host *host);
+
 /* The entry, called once. It makes no CUDA call. To decline, call host->fail with the reason and return NULL. */
 GEMMUX_API const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host);
 

@@ -151,6 +151,86 @@ START_TEST(patterns_select_kernels)
 }
 END_TEST
 
+static const char *supports_all(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
+{
+    (void)self, (void)query, (void)offer;
+    return NULL;
+}
+
+static const gemmux_host *own_host;
+
+/* It refuses to work, which shows both that it was reached and that it has the host. */
+static gemmux_status run_own(const gemmux_kernel *self, const gemmux_problem *problem, const void *state,
+                             const gemmux_args *args)
+{
+    (void)problem, (void)state, (void)args;
+    return (own_host->fail)(GEMMUX_ERROR_PLUGIN, "%s was reached", self->name); /* Check has a macro `fail` */
+}
+
+static const gemmux_plugin *own_entry(const gemmux_host *host)
+{
+    static const gemmux_kernel kernel = { sizeof kernel,
+                                          "only",
+                                          .device = GEMMUX_DEVICE_CPU,
+                                          .features = GEMMUX_FEATURE_TYPE(GEMMUX_F32),
+                                          .supports = supports_all,
+                                          .run = run_own };
+    static const gemmux_kernel *const kernels[] = { &kernel, NULL };
+    static const gemmux_plugin plugin = { sizeof plugin, "in the test", kernels };
+    own_host = host;
+    return &plugin;
+}
+
+static const gemmux_plugin *empty_entry(const gemmux_host *host)
+{
+    static const gemmux_plugin plugin = { .struct_size = sizeof plugin };
+    (void)host;
+    return &plugin;
+}
+
+static gemmux_status multiply_ones(gemmux_context *ctx)
+{
+    const float one = 1;
+    float product = 0;
+    return gemmux_sgemm(ctx, GEMMUX_COL_MAJOR, GEMMUX_OP_N, GEMMUX_OP_N, 1, 1, 1, 1, &one, 1, &one, 1, 0, &product, 1,
+                        NULL);
+}
+
+START_TEST(registered_kernels_reach_a_call_that_was_cached)
+{
+    const gemmux_plugin_info *plugin = NULL;
+    gemmux_context *ctx = fixture_context((gemmux_context_options){ .kernel = "own" });
+    fixture_watch_stderr();
+    assert_ok(multiply_ones(ctx));
+    assert_ok(gemmux_plugin_register("own", own_entry, &plugin));
+    ck_assert(plugin == plugin_at_path("") && kernel_named("own/only")->plugin == plugin);
+    assert_refused("own", multiply_ones(ctx), GEMMUX_ERROR_PLUGIN, "only was reached");
+    assert_ok(multiply_ones(NULL));
+}
+END_TEST
+
+static const struct {
+    const char *name;
+    gemmux_plugin_entry *entry;
+    gemmux_status status;
+    const char *blames;
+} bad_registrations[] = {
+    { NULL, own_entry, GEMMUX_ERROR_ARGUMENT, "name is NULL" },
+    { "own", NULL, GEMMUX_ERROR_ARGUMENT, "entry is NULL" },
+    { "a/b", own_entry, GEMMUX_ERROR_PLUGIN, "a/b: its name is not" },
+    { "cpu", empty_entry, GEMMUX_ERROR_PLUGIN, "cpu: it has no kernels" },
+};
+
+START_TEST(bad_registration_changes_nothing)
+{
+    const gemmux_plugin_info *plugin = gemmux_plugin_at(0);
+    const char *blames = bad_registrations[_i].blames;
+    assert_refused(blames, gemmux_plugin_register(bad_registrations[_i].name, bad_registrations[_i].entry, &plugin),
+                   bad_registrations[_i].status, blames);
+    ck_assert(!plugin && !plugin_at_path("") && kernel_named("cpu/portable"));
+}
+END_TEST
+
 Suite *loader_suite(void)
 {
     Suite *suite = suite_create("loader");
@@ -160,5 +240,7 @@ Suite *loader_suite(void)
     test_add_table(tcase, other_file_is_skipped, other_files);
     tcase_add_test(tcase, first_of_a_name_wins_and_the_working_folder_is_not_searched);
     tcase_add_test(tcase, patterns_select_kernels);
+    tcase_add_test(tcase, registered_kernels_reach_a_call_that_was_cached);
+    test_add_table(tcase, bad_registration_changes_nothing, bad_registrations);
     return suite;
 }
