@@ -63,7 +63,7 @@ static gemmux_rules *environment_rules(void)
 /* Leaves a context that works even if it fails. */
 static gemmux_status initialise(gemmux_context *ctx, const gemmux_context_options *options)
 {
-    const char *pattern = options->kernel ? options->kernel : getenv("GEMMUX_KERNEL");
+    const char *pattern = options->kernel ? options->kernel : getenv(GEMMUX_KERNEL_VARIABLE);
     const bool forces = pattern && *pattern;
     ctx->device = options->device;
     ctx->threads = options->threads;
@@ -73,8 +73,8 @@ static gemmux_status initialise(gemmux_context *ctx, const gemmux_context_option
     gemmux_pool_init(&ctx->pool, (gemmux_allocator){ options->allocate, options->release, options->user },
                      ctx->workspace_limit);
     ctx->forced.pattern = forces ? strdup(pattern) : NULL;
-    gemmux_forced_init(&ctx->forced, options->kernel ? "the context's options" : "GEMMUX_KERNEL", ctx->forced.pattern,
-                       NULL);
+    gemmux_forced_init(&ctx->forced, options->kernel ? "the context's options" : GEMMUX_KERNEL_VARIABLE,
+                       ctx->forced.pattern, NULL);
     if (forces && !ctx->forced.pattern)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the kernel pattern");
     return options->config ? gemmux_context_load_config(ctx, options->config) : GEMMUX_OK;

@@ -4,6 +4,8 @@
 #include "dispatcher/config.h"
 #include "dispatcher/workspace/workspace.h"
 
+#define GEMMUX_KERNEL_VARIABLE "GEMMUX_KERNEL"
+
 struct gemmux_context {
     gemmux_device_kind device;
     int32_t threads;

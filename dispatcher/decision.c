@@ -67,6 +67,8 @@ gemmux_status gemmux_decision_make(const gemmux_chooser *chooser, const gemmux_r
     gemmux_status status = gemmux_decision_sketch(chooser, request, NULL, decision);
     if (status == GEMMUX_OK && decision->schedule)
         status = prepare(decision->schedule, request->device);
+    if (status == GEMMUX_OK && decision->schedule)
+        decision->schedule->tally = gemmux_account_tally(chooser, request);
     if (status != GEMMUX_OK)
         gemmux_decision_clear(decision);
     else if (decision->schedule && gemmux_log_enabled())

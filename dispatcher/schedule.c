@@ -208,6 +208,7 @@ static bool advance(const gemmux_schedule *schedule, int64_t *start)
 
 gemmux_status gemmux_schedule_run(const gemmux_schedule *schedule, const gemmux_args *args)
 {
+    gemmux_account_count(schedule->tally);
     if (schedule->direct)
         return run_step(schedule->passes[0], GEMMUX_MULTIPLY, args);
     int64_t start[GEMMUX_AXES] = { 0 };

@@ -3,6 +3,7 @@
 #define GEMMUX_DISPATCHER_SCHEDULE_H
 
 #include "core/args.h"
+#include "dispatcher/account.h"
 #include "dispatcher/panel.h"
 #include "dispatcher/steps.h"
 
@@ -20,6 +21,7 @@ typedef struct gemmux_schedule {
     uint64_t workspace_size;
     bool direct;                        /* one run of one kernel */
     gemmux_pass *passes[GEMMUX_SHAPES]; /* NULL for a shape that no panel has */
+    gemmux_tally *tally;                /* of its runs, or NULL */
 } gemmux_schedule;
 
 /* Takes a route that was found for this request. Makes no CUDA call. */
