@@ -5,15 +5,50 @@
 #include "cli/options.h"
 #include "cli/progress.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct session {
+    const bench_check_options *options;
+    const char *plugin_path; /* as it was given, or NULL */
     const gemmux_kernel_info **kernels;
     int count, cases;
     int grades[BENCH_FLUNKED + 1];
     cli_progress progress;
 } session;
+
+static void print_shell_word(const char *word)
+{
+    const bool plain = !word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./")];
+
+    fputs(plain ? "" : "'", stdout);
+    for (; *word; word++)
+        printf(*word == '\'' ? "'\\%c'" : "%c", *word);
+    fputs(plain ? "" : "'", stdout);
+}
+
+/* Gives every option on which the cases or the verdict depend. */
+static void print_repeat_command(const session *s, const gemmux_kernel_info *kernel, int case_number)
+{
+    fputs("  to repeat: ", stdout);
+    print_shell_word(program_invocation_name);
+    fputs(" check", stdout);
+    if (s->plugin_path) {
+        fputs(" --plugin ", stdout);
+        print_shell_word(s->plugin_path);
+    }
+    printf(" --kernel %s%s", kernel->name, s->options->quick ? " --quick" : "");
+    if (s->options->seed)
+        printf(" --seed %" PRIu64, s->options->seed);
+    if (s->options->case_seconds > 0)
+        printf(" --timeout %.0f", s->options->case_seconds);
+    if (case_number)
+        printf(" --case %d", case_number);
+    putchar('\n');
+}
 
 static void report(void *user, const gemmux_kernel_info *kernel, const bench_verdict *verdict)
 {
@@ -30,6 +65,8 @@ static void report(void *user, const gemmux_kernel_info *kernel, const bench_ver
     else
         printf("passed %4d cases in %.1f s%s%s\n", verdict->cases, verdict->seconds,
                *verdict->text ? "; it never accepted " : "", verdict->text);
+    if (verdict->grade == BENCH_FLUNKED)
+        print_repeat_command(s, kernel, verdict->case_number);
     fflush(stdout);
 }
 
@@ -58,17 +95,15 @@ static bool select_kernels(session *s, const char *patterns, const gemmux_plugin
     return s->kernels && (s->count > 0 || bench_fail("no kernel matches; `gemmux info` lists them"));
 }
 
-static int run_session(session *s, const bench_check_options *options)
+static int run_session(session *s)
 {
     const double start = bench_seconds();
 
     s->progress = cli_progress_start(s->count);
-    const bool ran = bench_check(s->kernels, s->count, options);
+    const bool ran = bench_check(s->kernels, s->count, s->options);
     cli_progress_clear(&s->progress);
     printf("\n%d passed, %d failed, %d skipped; %d cases in %.1f s\n", s->grades[BENCH_PASSED],
            s->grades[BENCH_FLUNKED], s->grades[BENCH_SKIPPED], s->cases, bench_seconds() - start);
-    if (s->grades[BENCH_FLUNKED])
-        puts("To repeat one case, add --kernel NAME --case NUMBER to this command.");
     fflush(stdout);
     if (!ran)
         return cli_fail("%s", bench_error());
@@ -108,11 +143,15 @@ int cli_check(int argc, char **argv)
 
     if (!cli_parse(&syntax, &argc, argv, &status))
         return status;
+    if (!check.in_process && !bench_check_loading(path, (double)timeout))
+        return cli_fail("%s", bench_error());
     if (path && gemmux_plugin_load(path, &plugin) != GEMMUX_OK)
         return cli_fail("%s", gemmux_last_error());
+    s.options = &check;
+    s.plugin_path = path;
     check.seed = (uint64_t)seed;
     check.case_seconds = (double)timeout;
-    status = select_kernels(&s, patterns, plugin, device) ? run_session(&s, &check) : cli_fail("%s", bench_error());
+    status = select_kernels(&s, patterns, plugin, device) ? run_session(&s) : cli_fail("%s", bench_error());
     free(s.kernels);
     return status;
 }

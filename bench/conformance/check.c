@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { POLL_MICROSECONDS = 5000 };
+enum { POLL_MICROSECONDS = 5000, LOADING_SECONDS = 60 };
 
 /* The memory that both processes see. */
 typedef struct board {
@@ -54,14 +54,53 @@ static void examine(session *s)
         bench_examiner_close(&examiner);
 }
 
+static const char *fate(bool hung, int status)
+{
+    return hung ? "hung" : WIFSIGNALED(status) ? "crashed: " : "ended the process";
+}
+
+static const char *cause(bool hung, int status)
+{
+    return !hung && WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "";
+}
+
+static bool survives_loading(const char *path, double seconds, const char *culprit)
+{
+    enum { SURVIVED = 77 }; /* not 0, with which a plugin might exit */
+    int status = 0;
+
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child < 0)
+        return bench_fail("cannot start a process: %s", strerror(errno));
+    if (child == 0) {
+        alarm(seconds > 0 ? (unsigned)seconds : LOADING_SECONDS);
+        close(STDERR_FILENO); /* the caller will load them again, and warn of the same things */
+        if (path)
+            gemmux_plugin_load(path, NULL);
+        else
+            gemmux_plugin_at(0);
+        _exit(SURVIVED);
+    }
+    waitpid(child, &status, 0);
+    const bool hung = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
+    return (WIFEXITED(status) && WEXITSTATUS(status) == SURVIVED) ||
+           bench_fail("while it was being loaded, %s %s%s", culprit, fate(hung, status), cause(hung, status));
+}
+
+bool bench_check_loading(const char *path, double seconds)
+{
+    return survives_loading(NULL, seconds, "a plugin on the search path") &&
+           (!path || survives_loading(path, seconds, path));
+}
+
 static void blame(board *b, bool hung, int status)
 {
     bench_verdict *verdict = &b->verdicts[b->finished];
-    const char *fate = hung ? "it hung" : WIFSIGNALED(status) ? "it crashed: " : "it ended the process";
 
-    *verdict = (bench_verdict){ .grade = BENCH_FLUNKED };
-    snprintf(verdict->text, sizeof verdict->text, "%s    %s%s\n", b->watch.activity, fate,
-             !hung && WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "");
+    *verdict = (bench_verdict){ .grade = BENCH_FLUNKED, .case_number = b->watch.case_number };
+    snprintf(verdict->text, sizeof verdict->text, "%s    it %s%s\n", b->watch.activity, fate(hung, status),
+             cause(hung, status));
     b->finished++;
 }
 
@@ -72,6 +111,7 @@ static bool supervise(session *s)
     int status = 0;
 
     b->watch.deadline = 0;
+    b->watch.case_number = 0;
     b->watch.activity[0] = '\0';
     b->retired = false;
     fflush(NULL);

@@ -8,7 +8,8 @@ typedef enum bench_grade { BENCH_SKIPPED, BENCH_PASSED, BENCH_FLUNKED } bench_gr
 
 typedef struct bench_verdict {
     bench_grade grade;
-    int cases; /* that ran */
+    int cases;       /* that ran */
+    int case_number; /* of the first that failed, from 1; 0 if none did */
     double seconds;
     /* Skipped: why. Passed: what the kernel declares but never accepted, if anything. Flunked: the smallest failing
      * cases, each with its fault. */
@@ -26,6 +27,10 @@ typedef struct bench_check_options {
     void (*progress)(void *user, int finished);
     void *user;
 } bench_check_options;
+
+/* Loads the installed plugins, and then that at `path` unless it is NULL, in a child process. False if that crashes,
+ * exits or hangs; a plugin that is merely refused is harmless. `seconds` may be 0 for the default. */
+bool bench_check_loading(const char *path, double seconds);
 
 /* The kernels run in a child process, and one that crashes, hangs or faults the GPU costs only itself. So the caller
  * must not have started CUDA. False only if the suite could not run. */

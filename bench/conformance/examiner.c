@@ -2,6 +2,7 @@
 
 #include "bench/clock.h"
 #include "bench/conformance/judge.h"
+#include "bench/conformance/shrink.h"
 #include "bench/conformance/syllabus.h"
 
 #include <pthread.h>
@@ -11,7 +12,7 @@
 #include <string.h>
 
 /* The first plan may load a large library, so drawing the cases is given longer than any one of them. */
-enum { FAILURES_SHOWN = 3, GPU_CASE_SECONDS = 5, CPU_CASE_SECONDS = 60, DRAWING_SECONDS = 120 };
+enum { FAILURES_SHOWN = 2, GPU_CASE_SECONDS = 5, CPU_CASE_SECONDS = 60, DRAWING_SECONDS = 120 };
 
 typedef struct exam {
     bench_examiner *examiner;
@@ -30,10 +31,18 @@ typedef struct worker {
     pthread_t thread;
 } worker;
 
-static void describe(const exam *e, int index, char text[BENCH_MESSAGE_SIZE])
+/* One run of a case, which is that of the syllabus or a smaller one made from it. */
+typedef struct attempt {
+    int index;
+    const bench_case *test;
+    char *fault; /* NULL unless it has failed */
+} attempt;
+
+static void describe(const exam *e, const attempt *a, char text[BENCH_MESSAGE_SIZE])
 {
-    const int used = snprintf(text, BENCH_MESSAGE_SIZE, "  case %d:\n", index + 1);
-    bench_case_describe(&e->syllabus.cases[index], text + used, (size_t)(BENCH_MESSAGE_SIZE - used));
+    const int used = snprintf(text, BENCH_MESSAGE_SIZE, "  case %d%s:\n", a->index + 1,
+                              a->test == &e->syllabus.cases[a->index] ? "" : ", shrunk");
+    bench_case_describe(a->test, text + used, (size_t)(BENCH_MESSAGE_SIZE - used));
 }
 
 static double case_seconds(const exam *e)
@@ -60,14 +69,14 @@ static bool reserve_trays(const worker *w, size_t size)
     return ok;
 }
 
-static void record_fault(exam *e, int index)
+static void record_fault(exam *e, attempt *a)
 {
-    e->faults[index] = strdup(bench_error());
+    a->fault = strdup(bench_error());
     e->failed++;
 }
 
 /* Returns whether there is a result to judge. Once one case has lost the GPU, no other is blamed for that. */
-static bool take_turn(const worker *w, int index, const bench_image *image, bool prepared, const char **difference)
+static bool take_turn(const worker *w, attempt *a, const bench_image *image, bool prepared, const char **difference)
 {
     exam *e = w->exam;
     bench_rig *rig = &e->examiner->rig;
@@ -76,12 +85,13 @@ static bool take_turn(const worker *w, int index, const bench_image *image, bool
 
     pthread_mutex_lock(&e->device);
     if (!e->lost) {
-        describe(e, index, watch->activity);
+        describe(e, a, watch->activity);
+        watch->case_number = a->index + 1;
         watch->deadline = bench_seconds() + case_seconds(e);
         ran = prepared && bench_rig_enter(rig) &&
               bench_rig_run(rig, &e->subject, image, w->before->bytes, w->after->bytes, difference);
         if (!ran) {
-            record_fault(e, index);
+            record_fault(e, a);
             e->lost = !bench_rig_enter(rig);
         }
         watch->deadline = 0;
@@ -91,7 +101,7 @@ static bool take_turn(const worker *w, int index, const bench_image *image, bool
     return ran;
 }
 
-static void run_case(const worker *w, int index)
+static void run_case(const worker *w, attempt *a)
 {
     exam *e = w->exam;
     const bool vendor = e->subject.info->kernel->flags & GEMMUX_KERNEL_VENDOR;
@@ -99,16 +109,16 @@ static void run_case(const worker *w, int index)
     bench_image image;
     bench_values values = { 0 };
 
-    bench_image_lay_out(&image, &e->syllabus.cases[index]);
+    bench_image_lay_out(&image, a->test);
     const bool prepared =
         reserve_trays(w, image.size) && bench_values_create(&values, &image, w->before->bytes, vendor);
-    if (take_turn(w, index, &image, prepared, &difference)) {
+    if (take_turn(w, a, &image, prepared, &difference)) {
         const bool right = bench_judge(&image, &values, w->before->bytes, w->after->bytes);
         if (difference)
             bench_fail("other bits in the second run, %s%s%s", difference, right ? "" : ":\n    ",
                        right ? "" : bench_error());
         if (difference || !right)
-            record_fault(e, index);
+            record_fault(e, a);
     }
     bench_values_destroy(&values);
 }
@@ -118,8 +128,11 @@ static void *work(void *user)
     const worker *w = user;
     exam *e = w->exam;
 
-    for (int index; e->failed < FAILURES_SHOWN && (index = e->next++) < e->end;)
-        run_case(w, index);
+    for (int index; e->failed < FAILURES_SHOWN && (index = e->next++) < e->end;) {
+        attempt a = { index, &e->syllabus.cases[index], NULL };
+        run_case(w, &a);
+        e->faults[index] = a.fault;
+    }
     return NULL;
 }
 
@@ -146,18 +159,64 @@ static void conclude(bench_verdict *verdict, bench_grade grade, const char *text
     snprintf(verdict->text, sizeof verdict->text, "%s", text);
 }
 
-static void grade(const exam *e, bench_verdict *verdict)
+/* The search for a smaller case that fails too. */
+typedef struct hunt {
+    worker worker;
+    int index;
+    bench_case smallest;
+    char *fault; /* of that case; NULL while there is none */
+} hunt;
+
+static bool trial_fails(void *user, const bench_case *trial)
+{
+    hunt *h = user;
+    bench_case test = *trial;
+    attempt a = { h->index, &test, NULL };
+    bench_routine routine;
+
+    if (h->worker.exam->lost || bench_case_plan(&test, &h->worker.exam->subject, &routine) != GEMMUX_OK)
+        return false;
+    test.workspace_size = routine.workspace_size;
+    bench_routine_destroy(&routine);
+    run_case(&h->worker, &a);
+    if (!a.fault)
+        return false;
+    free(h->fault);
+    h->smallest = test;
+    h->fault = a.fault;
+    return true;
+}
+
+static void show(const exam *e, const attempt *a, bench_verdict *verdict)
+{
+    const size_t used = strlen(verdict->text);
+    char description[BENCH_MESSAGE_SIZE];
+
+    describe(e, a, description);
+    snprintf(verdict->text + used, sizeof verdict->text - used, "%s    %s\n", description, a->fault);
+}
+
+static void show_shrunk(exam *e, int index, bench_verdict *verdict)
+{
+    hunt h = { { e, &e->examiner->trays[0][0], &e->examiner->trays[0][1], 0 }, .index = index };
+
+    bench_case_shrink(e->syllabus.cases[index], trial_fails, &h);
+    if (h.fault)
+        show(e, &(attempt){ index, &h.smallest, h.fault }, verdict);
+    free(h.fault);
+}
+
+static void grade(exam *e, bench_verdict *verdict)
 {
     verdict->cases = e->ran;
     conclude(verdict, e->failed ? BENCH_FLUNKED : BENCH_PASSED, e->failed ? "" : e->syllabus.remark);
     for (int index = 0, shown = 0; index < e->syllabus.count; index++) {
-        if (e->faults[index] && shown++ < FAILURES_SHOWN) {
-            const size_t used = strlen(verdict->text);
-            char description[BENCH_MESSAGE_SIZE];
-
-            describe(e, index, description);
-            snprintf(verdict->text + used, sizeof verdict->text - used, "%s    %s\n", description, e->faults[index]);
+        if (e->faults[index] && shown == 0) {
+            verdict->case_number = index + 1;
+            show_shrunk(e, index, verdict);
         }
+        if (e->faults[index] && shown++ < FAILURES_SHOWN)
+            show(e, &(attempt){ index, &e->syllabus.cases[index], e->faults[index] }, verdict);
         free(e->faults[index]);
     }
 }
@@ -168,6 +227,7 @@ static void sit(exam *e, bench_verdict *verdict)
     bench_watch *watch = e->examiner->watch;
 
     snprintf(watch->activity, sizeof watch->activity, "  while it was asked which problems it takes\n");
+    watch->case_number = 0;
     watch->deadline = bench_seconds() + fmax(DRAWING_SECONDS, options->case_seconds);
     const bool drawn = bench_syllabus_create(&e->syllabus, &e->subject, options->seed, options->quick);
     watch->deadline = 0;

@@ -12,6 +12,7 @@ enum { BENCH_MAX_WORKERS = 12 };
 /* What a kernel is doing, for another process that watches it. */
 typedef struct bench_watch {
     _Atomic double deadline; /* by bench_seconds; 0 while no kernel is at work */
+    int case_number;         /* from 1; 0 before the first */
     char activity[BENCH_MESSAGE_SIZE];
 } bench_watch;
 

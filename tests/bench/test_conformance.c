@@ -3,6 +3,8 @@
 #include "tests/bench/simulation.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define FLAWED test_build_path("tests/plugins/flawed.so")
 
@@ -72,17 +74,53 @@ START_TEST(a_crash_or_a_hang_costs_only_its_kernel)
 }
 END_TEST
 
-START_TEST(a_failing_case_repeats_by_its_number)
+/* The text from `start` up to the next `end`. */
+static const char *stretch(const char *text, const char *start, const char *end)
 {
-    const char *all = test_gemmux("check", "--plugin", FLAWED, "--kernel", "flawed/drops_k_tile").out;
-    const char *label = strstr(all, "  case ");
-    ck_assert_ptr_nonnull(label);
-    const char *number = test_format("%ld", strtol(label + strlen("  case "), NULL, 10));
-    const char *one =
-        test_gemmux("check", "--plugin", FLAWED, "--kernel", "flawed/drops_k_tile", "--no-fork", "--case", number).out;
+    test_assert_contains("output", text, start);
+    const char *from = strstr(text, start) + strlen(start);
+    test_assert_contains("output", from, end);
+    return test_format("%.*s", (int)(strstr(from, end) - from), from);
+}
 
-    test_assert_contains("summary", one, "1 failed, 0 skipped; 1 cases");
-    ck_assert_int_eq(strncmp(all, one, (size_t)(strstr(one, "\n\n") - one)), 0);
+static const struct {
+    const char *kernel, *smallest, *says;
+} failures[] = {
+    { "flawed/drops_k_tile", "shrunk:\n    m 1, n 1, k 65, alpha", "D(0, 0) of matrix 0 is" },
+    { "flawed/crashes", "  case ", "it crashed" },
+};
+
+START_TEST(a_failure_is_small_and_its_command_repeats_it)
+{
+    const char *kernel = failures[_i].kernel;
+    ck_assert(mkdir(test_temp_path("it's mine"), 0700) == 0 &&
+              symlink(FLAWED, test_temp_path("it's mine/flawed.so")) == 0);
+    const char *all = test_gemmux("check", "--plugin", "it's mine/flawed.so", "--kernel", kernel, "--seed", "5").out;
+    test_assert_contains(kernel, all, failures[_i].smallest);
+    test_assert_contains(kernel, all, failures[_i].says);
+
+    const test_output again = test_run("sh", "-c", stretch(all, "to repeat: ", "\n"));
+    ck_assert_int_eq(again.status, 1);
+    test_assert_contains(kernel, all, stretch(again.out, "FAILED", "  to repeat"));
+}
+END_TEST
+
+static const struct {
+    const char *fault, *says;
+} fatal_entries[] = {
+    { "crashes", "malformed.so crashed: Killed" },
+    { "exits", "malformed.so ended the process" },
+    { "hangs", "malformed.so hung" },
+};
+
+START_TEST(a_plugin_that_dies_as_it_loads_is_reported)
+{
+    setenv("MALFORMED", fatal_entries[_i].fault, 1);
+    const test_output output =
+        test_gemmux("check", "--timeout", "2", "--plugin", test_build_path("tests/plugins/malformed.so"));
+
+    ck_assert_int_eq(output.status, 1);
+    test_assert_contains(fatal_entries[_i].fault, output.err, fatal_entries[_i].says);
 }
 END_TEST
 
@@ -189,7 +227,8 @@ Suite *conformance_suite(void)
     tcase_add_test(shipped, the_cases_cover_what_a_kernel_claims);
     test_add_table(flawed, a_flaw_is_caught_and_named, verdicts);
     tcase_add_test(flawed, a_crash_or_a_hang_costs_only_its_kernel);
-    tcase_add_test(flawed, a_failing_case_repeats_by_its_number);
+    test_add_table(flawed, a_failure_is_small_and_its_command_repeats_it, failures);
+    test_add_table(flawed, a_plugin_that_dies_as_it_loads_is_reported, fatal_entries);
     tcase_add_test(flawed, a_gpu_fault_and_an_early_start_are_caught_in_simulation);
     test_add_if(can_start_early, "a GPU of SM 90", flawed, an_early_start_is_caught_on_a_gpu, 1);
     test_add_table(flawed, nothing_to_check_is_a_failure, bad_requests);

@@ -1,8 +1,10 @@
-/* A plugin whose table has the fault that the variable MALFORMED names. */
+/* A plugin whose table or entry has the fault that the variable MALFORMED names. */
 #include <gemmux/plugin.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
 {
@@ -39,6 +41,12 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
     kernels[0] = has("empty") ? NULL : &kernel;
     kernels[1] = has("twins") ? &kernel : NULL;
     plugin = (gemmux_plugin){ has("short table") ? 8 : sizeof plugin, NULL, kernels };
+    if (has("crashes"))
+        raise(SIGKILL);
+    if (has("exits"))
+        exit(0);
+    if (has("hangs"))
+        pause();
     if (has("declines"))
         host->fail(GEMMUX_ERROR_PLUGIN, "not on a %s", "Friday");
     return has("declines") || has("silent") ? NULL : &plugin;
