@@ -29,6 +29,11 @@ $(call objects,$(TEST_SOURCES)): CUDA_FLAGS += $(filter-out -pthread,$(CHECK_CFL
 $(OBJ)/tests/main.c.o: $(OBJ)/suites.def
 .SECONDARY: $(call objects,$(TEST_PLUGIN_SOURCES))
 
+# These two see the headers of the first release, which are never edited, and cannot reach today's.
+FROZEN_HEADERS := tests/abi/v1
+$(call objects,tests/plugins/first_abi.c tests/programs/first_abi.c): \
+    HOST_FLAGS := $(patsubst -Iinclude,-I$(FROZEN_HEADERS),$(HOST_FLAGS))
+
 # The library with nothing hidden, so that tests can call its internals. It is not installed.
 $(LIB)/libgemmux_internal.so: $(LIBRARY_OBJECTS)
 	$(call step,LINK,$@) $(LIBRARY_LINK) -o $@

@@ -1,0 +1,129 @@
+/* gemmux: matrix products on NVIDIA GPUs and on the CPU.
+ *
+ * There are three levels: the BLAS-like calls and the matmul on views below, and the plans of <gemmux/plan.h>.
+ * For all of them:
+ * - `beta == 0` never reads C, `alpha == 0` never reads A or B, and empty sizes succeed.
+ * - Host or device is inferred from the pointers, unless the context names one. Device calls are asynchronous on
+ *   `stream`, a cudaStream_t. Host calls wait for a non-NULL stream first, and return finished.
+ * - A refused call leaves its output untouched, and gemmux_last_error names the cause. */
+#ifndef GEMMUX_GEMMUX_H
+#define GEMMUX_GEMMUX_H
+
+#include <gemmux/plan.h>
+#include <gemmux/view.h>
+
+/* These have CBLAS's values. */
+typedef int32_t gemmux_order;
+enum { GEMMUX_ROW_MAJOR = 101, GEMMUX_COL_MAJOR = 102 };
+
+typedef int32_t gemmux_op;
+enum { GEMMUX_OP_N = 111, GEMMUX_OP_T = 112, GEMMUX_OP_C = 113 };
+
+/* C = alpha * op(A) * op(B) + beta * C, where C is m x n. */
+GEMMUX_API gemmux_status gemmux_sgemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                      int64_t m, int64_t n, int64_t k, float alpha, const float *a, int64_t lda,
+                                      const float *b, int64_t ldb, float beta, float *c, int64_t ldc, void *stream);
+GEMMUX_API gemmux_status gemmux_dgemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                      int64_t m, int64_t n, int64_t k, double alpha, const double *a, int64_t lda,
+                                      const double *b, int64_t ldb, double beta, double *c, int64_t ldc, void *stream);
+
+/* The same on interleaved complex floats and doubles. `alpha` and `beta` each point to one such number on the host. */
+GEMMUX_API gemmux_status gemmux_cgemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                      int64_t m, int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda,
+                                      const void *b, int64_t ldb, const void *beta, void *c, int64_t ldc, void *stream);
+GEMMUX_API gemmux_status gemmux_zgemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                      int64_t m, int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda,
+                                      const void *b, int64_t ldb, const void *beta, void *c, int64_t ldc, void *stream);
+
+/* The same on any types but planar ones, with real scalars: A and B are of type `in`, and C is of type `out`. */
+GEMMUX_API gemmux_status gemmux_gemm(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                     gemmux_type in, gemmux_type out, int64_t m, int64_t n, int64_t k, double alpha,
+                                     const void *a, int64_t lda, const void *b, int64_t ldb, double beta, void *c,
+                                     int64_t ldc, void *stream);
+
+/* `batch` such products, with each operand's matrices a stride of elements apart. A or B may have a stride of 0. */
+GEMMUX_API gemmux_status gemmux_sgemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                              int64_t m, int64_t n, int64_t k, float alpha, const float *a, int64_t lda,
+                                              int64_t stride_a, const float *b, int64_t ldb, int64_t stride_b,
+                                              float beta, float *c, int64_t ldc, int64_t stride_c, int64_t batch,
+                                              void *stream);
+GEMMUX_API gemmux_status gemmux_dgemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                              int64_t m, int64_t n, int64_t k, double alpha, const double *a,
+                                              int64_t lda, int64_t stride_a, const double *b, int64_t ldb,
+                                              int64_t stride_b, double beta, double *c, int64_t ldc, int64_t stride_c,
+                                              int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_cgemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                              int64_t m, int64_t n, int64_t k, const void *alpha, const void *a,
+                                              int64_t lda, int64_t stride_a, const void *b, int64_t ldb,
+                                              int64_t stride_b, const void *beta, void *c, int64_t ldc,
+                                              int64_t stride_c, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_zgemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                              int64_t m, int64_t n, int64_t k, const void *alpha, const void *a,
+                                              int64_t lda, int64_t stride_a, const void *b, int64_t ldb,
+                                              int64_t stride_b, const void *beta, void *c, int64_t ldc,
+                                              int64_t stride_c, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_gemm_batched(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                             gemmux_type in, gemmux_type out, int64_t m, int64_t n, int64_t k,
+                                             double alpha, const void *a, int64_t lda, int64_t stride_a, const void *b,
+                                             int64_t ldb, int64_t stride_b, double beta, void *c, int64_t ldc,
+                                             int64_t stride_c, int64_t batch, void *stream);
+
+/* The same again, with each operand's matrices given by an array of `batch` pointers. The arrays lie where the matrices
+ * do: on the GPU for a GPU call. A or B may repeat a pointer, but no C may overlap another matrix. */
+GEMMUX_API gemmux_status gemmux_sgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                               int64_t m, int64_t n, int64_t k, float alpha, const float *const *a,
+                                               int64_t lda, const float *const *b, int64_t ldb, float beta,
+                                               float *const *c, int64_t ldc, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_dgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                               int64_t m, int64_t n, int64_t k, double alpha, const double *const *a,
+                                               int64_t lda, const double *const *b, int64_t ldb, double beta,
+                                               double *const *c, int64_t ldc, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_cgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                               int64_t m, int64_t n, int64_t k, const void *alpha, const void *const *a,
+                                               int64_t lda, const void *const *b, int64_t ldb, const void *beta,
+                                               void *const *c, int64_t ldc, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_zgemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                               int64_t m, int64_t n, int64_t k, const void *alpha, const void *const *a,
+                                               int64_t lda, const void *const *b, int64_t ldb, const void *beta,
+                                               void *const *c, int64_t ldc, int64_t batch, void *stream);
+GEMMUX_API gemmux_status gemmux_gemm_pointers(gemmux_context *ctx, gemmux_order order, gemmux_op op_a, gemmux_op op_b,
+                                              gemmux_type in, gemmux_type out, int64_t m, int64_t n, int64_t k,
+                                              double alpha, const void *const *a, int64_t lda, const void *const *b,
+                                              int64_t ldb, double beta, void *const *c, int64_t ldc, int64_t batch,
+                                              void *stream);
+
+/* Start from gemmux_matmul_defaults(). */
+typedef struct gemmux_matmul_options {
+    uint64_t struct_size;
+    gemmux_scalar alpha, beta;
+    const void *device_alpha, *device_beta; /* both or neither, in their place: see gemmux_scalar_type */
+    const gemmux_view *c;                   /* NULL if C is D */
+    /* Each is NULL, or consecutive values shaped 1 x 1, m x 1 or 1 x n, with batch modes as for A and B. */
+    const gemmux_view *bias, *scale_a, *scale_b;
+    gemmux_activation activation;
+    gemmux_math math;
+} gemmux_matmul_options;
+
+/* Alpha 1, beta 0, and nothing else. */
+static inline gemmux_matmul_options gemmux_matmul_defaults(void)
+{
+    const gemmux_matmul_options options = {
+        sizeof options,       { 1, 0 },           { 0, 0 }, NULL, NULL, NULL, NULL, NULL, NULL,
+        GEMMUX_NO_ACTIVATION, GEMMUX_MATH_DEFAULT
+    };
+    return options;
+}
+
+/* D = activation(alpha * scale_a * scale_b * (A B) + beta * C + bias) on any views. Modes are matched by size, so
+ * grouping them makes this a tensor contraction. A batch mode that an input lacks, or has with size 1, is broadcast.
+ * `options` may be NULL for the defaults. */
+GEMMUX_API gemmux_status gemmux_matmul(gemmux_context *ctx, const gemmux_view *a, const gemmux_view *b,
+                                       const gemmux_view *d, const gemmux_matmul_options *options, void *stream);
+
+/* Describes that same call for gemmux_plan_create and gemmux_plan_run, all but the device, the workspace and the
+ * stream. Set the `struct_size` of `problem` and of `args` first. */
+GEMMUX_API gemmux_status gemmux_matmul_describe(const gemmux_view *a, const gemmux_view *b, const gemmux_view *d,
+                                                const gemmux_matmul_options *options, gemmux_problem *problem,
+                                                gemmux_args *args);
+
+#endif

@@ -1,0 +1,115 @@
+/* The plugin ABI. A plugin is a shared object that exports gemmux_plugin_v1, and does not link libgemmux. */
+#ifndef GEMMUX_PLUGIN_H
+#define GEMMUX_PLUGIN_H
+
+#include <gemmux/problem.h>
+
+/* A device as far as `supports` may know it. It can be made up: `gemmux explain --sm 90` needs no GPU. */
+typedef struct gemmux_device {
+    uint64_t struct_size;
+    gemmux_device_kind kind;
+    int32_t sm;           /* 90 for compute capability 9.0; 0 on the CPU */
+    int32_t processors;   /* a GPU's multiprocessors; the threads that a CPU kernel may use */
+    int32_t shared_bytes; /* the most shared memory that a block can have */
+    int64_t l2_bytes;
+    double clock_ghz;
+    double memory_gb_per_s;
+    char name[128];
+} gemmux_device;
+
+/* A kernel's knob, which a rule's `params` can set by name. 0 always leaves the choice to the kernel. */
+typedef struct gemmux_param {
+    uint64_t struct_size;
+    const char *name;
+    const char *summary;
+    const int64_t *values; /* those worth testing and racing; a 0 ends the list */
+} gemmux_param;
+
+#define GEMMUX_MAX_PARAMS 8
+
+/* What `supports` and `prepare` are asked. It lives only as long as the call. */
+typedef struct gemmux_query {
+    uint64_t struct_size;
+    const gemmux_problem *problem; /* canonical */
+    const gemmux_device *device;
+    uint64_t workspace_limit;          /* an offer that needs more is passed over */
+    int64_t params[GEMMUX_MAX_PARAMS]; /* in the order of the kernel's own list */
+} gemmux_query;
+
+/* A kernel's terms for a problem. Core zeroes it first. */
+typedef struct gemmux_offer {
+    uint64_t struct_size;
+    double microseconds; /* the estimated time of one run, its launches included */
+    uint64_t workspace_size;
+    /* Two offers for the same m, k and types with the same nonzero value add each element's products in the same
+     * order, and so give the same bits. 0 promises nothing beyond equal bits from equal calls. */
+    uint64_t summation_order;
+} gemmux_offer;
+
+typedef int32_t gemmux_operation;
+enum {
+    GEMMUX_OPERATION_GEMM = 0,
+    /* D = A, both m x n, of the same real type, possibly one planar and the other interleaved. Of the problem only
+     * `m`, `n`, `batch`, `a` and `d` count. Canonical as a GEMM's is, and with no GEMMUX_FEATURE_EMPTY_K. */
+    GEMMUX_OPERATION_COPY = 1,
+};
+
+enum {
+    GEMMUX_KERNEL_VENDOR = 1 << 0, /* wraps another library: a baseline, which a pattern must name by its plugin */
+};
+
+typedef struct gemmux_kernel gemmux_kernel;
+struct gemmux_kernel {
+    uint64_t struct_size;
+    const char *name; /* letters, digits and '_'; users know it as "plugin/name" */
+    const char *summary;
+    gemmux_device_kind device;
+    gemmux_operation operation;
+    uint64_t features; /* the GEMMUX_FEATURE bits that it implements */
+    uint32_t flags;
+    int32_t tile_m, tile_n, tile_k;    /* conformance tests sizes around these; 0 if there is no such edge */
+    const gemmux_param *const *params; /* optional; a NULL ends the list */
+    const void *data;                  /* the plugin's own, so that kernels can share their functions */
+    uint64_t state_size;               /* core keeps so many bytes for each plan, zeroed and aligned to 128 */
+
+    /* Fills in the offer and returns NULL, which is binding, or returns why not, in a string that is never freed.
+     * Pure and quick, and makes no CUDA call. */
+    const char *(*supports)(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer);
+
+    /* Optional. Does once whatever can be done ahead, in the CUDA context in which the plan will run.
+     * `query` is one that `supports` has accepted. Another stream may be capturing meanwhile. */
+    gemmux_status (*prepare)(const gemmux_kernel *self, const gemmux_query *query, void *state);
+
+    /* A CUDA kernel enqueues its work on args->stream, and neither allocates, synchronises nor prints; a CPU kernel
+     * returns finished. Threads share `state`. Alpha is nonzero if k is, and beta as problem->beta says, unless they
+     * lie on the device. Nothing but D's elements and the workspace may be written, and equal calls give equal bits.
+     * A launch that may start early touches no memory before `griddepcontrol.wait`. */
+    gemmux_status (*run)(const gemmux_kernel *self, const gemmux_problem *problem, const void *state,
+                         const gemmux_args *args);
+
+    /* Optional. Undoes a `prepare` that succeeded. */
+    void (*release)(const gemmux_kernel *self, void *state);
+};
+
+/* A plugin's name is its file's, less ".so". */
+typedef struct gemmux_plugin {
+    uint64_t struct_size;
+    const char *summary;
+    const gemmux_kernel *const *kernels; /* a NULL ends the list */
+} gemmux_plugin;
+
+/* What core offers to plugins. It lives as long as the process. */
+typedef struct gemmux_host {
+    uint64_t struct_size;
+    /* Words this thread's gemmux_last_error, and returns `status`. */
+    gemmux_status (*fail)(gemmux_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+    /* Prints a line on stderr if GEMMUX_LOG is set. */
+    void (*log)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+} gemmux_host;
+
+typedef const gemmux_plugin *gemmux_plugin_entry(const gemmux_host *host);
+
+/* The entry, called once. It makes no CUDA call. To decline, call host->fail with the reason and return NULL. */
+GEMMUX_API const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host);
+
+#endif

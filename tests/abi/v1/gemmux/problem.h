@@ -1,0 +1,202 @@
+/* The problem: all there is to know about a matrix product before its addresses and scalars are known.
+ *
+ *     D = activation(alpha * scale_a * scale_b * (A B) + beta * C + bias)      A is m x k, B is k x n
+ *
+ * Transposition is a matter of strides. Callers may describe a problem in any way. Rules and kernels see only its
+ * canonical form, in which
+ * - D is column-major if it is a plain matrix at all: a row-major call has become its own transpose;
+ * - axes and batch modes are coalesced, and an axis of one element has the stride that makes its operand plain
+ *   and as aligned as can be;
+ * - m and n are at least 1, unused batch modes come last with an extent of 1, and all unused fields are zero;
+ * - `features` and every `align` are filled in. */
+#ifndef GEMMUX_PROBLEM_H
+#define GEMMUX_PROBLEM_H
+
+#include <gemmux/base.h>
+
+#define GEMMUX_BATCH_MODES 3
+#define GEMMUX_NEST_LEVELS 7
+#define GEMMUX_MAX_ALIGN 16
+
+typedef int32_t gemmux_device_kind;
+enum { GEMMUX_DEVICE_AUTO = 0, GEMMUX_DEVICE_CPU = 1, GEMMUX_DEVICE_CUDA = 2 };
+
+/* What the caller permits. A kernel may always be more accurate. */
+typedef int32_t gemmux_math;
+enum {
+    GEMMUX_MATH_DEFAULT = 0,
+    GEMMUX_MATH_TF32 = 1,       /* f32 inputs may be rounded to 10 fraction bits */
+    GEMMUX_MATH_FAST_ACCUM = 2, /* sums of FP8 products may stay in the tensor core's short accumulator */
+};
+
+typedef int32_t gemmux_activation;
+enum { GEMMUX_NO_ACTIVATION = 0, GEMMUX_RELU = 1, GEMMUX_GELU_TANH = 2, GEMMUX_GELU_ERF = 3, GEMMUX_SILU = 4 };
+
+typedef int32_t gemmux_beta_kind;
+enum {
+    GEMMUX_BETA_ZERO = 0,
+    GEMMUX_BETA_NONZERO = 1,
+    GEMMUX_BETA_ON_DEVICE = 2, /* alpha and beta both lie in device memory, and either may turn out to be zero */
+};
+
+typedef int32_t gemmux_axis;
+enum { GEMMUX_PER_TENSOR = 0, GEMMUX_PER_ROW = 1 /* m values */, GEMMUX_PER_COLUMN = 2 /* n values */ };
+
+/* The further leaves of an axis that is more than one run of equal steps. After `extent[0]` steps of the operand's
+ * own stride the index carries into a leaf of `stride[0]`, after `extent[1]` of those into `stride[1]`, and so on.
+ * An extent of 0 ends the list, so all zeros is a flat axis. */
+typedef struct gemmux_nest {
+    int64_t extent[GEMMUX_NEST_LEVELS];
+    int64_t stride[GEMMUX_NEST_LEVELS];
+} gemmux_nest;
+
+enum {
+    GEMMUX_CONJUGATE = 1 << 0,     /* the operand stands for the conjugate of what is in memory */
+    GEMMUX_POINTER_ARRAY = 1 << 1, /* its address is that of an array of pointers, which the batch strides index */
+};
+
+/* Where a matrix's elements lie. Strides count elements, and may be zero or negative. */
+typedef struct gemmux_operand {
+    gemmux_type type;
+    uint32_t flags;
+    int32_t align; /* a power of two that divides the address of each plane; 0 stands for GEMMUX_MAX_ALIGN */
+    int32_t reserved;
+    int64_t row_stride, col_stride; /* from one row to the next (1 if column-major); from one column to the next */
+    int64_t batch_stride[GEMMUX_BATCH_MODES];
+    gemmux_nest row_nest, col_nest;
+    gemmux_swizzle swizzle; /* applied to `swizzle_origin` plus the sum of all the other offsets */
+    int64_t swizzle_origin;
+} gemmux_operand;
+
+/* A bias or a scale: consecutive values, aligned to one value. Absent if its type is GEMMUX_NO_TYPE. */
+typedef struct gemmux_vector {
+    gemmux_type type;
+    gemmux_axis axis;
+    int64_t batch_stride[GEMMUX_BATCH_MODES];
+} gemmux_vector;
+
+/* One bit for each thing that a kernel must know of to get the result right. A kernel lists the bits that it
+ * implements, and is never shown a problem with another. Without any but its types, a problem is one
+ * `D = alpha * A B` on plain matrices, with k >= 1. */
+#define GEMMUX_FEATURE_TYPE(type) (UINT64_C(1) << (type)) /* A, B, C or D has this type */
+#define GEMMUX_FEATURE_MIXED_INPUTS (UINT64_C(1) << 32)   /* A and B differ in type */
+#define GEMMUX_FEATURE_BETA (UINT64_C(1) << 33)           /* beta is not GEMMUX_BETA_ZERO */
+#define GEMMUX_FEATURE_SEPARATE_C (UINT64_C(1) << 34)     /* C has its own address, type and layout */
+#define GEMMUX_FEATURE_DEVICE_SCALARS (UINT64_C(1) << 35) /* beta is GEMMUX_BETA_ON_DEVICE */
+#define GEMMUX_FEATURE_EMPTY_K (UINT64_C(1) << 36)        /* k is 0, and A and B must not be touched */
+#define GEMMUX_FEATURE_BATCH (UINT64_C(1) << 37)          /* batch[0] > 1 */
+#define GEMMUX_FEATURE_BATCH_MODES (UINT64_C(1) << 38)    /* batch[1] > 1 */
+#define GEMMUX_FEATURE_POINTER_ARRAYS (UINT64_C(1) << 39)
+#define GEMMUX_FEATURE_ANY_STRIDES (UINT64_C(1) << 40) /* see gemmux_operand_ld; also a negative batch stride */
+#define GEMMUX_FEATURE_NESTED (UINT64_C(1) << 41)
+#define GEMMUX_FEATURE_SWIZZLED (UINT64_C(1) << 42)
+#define GEMMUX_FEATURE_CONJUGATE (UINT64_C(1) << 43)
+#define GEMMUX_FEATURE_BIAS (UINT64_C(1) << 44)
+#define GEMMUX_FEATURE_SCALES (UINT64_C(1) << 45)
+#define GEMMUX_FEATURE_RELU (UINT64_C(1) << 46)
+#define GEMMUX_FEATURE_GELU_TANH (UINT64_C(1) << 47)
+#define GEMMUX_FEATURE_GELU_ERF (UINT64_C(1) << 48)
+#define GEMMUX_FEATURE_SILU (UINT64_C(1) << 49)
+
+typedef struct gemmux_problem {
+    uint64_t struct_size;
+    uint64_t features; /* derived from the other fields; whatever a caller puts here is ignored */
+    gemmux_device_kind device;
+    gemmux_math math;
+    gemmux_beta_kind beta;
+    gemmux_activation activation;
+    int64_t m, n, k;
+    int64_t batch[GEMMUX_BATCH_MODES]; /* first mode fastest; a caller's 0 stands for 1 */
+    gemmux_operand a, b, c, d;         /* a `c` of all zeros means that C is D */
+    gemmux_vector bias;
+    gemmux_vector scale_a, scale_b; /* f32; scale_a per tensor or row, scale_b per tensor or column */
+} gemmux_problem;
+
+typedef struct gemmux_scalar {
+    double real, imag;
+} gemmux_scalar;
+
+/* What arrives with each run. Kernels find `c` set to `d` where C is D. */
+typedef struct gemmux_args {
+    uint64_t struct_size;
+    const void *a, *b, *c;
+    void *d;
+    const void *a_imag, *b_imag, *c_imag; /* the imaginary planes of planar operands */
+    void *d_imag;
+    const void *bias, *scale_a, *scale_b;
+    gemmux_scalar alpha, beta;
+    const void *device_alpha, *device_beta; /* used instead under GEMMUX_BETA_ON_DEVICE: see gemmux_scalar_type */
+    void *workspace;                        /* aligned to 256 bytes; its contents are garbage */
+    uint64_t workspace_size;
+    void *stream; /* a cudaStream_t; NULL is the legacy default stream */
+} gemmux_args;
+
+GEMMUX_INLINE int64_t gemmux_problem_batches(const gemmux_problem *problem)
+{
+    return problem->batch[0] * problem->batch[1] * problem->batch[2];
+}
+
+GEMMUX_INLINE const gemmux_operand *gemmux_problem_c(const gemmux_problem *problem)
+{
+    return problem->c.type != GEMMUX_NO_TYPE ? &problem->c : &problem->d;
+}
+
+/* The type of alpha, beta and the epilogue's arithmetic. Sums have it too, except that i8 is always summed in i32. */
+GEMMUX_INLINE gemmux_type gemmux_scalar_type(const gemmux_problem *problem)
+{
+    const int wide = gemmux_type_real(problem->a.type) == GEMMUX_F64 ||
+                     gemmux_type_real(problem->b.type) == GEMMUX_F64 || gemmux_type_real(problem->d.type) == GEMMUX_F64;
+    if (gemmux_type_is_complex(problem->d.type))
+        return wide ? GEMMUX_C64 : GEMMUX_C32;
+    if (problem->d.type == GEMMUX_I32)
+        return GEMMUX_I32;
+    return wide ? GEMMUX_F64 : GEMMUX_F32;
+}
+
+/* The next three are for plain operands, which is all that a kernel sees unless it claims GEMMUX_FEATURE_ANY_STRIDES,
+ * _NESTED or _SWIZZLED. In a plain operand one stride is 1, and the other, the leading dimension, is at least 2 and
+ * spans a whole column or row. A plain C or D is column-major. */
+GEMMUX_INLINE int gemmux_operand_is_transposed(const gemmux_operand *operand)
+{
+    return operand->row_stride != 1;
+}
+
+GEMMUX_INLINE int64_t gemmux_operand_ld(const gemmux_operand *operand)
+{
+    return gemmux_operand_is_transposed(operand) ? operand->row_stride : operand->col_stride;
+}
+
+/* The bytes to which the start of every column (or row, if transposed) of every matrix is aligned. */
+GEMMUX_INLINE int32_t gemmux_operand_align(const gemmux_operand *operand)
+{
+    uint64_t strides = (uint64_t)gemmux_operand_ld(operand);
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES && !(operand->flags & GEMMUX_POINTER_ARRAY); mode++)
+        strides |= (uint64_t)operand->batch_stride[mode];
+    const uint64_t bytes = strides * (uint64_t)gemmux_type_size(operand->type) | (uint64_t)operand->align;
+    return (int32_t)(bytes & (~bytes + 1));
+}
+
+/* The offset of element `index` along an axis, given the operand's stride and nest for that axis. */
+GEMMUX_INLINE int64_t gemmux_axis_offset(int64_t stride, const gemmux_nest *nest, int64_t index)
+{
+    int64_t offset = 0;
+    for (int level = 0; level < GEMMUX_NEST_LEVELS && nest->extent[level] != 0; level++) {
+        offset += index % nest->extent[level] * stride;
+        index /= nest->extent[level];
+        stride = nest->stride[level];
+    }
+    return offset + index * stride;
+}
+
+/* The offset of matrix number `index`, given an operand's or a vector's batch strides. */
+GEMMUX_INLINE int64_t gemmux_batch_offset(const gemmux_problem *problem, const int64_t *strides, int64_t index)
+{
+    int64_t offset = 0;
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES && index != 0; mode++) {
+        offset += index % problem->batch[mode] * strides[mode];
+        index /= problem->batch[mode];
+    }
+    return offset;
+}
+
+#endif
