@@ -97,6 +97,8 @@ $(eval $(call file_holding,$(OBJ)/commit.h,COMMIT_MACRO))
 $(OBJ)/cli/bench.c.o: $(OBJ)/commit.h
 $(OBJ)/cli/bench.c.o: OWN_FLAGS := -include $(OBJ)/commit.h
 
+$(OBJ)/cli/new_plugin.c.o: $(wildcard templates/plugin/*)
+
 $(BUILD)/bin/gemmux: $(call objects,$(COMMAND_SOURCES)) $(LIB)/$(SONAME)
 	$(call step,LINK,$@) $(LINK) $^ -Wl,-rpath,'$$ORIGIN/../lib' -ldl -lm -o $@
 

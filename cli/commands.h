@@ -10,6 +10,7 @@ int cli_run(int argc, char **argv);
 int cli_check(int argc, char **argv);
 int cli_bench(int argc, char **argv);
 int cli_overhead(int argc, char **argv);
+int cli_new_plugin(int argc, char **argv);
 int cli_layout(int argc, char **argv);
 
 #endif

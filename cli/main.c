@@ -17,6 +17,7 @@ static const struct {
     { "check", cli_check, "run the conformance cases on every kernel, or on one plugin" },
     { "bench", cli_bench, "check and time a workload beside the vendor library" },
     { "overhead", cli_overhead, "time what a repeated call and a new shape cost the host" },
+    { "new-plugin", cli_new_plugin, "write a small working plugin, to start your own kernel from" },
     { "layout", cli_layout, "evaluate and draw expressions of the layout algebra" },
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
@@ -25,7 +26,7 @@ static void print_help(FILE *out)
 {
     fputs("usage: gemmux COMMAND [arguments]\n\nMatrix products on NVIDIA GPUs and on the CPU.\n\n", out);
     for (int i = 0; i < COMMAND_COUNT; i++)
-        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].summary);
     fputs("\n`gemmux COMMAND --help` describes one command, and `gemmux --version` prints the version.\n", out);
 }
 

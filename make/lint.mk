@@ -2,11 +2,12 @@
 CLANG_FORMAT ?= $(or $(shell command -v clang-format-14),clang-format)
 CLANG_TIDY ?= clang-tidy
 
-SOURCE_FOLDERS := $(wildcard bench cli core dispatcher docs examples include make plugins tests)
-FORMATTED := $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+SOURCE_FOLDERS := $(wildcard bench cli core dispatcher docs examples include make plugins templates tests)
+FORMATTED := $(filter-out $(FROZEN_HEADERS)/%,\
+    $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh'))
 PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py')
 TIDIED := $(sort $(filter %.c,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES) $(PROGRAM_SOURCES) \
-    $(foreach plugin,$(HOST_PLUGINS) $(if $(CUDA_INCLUDE),$(CUDA_PLUGINS)),$($(plugin)_SOURCES))))
+    $(wildcard templates/*/*) $(foreach plugin,$(HOST_PLUGINS) $(if $(CUDA_INCLUDE),$(CUDA_PLUGINS)),$($(plugin)_SOURCES))))
 
 .PHONY: lint lint-format lint-python format $(TIDIED:%=tidy/%)
 lint: lint-format $(if $(PYTHON_FILES),lint-python) $(TIDIED:%=tidy/%)

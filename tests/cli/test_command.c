@@ -19,7 +19,7 @@ START_TEST(misspelt_command_gets_the_nearest)
 }
 END_TEST
 
-static const char *const commands[] = { "info", "explain", "run", "check", "bench", "layout" };
+static const char *const commands[] = { "info", "explain", "run", "check", "bench", "new-plugin", "layout" };
 
 START_TEST(command_is_listed_and_has_help)
 {

@@ -1,0 +1,133 @@
+/* gemmux new-plugin, and the life of the plugin that it writes. */
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char *succeed(test_output output)
+{
+    ck_assert_msg(output.status == 0, "status %d: %.1000s%.1000s", output.status, output.out, output.err);
+    return output.out;
+}
+
+/* Without the settings of the make that runs the tests. Warnings are errors, so that a newcomer sees none. */
+#define make(...)                                                                                                      \
+    test_run("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", "CFLAGS=-O2 -Wall -Wextra -Wpedantic -Werror",       \
+             __VA_ARGS__)
+
+#define explain(size, ...)                                                                                             \
+    succeed(test_gemmux("explain", "--m", size, "--n", "32", "--k", "32", "--in", "f32", __VA_ARGS__))
+
+START_TEST(cpu_plugin_builds_conforms_and_is_chosen_in_its_range)
+{
+    test_assert_contains("guide", succeed(test_gemmux("new-plugin", "my-own", "--cpu")), "my-own/my-own.c");
+    const char *checked = succeed(make("-C", "my-own", "check"));
+    test_assert_contains("check", checked, "1 passed, 0 failed");
+    ck_assert_ptr_null(strstr(checked, "never accepted"));
+    test_assert_contains("exports", succeed(test_run("sh", "-c", "echo [$(nm -Dj --defined-only my-own/my-own.so)]")),
+                         "[gemmux_plugin_v1]");
+
+    succeed(test_run("install", "-Dt", "plugins", "my-own/my-own.so", "my-own/my-own.json"));
+    setenv("GEMMUX_PLUGIN_PATH", test_temp_path("plugins"), 1);
+    const char *info = succeed(test_gemmux("info"));
+    test_assert_contains("info", info, "my-own/simple");
+    test_assert_contains("info", info, "my-own.json: 1 rule");
+    test_assert_contains("in range", explain("64", "--device", "cpu"), "kernel     my-own/simple");
+    test_assert_contains("past it", explain("65", "--device", "cpu"), "kernel     cpu/");
+    test_assert_contains("adapter", explain("64", "--device", "cpu", "--trans", "TN"), "pack A by columns");
+
+    setenv("GEMMUX_LOG", "1", 1);
+    const test_output hello = test_run(test_build_path("examples/hello"));
+    ck_assert_str_eq(hello.out, "4 5\n10 11\n");
+    test_assert_contains("call", hello.err, "kernel my-own/simple");
+}
+END_TEST
+
+START_TEST(cuda_plugin_builds_and_is_chosen)
+{
+    succeed(test_gemmux("new-plugin", "mine"));
+    succeed(make("-C", "mine", "NVCCFLAGS=-arch=sm_75 -Werror all-warnings"));
+    setenv("GEMMUX_PLUGIN_PATH", test_temp_path("mine"), 1);
+    test_assert_contains("explain", explain("64", "--sm", "90"), "kernel     mine/simple");
+}
+END_TEST
+
+START_TEST(cuda_plugin_conforms)
+{
+    succeed(test_gemmux("new-plugin", "mine"));
+    test_assert_contains("check", succeed(make("-C", "mine", "NVCCFLAGS=-arch=native", "check")), "1 passed, 0 failed");
+}
+END_TEST
+
+/* Installs what has been built, and builds nothing anew. */
+static void install_in(const char *prefix)
+{
+    const char *build = realpath(test_build_path(""), NULL);
+    succeed(make("-C", test_source_path(""), "--old-file=all", "install", "CUDA=no", test_format("BUILD=%s", build),
+                 test_format("PREFIX=%s", test_temp_path(prefix))));
+}
+
+START_TEST(installed_gemmux_is_found_even_after_it_has_moved)
+{
+    install_in("first place");
+    succeed(test_run("first place/bin/gemmux", "new-plugin", "--cpu", "mine/"));
+    test_assert_contains("headers", succeed(make("-C", "mine")), "first place/bin/../include");
+
+    succeed(test_run("mv", "first place", "it's moved"));
+    setenv("PATH", test_format("%s:%s", test_temp_path("it's moved/bin"), getenv("PATH")), 1);
+    test_assert_contains("headers", succeed(make("-C", "mine", "-B")), "it's moved/bin/../include");
+    test_assert_contains("check", succeed(test_run("gemmux", "check", "--quick", "--plugin", "mine/mine.so")),
+                         "1 passed");
+
+    const test_output lost = make("-C", "mine", "-B", "GEMMUX=");
+    test_assert_contains("lost", lost.err, "gemmux is not on PATH");
+}
+END_TEST
+
+static const struct {
+    const char *name;
+    int status;
+    const char *says;
+} bad_names[] = {
+    { "", 2, "cannot name a plugin" },        { "two words", 2, "cannot name a plugin" },
+    { ".hidden", 2, "cannot name a plugin" }, { "..", 2, "cannot name a plugin" },
+    { "a*", 2, "cannot name a plugin" },      { "/", 2, "cannot name a plugin" },
+    { "taken", 1, "taken already exists" },   { "no/such", 1, "cannot make the folder no/such" },
+};
+
+START_TEST(bad_name_writes_nothing)
+{
+    succeed(test_run("mkdir", "taken"));
+    const char *kept = test_write_file("taken/taken.cu", "my work");
+    const test_output output = test_gemmux("new-plugin", bad_names[_i].name);
+    ck_assert_int_eq(output.status, bad_names[_i].status);
+    test_assert_contains(bad_names[_i].name, output.err, bad_names[_i].says);
+    ck_assert_str_eq(test_read_file(kept, NULL), "my work");
+    ck_assert_str_eq(test_run("find", ".", "-name", "Makefile").out, "");
+}
+END_TEST
+
+START_TEST(name_of_a_plugin_in_use_is_remarked_on)
+{
+    test_assert_contains("cpu", succeed(test_gemmux("new-plugin", "cpu", "--cpu")), "cpu.so has this name too");
+}
+END_TEST
+
+Suite *new_plugin_suite(void)
+{
+    Suite *suite = suite_create("new_plugin");
+    TCase *tcase = test_case(suite, "new_plugin");
+#ifdef TEST_WITH_CUDA
+    const bool has_nvcc = true;
+#else
+    const bool has_nvcc = false;
+#endif
+
+    tcase_add_test(tcase, cpu_plugin_builds_conforms_and_is_chosen_in_its_range);
+    test_add_if(has_nvcc, "nvcc", tcase, cuda_plugin_builds_and_is_chosen, 1);
+    test_add_if(has_nvcc && test_gpu_sm(), "a GPU", tcase, cuda_plugin_conforms, 1);
+    tcase_add_test(tcase, installed_gemmux_is_found_even_after_it_has_moved);
+    test_add_table(tcase, bad_name_writes_nothing, bad_names);
+    tcase_add_test(tcase, name_of_a_plugin_in_use_is_remarked_on);
+    return suite;
+}
