@@ -39,6 +39,9 @@ struct alignas(REDUCE_BYTES) PartialSums {
 constexpr uint64_t REDUCE_PLAIN_FEATURES =
     (GEMMUX_FEATURE_TYPE(GEMMUX_I32) - 1) | GEMMUX_FEATURE_MIXED_INPUTS | GEMMUX_FEATURE_BATCH;
 
+/* Likewise for f64 and c64, whose usual product is an update. */
+constexpr uint64_t REDUCE_WIDE_FEATURES = GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_CONJUGATE;
+
 /* SUM is the problem's gemmux_sum_type. */
 template <gemmux_type SUM>
 static __global__ void __launch_bounds__(REDUCE_THREADS, 1)
@@ -87,6 +90,21 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 1)
             for (int i = 0; i < ROWS; i++)
                 if (row + i < problem.m)
                     gemmux_store_f32(problem.d.type, args.d, start + i, float(args.alpha.real) * sums.parts[i]);
+            return;
+        }
+    }
+    if constexpr (WIDE) {
+        if (!(problem.features & ~(REDUCE_WIDE_FEATURES | GEMMUX_FEATURE_TYPE(SUM))) && problem.d.flags == 0) {
+            const int64_t start = batch * problem.d.batch_stride[0] + column * problem.d.col_stride + row;
+            double *d = static_cast<double *>(args.d) + start * (1 + COMPLEX);
+            const bool has_second = COMPLEX || row + 1 < problem.m; /* two real rows, or one complex element */
+            double first_value = 0, second_value = 0;
+            gemmux_add_multiple_f64(args.alpha, sums.parts[0], sums.parts[1], &first_value, &second_value);
+            if (problem.beta != GEMMUX_BETA_ZERO)
+                gemmux_add_multiple_f64(args.beta, d[0], has_second ? d[1] : 0, &first_value, &second_value);
+            d[0] = first_value;
+            if (has_second)
+                d[1] = second_value;
             return;
         }
     }

@@ -30,8 +30,10 @@ struct ReduceCosts {
 
 ReduceCosts reduce_costs(const gemmux_problem &problem)
 {
-    const bool lean = gemmux_sum_type(&problem) == GEMMUX_F32 && !(problem.features & ~REDUCE_PLAIN_FEATURES);
-    return lean ? ReduceCosts{ 1.1, 1.1 } : ReduceCosts{ 5.2, 2.3 };
+    const gemmux_type in = problem.a.type;
+    const uint64_t lean =
+        gemmux_type_real(in) == GEMMUX_F64 ? REDUCE_WIDE_FEATURES | GEMMUX_FEATURE_TYPE(in) : REDUCE_PLAIN_FEATURES;
+    return problem.features & ~lean || in == GEMMUX_I8 ? ReduceCosts{ 5.2, 2.3 } : ReduceCosts{ 1.1, 1.1 };
 }
 
 int64_t element_bytes(gemmux_type type)
