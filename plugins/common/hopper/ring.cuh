@@ -41,6 +41,12 @@ struct Ring {
         }
     }
 
+    DEVICE void skip(int count)
+    {
+        lap ^= (index + count) / slots % 2;
+        index = (index + count) % slots;
+    }
+
     /* By one whole warp. */
     DEVICE void init(int fillers, int emptiers) const
     {

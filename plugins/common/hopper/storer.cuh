@@ -8,6 +8,17 @@
 namespace hopper
 {
 
+DEVICE bool has_two_boxes(const Output &output)
+{
+    return output.x_contiguous && !is_16_bit(output.d.type);
+}
+
+DEVICE Coordinates second_box(Coordinates at)
+{
+    at.inner += GROUP_ROWS / 2;
+    return at;
+}
+
 /* What tma_store does, for a box of ROWS rows of SPAN bytes. */
 template <class Element, int SPAN, int ROWS>
 DEVICE void copy_box(uint32_t from, const Output &output, int plane, const Coordinates &at)
@@ -47,7 +58,7 @@ DEVICE void copy_buffer(uint32_t from, const Output &output, int plane, Coordina
             copy_box<uint16_t, 64, 64>(from, output, plane, at);
     } else if (output.x_contiguous) {
 #pragma unroll 1
-        for (int box = 0; box < 2; box++, at.inner += 32)
+        for (int box = 0; box < 2; box++, at = second_box(at))
             copy_box<uint32_t, 128, 16>(from + box * BUFFER_BYTES / 2, output, plane, at);
     } else {
         copy_box<uint32_t, 64, 64>(from, output, plane, at);
@@ -85,92 +96,131 @@ struct Parcels {
     }
 };
 
-/* Calls `use(address, coordinates)` for each of TMA's boxes in a buffer. */
-template <class Use>
-DEVICE void for_boxes(const Output &output, uint32_t buffer, Coordinates at, Use use)
+/* The usual case, in one thread: all goes by TMA. A buffer is handed back while the next one is on its way. This loop
+ * sets the pace of the epilogue, so it carries its coordinates along and decides nothing. */
+template <class Tile, bool TWO_BOXES>
+DEVICE void send_all(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring buffers)
 {
-    use(buffer, at);
-    at.inner += 32;
-    if (output.x_contiguous && !is_16_bit(output.d.type))
-        use(buffer + BUFFER_BYTES / 2, at);
-}
-
-/* Starts a full buffer on its way to D, as one commit of the elected lane. */
-DEVICE void send_buffer(const Params &params, const Ring &buffers, int plane, const Coordinates &at)
-{
-    barrier_wait(buffers.full(), buffers.lap);
-    const bool by_hand = at.inner >= params.output.by_hand_from;
-    if (by_hand)
-        copy_buffer(buffers.slot(), params.output, plane, at);
-    __syncwarp();
-    if (elect_one()) {
-        publish_to_tma();
-        if (!by_hand)
-            for_boxes(params.output, buffers.slot(), at,
-                      [&](uint32_t box, const Coordinates &corner) { tma_store(box, params.d_maps[plane], corner); });
-        tma_commit_stores();
-    }
-}
-
-/* Hands a buffer to the consumers with the part of C in it that they will replace. */
-DEVICE void stage_c(const Params &params, const Ring &buffers, const Coordinates &at)
-{
-    barrier_arrive_expecting(buffers.empty(), BUFFER_BYTES);
-    for_boxes(params.output, buffers.slot(), at,
-              [&](uint32_t box, const Coordinates &corner) { tma_load(box, params.c_map, corner, buffers.empty()); });
-}
-
-/* Empties a group's buffers for one tile. Each is handed back while the next one goes, unless it is to be refilled. */
-template <class Tile>
-DEVICE void send_parcels(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring &buffers)
-{
+    Coordinates at = parcels.at(params.output, work, 0);
+    const int along_outer = params.output.x_contiguous, along_inner = 1 - along_outer;
+    const int half = parcels.halves * SLAB_COLUMNS / 2;
     uint32_t in_flight = 0; /* the `empty` barrier of a buffer that TMA may still be reading */
 #pragma unroll 1
     for (int parcel = 0; parcel < parcels.count; parcel++, buffers.advance()) {
-        const Coordinates at = parcels.at(params.output, work, parcel);
-        send_buffer(params, buffers, parcels.plane(parcel), at);
-        const bool lags = !params.output.stages_c && parcel + 1 < parcels.count && params.output.by_hand_from > 0;
+        const CUtensorMap &map = params.d_maps[parcels.plane(parcel)];
+        barrier_wait(buffers.full(), buffers.lap);
+        publish_to_tma();
+        tma_store(buffers.slot(), map, at);
+        if constexpr (TWO_BOXES)
+            tma_store(buffers.slot() + BUFFER_BYTES / 2, map, second_box(at));
+        tma_commit_stores();
+        tma_wait_for_stores<1>();
+        barrier_arrive_if(in_flight, in_flight);
+        in_flight = buffers.empty();
+
+        const bool ends_slab = parcels.plane(parcel) == Tile::planes - 1;
+        const int step = ~parcel & parcels.halves ? half : ends_slab * parcels.slab_step * SLAB_COLUMNS - half;
+        at.inner += step * along_inner, at.outer += step * along_outer;
+    }
+    tma_wait_for_stores<0>();
+    barrier_arrive_if(in_flight, in_flight);
+}
+
+/* In one thread: hands a buffer to the consumers with the part of C in it that they will replace. */
+DEVICE void stage_c(const Params &params, const Ring &buffers, const Coordinates &at)
+{
+    barrier_arrive_expecting(buffers.empty(), BUFFER_BYTES);
+    tma_load(buffers.slot(), params.c_map, at, buffers.empty());
+    if (has_two_boxes(params.output))
+        tma_load(buffers.slot() + BUFFER_BYTES / 2, params.c_map, second_box(at), buffers.empty());
+}
+
+/* Any case, in a whole warp. */
+template <class Tile>
+DEVICE void send_each(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring buffers)
+{
+    const Output &output = params.output;
+#pragma unroll 1
+    for (int parcel = 0; parcel < parcels.count; parcel++, buffers.advance()) {
+        const Coordinates at = parcels.at(output, work, parcel);
+        const bool by_hand = at.inner >= output.by_hand_from;
+        barrier_wait(buffers.full(), buffers.lap);
+        if (by_hand)
+            copy_buffer(buffers.slot(), output, parcels.plane(parcel), at);
+        __syncwarp();
         if (elect_one()) {
-            if (lags)
-                tma_wait_for_stores<1>();
-            else
+            if (!by_hand || output.stages_c)
+                publish_to_tma();
+            if (!by_hand) {
+                const CUtensorMap &map = params.d_maps[parcels.plane(parcel)];
+                tma_store(buffers.slot(), map, at);
+                if (has_two_boxes(output))
+                    tma_store(buffers.slot() + BUFFER_BYTES / 2, map, second_box(at));
+                tma_commit_stores();
                 tma_wait_for_stores<0>();
-            barrier_arrive_if(in_flight, in_flight);
-            barrier_arrive_if(!lags && !params.output.stages_c, buffers.empty());
-            if (params.output.stages_c && parcel + buffers.slots < parcels.count)
-                stage_c(params, buffers, parcels.at(params.output, work, parcel + buffers.slots));
+            }
+            if (!output.stages_c)
+                barrier_arrive_if(true, buffers.empty());
+            else if (parcel + buffers.slots < parcels.count)
+                stage_c(params, buffers, parcels.at(output, work, parcel + buffers.slots));
         }
-        in_flight = lags ? buffers.empty() : 0;
     }
 }
 
-/* A storer's whole life. With three groups, the first storer serves the last group too. */
+/* Fills the buffers with the first parts of C, while the groups still multiply. */
 template <class Tile>
-DEVICE void store(const Params &params, SharedMemory<Tile> shared, int storer)
+DEVICE void stage_first_c(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring buffers)
+{
+#pragma unroll 1
+    for (int parcel = 0; parcel < min(parcels.count, buffers.slots); parcel++, buffers.advance())
+        if (elect_one())
+            stage_c(params, buffers, parcels.at(params.output, work, parcel));
+}
+
+/* Calls `prepare` for each of this storer's groups, then `send` for each, tile after tile. With three groups, the
+ * first storer serves the last group too. */
+template <class Tile, class Prepare, class Send>
+DEVICE void follow_groups(const Params &params, SharedMemory<Tile> shared, int storer, Prepare prepare, Send send)
 {
     const Schedule &schedule = params.schedule;
     const Seat seat(schedule);
     /* All groups' rings start a unit at the same place: they differ only where k is split, and there is one unit. */
-    Ring end = shared.buffers(0);
-    wait_for_earlier_kernels();
+    Ring start = shared.buffers(0);
 #pragma unroll 1
     for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
         const Work work = work_of<Tile>(schedule, seat, unit);
-        const Ring start = end;
+        const auto for_groups = [&](auto use) {
 #pragma unroll 1
-        for (int group = storer; group < Tile::groups && params.output.stages_c; group += STORERS) {
-            const Parcels<Tile> parcels(params, seat, work, group);
-            Ring buffers = shared.buffers(group).at(start);
-#pragma unroll 1
-            for (int parcel = 0; parcel < min(parcels.count, buffers.slots); parcel++, buffers.advance())
-                if (elect_one())
-                    stage_c(params, buffers, parcels.at(params.output, work, parcel));
-        }
-#pragma unroll 1
-        for (int group = storer; group < Tile::groups; group += STORERS) {
-            end = shared.buffers(group).at(start);
-            send_parcels(params, work, Parcels<Tile>(params, seat, work, group), end);
-        }
+            for (int group = storer; group < Tile::groups; group += STORERS)
+                use(work, Parcels<Tile>(params, seat, work, group), shared.buffers(group).at(start));
+        };
+        for_groups(prepare);
+        for_groups(send);
+        start.skip(Tile::shape().slabs() << !is_16_bit(params.output.d.type));
+    }
+}
+
+/* A storer warp's whole life. */
+template <class Tile>
+DEVICE void store(const Params &params, SharedMemory<Tile> shared, int storer)
+{
+    const Output &output = params.output;
+    wait_for_earlier_kernels();
+    if (output.stages_c || output.by_hand_from != INT32_MAX) {
+        const auto prepare = [&](const auto &...tile) {
+            if (output.stages_c)
+                stage_first_c(params, tile...);
+        };
+        follow_groups(params, shared, storer, prepare, [&](const auto &...tile) { send_each(params, tile...); });
+    } else if (elect_one()) {
+        const auto send = [&](const auto &...tile) {
+            if (has_two_boxes(output))
+                send_all<Tile, true>(params, tile...);
+            else
+                send_all<Tile, false>(params, tile...);
+        };
+        follow_groups(
+            params, shared, storer, [](const auto &...) {}, send);
     }
 }
 

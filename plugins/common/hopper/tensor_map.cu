@@ -47,7 +47,7 @@ gemmux_status MapRecipe::encode(const void *address, CUtensorMap *map) const
 {
     static const cuuint32_t every_element[5] = { 1, 1, 1, 1, 1 };
     const CUresult result = encoder(map, type, 5, const_cast<void *>(address), extents, strides, box, every_element,
-                                    CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+                                    CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                                     CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (result != CUDA_SUCCESS)
         return plugin_host->fail(GEMMUX_ERROR_DEVICE, "cannot encode a tensor map: CUDA error %d", int(result));
