@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <math.h>
 
 namespace hopper
 {
@@ -80,6 +81,7 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
     choice.stages = shape.pairs_up() && tiles >= 2 * processors ? most_stages(shape, HALF_SHARED_BYTES) : stages;
     if (forced[STAGES])
         choice.stages = int(forced[STAGES]);
+    const Model model(variant, query, tiling, choice.stages);
     *best = {};
     const auto consider = [&] {
         const int own_slabs = ceil_div(shape.groups * shape.slabs() / shape.planes, choice.cluster_k);
@@ -91,7 +93,7 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
         if (choice.parts > 1 &&
             (shape.planes > 1 || !gemmux_partials_fit(&problem, choice.parts, query.workspace_limit)))
             return;
-        choice.microseconds = estimate(variant, query, tiling, choice);
+        choice.microseconds = model.estimate(choice, best->parts ? best->microseconds : INFINITY);
         if (best->parts == 0 || choice.microseconds < best->microseconds)
             *best = choice;
     };

@@ -43,7 +43,28 @@ struct Tiling {
 /* Makes the quickest choice that the query's params and workspace allow, or says why there is none. */
 const char *choose(const Variant &variant, const gemmux_query &query, Choice *best);
 
-/* The cost model. */
-double estimate(const Variant &variant, const gemmux_query &query, const Tiling &tiling, const Choice &choice);
+/* The cost model. A new shape asks it hundreds of times, so it works out once whatever its choices share. */
+class Model
+{
+    /* X or Y, as one block loads it in each step. Arrays go by cluster_x or cluster_y, halved. */
+    struct Input {
+        double clusters[3], rereads[3];    /* along its own side */
+        double l2_rows[3], port_cycles[3]; /* by the other side, whose blocks share it */
+        double extent, boxes;
+
+        Input(const gemmux_operand &operand, int64_t length, int64_t tiles, int rows, int planes, bool mn_major);
+    } x, y;
+    int processors;
+    bool is_small;
+    double batches, steps, per_resident;
+    double mma, latency, issue, store, partial_store, exchange; /* cycles */
+    double read_us, write_us, reduce_us;                        /* for each row of X or Y, for D, and for each part */
+
+  public:
+    Model(const Variant &variant, const gemmux_query &query, const Tiling &tiling, int stages);
+
+    /* Microseconds. For a choice that clearly cannot beat `to_beat`, any figure no less than that. */
+    double estimate(const Choice &choice, double to_beat) const;
+};
 
 } // namespace hopper

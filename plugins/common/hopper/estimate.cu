@@ -44,77 +44,91 @@ double soft_max(Bounds... bounds)
 }
 
 /* A cluster lies within one processing cluster of the chip, and those differ in size. */
-int usable_processors(const gemmux_device &device, int cluster)
+int usable_processors(int processors, int cluster)
 {
-    return device.processors * (cluster <= 2 ? 132 : cluster % 4 == 0 ? 120 : cluster == 3 ? 117 : 102) / 132;
+    return processors * (cluster <= 2 ? 132 : cluster % 4 == 0 ? 120 : cluster == 3 ? 117 : 102) / 132;
 }
-
-/* X or Y, as one block loads it in each step. */
-struct Input {
-    double extent, clusters; /* of the whole problem, along its side */
-    double l2_rows, port_cycles, boxes;
-
-    Input(const gemmux_operand &operand, int64_t length, int64_t tiles, int rows, bool mn_major, int cluster_side,
-          int sharers)
-        : extent(double(length)), clusters(ceil(double(tiles) / cluster_side))
-    {
-        const int64_t pitch = gemmux_operand_ld(&operand) * gemmux_type_size(operand.type);
-        const double inside = extent / double(tiles);
-        const bool narrow = mn_major && mn_major_span(rows) < STEP_BYTES;
-        l2_rows = inside / sharers *
-                  (pitch % 128 == 0  ? 1
-                   : pitch % 32 == 0 ? ALIGNED_TO_32
-                                     : ALIGNED_TO_16) *
-                  (narrow ? NARROW_BOXES : 1);
-        port_cycles = rows * (ROW + (sharers > 1) * MULTICAST_ROW) + ROW_PAST_EDGE * (rows - inside) / sharers;
-        boxes = mn_major ? rows * 2 / mn_major_span(rows) : 1;
-    }
-};
 
 } // namespace
 
-double estimate(const Variant &variant, const gemmux_query &query, const Tiling &tiling, const Choice &choice)
+Model::Input::Input(const gemmux_operand &operand, int64_t length, int64_t tiles, int rows, int planes, bool mn_major)
+    : extent(double(length)), boxes(mn_major ? rows * 2 / mn_major_span(rows) : 1)
+{
+    const int64_t pitch = gemmux_operand_ld(&operand) * gemmux_type_size(operand.type);
+    const double inside = extent / double(tiles);
+    const bool narrow = mn_major && mn_major_span(rows) < STEP_BYTES;
+    const double row_cost = (pitch % 128 == 0  ? 1
+                             : pitch % 32 == 0 ? ALIGNED_TO_32
+                                               : ALIGNED_TO_16) *
+                            (narrow ? NARROW_BOXES : 1);
+    for (const int side : { 1, 2, 4 }) {
+        clusters[side / 2] = double(ceil_div(tiles, side));
+        rereads[side / 2] = 1 + REREAD * (1 - 1 / clusters[side / 2]);
+        l2_rows[side / 2] = planes * inside * row_cost / side;
+        port_cycles[side / 2] =
+            planes * (rows * (ROW + (side > 1) * MULTICAST_ROW) + ROW_PAST_EDGE * (rows - inside) / side);
+    }
+}
+
+Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &tiling, int stages)
+    : x(variant.for_x(query.problem->a, query.problem->b), variant.for_x(query.problem->m, query.problem->n), tiling.x,
+        variant.shape.rows(), variant.shape.planes, variant.x_is_mn_major(*query.problem)),
+      y(variant.for_y(query.problem->a, query.problem->b), variant.for_y(query.problem->m, query.problem->n), tiling.y,
+        variant.shape.columns, variant.shape.planes, variant.y_is_mn_major(*query.problem)),
+      processors(query.device->processors), is_small(variant.shape.rows() + variant.shape.columns <= 256),
+      batches(double(tiling.batches)), steps(double(tiling.steps))
 {
     const gemmux_problem &problem = *query.problem;
     const Shape &shape = variant.shape;
-    const Input x(variant.for_x(problem.a, problem.b), variant.for_x(problem.m, problem.n), tiling.x, shape.rows(),
-                  variant.x_is_mn_major(problem), choice.cluster_x, choice.cluster_y);
-    const Input y(variant.for_y(problem.a, problem.b), variant.for_y(problem.m, problem.n), tiling.y, shape.columns,
-                  variant.y_is_mn_major(problem), choice.cluster_y, choice.cluster_x);
-    const double planes = shape.planes, ways = choice.cluster_k, shares = ways * choice.parts;
-    const double blocks = x.clusters * y.clusters * double(tiling.batches) * choice.parts * choice.cluster();
-    const double waves = ceil(blocks / std::max(usable_processors(*query.device, choice.cluster()), 1));
-    const double residents = shape.pairs_up() && shape.shared_bytes(choice.stages) <= HALF_SHARED_BYTES ? 2 : 1;
+    const double planes = shape.planes, area = planes * shape.rows() * shape.columns;
+    const double in_size = gemmux_type_size(problem.a.type), out_size = gemmux_type_size(problem.d.type);
+    const double outputs = planes * batches * x.extent * y.extent, us_per_byte = 1e-3 / query.device->memory_gb_per_s;
+    const bool in_halves =
+        shape.columns == 256 && in_size == 1 && problem.a.type != GEMMUX_I8 && problem.math != GEMMUX_MATH_FAST_ACCUM;
 
-    const double area = planes * shape.rows() * shape.columns;
-    const bool in_halves = shape.columns == 256 && gemmux_type_size(problem.a.type) == 1 &&
-                           problem.a.type != GEMMUX_I8 && problem.math != GEMMUX_MATH_FAST_ACCUM;
-    const bool shares_x_alone = choice.cluster_y > choice.cluster_x && shape.rows() + shape.columns <= 256;
-    const double mma = planes * area * MN_MAJOR_DEPTH / MACS_PER_CYCLE * (in_halves ? PROMOTED_IN_HALVES : 1);
-    const double l2_rows = planes * (x.l2_rows + y.l2_rows);
-    const double step = (shares_x_alone ? SHARING_X_ALONE : 1) *
-                        soft_max(mma, planes * (x.port_cycles + y.port_cycles),
-                                 blocks / waves * l2_rows / L2_ROWS_PER_CYCLE * (1 + L2_SPLIT_LOSS * (ways - 1)),
-                                 (LATENCY + (choice.cluster_x * choice.cluster_y > 1) * MULTICAST_LATENCY) /
-                                     (choice.stages - 1) / residents,
-                                 (ISSUE + ISSUE_BOX * planes * std::max(x.boxes, y.boxes)) / residents);
-    const double out_size = gemmux_type_size(problem.d.type),
-                 outputs = planes * double(tiling.batches) * x.extent * y.extent;
-    const double store = area * (choice.parts > 1 ? 4 : out_size) / STORED_BYTES_PER_CYCLE / ways;
-    const double exchange = ways > 1 ? EXCHANGE + area * 4 * (ways - 1) / ways / EXCHANGED_BYTES_PER_CYCLE : 0;
-    const double tile = ceil(double(tiling.steps) / shares) * step + (TILE + store * STORE_BETWEEN_TILES) / residents;
+    per_resident = shape.pairs_up() && shape.shared_bytes(stages) <= HALF_SHARED_BYTES ? 0.5 : 1;
+    mma = planes * area * MN_MAJOR_DEPTH / MACS_PER_CYCLE * (in_halves ? PROMOTED_IN_HALVES : 1);
+    latency = per_resident / (stages - 1);
+    issue = (ISSUE + ISSUE_BOX * planes * std::max(x.boxes, y.boxes)) * per_resident;
+    store = area * out_size * (1 / STORED_BYTES_PER_CYCLE);
+    partial_store = area * (4 / STORED_BYTES_PER_CYCLE);
+    exchange = area * (4 / EXCHANGED_BYTES_PER_CYCLE);
+    read_us = planes * batches * double(problem.k) * in_size * us_per_byte * (1 / READ_SHARE);
+    write_us = outputs * out_size * us_per_byte * (1 / WRITE_SHARE);
+    reduce_us = outputs * (4 / REDUCE_BYTES_PER_US);
+}
 
-    const double busy_us = (waves * tile + (waves - 1) * exchange) / CYCLES_PER_US;
-    const double power_us = blocks / shares * double(tiling.steps) * (mma * MMA_CYCLE_US + l2_rows * L2_ROW_US);
-    const double read =
-        planes * double(tiling.batches) * double(problem.k) * gemmux_type_size(problem.a.type) *
-        (x.extent * (1 + REREAD * (1 - 1 / y.clusters)) + y.extent * (1 + REREAD * (1 - 1 / x.clusters)));
-    const double memory_us =
-        (read / READ_SHARE + outputs * out_size / WRITE_SHARE) / (query.device->memory_gb_per_s * 1e3);
+double Model::estimate(const Choice &choice, double to_beat) const
+{
+    constexpr double CYCLE_US = 1 / CYCLES_PER_US;
+    const int along_x = choice.cluster_x / 2, along_y = choice.cluster_y / 2,
+              multicast = choice.cluster_x * choice.cluster_y;
+    const double ways = choice.cluster_k, shares = ways * choice.parts, per_way = 1 / ways;
+    const double tiles = x.clusters[along_x] * y.clusters[along_y] * batches * multicast, blocks = tiles * shares;
+    const double waves = ceil(blocks / std::max(usable_processors(processors, choice.cluster()), 1));
+    const double own_steps = ceil(steps / shares);
 
-    return LAUNCH_US + (2 * blocks > query.device->processors) * CROWDED_US + (choice.cluster() > 1) * CLUSTER_US +
-           soft_max(busy_us, power_us, memory_us) + (exchange + store) / CYCLES_PER_US +
-           (choice.parts > 1 ? REDUCE_US + outputs * choice.parts * 4 / REDUCE_BYTES_PER_US : 0);
+    const double own_store = (choice.parts > 1 ? partial_store : store) * per_way;
+    const double own_exchange = ways > 1 ? EXCHANGE + exchange * (1 - per_way) : 0;
+    const double fixed_us = LAUNCH_US + (2 * blocks > processors) * CROWDED_US + (choice.cluster() > 1) * CLUSTER_US +
+                            (own_exchange + own_store) * CYCLE_US +
+                            (choice.parts > 1 ? REDUCE_US + reduce_us * choice.parts : 0);
+    const auto busy_us = [&](double step) {
+        const double tile = own_steps * step + (TILE + own_store * STORE_BETWEEN_TILES) * per_resident;
+        return (waves * tile + (waves - 1) * own_exchange) * CYCLE_US;
+    };
+    const double port = x.port_cycles[along_y] + y.port_cycles[along_x];
+    if (fixed_us + busy_us(std::max(mma, port)) >= to_beat)
+        return to_beat;
+
+    const double l2_rows = x.l2_rows[along_y] + y.l2_rows[along_x];
+    const double step =
+        (is_small && along_y > along_x ? SHARING_X_ALONE : 1) *
+        soft_max(mma, port, blocks / waves * l2_rows * (1 / L2_ROWS_PER_CYCLE) * (1 + L2_SPLIT_LOSS * (ways - 1)),
+                 (LATENCY + (multicast > 1) * MULTICAST_LATENCY) * latency, issue);
+    const double power_us = tiles * steps * (mma * MMA_CYCLE_US + l2_rows * L2_ROW_US);
+    const double memory_us = (x.extent * y.rereads[along_y] + y.extent * x.rereads[along_x]) * read_us + write_us;
+    return fixed_us + soft_max(busy_us(step), power_us, memory_us);
 }
 
 } // namespace hopper
