@@ -40,9 +40,10 @@ class SliceCopier
     int line;
 
   public:
-    /* `first` is the tile's first row or column, and `ring` the operand's place in the first stage. */
+    /* `first` is the tile's first row or column, and `ring` the operand's place in the first stage. With
+     * `swaps_parts`, real parts go to the lines of imaginary ones and the other way round. */
     __device__ __forceinline__ SliceCopier(const Input &input, const Member &member, int first, int first_k,
-                                           uint32_t ring)
+                                           uint32_t ring, bool swaps_parts)
     {
         const bool k_major = COUNT == 1 && input.k_major;
         const unsigned element = threadIdx.x / S::PLANES * COUNT;
@@ -52,7 +53,7 @@ class SliceCopier
         const int64_t stride_along = (k_major ? 1 : input.ld) * ELEMENT;
         const int64_t stride_across = (k_major ? input.ld : 1) * ELEMENT;
         const char *origin = input.series.at(member) + (first_k - LINES / S::PLANES + line / S::PLANES) * stride_along +
-                             line % S::PLANES * REAL;
+                             (line + swaps_parts) % S::PLANES * REAL;
 #pragma unroll
         for (int visit = 0; visit < VISITS; visit++)
             from[visit] = pinned(origin + min(first + across + visit * WIDTH, input.across - COUNT) * stride_across);

@@ -6,13 +6,6 @@
 
 #include <algorithm>
 
-/* Each shape is compiled in two forms: the one for any problem, and one of the others. */
-enum class Form {
-    ANY,
-    WIDE_A,      /* for real types: A is wide and not transposed, and is copied 16 bytes at a time */
-    CONJUGATE_A, /* for just one conjugated input. B never is in the loop, since A conj(B) is conj(conj(A) B) */
-};
-
 /* A block computes M x N of D, and each of its threads ROWS x COLUMNS. There are TEAMS threads for every element,
  * each of which takes STEPS of a slice's steps along k. */
 template <class T_, int M_, int N_, int ROWS_, int COLUMNS_, int TEAMS_, int STEPS_, int STAGES_, int RESIDENT_>

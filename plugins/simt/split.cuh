@@ -18,7 +18,7 @@ struct Split {
 
 int64_t count_tiles(const gemmux_problem &problem, const TileCosts &tile);
 
-/* Whether Form::WIDE_A can take the problem. */
+/* Whether the WIDE_A kernels can take the problem. */
 bool has_wide_a(const gemmux_problem &problem);
 
 /* The quickest split whose partials fit the workspace, or the nearest to the query's split_k. */

@@ -13,7 +13,7 @@ namespace
 using TiledKernel = void (*)(Call, Grid);
 
 struct Variant {
-    TiledKernel any, special; /* the two forms */
+    TiledKernel any, wide_a;
     TileCosts costs;
     uint64_t features;
     int teams, threads, shared_bytes;
@@ -22,9 +22,8 @@ struct Variant {
 template <class S>
 constexpr Variant variant(float step, float lone_step, float finish)
 {
-    constexpr Form SPECIAL = IS_COMPLEX<typename S::T> ? Form::CONJUGATE_A : Form::WIDE_A;
-    return { gemm_tiled<S, Form::ANY>,
-             gemm_tiled<S, SPECIAL>,
+    return { gemm_tiled<S, false>,
+             gemm_tiled<S, !IS_COMPLEX<typename S::T>>,
              { S::M, S::N, S::DEPTH, S::RESIDENT, step, lone_step, finish },
              FEATURES_OF<typename S::T>,
              S::TEAMS,
@@ -111,7 +110,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     Plan &plan = *static_cast<Plan *>(state);
 
     plan.call = describe_call(problem);
-    plan.kernel = has_wide_a(problem) || plan.call.a.conjugate != plan.call.b.conjugate ? variant.special : variant.any;
+    plan.kernel = has_wide_a(problem) ? variant.wide_a : variant.any;
     plan.launch = { dim3(unsigned(blocks)), variant.threads, variant.shared_bytes };
     if (device.sm >= 90) {
         plan.launch.starts_early = true;

@@ -64,7 +64,6 @@ struct Fragments {
     }
 
     /* Goes down one column and up the next, so that each FMA shares an operand with the one before. */
-    template <bool CONJUGATE_A>
     __device__ __forceinline__ void multiply(typename S::Sums &sums) const
     {
         constexpr int HEIGHT = S::PLANES * S::ROWS;
@@ -74,7 +73,7 @@ struct Fragments {
 #pragma unroll
             for (int i = 0; i < HEIGHT; i++) {
                 const int place = column % 2 ? HEIGHT - 1 - i : i, of_a = place / S::ROWS, row = place % S::ROWS;
-                const bool negated = of_a && of_b != CONJUGATE_A;
+                const bool negated = of_a && of_b;
                 auto &sum = sums[of_a ^ of_b][column][row];
                 sum = fma(negated ? -a.at[of_a][row] : a.at[of_a][row], b.at[of_b][column], sum);
             }
@@ -82,7 +81,25 @@ struct Fragments {
     }
 };
 
-template <class S, Form FORM>
+/* The main loop knows no conjugates. A conj(B) is conj(conj(A) B), and conj(A) is -i times A with its parts swapped,
+ * which costs the copies nothing. Both steps are undone exactly, on the finished sums. */
+__device__ __forceinline__ bool swaps_parts_of_a(const Call &call)
+{
+    return call.a.conjugate != call.b.conjugate;
+}
+
+template <class T, int COUNT>
+__device__ __forceinline__ Run<T, COUNT> restore_conjugation(const Call &call, Run<T, COUNT> sums)
+{
+    if constexpr (IS_COMPLEX<T>) {
+#pragma unroll
+        for (T &sum : sums.at)
+            sum = swaps_parts_of_a(call) ? T{ sum.imag, -sum.real } : sum;
+    }
+    return conjugate_if(call.b.conjugate, sums);
+}
+
+template <class S, bool WIDE_A>
 __device__ __forceinline__ void sum_tile(const Call &call, const Grid &grid, const Tile &tile, uint32_t ring,
                                          typename S::Sums &sums)
 {
@@ -90,8 +107,8 @@ __device__ __forceinline__ void sum_tile(const Call &call, const Grid &grid, con
     const int slices_to_end = grid.slices - tile.part * grid.slices_per_part;
     const int slices = min(grid.slices_per_part, slices_to_end), first_k = call.k - slices_to_end * S::DEPTH;
     const Member member = call.member(tile.batch);
-    SliceCopier<S, S::M, FORM == Form::WIDE_A ? S::RUN : 1> a(call.a, member, tile.row, first_k, ring);
-    SliceCopier<S, S::N, 1> b(call.b, member, tile.column, first_k, ring + S::M * REAL);
+    SliceCopier<S, S::M, WIDE_A ? S::RUN : 1> a(call.a, member, tile.row, first_k, ring, swaps_parts_of_a(call));
+    SliceCopier<S, S::N, 1> b(call.b, member, tile.column, first_k, ring + S::M * REAL, false);
 
 #pragma unroll 1
     for (int slice = 0; slice < S::STAGES - 1; slice++) {
@@ -126,7 +143,7 @@ __device__ __forceinline__ void sum_tile(const Call &call, const Grid &grid, con
                 a.copy(writing, left >= S::STAGES);
             if (step == 1)
                 b.copy(writing, left >= S::STAGES);
-            fragments[step % 2].template multiply<FORM == Form::CONJUGATE_A>(sums);
+            fragments[step % 2].multiply(sums);
         }
     }
 }
@@ -170,7 +187,7 @@ __device__ __forceinline__ void drain_pass(const Call &call, int first_row, int 
 #pragma unroll
         for (int team = 1; team < S::TEAMS; team++)
             sums += load_run<COUNT>(staged + (team * S::PASS_COLUMNS + column) * S::PASS_PITCH + row);
-        writer.write(first_row + row, first_column + column, conjugate_if(call.b.conjugate, sums));
+        writer.write(first_row + row, first_column + column, restore_conjugation(call, sums));
     }
 }
 
@@ -198,7 +215,8 @@ __device__ __forceinline__ void finish_tile(const Call &call, const Grid &grid, 
     }
 }
 
-template <class S, Form FORM>
+/* WIDE_A is for a real A that is wide and not transposed, and copies it 16 bytes at a time. */
+template <class S, bool WIDE_A>
 static __global__ void __launch_bounds__(S::THREADS, S::RESIDENT)
     gemm_tiled(const __grid_constant__ Call call, const __grid_constant__ Grid grid)
 {
@@ -217,7 +235,7 @@ static __global__ void __launch_bounds__(S::THREADS, S::RESIDENT)
             return;
         typename S::Sums sums = {};
         if (epilogue.has_product())
-            sum_tile<S, FORM>(call, grid, tile, shared_address(shared), sums);
+            sum_tile<S, WIDE_A>(call, grid, tile, shared_address(shared), sums);
         finish_tile<S>(call, grid, tile, sums, reinterpret_cast<typename S::T *>(shared));
     }
 }
