@@ -1,6 +1,7 @@
 /* The cost model of the Hopper kernels. Its constants are fitted to races on an H100 over a few hundred shapes, most
  * of them random, so as to rank the choices for each shape first, and to predict their times second. */
 #include "plugins/common/hopper/choice.cuh"
+#include "plugins/common/hopper/tensor_map.cuh"
 
 #include <algorithm>
 #include <math.h>
@@ -28,6 +29,7 @@ constexpr double ALIGNED_TO_32 = 1.81, ALIGNED_TO_16 = 2.68, NARROW_BOXES = 1.77
 
 /* The cycles of a tile's end. */
 constexpr double TILE = 404, STORED_BYTES_PER_CYCLE = 59.9, STORE_BETWEEN_TILES = 1.92;
+constexpr double BY_HAND = 6, BY_HAND_SHARED = 10; /* an unaligned D; the same where groups share a storer */
 constexpr double EXCHANGE = 786, EXCHANGED_BYTES_PER_CYCLE = 13.9;
 
 /* Memory reaches these shares of its nominal speed. Clusters that read the same input cost a little each. */
@@ -90,7 +92,8 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     mma = planes * area * MN_MAJOR_DEPTH / MACS_PER_CYCLE * (in_halves ? PROMOTED_IN_HALVES : 1);
     latency = per_resident / (stages - 1);
     issue = (ISSUE + ISSUE_BOX * planes * std::max(x.boxes, y.boxes)) * per_resident;
-    store = area * out_size * (1 / STORED_BYTES_PER_CYCLE);
+    const double by_hand = tma_can_reach(problem.d) ? 1 : shape.groups > STORERS ? BY_HAND_SHARED : BY_HAND;
+    store = area * out_size * by_hand * (1 / STORED_BYTES_PER_CYCLE);
     partial_store = area * (4 / STORED_BYTES_PER_CYCLE);
     exchange = area * (4 / EXCHANGED_BYTES_PER_CYCLE);
     read_us = planes * batches * double(problem.k) * in_size * us_per_byte * (1 / READ_SHARE);
