@@ -14,7 +14,7 @@
 /* The templates are compiled in, so that the command needs no file to work. */
 #define EMBED(symbol, file)                                                                                            \
     __asm__(".pushsection .rodata\n" #symbol ":\n.incbin \"templates/plugin/" file "\"\n.byte 0\n.popsection");        \
-    extern const char symbol[] __attribute__((visibility("hidden")))
+    extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 EMBED(cli_template_c, "NAME.c");
 EMBED(cli_template_cu, "NAME.cu");

@@ -21,9 +21,10 @@ void bench_case_shrink(bench_case test, bench_trial *fails, void *user)
     /* These layouts fit only their own sizes. A copy goes straight to its kernel, so it must stay canonical. */
     if (p->features & (GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED) || p->b.type == GEMMUX_NO_TYPE)
         return;
+    /* k comes first, while D has too many elements for all of them to be right by chance. */
+    shrink_size(&test, &p->k, fails, user);
     if (!(p->features & (GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_POINTER_ARRAYS)))
         shrink_size(&test, &p->batch[0], fails, user);
     shrink_size(&test, &p->n, fails, user);
     shrink_size(&test, &p->m, fails, user);
-    shrink_size(&test, &p->k, fails, user);
 }
