@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { BENCH_CSV_MAX_BYTES = 64 << 20, BENCH_CSV_MAX_CELLS = 256, BENCH_CSV_CELL_SIZE = 256 };
+enum { BENCH_CSV_MAX_BYTES = 64 << 20, BENCH_CSV_MAX_CELLS = 256, BENCH_CSV_CELL_SIZE = 1024 };
 
 /* The file as UTF-8 with no byte-order mark, for the caller to free, or NULL. It may be UTF-16. */
 char *bench_csv_load(const char *path);

@@ -1,6 +1,7 @@
 #include "bench/workload.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -12,14 +13,9 @@ enum { MAX_ROWS = 100000, MAX_LINES_ABOVE_HEADER = 100, MAX_ALIGN = 256, ABSENT 
 /* No operand's size in bytes can overflow below this. */
 static const double max_elements = 0x1p48;
 
-static const char *const maths[] = { "default", "tf32", "fast_accum", NULL };
 static const char *const operations[] = { "gemm", "copy", NULL };
 
-/* Entry 2 * activation + 1 has a bias. */
-static const char *const epilogues[] = { "none",     "bias",          "relu", "bias_relu", "gelu", "bias_gelu",
-                                         "gelu_erf", "bias_gelu_erf", "silu", "bias_silu", NULL };
-
-typedef enum cell_kind { TEXT, TYPE, CHOICE, TRANS, COUNT, REAL } cell_kind;
+typedef enum cell_kind { TEXT, TYPE, CHOICE, TRANS, COUNT, REAL, FIELDS } cell_kind;
 
 static const struct column {
     const char *name;
@@ -35,14 +31,16 @@ static const struct column {
     { FIELD(name), TEXT, NULL, NULL },
     { FIELD(in), A_TYPE },
     { FIELD(out), A_TYPE },
-    { FIELD(math), CHOICE, "default, tf32 or fast_accum", maths },
+    { FIELD(math), CHOICE, "default, tf32 or fast_accum", gemmux_math_names },
     { FIELD(trans), TRANS, "two of the letters N, T and C", NULL },
     { FIELD(m), A_COUNT },
     { FIELD(n), A_COUNT },
     { FIELD(k), A_COUNT },
     { FIELD(batch), A_COUNT },
-    { FIELD(epilogue), CHOICE, "none, bias, or relu, gelu, gelu_erf or silu, with or without bias_", epilogues },
+    { FIELD(epilogue), CHOICE, "none, bias, or relu, gelu, gelu_erf or silu, with or without bias_",
+      gemmux_epilogue_names },
     { FIELD(op), CHOICE, "gemm or copy", operations },
+    { FIELD(device), CHOICE, "cpu or cuda", gemmux_device_names },
     { FIELD(in_b), A_TYPE },
     { FIELD(lda), A_COUNT },
     { FIELD(ldb), A_COUNT },
@@ -51,7 +49,12 @@ static const struct column {
     { FIELD(stride_b), A_COUNT },
     { FIELD(stride_c), A_COUNT },
     { FIELD(align), A_COUNT },
+    { FIELD(align_a), A_COUNT },
+    { FIELD(align_b), A_COUNT },
+    { FIELD(align_c), A_COUNT },
     { FIELD(beta), REAL, "a number", NULL },
+    { FIELD(more), FIELDS, "fields of a problem, such as \"bias.axis=2 scale_a.type=3\"", NULL },
+    { FIELD(calls), A_COUNT },
 };
 enum { COLUMN_COUNT = sizeof columns / sizeof *columns };
 
@@ -67,12 +70,37 @@ static bool parse_real(const char *cell, double *value)
     return *end == '\0' && isfinite(*value);
 }
 
+/* False unless the text is settings of fields, parted by spaces. */
+static bool apply_more(const char *text, gemmux_problem *problem)
+{
+    while (*(text += strspn(text, " "))) {
+        const size_t length = strcspn(text, "= ");
+        gemmux_field field;
+        char *end = NULL;
+        int i = 0;
+
+        do {
+            if (text[length] != '=' || !gemmux_field_at(i++, &field))
+                return false;
+        } while (strlen(field.name) != length || strncmp(field.name, text, length) != 0);
+        errno = 0;
+        const int64_t value = strtoll(text + length + 1, &end, 10);
+        if (errno || end == text + length + 1 || (*end && *end != ' ') || !gemmux_field_set(&field, problem, value))
+            return false;
+        text = end;
+    }
+    return true;
+}
+
 static bool parse_cell(const struct column *column, const char *cell, void *field)
 {
     switch (column->kind) {
     case TEXT:
-        snprintf(field, BENCH_CSV_CELL_SIZE, "%s", cell);
+        snprintf(field, GEMMUX_ROW_LABEL_SIZE, "%.*s", GEMMUX_ROW_LABEL_SIZE - 1, cell);
         return true;
+    case FIELDS:
+        snprintf(field, GEMMUX_ROW_MORE_SIZE, "%s", cell);
+        return apply_more(cell, &(gemmux_problem){ 0 });
     case TYPE:
         return (*(gemmux_type *)field = gemmux_type_parse(cell)) != GEMMUX_NO_TYPE;
     case CHOICE:
@@ -134,8 +162,12 @@ static bool complete_row(bench_row *row)
             return bench_fail("%s is %s", names[i], sizes[i] == ABSENT ? "missing" : "0, so there is nothing to time");
     row->out = row->out ? row->out : row->in;
     row->in_b = row->in_b ? row->in_b : row->in;
-    if (row->align < 1 || row->align > MAX_ALIGN || (row->align & (row->align - 1)))
-        return bench_fail("align is %" PRId64 ", but must be a power of two up to %d", row->align, MAX_ALIGN);
+    int64_t *const aligns[] = { &row->align, &row->align_a, &row->align_b, &row->align_c };
+    for (int i = 0; i < 4; i++) {
+        const int64_t align = *aligns[i] = *aligns[i] == ABSENT ? row->align : *aligns[i];
+        if (align < 1 || align > MAX_ALIGN || (align & (align - 1)))
+            return bench_fail("align is %" PRId64 ", but must be a power of two up to %d", align, MAX_ALIGN);
+    }
     if (is_copy && (gemmux_type_real(row->in) != gemmux_type_real(row->out) || row->epilogue || row->beta != 0 ||
                     gemmux_type_is_complex(row->in) != gemmux_type_is_complex(row->out)))
         return bench_fail("a copy cannot convert values, or have an epilogue or a beta");
@@ -154,9 +186,9 @@ typedef struct header {
 
 static bool parse_row(const header *head, const bench_csv_record *record, bench_row *row)
 {
-    *row = (bench_row){ .in = GEMMUX_F32, .trans = "NN", .batch = 1, .align = MAX_ALIGN };
+    *row = (bench_row){ .in = GEMMUX_F32, .trans = "NN", .batch = 1, .align = MAX_ALIGN, .calls = 1 };
     row->m = row->n = row->k = row->lda = row->ldb = row->ldc = ABSENT;
-    row->stride_a = row->stride_b = row->stride_c = ABSENT;
+    row->stride_a = row->stride_b = row->stride_c = row->align_a = row->align_b = row->align_c = ABSENT;
 
     if (record->fault)
         return bench_fail("%s", record->fault);
@@ -273,6 +305,36 @@ void bench_workload_destroy(bench_workload *workload)
     *workload = (bench_workload){ 0 };
 }
 
+bool bench_workload_join(bench_workload *workload, bench_workload *from)
+{
+    bench_row *rows = realloc(workload->rows, (workload->count + from->count) * sizeof *rows);
+
+    if (rows) {
+        memcpy(rows + workload->count, from->rows, from->count * sizeof *rows);
+        *workload = (bench_workload){ rows, workload->count + from->count, workload->columns | from->columns };
+    }
+    bench_workload_destroy(from);
+    return rows || bench_fail("out of host memory");
+}
+
+gemmux_device_kind bench_workload_settle_device(bench_workload *workload, gemmux_device_kind device)
+{
+    bool named[GEMMUX_DEVICE_CUDA + 1] = { false };
+    size_t kept = 0;
+
+    for (size_t i = 0; i < workload->count; i++)
+        named[workload->rows[i].device] = true;
+    if (device == GEMMUX_DEVICE_AUTO && (named[GEMMUX_DEVICE_CPU] || named[GEMMUX_DEVICE_CUDA]))
+        device = named[GEMMUX_DEVICE_CUDA] ? GEMMUX_DEVICE_CUDA : GEMMUX_DEVICE_CPU;
+    if (!named[GEMMUX_DEVICE_CPU] || !named[GEMMUX_DEVICE_CUDA])
+        return device;
+    for (size_t i = 0; i < workload->count; i++)
+        if (workload->rows[i].device == device || workload->rows[i].device == GEMMUX_DEVICE_AUTO)
+            workload->rows[kept++] = workload->rows[i];
+    workload->count = kept;
+    return device;
+}
+
 static bool is_written(const bench_workload *workload, int column)
 {
     return columns[column].offset < offsetof(bench_row, op) || (workload->columns >> column & 1);
@@ -295,45 +357,38 @@ void bench_workload_write_row(const bench_workload *workload, const bench_row *r
     }
 }
 
-static gemmux_operand row_operand(const bench_row *row, gemmux_type type, char op, int64_t ld, int64_t stride)
-{
-    const int64_t align = row->align > gemmux_type_size(type) ? row->align : gemmux_type_size(type);
-
-    return (gemmux_operand){
-        .type = type,
-        .flags = op == 'C' && gemmux_type_is_complex(type) ? GEMMUX_CONJUGATE : 0,
-        .align = (int32_t)(align < GEMMUX_MAX_ALIGN ? align : GEMMUX_MAX_ALIGN),
-        .row_stride = op == 'N' ? 1 : ld,
-        .col_stride = op == 'N' ? ld : 1,
-        .batch_stride = { row->batch > 1 ? stride : 0 },
-    };
-}
-
 gemmux_problem bench_row_problem(const bench_row *row, gemmux_device_kind device)
 {
-    gemmux_problem problem = {
+    gemmux_problem problem = gemmux_row_plain_problem(row, device);
+
+    if (row->op == GEMMUX_OPERATION_GEMM) {
+        apply_more(row->more, &problem);
+        return problem;
+    }
+    return (gemmux_problem){
         .struct_size = sizeof problem,
+        .features = GEMMUX_FEATURE_TYPE(row->in) | GEMMUX_FEATURE_TYPE(row->out) |
+                    (row->batch > 1 ? GEMMUX_FEATURE_BATCH : 0) | (problem.a.flags ? GEMMUX_FEATURE_CONJUGATE : 0) |
+                    (row->lda == 1 || row->ldc == 1 ? GEMMUX_FEATURE_ANY_STRIDES : 0),
         .device = device,
         .m = row->m,
         .n = row->n,
         .batch = { row->batch, 1, 1 },
-        .a = row_operand(row, row->in, row->trans[0], row->lda, row->stride_a),
-        .d = row_operand(row, row->out, 'N', row->ldc, row->stride_c),
+        .a = problem.a,
+        .d = problem.d,
     };
+}
 
-    if (row->op == GEMMUX_OPERATION_COPY) {
-        problem.features = GEMMUX_FEATURE_TYPE(row->in) | GEMMUX_FEATURE_TYPE(row->out) |
-                           (row->batch > 1 ? GEMMUX_FEATURE_BATCH : 0) |
-                           (problem.a.flags ? GEMMUX_FEATURE_CONJUGATE : 0) |
-                           (row->lda == 1 || row->ldc == 1 ? GEMMUX_FEATURE_ANY_STRIDES : 0);
-        return problem;
+gemmux_problem bench_row_timed_problem(const bench_row *row, gemmux_device_kind device)
+{
+    const gemmux_problem whole = bench_row_problem(row, device);
+    if (row->op == GEMMUX_OPERATION_COPY)
+        return whole;
+
+    gemmux_problem problem = gemmux_row_plain_problem(row, device);
+    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++) {
+        const gemmux_vector *vector = gemmux_vector_of(&whole, tensor);
+        *gemmux_vector_of(&problem, tensor) = (gemmux_vector){ .type = vector->type, .axis = vector->axis };
     }
-    problem.k = row->k;
-    problem.b = row_operand(row, row->in_b, row->trans[1], row->ldb, row->stride_b);
-    problem.math = row->math;
-    problem.beta = row->beta != 0 ? GEMMUX_BETA_NONZERO : GEMMUX_BETA_ZERO;
-    problem.activation = row->epilogue / 2;
-    if (row->epilogue % 2)
-        problem.bias = (gemmux_vector){ .type = gemmux_type_real(row->out), .axis = GEMMUX_PER_ROW };
     return problem;
 }

@@ -3,22 +3,9 @@
 #define GEMMUX_BENCH_WORKLOAD_H
 
 #include "bench/csv.h"
+#include "core/row.h"
 
-#include <gemmux/plugin.h>
-
-/* One field for each column. Those from `op` on are optional in results too. */
-typedef struct bench_row {
-    char group[BENCH_CSV_CELL_SIZE], name[BENCH_CSV_CELL_SIZE];
-    gemmux_type in, out;
-    gemmux_math math;
-    char trans[3];
-    int64_t m, n, k, batch;
-    int32_t epilogue;
-    gemmux_operation op;
-    gemmux_type in_b;
-    int64_t lda, ldb, ldc, stride_a, stride_b, stride_c, align;
-    double beta;
-} bench_row;
+typedef gemmux_row bench_row;
 
 typedef struct bench_workload {
     bench_row *rows;
@@ -34,6 +21,17 @@ void bench_workload_destroy(bench_workload *workload);
 void bench_workload_write_header(const bench_workload *workload, FILE *file);
 void bench_workload_write_row(const bench_workload *workload, const bench_row *row, FILE *file);
 
+/* Moves the rows of `from` to the end of `workload`, and destroys `from`, whether or not this fails. */
+bool bench_workload_join(bench_workload *workload, bench_workload *from);
+
+/* Settles on the device that the rows name, if `device` is GEMMUX_DEVICE_AUTO, the GPU before the CPU. Where they name
+ * both, drops those of the other one. */
+gemmux_device_kind bench_workload_settle_device(bench_workload *workload, gemmux_device_kind device);
+
+/* All of the row's problem, its `more` included. */
 gemmux_problem bench_row_problem(const bench_row *row, gemmux_device_kind device);
+
+/* As much of it as can be timed: of `more`, only the types and axes of the bias and the scales. */
+gemmux_problem bench_row_timed_problem(const bench_row *row, gemmux_device_kind device);
 
 #endif

@@ -286,6 +286,7 @@ int cli_bench(int argc, char **argv)
     if (!bench_workload_load(argv[0], &s.workload))
         return cli_fail("%s", bench_error());
     keep_rows(&s.workload, groups, names);
+    device = bench_workload_settle_device(&s.workload, device);
     status = s.workload.count ? run_session(&s, device, config)
                               : cli_fail("no row of %s has such a group and name", argv[0]);
     bench_workload_destroy(&s.workload);

@@ -2,17 +2,12 @@
 #include "cli/commands.h"
 #include "cli/explanation.h"
 #include "cli/options.h"
+#include "core/names.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-static const char *const maths[] = { "default", "tf32", "fast_accum", NULL };
-
-/* At 2 * activation + bias. */
-static const char *const epilogues[] = { "none",     "bias",          "relu", "bias_relu", "gelu", "bias_gelu",
-                                         "gelu_erf", "bias_gelu_erf", "silu", "bias_silu", NULL };
 
 typedef struct settings {
     int64_t m, n, k, batch, lda, ldb, ldc, align, workspace;
@@ -57,7 +52,6 @@ static int describe_problem(const settings *given, gemmux_problem *problem)
         .struct_size = sizeof *problem,
         .math = given->math,
         .beta = given->beta != 0 ? GEMMUX_BETA_NONZERO : GEMMUX_BETA_ZERO,
-        .activation = given->epilogue / 2,
         .m = given->m,
         .n = given->n,
         .k = given->k,
@@ -65,8 +59,8 @@ static int describe_problem(const settings *given, gemmux_problem *problem)
         .a.type = given->in,
         .b.type = given->in_b ? given->in_b : given->in,
         .d.type = out,
-        .bias = { .type = given->epilogue % 2 ? gemmux_type_real(out) : GEMMUX_NO_TYPE, .axis = GEMMUX_PER_ROW },
     };
+    gemmux_epilogue_set(problem, given->epilogue);
     int status =
         describe_operand(given, "lda", given->lda, (char)toupper(given->trans[0]), given->m, given->k, &problem->a);
     if (status == CLI_OK)
@@ -145,9 +139,9 @@ int cli_explain(int argc, char **argv)
         { "out", 0, "TYPE", "the type of D (default as --in; bf16 for FP8, i32 for i8)", .type = &given.out },
         { "trans", 0, "XY", "op(A) and op(B), each N, T or C (default NN)", .text = &given.trans },
         { "batch", 0, "B", "the number of products (default 1)", .integer = &given.batch, .min = 1 },
-        { "math", 0, "MODE", "what rounding the caller permits", .choice = &given.math, .choices = maths },
+        { "math", 0, "MODE", "what rounding the caller permits", .choice = &given.math, .choices = gemmux_math_names },
         { "epilogue", 0, "NAME", "a bias of m values, an activation, or both", .choice = &given.epilogue,
-          .choices = epilogues },
+          .choices = gemmux_epilogue_names },
         { "beta", 0, "X", "beta (default 0)", .real = &given.beta },
         { "lda", 0, "LD", "the leading dimension of A (default tight)", .integer = &given.lda, .min = 1 },
         { "ldb", 0, "LD", "that of B", .integer = &given.ldb, .min = 1 },

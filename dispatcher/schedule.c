@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/text.h"
+#include "dispatcher/trace.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -209,6 +210,7 @@ static bool advance(const gemmux_schedule *schedule, int64_t *start)
 gemmux_status gemmux_schedule_run(const gemmux_schedule *schedule, const gemmux_args *args)
 {
     gemmux_account_count(schedule->tally);
+    gemmux_trace_call(&schedule->problem, schedule->route.kernel->info.name);
     if (schedule->direct)
         return run_step(schedule->passes[0], GEMMUX_MULTIPLY, args);
     int64_t start[GEMMUX_AXES] = { 0 };

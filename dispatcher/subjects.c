@@ -1,5 +1,6 @@
 #include "dispatcher/subjects.h"
 
+#include "core/names.h"
 #include "core/text.h"
 
 #include <math.h>
@@ -11,32 +12,16 @@ const char *const gemmux_subject_keys[GEMMUX_SUBJECT_COUNT] = {
     "device", "sm", "gpu", "in", "out", "math", "trans", "m", "n", "k", "batch", "align", "epilogue",
 };
 
-static const char *const devices[] = { [GEMMUX_DEVICE_CPU] = "cpu", [GEMMUX_DEVICE_CUDA] = "cuda" };
-
-static const char *const maths[] = {
-    [GEMMUX_MATH_DEFAULT] = "default",
-    [GEMMUX_MATH_TF32] = "tf32",
-    [GEMMUX_MATH_FAST_ACCUM] = "fast_accum",
-};
-
-/* At 4 * op(A) + op(B). R is conjugated but not transposed. */
-static const char *const transpositions[] = { "NN", "NT", "NR", "NC", "TN", "TT", "TR", "TC",
-                                              "RN", "RT", "RR", "RC", "CN", "CT", "CR", "CC" };
-
-/* At 2 * activation + bias. */
-static const char *const epilogues[] = { "none",      "bias",     "relu",          "bias_relu", "gelu",
-                                         "bias_gelu", "gelu_erf", "bias_gelu_erf", "silu",      "bias_silu" };
-
-#define NAMES(list) list, sizeof(list) / sizeof *(list)
+#define NAMES(list) list, sizeof(list) / sizeof *(list)-1
 
 static const struct {
     const char *const *name;
     int64_t count;
 } vocabularies[GEMMUX_SUBJECT_COUNT] = {
-    [GEMMUX_SUBJECT_DEVICE] = { NAMES(devices) },
-    [GEMMUX_SUBJECT_MATH] = { NAMES(maths) },
-    [GEMMUX_SUBJECT_TRANS] = { NAMES(transpositions) },
-    [GEMMUX_SUBJECT_EPILOGUE] = { NAMES(epilogues) },
+    [GEMMUX_SUBJECT_DEVICE] = { NAMES(gemmux_device_names) },
+    [GEMMUX_SUBJECT_MATH] = { NAMES(gemmux_math_names) },
+    [GEMMUX_SUBJECT_TRANS] = { NAMES(gemmux_trans_names) },
+    [GEMMUX_SUBJECT_EPILOGUE] = { NAMES(gemmux_epilogue_names) },
 };
 
 static bool is_type(gemmux_subject subject)
@@ -53,6 +38,8 @@ const char *gemmux_subject_value_name(gemmux_subject subject, int64_t value)
 {
     if (is_type(subject))
         return gemmux_type_name((gemmux_type)value);
+    if (subject == GEMMUX_SUBJECT_DEVICE && value == GEMMUX_DEVICE_AUTO)
+        return NULL;
     return value >= 0 && value < vocabularies[subject].count ? vocabularies[subject].name[value] : NULL;
 }
 
@@ -124,20 +111,6 @@ gemmux_status gemmux_subject_read(gemmux_subject subject, const gemmux_json *jso
     return read_name(subject, json, value);
 }
 
-static int64_t operation_of(const gemmux_operand *operand)
-{
-    return gemmux_operand_is_transposed(operand) + (operand->flags & GEMMUX_CONJUGATE ? 2 : 0);
-}
-
-static int64_t least_alignment(const gemmux_problem *problem)
-{
-    const gemmux_operand *operands[] = { &problem->a, &problem->b, gemmux_problem_c(problem), &problem->d };
-    int32_t bits = GEMMUX_MAX_ALIGN;
-    for (size_t i = 0; i < 4; i++)
-        bits |= gemmux_operand_align(operands[i]);
-    return bits & -bits;
-}
-
 int64_t gemmux_subject_measure(gemmux_subject subject, const gemmux_problem *problem, const gemmux_device *device)
 {
     switch (subject) {
@@ -152,7 +125,7 @@ int64_t gemmux_subject_measure(gemmux_subject subject, const gemmux_problem *pro
     case GEMMUX_SUBJECT_MATH:
         return problem->math;
     case GEMMUX_SUBJECT_TRANS:
-        return 4 * operation_of(&problem->a) + operation_of(&problem->b);
+        return gemmux_trans_of(problem);
     case GEMMUX_SUBJECT_M:
         return problem->m;
     case GEMMUX_SUBJECT_N:
@@ -162,9 +135,9 @@ int64_t gemmux_subject_measure(gemmux_subject subject, const gemmux_problem *pro
     case GEMMUX_SUBJECT_BATCH:
         return gemmux_problem_batches(problem);
     case GEMMUX_SUBJECT_ALIGN:
-        return least_alignment(problem);
+        return gemmux_align_of(problem);
     case GEMMUX_SUBJECT_EPILOGUE:
-        return 2 * problem->activation + (problem->bias.type != GEMMUX_NO_TYPE);
+        return gemmux_epilogue_of(problem);
     default:
         return 0;
     }

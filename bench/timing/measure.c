@@ -78,17 +78,6 @@ static void enlist_lt_best(bench_rival *rival, const bench_course *course)
         bench_rival_destroy(entries[i]);
 }
 
-static bench_course *create_course(bench_stage *stage, const bench_row *row)
-{
-    bench_course *course = bench_allocate(1, sizeof *course);
-
-    if (course && bench_operands_create(&course->operands, stage, row) &&
-        bench_sample_create(&course->sample, &course->operands))
-        return course;
-    free(course);
-    return NULL;
-}
-
 static void note_error(bench_timing *timing, bench_outcome outcome)
 {
     timing->outcome = outcome;
@@ -117,7 +106,7 @@ void bench_measure(bench_stage *stage, const bench_row *row, const bench_setting
     bench_rival ours = { 0 }, peers[PEERS] = { { 0 } }, lt_best = { 0 };
     bench_rival *const rivals[] = { &ours, &peers[0], &peers[1], &lt_best };
     const int count = sizeof rivals / sizeof(bench_rival *);
-    bench_course *course = create_course(stage, row);
+    bench_course *course = bench_course_create(stage, row);
 
     *timing = (bench_timing){ 0 };
     if (!course) {
@@ -202,7 +191,7 @@ bool bench_race(bench_stage *stage, const bench_row *row, const bench_settings *
 {
     const bench_pace *pace = stage->device.kind == GEMMUX_DEVICE_CUDA ? &gpu_heat : &cpu_heat;
     bench_rival peers[PEERS] = { { 0 } };
-    bench_course *course = create_course(stage, row);
+    bench_course *course = bench_course_create(stage, row);
     const gemmux_kernel_info *info;
     bool ok = course != NULL;
 

@@ -12,21 +12,30 @@ static double pool_value(const bench_operands *operands, bench_role role, size_t
 }
 
 /* Returns the bytes that a call touches. */
-static double lay_out(bench_region *region, const bench_row *row, gemmux_operand operand, int64_t rows, int64_t columns)
+static double lay_out(bench_region *region, const bench_row *row, gemmux_operand operand, int64_t align, int64_t rows,
+                      int64_t columns)
 {
     const size_t size = (size_t)gemmux_type_size(operand.type);
     const int planes = gemmux_type_is_planar(operand.type) ? 2 : 1;
 
     *region = (bench_region){ .operand = operand, .part_size = (size_t)bench_part_size(operand.type) };
-    if (operand.type == GEMMUX_NO_TYPE)
+    if (size == 0)
         return 0;
     const int64_t last = (rows - 1) * operand.row_stride + (columns - 1) * operand.col_stride +
                          (row->batch - 1) * operand.batch_stride[0];
-    region->skew = ((size_t)row->align > size ? (size_t)row->align : size) % BENCH_BUFFER_ALIGN;
+    region->skew = ((size_t)align > size ? (size_t)align : size) % BENCH_BUFFER_ALIGN;
     const size_t plane_size = bench_round_up(region->skew + (size_t)(last + 1) * size, BENCH_BUFFER_ALIGN);
     region->imag = planes == 2 ? plane_size : size / 2;
     region->set_size = (size_t)planes * plane_size;
     return (double)(rows * columns * (operand.batch_stride[0] ? row->batch : 1) * planes) * (double)size;
+}
+
+static double lay_out_vector(bench_region *region, const bench_row *row, gemmux_vector vector)
+{
+    const bool per_row = vector.axis == GEMMUX_PER_ROW, per_column = vector.axis == GEMMUX_PER_COLUMN;
+    const gemmux_operand operand = { .type = vector.type, .row_stride = per_row, .col_stride = per_column };
+
+    return lay_out(region, row, operand, row->align, per_row ? row->m : 1, per_column ? row->n : 1);
 }
 
 /* D has a spare set, which is never written, and from which set 0 is restored. */
@@ -56,15 +65,17 @@ static bool fill(const bench_operands *operands, bench_role role, char *pool)
 bool bench_operands_create(bench_operands *operands, bench_stage *stage, const bench_row *row)
 {
     enum { MAX_SETS = 1 << 14 };
-    *operands = (bench_operands){ .stage = stage, .row = row, .problem = bench_row_problem(row, stage->device.kind) };
+    *operands =
+        (bench_operands){ .stage = stage, .row = row, .problem = bench_row_timed_problem(row, stage->device.kind) };
     const gemmux_problem *problem = &operands->problem;
-    const gemmux_operand bias = { .type = problem->bias.type, .row_stride = 1 };
     bench_region *regions = operands->regions;
 
-    const double touched = lay_out(&regions[BENCH_A], row, problem->a, row->m, row->k) +
-                           lay_out(&regions[BENCH_B], row, problem->b, row->k, row->n) +
-                           lay_out(&regions[BENCH_D], row, problem->d, row->m, row->n) +
-                           lay_out(&regions[BENCH_BIAS], row, bias, row->m, 1);
+    const double touched = lay_out(&regions[BENCH_A], row, problem->a, row->align_a, row->m, row->k) +
+                           lay_out(&regions[BENCH_B], row, problem->b, row->align_b, row->k, row->n) +
+                           lay_out(&regions[BENCH_D], row, problem->d, row->align_c, row->m, row->n) +
+                           lay_out_vector(&regions[BENCH_BIAS], row, problem->bias) +
+                           lay_out_vector(&regions[BENCH_SCALE_A], row, problem->scale_a) +
+                           lay_out_vector(&regions[BENCH_SCALE_B], row, problem->scale_b);
     const int64_t sets = (int64_t)((double)stage->sweeper.size / touched) + 1;
     operands->sets = sets < MAX_SETS ? sets : MAX_SETS;
 
@@ -103,6 +114,8 @@ gemmux_args bench_operands_args(const bench_operands *operands, int64_t set)
         .b_imag = plane(operands, BENCH_B, set, 1),
         .d_imag = plane(operands, BENCH_D, set, 1),
         .bias = plane(operands, BENCH_BIAS, set, 0),
+        .scale_a = plane(operands, BENCH_SCALE_A, set, 0),
+        .scale_b = plane(operands, BENCH_SCALE_B, set, 0),
         .alpha = { 1, 0 },
         .beta = { operands->row->beta, 0 },
         .stream = operands->stage->stream,

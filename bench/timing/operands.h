@@ -6,7 +6,7 @@
 #include "bench/timing/stage.h"
 #include "bench/workload.h"
 
-typedef enum bench_role { BENCH_A, BENCH_B, BENCH_D, BENCH_BIAS, BENCH_ROLES } bench_role;
+typedef enum bench_role { BENCH_A, BENCH_B, BENCH_D, BENCH_BIAS, BENCH_SCALE_A, BENCH_SCALE_B, BENCH_ROLES } bench_role;
 
 /* All sets of one operand. Sizes and offsets are in bytes. */
 typedef struct bench_region {

@@ -7,6 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+bench_course *bench_course_create(bench_stage *stage, const bench_row *row)
+{
+    bench_course *course = bench_allocate(1, sizeof *course);
+
+    if (course && bench_operands_create(&course->operands, stage, row) &&
+        bench_sample_create(&course->sample, &course->operands))
+        return course;
+    free(course);
+    return NULL;
+}
+
 static bool is_plain_copy(const bench_rival *rival)
 {
     return !rival->routine.name;
@@ -119,6 +130,14 @@ gemmux_status bench_rival_enlist(bench_rival *rival, const bench_course *course,
     if (status != GEMMUX_OK)
         bench_rival_destroy(rival);
     return status;
+}
+
+bool bench_rival_check(const bench_rival *rival)
+{
+    const bench_operands *operands = &rival->course->operands;
+
+    return bench_operands_restore(operands) && call(rival, 0) &&
+           bench_sample_check(&rival->course->sample, operands, is_vendor(rival->routine.name));
 }
 
 void bench_rival_destroy(bench_rival *rival)

@@ -11,6 +11,9 @@ typedef struct bench_course {
     bench_sample sample;
 } bench_course;
 
+/* For the caller to free, or NULL. It lasts until the stage is given the next one. */
+bench_course *bench_course_create(bench_stage *stage, const bench_row *row);
+
 /* A lap is a run of calls, timed as a whole: on a GPU, one replay of a graph. */
 typedef struct bench_pace {
     double lap_us;     /* a lap has enough calls to last this long, */
@@ -34,6 +37,9 @@ typedef struct bench_rival {
 gemmux_status bench_rival_enlist(bench_rival *rival, const bench_course *course, const bench_choice *choice,
                                  const bench_pace *pace);
 void bench_rival_destroy(bench_rival *rival);
+
+/* Runs one more call, and checks its result. */
+bool bench_rival_check(const bench_rival *rival);
 
 /* Each round is one lap of every rival, in an order that changes. Those that are all zeros sit out. */
 bool bench_rivals_time(bench_rival *const *rivals, int count, const bench_pace *pace);

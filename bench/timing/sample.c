@@ -92,8 +92,11 @@ static bool check_column(const bench_sample *sample, const bench_operands *opera
 
         for (int p = 0; p < 2; p++) {
             terms.c[p] = bench_operands_value(operands, is_copy ? BENCH_A : BENCH_D, batch, row, column, p);
-            terms.bias[p] = bench_operands_value(operands, BENCH_BIAS, batch, row, 0, p);
+            terms.bias[p] = bench_operands_value(operands, BENCH_BIAS, batch, row, column, p);
         }
+        for (bench_role scale = BENCH_SCALE_A; scale <= BENCH_SCALE_B; scale++)
+            if (operands->regions[scale].set_size)
+                terms.alpha.real *= bench_operands_value(operands, scale, batch, row, column, 0);
         const bench_expected expected = bench_expect(accuracy, &sample->sums[vendor][matrix][j][i], &terms, part);
         const double got = bench_number_load(accuracy->part, values + row * size);
         if (!bench_accepts(accuracy, expected, got))

@@ -1,0 +1,30 @@
+/* GEMMUX_TRACE: each distinct problem of the process as a row of a workload, with its calls and its kernel. */
+#ifndef GEMMUX_DISPATCHER_TRACE_H
+#define GEMMUX_DISPATCHER_TRACE_H
+
+#include <gemmux/problem.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+enum { GEMMUX_TRACE_MAX_ROWS = 10000 };
+
+/* Set by the first call, unless it finds a trace to write. */
+extern __attribute__((visibility("hidden"))) atomic_bool gemmux_trace_is_off;
+
+void gemmux_trace_record(const gemmux_problem *problem, const char *kernel) __attribute__((cold));
+
+/* Counts one call of a canonical problem. The kernel's name must live as long as the process. */
+static inline void gemmux_trace_call(const gemmux_problem *problem, const char *kernel)
+{
+    if (!atomic_load_explicit(&gemmux_trace_is_off, memory_order_relaxed))
+        gemmux_trace_record(problem, kernel);
+}
+
+#define GEMMUX_TRACE_HEADER                                                                                            \
+    "group,name,in,out,math,trans,m,n,k,batch,epilogue,device,in_b,lda,ldb,ldc,stride_a,stride_b,stride_c,"            \
+    "align_a,align_b,align_c,beta,more,calls,kernel\n"
+
+/* Writes the cells before `calls`, each followed by a comma. A problem too intricate for a row becomes a comment. */
+void gemmux_trace_format(const gemmux_problem *problem, char *text, size_t size);
+
+#endif
