@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "dispatcher/config.h"
 #include "dispatcher/params.h"
+#include "dispatcher/review.h"
 #include "dispatcher/search.h"
 
 #include <stdio.h>
@@ -137,8 +138,10 @@ gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request 
         status = gemmux_config_next(chooser->ctx, request->registry, &cursor, &config);
         if (!config)
             break;
-        if (!config->vetted)
+        if (!config->vetted) {
+            gemmux_rules_warn_if_stale(config->rules, request->device);
             warn_of_dead_rules(config, request->registry);
+        }
         status = try_config(config, request, witness, choice);
     }
     gemmux_unlock();

@@ -89,10 +89,24 @@ static gemmux_status read_params(const gemmux_json *json, gemmux_rule *rule)
     return used ? copy_text(json, text, &rule->params) : GEMMUX_OK;
 }
 
+static gemmux_status read_tuned(const gemmux_json *json, gemmux_rule *rule)
+{
+    enum { ON, WITH, KEYS };
+    static const char *const keys[KEYS] = { "on", "with" };
+    const gemmux_json *members[KEYS];
+    gemmux_status status = gemmux_json_members(json, keys, KEYS, members);
+    if (status != GEMMUX_OK)
+        return status;
+    if (!members[ON] || !members[WITH] || !is_rule_name(members[ON]->text) || !is_rule_name(members[WITH]->text))
+        return gemmux_json_expected(json, "a device's name as \"on\", and a release of gemmux as \"with\"");
+    status = copy_text(json, members[ON]->text, &rule->tuned_on);
+    return status == GEMMUX_OK ? copy_text(json, members[WITH]->text, &rule->tuned_with) : status;
+}
+
 static gemmux_status read_rule(const gemmux_json *json, gemmux_rule *rule)
 {
-    enum { NAME, WHEN, USE, PARAMS, COMMENT, KEYS };
-    static const char *const keys[KEYS] = { "name", "when", "use", "params", "comment" };
+    enum { NAME, WHEN, USE, PARAMS, COMMENT, TUNED, KEYS };
+    static const char *const keys[KEYS] = { "name", "when", "use", "params", "comment", "tuned" };
     const gemmux_json *members[KEYS];
     gemmux_status status = gemmux_json_members(json, keys, KEYS, members);
     if (status != GEMMUX_OK)
@@ -104,6 +118,8 @@ static gemmux_status read_rule(const gemmux_json *json, gemmux_rule *rule)
         status = gemmux_when_read(members[WHEN], &rule->when);
     if (status == GEMMUX_OK && members[PARAMS])
         status = read_params(members[PARAMS], rule);
+    if (status == GEMMUX_OK && members[TUNED])
+        status = read_tuned(members[TUNED], rule);
     return status;
 }
 
@@ -196,6 +212,8 @@ void gemmux_rules_destroy(gemmux_rules *rules)
         free(rule->patterns);
         free(rule->name);
         free(rule->params);
+        free(rule->tuned_on);
+        free(rule->tuned_with);
         gemmux_when_destroy(rule->when);
     }
     free(rules->rule);

@@ -14,8 +14,9 @@ typedef struct gemmux_rule {
     int line;
     char **patterns; /* those of `use` */
     size_t pattern_count;
-    char *params;           /* written as in gemmux_plan_options, "split_k=4,band=8", or NULL */
-    gemmux_condition *when; /* a list, of which all must hold */
+    char *params;                /* written as in gemmux_plan_options, "split_k=4,band=8", or NULL */
+    gemmux_condition *when;      /* a list, of which all must hold */
+    char *tuned_on, *tuned_with; /* a device's name and a release, or both NULL */
 } gemmux_rule;
 
 typedef struct gemmux_rules {

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* A single value is a range of one. */
 typedef struct term {
@@ -199,6 +200,56 @@ bool gemmux_rule_holds(const gemmux_rule *rule, const gemmux_problem *problem, c
                 word_failure(condition, value, device, why, why_size);
             return false;
         }
+    }
+    return true;
+}
+
+static const gemmux_condition *condition_on(const gemmux_condition *when, gemmux_subject subject)
+{
+    while (when && when->subject != subject)
+        when = when->next;
+    return when;
+}
+
+bool gemmux_when_tests(const gemmux_condition *when, gemmux_subject subject)
+{
+    return condition_on(when, subject);
+}
+
+bool gemmux_when_allows(const gemmux_condition *when, gemmux_subject subject, int64_t min, int64_t max)
+{
+    const gemmux_condition *condition = condition_on(when, subject);
+    for (size_t i = 0; condition && i < condition->count; i++) {
+        const term *t = &condition->terms[i];
+        const int64_t top = t->max < max ? t->max : max, highest = top - top % t->multiple_of;
+        if (highest >= t->min && highest >= min)
+            return true;
+    }
+    return !condition;
+}
+
+static bool holds_term(const gemmux_condition *condition, const term *narrow)
+{
+    const int64_t step = narrow->min == narrow->max ? narrow->min : narrow->multiple_of;
+    for (const term *t = condition->terms; t < condition->terms + condition->count; t++)
+        if (t->gpu ? strcasecmp(t->gpu, narrow->gpu) == 0
+                   : t->min <= narrow->min && t->max >= narrow->max && step % t->multiple_of == 0)
+            return true;
+    return false;
+}
+
+bool gemmux_when_covers(const gemmux_condition *wide, const gemmux_condition *narrow)
+{
+    for (; wide; wide = wide->next) {
+        if (wide->subject == GEMMUX_SUBJECT_DEVICE)
+            continue;
+        while (narrow && narrow->subject < wide->subject)
+            narrow = narrow->next;
+        if (!narrow || narrow->subject != wide->subject)
+            return false;
+        for (size_t i = 0; i < narrow->count; i++)
+            if (!holds_term(wide, &narrow->terms[i]))
+                return false;
     }
     return true;
 }
