@@ -1,7 +1,9 @@
 /* gemmux explain: the rule and the kernel that a problem gets, and why. */
 #include "cli/commands.h"
+#include "cli/explain_map.h"
 #include "cli/explanation.h"
 #include "cli/options.h"
+#include "cli/output.h"
 #include "core/names.h"
 
 #include <ctype.h>
@@ -9,14 +11,16 @@
 #include <string.h>
 #include <strings.h>
 
+enum { MAP_SIDE = 16384, MAP_DEPTH = 4096 };
+
 typedef struct settings {
     int64_t m, n, k, batch, lda, ldb, ldc, align, workspace;
     gemmux_type in, in_b, out;
     gemmux_device_kind device;
     int32_t math, epilogue;
-    const char *trans, *sm, *config, *kernel;
+    const char *trans, *sm, *gpu, *config, *kernel, *svg;
     double beta;
-    bool json;
+    bool json, map;
 } settings;
 
 /* Column-major, like a workload's row: tight unless `ld` is given, and dense from one batch to the next. */
@@ -89,9 +93,13 @@ static int find_device(const settings *given, gemmux_device *device)
 {
     if (given->sm && given->device == GEMMUX_DEVICE_CPU)
         return cli_bad_usage("--sm describes a GPU, but --device is cpu");
+    if (given->gpu && !given->sm)
+        return cli_bad_usage("--gpu needs --sm");
     if (given->sm) {
         if (gemmux_device_typical(parse_sm(given->sm), device) != GEMMUX_OK)
             return cli_bad_usage("--sm is \"%s\", but must be a compute capability such as 80 or 90", given->sm);
+        if (given->gpu)
+            snprintf(device->name, sizeof device->name, "%s", given->gpu);
         return CLI_OK;
     }
     if (given->device != GEMMUX_DEVICE_CPU && gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, device) == GEMMUX_OK)
@@ -101,7 +109,62 @@ static int find_device(const settings *given, gemmux_device *device)
     return cli_fail("%s; --sm 90 explains for a GPU without one", gemmux_last_error());
 }
 
-static int explain(const settings *given, const gemmux_problem *problem, const gemmux_device *device)
+static int explain(gemmux_context *ctx, const settings *given, const gemmux_device *device)
+{
+    gemmux_problem problem;
+    gemmux_explanation *explanation = NULL;
+    int status = describe_problem(given, &problem);
+    if (status != CLI_OK)
+        return status;
+    if (gemmux_explain(ctx, &problem, NULL, device, &explanation) != GEMMUX_OK)
+        return cli_fail("%s", gemmux_last_error());
+    (given->json ? cli_explanation_print_json : cli_explanation_print)(explanation, device);
+    if (!explanation->kernel)
+        status = cli_fail("no kernel takes %s", explanation->summary);
+    gemmux_explanation_destroy(explanation);
+    return status;
+}
+
+static int fill_map(gemmux_context *ctx, settings cell, const gemmux_device *device, cli_map *map)
+{
+    for (int i = 0; i < map->m.count * map->n.count; i++) {
+        gemmux_problem problem;
+        gemmux_explanation *explanation = NULL;
+        cell.m = map->m.size[i / map->n.count];
+        cell.n = map->n.size[i % map->n.count];
+        const int status = describe_problem(&cell, &problem);
+        if (status != CLI_OK)
+            return status;
+        if (gemmux_explain(ctx, &problem, NULL, device, &explanation) != GEMMUX_OK)
+            return cli_fail("%s", gemmux_last_error());
+        map->winner[i / map->n.count][i % map->n.count] = explanation->kernel;
+        gemmux_explanation_destroy(explanation);
+    }
+    return CLI_OK;
+}
+
+static int draw_map(gemmux_context *ctx, const settings *given, const gemmux_device *device)
+{
+    cli_map map = { .m = cli_map_axis_up_to(given->m), .n = cli_map_axis_up_to(given->n) };
+    cli_output output;
+    const int status = fill_map(ctx, *given, device, &map);
+    if (status != CLI_OK)
+        return status;
+    snprintf(map.title, sizeof map.title, "%s: %s to %s, %.2s, k = %lld, batch %lld, math %s, epilogue %s",
+             device->name, gemmux_type_name(given->in),
+             gemmux_type_name(given->out ? given->out : usual_output(given->in)), given->trans, (long long)given->k,
+             (long long)given->batch, gemmux_math_names[given->math], gemmux_epilogue_names[given->epilogue]);
+    if (!given->svg || !cli_output_is_stdout(given->svg))
+        cli_map_print(&map);
+    if (!given->svg)
+        return CLI_OK;
+    if (!cli_output_open(&output, given->svg))
+        return CLI_FAILED;
+    cli_map_write_svg(&map, output.file);
+    return cli_output_commit(&output) ? CLI_OK : CLI_FAILED;
+}
+
+static int run(const settings *given, const gemmux_device *device)
 {
     const gemmux_context_options options = {
         .struct_size = sizeof options,
@@ -112,28 +175,37 @@ static int explain(const settings *given, const gemmux_problem *problem, const g
                                                    : (uint64_t)given->workspace,
     };
     gemmux_context *ctx = NULL;
-    gemmux_explanation *explanation = NULL;
-    int status = CLI_OK;
-    if (gemmux_context_create(&options, &ctx) != GEMMUX_OK ||
-        gemmux_explain(ctx, problem, NULL, device, &explanation) != GEMMUX_OK) {
-        status = cli_fail("%s", gemmux_last_error());
-    } else {
-        (given->json ? cli_explanation_print_json : cli_explanation_print)(explanation, device);
-        if (!explanation->kernel)
-            status = cli_fail("no kernel takes %s", explanation->summary);
-    }
-    gemmux_explanation_destroy(explanation);
+    const int status = gemmux_context_create(&options, &ctx) != GEMMUX_OK
+                           ? cli_fail("%s", gemmux_last_error())
+                           : (given->map ? draw_map : explain)(ctx, given, device);
     gemmux_context_destroy(ctx);
     return status;
 }
 
+/* A map has sizes of its own for those that are not given. */
+static int settle_sizes(settings *given)
+{
+    given->map |= given->svg != NULL;
+    if (!given->map)
+        return given->m && given->n && given->k >= 0 ? CLI_OK
+                                                     : cli_bad_usage("--%s is required", !given->m   ? "m"
+                                                                                         : !given->n ? "n"
+                                                                                                     : "k");
+    given->m = given->m ? given->m : MAP_SIDE;
+    given->n = given->n ? given->n : MAP_SIDE;
+    given->k = given->k >= 0 ? given->k : MAP_DEPTH;
+    if (given->m > INT32_MAX || given->n > INT32_MAX)
+        return cli_bad_usage("a map's --m and --n must be below 2^31");
+    return given->json ? cli_bad_usage("a map has no --json form") : CLI_OK;
+}
+
 int cli_explain(int argc, char **argv)
 {
-    settings given = { .batch = 1, .workspace = -1, .in = GEMMUX_F32, .trans = "NN" };
+    settings given = { .k = -1, .batch = 1, .workspace = -1, .in = GEMMUX_F32, .trans = "NN" };
     const cli_option options[] = {
-        { "m", 0, "M", "the rows of D, which is column-major", .integer = &given.m, .min = 1, .required = true },
-        { "n", 0, "N", "the columns of D", .integer = &given.n, .min = 1, .required = true },
-        { "k", 0, "K", "the length of each sum", .integer = &given.k, .required = true },
+        { "m", 0, "M", "the rows of D, which is column-major", .integer = &given.m, .min = 1 },
+        { "n", 0, "N", "the columns of D", .integer = &given.n, .min = 1 },
+        { "k", 0, "K", "the length of each sum", .integer = &given.k },
         { "in", 0, "TYPE", "the type of A and B (default f32)", .type = &given.in },
         { "in-b", 0, "TYPE", "the type of B, if it differs", .type = &given.in_b },
         { "out", 0, "TYPE", "the type of D (default as --in; bf16 for FP8, i32 for i8)", .type = &given.out },
@@ -150,10 +222,13 @@ int cli_explain(int argc, char **argv)
           .max = 1 << 30 },
         { "device", 0, "DEVICE", "cpu or cuda (default the GPU, if there is one)", .device = &given.device },
         { "sm", 0, "SM", "a usual GPU of this architecture, such as 90; needs no GPU", .text = &given.sm },
+        { "gpu", 0, "NAME", "the name of that GPU, for rules that test it", .text = &given.gpu },
         { "workspace", 0, "BYTES", "the workspace limit", .integer = &given.workspace },
         { "config", 0, "FILE", "rules to try before the others", .text = &given.config },
         { "kernel", 0, "PATTERN", "kernels to try before all rules", .text = &given.kernel },
         { "json", 0, NULL, "print JSON", .flag = &given.json },
+        { "map", 0, NULL, "draw which kernel wins, up to --m and --n (default 16384; --k 4096)", .flag = &given.map },
+        { "svg", 'o', "FILE", "also write that map as SVG", .text = &given.svg },
         { 0 },
     };
     const cli_syntax syntax = {
@@ -161,15 +236,15 @@ int cli_explain(int argc, char **argv)
                  "and each other kernel lost. Times are the kernels' own estimates: nothing is run.",
         .options = options,
         .examples = "gemmux explain --m 4096 --n 4096 --k 4096 --in bf16 --trans TN --sm 90\n"
-                    "gemmux explain --m 512 --n 512 --k 512 --device cpu --config mine.json --json",
+                    "gemmux explain --m 512 --n 512 --k 512 --device cpu --config mine.json --json\n"
+                    "gemmux explain --map --in bf16 --trans TN --sm 90 --svg map.svg",
     };
     int status = CLI_OK;
     if (!cli_parse(&syntax, &argc, argv, &status))
         return status;
-    gemmux_problem problem;
     gemmux_device device = { .struct_size = sizeof device };
-    status = describe_problem(&given, &problem);
+    status = settle_sizes(&given);
     if (status == CLI_OK)
         status = find_device(&given, &device);
-    return status == CLI_OK ? explain(&given, &problem, &device) : status;
+    return status == CLI_OK ? run(&given, &device) : status;
 }
