@@ -11,6 +11,8 @@ int cli_check(int argc, char **argv);
 int cli_bench(int argc, char **argv);
 int cli_overhead(int argc, char **argv);
 int cli_new_plugin(int argc, char **argv);
+int cli_tune(int argc, char **argv);
+int cli_config(int argc, char **argv);
 int cli_layout(int argc, char **argv);
 
 #endif

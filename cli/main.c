@@ -18,6 +18,8 @@ static const struct {
     { "bench", cli_bench, "check and time a workload beside the vendor library" },
     { "overhead", cli_overhead, "time what a repeated call and a new shape cost the host" },
     { "new-plugin", cli_new_plugin, "write a small working plugin, to start your own kernel from" },
+    { "tune", cli_tune, "race the kernels on a workload, and write the winners as rules" },
+    { "config", cli_config, "check a file of rules" },
     { "layout", cli_layout, "evaluate and draw expressions of the layout algebra" },
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

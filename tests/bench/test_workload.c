@@ -89,6 +89,9 @@ static const struct {
     { "m,n,k,epilogue\n1,2,3,tanh\n", "epilogue is \"tanh\"" },
     { "m,n,k,trans,lda\n1,2,3,TN,2\n", "lda is 2, but must be at least 3" },
     { "m,n,k,align\n1,2,3,24\n", "align is 24" },
+    { "m,n,k,align_b\n1,2,3,0\n", "align is 0" },
+    { "m,n,k,more\n1,2,3,bias.axes=2\n", "more is \"bias.axes=2\"" },
+    { "m,n,k,more\n1,2,3,bias.axis=4294967296\n", "more is" },
     { "m,n,k,beta\n1,2,3,nan\n", "beta is \"nan\"" },
     { "op,m,n,in,out\ncopy,1,2,f16,f32\n", "a copy cannot convert" },
 };

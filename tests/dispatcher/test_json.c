@@ -60,15 +60,9 @@ START_TEST(every_form_reads_alike)
 }
 END_TEST
 
-/* Few machines have such a locale installed, so the test compiles one. */
 START_TEST(decimal_comma_changes_nothing)
 {
-    const char *charmap = test_write_file("map", "<code_set_name> TINY\nCHARMAP\n<U002C> \\x2c\nEND CHARMAP\n");
-    const char *source = test_write_file(
-        "source", "LC_NUMERIC\ndecimal_point \"<U002C>\"\nthousands_sep \"\"\ngrouping -1\nEND LC_NUMERIC\n");
-    const test_output compiled = test_run("localedef", "--force", "-f", charmap, "-i", source, "./comma");
-    setenv("LOCPATH", test_temp_path(""), 1);
-    ck_assert_msg(setlocale(LC_NUMERIC, "comma"), "%.1000s", compiled.err);
+    ck_assert(setlocale(LC_NUMERIC, test_comma_locale()));
     assert_form_is_read(0);
     ck_assert_str_eq(test_format("%.1f", 0.5), "0,5");
 }

@@ -139,3 +139,14 @@ test_output test_run_argv(const char *const *argv)
                           .out = read_and_close(out, NULL),
                           .err = read_and_close(err, NULL) };
 }
+
+/* Few machines have such a locale installed, so this compiles one. */
+const char *test_comma_locale(void)
+{
+    const char *charmap = test_write_file("map", "<code_set_name> TINY\nCHARMAP\n<U002C> \\x2c\nEND CHARMAP\n");
+    const char *source = test_write_file(
+        "source", "LC_NUMERIC\ndecimal_point \"<U002C>\"\nthousands_sep \"\"\ngrouping -1\nEND LC_NUMERIC\n");
+    test_run("localedef", "--force", "-f", charmap, "-i", source, "./comma");
+    setenv("LOCPATH", test_temp_path(""), 1);
+    return "comma";
+}

@@ -63,6 +63,9 @@ test_output test_run_argv(const char *const *argv);
 #define test_run(...) test_run_argv((const char *const[]){ __VA_ARGS__, NULL })
 #define test_gemmux(...) test_run(test_build_path("bin/gemmux"), __VA_ARGS__)
 
+/* The name of a locale whose LC_NUMERIC has a decimal comma, for this process and its children. */
+const char *test_comma_locale(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,101 @@
+#include "bench/tuning/job.h"
+
+#include <stdlib.h>
+
+static double estimate(const bench_stage *stage, const gemmux_problem *problem, const gemmux_plan_options *options)
+{
+    gemmux_explanation *explanation = NULL;
+    double us = 0;
+
+    if (!bench_ok(gemmux_explain(stage->ctx, problem, options, &stage->device, &explanation)))
+        return 0;
+    if (explanation->kernel)
+        us = explanation->microseconds > 1e-3 ? explanation->microseconds : 1e-3;
+    else
+        bench_fail("no kernel takes it");
+    gemmux_explanation_destroy(explanation);
+    return us;
+}
+
+double bench_job_estimate(const bench_stage *stage, const bench_row *row, const char *kernel, const char *params)
+{
+    const gemmux_plan_options options = { sizeof options, kernel, params, 0, 0 };
+    const gemmux_problem whole = bench_row_problem(row, stage->device.kind);
+    const gemmux_problem timed = bench_row_timed_problem(row, stage->device.kind);
+    const double us = estimate(stage, &whole, &options), tolerance = 1.25;
+
+    if (us == 0 || !*row->more || us <= tolerance * estimate(stage, &timed, &options))
+        return us;
+    bench_fail("its layout cannot be timed, and a plain one would not stand for it");
+    return 0;
+}
+
+void bench_job_skip(bench_job *job, const char *why)
+{
+    snprintf(job->note, sizeof job->note, "%.*s", (int)sizeof job->note - 1, why);
+    job->state = BENCH_JOB_SKIPPED;
+}
+
+static void describe(const bench_stage *stage, const bench_row *row, bench_job *job)
+{
+    const gemmux_problem given = bench_row_problem(row, stage->device.kind);
+    gemmux_explanation *explanation = NULL;
+
+    *job = (bench_job){ row, .sizes = { row->m, row->n, row->k, row->batch }, .calls = (double)row->calls };
+    if (row->op != GEMMUX_OPERATION_GEMM) {
+        bench_job_skip(job, "rules do not choose among copy kernels");
+    } else if (gemmux_explain(stage->ctx, &given, NULL, &stage->device, &explanation) != GEMMUX_OK) {
+        bench_job_skip(job, gemmux_last_error());
+    } else {
+        const gemmux_problem *p = explanation->problem;
+        const int64_t sizes[BENCH_SIZES] = { p->m, p->n, p->k, gemmux_problem_batches(p) };
+        memcpy(job->sizes, sizes, sizeof sizes);
+        job->kind = (bench_kind){
+            p->a.type, p->b.type, p->d.type, p->math, gemmux_trans_of(p), gemmux_align_of(p), gemmux_epilogue_of(p)
+        };
+        job->estimate_us = explanation->microseconds;
+    }
+    gemmux_explanation_destroy(explanation);
+}
+
+static int compare_problems(const bench_job *x, const bench_job *y)
+{
+    const int kinds = memcmp(&x->kind, &y->kind, sizeof x->kind);
+    return kinds ? kinds : memcmp(x->sizes, y->sizes, sizeof x->sizes);
+}
+
+/* The larger first, and equals in the workload's order. */
+static int descending(double x, double y, const bench_job *of_x, const bench_job *of_y)
+{
+    return x != y ? (x < y) - (x > y) : (of_x->row > of_y->row) - (of_x->row < of_y->row);
+}
+
+static int by_problem_then_calls(const void *one, const void *other)
+{
+    const bench_job *x = one, *y = other;
+    const int problems = compare_problems(x, y);
+    return problems ? problems : descending(x->calls, y->calls, x, y);
+}
+
+static int by_total_time(const void *one, const void *other)
+{
+    const bench_job *x = one, *y = other;
+    return descending(x->calls * x->estimate_us, y->calls * y->estimate_us, x, y);
+}
+
+size_t bench_jobs_list(const bench_stage *stage, const bench_workload *workload, bench_job *jobs)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < workload->count; i++)
+        describe(stage, &workload->rows[i], &jobs[i]);
+    qsort(jobs, workload->count, sizeof *jobs, by_problem_then_calls);
+    for (size_t i = 0; i < workload->count; i++) {
+        if (count > 0 && compare_problems(&jobs[count - 1], &jobs[i]) == 0)
+            jobs[count - 1].calls += jobs[i].calls;
+        else
+            jobs[count++] = jobs[i];
+    }
+    qsort(jobs, count, sizeof *jobs, by_total_time);
+    return count;
+}

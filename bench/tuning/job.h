@@ -1,0 +1,45 @@
+/* A job is all the rows of a workload that no rule could tell apart. The one with the most calls stands for them. */
+#ifndef GEMMUX_BENCH_TUNING_JOB_H
+#define GEMMUX_BENCH_TUNING_JOB_H
+
+#include "bench/list.h"
+#include "bench/timing/stage.h"
+#include "bench/workload.h"
+
+enum { BENCH_SIZE_M, BENCH_SIZE_N, BENCH_SIZE_K, BENCH_SIZE_BATCH, BENCH_SIZES };
+
+/* What rules can see of a problem, beside its sizes. */
+typedef struct bench_kind {
+    int32_t in, in_b, out, math, trans, align, epilogue;
+} bench_kind;
+
+typedef enum bench_job_state {
+    BENCH_JOB_WAITING,
+    BENCH_JOB_SKIPPED,
+    BENCH_JOB_KEPT, /* nothing beat the choice in force */
+    BENCH_JOB_IMPROVED,
+} bench_job_state;
+
+typedef struct bench_job {
+    const bench_row *row;
+    bench_kind kind;
+    int64_t sizes[BENCH_SIZES];
+    double calls, estimate_us;
+
+    _Atomic bench_job_state state; /* set after all that follows */
+    int raced;
+    double before_us, after_us;
+    char before[BENCH_NAME_SIZE], kernel[BENCH_NAME_SIZE], params[BENCH_NAME_SIZE];
+    char note[BENCH_NAME_SIZE]; /* why it was skipped */
+} bench_job;
+
+/* Fills `jobs`, which has room for one to a row, those with the most estimated time first. Returns their number. */
+size_t bench_jobs_list(const bench_stage *stage, const bench_workload *workload, bench_job *jobs);
+
+/* The estimate in microseconds for a kernel, or for the rules' choice if that is NULL. 0, with a message, if it does
+ * not take the row's problem, or would take the part that can be timed in quite another way. */
+double bench_job_estimate(const bench_stage *stage, const bench_row *row, const char *kernel, const char *params);
+
+void bench_job_skip(bench_job *job, const char *why);
+
+#endif

@@ -1,0 +1,133 @@
+#include "bench/tuning/tune.h"
+
+#include "bench/child.h"
+#include "bench/clock.h"
+
+#include <math.h>
+
+/* The last job's finals need some of the budget, and a race that has begun gets some more to end in. */
+static const double finals_seconds = 0.4, grace_seconds = 2;
+
+typedef struct session {
+    const bench_workload *workload;
+    const bench_tune_options *options;
+    bench_tuning *tuning;
+    double started;
+    int failures_told;
+    bool stopped;
+} session;
+
+/* Half of the time that is left is shared by the jobs' total times, and half equally. */
+static double share_of(const bench_job *job, const bench_job *end)
+{
+    double total_us = 1e-9;
+
+    for (const bench_job *later = job; later < end; later++)
+        total_us += later->calls * later->estimate_us;
+    return (job->calls * job->estimate_us / total_us + 1 / (double)(end - job)) / 2;
+}
+
+static double search_ends(const session *s)
+{
+    return s->started + s->options->budget - fmin(finals_seconds, s->options->budget / 10);
+}
+
+/* The child's part. Its exit releases the stage. */
+static void work(void *user)
+{
+    static bench_stage stage;
+    const session *s = user;
+    bench_tuning *tuning = s->tuning;
+    bench_search_terms terms = { s->options->kernels, s->options->allow_vendor, .budget_ends = search_ends(s) };
+
+    if (!bench_stage_open(&stage, s->options->device, s->options->config)) {
+        snprintf(tuning->error, sizeof tuning->error, "%s", bench_error());
+        return;
+    }
+    tuning->device = stage.device;
+    if (tuning->count == 0)
+        tuning->count = bench_jobs_list(&stage, s->workload, tuning->jobs);
+    for (bench_job *job = tuning->jobs, *end = job + tuning->count; job < end; job++) {
+        const double now = bench_seconds();
+        if (job->state != BENCH_JOB_WAITING || now >= terms.budget_ends)
+            continue;
+        terms.share_ends = now + (terms.budget_ends - now) * share_of(job, end);
+        tuning->board.job = job;
+        if (!bench_search(&stage, &tuning->board, &terms))
+            return;
+    }
+}
+
+static void tell_failures(session *s)
+{
+    const bench_board *board = &s->tuning->board;
+
+    while (s->failures_told < board->failure_count)
+        s->options->failure(s->options->user, &board->failures[s->failures_told++]);
+}
+
+static bool watch(void *user)
+{
+    session *s = user;
+    const bench_tuning *tuning = s->tuning;
+    const bench_job *job = tuning->board.job;
+    const double now = bench_seconds(), patience_ends = tuning->board.patience_ends;
+    const double of_jobs = job ? (double)(job - tuning->jobs) / (double)tuning->count : 0;
+    const double of_budget = fmin((now - s->started) / s->options->budget, 1);
+
+    tell_failures(s);
+    s->stopped |= !s->options->progress(s->options->user, fmax(of_jobs, of_budget), job) ||
+                  now > s->started + s->options->budget + grace_seconds;
+    return !s->stopped && (patience_ends == 0 || now < patience_ends);
+}
+
+static bool has_more_to_do(const session *s)
+{
+    for (size_t i = 0; i < s->tuning->count && !s->stopped; i++)
+        if (s->tuning->jobs[i].state == BENCH_JOB_WAITING)
+            return bench_seconds() < search_ends(s);
+    return false;
+}
+
+static bool supervise(session *s)
+{
+    bench_board *board = &s->tuning->board;
+    char fate[BENCH_FATE_SIZE];
+
+    board->job = NULL;
+    board->patience_ends = 0;
+    if (!bench_child_run(work, watch, s, fate))
+        return false;
+    if (*fate && !s->stopped && !board->job)
+        snprintf(s->tuning->error, sizeof s->tuning->error, "cannot ask the kernels for their estimates: %s", fate);
+    else if (*fate && !s->stopped && board->job->state == BENCH_JOB_WAITING)
+        bench_board_blame(board, fate);
+    tell_failures(s);
+    return !*s->tuning->error || bench_fail("%s", s->tuning->error);
+}
+
+bench_tuning *bench_tune(const bench_workload *workload, const bench_tune_options *options)
+{
+    const size_t size = sizeof(bench_tuning) + workload->count * sizeof(bench_job);
+    session s = { workload, options, bench_shared_create(size), .started = bench_seconds() };
+
+    if (!s.tuning)
+        return NULL;
+    s.tuning->size = size;
+    gemmux_kernel_at(0); /* loads the plugins, so that every child finds a kernel at the same address */
+    bool ok = supervise(&s);
+    while (ok && has_more_to_do(&s))
+        ok = supervise(&s);
+    if (ok || s.tuning->count > 0) {
+        snprintf(s.tuning->error, sizeof s.tuning->error, "%s", ok ? "" : bench_error());
+        return s.tuning;
+    }
+    bench_tuning_destroy(s.tuning);
+    return NULL;
+}
+
+void bench_tuning_destroy(bench_tuning *tuning)
+{
+    if (tuning)
+        bench_shared_destroy(tuning, tuning->size);
+}
