@@ -1,0 +1,143 @@
+/* What the skinny kernels offer, which needs no GPU. `gemmux check` judges their results. */
+#include "tests/support/support.h"
+
+#include <gemmux/inspect.h>
+
+#include <math.h>
+
+static const gemmux_kernel *find_kernel(const char *name)
+{
+    const gemmux_kernel_info *info = NULL;
+    for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++)
+        if (strcmp(info->name, name) == 0)
+            return info->kernel;
+    return NULL;
+}
+
+typedef struct request {
+    int32_t sm;
+    gemmux_type in;
+    const char *trans;
+    int64_t m, n, k;
+    int64_t params[GEMMUX_MAX_PARAMS]; /* tile, warps_k, stages, cluster_k, split_k */
+} request;
+
+static gemmux_operand operand(gemmux_type type, bool transposed, int64_t rows, int64_t columns)
+{
+    return (gemmux_operand){
+        .type = type, .align = 16, .row_stride = transposed ? columns : 1, .col_stride = transposed ? 1 : rows
+    };
+}
+
+static gemmux_device typical(int32_t sm)
+{
+    gemmux_device device = { .struct_size = sizeof device };
+    ck_assert_int_eq(gemmux_device_typical(sm, &device), GEMMUX_OK);
+    return device;
+}
+
+/* Asks the kernel that streams the longer side. */
+static const char *ask(const request *r, uint64_t workspace_limit, gemmux_offer *offer)
+{
+    const gemmux_kernel *kernel = find_kernel(r->m >= r->n ? "skinny/few_columns" : "skinny/few_rows");
+    const gemmux_device device = typical(r->sm);
+    const gemmux_problem problem = {
+        .struct_size = sizeof problem,
+        .device = GEMMUX_DEVICE_CUDA,
+        .m = r->m,
+        .n = r->n,
+        .k = r->k,
+        .batch = { 1, 1, 1 },
+        .a = operand(r->in, r->trans[0] == 'T', r->m, r->k),
+        .b = operand(r->in, r->trans[1] == 'T', r->k, r->n),
+        .d = operand(r->in == GEMMUX_F64 ? GEMMUX_F64 : GEMMUX_F32, false, r->m, r->n),
+    };
+    gemmux_query query = { sizeof query, &problem, &device, workspace_limit, { 0 } };
+
+    memcpy(query.params, r->params, sizeof query.params);
+    *offer = (gemmux_offer){ .struct_size = sizeof *offer };
+    return kernel->supports(kernel, &query, offer);
+}
+
+static const struct {
+    const char *name, *blames;
+    request request;
+} refused[] = {
+    { "Turing", "SM 80", { 75, GEMMUX_F16, "TN", 4096, 8, 4096, { 0 } } },
+    { "49 columns of bf16", "short side", { 90, GEMMUX_BF16, "TN", 4096, 49, 4096, { 0 } } },
+    { "33 rows of f32", "short side", { 90, GEMMUX_F32, "TN", 33, 4096, 4096, { 0 } } },
+    { "i8 lines of 4098", "aligned to 4", { 90, GEMMUX_I8, "TN", 4096, 8, 4098, { 0 } } },
+    { "FP8 tokens along n", "along k", { 90, GEMMUX_E4M3, "TT", 4096, 16, 4096, { 0 } } },
+    { "k past 2^30", "2^30", { 90, GEMMUX_F16, "TN", 16, 8, (INT64_C(1) << 30) + 8, { 0 } } },
+    { "tile of 24", "tile", { 90, GEMMUX_F16, "TN", 4096, 8, 4096, { 24 } } },
+    { "negative warps_k", "warps_k", { 90, GEMMUX_F16, "TN", 4096, 8, 4096, { 0, -1 } } },
+    { "one stage", "stages", { 90, GEMMUX_F16, "TN", 4096, 8, 4096, { 0, 0, 1 } } },
+    { "cluster on Ampere", "cluster_k", { 80, GEMMUX_F16, "TN", 4096, 8, 4096, { 0, 0, 0, 2 } } },
+    { "split_k past 32 bits", "split_k", { 90, GEMMUX_F16, "TN", 4096, 8, 4096, { 0, 0, 0, 0, INT64_C(1) << 32 } } },
+    { "32 warps", "params", { 90, GEMMUX_F16, "TN", 4096, 8, 4096, { 64, 8 } } },
+    { "tile below the short side", "params", { 90, GEMMUX_F16, "TN", 4096, 32, 4096, { 16 } } },
+    { "ring too large for Ada", "params", { 89, GEMMUX_F16, "TN", 4096, 8, 4096, { 256, 1, 4 } } },
+};
+
+START_TEST(a_refusal_names_its_cause)
+{
+    gemmux_offer offer;
+    const char *why = ask(&refused[_i].request, UINT64_MAX, &offer);
+    ck_assert_msg(why, "%s: accepted", refused[_i].name);
+    test_assert_contains(refused[_i].name, why, refused[_i].blames);
+}
+END_TEST
+
+static const int32_t architectures[] = { 80, 86, 89, 90 };
+
+/* Sizes are multiples of 4, which every type can take. */
+START_TEST(every_shape_has_an_offer_without_workspace_and_none_beats_memory)
+{
+    static const gemmux_type types[] = { GEMMUX_BF16, GEMMUX_F32, GEMMUX_F64, GEMMUX_E4M3, GEMMUX_I8 };
+    static const int64_t widths[] = { 2, 9, 32 };
+    const double bytes_per_microsecond = typical(architectures[_i]).memory_gb_per_s * 1e3;
+
+    for (int i = 0; i < TEST_COUNT(types) * TEST_COUNT(widths) * 2; i++) {
+        for (int64_t x = 196; x < 1 << 30; x *= 7) {
+            for (int64_t k = 4; k < 1 << 30; k *= 7) {
+                const gemmux_type type = types[i / 2 / TEST_COUNT(widths)];
+                const request r = { architectures[_i], type, i % 2 ? "TN" : "NN", x, widths[i / 2 % 3], k, { 0 } };
+                const double floor = (double)x * (double)k * gemmux_type_size(type) / bytes_per_microsecond;
+                gemmux_offer offer;
+                const char *why = ask(&r, 0, &offer);
+                if (why || offer.workspace_size || !isfinite(offer.microseconds) || offer.microseconds < floor)
+                    ck_abort_msg("%s %s %ldx%ldx%ld: %s, %g us", gemmux_type_name(type), r.trans, (long)x, (long)r.n,
+                                 (long)k, why ? why : "accepted", offer.microseconds);
+            }
+        }
+    }
+}
+END_TEST
+
+START_TEST(a_deep_product_uses_workspace_where_it_may)
+{
+    const request dot = { architectures[_i], GEMMUX_F64, "TN", 16, 2, 1 << 22, { 0 } };
+    gemmux_offer with, without;
+
+    ck_assert_ptr_null(ask(&dot, 1 << 20, &with));
+    ck_assert_ptr_null(ask(&dot, 0, &without));
+    ck_assert(with.workspace_size > 0 && with.workspace_size <= 1 << 20);
+    ck_assert_double_lt(2 * with.microseconds, without.microseconds);
+}
+END_TEST
+
+Suite *skinny_suite(void)
+{
+    Suite *suite = suite_create("skinny");
+    TCase *tcase = test_case(suite, "offers");
+#ifdef TEST_WITH_CUDA
+    const bool built = true;
+#else
+    const bool built = false;
+#endif
+    test_add_if(built, "nvcc", tcase, a_refusal_names_its_cause, TEST_COUNT(refused));
+    test_add_if(built, "nvcc", tcase, every_shape_has_an_offer_without_workspace_and_none_beats_memory,
+                TEST_COUNT(architectures));
+    test_add_if(built, "nvcc", tcase, a_deep_product_uses_workspace_where_it_may, TEST_COUNT(architectures));
+    return suite;
+}
