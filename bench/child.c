@@ -48,10 +48,10 @@ bool bench_child_run(void (*work)(void *user), bool (*watch)(void *user), void *
         usleep(POLL_MICROSECONDS);
     }
     if (WIFEXITED(status))
-        snprintf(fate, BENCH_FATE_SIZE, "%s", WEXITSTATUS(status) == RETURNED ? "" : "it ended the process");
+        snprintf(fate, BENCH_FATE_SIZE, "%s", WEXITSTATUS(status) == RETURNED ? "" : "ended the process");
     else if (killed)
-        snprintf(fate, BENCH_FATE_SIZE, "it hung");
+        snprintf(fate, BENCH_FATE_SIZE, "hung");
     else
-        snprintf(fate, BENCH_FATE_SIZE, "it crashed: %s", strsignal(WTERMSIG(status)));
+        snprintf(fate, BENCH_FATE_SIZE, "crashed: %s", strsignal(WTERMSIG(status)));
     return true;
 }

@@ -1,25 +1,19 @@
 /* Runs the examiner in a child process, watches it, and starts another after a kernel that has brought it down. */
 #include "bench/conformance/check.h"
 
+#include "bench/child.h"
 #include "bench/clock.h"
 #include "bench/conformance/examiner.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { POLL_MICROSECONDS = 5000, LOADING_SECONDS = 60 };
+enum { LOADING_SECONDS = 60 };
 
 /* The memory that both processes see. */
 typedef struct board {
     bench_watch watch;
     atomic_int finished;
-    atomic_bool retired; /* the child has chosen to end */
     bench_verdict verdicts[];
 } board;
 
@@ -39,8 +33,9 @@ static void report(session *s)
 }
 
 /* Goes on from the first kernel without a verdict, for as long as the GPU is usable. */
-static void examine(session *s)
+static void examine(void *user)
 {
+    session *s = user;
     bench_examiner examiner = { .options = s->options, .watch = &s->board->watch };
 
     for (bool usable = true; usable && s->board->finished < s->count;) {
@@ -54,38 +49,34 @@ static void examine(session *s)
         bench_examiner_close(&examiner);
 }
 
-static const char *fate(bool hung, int status)
+typedef struct loading {
+    const char *path;
+    double deadline;
+} loading;
+
+static void load(void *user)
 {
-    return hung ? "hung" : WIFSIGNALED(status) ? "crashed: " : "ended the process";
+    const loading *what = user;
+
+    close(STDERR_FILENO); /* the caller will load them again, and warn of the same things */
+    if (what->path)
+        gemmux_plugin_load(what->path, NULL);
+    else
+        gemmux_plugin_at(0);
 }
 
-static const char *cause(bool hung, int status)
+static bool loads_in_time(void *user)
 {
-    return !hung && WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "";
+    return bench_seconds() < ((const loading *)user)->deadline;
 }
 
 static bool survives_loading(const char *path, double seconds, const char *culprit)
 {
-    enum { SURVIVED = 77 }; /* not 0, with which a plugin might exit */
-    int status = 0;
+    loading what = { path, bench_seconds() + (seconds > 0 ? seconds : LOADING_SECONDS) };
+    char fate[BENCH_FATE_SIZE];
 
-    fflush(NULL);
-    const pid_t child = fork();
-    if (child < 0)
-        return bench_fail("cannot start a process: %s", strerror(errno));
-    if (child == 0) {
-        alarm(seconds > 0 ? (unsigned)seconds : LOADING_SECONDS);
-        close(STDERR_FILENO); /* the caller will load them again, and warn of the same things */
-        if (path)
-            gemmux_plugin_load(path, NULL);
-        else
-            gemmux_plugin_at(0);
-        _exit(SURVIVED);
-    }
-    waitpid(child, &status, 0);
-    const bool hung = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
-    return (WIFEXITED(status) && WEXITSTATUS(status) == SURVIVED) ||
-           bench_fail("while it was being loaded, %s %s%s", culprit, fate(hung, status), cause(hung, status));
+    return bench_child_run(load, loads_in_time, &what, fate) &&
+           (!*fate || bench_fail("while it was being loaded, %s %s", culprit, fate));
 }
 
 bool bench_check_loading(const char *path, double seconds)
@@ -94,47 +85,36 @@ bool bench_check_loading(const char *path, double seconds)
            (!path || survives_loading(path, seconds, path));
 }
 
-static void blame(board *b, bool hung, int status)
+static void blame(board *b, const char *fate)
 {
     bench_verdict *verdict = &b->verdicts[b->finished];
 
     *verdict = (bench_verdict){ .grade = BENCH_FLUNKED, .case_number = b->watch.case_number };
-    snprintf(verdict->text, sizeof verdict->text, "%s    it %s%s\n", b->watch.activity, fate(hung, status),
-             cause(hung, status));
+    snprintf(verdict->text, sizeof verdict->text, "%s    it %s\n", b->watch.activity, fate);
     b->finished++;
+}
+
+static bool watch(void *user)
+{
+    session *s = user;
+    const double now = bench_seconds(), deadline = s->board->watch.deadline;
+
+    report(s);
+    return deadline == 0 || now <= deadline;
 }
 
 static bool supervise(session *s)
 {
     board *b = s->board;
-    bool hung = false;
-    int status = 0;
+    char fate[BENCH_FATE_SIZE];
 
     b->watch.deadline = 0;
     b->watch.case_number = 0;
     b->watch.activity[0] = '\0';
-    b->retired = false;
-    fflush(NULL);
-    const pid_t child = fork();
-    if (child < 0)
-        return bench_fail("cannot start a process: %s", strerror(errno));
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        examine(s);
-        b->retired = true;
-        _exit(0);
-    }
-    while (waitpid(child, &status, WNOHANG) == 0) {
-        const double now = bench_seconds(), deadline = b->watch.deadline;
-        if (!hung && deadline != 0 && now > deadline) {
-            hung = true;
-            kill(child, SIGKILL);
-        }
-        report(s);
-        usleep(POLL_MICROSECONDS);
-    }
-    if (!b->retired && b->finished < s->count)
-        blame(b, hung, status);
+    if (!bench_child_run(examine, watch, s, fate))
+        return false;
+    if (*fate && b->finished < s->count)
+        blame(b, fate);
     report(s);
     return true;
 }
@@ -142,18 +122,17 @@ static bool supervise(session *s)
 bool bench_check(const gemmux_kernel_info *const *kernels, int count, const bench_check_options *options)
 {
     const size_t size = sizeof(board) + (size_t)count * sizeof(bench_verdict);
-    session s = { kernels, count, 0, options,
-                  mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) };
+    session s = { kernels, count, 0, options, bench_shared_create(size) };
     bool ok = true;
 
-    if (s.board == MAP_FAILED)
-        return bench_fail("out of host memory");
+    if (!s.board)
+        return false;
     if (options->in_process) {
         examine(&s);
         ok = s.reported == count || bench_fail("the GPU is lost, so the other kernels were not checked");
     }
     while (ok && s.reported < count)
         ok = supervise(&s);
-    munmap(s.board, size);
+    bench_shared_destroy(s.board, size);
     return ok;
 }

@@ -89,6 +89,14 @@ static bool has_more_to_do(const session *s)
     return false;
 }
 
+static void blame(bench_board *board, const char *fate)
+{
+    char why[BENCH_NAME_SIZE];
+
+    snprintf(why, sizeof why, "%s %s", board->suspect.kernel ? "it" : "the choice in force", fate);
+    bench_board_blame(board, why);
+}
+
 static bool supervise(session *s)
 {
     bench_board *board = &s->tuning->board;
@@ -99,9 +107,10 @@ static bool supervise(session *s)
     if (!bench_child_run(work, watch, s, fate))
         return false;
     if (*fate && !s->stopped && !board->job)
-        snprintf(s->tuning->error, sizeof s->tuning->error, "cannot ask the kernels for their estimates: %s", fate);
+        snprintf(s->tuning->error, sizeof s->tuning->error, "while it was being asked for estimates, a kernel %s",
+                 fate);
     else if (*fate && !s->stopped && board->job->state == BENCH_JOB_WAITING)
-        bench_board_blame(board, fate);
+        blame(board, fate);
     tell_failures(s);
     return !*s->tuning->error || bench_fail("%s", s->tuning->error);
 }
