@@ -114,6 +114,10 @@ static bool gpu_is_named(const gemmux_device *device, const char *pattern)
 {
     char words[sizeof device->name];
     const size_t length = strnlen(device->name, sizeof device->name - 1);
+    if (!strpbrk(pattern, "*?[") && !strcasestr(device->name, pattern))
+        return false;
+    if (strcasecmp(device->name, pattern) == 0) /* as in each of the thousands of rules that tuning may write */
+        return true;
     for (size_t start = 0; start < length; start++) {
         for (size_t end = start + 1; end <= length && is_word_edge(device->name, start); end++) {
             if (!is_word_edge(device->name, end))

@@ -105,7 +105,9 @@ static bool enlist(search *s, bench_rival *rival, const bench_candidate *candida
     if (kernel)
         bench_params_format(kernel->kernel, candidate->values, params);
     suspect(s, candidate, 2 * lap_us(s, pace, fmax(estimate_us, s->incumbent.us)));
-    return check(s, bench_rival_enlist(rival, s->course, &choice, pace) == GEMMUX_OK);
+    const gemmux_status status = bench_rival_enlist(rival, s->course, &choice, pace);
+    /* A vendor's library may decline only when it is prepared, which is no fault. */
+    return !(kernel && status == GEMMUX_ERROR_UNSUPPORTED) && check(s, status == GEMMUX_OK);
 }
 
 static bool race(search *s, bench_rival *const *rivals, int count, const bench_pace *pace)

@@ -1,13 +1,12 @@
-/* gemmux config check, stale tuning, and the map of gemmux explain. */
+/* gemmux config check, stale and reloaded rules, and the map of gemmux explain. */
+#include "tests/bench/simulation.h"
 #include "tests/dispatcher/fixtures.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 static void install_sleepy(void)
 {
-    ck_assert(symlink(test_build_path("tests/plugins/sleepy.so"), test_temp_path("sleepy.so")) == 0);
-    setenv("GEMMUX_PLUGIN_PATH", test_temp_path(""), 1);
+    install_as("sleepy", "sleepy.so");
 }
 
 static const char *write_rules(const char *rules)
@@ -99,6 +98,26 @@ START_TEST(stale_tuning_costs_one_warning_and_no_accuracy)
 }
 END_TEST
 
+START_TEST(plan_outlives_the_rules_that_chose_it)
+{
+    const gemmux_problem problem = fixture_problem(4, 4, 4);
+    float *d = fixture_floats(16, 0);
+    const gemmux_args args = { sizeof args, fixture_floats(16, 1), fixture_floats(16, 2), .d = d, .alpha = { 1, 0 } };
+    gemmux_plan *old, *new;
+    assert_ok(gemmux_context_load_config(NULL, write_rules(RULE("", "sleepy/slow"))));
+    assert_ok(gemmux_plan_create(NULL, &problem, &old));
+    assert_ok(gemmux_context_load_config(NULL, write_rules(RULE("\"m\": 1", "cpu") RULE("", "cpu/portable"))));
+    assert_ok(gemmux_plan_create(NULL, &problem, &new));
+    assert_ok(gemmux_plan_run(old, &args));
+    fixture_expect_all("D", d, 16, 8);
+    ck_assert_str_eq(gemmux_plan_rule(old), "rule 1");
+    ck_assert_str_eq(gemmux_plan_kernel(old), "sleepy/slow");
+    ck_assert_str_eq(gemmux_plan_kernel(new), "cpu/portable");
+    gemmux_plan_destroy(old);
+    gemmux_plan_destroy(new);
+}
+END_TEST
+
 START_TEST(map_shows_each_rules_region)
 {
     write_rules(RULE("\"n\": { \"max\": 3 }, \"m\": { \"min\": 4 }", "sleepy/slow") RULE("", "cpu/portable"));
@@ -127,6 +146,7 @@ Suite *config_command_suite(void)
     test_add_table(tcase, check_finds_what_can_never_apply, configs);
     tcase_add_test(tcase, check_reports_errors_and_goes_on_to_the_next_file);
     test_add_table(tcase, stale_tuning_costs_one_warning_and_no_accuracy, tunings);
+    tcase_add_test(tcase, plan_outlives_the_rules_that_chose_it);
     tcase_add_test(tcase, map_shows_each_rules_region);
     return suite;
 }

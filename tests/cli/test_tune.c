@@ -1,16 +1,13 @@
 /* gemmux tune, on the kernels of tests/plugins/sleepy.c. */
-#include "tests/support/support.h"
+#include "tests/bench/simulation.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define SLOW_RULES "{ \"rules\": [ // mine\n{ \"name\": \"slow\", \"use\": \"sleepy/slow\" } ] }"
 
 static void install_sleepy(void)
 {
-    ck_assert(symlink(test_build_path("tests/plugins/sleepy.so"), test_temp_path("sleepy.so")) == 0);
-    setenv("GEMMUX_PLUGIN_PATH", test_temp_path(""), 1);
+    install_as("sleepy", "sleepy.so");
     test_write_file("rules.json", SLOW_RULES);
     test_write_file("w.csv", "device,trans,m,n,k\ncpu,TN,512,1,512\n");
 }
@@ -58,6 +55,16 @@ START_TEST(bad_candidates_cost_only_themselves)
     test_assert_contains("hangs", output.err, "leaving out sleepy/hangs: it hung");
     ck_assert_msg(!strstr(output.err, "knobs") && !strstr(output.err, "slow"), "%s", output.err);
     test_assert_contains("winner", rules(), "\"use\": \"sleepy/knobs\"");
+}
+END_TEST
+
+START_TEST(bias_and_scales_of_a_trace_are_timed_and_checked)
+{
+    test_write_file("w.csv", "device,in,out,m,n,k,align_b,more\ncpu,e4m3,bf16,200,300,400,1,"
+                             "bias.type=3 bias.axis=2 scale_a.type=3 scale_a.axis=1 scale_b.type=3\n");
+    const test_output output = tune("cpu", "w.csv", "--budget", "20");
+    ck_assert_str_eq(output.err, "");
+    test_assert_contains("measured", output.out, " of 1 problems");
 }
 END_TEST
 
@@ -143,6 +150,19 @@ START_TEST(file_is_the_same_in_a_decimal_comma_locale)
 }
 END_TEST
 
+START_TEST(fault_on_a_simulated_gpu_costs_only_its_kernel)
+{
+    simulate_gpu();
+    test_write_file("rules.json", "{ \"rules\": [{ \"use\": \"simulated_gpu/none\" }] }");
+    test_write_file("w.csv", "m,n,k\n40,30,20\n30,30,20\n20,30,20\n");
+    const test_output output = tune("simulated_gpu/none,simulated_gpu/faults", "w.csv", "--budget", "20");
+    test_assert_contains(output.err, output.out, " of 3 problems");
+    test_assert_contains("first strike", output.err, "40x30x20: leaving out simulated_gpu/faults");
+    test_assert_contains("second strike", output.err, "30x30x20: leaving out simulated_gpu/faults");
+    ck_assert_msg(output.status == 0 && !strstr(output.err, "20x30x20"), "%s", output.err);
+}
+END_TEST
+
 START_TEST(gpu_rules_name_their_gpu)
 {
     test_write_file("rules.json", "{ \"rules\": [{ \"use\": \"simt/*\" }] }");
@@ -161,12 +181,14 @@ Suite *tune_suite(void)
     tcase_add_checked_fixture(tcase, install_sleepy, NULL);
     tcase_add_test(tcase, winner_and_its_params_become_a_rule_before_those_that_were_there);
     tcase_add_test(tcase, bad_candidates_cost_only_themselves);
+    tcase_add_test(tcase, bias_and_scales_of_a_trace_are_timed_and_checked);
     tcase_add_test(tcase, vendor_races_only_if_allowed);
     tcase_add_test(tcase, traces_add_up_and_the_most_time_comes_first);
     tcase_add_test(tcase, interrupt_keeps_what_was_measured);
     tcase_add_test(tcase, budget_ends_even_a_hanging_choice);
     test_add_table(tcase, refusal_leaves_the_file_alone, refusals);
     tcase_add_test(tcase, file_is_the_same_in_a_decimal_comma_locale);
+    tcase_add_test(tcase, fault_on_a_simulated_gpu_costs_only_its_kernel);
     test_add_gpu(tcase, gpu_rules_name_their_gpu);
     return suite;
 }
