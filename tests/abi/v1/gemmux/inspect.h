@@ -53,6 +53,11 @@ typedef struct gemmux_config_info {
  * the context loads another config or is destroyed. */
 GEMMUX_API const gemmux_config_info *gemmux_config_at(gemmux_context *ctx, int32_t index);
 
+/* Reads a config, and reports each pattern that matches no loaded kernel and each rule that can never apply, as
+ * "path:line: text", which lives as long as the call. Findings are no failure; a config that does not load is. */
+GEMMUX_API gemmux_status gemmux_config_check(const char *path, void (*report)(void *user, const char *finding),
+                                             void *user);
+
 /* What became of a rule, or of one kernel that a rule names. */
 typedef struct gemmux_verdict {
     uint64_t struct_size;
