@@ -32,8 +32,8 @@ DEVICE double read_scalar(const Output &output, const void *on_device, double on
     return output.scalar_type == GEMMUX_I32 ? double(bits) : __int_as_float(bits);
 }
 
-/* It lives in shared memory, and is filled in while the first stages are on their way, so that pointer arrays,
- * device scalars and the first touch of a bias cost nothing at the end, when memory stands idle. */
+/* It lives in shared memory, and is filled in at the start, so that pointer arrays, device scalars and the first touch
+ * of a bias cost nothing at the end, when memory stands idle. */
 class Epilogue
 {
     const char *tiles[TERMS]; /* each term at the tile's first element; null if not to be touched */
@@ -162,7 +162,7 @@ class Epilogue
         int part, row, column, rows, columns;
     };
 
-    /* A thread for each term. */
+    /* A thread for each term. It reads global memory only for pointer arrays and device scalars. */
     DEVICE void prepare(const Output &output, int which, const Tile &tile)
     {
         const Term &term = output.terms[which];
@@ -170,22 +170,27 @@ class Epilogue
         const double beta = read_scalar(output, output.device_beta, output.beta);
         const bool keeps_d = output.in_place && alpha == 0 && beta == 1; /* down to the bits of its NaNs */
         const bool wanted = which == D ? !keeps_d : which == C ? beta != 0 : which == BIAS || alpha != 0;
-        const char *first = nullptr;
-        if (wanted && term.series.first) {
-            first = term.series.follow(term.series.entry(tile.batch)) + index(term, tile.row, tile.column) * term.size +
-                    tile.part * output.part_stride;
-            const int last = which < BIAS ? -1 : index(term, tile.rows - 1, tile.columns - 1) * term.size;
-#pragma unroll 1
-            for (int at = 0; at <= last; at += 128)
-                asm volatile("prefetch.global.L1 [%0];" ::"l"(first + at));
-        }
-        tiles[which] = first;
+        tiles[which] = nullptr;
+        if (wanted && term.series.first)
+            tiles[which] = term.series.follow(term.series.entry(tile.batch)) +
+                           index(term, tile.row, tile.column) * term.size + tile.part * output.part_stride;
         if (which == D) {
             this->alpha = output.part_stride ? 1 : alpha;
             this->beta = beta;
             rows = tile.rows;
             columns = tile.columns;
         }
+    }
+
+    /* For the same threads, once earlier kernels have ended. */
+    DEVICE void prefetch(const Output &output, int which, const Tile &tile) const
+    {
+        if (output.plain || which < BIAS || !tiles[which])
+            return;
+        const Term &term = output.terms[which];
+#pragma unroll 1
+        for (int at = 0; at <= index(term, tile.rows - 1, tile.columns - 1) * term.size; at += 128)
+            asm volatile("prefetch.global.L1 [%0];" ::"l"(tiles[which] + at));
     }
 
     /* `row` and `column` count from the tile's first element, and may lie past its edges. */

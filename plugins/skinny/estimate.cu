@@ -11,11 +11,11 @@ namespace
 
 constexpr float FITTED_GHZ = 1.98F;
 
-constexpr float START = 2.09F;         /* from the end of one kernel to its data, and from the last data to the end */
+constexpr float START = 1.8F;          /* from the end of one kernel to its data, and from the last data to the end */
 constexpr float LATE_START = 2;        /* more, for each launch that cannot start early */
 constexpr float CROWDED_START = 0.22F; /* more, if the next launch finds no room beside this one */
 constexpr float PAIRED_START = 0.45F;  /* more, for two blocks to a multiprocessor, which an early start places badly */
-constexpr float CLUSTER = 0.51F, CLUSTER_PER_BLOCK = 0.027F;
+constexpr float CLUSTER = 0.27F, CLUSTER_PER_BLOCK = 0.027F;
 constexpr float REDUCE = 2.5F, REDUCE_PER_MB = 0.75F;
 
 constexpr float USABLE_BANDWIDTH = 0.95F;

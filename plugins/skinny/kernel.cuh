@@ -11,8 +11,8 @@
  *            128 bytes
  *
  * Memory is the limit, and multiplying takes a fraction of the time. So all but the type and the width is chosen at run
- * time, and the care goes to the two ends of the kernel, where memory stands idle: whatever can wait is worked out
- * while the first stages are on their way.
+ * time, and the care goes to the two ends of the kernel, where memory stands idle: all that it can know is worked out
+ * while the kernel before it still runs.
  * Any m, n and k. Lines must be aligned to one element, or to 4 bytes for 8-bit types. */
 #pragma once
 
@@ -75,7 +75,7 @@ class Stream
           small(params, params.small, block.batch, 0, params.small.extent, block.first_k),
           own_k(min(params.block_k, params.k - block.first_k))
     {
-        if (params.indirect) {
+        if (params.indirect) { /* the epilogue counts on this wait too */
             wait_for_earlier_kernels();
             if (read_scalar(params.output, params.output.device_alpha, params.output.alpha) == 0)
                 own_k = 0;
@@ -132,8 +132,6 @@ __global__ void __maxnreg__(REGISTERS<Product>) stream_and_multiply(const __grid
 
     const Block block(params);
     Stream<Product::SIZE> stream(params, block, ring);
-    params.whole_chunks ? stream.template start<true>() : stream.template start<false>();
-
     int k_warp = threadIdx.x / 32;
     const int x = params.x_warps.take(k_warp) * WARP_ROWS;
     Product product(params, x, k_warp * (STEP_BYTES / Product::SIZE));
@@ -143,6 +141,9 @@ __global__ void __maxnreg__(REGISTERS<Product>) stream_and_multiply(const __grid
     if (from_the_end < TERMS)
         epilogue.prepare(params.output, from_the_end, block.tile_of_d(params));
 
+    params.whole_chunks ? stream.template start<true>() : stream.template start<false>();
+    if (from_the_end < TERMS)
+        epilogue.prefetch(params.output, from_the_end, block.tile_of_d(params));
     params.whole_chunks ? stream.template feed<true>(product) : stream.template feed<false>(product);
     product.for_each_sum([&](int x, int y, auto sum) { reduction.deposit(x, y, sum); });
     reduction.finish(epilogue);

@@ -94,7 +94,7 @@ struct Params {
     int stages, stage_bytes, last_stage;
     bool whole_chunks; /* in both panels */
     bool x_is_m;
-    bool indirect; /* alpha, or the address of an input, must first be read from memory */
+    bool indirect; /* the scalars, or the address of an operand, must first be read from memory */
     SumsLayout sums;
     Output output;
 };
