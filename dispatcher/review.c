@@ -84,10 +84,11 @@ static bool allows_device(const gemmux_rule *rule, gemmux_device_kind device)
 static bool allows_a_type(const gemmux_rule *rule, gemmux_subject subject, uint64_t types)
 {
     for (gemmux_type type = GEMMUX_F16; gemmux_type_name(type); type++) {
-        const gemmux_type part = gemmux_type_real(type) - GEMMUX_F16;
-        const uint64_t forms = gemmux_type_is_complex(type) ? GEMMUX_FEATURE_TYPE(GEMMUX_C16 + part) |
-                                                                  GEMMUX_FEATURE_TYPE(GEMMUX_PLANAR_F16 + part)
-                                                            : GEMMUX_FEATURE_TYPE(type);
+        const gemmux_type step = GEMMUX_PLANAR_F16 - GEMMUX_C16;
+        const gemmux_type twin = gemmux_type_is_planar(type)    ? type - step
+                                 : gemmux_type_is_complex(type) ? type + step
+                                                                : type;
+        const uint64_t forms = GEMMUX_FEATURE_TYPE(type) | GEMMUX_FEATURE_TYPE(twin);
         if ((types & forms) && gemmux_when_allows(rule->when, subject, type, type))
             return true;
     }

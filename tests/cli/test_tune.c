@@ -93,11 +93,10 @@ END_TEST
 START_TEST(interrupt_keeps_what_was_measured)
 {
     test_write_file("w.csv", "device,trans,m,n,k\ncpu,TN,600,1,512\ncpu,TN,512,1,512\n");
-    const test_output output = test_run(
-        "sh", "-c",
+    const char *script =
         "touch log; \"$0\" tune w.csv -o rules.json --kernel sleepy/knobs,sleepy/crashes,sleepy/hangs 2>log &\n"
-        "until grep -q 512x1x512 log; do sleep 0.02; done; kill -INT $!; wait $!",
-        test_build_path("bin/gemmux"));
+        "until grep -q 512x1x512 log; do sleep 0.02; done; kill -INT $!; wait $!";
+    const test_output output = test_run("sh", "-c", script, test_build_path("bin/gemmux"));
     ck_assert_int_eq(output.status, 130);
     test_assert_contains("table", output.out, "1 more were not reached");
     test_assert_contains("kept", choice_for("600", "512"), "sleepy/knobs");
