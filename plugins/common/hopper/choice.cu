@@ -14,8 +14,8 @@ namespace
 enum { CLUSTER_M, CLUSTER_N, CLUSTER_K, SPLIT_K, STAGES, BAND };
 constexpr int MAX_CLUSTER = 8; /* larger ones are not portable */
 
-const int64_t sides[] = { 1, 2, 0 }, depths[] = { 1, 2, 3, 4, 0 }, splits[] = { 1, 5, 0 }, rings[] = { 2, 3, 0 },
-              bands[] = { 1, 3, 0 };
+const int64_t sides[] = { 1, 2, 4, 0 }, depths[] = { 1, 2, 3, 4, 8, 0 }, splits[] = { 1, 2, 5, 16, 0 };
+const int64_t rings[] = { 2, 3, 6, 0 }, bands[] = { 1, 3, 8, 16, 0 };
 const gemmux_param params[] = {
     { sizeof(gemmux_param), "cluster_m", "blocks along m that share their loads of B: 1, 2 or 4", sides },
     { sizeof(gemmux_param), "cluster_n", "blocks along n that share their loads of A: 1, 2 or 4", sides },
