@@ -14,12 +14,15 @@ static inline void install_as(const char *plugin, const char *name)
     setenv("LD_LIBRARY_PATH", test_temp_path(""), 1);
 }
 
-/* Gives them the simulated GPU and its kernels. cuBLAS cannot run there, so its plugin is hidden. */
+/* Gives them the simulated GPU and its kernels. Real CUDA code cannot run there, so the plugins that a
+ * plan may turn to by itself are hidden. */
 static inline void simulate_gpu(void)
 {
     install_as("simulated_gpu", "libcuda.so.1");
     install_as("simulated_gpu", "simulated_gpu.so");
     install_as("flawed", "cublas.so");
+    install_as("flawed", "simt.so");
+    install_as("flawed", "pack.so");
 }
 
 #endif
