@@ -34,6 +34,7 @@ constexpr double EXCHANGE = 786, EXCHANGED_BYTES_PER_CYCLE = 13.9;
 
 /* Memory reaches these shares of its nominal speed. Clusters that read the same input cost a little each. */
 constexpr double READ_SHARE = 0.846, WRITE_SHARE = 0.894, REREAD = 0.194;
+constexpr double SHARED_STORER = 1.15; /* writes take so much longer where three groups have two storers */
 
 /* The power limit: what a multiprocessor's cycle of products, and a row from L2, take of the whole GPU's time. */
 constexpr double MMA_CYCLE_US = 3.57e-6, L2_ROW_US = 2.89e-6;
@@ -97,7 +98,7 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     partial_store = area * (4 / STORED_BYTES_PER_CYCLE);
     exchange = area * (4 / EXCHANGED_BYTES_PER_CYCLE);
     read_us = planes * batches * double(problem.k) * in_size * us_per_byte * (1 / READ_SHARE);
-    write_us = outputs * out_size * us_per_byte * (1 / WRITE_SHARE);
+    write_us = outputs * out_size * us_per_byte * (1 / WRITE_SHARE) * (shape.groups > STORERS ? SHARED_STORER : 1);
     reduce_us = outputs * (4 / REDUCE_BYTES_PER_US);
 }
 

@@ -2,8 +2,21 @@
 
 #include "plugins/common/launch.cuh"
 
+#include <cudaTypedefs.h>
+
 namespace hopper
 {
+
+/* The driver's own, so it is the same in every context. */
+static PFN_cuTensorMapEncodeTiled_v12000 encoder()
+{
+    static const auto function = [] {
+        void *address = nullptr;
+        cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &address, 12000, cudaEnableDefault);
+        return reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(address);
+    }();
+    return function;
+}
 
 bool tma_can_reach(const gemmux_operand &operand)
 {
@@ -35,20 +48,15 @@ gemmux_status MapRecipe::describe(const gemmux_operand &operand, int64_t rows, i
         box[2 + mode] = 1;
     }
 
-    void *function = nullptr;
-    const cudaError_t error =
-        cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault);
-    encoder = reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(function);
-    return cuda_status(error == cudaSuccess && !function ? cudaErrorCallRequiresNewerDriver : error,
-                       "find the tensor map encoder");
+    return cuda_status(encoder() ? cudaSuccess : cudaErrorCallRequiresNewerDriver, "find the tensor map encoder");
 }
 
 gemmux_status MapRecipe::encode(const void *address, CUtensorMap *map) const
 {
     static const cuuint32_t every_element[5] = { 1, 1, 1, 1, 1 };
-    const CUresult result = encoder(map, type, 5, const_cast<void *>(address), extents, strides, box, every_element,
-                                    CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                                    CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    const CUresult result = encoder()(map, type, 5, const_cast<void *>(address), extents, strides, box, every_element,
+                                      CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (result != CUDA_SUCCESS)
         return plugin_host->fail(GEMMUX_ERROR_DEVICE, "cannot encode a tensor map: CUDA error %d", int(result));
     return GEMMUX_OK;

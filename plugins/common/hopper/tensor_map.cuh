@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cuda.h>
-#include <cudaTypedefs.h>
 #include <gemmux/plugin.h>
 
 namespace hopper
@@ -10,7 +9,6 @@ namespace hopper
 
 /* Five dimensions: the contiguous side, the other side, and the batch modes. */
 struct MapRecipe {
-    PFN_cuTensorMapEncodeTiled_v12000 encoder;
     CUtensorMapDataType type;
     CUtensorMapSwizzle swizzle;
     cuuint64_t extents[5], strides[4];
