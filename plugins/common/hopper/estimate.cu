@@ -30,6 +30,7 @@ constexpr double ALIGNED_TO_32 = 1.81, ALIGNED_TO_16 = 2.68, NARROW_BOXES = 1.77
 /* The cycles of a tile's end. */
 constexpr double TILE = 404, STORED_BYTES_PER_CYCLE = 59.9, STORE_BETWEEN_TILES = 1.92;
 constexpr double BY_HAND = 6, BY_HAND_SHARED = 10; /* an unaligned D; the same where groups share a storer */
+constexpr double GATHERING = 6;                    /* a bias or a scale that each slab must fetch */
 constexpr double EXCHANGE = 786, EXCHANGED_BYTES_PER_CYCLE = 13.9;
 
 /* Memory reaches these shares of its nominal speed. Clusters that read the same input cost a little each. */
@@ -44,6 +45,12 @@ template <class... Bounds>
 double soft_max(Bounds... bounds)
 {
     return sqrt(sqrt(((bounds * bounds * bounds * bounds) + ...)));
+}
+
+bool varies_along_y(const Variant &variant, const gemmux_problem &problem)
+{
+    const gemmux_axis y = variant.swapped ? GEMMUX_PER_ROW : GEMMUX_PER_COLUMN;
+    return problem.bias.axis == y || problem.scale_a.axis == y || problem.scale_b.axis == y;
 }
 
 /* A cluster lies within one processing cluster of the chip, and those differ in size. */
@@ -94,7 +101,8 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     latency = per_resident / (stages - 1);
     issue = (ISSUE + ISSUE_BOX * planes * std::max(x.boxes, y.boxes)) * per_resident;
     const double by_hand = tma_can_reach(problem.d) ? 1 : shape.groups > STORERS ? BY_HAND_SHARED : BY_HAND;
-    store = area * out_size * by_hand * (1 / STORED_BYTES_PER_CYCLE);
+    store = area * out_size * std::max(by_hand, varies_along_y(variant, problem) ? GATHERING : 1) *
+            (1 / STORED_BYTES_PER_CYCLE);
     partial_store = area * (4 / STORED_BYTES_PER_CYCLE);
     exchange = area * (4 / EXCHANGED_BYTES_PER_CYCLE);
     read_us = planes * batches * double(problem.k) * in_size * us_per_byte * (1 / READ_SHARE);
