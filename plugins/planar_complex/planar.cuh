@@ -76,7 +76,7 @@ class PlanarEpilogue
     }
 };
 
-struct Planar {
+struct Planar : Ungated {
     using Epilogue = PlanarEpilogue;
     static constexpr int UNROLLED_FORMS = PLAIN_WORDS + 1;
 

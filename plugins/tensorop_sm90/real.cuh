@@ -9,7 +9,7 @@
 namespace hopper
 {
 
-struct Real {
+struct Real : Ungated {
     using Epilogue = RealEpilogue;
     static constexpr int UNROLLED_FORMS = GENERAL;
 

@@ -30,7 +30,7 @@ struct Tiling {
         : x(ceil_div(variant.for_x(problem.m, problem.n), variant.shape.rows())),
           y(ceil_div(variant.for_y(problem.m, problem.n), variant.shape.columns)),
           batches(gemmux_problem_batches(&problem)),
-          steps(ceil_div(problem.k * gemmux_type_size(problem.a.type), STEP_BYTES))
+          steps(ceil_div(problem.k * gemmux_type_size(problem.a.type), variant.shape.depth * STEP_BYTES))
     {
     }
 

@@ -13,6 +13,7 @@
  * X and Y are aligned to 16 bytes, strides too; D may lie anywhere. Any m, n and k: TMA fills edges with zeros.
  *
  * A Family brings the arithmetic:
+ *   stands_down(params)                     may send all blocks home, before anything else;
  *   multiply(params, reader, steps, sums)   runs the main loop that params.loop names;
  *   Epilogue::prefetch(params, place)       comes before it, if the epilogue reads memory;
  *   Epilogue(params, place)                 comes after it, and finishes the group's slabs by
@@ -28,6 +29,14 @@
 
 namespace hopper
 {
+
+/* A base for the families that always run. */
+struct Ungated {
+    static DEVICE bool stands_down(const Params &)
+    {
+        return false;
+    }
+};
 
 /* Calls `use` with `index`, which is below COUNT, as a std::integral_constant. */
 template <int COUNT, int FIRST = 0, class Use>
@@ -147,6 +156,8 @@ __global__ void __launch_bounds__(Tile::shape().threads(), Tile::shape().pairs_u
     const Schedule &schedule = params.schedule;
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
 
+    if (Family::stands_down(params))
+        return;
     if (warp == 0)
         shared.stages(params).init(PRODUCERS, CONSUMER_WARPS * sharing_blocks(schedule));
     else if (warp <= Tile::groups)

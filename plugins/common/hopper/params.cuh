@@ -29,8 +29,8 @@ struct Schedule {
 /* How X or Y gets into a stage. Blocks that share it each fetch a part of every box for all. */
 struct Feed {
     int mn_major;
-    int sharers; /* a bit for the rank of each, counted from the first */
-    int boxes, box_rows, box_bytes;
+    int sharers;                        /* a bit for the rank of each, counted from the first */
+    int boxes, box_length, box_bytes;   /* the length is along the contiguous side */
     int part_extent, part_bytes;        /* rows if K-major, else k */
     int batch_step[GEMMUX_BATCH_MODES]; /* 1, or 0 for a broadcast */
 };
@@ -81,7 +81,8 @@ struct Terms {
 struct Params {
     CUtensorMap input_maps[PRODUCERS][MAX_PLANES], d_maps[MAX_PLANES], c_map;
     int stages;
-    int loop; /* which of the family's main loops */
+    int loop;         /* which of the family's main loops */
+    const void *gate; /* for the family's stands_down */
     Schedule schedule;
     Feed feeds[PRODUCERS];
     Output output;

@@ -23,8 +23,8 @@ DEVICE void produce(const Params &params, Ring ring, bool is_y)
     /* X goes to the blocks of the same x, each of which fetches one part of it; likewise Y. */
     const int part = is_y ? seat.x : seat.y;
     const uint16_t sharers = feed.sharers << (cluster_rank() - part * (is_y ? 1 : schedule.cluster_x.value));
-    const int plane_bytes = (is_y ? Tile::columns : Tile::rows) * STEP_BYTES;
-    const uint32_t in_stage = (is_y ? Tile::planes * Tile::rows * STEP_BYTES : 0) + part * feed.part_bytes;
+    const int plane_bytes = (is_y ? Tile::columns : Tile::rows) * Tile::depth * STEP_BYTES;
+    const uint32_t in_stage = (is_y ? Tile::x_bytes : 0) + part * feed.part_bytes;
     const int inner_step = feed.mn_major ? 0 : schedule.step_elements, outer_step = schedule.step_elements - inner_step;
 
     /* The wait comes as late as it can, so that all before it is done while the last kernel ends. */
@@ -48,7 +48,7 @@ DEVICE void produce(const Params &params, Ring ring, bool is_y)
             Coordinates box_at = at;
             uint32_t to = ring.slot() + in_stage;
 #pragma unroll 1
-            for (int box = 0; box < feed.boxes; box++, box_at.inner += feed.box_rows, to += feed.box_bytes) {
+            for (int box = 0; box < feed.boxes; box++, box_at.inner += feed.box_length, to += feed.box_bytes) {
 #pragma unroll
                 for (int plane = 0; plane < Tile::planes; plane++) {
                     if (feed.sharers == 1)
@@ -83,7 +83,7 @@ class Reader
     }
     DEVICE uint32_t y() const
     {
-        return ring.slot() + Tile::planes * Tile::rows * STEP_BYTES;
+        return ring.slot() + Tile::x_bytes;
     }
 
   public:

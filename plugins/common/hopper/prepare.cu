@@ -9,7 +9,7 @@ namespace hopper
 namespace
 {
 
-Schedule schedule_of(const gemmux_problem &problem, const Tiling &tiling, const Choice &choice)
+Schedule schedule_of(const Shape &shape, const gemmux_problem &problem, const Tiling &tiling, const Choice &choice)
 {
     const int64_t across = ceil_div(tiling.x, choice.cluster_x), down = ceil_div(tiling.y, choice.cluster_y);
     const int shares = choice.parts * choice.cluster_k;
@@ -30,25 +30,28 @@ Schedule schedule_of(const gemmux_problem &problem, const Tiling &tiling, const 
     schedule.last_band_width = Divisor::of(across - schedule.last_band * choice.band);
     schedule.steps = int(tiling.steps / shares);
     schedule.longer_shares = int(tiling.steps % shares);
-    schedule.step_elements = STEP_BYTES / gemmux_type_size(problem.a.type);
+    schedule.step_elements = shape.depth * STEP_BYTES / gemmux_type_size(problem.a.type);
     /* With fewer steps than this, the first group could get a whole tile ahead and signal the second twice. */
     const int solo_steps = std::min(choice.stages, schedule.steps - 1);
     schedule.solo_steps = choice.takes_turns && solo_steps + schedule.steps > choice.stages ? solo_steps : 0;
     return schedule;
 }
 
-/* For the input whose tile has `rows` rows and goes to `sharers` blocks, whose ranks lie so far `apart`. */
-gemmux_status prepare_feed(const gemmux_problem &problem, bool is_b, bool mn_major, int rows, int sharers, int apart,
+gemmux_status prepare_feed(const Variant &variant, const gemmux_problem &problem, const Choice &choice, bool is_y,
                            Feed *feed, MapRecipe *recipe)
 {
+    const bool is_b = is_y != variant.swapped;
+    const bool mn_major = is_y ? variant.y_is_mn_major(problem) : variant.x_is_mn_major(problem);
+    const int rows = is_y ? variant.shape.columns : variant.shape.rows();
+    const int sharers = is_y ? choice.cluster_x : choice.cluster_y, ranks_apart = is_y ? 1 : choice.cluster_x;
     const gemmux_operand &operand = is_b ? problem.b : problem.a;
     const int span = mn_major ? mn_major_span(rows) : STEP_BYTES;
     feed->mn_major = mn_major;
     for (int sharer = 0; sharer < sharers; sharer++)
-        feed->sharers |= 1 << sharer * apart;
-    feed->box_rows = mn_major ? span / gemmux_type_size(operand.type) : rows;
-    feed->boxes = rows / feed->box_rows;
-    feed->box_bytes = feed->box_rows * STEP_BYTES;
+        feed->sharers |= 1 << sharer * ranks_apart;
+    feed->box_length = span / gemmux_type_size(operand.type);
+    feed->boxes = mn_major ? rows / feed->box_length : variant.shape.depth;
+    feed->box_bytes = (mn_major ? feed->box_length : rows) * STEP_BYTES;
     feed->part_extent = (mn_major ? MN_MAJOR_DEPTH : rows) / sharers;
     feed->part_bytes = feed->box_bytes / sharers;
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
@@ -151,7 +154,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
 
     params.stages = choice.stages;
     params.loop = variant.main_loop(variant, problem);
-    params.schedule = schedule_of(problem, Tiling(variant, problem), choice);
+    params.schedule = schedule_of(variant.shape, problem, Tiling(variant, problem), choice);
     params.terms.form = PLAIN_WORDS; /* for partial products, which keep these terms */
     params.terms.integer_sums = gemmux_sum_type(&problem) == GEMMUX_I32;
     params.terms.alpha[0] = params.terms.imag_sign = 1;
@@ -162,11 +165,9 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     if (status == GEMMUX_OK && choice.parts > 1)
         status = load_kernel(plan->reduce = reduce_kernel(problem));
     if (status == GEMMUX_OK)
-        status = prepare_feed(problem, variant.swapped, variant.x_is_mn_major(problem), variant.shape.rows(),
-                              choice.cluster_y, choice.cluster_x, &params.feeds[0], &plan->x);
+        status = prepare_feed(variant, problem, choice, false, &params.feeds[0], &plan->x);
     if (status == GEMMUX_OK)
-        status = prepare_feed(problem, !variant.swapped, variant.y_is_mn_major(problem), variant.shape.columns,
-                              choice.cluster_x, 1, &params.feeds[1], &plan->y);
+        status = prepare_feed(variant, problem, choice, true, &params.feeds[1], &plan->y);
     if (status == GEMMUX_OK)
         status = prepare_output(variant, problem, plan);
     return status == GEMMUX_OK ? prepare_launch(variant, *query->device, choice, plan) : status;

@@ -62,15 +62,15 @@ void set_terms(const Variant &variant, const gemmux_problem &problem, const gemm
 
 } // namespace
 
-gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args)
+gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_problem *problem, const gemmux_args *args,
+                      const void *gate)
 {
-    const Variant &variant = variant_of(self);
-    const Plan &plan = *static_cast<const Plan *>(state);
     const bool split = plan.reduce != nullptr;
     const void *a[] = { args->a, args->a_imag }, *b[] = { args->b, args->b_imag };
     const void *d[] = { split ? args->workspace : args->d, args->d_imag };
 
     Params params = plan.params;
+    params.gate = gate;
     if (!split)
         set_terms(variant, *problem, *args, &params);
     gemmux_status status = GEMMUX_OK;
@@ -87,6 +87,11 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
     if (status == GEMMUX_OK)
         status = launch_kernel(variant.function, plan.launch, args->stream, params);
     return status == GEMMUX_OK && split ? launch_reduce(plan.reduce, *problem, *args, plan.partials, true) : status;
+}
+
+gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args)
+{
+    return enqueue(variant_of(self), *static_cast<const Plan *>(state), problem, args, nullptr);
 }
 
 } // namespace hopper

@@ -36,6 +36,7 @@ struct Shape {
     int groups; /* consumer warpgroups, one below the other along x */
     int columns;
     int planes; /* 2 if complex */
+    int depth;  /* a stage holds so many times STEP_BYTES of k, box after box; above 1 only for K-major inputs */
 
     /* clang-format off */
 #define MEASURE __host__ __device__ constexpr int
@@ -44,27 +45,28 @@ struct Shape {
     MEASURE sums() const { return planes * columns / 2; } /* in each thread */
     MEASURE slabs() const { return sums() / SLAB_SUMS; }           /* in each group, as are the buffers */
     MEASURE buffers() const { return groups == 3 || slabs() < 2 ? 2 : slabs() < 4 ? slabs() : 4; }
-    MEASURE stage_bytes() const { return planes * (rows() + columns) * STEP_BYTES; }
+    MEASURE stage_bytes() const { return planes * depth * (rows() + columns) * STEP_BYTES; }
     MEASURE shared_bytes(int stages) const { return BARRIER_BYTES + groups * buffers() * BUFFER_BYTES + stages * stage_bytes(); }
     /* Two blocks of a small tile can share a multiprocessor, and hide each other's epilogues. */
-    MEASURE pairs_up() const { return groups == 1 && sums() <= 32; }
+    MEASURE pairs_up() const { return groups == 1 && sums() * depth <= 32; }
 
     /* The consumers of a large tile take over most of the last group's registers. */
-    MEASURE trades_registers() const { return groups > 1 && sums() > 64; }
+    MEASURE trades_registers() const { return groups > 1 && sums() * depth > 64; }
     MEASURE consumer_registers() const { return groups == 3 ? 160 : 232; }
     MEASURE other_registers() const { return groups == 3 ? 32 : 40; }
 #undef MEASURE
     /* clang-format on */
 };
 
-template <int GROUPS, int COLUMNS, int PLANES = 1>
+template <int GROUPS, int COLUMNS, int PLANES = 1, int DEPTH = 1>
 struct Tile {
-    static constexpr int groups = GROUPS, columns = COLUMNS, planes = PLANES;
+    static constexpr int groups = GROUPS, columns = COLUMNS, planes = PLANES, depth = DEPTH;
     static constexpr int rows = GROUPS * GROUP_ROWS, slabs = COLUMNS / SLAB_COLUMNS;
+    static constexpr int x_bytes = PLANES * DEPTH * rows * STEP_BYTES; /* of a stage */
 
     __host__ __device__ static constexpr Shape shape()
     {
-        return { GROUPS, COLUMNS, PLANES };
+        return { GROUPS, COLUMNS, PLANES, DEPTH };
     }
 
     using Sums = uint32_t[PLANES][COLUMNS / 2];
