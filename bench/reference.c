@@ -47,7 +47,8 @@ bench_accuracy bench_accuracy_of(const gemmux_problem *problem, bench_rigor rigo
         accuracy.sum += 4 * accuracy.output.relative;
 
     /* The GPU's tanh has 11 good bits, which will do only where the data have no more. */
-    const bool narrow = bench_part_size(a) < 4 || bench_part_size(accuracy.part) < 4 || problem->math != 0;
+    const bool narrow = bench_part_size(a) < 4 || bench_part_size(accuracy.part) < 4 ||
+                        (problem->math != GEMMUX_MATH_DEFAULT && problem->math != GEMMUX_MATH_SPLIT);
     if (smooth)
         accuracy.curve = narrow && !accuracy.wide ? 0x1p-11 : 16 * unit;
     return accuracy;

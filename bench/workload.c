@@ -31,7 +31,7 @@ static const struct column {
     { FIELD(name), TEXT, NULL, NULL },
     { FIELD(in), A_TYPE },
     { FIELD(out), A_TYPE },
-    { FIELD(math), CHOICE, "default, tf32 or fast_accum", gemmux_math_names },
+    { FIELD(math), CHOICE, "default, tf32, fast_accum or split", gemmux_math_names },
     { FIELD(trans), TRANS, "two of the letters N, T and C", NULL },
     { FIELD(m), A_COUNT },
     { FIELD(n), A_COUNT },

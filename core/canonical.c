@@ -64,9 +64,9 @@ static void drop_unused(gemmux_problem *problem)
 
     const uint64_t inputs =
         GEMMUX_FEATURE_TYPE(gemmux_type_real(problem->a.type)) | GEMMUX_FEATURE_TYPE(gemmux_type_real(problem->b.type));
-    const uint64_t affected = problem->math == GEMMUX_MATH_TF32
-                                  ? GEMMUX_FEATURE_TYPE(GEMMUX_F32)
-                                  : GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) | GEMMUX_FEATURE_TYPE(GEMMUX_E5M2);
+    const uint64_t affected = problem->math == GEMMUX_MATH_FAST_ACCUM
+                                  ? GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) | GEMMUX_FEATURE_TYPE(GEMMUX_E5M2)
+                                  : GEMMUX_FEATURE_TYPE(GEMMUX_F32);
     if (!(inputs & affected))
         problem->math = GEMMUX_MATH_DEFAULT;
 }
@@ -210,6 +210,8 @@ static uint64_t product_features(const gemmux_problem *problem)
     }
     if (problem->a.type != problem->b.type)
         features |= GEMMUX_FEATURE_MIXED_INPUTS;
+    if (problem->flags & GEMMUX_BATCH_INVARIANT)
+        features |= GEMMUX_FEATURE_BATCH_INVARIANT;
     return problem->k == 0 ? features | GEMMUX_FEATURE_EMPTY_K : features;
 }
 

@@ -5,7 +5,7 @@
 #include <gemmux/problem.h>
 
 static const char *const gemmux_device_names[] = { "auto", "cpu", "cuda", NULL };
-static const char *const gemmux_math_names[] = { "default", "tf32", "fast_accum", NULL };
+static const char *const gemmux_math_names[] = { "default", "tf32", "fast_accum", "split", NULL };
 
 static const char *const gemmux_epilogue_names[] = { "none", "bias",      "relu",     "bias_relu",
                                                      "gelu", "bias_gelu", "gelu_erf", "bias_gelu_erf",

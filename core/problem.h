@@ -4,6 +4,9 @@
 
 #include "core/modes.h"
 
+/* Refuses a math mode or a flag that does not exist. */
+gemmux_status gemmux_numerics_check(gemmux_math math, uint64_t flags);
+
 /* Refuses a problem that means nothing, whose offsets overflow, or whose types cannot go together. */
 gemmux_status gemmux_problem_check(const gemmux_problem *problem);
 

@@ -17,11 +17,18 @@ static gemmux_status check_choice(const char *name, int32_t value, int32_t last)
     return value >= 0 && value <= last ? GEMMUX_OK : REFUSE("%s is %d, which is not one of its values", name, value);
 }
 
+gemmux_status gemmux_numerics_check(gemmux_math math, uint64_t flags)
+{
+    if (flags & ~(uint64_t)GEMMUX_BATCH_INVARIANT)
+        return REFUSE("flags is %#" PRIx64 ", which has an unknown flag set", flags);
+    return check_choice("math", math, GEMMUX_MATH_SPLIT);
+}
+
 static gemmux_status check_choices(const gemmux_problem *problem)
 {
     gemmux_status status = check_choice("device", problem->device, GEMMUX_DEVICE_CUDA);
     if (status == GEMMUX_OK)
-        status = check_choice("math", problem->math, GEMMUX_MATH_FAST_ACCUM);
+        status = gemmux_numerics_check(problem->math, problem->flags);
     if (status == GEMMUX_OK)
         status = check_choice("beta", problem->beta, GEMMUX_BETA_ON_DEVICE);
     return status == GEMMUX_OK ? check_choice("activation", problem->activation, GEMMUX_SILU) : status;

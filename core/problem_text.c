@@ -1,5 +1,6 @@
 /* Problems and their features in words, for logs, errors and explanations. */
 #include "core/integer.h"
+#include "core/names.h"
 #include "core/problem.h"
 #include "core/text.h"
 
@@ -27,6 +28,7 @@ static const struct {
     { GEMMUX_FEATURE_GELU_TANH, "GELU (tanh)" },
     { GEMMUX_FEATURE_GELU_ERF, "GELU (erf)" },
     { GEMMUX_FEATURE_SILU, "SiLU" },
+    { GEMMUX_FEATURE_BATCH_INVARIANT, "batch invariance" },
 };
 enum { NAMED_FEATURES = sizeof feature_names / sizeof *feature_names };
 
@@ -62,7 +64,7 @@ void gemmux_problem_format(const gemmux_problem *problem, char *text, size_t siz
     for (int mode = 0; mode < GEMMUX_BATCH_MODES && problem->batch[mode] > 1; mode++)
         gemmux_append(text, size, "%s%" PRId64, mode == 0 ? ", batch " : "x", problem->batch[mode]);
     if (problem->math != GEMMUX_MATH_DEFAULT)
-        gemmux_append(text, size, ", %s", problem->math == GEMMUX_MATH_TF32 ? "tf32" : "fast_accum");
+        gemmux_append(text, size, ", %s", gemmux_math_names[problem->math]);
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
         const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
         if (operand->type != GEMMUX_NO_TYPE && gemmux_operand_align(operand) < GEMMUX_MAX_ALIGN)

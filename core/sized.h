@@ -7,7 +7,7 @@
 /* The size of a struct up to the end of a field. Name the last field of its first release, and never a later one. */
 #define GEMMUX_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(__typeof__(((type *)NULL)->field)))
 
-#define GEMMUX_FIRST_PROBLEM_SIZE GEMMUX_SIZE_THROUGH(gemmux_problem, scale_b)
+#define GEMMUX_FIRST_PROBLEM_SIZE GEMMUX_SIZE_THROUGH(gemmux_problem, flags)
 #define GEMMUX_FIRST_ARGS_SIZE GEMMUX_SIZE_THROUGH(gemmux_args, stream)
 #define GEMMUX_FIRST_DEVICE_SIZE GEMMUX_SIZE_THROUGH(gemmux_device, name)
 

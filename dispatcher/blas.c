@@ -3,6 +3,7 @@
 #include "core/integer.h"
 #include "core/problem.h"
 #include "dispatcher/call.h"
+#include "dispatcher/context.h"
 #include "dispatcher/signature.h"
 
 #define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
@@ -34,6 +35,7 @@ static gemmux_matrix_signature signature_of(matrix given)
 static gemmux_status multiply(gemmux_context *ctx, gemmux_order order, int64_t m, int64_t n, int64_t k, int64_t batch,
                               gemmux_scalar alpha, matrix a, matrix b, gemmux_scalar beta, matrix c, void *stream)
 {
+    ctx = gemmux_context_or_default(ctx);
     const gemmux_signature signature = {
         .order = order,
         .in = a.type,
@@ -41,6 +43,8 @@ static gemmux_status multiply(gemmux_context *ctx, gemmux_order order, int64_t m
         .flags = c.flags,
         .beta = gemmux_beta_kind_of(beta),
         .alpha_is_zero = gemmux_scalar_is(alpha, 0),
+        .math = ctx->math,
+        .problem_flags = (uint32_t)ctx->flags,
         .m = m,
         .n = n,
         .k = k,

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/lock.h"
+#include "core/problem.h"
 #include "core/sized.h"
 #include "dispatcher/cache.h"
 
@@ -67,6 +68,9 @@ static gemmux_status initialise(gemmux_context *ctx, const gemmux_context_option
     const bool forces = pattern && *pattern;
     ctx->device = options->device;
     ctx->threads = options->threads;
+    ctx->math = options->math;
+    ctx->offload = options->offload != 0;
+    ctx->flags = options->flags;
     ctx->workspace_limit = gemmux_workspace_limit(options->workspace_limit, environment_limit());
     ctx->generation = ++generations;
     ctx->environment = gemmux_config_of(environment_rules());
@@ -98,7 +102,7 @@ gemmux_context *gemmux_context_or_default(gemmux_context *ctx)
 static gemmux_status read_options(gemmux_context_options *ours, const gemmux_context_options *theirs)
 {
     const gemmux_status status =
-        gemmux_sized_read("options", ours, sizeof *ours, theirs, GEMMUX_SIZE_THROUGH(gemmux_context_options, user));
+        gemmux_sized_read("options", ours, sizeof *ours, theirs, GEMMUX_SIZE_THROUGH(gemmux_context_options, flags));
     if (status != GEMMUX_OK)
         return status;
     if (ours->device < GEMMUX_DEVICE_AUTO || ours->device > GEMMUX_DEVICE_CUDA)
@@ -107,7 +111,7 @@ static gemmux_status read_options(gemmux_context_options *ours, const gemmux_con
         return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "threads is %d, but must not be negative", ours->threads);
     if (!ours->allocate != !ours->release)
         return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "allocate and release must be given together");
-    return GEMMUX_OK;
+    return gemmux_numerics_check(ours->math, ours->flags);
 }
 
 gemmux_status gemmux_context_create(const gemmux_context_options *options, gemmux_context **ctx)

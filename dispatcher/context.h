@@ -9,6 +9,9 @@
 struct gemmux_context {
     gemmux_device_kind device;
     int32_t threads;
+    gemmux_math math;
+    bool offload;
+    uint64_t flags;
     uint64_t workspace_limit;
     gemmux_pool pool;
 

@@ -129,6 +129,7 @@ static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_proble
     if (gemmux_problem_is_empty(&made->problem))
         return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "m or n is 0, so no kernel runs and there is nothing to explain");
 
+    made->problem.flags |= chooser.ctx->flags;
     gemmux_problem_canonicalize(&made->problem);
     gemmux_problem_format(&made->problem, made->summary, sizeof made->summary);
     request.problem = &made->problem;

@@ -4,6 +4,7 @@
 #include "core/problem.h"
 #include "core/sized.h"
 #include "dispatcher/call.h"
+#include "dispatcher/context.h"
 
 #include <gemmux/gemmux.h>
 
@@ -18,8 +19,8 @@ static gemmux_status read_matmul(const gemmux_view *a, const gemmux_view *b, con
     gemmux_matmul_options ours = gemmux_matmul_defaults();
     gemmux_status status = GEMMUX_OK;
     if (options)
-        status =
-            gemmux_sized_read("options", &ours, sizeof ours, options, GEMMUX_SIZE_THROUGH(gemmux_matmul_options, math));
+        status = gemmux_sized_read("options", &ours, sizeof ours, options,
+                                   GEMMUX_SIZE_THROUGH(gemmux_matmul_options, flags));
     *call = (matmul){ { a, b, ours.c, d, ours.bias, ours.scale_a, ours.scale_b }, ours };
     if (status != GEMMUX_OK)
         return status;
@@ -40,7 +41,8 @@ static gemmux_status describe(const matmul *call, int64_t slice, int64_t *slices
 {
     const gemmux_matmul_options *options = &call->options;
     *problem =
-        (gemmux_problem){ sizeof *problem, .math = options->math, .activation = options->activation,
+        (gemmux_problem){ sizeof *problem, .math = options->math, .flags = options->flags,
+                          .activation = options->activation,
                           .beta = options->device_beta ? GEMMUX_BETA_ON_DEVICE : gemmux_beta_kind_of(options->beta) };
     *args = (gemmux_args){ sizeof *args, .alpha = options->alpha, .beta = options->beta,
                            .device_alpha = options->device_alpha, .device_beta = options->device_beta };
@@ -72,6 +74,8 @@ gemmux_status gemmux_matmul(gemmux_context *ctx, const gemmux_view *a, const gem
 {
     matmul call;
     gemmux_status status = read_matmul(a, b, d, options, &call);
+    ctx = gemmux_context_or_default(ctx);
+    call.options.flags |= ctx->flags;
     for (int64_t slice = 0, slices = 1; slice < slices && status == GEMMUX_OK; slice++) {
         gemmux_problem problem;
         gemmux_args args;

@@ -95,6 +95,7 @@ static gemmux_status decide(gemmux_plan *plan, const gemmux_chooser *chooser, ge
         return status;
     gemmux_device device;
     request.device = &device;
+    plan->problem.flags |= chooser->ctx->flags;
     plan->transposed = gemmux_problem_canonicalize(&plan->problem);
     status = gemmux_decision_device(chooser->ctx, on_gpu ? &plan->gpu : NULL, &device);
     for (int zeros = 0; zeros < VARIANTS && status == GEMMUX_OK; zeros++)

@@ -97,9 +97,9 @@ static bool allows_a_type(const gemmux_rule *rule, gemmux_subject subject, uint6
 
 static const char *contradiction(const gemmux_rule *rule)
 {
-    const uint64_t of_tf32 = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_C32);
+    const uint64_t of_f32 = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_C32);
     const uint64_t of_fast_accum = GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) | GEMMUX_FEATURE_TYPE(GEMMUX_E5M2);
-    const uint64_t inputs_of_math[] = { UINT64_MAX, of_tf32, of_fast_accum };
+    const uint64_t inputs_of_math[] = { UINT64_MAX, of_f32, of_fast_accum, of_f32 };
     bool has_math = false;
 
     if (!allows_device(rule, GEMMUX_DEVICE_CPU) && !allows_device(rule, GEMMUX_DEVICE_CUDA))
@@ -108,7 +108,7 @@ static const char *contradiction(const gemmux_rule *rule)
         !gemmux_when_allows(rule->when, GEMMUX_SUBJECT_N, 1, INT64_MAX) ||
         !gemmux_when_allows(rule->when, GEMMUX_SUBJECT_BATCH, 1, INT64_MAX))
         return "m, n and batch are never 0";
-    for (gemmux_math math = GEMMUX_MATH_DEFAULT; math <= GEMMUX_MATH_FAST_ACCUM; math++)
+    for (gemmux_math math = GEMMUX_MATH_DEFAULT; math <= GEMMUX_MATH_SPLIT; math++)
         has_math |= gemmux_when_allows(rule->when, GEMMUX_SUBJECT_MATH, math, math) &&
                     allows_a_type(rule, GEMMUX_SUBJECT_IN, inputs_of_math[math]);
     return has_math ? NULL : "its math mode does not concern its input types";

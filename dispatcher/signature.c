@@ -83,9 +83,17 @@ static gemmux_status check_output(const gemmux_signature *call)
 
 static gemmux_status describe(const gemmux_signature *call, gemmux_problem *problem)
 {
-    *problem = (gemmux_problem){ sizeof *problem,    .beta = call->beta, .m = call->m,
-                                 .n = call->n,       .k = call->k,       .batch = { call->batch },
-                                 .a.type = call->in, .b.type = call->in, .d.type = call->out };
+    *problem = (gemmux_problem){ sizeof *problem,
+                                 .beta = call->beta,
+                                 .m = call->m,
+                                 .n = call->n,
+                                 .k = call->k,
+                                 .batch = { call->batch },
+                                 .a.type = call->in,
+                                 .b.type = call->in,
+                                 .d.type = call->out,
+                                 .math = call->math,
+                                 .flags = call->problem_flags };
     gemmux_status status = check_type("in", call->in);
     if (status == GEMMUX_OK)
         status = check_type("out", call->out);

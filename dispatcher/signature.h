@@ -19,6 +19,8 @@ typedef struct gemmux_signature {
     uint32_t flags; /* of all three operands */
     gemmux_beta_kind beta;
     int32_t alpha_is_zero;
+    gemmux_math math;
+    uint32_t problem_flags;
     int64_t m, n, k, batch;
     gemmux_matrix_signature a, b, c;
 } gemmux_signature;

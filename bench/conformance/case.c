@@ -68,7 +68,7 @@ static void describe_scalar(FILE *text, const char *name, gemmux_scalar value)
 void bench_case_describe(const bench_case *test, char *buffer, size_t size)
 {
     static const char *const activations[] = { "", ", relu", ", gelu", ", gelu_erf", ", silu" };
-    static const char *const maths[] = { "", ", tf32", ", fast_accum" };
+    static const char *const maths[] = { "", ", tf32", ", fast_accum", ", split" };
     const gemmux_problem *problem = &test->problem;
     FILE *text = fmemopen(buffer, size, "w");
 

@@ -37,6 +37,7 @@ enum {
     GEMMUX_ERROR_DEVICE = 5,      /* there is no usable GPU, or the driver reported a fault */
     GEMMUX_ERROR_LAYOUT = 6,      /* the layout does not exist, overflows, or is past a limit */
     GEMMUX_ERROR_PLUGIN = 7,      /* a plugin, or a library that it needs, failed */
+    GEMMUX_ERROR_DECLINED = 8,    /* the call is valid, but a rule leaves it to another library */
 };
 
 /* The library's version as "major.minor.patch", which may be later than this header's. */

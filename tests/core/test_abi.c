@@ -30,7 +30,7 @@ PIN(AT(real, 0) && AT(imag, 8) && sizeof(S) == 16);
 #define S gemmux_problem
 PIN(AT(features, 8) && AT(device, 16) && AT(math, 20) && AT(beta, 24) && AT(activation, 28) && AT(m, 32) && AT(n, 40) &&
     AT(k, 48) && AT(batch, 56) && AT(a, 80) && AT(b, 384) && AT(c, 688) && AT(d, 992) && AT(bias, 1296) &&
-    AT(scale_a, 1328) && AT(scale_b, 1360));
+    AT(scale_a, 1328) && AT(scale_b, 1360) && AT(flags, 1392));
 #undef S
 #define S gemmux_args
 PIN(AT(a, 8) && AT(b, 16) && AT(c, 24) && AT(d, 32) && AT(a_imag, 40) && AT(b_imag, 48) && AT(c_imag, 56) &&
@@ -63,14 +63,14 @@ PIN(AT(fail, 8) && AT(log, 16));
 #undef S
 #define S gemmux_context_options
 PIN(AT(device, 8) && AT(threads, 12) && AT(config, 16) && AT(kernel, 24) && AT(workspace_limit, 32) &&
-    AT(allocate, 40) && AT(release, 48) && AT(user, 56));
+    AT(allocate, 40) && AT(release, 48) && AT(user, 56) && AT(math, 64) && AT(offload, 68) && AT(flags, 72));
 #undef S
 #define S gemmux_plan_options
 PIN(AT(kernel, 8) && AT(params, 16) && AT(workspace_limit, 24) && AT(flags, 32));
 #undef S
 #define S gemmux_matmul_options
 PIN(AT(alpha, 8) && AT(beta, 24) && AT(device_alpha, 40) && AT(device_beta, 48) && AT(c, 56) && AT(bias, 64) &&
-    AT(scale_a, 72) && AT(scale_b, 80) && AT(activation, 88) && AT(math, 92));
+    AT(scale_a, 72) && AT(scale_b, 80) && AT(activation, 88) && AT(math, 92) && AT(flags, 96));
 #undef S
 #define S gemmux_tuple
 PIN(AT(leaves, 0) && AT(reserved, 4) && AT(opens, 8) && AT(closes, 72) && AT(value, 136) && sizeof(S) == 648);
@@ -99,7 +99,7 @@ PIN(AT(kernel, 8) && AT(action, 16) && AT(runs, 24) && AT(microseconds, 32));
 #undef S
 #define S gemmux_explanation
 PIN(AT(problem, 8) && AT(summary, 16) && AT(rule, 24) && AT(kernel, 32) && AT(microseconds, 40) &&
-    AT(workspace_size, 48) && AT(steps, 56) && AT(verdicts, 64));
+    AT(workspace_size, 48) && AT(steps, 56) && AT(verdicts, 64) && AT(summation_order, 72));
 #undef S
 
 START_TEST(later_struct_is_read_unless_it_uses_what_we_do_not_know)

@@ -102,14 +102,15 @@ typedef struct gemmux_matmul_options {
     const gemmux_view *bias, *scale_a, *scale_b;
     gemmux_activation activation;
     gemmux_math math;
+    uint64_t flags; /* GEMMUX_BATCH_INVARIANT */
 } gemmux_matmul_options;
 
 /* Alpha 1, beta 0, and nothing else. */
 static inline gemmux_matmul_options gemmux_matmul_defaults(void)
 {
     const gemmux_matmul_options options = {
-        sizeof options,       { 1, 0 },           { 0, 0 }, NULL, NULL, NULL, NULL, NULL, NULL,
-        GEMMUX_NO_ACTIVATION, GEMMUX_MATH_DEFAULT
+        sizeof options,      { 1, 0 }, { 0, 0 }, NULL, NULL, NULL, NULL, NULL, NULL, GEMMUX_NO_ACTIVATION,
+        GEMMUX_MATH_DEFAULT, 0
     };
     return options;
 }

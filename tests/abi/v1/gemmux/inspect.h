@@ -85,6 +85,7 @@ typedef struct gemmux_explanation {
     uint64_t workspace_size;
     const gemmux_step_info *const *steps;  /* a NULL ends each list */
     const gemmux_verdict *const *verdicts; /* in the order tried, up to the rule that applies */
+    const char *summation_order;           /* the name of the one that batch invariance requires, or NULL */
 } gemmux_explanation;
 
 /* Says what gemmux_plan_create_with would choose, and why, without preparing anything. That no kernel fits is an

@@ -23,6 +23,9 @@ typedef struct gemmux_context_options {
     void *(*allocate)(void *user, uint64_t size, void *stream);
     void (*release)(void *user, void *memory);
     void *user;
+    gemmux_math math; /* of the BLAS-like calls, which have no such argument */
+    int32_t offload;  /* nonzero lets a one-shot call on host memory run on a GPU, where that is faster */
+    uint64_t flags;   /* GEMMUX_BATCH_INVARIANT: added to the flags of every call and plan */
 } gemmux_context_options;
 
 /* `options` may be NULL. After any failure *ctx is NULL. */

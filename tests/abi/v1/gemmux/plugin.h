@@ -41,10 +41,21 @@ typedef struct gemmux_offer {
     uint64_t struct_size;
     double microseconds; /* the estimated time of one run, its launches included */
     uint64_t workspace_size;
-    /* Two offers for the same m, k and types with the same nonzero value add each element's products in the same
-     * order, and so give the same bits. 0 promises nothing beyond equal bits from equal calls. */
+    /* Read only under GEMMUX_FEATURE_BATCH_INVARIANT, where 0 is a refusal. It stands for all the arithmetic from a row
+     * of A and a column of B to an element of D, the epilogue's included. Offers with the same value, for the same
+     * device, k, types, math and epilogue, give that element the same bits, whatever m, n, the batch, the element's
+     * place, the layouts, the params and the workspace limit are. */
     uint64_t summation_order;
 } gemmux_offer;
+
+/* A summation order is a name of up to 8 letters, digits and '_', which `gemmux explain` shows. */
+GEMMUX_INLINE uint64_t gemmux_summation_order(const char *name)
+{
+    uint64_t order = 0;
+    for (int i = 0; i < 8 && name[i] != '\0'; i++)
+        order |= (uint64_t)(unsigned char)name[i] << 8 * i;
+    return order;
+}
 
 typedef int32_t gemmux_operation;
 enum {

@@ -21,12 +21,21 @@
 typedef int32_t gemmux_device_kind;
 enum { GEMMUX_DEVICE_AUTO = 0, GEMMUX_DEVICE_CPU = 1, GEMMUX_DEVICE_CUDA = 2 };
 
-/* What the caller permits. A kernel may always be more accurate. */
+/* What the caller permits. A kernel may always be more accurate, and takes a mode that it does not know for the
+ * default. */
 typedef int32_t gemmux_math;
 enum {
     GEMMUX_MATH_DEFAULT = 0,
     GEMMUX_MATH_TF32 = 1,       /* f32 inputs may be rounded to 10 fraction bits */
     GEMMUX_MATH_FAST_ACCUM = 2, /* sums of FP8 products may stay in the tensor core's short accumulator */
+    GEMMUX_MATH_SPLIT = 3,      /* f32 inputs may be split into narrower pieces, if FP32's accuracy is kept */
+};
+
+/* The flags of a problem, of a matmul and of a context. */
+enum {
+    /* The bits of a token's result depend neither on the other tokens, their number and its place among them, nor on
+     * the batch. Tokens are the canonical n: the columns of a column-major D, and the rows of a row-major one. */
+    GEMMUX_BATCH_INVARIANT = 1 << 0,
 };
 
 typedef int32_t gemmux_activation;
@@ -97,6 +106,7 @@ typedef struct gemmux_vector {
 #define GEMMUX_FEATURE_GELU_TANH (UINT64_C(1) << 47)
 #define GEMMUX_FEATURE_GELU_ERF (UINT64_C(1) << 48)
 #define GEMMUX_FEATURE_SILU (UINT64_C(1) << 49)
+#define GEMMUX_FEATURE_BATCH_INVARIANT (UINT64_C(1) << 50) /* see gemmux_offer's summation_order */
 
 typedef struct gemmux_problem {
     uint64_t struct_size;
@@ -110,6 +120,7 @@ typedef struct gemmux_problem {
     gemmux_operand a, b, c, d;         /* a `c` of all zeros means that C is D */
     gemmux_vector bias;
     gemmux_vector scale_a, scale_b; /* f32; scale_a per tensor or row, scale_b per tensor or column */
+    uint64_t flags;
 } gemmux_problem;
 
 typedef struct gemmux_scalar {
