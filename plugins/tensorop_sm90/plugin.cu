@@ -29,8 +29,10 @@ const char *refuses(const Variant &variant, const gemmux_problem &problem)
         return "i32 is only the result of i8";
     if (in == GEMMUX_F32 && problem.math != GEMMUX_MATH_TF32)
         return "f32 needs the math mode tf32";
-    if (gemmux_type_size(in) != 2 && (variant.x_is_mn_major(problem) || variant.y_is_mn_major(problem)))
-        return "8-bit and f32 inputs must be contiguous along k";
+    if (gemmux_type_size(in) == 1 && (variant.x_is_mn_major(problem) || variant.y_is_mn_major(problem)))
+        return "8-bit inputs must be contiguous along k";
+    if (in == GEMMUX_F32 && variant.y_is_mn_major(problem))
+        return variant.swapped ? "an f32 A must be contiguous along k" : "an f32 B must be contiguous along k";
     if (is_fp8(in) && problem.math != GEMMUX_MATH_FAST_ACCUM && !can_promote(variant.shape))
         return "this tile has no registers left for accurate FP8 sums";
     return nullptr;
@@ -46,7 +48,7 @@ int main_loop(const Variant &variant, const gemmux_problem &problem)
     if (gemmux_type_size(x) == 2)
         return (x == GEMMUX_F16 ? LOOP_F16 : LOOP_BF16) + variant.x_is_mn_major(problem) * X_BIT +
                variant.y_is_mn_major(problem) * Y_BIT;
-    return x == GEMMUX_F32 ? LOOP_TF32 : LOOP_I8;
+    return x == GEMMUX_F32 ? LOOP_TF32 + variant.x_is_mn_major(problem) * X_BIT : LOOP_I8;
 }
 
 } // namespace

@@ -25,6 +25,44 @@ struct Real : Ungated {
         });
     }
 
+    /* wgmma reads TF32 from shared memory only along k, so an MN-major X goes through registers. It lies in boxes of
+     * 32 rows, with a line of 128 bytes for each k. Odd lanes read their two values of k in the other order, which
+     * spreads each load over all the banks. */
+    template <class Tile>
+    static DEVICE void accumulate_turning_x(Reader<Tile> &reader, int steps, typename Tile::Sums &sums)
+    {
+        const uint32_t thread = thread_in_group(), row = first_spot().x;
+        const bool odd = thread % 2;
+        const uint32_t own = gemmux_swizzled_offset(128, row / 32 * 32 + thread % 4 + 4 * odd, row % 32 * 4);
+        bool adds = false;
+        reader.one_by_one(steps, [&](uint32_t x_stage, uint32_t y_stage, auto release) {
+            const Descriptor<Tile::columns, false> y(y_stage);
+            uint32_t x[STEP_SLICES][4];
+#pragma unroll
+            for (int slice = 0; slice < STEP_SLICES; slice++) {
+#pragma unroll
+                for (int half = 0; half < 2; half++) {
+                    const auto read = [&](int k) {
+                        return shared_at<uint32_t>(x_stage + (own ^ gemmux_swizzled_offset(128, k, 32 * half)) +
+                                                   slice * 1024);
+                    };
+                    const uint32_t first = read(0), second = read(4);
+                    x[slice][half] = odd ? second : first;
+                    x[slice][half + 2] = odd ? first : second;
+                }
+            }
+            pin<4 * STEP_SLICES>(x[0]);
+            wgmma_begin();
+#pragma unroll
+            for (int slice = 0; slice < STEP_SLICES; slice++)
+                wgmma_tf32<Tile::columns>(sums[0], x[slice], y.at(slice), adds || slice > 0);
+            wgmma_commit();
+            wgmma_wait<0>();
+            release();
+            adds = true;
+        });
+    }
+
     /* Sums one step of N columns on the tensor core, in `step`, and adds that to `sums` in f32. */
     template <class Type, int N, class Done>
     static DEVICE void promote(uint32_t x_rows, uint32_t y_rows, uint32_t *step, uint32_t *sums, Done done_reading)
@@ -72,6 +110,8 @@ struct Real : Ungated {
             constexpr bool X = LOOP & X_BIT, Y = LOOP & Y_BIT;
             if constexpr (LOOP == LOOP_I8)
                 accumulate<I8>(reader, steps, sums);
+            else if constexpr (LOOP == LOOP_TF32 + X_BIT)
+                accumulate_turning_x(reader, steps, sums);
             else if constexpr (LOOP == LOOP_TF32)
                 accumulate<Tf32>(reader, steps, sums);
             else if constexpr (LOOP >= LOOP_FP8)

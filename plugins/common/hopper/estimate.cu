@@ -62,7 +62,7 @@ int usable_processors(int processors, int cluster)
 } // namespace
 
 Model::Input::Input(const gemmux_operand &operand, int64_t length, int64_t tiles, int rows, int planes, bool mn_major)
-    : extent(double(length)), boxes(mn_major ? rows * 2 / mn_major_span(rows) : 1)
+    : extent(double(length)), boxes(mn_major ? rows * gemmux_type_size(operand.type) / mn_major_span(rows) : 1)
 {
     const int64_t pitch = gemmux_operand_ld(&operand) * gemmux_type_size(operand.type);
     const double inside = extent / double(tiles);

@@ -132,6 +132,7 @@ class Reader
     template <class Multiply>
     DEVICE void one_by_one(int steps, Multiply multiply)
     {
+        __builtin_assume(steps > 0);
 #pragma unroll 1
         for (int step = 0; step < steps; step++, ring.advance()) {
             barrier_wait(ring.full(), ring.lap);

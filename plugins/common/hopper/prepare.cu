@@ -52,7 +52,7 @@ gemmux_status prepare_feed(const Variant &variant, const gemmux_problem &problem
     feed->box_length = span / gemmux_type_size(operand.type);
     feed->boxes = mn_major ? rows / feed->box_length : variant.shape.depth;
     feed->box_bytes = (mn_major ? feed->box_length : rows) * STEP_BYTES;
-    feed->part_extent = (mn_major ? MN_MAJOR_DEPTH : rows) / sharers;
+    feed->part_extent = (mn_major ? STEP_BYTES / gemmux_type_size(operand.type) : rows) / sharers;
     feed->part_bytes = feed->box_bytes / sharers;
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
         feed->batch_step[mode] = operand.batch_stride[mode] != 0;

@@ -89,12 +89,17 @@ struct Descriptor {
 #define WGMMA_SUMS_192 WGMMA_SUMS_160, WGMMA_16(80)
 #define WGMMA_SUMS_224 WGMMA_SUMS_192, WGMMA_16(96)
 #define WGMMA_SUMS_256 WGMMA_SUMS_224, WGMMA_16(112)
-#define WGMMA_CASE(n, x_name, y_name, adds_name, type_name, modifiers_name)                                          \
-    if constexpr (N == n)                                                                                            \
-        asm volatile("{ .reg .pred adds; setp.ne.u32 adds, " adds_name ", 0; wgmma.mma_async.sync.aligned.m64n" #n   \
-                     type_name " {" WGMMA_NAMES_##n "}, " x_name ", " y_name ", adds" modifiers_name "; }"           \
-                     : WGMMA_SUMS_##n                                                                                \
-                     : "l"(x), "l"(y), "r"(uint32_t(adds)), "C"(Type::name), "C"(Tail::text));
+/* Each width, and the numbers of the operands that follow its sums. */
+#define WGMMA_WIDTHS(CASE)                  \
+    CASE(32, 16, 17, 18, 19, 20, 21)        \
+    CASE(64, 32, 33, 34, 35, 36, 37)        \
+    CASE(96, 48, 49, 50, 51, 52, 53)        \
+    CASE(128, 64, 65, 66, 67, 68, 69)       \
+    CASE(160, 80, 81, 82, 83, 84, 85)       \
+    CASE(192, 96, 97, 98, 99, 100, 101)     \
+    CASE(224, 112, 113, 114, 115, 116, 117) \
+    CASE(256, 128, 129, 130, 131, 132, 133)
+#define WGMMA_HEAD(n, adds) "{ .reg .pred adds; setp.ne.u32 adds, %" #adds ", 0; wgmma.mma_async.sync.aligned.m64n" #n
 
 /* sums = (adds ? sums : 0) + X Y, or - X Y. Asynchronous. */
 template <class Type, int N, bool X_MN = false, bool Y_MN = false, bool NEGATE = false>
@@ -102,14 +107,28 @@ DEVICE void wgmma(uint32_t *sums, uint64_t x, uint64_t y, bool adds)
 {
     static_assert(N % 32 == 0 && N >= 32 && N <= 256);
     using Tail = Modifiers<Type::modifiers, NEGATE, X_MN, Y_MN>;
-    WGMMA_CASE(32, "%16", "%17", "%18", "%19", "%20")
-    WGMMA_CASE(64, "%32", "%33", "%34", "%35", "%36")
-    WGMMA_CASE(96, "%48", "%49", "%50", "%51", "%52")
-    WGMMA_CASE(128, "%64", "%65", "%66", "%67", "%68")
-    WGMMA_CASE(160, "%80", "%81", "%82", "%83", "%84")
-    WGMMA_CASE(192, "%96", "%97", "%98", "%99", "%100")
-    WGMMA_CASE(224, "%112", "%113", "%114", "%115", "%116")
-    WGMMA_CASE(256, "%128", "%129", "%130", "%131", "%132")
+#define WGMMA_CASE(n, X, Y, ADDS, TYPE, TAIL, ...)                                                               \
+    if constexpr (N == n)                                                                                        \
+        asm volatile(WGMMA_HEAD(n, ADDS) "%" #TYPE " {" WGMMA_NAMES_##n "}, %" #X ", %" #Y ", adds%" #TAIL "; }" \
+                     : WGMMA_SUMS_##n                                                                            \
+                     : "l"(x), "l"(y), "r"(uint32_t(adds)), "C"(Type::name), "C"(Tail::text));
+    WGMMA_WIDTHS(WGMMA_CASE)
+#undef WGMMA_CASE
+}
+
+/* The same in TF32, with X in registers that must not change until it is done. Value i of lane l in warp w is at
+ * row 16 w + l / 4 + 8 (i % 2) and at k = l % 4 + 4 (i / 2). */
+template <int N>
+DEVICE void wgmma_tf32(uint32_t *sums, const uint32_t (&x)[4], uint64_t y, bool adds)
+{
+#define WGMMA_CASE(n, X0, X1, X2, X3, Y, ADDS)                                                  \
+    if constexpr (N == n)                                                                       \
+        asm volatile(WGMMA_HEAD(n, ADDS) "k8.f32.tf32.tf32 {" WGMMA_NAMES_##n "},"              \
+                     " {%" #X0 ", %" #X1 ", %" #X2 ", %" #X3 "}, %" #Y ", adds, 1, 1; }"        \
+                     : WGMMA_SUMS_##n                                                           \
+                     : "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "l"(y), "r"(uint32_t(adds)));
+    WGMMA_WIDTHS(WGMMA_CASE)
+#undef WGMMA_CASE
 }
 /* clang-format on */
 
