@@ -33,6 +33,9 @@ int test_gpu_sm(void);
 #define test_assert_contains(row, text, part)                                                                          \
     ck_assert_msg(strstr(text, part) != NULL, "%s: expected \"%s\" in: %.2000s", row, part, text)
 
+/* Fails the test unless a call of bench/ succeeds. Unlike Check's assertions, it costs no write when it passes. */
+#define test_require(call) ((call) ? (void)0 : (void)ck_abort_msg("%s: %s", #call, bench_error()))
+
 char *test_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
 /* Absolute paths: of "bin/gemmux" or "tests/plugins/NAME.so" in the build tree, and of "README.md" in the source tree.

@@ -1,230 +1,306 @@
 #include "tests/plugins/numerics/product.h"
 
-#include "bench/buffer.h"
-#include "plugins/common/element.h"
-#include "tests/support/support.h"
+#include "bench/gpu.h"
+#include "bench/random.h"
+#include "bench/routine.h"
 
-#include <gemmux/inspect.h>
-
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define REQUIRE(call) ck_assert_msg(call, "%s", bench_error())
+enum { MOST_TRIALS = 1024, WORKSPACE_GARBAGE = 0xFF };
 
 typedef struct variant {
     const char *name;
-    bool a_by_rows, others_by_rows, scalars_in_memory;
+    bool a_by_rows, b_by_rows, c_by_rows, scalars_in_memory;
 } variant;
 
 static const variant variants[] = {
-    { "NN", false, false, false },
-    { "TN", true, false, false },
-    { "row-major", true, true, false },
-    { "scalars in memory", false, false, true },
+    { "NN", false, false, false, false },     { "TN", true, false, false, false },
+    { "NT", false, true, false, false },      { "TT", true, true, false, false },
+    { "row-major", true, true, true, false }, { "scalars in memory", true, false, false, true },
 };
 
-/* Dense matrices on the host, with any imaginary plane after all the real parts, and their copy on the device. */
-typedef struct array {
-    gemmux_operand operand;
-    int64_t rows, columns, count;
-    size_t bytes;
-    char *host;
-    bench_buffer buffer;
-} array;
+/* A kernel that lacks one of these params, or whose k is too short for it, refuses the plan. */
+static const char *const splits[] = { NULL, "split_k=5", "cluster_k=2", "cluster_k=2,split_k=2" };
+
+typedef struct trial {
+    gemmux_plan *plan;
+    const char *params;
+} trial;
 
 typedef struct product {
     const product_case *row;
     const variant *variant;
+    gemmux_problem problem;
     array a, b, d, bias, alpha, beta;
+    bench_buffer wanted;
+    trial trials[MOST_TRIALS];
+    int count;
 } product;
 
-static gemmux_scalar value_at(const product_fill *fill, const array *array, int64_t index)
+/* These two last as long as the test. */
+static bench_buffer workspace, marks;
+
+double product_integer(int64_t row, int64_t column, int64_t matrix)
 {
-    if (!fill->real_at)
-        return (gemmux_scalar){ fill->real, fill->imag };
-    const int64_t row = index / array->operand.row_stride % array->rows;
-    return (gemmux_scalar){ fill->real_at(row, index / array->operand.col_stride % array->columns), fill->imag };
+    bench_random random = { (uint64_t)(row + (column << 20) + (matrix << 40)) };
+    return (double)bench_random_between(&random, -2, 2);
 }
 
-static int64_t part_index(const array *array, int64_t index, int part)
+static int64_t batches_of(const product_case *row)
 {
-    return gemmux_type_is_interleaved(array->operand.type) ? 2 * index + part : index + part * array->count;
+    return row->batches ? row->batches : 1;
 }
 
-/* A `batch_stride` other than 0 spreads the matrices out on the device. */
-static array make_array(gemmux_device_kind device, gemmux_type type, int64_t rows, int64_t columns, bool by_rows,
-                        int64_t batches, int64_t batch_stride, const product_fill *fill)
+static bool has_bias(const product_case *row)
 {
-    const int64_t size = gemmux_type_size(type), matrix_bytes = rows * columns * size;
-    array array = {
-        .operand = { .type = type,
-                     .row_stride = by_rows && columns > 0 ? columns : 1,
-                     .col_stride = by_rows || rows == 0 ? 1 : rows,
-                     .batch_stride = { batch_stride ? batch_stride : rows * columns } },
-        .rows = rows,
-        .columns = columns,
-        .count = rows * columns * batches,
-        .bytes = matrix_bytes * batches * (1 + gemmux_type_is_planar(type)),
-    };
-    if (gemmux_type_is_planar(type) && array.count * size % GEMMUX_MAX_ALIGN != 0)
-        array.operand.align = (int32_t)size;
-    if (array.bytes == 0)
-        return array;
-
-    array.host = malloc(array.bytes);
-    ck_assert_ptr_nonnull(array.host);
-    for (int64_t i = 0; i < array.count; i++) {
-        const gemmux_scalar value = value_at(fill, &array, i);
-        for (int part = 0; part <= gemmux_type_is_complex(type); part++)
-            gemmux_store_f64(gemmux_type_real(type), array.host, part_index(&array, i, part),
-                             part ? value.imag : value.real);
-    }
-    REQUIRE(bench_buffer_create(&array.buffer, device, array.bytes + (batches - 1) * batch_stride * size));
-    for (int64_t i = 0; i < (batch_stride ? batches : 1); i++)
-        REQUIRE(bench_buffer_write(&array.buffer, i * batch_stride * size, array.host + i * matrix_bytes,
-                                   batch_stride ? (size_t)matrix_bytes : array.bytes, NULL));
-    return array;
+    return row->bias.real != 0 || row->bias.real_at;
 }
 
-static void *imag_plane(const array *array)
+static double real_at(const array_fill *fill, int64_t row, int64_t column, int64_t matrix)
 {
-    return gemmux_type_is_planar(array->operand.type) && array->count ? array->buffer.data + array->bytes / 2 : NULL;
+    return fill->real_at ? fill->real_at(row, column, fill->batch_stride == ARRAY_SHARED ? 0 : matrix) : fill->real;
 }
 
-static void destroy_array(array *array)
-{
-    free(array->host);
-    bench_buffer_destroy(&array->buffer);
-}
+static struct {
+    int64_t m, n;
+    double *values;
+} computed;
 
-static bool result_is_right(const product *product, const char *kernel)
-{
-    const array *d = &product->d;
-    char *result = bench_allocate(d->bytes, 1);
-    bool right = true;
+PATTERN(computed_at, computed.values[row + computed.m * (column + computed.n * matrix)])
 
-    REQUIRE(result && bench_buffer_read(&d->buffer, 0, result, d->bytes, NULL));
-    for (int64_t i = 0; i < d->count && right; i++) {
-        const gemmux_scalar value = value_at(&product->row->want, d, i);
-        for (int part = 0; part <= gemmux_type_is_complex(d->operand.type) && right; part++) {
-            const double want = part ? value.imag : value.real;
-            const double got = gemmux_load_f64(gemmux_type_real(d->operand.type), result, part_index(d, i, part));
-            right = isnan(want)   ? isnan(got)
-                    : isinf(want) ? got == want
-                                  : fabs(got - want) <= product->row->tolerance * fabs(want);
-            if (!right)
-                fprintf(stderr, "%s, %s, %s: part %d of element %" PRId64 " is %.17g, not %.17g\n", product->row->name,
-                        product->variant->name, kernel, part, i, got, want);
+static void compute_matrix(const product_case *row, int64_t matrix, double *a_column, double *sums)
+{
+    for (int64_t l = 0; l < row->k; l++) {
+        for (int64_t i = 0; i < row->m; i++)
+            a_column[i] = real_at(&row->a, i, l, matrix);
+        for (int64_t j = 0; j < row->n; j++) {
+            const double b = (row->alpha_less_one + 1) * real_at(&row->b, l, j, matrix);
+            for (int64_t i = 0; i < row->m; i++)
+                sums[i + row->m * j] += a_column[i] * b;
         }
     }
-    free(result);
-    return right;
+    for (int64_t i = 0; i < row->m * row->n; i++) {
+        sums[i] += real_at(&row->bias, i % row->m, 0, 0);
+        if (row->beta.real != 0)
+            sums[i] += row->beta.real * real_at(&row->c, i % row->m, i / row->m, matrix);
+    }
 }
 
-static bool plan_is_right(const product *product, const gemmux_plan *plan, gemmux_device_kind device)
+static void compute(const product_case *row)
 {
-    const product_case *row = product->row;
-    const bool in_memory = product->variant->scalars_in_memory;
-    bench_buffer workspace;
+    double *a_column = bench_allocate((size_t)row->m, sizeof(double));
 
-    REQUIRE(bench_buffer_create(&workspace, device, gemmux_plan_workspace_size(plan) + 1));
-    REQUIRE(bench_buffer_write(&product->d.buffer, 0, product->d.host, product->d.bytes, NULL));
-    const gemmux_args args = {
-        .struct_size = sizeof args,
-        .a = product->a.buffer.data,
-        .a_imag = imag_plane(&product->a),
-        .b = product->b.buffer.data,
-        .b_imag = imag_plane(&product->b),
-        .d = product->d.buffer.data,
-        .d_imag = imag_plane(&product->d),
-        .bias = row->bias != 0 ? product->bias.buffer.data : NULL,
-        .alpha = { row->alpha_less_one + 1, row->alpha_imag },
-        .beta = row->beta,
-        .device_alpha = in_memory ? product->alpha.buffer.data : NULL,
-        .device_beta = in_memory ? product->beta.buffer.data : NULL,
-        .workspace = workspace.data,
-        .workspace_size = workspace.size,
+    free(computed.values);
+    computed.m = row->m;
+    computed.n = row->n;
+    computed.values = bench_allocate((size_t)(row->m * row->n * batches_of(row)), sizeof(double));
+    test_require(a_column && computed.values);
+    for (int64_t matrix = 0; matrix < batches_of(row); matrix++)
+        compute_matrix(row, matrix, a_column, computed.values + matrix * row->m * row->n);
+    free(a_column);
+}
+
+static array create_input(gemmux_device_kind device, gemmux_type type, int64_t rows, int64_t columns, int64_t batches,
+                          bool by_rows, const array_fill *fill)
+{
+    return array_create((array_shape){ device, type, rows, columns, batches, by_rows, false, !fill->real_at }, fill);
+}
+
+static void create_operands(product *p, gemmux_device_kind device)
+{
+    const product_case *row = p->row;
+    const array_fill *want = row->want_is_computed ? &(array_fill){ .real_at = computed_at } : &row->want;
+    const bool has_beta = row->beta.real != 0 || row->beta.imag != 0;
+
+    p->a = create_input(device, row->in, row->m, row->k, batches_of(row), p->variant->a_by_rows, &row->a);
+    p->b = create_input(device, row->in, row->k, row->n, batches_of(row), p->variant->b_by_rows, &row->b);
+    p->d = array_create((array_shape){ device, row->out, row->m, row->n, batches_of(row), p->variant->c_by_rows, true,
+                                       !row->c.real_at && !want->real_at },
+                        &row->c);
+    p->wanted = array_image(&p->d, want);
+    p->problem = (gemmux_problem){
+        .struct_size = sizeof p->problem,
+        .device = device,
+        .beta = p->variant->scalars_in_memory ? GEMMUX_BETA_ON_DEVICE : has_beta,
+        .activation = row->activation,
+        .m = row->m,
+        .n = row->n,
+        .k = row->k,
+        .batch = { batches_of(row) },
+        .a = p->a.operand,
+        .b = p->b.operand,
+        .d = p->d.operand,
     };
-    const char *kernel = gemmux_plan_kernel(plan);
-    ck_assert_msg(gemmux_plan_run(plan, &args) == GEMMUX_OK, "%s, %s: %s", row->name, kernel, gemmux_last_error());
-    const bool right = result_is_right(product, kernel);
-    bench_buffer_destroy(&workspace);
-    return right;
+    p->problem.a.flags = row->a_flags;
+    p->problem.b.flags = row->b_flags;
+    if (has_bias(row)) {
+        p->problem.bias = (gemmux_vector){ .type = row->out, .axis = GEMMUX_PER_ROW };
+        p->bias = create_input(device, row->out, row->m, 1, 1, false, &row->bias);
+    }
+    if (p->variant->scalars_in_memory) {
+        const gemmux_type type = gemmux_scalar_type(&p->problem);
+        p->alpha = create_input(device, type, 1, 1, 1, false,
+                                &(array_fill){ .real = row->alpha_less_one + 1, .imag = row->alpha_imag });
+        p->beta =
+            create_input(device, type, 1, 1, 1, false, &(array_fill){ .real = row->beta.real, .imag = row->beta.imag });
+    }
 }
 
-static int try_kernels(const product *product, const gemmux_problem *problem)
+static bool add_trial(product *p, const char *kernel, const char *params, gemmux_math math)
 {
-    const product_case *row = product->row;
+    const gemmux_plan_options options = { .struct_size = sizeof options, .kernel = kernel, .params = params };
+    gemmux_plan *plan;
+
+    p->problem.math = math;
+    const gemmux_status status = gemmux_plan_create_with(NULL, &p->problem, &options, &plan);
+    if (status == GEMMUX_ERROR_UNSUPPORTED)
+        return false;
+    if (status != GEMMUX_OK || p->count == MOST_TRIALS)
+        ck_abort_msg("%s, %s, %s: %s", p->row->name, p->variant->name, kernel, gemmux_last_error());
+    p->trials[p->count++] = (trial){ plan, params };
+    return true;
+}
+
+/* A kernel gets the strictest math in which it takes the case. */
+static void add_trials(product *p, const char *kernel)
+{
+    static const gemmux_math maths[] = { GEMMUX_MATH_DEFAULT, GEMMUX_MATH_SPLIT, GEMMUX_MATH_TF32 };
+    const int choices = gemmux_type_real(p->row->in) == GEMMUX_F32 ? TEST_COUNT(maths) - p->row->needs_f32 : 1;
+    int math = 0;
+
+    while (math < choices && !add_trial(p, kernel, NULL, maths[math]))
+        math++;
+    for (int i = 1; i < TEST_COUNT(splits) && math < choices && p->row->effort < PRODUCT_NO_PARAMS; i++)
+        add_trial(p, kernel, splits[i], maths[math]);
+}
+
+static void plan_trials(product *p)
+{
+    const gemmux_plugin_info *latest = NULL;
     const gemmux_kernel_info *info;
-    int tried = 0, faults = 0;
 
     for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
-        if (info->kernel->device != problem->device || info->kernel->operation != GEMMUX_OPERATION_GEMM ||
-            (info->kernel->flags & GEMMUX_KERNEL_VENDOR) || (row->only && !gemmux_kernel_matches(info, row->only)))
+        if (info->kernel->device != p->problem.device || info->kernel->operation != GEMMUX_OPERATION_GEMM ||
+            (info->kernel->flags & GEMMUX_KERNEL_VENDOR))
             continue;
-        const gemmux_plan_options options = { .struct_size = sizeof options, .kernel = info->name };
-        gemmux_plan *plan;
-        const gemmux_status status = gemmux_plan_create_with(NULL, problem, &options, &plan);
-        if (status == GEMMUX_ERROR_UNSUPPORTED)
-            continue;
-        ck_assert_msg(status == GEMMUX_OK, "%s, %s: %s", row->name, info->name, gemmux_last_error());
-        faults += !plan_is_right(product, plan, problem->device);
-        tried++;
-        gemmux_plan_destroy(plan);
+        if (p->row->effort != PRODUCT_BY_PLUGIN)
+            add_trials(p, info->name);
+        else if (info->plugin != latest)
+            add_trials(p, info->plugin->name);
+        latest = info->plugin;
     }
-    ck_assert_msg(tried > 0, "%s, %s: no kernel takes it: %s", row->name, product->variant->name, gemmux_last_error());
+    ck_assert_msg(p->count > 0, "%s, %s: no kernel takes it: %s", p->row->name, p->variant->name, gemmux_last_error());
+}
+
+static void enqueue(const product *p, const gemmux_plan *plan)
+{
+    const gemmux_device_kind device = p->problem.device;
+    const uint64_t workspace_size = gemmux_plan_workspace_size(plan);
+
+    test_require(bench_buffer_reserve(&workspace, device, workspace_size) &&
+                 bench_memory_fill(device, workspace.data, WORKSPACE_GARBAGE, workspace_size, NULL));
+    array_restore(&p->d);
+    const gemmux_args args = {
+        .struct_size = sizeof args,
+        .a = p->a.planes[0],
+        .a_imag = p->a.planes[1],
+        .b = p->b.planes[0],
+        .b_imag = p->b.planes[1],
+        .d = p->d.planes[0],
+        .d_imag = p->d.planes[1],
+        .bias = p->bias.planes[0],
+        .alpha = { p->row->alpha_less_one + 1, p->row->alpha_imag },
+        .beta = p->row->beta,
+        .device_alpha = p->alpha.planes[0],
+        .device_beta = p->beta.planes[0],
+        .workspace = workspace.data,
+        .workspace_size = workspace_size,
+    };
+    if (gemmux_plan_run(plan, &args) != GEMMUX_OK)
+        ck_abort_msg("%s, %s, %s: %s", p->row->name, p->variant->name, gemmux_plan_kernel(plan), gemmux_last_error());
+}
+
+/* Runs a trial whose bits were not those wanted once more, and looks at the values. */
+static bool is_fault(const product *p, const trial *suspect)
+{
+    char differs_again = 0;
+
+    enqueue(p, suspect->plan);
+    test_require(bench_memory_fill(marks.device, marks.data, 0, 1, NULL));
+    array_mark_difference(&p->d, &p->wanted, marks.data);
+    test_require(bench_buffer_read(&marks, 0, &differs_again, 1, NULL));
+    const char *fault =
+        differs_again ? array_find_fault(&p->d, &p->wanted, p->row->tolerance) : "two runs gave different bits";
+    if (fault)
+        fprintf(stderr, "%s, %s to %s, %s, %s %s: %s\n", p->row->name, gemmux_type_name(p->row->in),
+                gemmux_type_name(p->row->out), p->variant->name, gemmux_plan_kernel(suspect->plan),
+                suspect->params ? suspect->params : "", fault);
+    return fault;
+}
+
+/* Waiting for a GPU costs more than most trials, so all are enqueued and compared before any is looked at. */
+static int run_trials(const product *p)
+{
+    char differs[MOST_TRIALS];
+    int faults = 0;
+
+    test_require(bench_buffer_reserve(&marks, p->problem.device, MOST_TRIALS) &&
+                 bench_memory_fill(marks.device, marks.data, 0, MOST_TRIALS, NULL));
+    for (int i = 0; i < p->count; i++) {
+        enqueue(p, p->trials[i].plan);
+        array_mark_difference(&p->d, &p->wanted, marks.data + i);
+    }
+    ck_assert_msg(bench_buffer_read(&marks, 0, differs, MOST_TRIALS, NULL), "%s, %s: %s", p->row->name,
+                  p->variant->name, bench_error());
+    for (int i = 0; i < p->count; i++)
+        faults += differs[i] && is_fault(p, &p->trials[i]);
     return faults;
 }
 
 static int try_variant(const product_case *row, const variant *variant, gemmux_device_kind device)
 {
-    const int64_t batches = row->batches ? row->batches : 1;
-    product product = {
-        .row = row,
-        .variant = variant,
-        .a = make_array(device, row->in, row->m, row->k, variant->a_by_rows, batches, row->a_batch_stride, &row->a),
-        .b = make_array(device, row->in, row->k, row->n, variant->others_by_rows, batches, 0, &row->b),
-        .d = make_array(device, row->out, row->m, row->n, variant->others_by_rows, batches, 0, &row->c),
-    };
-    gemmux_problem problem = {
-        .struct_size = sizeof problem,
-        .device = device,
-        .beta = variant->scalars_in_memory ? GEMMUX_BETA_ON_DEVICE : row->beta.real != 0 || row->beta.imag != 0,
-        .activation = row->activation,
-        .m = row->m,
-        .n = row->n,
-        .k = row->k,
-        .batch = { batches },
-        .a = product.a.operand,
-        .b = product.b.operand,
-        .d = product.d.operand,
-    };
-    problem.a.flags = row->a_flags;
-    problem.b.flags = row->b_flags;
-    if (row->bias != 0) {
-        problem.bias = (gemmux_vector){ .type = row->out, .axis = GEMMUX_PER_ROW };
-        product.bias = make_array(device, row->out, row->m, 1, false, 1, 0, &(product_fill){ .real = row->bias });
-    }
-    const product_fill alpha = { row->alpha_less_one + 1, row->alpha_imag, NULL };
-    const product_fill beta = { row->beta.real, row->beta.imag, NULL };
-    product.alpha = make_array(device, gemmux_scalar_type(&problem), 1, 1, false, 1, 0, &alpha);
-    product.beta = make_array(device, gemmux_scalar_type(&problem), 1, 1, false, 1, 0, &beta);
+    product p = { .row = row, .variant = variant };
+    array *const arrays[] = { &p.a, &p.b, &p.d, &p.bias, &p.alpha, &p.beta };
 
-    const int faults = try_kernels(&product, &problem);
-    destroy_array(&product.a);
-    destroy_array(&product.b);
-    destroy_array(&product.d);
-    destroy_array(&product.bias);
-    destroy_array(&product.alpha);
-    destroy_array(&product.beta);
+    create_operands(&p, device);
+    plan_trials(&p);
+    const int faults = run_trials(&p);
+    for (int i = 0; i < p.count; i++)
+        gemmux_plan_destroy(p.trials[i].plan);
+    for (int i = 0; i < TEST_COUNT(arrays); i++)
+        array_destroy(arrays[i]);
+    bench_buffer_destroy(&p.wanted);
     return faults;
 }
 
 int product_count_faults(const product_case *row, gemmux_device_kind device)
 {
+    const int count = row->effort == PRODUCT_IN_FULL ? TEST_COUNT(variants) : row->effort == PRODUCT_TWO_ORDERS ? 2 : 1;
     int faults = 0;
-    for (int i = 0; i < (row->only ? 1 : TEST_COUNT(variants)); i++)
+
+    test_require(device == GEMMUX_DEVICE_CPU || bench_gpu_open());
+    if (row->want_is_computed)
+        compute(row);
+    for (int i = 0; i < count; i++)
         faults += try_variant(row, &variants[i], device);
     return faults;
+}
+
+int product_count_faults_in(const product_case *rows, int count, gemmux_device_kind device)
+{
+    int faults = 0;
+
+    for (int i = 0; i < count; i++)
+        faults += product_count_faults(&rows[i], device);
+    return faults;
+}
+
+void product_add_test(TCase *tcase, const TTest *test)
+{
+    const bool has_gpu = test_gpu_sm() > 0;
+
+    tcase_add_loop_test(tcase, test, GEMMUX_DEVICE_CPU, (has_gpu ? GEMMUX_DEVICE_CUDA : GEMMUX_DEVICE_CPU) + 1);
+    if (!has_gpu)
+        test_add_gpu(tcase, test); /* which counts it as skipped */
 }
