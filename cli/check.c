@@ -121,7 +121,7 @@ int cli_check(int argc, char **argv)
     int64_t seed = 0, timeout = 0;
     const cli_option options[] = {
         { "kernel", 0, "PATTERNS", "only these kernels, parted by commas; vendors' only if named", .text = &patterns },
-        { "plugin", 0, "PATH", "load this plugin, and check only its kernels", .text = &path },
+        { "plugin", 0, "FILE", "load this plugin, and check only its kernels", .text = &path },
         { "device", 0, "DEVICE", "only the kernels of cpu or of cuda", .device = &device },
         { "quick", 0, NULL, "far fewer cases, laid out for a memory checker", .flag = &check.quick },
         { "seed", 0, "N", "draw other cases", .integer = &seed },

@@ -212,7 +212,7 @@ int cli_explain(int argc, char **argv)
         { "trans", 0, "XY", "op(A) and op(B), each N, T or C (default NN)", .text = &given.trans },
         { "batch", 0, "B", "the number of products (default 1)", .integer = &given.batch, .min = 1 },
         { "math", 0, "MODE", "what rounding the caller permits", .choice = &given.math, .choices = gemmux_math_names },
-        { "epilogue", 0, "NAME", "a bias of m values, an activation, or both", .choice = &given.epilogue,
+        { "epilogue", 0, "EPILOGUE", "a bias of m values, an activation, or both", .choice = &given.epilogue,
           .choices = gemmux_epilogue_names },
         { "beta", 0, "X", "beta (default 0)", .real = &given.beta },
         { "lda", 0, "LD", "the leading dimension of A (default tight)", .integer = &given.lda, .min = 1 },

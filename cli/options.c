@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { LABEL_SIZE = 64, LIST_SIZE = 256 };
+enum { LABEL_SIZE = 64, LIST_SIZE = 256, MAX_TYPES = 64 };
 
 static const cli_option no_options[] = { { 0 } };
 
@@ -70,6 +70,44 @@ static int write_label(char label[LABEL_SIZE], const cli_option *option)
                     option->placeholder ? option->placeholder : "");
 }
 
+/* The words that an option takes, with a NULL after them, or NULL if it takes no words. */
+static const char *const *choices_of(const cli_option *option)
+{
+    static const char *const devices[] = {
+        [GEMMUX_DEVICE_AUTO] = "auto", [GEMMUX_DEVICE_CPU] = "cpu", [GEMMUX_DEVICE_CUDA] = "cuda", NULL
+    };
+    static const char *types[MAX_TYPES + 1];
+    for (int i = 0; option->type && i < MAX_TYPES; i++)
+        types[i] = gemmux_type_name(GEMMUX_F16 + i);
+    return option->type ? types : option->device ? devices : option->choices;
+}
+
+static const char *list_choices(const cli_option *option, char list[LIST_SIZE])
+{
+    *list = '\0';
+    for (const char *const *word = choices_of(option); *word; word++) {
+        const size_t used = strlen(list);
+        snprintf(list + used, LIST_SIZE - used, "%s%s", used ? ", " : "", *word);
+    }
+    return list;
+}
+
+/* The shell completion reads these lines. */
+static void print_choices(const cli_option *options)
+{
+    char list[LIST_SIZE];
+    const char *gap = "\n";
+    for (const cli_option *option = options; option->name; option++) {
+        const cli_option *first = options;
+        while (first < option && choices_of(first) != choices_of(option))
+            first++;
+        if (choices_of(option) && first == option) {
+            printf("%s%s is one of: %s\n", gap, option->placeholder, list_choices(option, list));
+            gap = "";
+        }
+    }
+}
+
 static void print_help(const char *command, const cli_syntax *syntax)
 {
     char label[LABEL_SIZE];
@@ -85,6 +123,7 @@ static void print_help(const char *command, const cli_syntax *syntax)
         printf("  %-*s  %s\n", width, label, option->help);
     }
     printf("  %-*s  print this help\n", width, "-h, --help");
+    print_choices(options_of(syntax));
     if (syntax->examples)
         printf("\n%s%s", syntax->examples, syntax->examples[strlen(syntax->examples) - 1] == '\n' ? "" : "\n");
 }
@@ -114,46 +153,32 @@ static int store_real(const cli_option *option, const char *value)
     return CLI_OK;
 }
 
-static int refuse_choice(const cli_option *option, const char *value, const char *list)
+static int refuse_choice(const cli_option *option, const char *value)
 {
-    return cli_bad_usage("--%s is \"%s\", but must be one of: %s", option->name, value, list);
+    char list[LIST_SIZE];
+    return cli_bad_usage("--%s is \"%s\", but must be one of: %s", option->name, value, list_choices(option, list));
 }
 
-static void append_word(char list[LIST_SIZE], const char *word)
+static int store_choice(const cli_option *option, const char *value, int32_t *choice)
 {
-    const size_t used = strlen(list);
-    snprintf(list + used, LIST_SIZE - used, "%s%s", used ? ", " : "", word);
-}
-
-static int store_choice(const cli_option *option, const char *const *choices, const char *value, int32_t *choice)
-{
-    char list[LIST_SIZE] = "";
+    const char *const *choices = choices_of(option);
     for (int32_t i = 0; choices[i]; i++) {
         if (strcasecmp(value, choices[i]) == 0) {
             *choice = i;
             return CLI_OK;
         }
-        append_word(list, choices[i]);
     }
-    return refuse_choice(option, value, list);
+    return refuse_choice(option, value);
 }
 
 static int store_type(const cli_option *option, const char *value)
 {
-    char list[LIST_SIZE] = "";
     *option->type = gemmux_type_parse(value);
-    if (*option->type != GEMMUX_NO_TYPE)
-        return CLI_OK;
-    for (gemmux_type type = GEMMUX_F16; gemmux_type_name(type); type++)
-        append_word(list, gemmux_type_name(type));
-    return refuse_choice(option, value, list);
+    return *option->type != GEMMUX_NO_TYPE ? CLI_OK : refuse_choice(option, value);
 }
 
 static int store_value(const cli_option *option, const char *value)
 {
-    static const char *const devices[] = {
-        [GEMMUX_DEVICE_AUTO] = "auto", [GEMMUX_DEVICE_CPU] = "cpu", [GEMMUX_DEVICE_CUDA] = "cuda", NULL
-    };
     if (option->integer)
         return store_integer(option, value);
     if (option->real)
@@ -161,9 +186,9 @@ static int store_value(const cli_option *option, const char *value)
     if (option->type)
         return store_type(option, value);
     if (option->device)
-        return store_choice(option, devices, strcasecmp(value, "gpu") == 0 ? "cuda" : value, option->device);
+        return store_choice(option, strcasecmp(value, "gpu") == 0 ? "cuda" : value, option->device);
     if (option->choice)
-        return store_choice(option, option->choices, value, option->choice);
+        return store_choice(option, value, option->choice);
     *option->text = value;
     return CLI_OK;
 }

@@ -1,12 +1,14 @@
-/* Reads a subcommand's arguments from a table, which also gives its --help.
+/* Reads a subcommand's arguments from a table, which also gives its --help, and so the man page and the completion.
  *
  *     const cli_option options[] = {
  *         { "output", 'o', "FILE", "where the result goes", .text = &output, .required = true },
  *         { "json", 0, NULL, "print JSON", .flag = &json },
  *         { 0 },
  *     };
- *     const cli_syntax syntax = { .operands = "A B", .least = 2, .most = 2, .about = "Does this.", .options = options
- * }; int status; if (!cli_parse(&syntax, &argc, argv, &status)) return status;
+ *     const cli_syntax syntax = { .about = "Does this.", .options = options };
+ *     int status;
+ *     if (!cli_parse(&syntax, &argc, argv, &status))
+ *         return status;
  */
 #ifndef GEMMUX_CLI_OPTIONS_H
 #define GEMMUX_CLI_OPTIONS_H

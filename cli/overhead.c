@@ -93,7 +93,7 @@ int cli_overhead(int argc, char **argv)
 {
     gemmux_device_kind kind = GEMMUX_DEVICE_AUTO;
     const cli_option options[] = {
-        { "device", 0, "cpu|cuda", "where to call; by default the GPU if there is one", .device = &kind },
+        { "device", 0, "DEVICE", "where to call; by default the GPU if there is one", .device = &kind },
         { 0 },
     };
     const cli_syntax syntax = {

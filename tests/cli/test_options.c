@@ -64,7 +64,7 @@ static const struct {
     { "-m 010 -output y -3 -- --help", "-3,--help m=10 o=y" },
     { "--bogus --help", "usage: gemmux try A [B] --m M [options]\n\nTries.\n" },
     { "-h", "  -o, --output FILE    where to\n      --json           print JSON\n" },
-    { "-h", "status 0" },
+    { "-h", "\nDEVICE is one of: auto, cpu, cuda\nSHADE is one of: light, dark\nstatus 0" },
     { "a", "--m is required\nusage: gemmux try" },
     { "a", "status 2" },
     { "--m 1", "too few arguments: expected A [B]" },
