@@ -6,6 +6,7 @@ Targets
   make test        runs the tests; SUITES='rules layout*' narrows them
   make lint        checks formatting, and runs the linters; `make format` mends the formatting
   make install     copies the product to $$(DESTDIR)$$(PREFIX)
+  make dist        packs it as a tarball in $$(BUILD) that works wherever it is unpacked
   make clean       removes $$(BUILD)
 Settings
   CUDA=auto        `no` leaves out the CUDA plugins; `yes` makes an unusable nvcc an error
@@ -74,8 +75,8 @@ $(OBJ)/%.cu.o: %.cu
 # ---- The library. Its version script alone hides the internals, so that the tests can link the same objects without.
 
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
-LIBRARY_LINK = $(LINK) -shared $(LIBRARY_OBJECTS) $(CJSON_LIBS) -ldl -lm \
-    -Wl,-z,defs,-z,nodelete,-soname,$(@F),-rpath,'$$ORIGIN/gemmux'
+LIBRARY_LINK = $(LINK) -shared -Wl,-z,defs,-z,nodelete,-soname,$(@F),-rpath,'$$ORIGIN/gemmux' \
+    $(LIBRARY_OBJECTS) $(CJSON_LIBS) -ldl -lm
 
 $(LIBRARY_OBJECTS): OWN_FLAGS := -fvisibility=default -fno-semantic-interposition $(CJSON_CFLAGS)
 $(OBJ)/dispatcher/json.c.o: $(CJSON_FETCHED)

@@ -16,6 +16,8 @@ CUDA_INCLUDE := $(call cuda_folder,include/cuda_runtime.h targets/*/include/cuda
 CUDA_CFLAGS := $(addprefix -isystem ,$(CUDA_INCLUDE))
 CUDA_LIBS := $(addprefix -L,$(call cuda_folder,$(addsuffix /libcudart_static.a,lib64 lib targets/*/lib))) \
     -lcudart_static -lstdc++ -lrt
+CUDA_LICENSE ?= $(firstword $(wildcard $(addprefix $(CUDA_ROOT)/,EULA.txt LICENSE dist-info/*cuda_runtime*/licenses/*) \
+    /usr/share/doc/cuda-cudart-*/copyright /usr/share/doc/nvidia-cuda-dev/copyright))
 
 # Building this program proves the toolkit; running it proves the driver.
 GPU_PROBE := $(OBJ)/probe-gpu

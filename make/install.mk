@@ -1,23 +1,38 @@
-# Completes $(BUILD) to a tree that works wherever it is put, and installs that tree.
-.PHONY: install
+# Completes $(BUILD) to a tree that works wherever it is put, and installs or packs that tree.
+.PHONY: install dist
 
 HEADERS := $(wildcard include/gemmux/*.h)
 CONFIGS := $(wildcard configs/*.json)
-DATA_FILES := $(HEADERS) $(CONFIGS:%=share/gemmux/%) lib/pkgconfig/gemmux.pc \
-    lib/cmake/gemmux/gemmuxConfig.cmake lib/cmake/gemmux/gemmuxConfigVersion.cmake
-CODE_FILES := bin/gemmux lib/$(SONAME) $(PLUGINS:%=lib/gemmux/plugins/%.so)
-FETCHED_FILES := $(if $(CJSON_FETCHED),lib/gemmux/libcjson.so.1 share/gemmux/cjson-copyright)
+MANUAL := README.md $(wildcard docs/*.md docs/images/* examples/* bench/workloads/*)
+MAN_PAGE := share/man/man1/gemmux.1
+COMPLETION := share/bash-completion/completions/gemmux
+LICENSES := share/doc/gemmux/licenses
 
-all: $(DATA_FILES:%=$(BUILD)/%)
+DATA_FILES := $(HEADERS) $(CONFIGS:%=share/gemmux/%) $(MANUAL:%=share/doc/gemmux/%) $(MAN_PAGE) $(COMPLETION) \
+    lib/pkgconfig/gemmux.pc lib/cmake/gemmux/gemmuxConfig.cmake lib/cmake/gemmux/gemmuxConfigVersion.cmake
+CODE_FILES := bin/gemmux lib/$(SONAME) $(PLUGINS:%=lib/gemmux/plugins/%.so)
+FETCHED_FILES := $(if $(CJSON_FETCHED),lib/gemmux/libcjson.so.1 $(LICENSES)/cjson.txt)
+
+all: $(DATA_FILES:%=$(BUILD)/%) $(BUILD)/$(LICENSES)/cjson.txt
 demo: $(HEADERS:%=$(BUILD)/%)
 
+copy_data = $(QUIET)install -D -m 644 $< $@
+fill_template = $(QUIET)mkdir -p $(@D) && sed 's/@VERSION@/$(VERSION)/; s/@SONAME@/$(SONAME)/' $< >$@
+
 $(BUILD)/include/%: include/%
-	$(QUIET)install -D -m 644 $< $@
+	$(copy_data)
 
 $(BUILD)/share/gemmux/%: %
-	$(QUIET)install -D -m 644 $< $@
+	$(copy_data)
 
-fill_template = $(QUIET)mkdir -p $(@D) && sed 's/@VERSION@/$(VERSION)/; s/@SONAME@/$(SONAME)/' $< >$@
+$(BUILD)/share/doc/gemmux/%: %
+	$(copy_data)
+
+$(BUILD)/$(COMPLETION): cli/completion.bash
+	$(copy_data)
+
+$(BUILD)/$(MAN_PAGE): cli/gemmux.1.in make/man-page $(BUILD)/bin/gemmux docs/environment.md
+	$(call step,GEN,$@) make/man-page $< $(BUILD)/bin/gemmux docs/environment.md >$@
 
 $(LIB)/pkgconfig/%: make/%.in include/gemmux/base.h
 	$(fill_template)
@@ -25,15 +40,41 @@ $(LIB)/pkgconfig/%: make/%.in include/gemmux/base.h
 $(LIB)/cmake/gemmux/%: make/%.in include/gemmux/base.h
 	$(fill_template)
 
+# The head of cJSON's header is its licence, and the one copy that every distribution keeps in the same place.
+$(BUILD)/$(LICENSES)/cjson.txt: $(CJSON_FETCHED)
+	$(QUIET)mkdir -p $(@D) && sed -n '/\*\//q; 2,$$p' $(CJSON_INCLUDE)/cjson/cJSON.h >$@ && grep -q Permission $@
+
 # Each file is renamed into its place: overwriting one that is mapped would crash the programs that use it.
-install_files = for file in $(2); do \
-        to="$(DESTINATION)/$$file" && install -D -m $(1) $(BUILD)/$$file "$$to.new" && mv -f "$$to.new" "$$to" || exit; \
+install_files = for file in $(3); do \
+        to="$(1)/$$file" && install -D -m $(2) $(BUILD)/$$file "$$to.new" && mv -f "$$to.new" "$$to" || exit; \
     done
-DESTINATION = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+
+define install_tree
+	$(QUIET)$(call install_files,$(1),644,$(DATA_FILES) $(FETCHED_FILES))
+	$(QUIET)$(call install_files,$(1),755,$(CODE_FILES))
+	$(QUIET)ln -sf $(SONAME) "$(1)/lib/libgemmux.so"
+endef
+
+# Not patsubst, which would join a run of spaces.
+DESTINATION = $(DESTDIR)$(subst :~/,$(HOME)/,$(if $(filter ~/%,$(firstword $(PREFIX))),:)$(PREFIX))
 
 install: all
-	$(QUIET)$(call install_files,644,$(DATA_FILES) $(FETCHED_FILES))
-	$(QUIET)$(call install_files,755,$(CODE_FILES))
-	$(QUIET)ln -sf $(SONAME) "$(DESTINATION)/lib/libgemmux.so"
+	$(call install_tree,$(DESTINATION))
 	$(QUIET)case "$$(id -u):$(DESTINATION)" in 0:/usr | 0:/usr/local) ldconfig ;; esac
 	@echo "Installed gemmux $(VERSION) in $(DESTINATION)"
+
+# The tarball also brings the cJSON that the library was linked with. CUDA's runtime is inside the CUDA plugins.
+DIST := gemmux-$(VERSION)-linux-$(shell uname -m)
+STAGE := $(OBJ)/$(DIST)
+
+dist: all
+	$(QUIET)rm -rf $(STAGE)
+	$(call install_tree,$(STAGE))
+	$(QUIET)ldd $(LIB)/$(SONAME) | sed -n 's/.*libcjson[^ ]* => \(.*\) (0x.*/\1/p' | \
+	    xargs -r -d '\n' install -m 644 -t $(STAGE)/lib/gemmux
+	$(QUIET)$(call install_files,$(STAGE),644,$(LICENSES)/cjson.txt)
+	$(QUIET)$(call if_cuda,install -m 644 "$(or $(CUDA_LICENSE),$(error \
+	    the CUDA toolkit's licence must go with its runtime; name the file with CUDA_LICENSE))" $(STAGE)/$(LICENSES)/cuda.txt)
+	$(QUIET)tar -C $(OBJ) --owner=0 --group=0 --numeric-owner --sort=name -czf $(STAGE).tar.gz $(DIST)
+	$(QUIET)mv $(STAGE).tar.gz $(BUILD) && rm -rf $(STAGE)
+	@echo "Packed $(BUILD)/$(DIST).tar.gz"

@@ -9,12 +9,13 @@ is_installed = $(if $(filter all,$(FETCH)),,$(shell $(PKG_CONFIG) --exists $(1) 
 with_run_paths = $(1) $(patsubst -L%,-Wl$(COMMA)-rpath$(COMMA)%,$(filter -L%,$(1)))
 
 ifneq ($(call is_installed,libcjson),)
-CJSON_CFLAGS := $(shell $(PKG_CONFIG) --cflags libcjson) $(addprefix -isystem ,\
-    $(wildcard $(shell $(PKG_CONFIG) --variable=includedir libcjson)/cjson))
+CJSON_INCLUDE := $(shell $(PKG_CONFIG) --variable=includedir libcjson)
+CJSON_CFLAGS := $(shell $(PKG_CONFIG) --cflags libcjson) $(addprefix -isystem ,$(wildcard $(CJSON_INCLUDE)/cjson))
 CJSON_LIBS := $(call with_run_paths,$(shell $(PKG_CONFIG) --libs libcjson))
 else
 CJSON_FETCHED := $(LIB)/gemmux/libcjson.so.1
-CJSON_CFLAGS := -isystem $(DEPS)/cjson/usr/include/cjson
+CJSON_INCLUDE := $(DEPS)/cjson/usr/include
+CJSON_CFLAGS := -isystem $(CJSON_INCLUDE)/cjson
 CJSON_LIBS := $(CJSON_FETCHED)
 endif
 
@@ -30,7 +31,6 @@ endif
 # A fetched cJSON travels with the library, which looks in gemmux/ beside itself.
 $(LIB)/gemmux/libcjson.so.1:
 	$(QUIET)FETCH=$(FETCH) make/fetch cjson $(DEPS)
-	$(QUIET)install -D -m 644 $(DEPS)/cjson/usr/share/doc/libcjson1/copyright $(BUILD)/share/gemmux/cjson-copyright
 	$(QUIET)install -D $(DEPS)/cjson/usr/lib/*/libcjson.so.1 $@
 
 # One fetch after the other, since they share their package lists.

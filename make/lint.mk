@@ -6,14 +6,18 @@ SOURCE_FOLDERS := $(wildcard bench cli core dispatcher docs examples include mak
 FORMATTED := $(filter-out $(FROZEN_HEADERS)/%,\
     $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh'))
 PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py')
+SHELL_FILES = cli/completion.bash $(shell grep -rlE --exclude='*.md' '^$(HASH)!/bin/(ba)?sh' .ci $(SOURCE_FOLDERS))
 TIDIED := $(sort $(filter %.c,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES) $(PROGRAM_SOURCES) \
     $(wildcard templates/*/*) $(foreach plugin,$(HOST_PLUGINS) $(if $(CUDA_INCLUDE),$(CUDA_PLUGINS)),$($(plugin)_SOURCES))))
 
-.PHONY: lint lint-format lint-python format $(TIDIED:%=tidy/%)
-lint: lint-format $(if $(PYTHON_FILES),lint-python) $(TIDIED:%=tidy/%)
+.PHONY: lint lint-format lint-shell lint-python format $(TIDIED:%=tidy/%)
+lint: lint-format lint-shell lint-python $(TIDIED:%=tidy/%)
 
 lint-format:
 	$(QUIET)$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
+
+lint-shell:
+	$(QUIET)shellcheck --severity=warning $(SHELL_FILES)
 
 lint-python:
 	ruff check $(PYTHON_FILES)

@@ -56,15 +56,6 @@ static const char *exports_of(const char *library)
     return test_run("sh", "-c", script, library).out;
 }
 
-/* Each line of the list is a promise to users, so lines are only ever added. */
-START_TEST(library_exports_the_committed_list)
-{
-    const char *actual = test_write_file("exports", exports_of(test_build_path("lib/libgemmux.so")));
-    const test_output difference = test_run("diff", test_source_path("tests/make/exports.txt"), actual);
-    ck_assert_msg(difference.status == 0, "tests/make/exports.txt differs from the library:\n%.2000s", difference.out);
-}
-END_TEST
-
 static void assert_needs_no_vendor_library(const char *file)
 {
     const char *needed = test_run("sh", "-c", "readelf -d \"$0\" | grep NEEDED", file).out;
@@ -72,10 +63,28 @@ static void assert_needs_no_vendor_library(const char *file)
                   needed);
 }
 
+/* Each line of a list is a promise to users, so lines are only ever added. */
+START_TEST(each_library_exports_its_committed_list)
+{
+    glob_t libraries;
+    ck_assert_int_eq(glob(test_build_path("lib/libgemmux*.so"), 0, NULL, &libraries), 0);
+    for (size_t i = 0; i < libraries.gl_pathc; i++) {
+        const char *path = libraries.gl_pathv[i], *name = strrchr(path, '/') + 1;
+        if (strcmp(name, "libgemmux_internal.so") == 0)
+            continue;
+        const char *list = test_format("tests/make/exports/%.*s.txt", (int)strcspn(name, "."), name);
+        const test_output change =
+            test_run("diff", test_source_path(list), test_write_file("actual", exports_of(path)));
+        ck_assert_msg(change.status == 0, "%s differs from %s:\n%.2000s%s", list, name, change.out, change.err);
+        assert_needs_no_vendor_library(path);
+    }
+    globfree(&libraries);
+}
+END_TEST
+
 START_TEST(everything_loads_without_a_driver_and_plugins_export_only_their_entry)
 {
     glob_t plugins;
-    assert_needs_no_vendor_library(test_build_path("lib/libgemmux.so"));
     assert_needs_no_vendor_library(test_build_path("bin/gemmux"));
     ck_assert_int_eq(glob(test_build_path("lib/gemmux/plugins/*.so"), 0, NULL, &plugins), 0);
     for (size_t i = 0; i < plugins.gl_pathc; i++) {
@@ -92,7 +101,7 @@ Suite *build_suite(void)
     TCase *tcase = test_case(suite, "build");
     test_add_table(tcase, tuned_kernel_may_not_spill_or_serialise, ptxas_logs);
     test_add_table(tcase, unusable_nvcc_is_explained, bad_compilers);
-    tcase_add_test(tcase, library_exports_the_committed_list);
+    tcase_add_test(tcase, each_library_exports_its_committed_list);
     tcase_add_test(tcase, everything_loads_without_a_driver_and_plugins_export_only_their_entry);
     return suite;
 }

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,6 +42,11 @@ void test_add_if(bool possible, const char *needs, TCase *tcase, const TTest *te
 void test_add_gpu(TCase *tcase, const TTest *test)
 {
     test_add_if(test_gpu_sm() > 0, "a GPU", tcase, test, 1);
+}
+
+bool test_has_command(const char *name)
+{
+    return system(test_format("command -v '%s' >/dev/null", name)) == 0;
 }
 
 /* Asks the driver itself: were the library asked, a fault in it could have the GPU's tests skipped. */

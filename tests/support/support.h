@@ -29,6 +29,9 @@ void test_add_gpu(TCase *tcase, const TTest *test);
 /* 90 for a GPU of compute capability 9.0, and 0 for none. It does not start CUDA in this process. */
 int test_gpu_sm(void);
 
+/* Whether PATH has such a program. Unlike test_run, it also serves outside a test. */
+bool test_has_command(const char *name);
+
 /* Fails the test unless `text` contains `part`, and names the row. */
 #define test_assert_contains(row, text, part)                                                                          \
     ck_assert_msg(strstr(text, part) != NULL, "%s: expected \"%s\" in: %.2000s", row, part, text)
