@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* The Makefile writes suites.def from the names of the test files. */
 #define SUITE(name) Suite *name##_suite(void);
@@ -42,10 +43,14 @@ static bool names_a_suite(char *pattern)
 /* A user's own settings must not steer the tests. */
 static void clear_settings(void)
 {
-    static const char *const names[] = { "GEMMUX_CONFIG", "GEMMUX_KERNEL",      "GEMMUX_LOG",
-                                         "GEMMUX_TRACE",  "GEMMUX_PLUGIN_PATH", "GEMMUX_WORKSPACE_LIMIT" };
-    for (int i = 0; i < TEST_COUNT(names); i++)
-        unsetenv(names[i]);
+    int count = 0;
+    while (environ[count])
+        count++;
+    while (count-- > 0) {
+        const char *name = test_format("%.*s", (int)strcspn(environ[count], "="), environ[count]);
+        if (fnmatch("GEMMUX_!(TEST_*|REQUIRE_GPU|NUM_THREADS)", name, FNM_EXTMATCH) == 0)
+            unsetenv(name);
+    }
 }
 
 static bool gpu_is_required(void)
