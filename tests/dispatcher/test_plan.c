@@ -114,6 +114,16 @@ START_TEST(bad_options_make_no_plan)
 }
 END_TEST
 
+START_TEST(problems_flag_is_not_taken_for_a_plans)
+{
+    const gemmux_problem problem = fixture_problem(SIDE, SIDE, SIDE);
+    const gemmux_plan_options options = { sizeof options, .flags = GEMMUX_BATCH_INVARIANT };
+    gemmux_plan *plan = NULL;
+    assert_refused("flags", gemmux_plan_create_with(NULL, &problem, &options, &plan), GEMMUX_ERROR_ARGUMENT,
+                   "flags is");
+}
+END_TEST
+
 START_TEST(c_may_be_d_but_not_overlap_it)
 {
     gemmux_problem problem = fixture_problem(SIDE, SIDE - 1, SIDE);
@@ -150,6 +160,7 @@ Suite *plan_suite(void)
     test_add_table(tcase, one_plan_takes_every_alpha_and_beta, scalars);
     test_add_table(tcase, bad_run_is_refused, bad_runs);
     test_add_table(tcase, bad_options_make_no_plan, bad_options);
+    tcase_add_test(tcase, problems_flag_is_not_taken_for_a_plans);
     tcase_add_test(tcase, c_may_be_d_but_not_overlap_it);
     tcase_add_test(tcase, empty_plan_touches_nothing);
     return suite;

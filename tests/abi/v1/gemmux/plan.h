@@ -49,8 +49,9 @@ typedef struct gemmux_plan gemmux_plan;
  * before its context. Returns GEMMUX_ERROR_UNSUPPORTED if no rule finds a kernel. After any failure *plan is NULL. */
 GEMMUX_API gemmux_status gemmux_plan_create(gemmux_context *ctx, const gemmux_problem *problem, gemmux_plan **plan);
 
+/* The flags of a plan's options. They share no bit with those of a problem, so one in the wrong place is refused. */
 enum {
-    GEMMUX_PLAN_DIRECT = 1 << 0, /* the kernel must take the problem as it is, with no packing or loop around it */
+    GEMMUX_PLAN_DIRECT = 1 << 8, /* the kernel must take the problem as it is, with no packing or loop around it */
 };
 
 typedef struct gemmux_plan_options {
