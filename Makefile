@@ -80,9 +80,9 @@ LIBRARY_LINK = $(LINK) -shared -Wl,-z,defs,-z,nodelete,-soname,$(@F),-rpath,'$$O
 
 $(LIBRARY_OBJECTS): OWN_FLAGS := -fvisibility=default -fno-semantic-interposition $(CJSON_CFLAGS)
 $(OBJ)/dispatcher/json.c.o: $(CJSON_FETCHED)
-$(OBJ)/dispatcher/shipped.c.o: configs/default.json
+$(OBJ)/dispatcher/shipped.c.o: configs/default.json configs/dropin.json
 
-$(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h) make/exports
+$(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h) dispatcher/dropin/call.h make/exports
 	$(call step,GEN,$@) make/exports $(filter %.h,$^) >$@
 
 $(LIB)/$(SONAME): $(LIBRARY_OBJECTS) $(OBJ)/libgemmux.map
@@ -130,7 +130,7 @@ endif
 demo: $(call plugin_files,$(DEMO_PLUGINS)) library $(BUILD)/bin/gemmux
 	$(QUIET)make/demo $(BUILD)/bin/gemmux $(if $(DEMO_SM),cuda,cpu)
 
-include make/tests.mk make/install.mk make/lint.mk
+include make/dropin.mk make/tests.mk make/install.mk make/lint.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -56,7 +56,9 @@ void cli_explanation_print(const gemmux_explanation *explanation, const gemmux_d
     printf("problem    %s\ndevice     %s", explanation->summary, device->name);
     if (device->kind == GEMMUX_DEVICE_CUDA)
         printf(", SM %d", device->sm);
-    if (explanation->kernel) {
+    if (explanation->kernel && !explanation->steps[0]) {
+        printf("\nrule       %s\nkernel     %s\n", explanation->rule, explanation->kernel);
+    } else if (explanation->kernel) {
         printf("\nrule       %s\nkernel     %s\nestimate   %.1f us\nworkspace  %" PRIu64 " bytes\n", explanation->rule,
                explanation->kernel, explanation->microseconds, explanation->workspace_size);
         print_steps(explanation->steps);

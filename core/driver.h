@@ -31,6 +31,7 @@ enum {
     X(pointer_attributes, cuPointerGetAttributes, unsigned count, int *attributes, void **values, const void *address) \
     X(allocate, cuMemAlloc_v2, void **memory, size_t size)                                                             \
     X(release, cuMemFree_v2, void *memory)                                                                             \
+    X(copy, cuMemcpyAsync, void *to, const void *from, size_t size, void *stream)                                      \
     X(stream_id, cuStreamGetId, void *stream, unsigned long long *id)                                                  \
     X(stream_wait, cuStreamSynchronize, void *stream)                                                                  \
     X(stream_capture, cuStreamGetCaptureInfo_v2, void *stream, int *status, uint64_t *id, void **graph,                \

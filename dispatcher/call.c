@@ -78,13 +78,17 @@ static gemmux_status run(const call *made)
         status = gemmux_driver_wait(args->stream);
     if (status != GEMMUX_OK)
         return status;
-    if (schedule->workspace_size == 0)
+    /* Of one-shot calls, only those of a drop-in may come with a workspace. */
+    if (schedule->workspace_size <= args->workspace_size)
         return gemmux_schedule_run(schedule, args);
 
     gemmux_lease lease;
     status = gemmux_pool_lease(&made->ctx->pool, made->gpu, args->stream, schedule->workspace_size, &lease);
+    /* cuBLAS is a better fallback than a kernel without workspace, unless the order of summation must be kept. */
+    if (status == GEMMUX_ERROR_MEMORY && (!made->ctx->has_cublas_behind || made->problem->flags))
+        return run_without_workspace(made, schedule->workspace_size);
     if (status != GEMMUX_OK)
-        return status == GEMMUX_ERROR_MEMORY ? run_without_workspace(made, schedule->workspace_size) : status;
+        return status;
     args->workspace = lease.memory;
     args->workspace_size = schedule->workspace_size;
     status = gemmux_schedule_run(schedule, args);

@@ -25,6 +25,12 @@ static bool rule_names(const gemmux_config *config, const gemmux_rule *rule, con
     return false;
 }
 
+/* A plugin's rules speak only for its own kernels. */
+static bool may_decline(const gemmux_config *config, const gemmux_rule *rule)
+{
+    return !config->owner && gemmux_rule_declines(rule);
+}
+
 static void word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why)
 {
     snprintf(why, REASON_SIZE, "no %skernel%s matches", kind, config->owner ? " of its own plugin" : "");
@@ -36,6 +42,8 @@ static void word_no_match(const gemmux_config *config, const gemmux_rule *rule, 
 static bool is_live(const gemmux_config *config, const gemmux_rule *rule, const gemmux_registry *registry, char *why)
 {
     int64_t values[GEMMUX_MAX_PARAMS];
+    if (may_decline(config, rule))
+        return true;
     word_no_match(config, rule, "", why);
     for (int32_t i = 0; i < registry->kernel_count; i++) {
         const gemmux_loaded_kernel *kernel = registry->kernels[i];
@@ -83,15 +91,31 @@ static void consider(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel
         *best = route;
 }
 
-static void try_rule(const gemmux_config *config, const gemmux_rule *rule, const gemmux_request *request,
-                     const gemmux_witness *witness, gemmux_route *best)
+static bool holds(const gemmux_rule *rule, const gemmux_request *request, const gemmux_witness *witness)
 {
     char why[REASON_SIZE];
-    if (!gemmux_rule_holds(rule, request->problem, request->device, witness ? why : NULL, sizeof why)) {
-        if (witness)
-            witness->hear(witness->user, rule, NULL, why, 0);
-        return;
-    }
+    if (gemmux_rule_holds(rule, request->problem, request->device, witness ? why : NULL, sizeof why))
+        return true;
+    if (witness)
+        witness->hear(witness->user, rule, NULL, why, 0);
+    return false;
+}
+
+/* Another library would not keep the order of summation. */
+static bool try_declining(const gemmux_rule *rule, const gemmux_request *request, const gemmux_witness *witness)
+{
+    const bool declines = !(request->problem->flags & GEMMUX_BATCH_INVARIANT);
+    if (witness && declines)
+        witness->hear(witness->user, rule, GEMMUX_DECLINE, NULL, 0);
+    else if (witness)
+        witness->hear(witness->user, rule, NULL, "a batch-invariant problem is never declined", 0);
+    return declines;
+}
+
+static bool try_kernels(const gemmux_config *config, const gemmux_rule *rule, const gemmux_request *request,
+                        const gemmux_witness *witness, gemmux_route *best)
+{
+    char why[REASON_SIZE];
     bool named = false;
     gemmux_precedent precedent;
     precedent.cause = NULL;
@@ -106,15 +130,19 @@ static void try_rule(const gemmux_config *config, const gemmux_rule *rule, const
         word_no_match(config, rule, request->device->kind == GEMMUX_DEVICE_CPU ? "CPU " : "CUDA ", why);
         witness->hear(witness->user, rule, NULL, why, 0);
     }
+    return best->kernel;
 }
 
-static gemmux_status try_config(const gemmux_config *config, const gemmux_request *request,
-                                const gemmux_witness *witness, gemmux_choice *choice)
+static gemmux_status try_config(const gemmux_chooser *chooser, const gemmux_config *config,
+                                const gemmux_request *request, const gemmux_witness *witness, gemmux_choice *choice)
 {
     for (size_t i = 0; i < config->rules->count; i++) {
-        try_rule(config, &config->rules->rule[i], request, witness, &choice->route);
-        if (choice->route.kernel) {
-            choice->rule = strdup(config->rules->rule[i].name);
+        const gemmux_rule *rule = &config->rules->rule[i];
+        if (!holds(rule, request, witness))
+            continue;
+        if (may_decline(config, rule) ? !chooser->never_declines && try_declining(rule, request, witness)
+                                      : try_kernels(config, rule, request, witness, &choice->route)) {
+            choice->rule = strdup(rule->name);
             return choice->rule ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
         }
     }
@@ -128,13 +156,13 @@ gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request 
     if (chooser->pattern) {
         gemmux_forced forced;
         gemmux_forced_init(&forced, "the plan's options", chooser->pattern, chooser->params);
-        return try_config(&forced.config, request, witness, choice);
+        return try_config(chooser, &forced.config, request, witness, choice);
     }
     gemmux_config *config = NULL;
     int32_t cursor = 0;
     gemmux_status status = GEMMUX_OK;
     gemmux_lock();
-    while (status == GEMMUX_OK && !choice->route.kernel) {
+    while (status == GEMMUX_OK && !choice->rule) {
         status = gemmux_config_next(chooser->ctx, request->registry, &cursor, &config);
         if (!config)
             break;
@@ -142,7 +170,7 @@ gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request 
             gemmux_rules_warn_if_stale(config->rules, request->device);
             warn_of_dead_rules(config, request->registry);
         }
-        status = try_config(config, request, witness, choice);
+        status = try_config(chooser, config, request, witness, choice);
     }
     gemmux_unlock();
     return status;
@@ -169,8 +197,13 @@ gemmux_status gemmux_choice_refuse(const gemmux_chooser *chooser, const gemmux_r
     complaints heard = { "", "" };
     gemmux_choice choice;
     gemmux_choose(chooser, request, &(gemmux_witness){ collect, &heard }, &choice);
-    free(choice.rule);
     gemmux_problem_format(request->problem, summary, sizeof summary);
+    const bool declined = choice.rule && !choice.route.kernel;
+    if (declined)
+        gemmux_fail(GEMMUX_ERROR_DECLINED, "the rule \"%s\" declines %s", choice.rule, summary);
+    free(choice.rule);
+    if (declined)
+        return GEMMUX_ERROR_DECLINED;
     const char *causes = request->registry->kernel_count == 0 ? "; no plugin was found"
                          : heard.of_kernels[0]                ? heard.of_kernels
                                                               : heard.of_rules;

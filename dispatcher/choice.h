@@ -9,6 +9,7 @@
 typedef struct gemmux_chooser {
     gemmux_context *ctx;
     const char *pattern, *params;
+    bool never_declines;
 } gemmux_chooser;
 
 /* Hears of each rule that is passed over, with no kernel, and of each kernel that is asked. A candidate has no reason,
@@ -19,15 +20,16 @@ typedef struct gemmux_witness {
 } gemmux_witness;
 
 typedef struct gemmux_choice {
-    gemmux_route route; /* its kernel is NULL if no rule finds one */
-    char *rule;         /* the name, for the caller to free */
+    gemmux_route route; /* its kernel is NULL if no rule finds one, or if one declines */
+    char *rule;         /* the name of the rule that applies, for the caller to free, or NULL */
 } gemmux_choice;
 
 /* `witness` may be NULL. Finding no kernel is not a failure. */
 gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request *request, const gemmux_witness *witness,
                             gemmux_choice *choice);
 
-/* Fails with GEMMUX_ERROR_UNSUPPORTED, and says why each kernel refuses the request. */
+/* Fails with GEMMUX_ERROR_DECLINED and names the rule, or with GEMMUX_ERROR_UNSUPPORTED and says why each kernel
+ * refuses the request. */
 gemmux_status gemmux_choice_refuse(const gemmux_chooser *chooser, const gemmux_request *request);
 
 #endif

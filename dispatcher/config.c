@@ -17,7 +17,7 @@ typedef struct plugin_config {
 } plugin_config;
 
 static plugin_config *plugin_configs;
-static gemmux_config shipped;
+static gemmux_config of_dropin, shipped;
 
 gemmux_config gemmux_config_of(gemmux_rules *rules)
 {
@@ -67,13 +67,13 @@ static gemmux_status config_of_plugin(const gemmux_plugin_info *plugin, gemmux_c
     return GEMMUX_OK;
 }
 
-static gemmux_status shipped_config(gemmux_config **config)
+static gemmux_status compiled_in(gemmux_config *kept, gemmux_status (*parse)(gemmux_rules **), gemmux_config **config)
 {
-    gemmux_rules *rules = shipped.rules;
-    const gemmux_status status = rules ? GEMMUX_OK : gemmux_rules_shipped(&rules);
-    if (!shipped.rules)
-        shipped = gemmux_config_of(rules);
-    *config = &shipped;
+    gemmux_rules *rules = kept->rules;
+    const gemmux_status status = rules ? GEMMUX_OK : parse(&rules);
+    if (!kept->rules)
+        *kept = gemmux_config_of(rules);
+    *config = kept;
     return status;
 }
 
@@ -82,15 +82,18 @@ gemmux_status gemmux_config_next(gemmux_context *ctx, const gemmux_registry *reg
 {
     gemmux_config *const own[] = { &ctx->forced.config, &ctx->given, &ctx->environment };
     const int32_t own_count = sizeof own / sizeof own[0];
+    const int32_t last = own_count + registry->plugin_count + ctx->has_cublas_behind;
     gemmux_status status = GEMMUX_OK;
-    while (status == GEMMUX_OK && *cursor <= own_count + registry->plugin_count) {
+    while (status == GEMMUX_OK && *cursor <= last) {
         const int32_t at = (*cursor)++;
         if (at < own_count)
             *config = own[at];
         else if (at < own_count + registry->plugin_count)
             status = config_of_plugin(&registry->plugins[at - own_count]->info, config);
+        else if (at < last)
+            status = compiled_in(&of_dropin, gemmux_rules_of_dropin, config);
         else
-            status = shipped_config(config);
+            status = compiled_in(&shipped, gemmux_rules_shipped, config);
         if (status == GEMMUX_OK && (*config)->rules)
             return GEMMUX_OK;
     }

@@ -12,6 +12,7 @@ struct gemmux_context {
     gemmux_math math;
     bool offload;
     uint64_t flags;
+    bool has_cublas_behind; /* it serves that drop-in, and so heeds dropin.json */
     uint64_t workspace_limit;
     gemmux_pool pool;
 

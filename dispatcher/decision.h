@@ -8,7 +8,7 @@
 
 typedef struct gemmux_decision {
     char *rule;
-    gemmux_schedule *schedule; /* NULL if no rule finds a kernel */
+    gemmux_schedule *schedule; /* NULL if no rule finds a kernel, or if `rule` declines */
 } gemmux_decision;
 
 /* The CPU with the context's threads if `gpu` is NULL, and else that GPU. */

@@ -70,7 +70,6 @@ static void hear(void *user, const gemmux_rule *rule, const char *kernel, const 
 static void add_outcome(report *made, const gemmux_schedule *schedule)
 {
     gemmux_explanation *explanation = &made->explanation;
-    explanation->rule = made->decision.rule;
     explanation->kernel = schedule->route.kernel->info.name;
     explanation->microseconds = schedule->route.microseconds;
     explanation->workspace_size = schedule->workspace_size;
@@ -144,6 +143,9 @@ static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_proble
                               .verdicts = (const gemmux_verdict *const *)made->verdicts };
     if (made->decision.schedule)
         add_outcome(made, made->decision.schedule);
+    else if (made->decision.rule)
+        made->explanation.kernel = GEMMUX_DECLINE;
+    made->explanation.rule = made->decision.rule;
     return GEMMUX_OK;
 }
 

@@ -32,7 +32,7 @@ gemmux_status gemmux_plan_read_options(gemmux_context *ctx, const gemmux_plan_op
                                                              GEMMUX_SIZE_THROUGH(gemmux_plan_options, flags))
                                          : GEMMUX_OK;
     ctx = gemmux_context_or_default(ctx);
-    *chooser = (gemmux_chooser){ ctx, ours.kernel, ours.params };
+    *chooser = (gemmux_chooser){ ctx, ours.kernel, .params = ours.params };
     *request = (gemmux_request){ .registry = gemmux_registry_get(),
                                  .workspace_limit = gemmux_workspace_limit(ours.workspace_limit, ctx->workspace_limit),
                                  .direct = ours.flags & GEMMUX_PLAN_DIRECT };
@@ -80,8 +80,10 @@ static gemmux_status add_variant(gemmux_plan *plan, const gemmux_chooser *choose
     gemmux_status status = gemmux_decision_make(chooser, &request, decision);
     if (status == GEMMUX_OK && !decision->schedule && zeros == 0)
         return gemmux_choice_refuse(chooser, &request);
-    if (status == GEMMUX_OK && !decision->schedule && chooser->pattern)
-        status = gemmux_decision_make(&(gemmux_chooser){ .ctx = chooser->ctx }, &request, decision);
+    if (status == GEMMUX_OK && !decision->schedule && (chooser->pattern || decision->rule)) {
+        gemmux_decision_clear(decision);
+        status = gemmux_decision_make(&(gemmux_chooser){ chooser->ctx, .never_declines = true }, &request, decision);
+    }
     if (decision->schedule && decision->schedule->workspace_size > plan->workspace_size)
         plan->workspace_size = decision->schedule->workspace_size;
     return status;

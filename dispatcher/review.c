@@ -139,6 +139,11 @@ static bool shadows(const review *r, const gemmux_rule *earlier, const gemmux_ru
     bool takes_all[GEMMUX_DEVICE_CUDA + 1] = { false };
     for (int32_t i = 0; i < r->registry->kernel_count; i++)
         takes_all[r->registry->kernels[i]->entry.device] |= candidates_of(r, earlier)[i] && r->takes_all[i];
+    for (gemmux_device_kind device = GEMMUX_DEVICE_CPU; device <= GEMMUX_DEVICE_CUDA; device++) {
+        takes_all[device] |= gemmux_rule_declines(earlier) && allows_device(earlier, device);
+        if (gemmux_rule_declines(rule) && allows_device(rule, device) && !takes_all[device])
+            return false;
+    }
     for (int32_t i = 0; i < r->registry->kernel_count; i++)
         if (candidates_of(r, rule)[i] && !candidates_of(r, earlier)[i] &&
             !takes_all[r->registry->kernels[i]->entry.device])
@@ -151,15 +156,16 @@ static void review_rule(const review *r, const gemmux_rule *rule)
     static const char never[] = " can never apply";
     char why[REASON_SIZE];
     bool *candidates = candidates_of(r, rule), named = false, suited = false;
+    const bool declines = gemmux_rule_declines(rule);
 
-    for (size_t i = 0; i < rule->pattern_count; i++)
+    for (size_t i = 0; i < rule->pattern_count && !declines; i++)
         named |= match_pattern(r, rule, rule->patterns[i]);
     for (int32_t i = 0; i < r->registry->kernel_count; i++)
         suited |= candidates[i] = candidates[i] && suits(rule, r->registry->kernels[i], why);
     const char *flaw = contradiction(rule);
     if (flaw || (named && !suited))
         find(r, rule, never, flaw ? flaw : why);
-    for (const gemmux_rule *earlier = r->rules->rule; !flaw && suited && earlier < rule; earlier++) {
+    for (const gemmux_rule *earlier = r->rules->rule; !flaw && (suited || declines) && earlier < rule; earlier++) {
         if (shadows(r, earlier, rule)) {
             snprintf(why, sizeof why, "\"%s\" on line %d takes all its problems first", earlier->name, earlier->line);
             find(r, rule, never, why);

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -44,6 +45,14 @@ static gemmux_status read_name(const gemmux_json *json, size_t number, gemmux_ru
                                         : gemmux_json_expected(name, "one line of text, of 1 to 200 bytes");
     snprintf(numbered, sizeof numbered, "rule %zu", number);
     return copy_text(json, numbered, &rule->name);
+}
+
+bool gemmux_rule_declines(const gemmux_rule *rule)
+{
+    for (size_t i = 0; i < rule->pattern_count; i++)
+        if (strcasecmp(rule->patterns[i], GEMMUX_DECLINE) == 0)
+            return true;
+    return false;
 }
 
 static gemmux_status read_patterns(const gemmux_json *json, gemmux_rule *rule)
@@ -114,6 +123,8 @@ static gemmux_status read_rule(const gemmux_json *json, gemmux_rule *rule)
     if (!members[USE])
         return gemmux_json_fail(json, "\"use\" is missing: it names the kernels, as in \"use\": \"simt/*\"");
     status = read_patterns(members[USE], rule);
+    if (status == GEMMUX_OK && gemmux_rule_declines(rule) && (rule->pattern_count > 1 || members[PARAMS]))
+        return gemmux_json_fail(members[USE], "\"" GEMMUX_DECLINE "\" stands alone, with no kernels and no params");
     if (status == GEMMUX_OK && members[WHEN])
         status = gemmux_when_read(members[WHEN], &rule->when);
     if (status == GEMMUX_OK && members[PARAMS])

@@ -6,6 +6,9 @@
 #include <gemmux/plugin.h>
 #include <stdbool.h>
 
+/* The pattern that names no kernel, but leaves a rule's problems to another library. */
+#define GEMMUX_DECLINE "decline"
+
 typedef struct gemmux_condition gemmux_condition;
 
 typedef struct gemmux_rule {
@@ -26,14 +29,16 @@ typedef struct gemmux_rules {
     size_t count;
 } gemmux_rules;
 
-/* All three fail with GEMMUX_ERROR_CONFIG and "source:line: cause", or with GEMMUX_ERROR_MEMORY. *rules is then NULL.
- */
+/* These fail with GEMMUX_ERROR_CONFIG and "source:line: cause", or with GEMMUX_ERROR_MEMORY. *rules is then NULL. */
 gemmux_status gemmux_rules_load(const char *path, gemmux_rules **rules);
 gemmux_status gemmux_rules_parse(const char *source, const char *text, gemmux_rules **rules);
 gemmux_status gemmux_rules_shipped(gemmux_rules **rules);
+gemmux_status gemmux_rules_of_dropin(gemmux_rules **rules);
 
 /* Does nothing for NULL. */
 void gemmux_rules_destroy(gemmux_rules *rules);
+
+bool gemmux_rule_declines(const gemmux_rule *rule);
 
 /* Whether all of the rule's `when` holds for a canonical problem. If not, and `why` is not NULL, it gets the first
  * condition that fails, such as "n is 4096, not at most 32". */

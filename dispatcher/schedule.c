@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/text.h"
+#include "dispatcher/nesting.h"
 #include "dispatcher/trace.h"
 
 #include <inttypes.h>
@@ -207,10 +208,8 @@ static bool advance(const gemmux_schedule *schedule, int64_t *start)
     return false;
 }
 
-gemmux_status gemmux_schedule_run(const gemmux_schedule *schedule, const gemmux_args *args)
+static gemmux_status run_panels(const gemmux_schedule *schedule, const gemmux_args *args)
 {
-    gemmux_account_count(schedule->tally);
-    gemmux_trace_call(&schedule->problem, schedule->route.kernel->info.name);
     if (schedule->direct)
         return run_step(schedule->passes[0], GEMMUX_MULTIPLY, args);
     int64_t start[GEMMUX_AXES] = { 0 };
@@ -218,6 +217,18 @@ gemmux_status gemmux_schedule_run(const gemmux_schedule *schedule, const gemmux_
     do
         status = run_panel(schedule, args, start);
     while (status == GEMMUX_OK && advance(schedule, start));
+    return status;
+}
+
+gemmux_status gemmux_schedule_run(const gemmux_schedule *schedule, const gemmux_args *args)
+{
+    gemmux_account_count(schedule->tally);
+    gemmux_trace_call(&schedule->problem, schedule->route.kernel->info.name);
+    gemmux_nesting *nesting = &gemmux_thread_nesting;
+    nesting->has_run = true;
+    nesting->depth++;
+    const gemmux_status status = run_panels(schedule, args);
+    nesting->depth--;
     return status;
 }
 

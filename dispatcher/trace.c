@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "dispatcher/rules.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +26,7 @@ static const char full_note[] = "# The trace is full: later problems are missing
 typedef struct entry {
     struct entry *next_in_bucket, *next_in_file;
     gemmux_problem problem;
+    const char *routine; /* NULL but for a remark, which has no problem, and its cause as its kernel */
     const char *kernel;
     int64_t calls, written;
     off_t count_at;
@@ -143,17 +145,20 @@ static bool open_trace(void)
     return trace.is_open && append(GEMMUX_TRACE_HEADER);
 }
 
-static void add_row(entry **bucket, const gemmux_problem *problem, const char *kernel)
+static void add_row(entry **bucket, const gemmux_problem *problem, const char *routine, const char *kernel)
 {
     char line[LINE_SIZE];
-    gemmux_trace_format(problem, line, sizeof line);
+    if (routine)
+        snprintf(line, sizeof line, "# %s is passed on,", routine);
+    else
+        gemmux_trace_format(problem, line, sizeof line);
     const size_t length = strlen(line);
     entry *added = malloc(sizeof *added + length + 1);
     if (!added) {
         give_up("out of memory");
         return;
     }
-    *added = (entry){ *bucket, NULL, *problem, kernel, 1, 1, trace.size + (off_t)length };
+    *added = (entry){ *bucket, NULL, *problem, routine, kernel, 1, 1, trace.size + (off_t)length };
     memcpy(added->cells, line, length + 1);
     *(trace.last ? &trace.last->next_in_file : &trace.first) = added;
     *bucket = trace.last = added;
@@ -171,17 +176,18 @@ static void count_call(entry *known)
     write_at(digits, (size_t)snprintf(digits, sizeof digits, "%" PRId64, known->calls), known->count_at);
 }
 
-static void record(const gemmux_problem *problem, const char *kernel)
+static void record(const gemmux_problem *problem, const char *routine, const char *kernel)
 {
     const uint64_t sizes = (((uint64_t)problem->m * 8191 + (uint64_t)problem->n) * 8191 + (uint64_t)problem->k) * 8191 +
                            (uint64_t)problem->batch[0];
     entry **bucket = &trace.buckets[(sizes * UINT64_C(0x9E3779B97F4A7C15) >> 32) % BUCKETS], *known = *bucket;
-    while (known && (known->kernel != kernel || memcmp(&known->problem, problem, sizeof *problem) != 0))
+    while (known && (known->kernel != kernel || known->routine != routine ||
+                     memcmp(&known->problem, problem, sizeof *problem) != 0))
         known = known->next_in_bucket;
     if (known) {
         count_call(known);
     } else if (trace.rows < GEMMUX_TRACE_MAX_ROWS) {
-        add_row(bucket, problem, kernel);
+        add_row(bucket, problem, routine, kernel);
     } else if (!trace.is_full) {
         trace.is_full = true;
         gemmux_warn("GEMMUX_TRACE has its %d rows: further problems are left out", GEMMUX_TRACE_MAX_ROWS);
@@ -189,16 +195,33 @@ static void record(const gemmux_problem *problem, const char *kernel)
     }
 }
 
-void gemmux_trace_record(const gemmux_problem *problem, const char *kernel)
+static void open_and_record(const gemmux_problem *problem, const char *routine, const char *kernel)
 {
     const int callers_errno = errno;
     lock();
     if (gemmux_trace_is_off || !(trace.is_open || open_trace()))
         gemmux_trace_is_off = true;
-    else if (problem->k != 0)
-        record(problem, kernel);
+    else if (routine || problem->k != 0)
+        record(problem, routine, kernel);
     unlock();
     errno = callers_errno;
+}
+
+void gemmux_trace_record(const gemmux_problem *problem, const char *kernel)
+{
+    open_and_record(problem, NULL, kernel);
+}
+
+void gemmux_trace_remark(const char *routine, const char *cause)
+{
+    static const gemmux_problem none;
+    if (!gemmux_trace_is_off)
+        open_and_record(&none, routine, cause);
+}
+
+const char *gemmux_trace_refusal(gemmux_status status)
+{
+    return status == GEMMUX_ERROR_DECLINED ? GEMMUX_DECLINE : "none";
 }
 
 /* The shorter text covers the old with empty lines, which leaves a workload even before it is cut to size. */

@@ -20,6 +20,12 @@ static inline void gemmux_trace_call(const gemmux_problem *problem, const char *
         gemmux_trace_record(problem, kernel);
 }
 
+/* What stands for the kernel of a problem that a drop-in passes on, given the status with which gemmux refused it. */
+const char *gemmux_trace_refusal(gemmux_status status);
+
+/* Counts a call that a drop-in passes on, and that makes no problem, in a comment. Neither string is ever freed. */
+void gemmux_trace_remark(const char *routine, const char *cause);
+
 #define GEMMUX_TRACE_HEADER                                                                                            \
     "group,name,in,out,math,trans,m,n,k,batch,epilogue,device,in_b,lda,ldb,ldc,stride_a,stride_b,stride_c,"            \
     "align_a,align_b,align_c,beta,more,calls,kernel\n"

@@ -10,7 +10,7 @@ LICENSES := share/doc/gemmux/licenses
 
 DATA_FILES := $(HEADERS) $(CONFIGS:%=share/gemmux/%) $(MANUAL:%=share/doc/gemmux/%) $(MAN_PAGE) $(COMPLETION) \
     lib/pkgconfig/gemmux.pc lib/cmake/gemmux/gemmuxConfig.cmake lib/cmake/gemmux/gemmuxConfigVersion.cmake
-CODE_FILES := bin/gemmux lib/$(SONAME) $(PLUGINS:%=lib/gemmux/plugins/%.so)
+CODE_FILES := bin/gemmux lib/$(SONAME) $(DROPIN_FILES) $(PLUGINS:%=lib/gemmux/plugins/%.so)
 FETCHED_FILES := $(if $(CJSON_FETCHED),lib/gemmux/libcjson.so.1 $(LICENSES)/cjson.txt)
 
 all: $(DATA_FILES:%=$(BUILD)/%) $(BUILD)/$(LICENSES)/cjson.txt

@@ -7,8 +7,9 @@ FORMATTED := $(filter-out $(FROZEN_HEADERS)/%,\
     $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh'))
 PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py')
 SHELL_FILES = cli/completion.bash $(shell grep -rlE --exclude='*.md' '^$(HASH)!/bin/(ba)?sh' .ci $(SOURCE_FOLDERS))
-TIDIED := $(sort $(filter %.c,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES) $(PROGRAM_SOURCES) \
-    $(wildcard templates/*/*) $(foreach plugin,$(HOST_PLUGINS) $(if $(CUDA_INCLUDE),$(CUDA_PLUGINS)),$($(plugin)_SOURCES))))
+TIDIED := $(sort $(filter %.c,$(LIBRARY_SOURCES) $(DROPIN_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES) \
+    $(PROGRAM_SOURCES) $(wildcard templates/*/*) \
+    $(foreach plugin,$(HOST_PLUGINS) $(if $(CUDA_INCLUDE),$(CUDA_PLUGINS)),$($(plugin)_SOURCES))))
 
 .PHONY: lint lint-format lint-shell lint-python format $(TIDIED:%=tidy/%)
 lint: lint-format lint-shell lint-python $(TIDIED:%=tidy/%)
@@ -27,7 +28,7 @@ lint-python:
 # clang-tidy counts the warnings that it hides in system headers, so its output is shown only when it fails.
 $(TIDIED:%=tidy/%): tidy/%: $(OBJ)/suites.def $(OBJ)/commit.h $(CJSON_FETCHED) $(CHECK_FETCHED)
 	$(QUIET)echo "  TIDY  $*"; report=$$($(CLANG_TIDY) --quiet $* -- $(C_LANGUAGE) $(CJSON_CFLAGS) $(CUDA_CFLAGS) \
-	    $(TEST_FLAGS) -include $(OBJ)/commit.h 2>&1) || { printf '%s\n' "$$report" >&2; exit 1; }
+	    $(TEST_FLAGS) $(DROPIN_FLAGS) -include $(OBJ)/commit.h 2>&1) || { printf '%s\n' "$$report" >&2; exit 1; }
 
 format:
 	$(QUIET)$(CLANG_FORMAT) -i $(FORMATTED)

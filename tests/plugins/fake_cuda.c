@@ -4,6 +4,7 @@
 #include <gemmux/plugin.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #pragma GCC visibility push(default)
 
@@ -113,6 +114,13 @@ int cuMemAlloc_v2(void **memory, size_t size)
         return OUT_OF_MEMORY;
     fake.allocations++;
     return ANSWER(memory, allocate(size, fake.current->gpu));
+}
+
+int cuMemcpyAsync(void *to, const void *from, size_t size, void *stream)
+{
+    (void)stream;
+    memcpy(to, from, size);
+    return SUCCESS;
 }
 
 int cuMemFree_v2(void *memory)

@@ -1,0 +1,26 @@
+/* The values of the drop-ins' environment variables, which `gemmux exec` checks as they do. NULL stands for unset. */
+#ifndef GEMMUX_CORE_SETTING_H
+#define GEMMUX_CORE_SETTING_H
+
+#include <gemmux/problem.h>
+#include <strings.h>
+
+/* 1 for on, 0 for off, and -1 for anything else. */
+static inline int gemmux_switch_parse(const char *setting)
+{
+    static const char *const words[] = { "0", "1", "off", "on", "no", "yes", "false", "true" };
+    for (size_t i = 0; setting && i < sizeof words / sizeof *words; i++)
+        if (strcasecmp(setting, words[i]) == 0)
+            return (int)(i % 2);
+    return setting && *setting ? -1 : 0;
+}
+
+/* -1 for anything but the two modes that keep FP32's accuracy: only a call itself can permit less. */
+static inline gemmux_math gemmux_dropin_math_parse(const char *setting)
+{
+    if (!setting || !*setting || strcasecmp(setting, "default") == 0)
+        return GEMMUX_MATH_DEFAULT;
+    return strcasecmp(setting, "split") == 0 ? GEMMUX_MATH_SPLIT : -1;
+}
+
+#endif

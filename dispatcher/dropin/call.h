@@ -1,0 +1,61 @@
+/* What a drop-in tells libgemmux of a call that it has caught. This is private to the two, which are built together:
+ * the one function behind it changes its name whenever these structs change. */
+#ifndef GEMMUX_DISPATCHER_DROPIN_CALL_H
+#define GEMMUX_DISPATCHER_DROPIN_CALL_H
+
+#include <gemmux/gemmux.h>
+
+typedef struct gemmux_dropin_matrix {
+    gemmux_type type;
+    uint32_t flags; /* an operand's */
+    int64_t row_stride, col_stride, batch_stride;
+} gemmux_dropin_matrix;
+
+typedef struct gemmux_dropin_vector {
+    gemmux_type type;
+    gemmux_axis axis;
+    int64_t batch_stride;
+} gemmux_dropin_vector;
+
+/* As much of a gemmux_problem as BLAS and cuBLAS can express. It has no padding, so equal shapes are equal bytes. */
+typedef struct gemmux_dropin_shape {
+    int64_t m, n, k, batch;
+    gemmux_dropin_matrix a, b, c, d; /* a `c` of all zeros means that C is D */
+    gemmux_dropin_vector bias, scale_a, scale_b;
+    gemmux_math math;
+    gemmux_activation activation;
+} gemmux_dropin_shape;
+
+/* Calls the real function with the caller's own arguments, and returns its status, 0 for success. If `output` is not
+ * NULL it stands in for D, and for C where that has D's address. */
+typedef int gemmux_dropin_pass_on(const void *original, void *output);
+
+typedef struct gemmux_dropin_call {
+    const char *routine;            /* the entry point. Both strings live as long as the process. */
+    const char *obstacle;           /* why the drop-in cannot describe the call; then `shape` and `args` mean nothing */
+    gemmux_device_kind device;      /* the real library's */
+    gemmux_dropin_shape shape;      /* with leading dimensions that the real library would accept */
+    gemmux_args args;               /* its workspace, if any, is used if it is large enough */
+    gemmux_dropin_pass_on *pass_on; /* NULL if there is no real library */
+    const void *original;
+} gemmux_dropin_call;
+
+typedef struct gemmux_dropin_result {
+    gemmux_status status; /* an error if the call was neither done nor passed on, which has been said on stderr */
+    int real_status;      /* that of `pass_on` if the call was passed on, and else 0 */
+} gemmux_dropin_result;
+
+/* Runs the call or passes it on, and logs, traces and verifies it as the environment says. A call that comes from
+ * inside a kernel or the real library is always passed on. `call->args` is changed. */
+GEMMUX_API gemmux_dropin_result gemmux_private_dropin_1(gemmux_dropin_call *call);
+
+/* op(X), for an X that is stored in that order. */
+static inline gemmux_dropin_matrix gemmux_dropin_matrix_of(gemmux_type type, gemmux_order order, gemmux_op op,
+                                                           int64_t ld, int64_t batch_stride)
+{
+    const int by_columns = (order == GEMMUX_COL_MAJOR) == (op == GEMMUX_OP_N);
+    return (gemmux_dropin_matrix){ type, op == GEMMUX_OP_C ? GEMMUX_CONJUGATE : 0, by_columns ? 1 : ld,
+                                   by_columns ? ld : 1, batch_stride };
+}
+
+#endif

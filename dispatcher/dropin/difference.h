@@ -1,0 +1,14 @@
+/* How far two results of one problem lie apart. */
+#ifndef GEMMUX_DISPATCHER_DROPIN_DIFFERENCE_H
+#define GEMMUX_DISPATCHER_DROPIN_DIFFERENCE_H
+
+#include <gemmux/problem.h>
+
+/* The largest difference between two elements, as a share of the largest finite element of `theirs`. Infinite if one
+ * result has a NaN or an infinity where the other has not. Both lie in host memory, as the problem's D does. */
+double gemmux_difference(const gemmux_problem *problem, const void *ours, const void *theirs);
+
+/* The share up to which rounding explains a difference, unless the sums cancel. */
+double gemmux_difference_expected(const gemmux_problem *problem);
+
+#endif

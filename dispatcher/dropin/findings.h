@@ -1,0 +1,17 @@
+/* What GEMMUX_VERIFY has found in this process, which is reported at exit. */
+#ifndef GEMMUX_DISPATCHER_DROPIN_FINDINGS_H
+#define GEMMUX_DISPATCHER_DROPIN_FINDINGS_H
+
+#include <gemmux/problem.h>
+#include <stdbool.h>
+
+/* Whether the problem has been compared. */
+bool gemmux_findings_cover(const gemmux_problem *problem);
+
+/* Takes a gemmux_difference. One that rounding does not explain is also printed at once. */
+void gemmux_findings_add(const gemmux_problem *problem, const char *routine, double difference);
+
+/* Notes why a call could not be compared. A later call of the problem still may be. The string is never freed. */
+void gemmux_findings_skip(const gemmux_problem *problem, const char *cause);
+
+#endif

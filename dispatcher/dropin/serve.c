@@ -1,0 +1,146 @@
+/* The way of a call that a drop-in has caught: to a kernel of ours, or on to the real library. */
+#include "core/error.h"
+#include "dispatcher/call.h"
+#include "dispatcher/context.h"
+#include "dispatcher/dropin/memo.h"
+#include "dispatcher/dropin/settings.h"
+#include "dispatcher/dropin/verify.h"
+#include "dispatcher/nesting.h"
+#include "dispatcher/trace.h"
+
+#include <errno.h>
+
+_Thread_local gemmux_nesting gemmux_thread_nesting;
+
+/* Whether a thing of this hash is said for the first time, as far as a small table remembers. */
+static bool is_news(uint64_t hash)
+{
+    enum { SLOTS = 1021 };
+    static _Atomic uint64_t said[SLOTS];
+    return said[hash % SLOTS] != hash && atomic_exchange(&said[hash % SLOTS], hash) != hash;
+}
+
+static uint64_t hash_of_text(const char *routine, const char *text)
+{
+    uint64_t hash = (uintptr_t)routine;
+    while (*text)
+        hash = hash * 131 + (unsigned char)*text++;
+    return hash;
+}
+
+static gemmux_dropin_result fail(const gemmux_dropin_call *call, gemmux_status status, const char *cause)
+{
+    if (is_news(~hash_of_text(call->routine, cause)))
+        gemmux_warn("%s fails%s: %s", call->routine,
+                    gemmux_dropin_settings_get()->flags ? " under GEMMUX_BATCH_INVARIANT" : "", cause);
+    return (gemmux_dropin_result){ status, 0 };
+}
+
+static gemmux_dropin_result pass_on(const gemmux_dropin_call *call)
+{
+    return (gemmux_dropin_result){ GEMMUX_OK, call->pass_on(call->original, NULL) };
+}
+
+/* The real library promises no order of summation. */
+static bool may_pass_on(const gemmux_dropin_call *call)
+{
+    return call->pass_on && !(gemmux_dropin_settings_get()->flags & GEMMUX_BATCH_INVARIANT);
+}
+
+/* `memo` is NULL for a call that makes no problem. `identity` tells one cause from another. */
+static gemmux_dropin_result turn_away(const gemmux_dropin_call *call, const gemmux_memo *memo, gemmux_status status,
+                                      const char *cause, uint64_t identity)
+{
+    if (!may_pass_on(call))
+        return fail(call, status, cause);
+    if (is_news(identity))
+        gemmux_log("%s is passed on: %s", call->routine, cause);
+    if (memo)
+        gemmux_trace_call(&memo->problem, gemmux_trace_refusal(status));
+    else
+        gemmux_trace_remark(call->routine, call->obstacle ? call->obstacle : "gemmux refuses its arguments");
+    return pass_on(call);
+}
+
+static gemmux_dropin_result turn_away_for_error(const gemmux_dropin_call *call, const gemmux_memo *memo,
+                                                gemmux_status status)
+{
+    return turn_away(call, memo, status, gemmux_last_error(), hash_of_text(call->routine, gemmux_last_error()));
+}
+
+/* Threads may move between GPUs, and rules tell GPUs apart. */
+static uint64_t current_context(const gemmux_dropin_call *call)
+{
+    gemmux_gpu gpu;
+    if (call->device != GEMMUX_DEVICE_CUDA || gemmux_gpu_enter(0, &gpu) != GEMMUX_OK)
+        return 0;
+    gemmux_gpu_leave(&gpu);
+    return gpu.id;
+}
+
+static gemmux_status multiply(gemmux_dropin_call *call, gemmux_memo *memo)
+{
+    const gemmux_dropin_settings *settings = gemmux_dropin_settings_get();
+    gemmux_context *ctx = settings->context[call->device];
+    if (!ctx)
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a context");
+    gemmux_trial *trial = settings->verify && !memo->is_verified ? gemmux_trial_begin(call, memo) : NULL;
+    const gemmux_status status = gemmux_call_canonical(ctx, &memo->problem, memo->transposed, &call->args);
+    if (trial)
+        gemmux_trial_end(trial, status == GEMMUX_OK);
+    return status;
+}
+
+static gemmux_dropin_result serve(gemmux_dropin_call *call, gemmux_nesting *nesting)
+{
+    static const gemmux_dropin_result done = { GEMMUX_OK, 0 };
+    /* Not knowing their alignment, we would have to pack the matrices, and be slower. */
+    if (!call->obstacle && (call->shape.d.flags & GEMMUX_POINTER_ARRAY) && may_pass_on(call))
+        call->obstacle = "its matrices are behind arrays of pointers";
+    if (call->obstacle)
+        return turn_away(call, NULL, GEMMUX_ERROR_UNSUPPORTED, call->obstacle,
+                         (uintptr_t)call->routine * 8191 + (uintptr_t)call->obstacle);
+    if (call->shape.m == 0 || call->shape.n == 0 || call->shape.batch == 0)
+        return done;
+
+    gemmux_memo *memo = NULL;
+    gemmux_status status = gemmux_memo_find(call, &memo);
+    if (status != GEMMUX_OK)
+        return turn_away_for_error(call, NULL, status);
+    if (memo->refusal != GEMMUX_OK && memo->refused_in == current_context(call) && may_pass_on(call)) {
+        gemmux_trace_call(&memo->problem, gemmux_trace_refusal(memo->refusal));
+        return pass_on(call);
+    }
+    if (gemmux_call_changes_nothing(&memo->problem, &call->args))
+        return done;
+
+    nesting->has_run = false;
+    status = gemmux_args_check_scalars(&memo->problem, &call->args);
+    if (status == GEMMUX_OK)
+        status = multiply(call, memo);
+    if (status == GEMMUX_OK)
+        return done;
+    /* The real library can start again unless we may have overwritten the C that it needs. */
+    if (nesting->has_run && memo->problem.beta != GEMMUX_BETA_ZERO)
+        return fail(call, status, gemmux_last_error());
+    const gemmux_dropin_result result = turn_away_for_error(call, memo, status);
+    /* Addresses and free memory differ from call to call; any other cause stays. */
+    if (status != GEMMUX_ERROR_ARGUMENT && status != GEMMUX_ERROR_MEMORY && !nesting->has_run) {
+        memo->refusal = status;
+        memo->refused_in = current_context(call);
+    }
+    return result;
+}
+
+gemmux_dropin_result gemmux_private_dropin_1(gemmux_dropin_call *call)
+{
+    gemmux_nesting *nesting = &gemmux_thread_nesting;
+    if (nesting->depth > 0)
+        return call->pass_on ? pass_on(call) : fail(call, GEMMUX_ERROR_PLUGIN, "a kernel needs the real library");
+    const int callers_errno = errno;
+    nesting->depth++;
+    const gemmux_dropin_result result = serve(call, nesting);
+    nesting->depth--;
+    errno = callers_errno;
+    return result;
+}
