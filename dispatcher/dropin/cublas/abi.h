@@ -1,0 +1,91 @@
+/* The numbers of the ABI of cuBLAS 12 and 13 that the drop-in needs, so that it builds without their headers. Handles,
+ * descriptors and streams are pointers, and enums are ints. */
+#ifndef GEMMUX_DISPATCHER_DROPIN_CUBLAS_ABI_H
+#define GEMMUX_DISPATCHER_DROPIN_CUBLAS_ABI_H
+
+enum {
+    STATUS_SUCCESS = 0,
+    STATUS_NOT_INITIALIZED = 1,
+    STATUS_ALLOC_FAILED = 3,
+    STATUS_INVALID_VALUE = 7,
+    STATUS_EXECUTION_FAILED = 13,
+    STATUS_NOT_SUPPORTED = 15,
+};
+
+enum {
+    R_32F = 0,
+    R_64F = 1,
+    R_16F = 2,
+    R_8I = 3,
+    C_32F = 4,
+    C_64F = 5,
+    R_32I = 10,
+    R_16BF = 14,
+    R_8F_E4M3 = 28,
+    R_8F_E5M2 = 29,
+};
+
+enum {
+    COMPUTE_16F = 64,
+    COMPUTE_32F = 68,
+    COMPUTE_64F = 70,
+    COMPUTE_32I = 72,
+    COMPUTE_32F_FAST_16F = 74,
+    COMPUTE_32F_FAST_16BF = 75,
+    COMPUTE_32F_FAST_TF32 = 77,
+};
+
+enum { OP_N = 0, OP_T = 1, OP_C = 2 };
+enum { POINTER_MODE_HOST = 0, POINTER_MODE_DEVICE = 1 };
+enum { DEFAULT_MATH = 0, TENSOR_OP_MATH = 1, TF32_TENSOR_OP_MATH = 3, MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16 };
+enum {
+    GEMM_DEFAULT = -1,
+    GEMM_ALGO23 = 23,
+    GEMM_DEFAULT_TENSOR_OP = 99,
+    GEMM_ALGO15_TENSOR_OP = 115,
+    GEMM_AUTOTUNE = 999
+};
+
+enum {
+    DESC_COMPUTE_TYPE = 0,
+    DESC_SCALE_TYPE = 1,
+    DESC_POINTER_MODE = 2,
+    DESC_TRANSA = 3,
+    DESC_TRANSB = 4,
+    DESC_TRANSC = 5,
+    DESC_FILL_MODE = 6,
+    DESC_EPILOGUE = 7,
+    DESC_BIAS_POINTER = 8,
+    DESC_BIAS_BATCH_STRIDE = 10,
+    DESC_A_SCALE_POINTER = 17,
+    DESC_B_SCALE_POINTER = 18,
+    DESC_C_SCALE_POINTER = 19,
+    DESC_D_SCALE_POINTER = 20,
+    DESC_AMAX_D_POINTER = 21,
+    DESC_FAST_ACCUM = 25,
+    DESC_BIAS_DATA_TYPE = 26,
+    DESC_ATOMIC_SYNC_IN_COUNTERS_POINTER = 29, /* these two went with cuBLAS 13 */
+    DESC_ATOMIC_SYNC_OUT_COUNTERS_POINTER = 30,
+    DESC_A_SCALE_MODE = 31,
+    DESC_B_SCALE_MODE = 32,
+    DESC_D_OUT_SCALE_POINTER = 36,
+};
+
+enum {
+    LAYOUT_TYPE = 0,
+    LAYOUT_ORDER = 1,
+    LAYOUT_ROWS = 2,
+    LAYOUT_COLS = 3,
+    LAYOUT_LD = 4,
+    LAYOUT_BATCH_COUNT = 5,
+    LAYOUT_STRIDED_BATCH_OFFSET = 6,
+    LAYOUT_PLANE_OFFSET = 7,
+    LAYOUT_BATCH_MODE = 8,
+};
+
+enum { ORDER_COL = 0, ORDER_ROW = 1 };
+enum { FILL_MODE_FULL = 2 };
+enum { EPILOGUE_DEFAULT = 1, EPILOGUE_RELU = 2, EPILOGUE_BIAS = 4, EPILOGUE_GELU = 32 };
+enum { SCALE_SCALAR_32F = 0, SCALE_OUTER_VEC_32F = 3 };
+
+#endif

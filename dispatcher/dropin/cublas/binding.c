@@ -1,0 +1,79 @@
+#include "dispatcher/dropin/cublas/binding.h"
+
+#include "dispatcher/dropin/cublas/abi.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
+
+/* cuBLAS links cuBLASLt, so its handle gives the functions of both. cuBLASLt alone has all that its own call needs. */
+static void bind_library(gemmux_binding *binding, void *library)
+{
+    size_t (*get_version)(void) = (size_t(*)(void))dlsym(library, "cublasLtGetVersion");
+    binding->major = get_version ? (int)(get_version() / 10000) : 0;
+    *(void **)&binding->get_stream = dlsym(library, "cublasGetStream_v2");
+    *(void **)&binding->get_pointer_mode = dlsym(library, "cublasGetPointerMode_v2");
+    *(void **)&binding->get_math_mode = dlsym(library, "cublasGetMathMode");
+    *(void **)&binding->get_of_matmul = dlsym(library, "cublasLtMatmulDescGetAttribute");
+    *(void **)&binding->get_of_layout = dlsym(library, "cublasLtMatrixLayoutGetAttribute");
+    if (binding->major < OLDEST_MAJOR || binding->major > NEWEST_MAJOR)
+        binding->obstacle = "its cuBLAS is neither version 12 nor 13";
+}
+
+static bool is_cublas(const gemmux_preload_object *object)
+{
+    return object->handle && (gemmux_preload_holds(object, dlsym(object->handle, "cublasCreate_v2")) ||
+                              gemmux_preload_holds(object, dlsym(object->handle, "cublasLtCreate")));
+}
+
+static __attribute__((cold)) const gemmux_binding *add_binding(gemmux_entry_point *entry, const void *caller)
+{
+    void *real = gemmux_preload_find(entry->name, caller);
+    gemmux_binding *added = real ? malloc(sizeof *added) : NULL;
+    if (!added) {
+        fprintf(stderr, "gemmux: %s fails: %s\n", entry->name, real ? "out of memory" : "no cuBLAS is loaded");
+        return NULL;
+    }
+    *added = (gemmux_binding){ entry->bindings, gemmux_preload_object_at(caller), .real = real };
+    if (!gemmux_preload_holds(&added->caller, caller)) /* code made at run time */
+        added->caller = (gemmux_preload_object){ (uintptr_t)caller, (uintptr_t)caller + 1, NULL };
+    added->is_internal = is_cublas(&added->caller);
+    bind_library(added, gemmux_preload_object_at(real).handle);
+    dlerror();
+    while (!atomic_compare_exchange_weak(&entry->bindings, &added->next, added))
+        continue;
+    return added;
+}
+
+const gemmux_binding *gemmux_binding_find(gemmux_entry_point *entry, const void *caller)
+{
+    for (const gemmux_binding *known = entry->bindings; known; known = known->next)
+        if (gemmux_preload_holds(&known->caller, caller))
+            return known;
+    return add_binding(entry, caller);
+}
+
+int gemmux_entry_point_serve(const gemmux_entry_point *entry, const void *original, gemmux_dropin_call *call)
+{
+    call->routine = entry->name;
+    call->device = GEMMUX_DEVICE_CUDA;
+    call->args.struct_size = sizeof call->args;
+    call->pass_on = entry->pass_on;
+    call->original = original;
+    const gemmux_dropin_result result = gemmux_preload_serve(call);
+    switch (result.status) {
+    case GEMMUX_OK:
+        return result.real_status;
+    case GEMMUX_ERROR_ARGUMENT:
+        return STATUS_INVALID_VALUE;
+    case GEMMUX_ERROR_UNSUPPORTED:
+        return STATUS_NOT_SUPPORTED;
+    case GEMMUX_ERROR_MEMORY:
+        return STATUS_ALLOC_FAILED;
+    default:
+        return STATUS_EXECUTION_FAILED;
+    }
+}

@@ -1,0 +1,80 @@
+#include "dispatcher/dropin/cublas/classic.h"
+
+#include "dispatcher/dropin/cublas/terms.h"
+
+static const char *describe_matrices(const gemmux_classic *given, gemmux_dropin_shape *shape)
+{
+    const gemmux_stored a = { given->type_a, given->op_a, GEMMUX_COL_MAJOR, given->lda, given->stride_a };
+    const gemmux_stored b = { given->type_b, given->op_b, GEMMUX_COL_MAJOR, given->ldb, given->stride_b };
+    const gemmux_stored c = { given->type_c, OP_N, GEMMUX_COL_MAJOR, given->ldc, given->stride_c };
+    shape->m = given->m;
+    shape->n = given->n;
+    shape->k = given->k;
+    shape->batch = given->batch;
+    if (given->batch < 0 || gemmux_terms_matrix(a, given->m, given->k, &shape->a) ||
+        gemmux_terms_matrix(b, given->k, given->n, &shape->b) || gemmux_terms_matrix(c, given->m, given->n, &shape->d))
+        return GEMMUX_INVALID_ARGUMENT;
+    if (given->has_pointer_arrays) {
+        shape->a.flags |= GEMMUX_POINTER_ARRAY;
+        shape->b.flags |= GEMMUX_POINTER_ARRAY;
+        shape->d.flags |= GEMMUX_POINTER_ARRAY;
+    }
+    const bool lacks_type =
+        gemmux_terms_is_fp8(shape->a.type) || (given->is_real && gemmux_type_is_complex(shape->a.type));
+    return lacks_type ? GEMMUX_INVALID_ARGUMENT : NULL;
+}
+
+static bool is_tensor_op(int algorithm)
+{
+    return algorithm >= GEMM_DEFAULT_TENSOR_OP && algorithm <= GEMM_ALGO15_TENSOR_OP;
+}
+
+/* Our partial sums are never narrower than the accumulator, so the bit that forbids that changes nothing. */
+static const char *heed_math_mode(const gemmux_classic *given, int mode, gemmux_dropin_shape *shape)
+{
+    const int algorithm = given->algorithm;
+    mode &= ~MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+    if (mode != DEFAULT_MATH && mode != TENSOR_OP_MATH && mode != TF32_TENSOR_OP_MATH)
+        return "its math mode is pedantic or emulated";
+    if ((algorithm < GEMM_DEFAULT || algorithm > GEMM_ALGO23) && !is_tensor_op(algorithm) && algorithm != GEMM_AUTOTUNE)
+        return GEMMUX_INVALID_ARGUMENT;
+    if (gemmux_type_real(shape->a.type) != GEMMUX_F32 || shape->math == GEMMUX_MATH_TF32 ||
+        (mode == DEFAULT_MATH && !is_tensor_op(algorithm)) || !gemmux_terms_allow_tf32())
+        return NULL;
+    if (given->names_compute)
+        return "its compute type asks for FP32, but its math mode or algorithm for less";
+    shape->math = GEMMUX_MATH_TF32;
+    return NULL;
+}
+
+static const char *describe(const gemmux_binding *cublas, const gemmux_classic *given, gemmux_dropin_call *call)
+{
+    int pointer_mode = 0, math_mode = 0, scalar_type = 0;
+    if (cublas->get_stream(given->handle, &call->args.stream) != STATUS_SUCCESS ||
+        cublas->get_pointer_mode(given->handle, &pointer_mode) != STATUS_SUCCESS ||
+        cublas->get_math_mode(given->handle, &math_mode) != STATUS_SUCCESS)
+        return GEMMUX_INVALID_ARGUMENT;
+    call->args.a = given->a;
+    call->args.b = given->b;
+    call->args.d = given->c;
+    const char *obstacle = describe_matrices(given, &call->shape);
+    if (!obstacle)
+        obstacle = gemmux_terms_compute(given->compute, &call->shape, &scalar_type);
+    if (!obstacle)
+        obstacle = heed_math_mode(given, math_mode, &call->shape);
+    return obstacle ? obstacle
+                    : gemmux_terms_scalars(scalar_type, pointer_mode, given->alpha, given->beta, &call->args);
+}
+
+int gemmux_classic_serve(gemmux_entry_point *entry, const void *caller, gemmux_classic *given)
+{
+    const gemmux_binding *cublas = gemmux_binding_find(entry, caller);
+    if (!cublas)
+        return STATUS_NOT_INITIALIZED;
+    given->real = cublas->real;
+    if (cublas->is_internal)
+        return entry->pass_on(given, NULL);
+    gemmux_dropin_call call = { 0 };
+    call.obstacle = cublas->obstacle ? cublas->obstacle : describe(cublas, given, &call);
+    return gemmux_entry_point_serve(entry, given, &call);
+}

@@ -1,0 +1,249 @@
+/* cublasLtMatmul. Its descriptors can change between calls, so each call reads them. */
+#include "dispatcher/dropin/cublas/binding.h"
+#include "dispatcher/dropin/cublas/terms.h"
+
+#include <string.h>
+
+enum { WORKSPACE_ALIGN = 256 };
+
+typedef int lt_matmul(void *handle, const void *matmul, const void *alpha, const void *a, const void *layout_a,
+                      const void *b, const void *layout_b, const void *beta, const void *c, const void *layout_c,
+                      void *d, const void *layout_d, const void *algorithm, void *workspace, size_t workspace_size,
+                      void *stream);
+
+typedef struct lt_call {
+    const gemmux_binding *cublas;
+    void *handle;
+    const void *matmul, *alpha, *a, *layout_a, *b, *layout_b, *beta, *c, *layout_c;
+    void *d;
+    const void *layout_d, *algorithm;
+    void *workspace;
+    size_t workspace_size;
+    void *stream;
+} lt_call;
+
+typedef struct descriptor {
+    gemmux_lt_getter *get;
+    const void *opaque;
+} descriptor;
+
+/* An attribute that an older cuBLAS lacks reads as 0, which is the default of all such. */
+static int64_t get_64(descriptor from, int attribute)
+{
+    int64_t value = 0;
+    size_t written;
+    from.get(from.opaque, attribute, &value, sizeof value, &written);
+    return value;
+}
+
+static int32_t get_32(descriptor from, int attribute)
+{
+    int32_t value = 0;
+    size_t written;
+    from.get(from.opaque, attribute, &value, sizeof value, &written);
+    return value;
+}
+
+static bool get_flag(descriptor from, int attribute)
+{
+    int8_t value = 0;
+    size_t written;
+    from.get(from.opaque, attribute, &value, sizeof value, &written);
+    return value != 0;
+}
+
+static const void *get_pointer(descriptor from, int attribute)
+{
+    const void *value = NULL;
+    size_t written;
+    from.get(from.opaque, attribute, (void *)&value, sizeof value, &written);
+    return value;
+}
+
+/* A matrix after its operation. */
+typedef struct layout {
+    int64_t rows, cols, batch;
+    gemmux_dropin_matrix matrix;
+} layout;
+
+static const char *read_layout(const lt_call *given, const void *opaque, int op, layout *read)
+{
+    const descriptor from = { given->cublas->get_of_layout, opaque };
+    if (!opaque)
+        return GEMMUX_INVALID_ARGUMENT;
+    const int order = get_32(from, LAYOUT_ORDER), type = get_32(from, LAYOUT_TYPE);
+    if (order != ORDER_COL && order != ORDER_ROW)
+        return "a matrix is tiled";
+    if (gemmux_type_is_complex(gemmux_terms_type(type)) && get_64(from, LAYOUT_PLANE_OFFSET) != 0)
+        return "a matrix is planar";
+    if (get_32(from, LAYOUT_BATCH_MODE) != 0)
+        return "a batch is not strided";
+    read->rows = get_64(from, op == OP_N ? LAYOUT_ROWS : LAYOUT_COLS);
+    read->cols = get_64(from, op == OP_N ? LAYOUT_COLS : LAYOUT_ROWS);
+    read->batch = get_32(from, LAYOUT_BATCH_COUNT);
+    const gemmux_stored stored = { type, op, order == ORDER_COL ? GEMMUX_COL_MAJOR : GEMMUX_ROW_MAJOR,
+                                   get_64(from, LAYOUT_LD),
+                                   read->batch > 1 ? get_64(from, LAYOUT_STRIDED_BATCH_OFFSET) : 0 };
+    return gemmux_terms_matrix(stored, read->rows, read->cols, &read->matrix);
+}
+
+static bool has_size(const layout *read, int64_t rows, int64_t cols, int64_t batch)
+{
+    return read->rows == rows && read->cols == cols && read->batch == batch;
+}
+
+static const char *read_product(const lt_call *given, descriptor matmul, gemmux_dropin_shape *shape)
+{
+    layout a, b, d;
+    const char *obstacle = read_layout(given, given->layout_a, get_32(matmul, DESC_TRANSA), &a);
+    if (!obstacle)
+        obstacle = read_layout(given, given->layout_b, get_32(matmul, DESC_TRANSB), &b);
+    if (!obstacle)
+        obstacle = read_layout(given, given->layout_d, OP_N, &d);
+    if (obstacle)
+        return obstacle;
+    if (d.batch < 1 || !has_size(&a, d.rows, a.cols, d.batch) || !has_size(&b, a.cols, d.cols, d.batch))
+        return GEMMUX_INVALID_ARGUMENT;
+    *shape = (gemmux_dropin_shape){ d.rows, d.cols, a.cols, d.batch, a.matrix, b.matrix, .d = d.matrix };
+    return NULL;
+}
+
+/* With a beta of zero C does not count, and PyTorch then gives it the type of the bias. */
+static const char *read_c(const lt_call *given, gemmux_dropin_call *call)
+{
+    gemmux_dropin_shape *shape = &call->shape;
+    if (!call->args.device_beta && call->args.beta.real == 0 && call->args.beta.imag == 0)
+        return NULL;
+    layout c = { shape->m, shape->n, shape->batch, shape->d };
+    const char *obstacle = given->layout_c == given->layout_d ? NULL : read_layout(given, given->layout_c, OP_N, &c);
+    if (obstacle)
+        return obstacle;
+    if (!has_size(&c, shape->m, shape->n, shape->batch))
+        return GEMMUX_INVALID_ARGUMENT;
+    if (given->c != given->d || memcmp(&c.matrix, &shape->d, sizeof c.matrix) != 0) {
+        shape->c = c.matrix;
+        call->args.c = given->c;
+    }
+    return NULL;
+}
+
+static const char *read_epilogue(descriptor matmul, gemmux_dropin_call *call)
+{
+    gemmux_dropin_shape *shape = &call->shape;
+    const int epilogue = get_32(matmul, DESC_EPILOGUE), activation = epilogue & ~EPILOGUE_BIAS;
+    if (epilogue == EPILOGUE_DEFAULT)
+        return NULL;
+    if ((epilogue != EPILOGUE_BIAS && activation != EPILOGUE_RELU && activation != EPILOGUE_GELU) ||
+        shape->d.type == GEMMUX_I32 || gemmux_type_is_complex(shape->d.type))
+        return "gemmux lacks its epilogue";
+    if (activation)
+        shape->activation = activation == EPILOGUE_RELU ? GEMMUX_RELU : GEMMUX_GELU_TANH;
+    if (!(epilogue & EPILOGUE_BIAS))
+        return NULL;
+
+    const int named = get_32(matmul, DESC_BIAS_DATA_TYPE);
+    const gemmux_type usual =
+        gemmux_terms_is_fp8(shape->a.type) && shape->d.type == GEMMUX_F32 ? GEMMUX_BF16 : shape->d.type;
+    const gemmux_type type = named == -1 ? usual : gemmux_terms_type(named);
+    shape->bias =
+        (gemmux_dropin_vector){ type, GEMMUX_PER_ROW, shape->batch > 1 ? get_64(matmul, DESC_BIAS_BATCH_STRIDE) : 0 };
+    call->args.bias = get_pointer(matmul, DESC_BIAS_POINTER);
+    return type >= GEMMUX_F16 && type <= GEMMUX_F64 ? NULL : "gemmux lacks the type of its bias";
+}
+
+static bool read_scale(int mode, const void *address, gemmux_axis axis, int64_t batch, gemmux_dropin_vector *scale)
+{
+    if (address)
+        *scale = (gemmux_dropin_vector){ GEMMUX_F32, mode == SCALE_SCALAR_32F ? GEMMUX_PER_TENSOR : axis, 0 };
+    return mode == SCALE_SCALAR_32F || (mode == SCALE_OUTER_VEC_32F && address && batch == 1);
+}
+
+static const char *read_scales(descriptor matmul, gemmux_dropin_call *call)
+{
+    gemmux_dropin_shape *shape = &call->shape;
+    gemmux_args *args = &call->args;
+    if (get_pointer(matmul, DESC_C_SCALE_POINTER) || get_pointer(matmul, DESC_D_SCALE_POINTER) ||
+        get_pointer(matmul, DESC_D_OUT_SCALE_POINTER) || get_pointer(matmul, DESC_AMAX_D_POINTER))
+        return "it scales C or D, or wants the largest element";
+    args->scale_a = get_pointer(matmul, DESC_A_SCALE_POINTER);
+    args->scale_b = get_pointer(matmul, DESC_B_SCALE_POINTER);
+    if (!gemmux_terms_is_fp8(shape->a.type))
+        return args->scale_a || args->scale_b ? "it scales operands that are not FP8" : NULL;
+    if (get_flag(matmul, DESC_FAST_ACCUM))
+        shape->math = GEMMUX_MATH_FAST_ACCUM;
+    const bool known =
+        read_scale(get_32(matmul, DESC_A_SCALE_MODE), args->scale_a, GEMMUX_PER_ROW, shape->batch, &shape->scale_a) &&
+        read_scale(get_32(matmul, DESC_B_SCALE_MODE), args->scale_b, GEMMUX_PER_COLUMN, shape->batch, &shape->scale_b);
+    return known ? NULL : "gemmux lacks its scale mode";
+}
+
+static const char *read_scalars(const lt_call *given, descriptor matmul, gemmux_dropin_call *call)
+{
+    int type = 0;
+    const char *obstacle = gemmux_terms_compute(get_32(matmul, DESC_COMPUTE_TYPE), &call->shape, &type);
+    if (obstacle)
+        return obstacle;
+    if (get_32(matmul, DESC_SCALE_TYPE) != type)
+        return "its scalars are not of the usual type";
+    return gemmux_terms_scalars(type, get_32(matmul, DESC_POINTER_MODE), given->alpha, given->beta, &call->args);
+}
+
+static const char *check_the_rest(const lt_call *given, descriptor matmul)
+{
+    if (get_32(matmul, DESC_TRANSC) != OP_N || get_32(matmul, DESC_FILL_MODE) != FILL_MODE_FULL)
+        return "its output is transposed or triangular";
+    if (given->cublas->major == 12 && (get_pointer(matmul, DESC_ATOMIC_SYNC_IN_COUNTERS_POINTER) ||
+                                       get_pointer(matmul, DESC_ATOMIC_SYNC_OUT_COUNTERS_POINTER)))
+        return "it synchronises with other kernels through counters";
+    return NULL;
+}
+
+static const char *describe(const lt_call *given, gemmux_dropin_call *call)
+{
+    const descriptor matmul = { given->cublas->get_of_matmul, given->matmul };
+    if (!given->handle || !given->matmul)
+        return GEMMUX_INVALID_ARGUMENT;
+    call->args = (gemmux_args){ .a = given->a, .b = given->b, .d = given->d, .stream = given->stream };
+    if (given->workspace && (uintptr_t)given->workspace % WORKSPACE_ALIGN == 0) {
+        call->args.workspace = given->workspace;
+        call->args.workspace_size = given->workspace_size;
+    }
+    const char *obstacle = read_product(given, matmul, &call->shape);
+    if (!obstacle)
+        obstacle = read_scalars(given, matmul, call);
+    if (!obstacle)
+        obstacle = read_c(given, call);
+    if (!obstacle)
+        obstacle = read_epilogue(matmul, call);
+    if (!obstacle)
+        obstacle = read_scales(matmul, call);
+    return obstacle ? obstacle : check_the_rest(given, matmul);
+}
+
+static int pass_on(const void *original, void *output)
+{
+    const lt_call *given = original;
+    void *d = output ? output : given->d;
+    return ((lt_matmul *)given->cublas->real)(given->handle, given->matmul, given->alpha, given->a, given->layout_a,
+                                              given->b, given->layout_b, given->beta,
+                                              given->c == given->d ? d : given->c, given->layout_c, d, given->layout_d,
+                                              given->algorithm, given->workspace, given->workspace_size, given->stream);
+}
+
+GEMMUX_PRELOAD_EXPORT int cublasLtMatmul(void *handle, const void *matmul, const void *alpha, const void *a,
+                                         const void *layout_a, const void *b, const void *layout_b, const void *beta,
+                                         const void *c, const void *layout_c, void *d, const void *layout_d,
+                                         const void *algorithm, void *workspace, size_t workspace_size, void *stream)
+{
+    static gemmux_entry_point entry = { "cublasLtMatmul", pass_on, NULL };
+    const gemmux_binding *cublas = gemmux_binding_find(&entry, __builtin_return_address(0));
+    if (!cublas)
+        return STATUS_NOT_INITIALIZED;
+    const lt_call given = { cublas,   handle, matmul,   alpha,     a,         layout_a,       b,     layout_b, beta, c,
+                            layout_c, d,      layout_d, algorithm, workspace, workspace_size, stream };
+    if (cublas->is_internal)
+        return pass_on(&given, NULL);
+    gemmux_dropin_call call = { 0 };
+    call.obstacle = cublas->obstacle ? cublas->obstacle : describe(&given, &call);
+    return gemmux_entry_point_serve(&entry, &given, &call);
+}

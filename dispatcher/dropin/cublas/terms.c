@@ -1,0 +1,105 @@
+#include "dispatcher/dropin/cublas/terms.h"
+
+#include "core/half.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+gemmux_type gemmux_terms_type(int type)
+{
+    static const gemmux_type types[] = {
+        [R_32F] = GEMMUX_F32,      [R_64F] = GEMMUX_F64,      [R_16F] = GEMMUX_F16, [R_8I] = GEMMUX_I8,
+        [C_32F] = GEMMUX_C32,      [C_64F] = GEMMUX_C64,      [R_32I] = GEMMUX_I32, [R_16BF] = GEMMUX_BF16,
+        [R_8F_E4M3] = GEMMUX_E4M3, [R_8F_E5M2] = GEMMUX_E5M2,
+    };
+    return (size_t)type < sizeof types / sizeof *types ? types[type] : GEMMUX_NO_TYPE;
+}
+
+const char *gemmux_terms_matrix(gemmux_stored stored, int64_t rows, int64_t cols, gemmux_dropin_matrix *matrix)
+{
+    if (stored.op < OP_N || stored.op > OP_C || rows < 0 || cols < 0)
+        return GEMMUX_INVALID_ARGUMENT;
+    const bool by_columns = (stored.order == GEMMUX_COL_MAJOR) == (stored.op == OP_N);
+    if (stored.ld < 1 || stored.ld < (by_columns ? rows : cols))
+        return GEMMUX_INVALID_ARGUMENT;
+    *matrix = gemmux_dropin_matrix_of(gemmux_terms_type(stored.type), stored.order, GEMMUX_OP_N + stored.op, stored.ld,
+                                      stored.batch_stride);
+    return NULL;
+}
+
+bool gemmux_terms_allow_tf32(void)
+{
+    enum { UNREAD, BANNED, ALLOWED };
+    static atomic_int state;
+    if (state == UNREAD) {
+        const char *setting = getenv("NVIDIA_TF32_OVERRIDE");
+        state = setting && strcmp(setting, "0") == 0 ? BANNED : ALLOWED;
+    }
+    return state == ALLOWED;
+}
+
+/* The products that we take. Sums in f16 become sums in f32, since more precision is always safe. */
+static const struct {
+    int compute;
+    gemmux_type in, out;
+    int scalar;
+} products[] = {
+    { COMPUTE_32F, GEMMUX_BF16, GEMMUX_BF16, R_32F }, { COMPUTE_32F, GEMMUX_F16, GEMMUX_F16, R_32F },
+    { COMPUTE_32F, GEMMUX_F32, GEMMUX_F32, R_32F },   { COMPUTE_64F, GEMMUX_F64, GEMMUX_F64, R_64F },
+    { COMPUTE_32F, GEMMUX_BF16, GEMMUX_F32, R_32F },  { COMPUTE_32F, GEMMUX_F16, GEMMUX_F32, R_32F },
+    { COMPUTE_32F, GEMMUX_E4M3, GEMMUX_BF16, R_32F }, { COMPUTE_32F, GEMMUX_E4M3, GEMMUX_F16, R_32F },
+    { COMPUTE_32F, GEMMUX_E4M3, GEMMUX_F32, R_32F },  { COMPUTE_16F, GEMMUX_F16, GEMMUX_F16, R_16F },
+    { COMPUTE_32F, GEMMUX_C32, GEMMUX_C32, C_32F },   { COMPUTE_64F, GEMMUX_C64, GEMMUX_C64, C_64F },
+    { COMPUTE_32I, GEMMUX_I8, GEMMUX_I32, R_32I },
+};
+
+const char *gemmux_terms_compute(int compute, gemmux_dropin_shape *shape, int *scalar_type)
+{
+    const bool is_fast =
+        compute == COMPUTE_32F_FAST_TF32 || compute == COMPUTE_32F_FAST_16F || compute == COMPUTE_32F_FAST_16BF;
+    const bool is_fp8 = gemmux_terms_is_fp8(shape->a.type) && gemmux_terms_is_fp8(shape->b.type);
+    const gemmux_type in = is_fp8 ? GEMMUX_E4M3 : shape->a.type == shape->b.type ? shape->a.type : GEMMUX_NO_TYPE;
+    if (is_fast)
+        compute = COMPUTE_32F;
+    if (is_fast && gemmux_type_real(in) == GEMMUX_F32 && gemmux_terms_allow_tf32())
+        shape->math = GEMMUX_MATH_TF32;
+    for (size_t i = 0; i < sizeof products / sizeof *products; i++)
+        if (products[i].compute == compute && products[i].in == in && products[i].out == shape->d.type) {
+            *scalar_type = products[i].scalar;
+            return NULL;
+        }
+    return "gemmux lacks its types or its compute type";
+}
+
+static gemmux_scalar read_scalar(int type, const void *number)
+{
+    const float *narrow = number;
+    const double *wide = number;
+    switch (type) {
+    case R_16F:
+        return (gemmux_scalar){ gemmux_f16_value(*(const uint16_t *)number), 0 };
+    case R_32I:
+        return (gemmux_scalar){ *(const int32_t *)number, 0 };
+    case R_32F:
+    case C_32F:
+        return (gemmux_scalar){ narrow[0], type == C_32F ? narrow[1] : 0 };
+    default:
+        return (gemmux_scalar){ wide[0], type == C_64F ? wide[1] : 0 };
+    }
+}
+
+const char *gemmux_terms_scalars(int type, int pointer_mode, const void *alpha, const void *beta, gemmux_args *args)
+{
+    if (pointer_mode != POINTER_MODE_HOST && pointer_mode != POINTER_MODE_DEVICE)
+        return "its alpha is a vector";
+    if (!alpha || !beta)
+        return GEMMUX_INVALID_ARGUMENT;
+    if (pointer_mode == POINTER_MODE_HOST) {
+        args->alpha = read_scalar(type, alpha);
+        args->beta = read_scalar(type, beta);
+        return NULL;
+    }
+    args->device_alpha = alpha;
+    args->device_beta = beta;
+    return type == R_16F ? "its scalars are f16 on the device" : NULL;
+}
