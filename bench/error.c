@@ -36,3 +36,16 @@ void *bench_allocate(size_t count, size_t size)
         bench_fail("out of host memory");
     return memory;
 }
+
+bool bench_grow(void *array, size_t count, size_t size)
+{
+    void *things;
+
+    if (count & (count - 1))
+        return true;
+    memcpy(&things, array, sizeof things);
+    things = reallocarray(things, count ? 2 * count : 1, size);
+    if (things)
+        memcpy(array, &things, sizeof things);
+    return things || bench_fail("out of host memory");
+}

@@ -18,4 +18,8 @@ const char *bench_error(void);
 /* Zeroed memory for `count` things, or NULL and a message. */
 void *bench_allocate(size_t count, size_t size);
 
+/* Makes room for one more thing in an array of `count`, which started as NULL and has grown only this way.
+ * `array` is the address of its pointer. */
+bool bench_grow(void *array, size_t count, size_t size);
+
 #endif

@@ -1,5 +1,5 @@
 /* gemmux layout: a calculator for the layout algebra. */
-#include "cli/layout.h"
+#include "cli/layout/calculator.h"
 
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -47,20 +47,27 @@ static bool write_svg(const request *asked, const cli_grid *grid)
     return cli_output_commit(&output);
 }
 
-/* Whatever can fail comes first, so that a failure leaves stdout empty. */
-static bool show_offsets(const request *asked, const gemmux_chain *chain, int64_t size, int64_t *offsets)
+static bool fill_grid(const gemmux_chain *chain, int64_t size, int64_t *offsets, cli_grid *grid)
 {
-    for (int64_t index = 0; index < size; index++)
-        if (!cli_layout_succeeded(gemmux_chain_at(chain, index, &offsets[index])))
-            return false;
-    cli_grid grid = { .offsets = offsets };
     gemmux_layout rows;
-    if (!cli_layout_succeeded(gemmux_layout_mode(&chain->stage[0], 0, &rows)) ||
-        !cli_layout_succeeded(gemmux_layout_size(&rows, &grid.rows)))
+    for (int64_t index = 0; index < size; index++)
+        if (!bench_ok(gemmux_chain_at(chain, index, &offsets[index])))
+            return false;
+    if (!bench_ok(gemmux_layout_mode(&chain->stage[0], 0, &rows)) || !bench_ok(gemmux_layout_size(&rows, &grid->rows)))
         return false;
-    grid.columns = size / grid.rows;
+    grid->columns = size / grid->rows;
+    grid->offsets = offsets;
+    return true;
+}
+
+/* Whatever can fail comes first, so that a failure leaves stdout empty. */
+static int show_offsets(const request *asked, const gemmux_chain *chain, int64_t size, int64_t *offsets)
+{
+    cli_grid grid;
+    if (!fill_grid(chain, size, offsets, &grid))
+        return cli_fail("%s", bench_error());
     if (asked->svg && !write_svg(asked, &grid))
-        return false;
+        return CLI_FAILED;
     for (int64_t index = 0; index < size && asked->map; index++)
         printf("%" PRId64 "%c", offsets[index], index + 1 < size ? ' ' : '\n');
     if (asked->draw)
@@ -68,7 +75,7 @@ static bool show_offsets(const request *asked, const gemmux_chain *chain, int64_
     /* Beside an SVG on stdout, --banks only chooses the colours. */
     if (asked->element_bytes && !(asked->svg && cli_output_is_stdout(asked->svg)))
         cli_grid_report_banks(&grid, (int)asked->element_bytes);
-    return true;
+    return CLI_OK;
 }
 
 static int show_map(const request *asked, const cli_value *value)
@@ -77,8 +84,8 @@ static int show_map(const request *asked, const cli_value *value)
         return cli_fail("only a layout has offsets to show, and this is %s", cli_value_kind_name(value));
     gemmux_chain chain;
     int64_t size = 0;
-    if (!cli_value_to_chain(value, &chain) || !cli_layout_succeeded(gemmux_chain_size(&chain, &size)))
-        return CLI_FAILED;
+    if (!cli_value_to_chain(value, &chain) || !bench_ok(gemmux_chain_size(&chain, &size)))
+        return cli_fail("%s", bench_error());
     const int rank = gemmux_layout_rank(&chain.stage[0]);
     if (needs_grid(asked) && rank != 2)
         return cli_fail("--draw, --svg and --banks need a layout of rank 2, and this has rank %d", rank);
@@ -88,9 +95,9 @@ static int show_map(const request *asked, const cli_value *value)
     int64_t *offsets = malloc((size_t)size * sizeof *offsets);
     if (!offsets)
         return cli_fail("out of memory");
-    const bool shown = show_offsets(asked, &chain, size, offsets);
+    const int status = show_offsets(asked, &chain, size, offsets);
     free(offsets);
-    return shown ? CLI_OK : CLI_FAILED;
+    return status;
 }
 
 int cli_layout(int argc, char **argv)
@@ -117,9 +124,9 @@ int cli_layout(int argc, char **argv)
 
     cli_value value;
     if (!cli_layout_evaluate(argv[0], &value))
-        return CLI_FAILED;
+        return cli_fail("%s", bench_error());
     if (asked.map || needs_grid(&asked))
         return show_map(&asked, &value);
-    cli_value_print(&value);
+    cli_value_print(&value, stdout);
     return CLI_OK;
 }

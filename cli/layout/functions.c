@@ -1,6 +1,5 @@
 /* The functions of layout expressions. A name has one row for each set of argument kinds that it takes. */
-#include "cli/layout.h"
-#include "cli/options.h"
+#include "cli/layout/calculator.h"
 #include "core/spelling.h"
 
 #include <string.h>
@@ -42,7 +41,7 @@ static bool give_integer(int64_t value, cli_value *result)
 /* Finishes a result that the library has just written. */
 static bool give(gemmux_status status, cli_kind kind, cli_value *result)
 {
-    if (!cli_layout_succeeded(status))
+    if (!bench_ok(status))
         return false;
     result->kind = kind == CLI_TUPLE && gemmux_tuple_depth(&result->tuple) == 0 ? CLI_INTEGER : kind;
     return true;
@@ -50,8 +49,8 @@ static bool give(gemmux_status status, cli_kind kind, cli_value *result)
 
 static bool size(const cli_value *x, cli_value *result)
 {
-    return cli_layout_succeeded(x->kind == CLI_CHAIN ? gemmux_chain_size(&x->chain, as_integer(result))
-                                                     : gemmux_tuple_size(&x->tuple, as_integer(result)));
+    return bench_ok(x->kind == CLI_CHAIN ? gemmux_chain_size(&x->chain, as_integer(result))
+                                         : gemmux_tuple_size(&x->tuple, as_integer(result)));
 }
 
 static bool rank(const cli_value *x, cli_value *result)
@@ -66,7 +65,7 @@ static bool depth(const cli_value *x, cli_value *result)
 
 static bool cosize(const cli_value *x, cli_value *result)
 {
-    return cli_layout_succeeded(gemmux_layout_cosize(&x->layout, as_integer(result)));
+    return bench_ok(gemmux_layout_cosize(&x->layout, as_integer(result)));
 }
 
 static bool shape(const cli_value *x, cli_value *result)
@@ -87,12 +86,12 @@ static bool flatten_tuple(const cli_value *x, cli_value *result)
 
 static bool at_layout(const cli_value *x, cli_value *result)
 {
-    return cli_layout_succeeded(gemmux_layout_at_coord(&x[0].layout, &x[1].tuple, as_integer(result)));
+    return bench_ok(gemmux_layout_at_coord(&x[0].layout, &x[1].tuple, as_integer(result)));
 }
 
 static bool at_chain(const cli_value *x, cli_value *result)
 {
-    return cli_layout_succeeded(gemmux_chain_at(&x[0].chain, integer(&x[1]), as_integer(result)));
+    return bench_ok(gemmux_chain_at(&x[0].chain, integer(&x[1]), as_integer(result)));
 }
 
 static bool at_swizzle(const cli_value *x, cli_value *result)
@@ -113,7 +112,7 @@ static bool complement(const cli_value *x, cli_value *result)
 static bool complement_in_cosize(const cli_value *x, cli_value *result)
 {
     int64_t limit = 0;
-    return cli_layout_succeeded(gemmux_layout_cosize(&x->layout, &limit)) &&
+    return bench_ok(gemmux_layout_cosize(&x->layout, &limit)) &&
            give(gemmux_layout_complement(&x->layout, limit, &result->layout), CLI_LAYOUT, result);
 }
 
@@ -148,7 +147,7 @@ static bool span_coord(const cli_value *x, cli_value *result)
 
 static bool span_index(const cli_value *x, cli_value *result)
 {
-    return cli_layout_succeeded(gemmux_span_index(&x[0].tuple, &x[1].tuple, as_integer(result)));
+    return bench_ok(gemmux_span_index(&x[0].tuple, &x[1].tuple, as_integer(result)));
 }
 
 static const function functions[] = {
@@ -215,7 +214,7 @@ static bool apply(const function *f, const cli_value *x, cli_value *result)
     }
     if (f->compare) {
         int less = 0;
-        return cli_layout_succeeded(f->compare(&x[0].tuple, &x[1].tuple, &less)) && give_integer(less, result);
+        return bench_ok(f->compare(&x[0].tuple, &x[1].tuple, &less)) && give_integer(less, result);
     }
     return f->call(x, result);
 }
@@ -226,8 +225,7 @@ static bool refuse_arguments(const char *name, const cli_value *x, int count)
     for (int place = 0; place < count; place++)
         snprintf(kinds + strlen(kinds), sizeof kinds - strlen(kinds), "%s%s", place ? ", " : "",
                  cli_value_kind_name(&x[place]));
-    cli_fail("%s does not take (%s); `gemmux layout --help` lists the functions", name, kinds);
-    return false;
+    return bench_fail("%s does not take (%s); `gemmux layout --help` lists the functions", name, kinds);
 }
 
 /* The one function with any number of arguments. */
@@ -259,6 +257,5 @@ bool cli_layout_call(const char *name, const cli_value *arguments, int count, cl
     }
     if (known)
         return refuse_arguments(name, arguments, count);
-    cli_fail("there is no function \"%s\"; the nearest is \"%s\"", name, spelling.nearest);
-    return false;
+    return bench_fail("there is no function \"%s\"; the nearest is \"%s\"", name, spelling.nearest);
 }

@@ -1,9 +1,10 @@
-/* The parts of `gemmux layout`. Whatever returns false has printed why. */
-#ifndef GEMMUX_CLI_LAYOUT_H
-#define GEMMUX_CLI_LAYOUT_H
+/* The parts of `gemmux layout`. Failures are worded in bench_error. */
+#ifndef GEMMUX_CLI_LAYOUT_CALCULATOR_H
+#define GEMMUX_CLI_LAYOUT_CALCULATOR_H
+
+#include "bench/error.h"
 
 #include <gemmux/layout.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 /* Bits, so that a function can list the kinds that it takes. */
@@ -36,11 +37,8 @@ typedef struct cli_value {
 
 bool cli_layout_evaluate(const char *expression, cli_value *value);
 
-/* Prints the library's message if `status` is a failure. */
-bool cli_layout_succeeded(gemmux_status status);
-
 const char *cli_value_kind_name(const cli_value *value);
-void cli_value_print(const cli_value *value);
+void cli_value_print(const cli_value *value, FILE *file);
 
 /* The tuple or the tiler with these entries. */
 bool cli_value_join(const cli_value *entries, int count, cli_value *result);

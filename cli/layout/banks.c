@@ -2,7 +2,7 @@
  *
  * A warp's access is served in phases of 128 bytes at most: 32 lanes of up to 4 bytes, 16 of 8 or 8 of 16. Lanes of
  * one phase conflict if they want different words of one bank. */
-#include "cli/layout.h"
+#include "cli/layout/calculator.h"
 
 #include <inttypes.h>
 

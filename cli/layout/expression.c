@@ -3,8 +3,7 @@
  *     expression = atom [ ":" atom ]  |  "Sw<" INT "," INT "," INT ">" [ "o" INT "o" expression ]
  *     atom       = INT  |  [ NAME ] "(" expression { "," expression } ")"
  *     INT        = [ "_" ] [ "-" ] DIGITS */
-#include "cli/layout.h"
-#include "cli/options.h"
+#include "cli/layout/calculator.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -43,8 +42,7 @@ static bool expected(const parser *in, const char *what)
     for (char *letter = excerpt; *letter; letter++)
         if (iscntrl((unsigned char)*letter))
             *letter = ' ';
-    cli_fail("expected %s at column %d\n    %s\n    %*s^", what, column + 1, excerpt, before, "");
-    return false;
+    return bench_fail("expected %s at column %d\n    %s\n    %*s^", what, column + 1, excerpt, before, "");
 }
 
 static bool expect(parser *in, char symbol)
@@ -75,15 +73,11 @@ static bool read_field(parser *in, int64_t *value, char closer)
 /* What follows "(": a call's arguments if there is a name, else a tuple's entries. */
 static bool read_list(parser *in, const char *name, cli_value *value)
 {
-    cli_value *entries = malloc(GEMMUX_MAX_LEAVES * sizeof *entries);
-    if (!entries) {
-        cli_fail("out of memory");
-        return false;
-    }
+    cli_value *entries = NULL;
     int count = 0;
     bool ok = true;
     do
-        ok = read_expression(in, &entries[count++]);
+        ok = bench_grow(&entries, (size_t)count, sizeof *entries) && read_expression(in, &entries[count++]);
     while (ok && count < GEMMUX_MAX_LEAVES && accept(in, ','));
     if (ok && !accept(in, ')'))
         ok = expected(in, count < GEMMUX_MAX_LEAVES ? "',' or ')'" : "')', since a list has at most 64 entries,");
@@ -112,9 +106,8 @@ static bool read_atom(parser *in, cli_value *value)
 
 static bool check_half(const char *half, const cli_value *value)
 {
-    if (!(value->kind & CLI_INTEGERS))
-        cli_fail("a %s is an integer or a tuple of them, not %s", half, cli_value_kind_name(value));
-    return value->kind & CLI_INTEGERS;
+    return (value->kind & CLI_INTEGERS) ||
+           bench_fail("a %s is an integer or a tuple of them, not %s", half, cli_value_kind_name(value));
 }
 
 /* What follows ":", with the shape in `value`. */
@@ -126,7 +119,7 @@ static bool read_stride(parser *in, cli_value *value)
     if (!read_atom(in, value) || !check_half("stride", value))
         return false;
     value->kind = CLI_LAYOUT;
-    return cli_layout_succeeded(gemmux_layout_make(&shape, &value->tuple, &value->layout));
+    return bench_ok(gemmux_layout_make(&shape, &value->tuple, &value->layout));
 }
 
 /* What follows "Sw". */
@@ -135,7 +128,7 @@ static bool read_swizzle(parser *in, cli_value *value)
     int64_t bits = 0, base = 0, shift = 0, origin = 0;
     gemmux_swizzle swizzle;
     if (!expect(in, '<') || !read_field(in, &bits, ',') || !read_field(in, &base, ',') ||
-        !read_field(in, &shift, '>') || !cli_layout_succeeded(gemmux_swizzle_make(bits, base, shift, &swizzle)))
+        !read_field(in, &shift, '>') || !bench_ok(gemmux_swizzle_make(bits, base, shift, &swizzle)))
         return false;
     if (accept(in, 'o'))
         return read_field(in, &origin, 'o') && read_expression(in, value) && cli_value_swizzle(swizzle, origin, value);
@@ -146,10 +139,8 @@ static bool read_swizzle(parser *in, cli_value *value)
 
 static bool read_expression(parser *in, cli_value *value)
 {
-    if (in->nesting == MAX_NESTING) {
-        cli_fail("an expression has at most %d levels of nesting", MAX_NESTING);
-        return false;
-    }
+    if (in->nesting == MAX_NESTING)
+        return bench_fail("an expression has at most %d levels of nesting", MAX_NESTING);
     bool ok;
     in->nesting++;
     if (peek(in) == 'S' && in->next[1] == 'w') {

@@ -1,5 +1,5 @@
 /* Pictures of a grid of offsets: in text, and in SVG. */
-#include "cli/layout.h"
+#include "cli/layout/calculator.h"
 
 #include <inttypes.h>
 #include <math.h>
