@@ -1,145 +1,172 @@
 #include "bench/csv.h"
 
-#include <errno.h>
-#include <iconv.h>
-#include <stdlib.h>
-#include <string.h>
+#include "core/text.h"
 
+#include <stdlib.h>
+
+/* The last is no formula's start, but a comment's. */
 static const char formula_starts[] = "=+-@#";
+static const char digits[] = "0123456789";
 
 static bool is_one_of(char c, const char *set)
 {
     return c != '\0' && strchr(set, c);
 }
 
-/* Replaces the text, which starts with a byte-order mark, with its UTF-8 form. */
-static bool convert_utf16(char **text, size_t *size)
+static bool is_utf8(const char *text)
 {
-    size_t unread = *size, room = *size * 2;
-    char *converted = bench_allocate(room + 1, 1), *in = *text, *out = converted;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    const bool opened = (intptr_t)converter != -1;
-    const bool ok = converted && opened && iconv(converter, &in, &unread, &out, &room) != (size_t)-1;
+    for (size_t length; *text; text += length)
+        if (!(length = gemmux_character_length(text)))
+            return false;
+    return true;
+}
 
-    if (opened)
-        iconv_close(converter);
-    *size = (size_t)(out - converted);
-    free(*text);
-    *text = converted;
-    return ok;
+/* Excel's plain "CSV" has this encoding in the Americas and western Europe. */
+static char *from_windows_1252(const char *text)
+{
+    static const uint16_t unlike_latin1[] = u"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
+    char *utf8 = bench_allocate(3 * strlen(text) + 1, 1), *end = utf8;
+
+    for (const unsigned char *at = (const unsigned char *)text; utf8 && *at; at++)
+        end += gemmux_character_put(end, *at >= 0x80 && *at < 0xA0 ? unlike_latin1[*at - 0x80] : *at);
+    return utf8;
 }
 
 char *bench_csv_load(const char *path)
 {
-    FILE *file = fopen(path, "rb");
-    char *text = file ? calloc(BENCH_CSV_MAX_BYTES + 2, 1) : NULL; /* pages that stay untouched cost nothing */
-    size_t size = text ? fread(text, 1, BENCH_CSV_MAX_BYTES + 1, file) : 0;
-    const char *fault = NULL;
+    char *text = NULL, fault[GEMMUX_TEXT_FAULT_SIZE];
 
-    if (!text || ferror(file))
-        fault = strerror(errno);
-    else if (size > BENCH_CSV_MAX_BYTES)
-        fault = "it is larger than 64 MiB";
-    else if ((!memcmp(text, "\xFF\xFE", 2) || !memcmp(text, "\xFE\xFF", 2)) && !convert_utf16(&text, &size))
-        fault = "it is not valid UTF-16";
-    else if (memchr(text, '\0', size))
-        fault = "it is not text; save it as CSV";
-    else if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
-        memmove(text, text + 3, size - 2);
-    if (file)
-        fclose(file);
-    if (!fault)
+    if (gemmux_text_load(path, BENCH_CSV_MAX_MIB, &text, fault) != GEMMUX_OK)
+        bench_fail("cannot read %s: %s", path, fault);
+    if (!text || is_utf8(text))
         return text;
+    char *converted = from_windows_1252(text);
     free(text);
-    bench_fail("cannot read %s: %s", path, fault);
-    return NULL;
+    return converted;
 }
 
-/* Reads one cell, and stops at the delimiter or the line's end. False if a quote is never closed. */
-static bool read_cell(bench_csv_cursor *cursor, char delimiter, char *cell)
+/* Copies a cell to *end, and stops at the delimiter, the line's end, or the limit of the record that began at
+ * `start`. False if a quote is still open. */
+static bool copy_cell(bench_csv_cursor *cursor, const char *start, char **end)
 {
     const char *next = cursor->next;
-    size_t length = 0;
 
-    while (*next != delimiter && is_one_of(*next, " \t"))
+    while (*next != cursor->delimiter && is_one_of(*next, " \t") && next - start < BENCH_CSV_MAX_RECORD_SIZE)
         next++;
     bool quoted = *next == '"';
-    next += quoted;
-    next += next[0] == '\'' && is_one_of(next[1], formula_starts); /* as bench_csv_write puts it */
-    for (; *next && (quoted || (*next != delimiter && !is_one_of(*next, "\r\n"))); next++) {
+    for (next += quoted; *next && next - start < BENCH_CSV_MAX_RECORD_SIZE; next++) {
+        if (!quoted && (*next == cursor->delimiter || *next == '\r' || *next == '\n'))
+            break;
         if (quoted && *next == '"' && next[1] != '"') {
             quoted = false;
             continue;
         }
         next += quoted && *next == '"';
-        cursor->line += *next == '\n';
-        if (length < BENCH_CSV_CELL_SIZE - 1)
-            cell[length++] = (char)((unsigned char)*next < ' ' ? ' ' : *next);
+        cursor->line += *next == '\n' || (*next == '\r' && next[1] != '\n');
+        *(*end)++ = *next;
     }
-    while (length > 0 && cell[length - 1] == ' ')
-        length--;
-    cell[length] = '\0';
+    *(*end)++ = '\0';
     cursor->next = next;
     return !quoted;
 }
 
-void bench_csv_read(bench_csv_cursor *cursor, char delimiter, bench_csv_record *record)
+static const char *tidy(char *cell)
 {
-    record->count = 0;
-    record->fault = NULL;
-    if (*cursor->next == '#')
-        cursor->next += strcspn(cursor->next, "\r\n");
-    for (int i = 0;; i++, cursor->next++) {
-        char spare[BENCH_CSV_CELL_SIZE];
-        char *cell = i < BENCH_CSV_MAX_CELLS ? record->cells[i] : spare;
-
-        if (!read_cell(cursor, delimiter, cell))
-            record->fault = "a quote is never closed";
-        if (*cell && cell == spare)
-            record->fault = "there are more than 256 columns";
-        else if (*cell)
-            record->count = i + 1;
-        if (*cursor->next != delimiter)
-            break;
+    for (char *at = cell; *at;) {
+        const size_t length = gemmux_printable_length(at);
+        if (length == 0)
+            *at++ = ' ';
+        at += length;
     }
+    cell = gemmux_trim(cell);
+    return cell + (cell[0] == '\'' && is_one_of(cell[1], formula_starts)); /* as bench_csv_write puts it */
+}
+
+static void skip_line_end(bench_csv_cursor *cursor)
+{
     cursor->next += *cursor->next == '\r';
     cursor->next += *cursor->next == '\n';
     cursor->line++;
 }
 
+void bench_csv_read(bench_csv_cursor *cursor, bench_csv_record *record)
+{
+    const char *start = cursor->next;
+    char *end = record->text;
+
+    record->count = 0;
+    record->fault = NULL;
+    for (int i = 0;; i++, cursor->next++) {
+        char *copy = end;
+        if (!copy_cell(cursor, start, &end))
+            record->fault = "a quote is never closed";
+        else if (cursor->next - start >= BENCH_CSV_MAX_RECORD_SIZE)
+            record->fault = "the row is longer than the limit of 64 KiB";
+        const char *cell = tidy(copy);
+        if (i < BENCH_CSV_MAX_CELLS) {
+            record->cells[i] = cell;
+            record->count = *cell ? i + 1 : record->count;
+        } else if (*cell) {
+            record->fault = "there are more than 256 columns";
+        }
+        if (record->fault || *cursor->next != cursor->delimiter)
+            break;
+    }
+    skip_line_end(cursor);
+}
+
+void bench_csv_skip_line(bench_csv_cursor *cursor)
+{
+    cursor->next += strcspn(cursor->next, "\r\n");
+    skip_line_end(cursor);
+}
+
 /* The length of the thousands separator at `text`, or 0. */
 static size_t separator_length(const char *text)
 {
-    static const char *const separators[] = { ",", ".", " ", "_", "'", "\u00A0", "\u202F", "\u2019" };
+    static const char apostrophe[] = "\u2019";
 
-    for (size_t i = 0; i < sizeof separators / sizeof *separators; i++)
-        if (strncmp(text, separators[i], strlen(separators[i])) == 0)
-            return strlen(separators[i]);
-    return 0;
+    if (gemmux_starts_with(text, apostrophe))
+        return strlen(apostrophe);
+    return is_one_of(*text, ",._'") ? 1 : gemmux_space_length(text);
 }
 
-bool bench_csv_count(const char *cell, int64_t *count)
+/* Groups have three digits, but in India only the last one. All have the same separator. */
+static const char *end_of_groups(const char *first_separator)
 {
-    static const char digits[] = "0123456789";
-    size_t group = strspn(cell, digits);
-    const char *next = cell, *after = cell + group;
+    const size_t length = separator_length(first_separator);
+    const char *end = first_separator;
 
-    /* "4.000" is 4 or 4000, by the country. "4.096" can only be a whole number one way. */
-    if (group == 0 || (group <= 3 && strcmp(after, ".000") == 0))
-        return false;
-    *count = 0;
-    for (bool grouped = group <= 3 && *cell != '0';; group = 3) {
-        for (; group > 0; group--)
-            if (__builtin_mul_overflow(*count, 10, count) || __builtin_add_overflow(*count, *next++ - '0', count))
-                return false;
-        const size_t separator = separator_length(next);
-        if (!grouped || separator == 0 || strspn(next + separator, digits) != 3)
+    for (const char *at = end; length > 0 && strncmp(at, first_separator, length) == 0;) {
+        const size_t group = strspn(at + length, digits);
+        if (group != 2 && group != 3)
             break;
-        next += separator;
+        at += length + group;
+        end = group == 3 ? at : end;
     }
-    if (is_one_of(*next, ".,") && next[1] == '0')
-        next += 1 + strspn(next + 1, "0");
-    return *next == '\0';
+    return end;
+}
+
+bool bench_csv_count(const char *cell, char delimiter, int64_t *count)
+{
+    const size_t lead = strspn(cell, digits);
+    const char *after = cell + lead, *end = lead <= 3 && *cell != '0' ? end_of_groups(after) : after;
+    const bool has_mark = is_one_of(*end, ".,") && end[1] == '0' && (end == after || *end != *after);
+
+    if (lead == 0 || end[has_mark ? 1 + strspn(end + 1, "0") : 0] != '\0')
+        return bench_fail("is not a whole number in digits");
+    /* "4.096" is whole in only one reading. Semicolons hint at a decimal comma, but do not prove one. */
+    if (end != after && (strcmp(after, ".000") == 0 || (delimiter == ';' && strcmp(after, ",000") == 0)))
+        return bench_fail("is %.*s or %.*s000, by the country; write it as one of those", (int)lead, cell, (int)lead,
+                          cell);
+    if (delimiter == ',' && lead == 3 && *cell == '0')
+        return bench_fail("looks like the rest of a number with a comma in it; put that in quotes");
+    *count = 0;
+    for (const char *at = cell; at < end; at++)
+        if (is_one_of(*at, digits) &&
+            (__builtin_mul_overflow(*count, 10, count) || __builtin_add_overflow(*count, *at - '0', count)))
+            return bench_fail("is too large");
+    return true;
 }
 
 void bench_csv_write(FILE *file, const char *text)

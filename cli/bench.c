@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/workload.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -283,7 +284,7 @@ int cli_bench(int argc, char **argv)
         return cli_bad_usage("--vary: no kernel has a param called \"%s\"", unknown);
     if (s.output && !cli_output_is_possible(s.output))
         return CLI_FAILED;
-    if (!bench_workload_load(argv[0], &s.workload))
+    if (!cli_workload_load(argv[0], &s.workload))
         return cli_fail("%s", bench_error());
     keep_rows(&s.workload, groups, names);
     device = bench_workload_settle_device(&s.workload, device);

@@ -6,6 +6,8 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/workload.h"
+#include "core/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -117,10 +119,13 @@ static bool is_valid_config(const char *path)
 /* *text is for the caller to free, and NULL if there are no rules to merge with. */
 static bool read_existing(const char *path, char **text)
 {
+    char fault[GEMMUX_TEXT_FAULT_SIZE];
+
     *text = NULL;
     if (!holds_rules(path))
         return true;
-    if (is_valid_config(path) && (*text = bench_csv_load(path)) &&
+    if (is_valid_config(path) &&
+        (gemmux_text_load(path, BENCH_CSV_MAX_MIB, text, fault) == GEMMUX_OK || bench_fail("%s", fault)) &&
         (bench_rules_find_list(*text) || bench_fail("its \"rules\" is not a list in brackets")))
         return true;
     cli_fail("cannot add to %s: %s", path, bench_error());
@@ -181,7 +186,7 @@ static bool load_workloads(int count, char **paths, bench_workload *workload)
 {
     for (int i = 0; i < count; i++) {
         bench_workload next;
-        if (!bench_workload_load(paths[i], &next) || !bench_workload_join(workload, &next))
+        if (!cli_workload_load(paths[i], &next) || !bench_workload_join(workload, &next))
             return false;
     }
     return true;

@@ -1,13 +1,7 @@
 /* Which kernels a pattern selects. */
-#include <gemmux/inspect.h>
-#include <stdbool.h>
-#include <string.h>
+#include "core/text.h"
 
-/* Unlike tolower, the same in every locale. */
-static int folded(char letter)
-{
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
+#include <gemmux/inspect.h>
 
 /* On a mismatch only the latest star need take one more character, so the time is at most quadratic. */
 static bool glob_matches(const char *pattern, const char *text)
@@ -19,7 +13,7 @@ static bool glob_matches(const char *pattern, const char *text)
                 return true;
             after_star = ++pattern;
             star_end = text;
-        } else if (*pattern == *text || *pattern == '?' || folded(*pattern) == folded(*text)) {
+        } else if (*pattern == *text || *pattern == '?' || gemmux_lower(*pattern) == gemmux_lower(*text)) {
             pattern++;
             text++;
         } else if (after_star) {

@@ -1,6 +1,5 @@
 /* The names of the data types. */
-#include <gemmux/base.h>
-#include <strings.h>
+#include "core/text.h"
 
 enum { SPELLINGS = 5 };
 
@@ -32,9 +31,12 @@ const char *gemmux_type_name(gemmux_type type)
 
 gemmux_type gemmux_type_parse(const char *name)
 {
+    static const char *const modules[] = { "torch.", "numpy.", "np." };
+    for (size_t i = 0; name && i < sizeof modules / sizeof *modules; i++)
+        name += gemmux_starts_with(name, modules[i]) ? strlen(modules[i]) : 0;
     for (gemmux_type type = 0; name && type < TYPE_END; type++)
         for (int i = 0; i < SPELLINGS && names[type][i]; i++)
-            if (strcasecmp(name, names[type][i]) == 0)
+            if (gemmux_same_name(name, names[type][i]))
                 return type;
     return GEMMUX_NO_TYPE;
 }

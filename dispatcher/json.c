@@ -36,19 +36,17 @@ static cJSON *parse_with_cjson(const char *text, const char **stop)
     return tree;
 }
 
-/* Makes no-break spaces plain, and drops the spaces at both ends. */
+/* A pasted name may have a no-break space in it. */
 static const char *trim(char *text)
 {
-    size_t length = 0;
+    char *end = text;
     for (const char *at = text; *at; at++) {
         const bool no_break = at[0] == '\xC2' && at[1] == '\xA0';
         at += no_break;
-        text[length++] = (char)(no_break ? ' ' : *at);
+        *end++ = (char)(no_break ? ' ' : *at);
     }
-    while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t'))
-        length--;
-    text[length] = '\0';
-    return text + strspn(text, " \t");
+    *end = '\0';
+    return gemmux_trim(text);
 }
 
 static gemmux_json_kind kind_of(const cJSON *node)
@@ -115,11 +113,12 @@ done:
 
 gemmux_status gemmux_json_load(const char *path, gemmux_json_document *document)
 {
-    char *text;
+    char *text, fault[GEMMUX_TEXT_FAULT_SIZE];
     *document = (gemmux_json_document){ 0 };
-    gemmux_status status = gemmux_json_read_text(path, &text);
-    if (status == GEMMUX_OK)
-        status = parse_in_place(path, text, document);
+    gemmux_status status = gemmux_text_load(path, GEMMUX_JSON_MAX_MIB, &text, fault);
+    if (status != GEMMUX_OK)
+        return gemmux_fail(status, "%s: %s", path, fault);
+    status = parse_in_place(path, text, document);
     free(text);
     return status;
 }
@@ -148,9 +147,7 @@ gemmux_status gemmux_json_fail(const gemmux_json *value, const char *format, ...
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    for (char *at = cause; *at; at++) /* quoted text must neither break the line nor steer a terminal */
-        if ((unsigned char)*at < ' ')
-            *at = '?';
+    gemmux_make_printable(cause);
     return gemmux_fail(GEMMUX_ERROR_CONFIG, "%s:%d: %s", value->source, value->line, cause);
 }
 
@@ -182,25 +179,10 @@ gemmux_status gemmux_json_expected(const gemmux_json *value, const char *expecte
     return gemmux_json_fail(value, "\"%.100s\" has %s, but needs %s", value->key, describe(value, phrase), expected);
 }
 
-static int fold(char letter)
-{
-    if (letter == '-' || letter == ' ')
-        return '_';
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
-bool gemmux_json_same_name(const char *one, const char *other)
-{
-    for (; fold(*one) == fold(*other); one++, other++)
-        if (*one == '\0')
-            return true;
-    return false;
-}
-
 const gemmux_json *gemmux_json_peek(const gemmux_json *object, const char *key)
 {
     const gemmux_json *member = object->kind == GEMMUX_JSON_OBJECT ? object->first : NULL;
-    while (member && !gemmux_json_same_name(member->key, key))
+    while (member && !gemmux_same_name(member->key, key))
         member = member->next;
     return member;
 }
@@ -234,7 +216,7 @@ gemmux_status gemmux_json_members(const gemmux_json *object, const char *const *
         return gemmux_json_expected(object, "an object, { ... }");
     for (const gemmux_json *member = object->first; member; member = member->next) {
         size_t i = 0;
-        while (i < count && !gemmux_json_same_name(member->key, keys[i]))
+        while (i < count && !gemmux_same_name(member->key, keys[i]))
             i++;
         if (i == count)
             return refuse_key(member, keys, count);

@@ -64,9 +64,6 @@ gemmux_status gemmux_json_integer(const gemmux_json *value, int64_t min, int64_t
 
 #define GEMMUX_JSON_MAX_INTEGER ((INT64_C(1) << 53) - 1)
 
-/* Whether two keys or names are the same in any letter case, whatever the locale, with '-' or ' ' taken for '_'. */
-bool gemmux_json_same_name(const char *one, const char *other);
-
 /* Where a list is allowed, a single value stands for a list of itself. These walk either. */
 static inline size_t gemmux_json_item_count(const gemmux_json *value)
 {

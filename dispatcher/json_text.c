@@ -2,9 +2,9 @@
 #include "dispatcher/json_text.h"
 
 #include "core/error.h"
+#include "core/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct scanner {
     const char *source;
@@ -30,11 +30,6 @@ int gemmux_json_line_at(const char *text, const char *position)
     return line;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static gemmux_status refuse(const scanner *scan, const char *cause)
 {
     return gemmux_fail(GEMMUX_ERROR_CONFIG, "%s:%d: %s", scan->source, scan->line, cause);
@@ -50,39 +45,27 @@ static void blank(scanner *scan, size_t length)
     }
 }
 
-/* The bytes of the white space or comment at `at`, or 0. Pasted text brings no-break spaces and byte order marks. */
+/* The bytes of the white space or comment at `at`, or 0. */
 static size_t filler_length(const char *at)
 {
-    if (*at == ' ' || *at == '\t' || *at == '\r' || *at == '\n')
-        return strspn(at, " \t\r\n");
-    if (*at == '#' || starts_with(at, "//"))
+    if (gemmux_space_length(at) > 0)
+        return gemmux_space_length(at);
+    if (*at == '#' || gemmux_starts_with(at, "//"))
         return strcspn(at, "\r\n");
-    if (starts_with(at, "/*")) {
+    if (gemmux_starts_with(at, "/*")) {
         const char *end = strstr(at + 2, "*/");
         return end ? (size_t)(end + 2 - at) : 0;
     }
-    if (starts_with(at, "\xC2\xA0"))
-        return 2;
-    return starts_with(at, "\xEF\xBB\xBF") ? 3 : 0;
+    return 0;
 }
 
-/* The bytes of the character at `at`, or 0 if they are not UTF-8. */
-static size_t character_length(const char *at)
+/* The code of the escape \uXXXX at `at`, or 0. */
+static unsigned long escaped_code(const char *at)
 {
-    static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
-    const unsigned char lead = (unsigned char)*at;
-    if (lead < 0x80)
-        return 1;
-    if (lead < 0xC0 || lead >= 0xF8)
-        return 0;
-    const size_t length = (size_t)2 + (lead >= 0xE0) + (lead >= 0xF0);
-    uint32_t code = lead & (0x7Fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (at[i] & 0x3Fu);
-    }
-    return code >= least[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
+    char hex[5] = "";
+    if (gemmux_starts_with(at, "\\u"))
+        memcpy(hex, at + 2, strnlen(at + 2, 4));
+    return strspn(hex, "0123456789abcdefABCDEF") == 4 ? strtoul(hex, NULL, 16) : 0;
 }
 
 /* The bytes of the escape at `at`, or 0 for a bad one, at some of which cJSON would end the string in silence. */
@@ -90,7 +73,10 @@ static size_t escape_length(const char *at)
 {
     if (at[1] != 'u')
         return at[1] && strchr("\"\\/bfnrt", at[1]) ? 2 : 0;
-    return strspn(at + 2, "0123456789abcdefABCDEF") >= 4 && !starts_with(at + 2, "0000") ? 6 : 0;
+    const unsigned long code = escaped_code(at);
+    if (code < 0xD800 || code > 0xDFFF)
+        return code ? 6 : 0;
+    return code < 0xDC00 && escaped_code(at + 6) >> 10 == 0xDC00 >> 10 ? 12 : 0;
 }
 
 static gemmux_status scan_string(scanner *scan)
@@ -99,7 +85,7 @@ static gemmux_status scan_string(scanner *scan)
         if (*scan->at == '\0' || *scan->at == '\r' || *scan->at == '\n')
             return refuse(scan, "a string has no closing quote");
         const bool is_escape = *scan->at == '\\';
-        const size_t length = is_escape ? escape_length(scan->at) : character_length(scan->at);
+        const size_t length = is_escape ? escape_length(scan->at) : gemmux_character_length(scan->at);
         if (length == 0)
             return refuse(scan, is_escape ? "a string has a bad escape; write a backslash as \\\\"
                                           : "a string is not valid UTF-8; save the file as UTF-8");
@@ -111,7 +97,7 @@ static gemmux_status scan_string(scanner *scan)
 
 static bool is_word(const char *at, size_t length, const char *word)
 {
-    return length == strlen(word) && starts_with(at, word);
+    return length == strlen(word) && gemmux_starts_with(at, word);
 }
 
 /* A number, true, false or null. */
@@ -119,10 +105,12 @@ static gemmux_status scan_word(scanner *scan)
 {
     enum { QUOTED_LENGTH = 40 };
     const char *word = scan->at;
-    const size_t length = strcspn(word, " \t\r\n,:[]{}\"/#\xC2");
-    if (*word == '\'' || starts_with(word, "\xE2\x80"))
+    size_t length = 0;
+    while (word[length] > ' ' && word[length] <= '~' && !strchr(",:[]{}\"/#", word[length]))
+        length++;
+    if (*word == '\'' || gemmux_starts_with(word, "\xE2\x80"))
         return refuse(scan, "strings need straight double quotes: \"");
-    if (length == 0 || (unsigned char)*word < ' ' || (unsigned char)*word >= 0x7F)
+    if (length == 0)
         return refuse(scan, "not valid JSON: a stray character");
 
     const bool is_number = strchr("-0123456789", *word) && strspn(word, "-+.eE0123456789") == length;
@@ -197,7 +185,7 @@ gemmux_status gemmux_json_clean(const char *source, char *text, gemmux_json_line
         const size_t filler = filler_length(scan.at);
         if (filler > 0)
             blank(&scan, filler);
-        else if (starts_with(scan.at, "/*"))
+        else if (gemmux_starts_with(scan.at, "/*"))
             status = refuse(&scan, "a comment has no closing */");
         else
             status = strchr(",:]}", *scan.at) ? scan_punctuation(&scan) : scan_value(&scan);

@@ -12,9 +12,6 @@ typedef struct gemmux_json_lines {
     size_t count, capacity;
 } gemmux_json_lines;
 
-/* Reads UTF-8 or UTF-16 as a UTF-8 string. The caller frees *text, after a failure too. */
-gemmux_status gemmux_json_read_text(const char *path, char **text);
-
 /* Overwrites comments and trailing commas with spaces, and refuses what cJSON would misread or not explain.
  * The caller frees lines->line, after a failure too. */
 gemmux_status gemmux_json_clean(const char *source, char *text, gemmux_json_lines *lines);

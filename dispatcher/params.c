@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 typedef struct setting {
     char name[128];
@@ -43,7 +42,7 @@ gemmux_status gemmux_params_check(const char *text)
 static int index_of(const gemmux_kernel *kernel, const char *name)
 {
     for (int i = 0; kernel->params && kernel->params[i]; i++)
-        if (strcasecmp(kernel->params[i]->name, name) == 0)
+        if (gemmux_same_name(kernel->params[i]->name, name))
             return i;
     return -1;
 }

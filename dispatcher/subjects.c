@@ -45,7 +45,7 @@ const char *gemmux_subject_value_name(gemmux_subject subject, int64_t value)
 
 static gemmux_status read_name(gemmux_subject subject, const gemmux_json *json, int64_t *value)
 {
-    const bool means_cuda = subject == GEMMUX_SUBJECT_DEVICE && gemmux_json_same_name(json->text, "gpu");
+    const bool means_cuda = subject == GEMMUX_SUBJECT_DEVICE && gemmux_same_name(json->text, "gpu");
     const gemmux_type type = is_type(subject) ? gemmux_type_parse(json->text) : GEMMUX_NO_TYPE;
     if (means_cuda || type != GEMMUX_NO_TYPE) {
         *value = means_cuda ? GEMMUX_DEVICE_CUDA : type;
@@ -55,7 +55,7 @@ static gemmux_status read_name(gemmux_subject subject, const gemmux_json *json, 
     const int64_t first = gemmux_subject_value_name(subject, 0) ? 0 : 1;
     const char *name;
     for (*value = first; (name = gemmux_subject_value_name(subject, *value)); ++*value)
-        if (gemmux_json_same_name(json->text, name))
+        if (gemmux_same_name(json->text, name))
             return GEMMUX_OK;
 
     char list[256] = "one of:";

@@ -4,13 +4,14 @@
 #include "core/text.h"
 #include "dispatcher/subjects.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+enum { GPU_NAME_SIZE = sizeof((gemmux_device *)0)->name, MOST_TERM_PAIRS = 4096 };
 
 /* A single value is a range of one. */
 typedef struct term {
@@ -50,7 +51,7 @@ static gemmux_status read_term(gemmux_subject subject, const gemmux_json *json, 
 {
     *result = (term){ .min = 0, .max = INT64_MAX, .multiple_of = 1 };
     if (subject == GEMMUX_SUBJECT_GPU) {
-        if (!*json->text)
+        if (!*json->text || strlen(json->text) >= GPU_NAME_SIZE)
             return gemmux_json_expected(json, "a GPU's name, or words from it such as \"H100\"");
         result->gpu = strdup(json->text);
         return result->gpu ? GEMMUX_OK : gemmux_json_no_memory(json->source);
@@ -104,27 +105,43 @@ void gemmux_when_destroy(gemmux_condition *when)
     }
 }
 
+static bool is_in_word(char letter)
+{
+    return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
+}
+
 static bool is_word_edge(const char *name, size_t at)
 {
-    return at == 0 || !isalnum((unsigned char)name[at - 1]) || !isalnum((unsigned char)name[at]);
+    return at == 0 || !is_in_word(name[at - 1]) || !is_in_word(name[at]);
+}
+
+/* The C library's own ways of ignoring case depend on the locale. Returns the length. */
+static size_t copy_in_lower_case(const char *text, char copy[GPU_NAME_SIZE])
+{
+    size_t length = 0;
+    for (; text[length] && length < GPU_NAME_SIZE - 1; length++)
+        copy[length] = gemmux_lower(text[length]);
+    copy[length] = '\0';
+    return length;
 }
 
 /* Whether the pattern matches a run of whole words: "A100" is in "NVIDIA A100-SXM4-80GB", but "A10" is not. */
-static bool gpu_is_named(const gemmux_device *device, const char *pattern)
+static bool gpu_is_named(const gemmux_device *device, const char *given)
 {
-    char words[sizeof device->name];
-    const size_t length = strnlen(device->name, sizeof device->name - 1);
-    if (!strpbrk(pattern, "*?[") && !strcasestr(device->name, pattern))
-        return false;
-    if (strcasecmp(device->name, pattern) == 0) /* as in each of the thousands of rules that tuning may write */
+    char name[GPU_NAME_SIZE], pattern[GPU_NAME_SIZE], words[GPU_NAME_SIZE];
+    if (strcmp(device->name, given) == 0) /* as in each of the thousands of rules that tuning may write */
         return true;
+    const size_t length = copy_in_lower_case(device->name, name);
+    copy_in_lower_case(given, pattern);
+    if (!strpbrk(pattern, "*?[") && !strstr(name, pattern))
+        return false;
     for (size_t start = 0; start < length; start++) {
-        for (size_t end = start + 1; end <= length && is_word_edge(device->name, start); end++) {
-            if (!is_word_edge(device->name, end))
+        for (size_t end = start + 1; end <= length && is_word_edge(name, start); end++) {
+            if (!is_word_edge(name, end))
                 continue;
-            memcpy(words, device->name + start, end - start);
+            memcpy(words, name + start, end - start);
             words[end - start] = '\0';
-            if (fnmatch(pattern, words, FNM_CASEFOLD | FNM_NOESCAPE) == 0)
+            if (fnmatch(pattern, words, FNM_NOESCAPE) == 0)
                 return true;
         }
     }
@@ -249,7 +266,7 @@ bool gemmux_when_covers(const gemmux_condition *wide, const gemmux_condition *na
             continue;
         while (narrow && narrow->subject < wide->subject)
             narrow = narrow->next;
-        if (!narrow || narrow->subject != wide->subject)
+        if (!narrow || narrow->subject != wide->subject || narrow->count * wide->count > MOST_TERM_PAIRS)
             return false;
         for (size_t i = 0; i < narrow->count; i++)
             if (!holds_term(wide, &narrow->terms[i]))

@@ -15,7 +15,7 @@ bool gemmux_when_tests(const gemmux_condition *when, gemmux_subject subject);
 bool gemmux_when_allows(const gemmux_condition *when, gemmux_subject subject, int64_t min, int64_t max);
 
 /* True only if `wide` holds wherever `narrow` does, `device` aside. It does not add up several of wide's ranges to
- * cover one. */
+ * cover one, or compare two very long lists. */
 bool gemmux_when_covers(const gemmux_condition *wide, const gemmux_condition *narrow);
 
 #endif

@@ -27,7 +27,7 @@ void bench_results_write_setting(const bench_stage *stage, const char *commit, F
 
 void bench_results_write_header(const bench_workload *workload, bool race, FILE *file)
 {
-    bench_workload_write_header(workload, file);
+    bench_columns_write(workload->columns, file);
     fputs(race ? "kernel,params,us,peer_us,estimate_us,ratio\n" : "kernel,us,peer_us,lt_best_us,ratio\n", file);
 }
 
@@ -37,7 +37,7 @@ void bench_results_write_row(const bench_workload *workload, const bench_row *ro
     const double figures[] = { timing->us, timing->peer_us, race ? timing->estimate_us : timing->lt_best_us,
                                bench_timing_ratio(timing) };
 
-    bench_workload_write_row(workload, row, file);
+    bench_row_write(row, workload->columns, file);
     bench_csv_write(file, timing->kernel);
     if (race) {
         fputc(',', file);

@@ -146,7 +146,10 @@ static bool read_header(FILE *file, cli_array *array, bool *swapped)
         return bench_fail("its header has %zu bytes, more than the limit of %d", size, MAX_HEADER_SIZE);
 
     char *header = bench_allocate(size + 1, 1);
-    const bool ok = header && read_header_part(file, header, size) && parse_header(header, array, swapped);
+    bool ok = header && read_header_part(file, header, size);
+    if (ok && size > 0 && header[size - 1] == '\r')
+        ok = bench_fail("its line ends were changed as if it were text, which has damaged its elements");
+    ok = ok && parse_header(header, array, swapped);
     free(header);
     return ok;
 }

@@ -14,7 +14,7 @@ static const char *rewritten(const char *path)
     ck_assert_msg(bench_workload_load(path, &workload), "%s", bench_error());
     FILE *file = open_memstream(&text, &size);
     for (size_t i = 0; i < workload.count; i++)
-        bench_workload_write_row(&workload, &workload.rows[i], file);
+        bench_row_write(&workload.rows[i], workload.columns, file);
     fclose(file);
     bench_workload_destroy(&workload);
     const char *kept = test_format("%s", text);
@@ -22,7 +22,8 @@ static const char *rewritten(const char *path)
     return kept;
 }
 
-#define PLAIN ",,f32,f32,default,NN,4096,16,1000000,1,none,"
+#define NO_LABELS ",f32,f32,default,NN,4096,16,1000000,1,none,"
+#define PLAIN "," NO_LABELS
 
 static const struct {
     const char *name, *file, *rows;
@@ -38,6 +39,21 @@ static const struct {
     { "order and case", " K , N,M,Trans,IN\n1000000,16,4096,nn,Float32\n", PLAIN },
     { "extra columns", "m,note,n,k,us\n4096,\"two\nlines\",16,1000000,3.5\n", PLAIN },
     { "title and empty rows", "My \"shapes, v2\n\n# gpu: x\nm,n,k,,\n,,\n\n4096,16,1000000,,\n#1,2,3\n", PLAIN },
+    { "Excel's sep line", "sep=;\r\nm;n;k\r\n4096;16;1000000\r\n", PLAIN },
+    { "any delimiter that it names", "\xEF\xBB\xBFsep=|\nm|n|k\n4,096|16|1000000\n", PLAIN },
+    { "decimals after separators", "m\tn\tk\n4,096.000\t16,00\t1.000.000,0\n", PLAIN },
+    { "Indian and thin separators", "m;n;k\n4\u2009096;16;10,00,000\n", PLAIN },
+    { "Windows-1252", "name;m;n;k\ncaf\xE9 \x80\x9F;4\222096;16;1\240000\240000\n",
+      ",caf\u00E9 \u20AC\u0178" NO_LABELS },
+    { "pasted spaces", "m\u00A0,\u200Bn,k\n4096\u00A0,\" 16\",1000000\n\x1A", PLAIN },
+    { "a first column called #", "#,m,n,k\n1,4096,16,1000000\n", PLAIN },
+    { "a header as NumPy writes it", "# m,n,k\n4096,16,1000000\n", PLAIN },
+    { "an old header in a comment", "# k,n,m\nm,n,k\n4096,16,1000000\n", PLAIN },
+    { "a title like a header", "Sizes, M, N\nm;n;k\n4096;16;1000000\n", PLAIN },
+    { "two files joined", "m,n,k\n4096,16,1000000\n\xEF\xBB\xBFk;m;n\n1000000;4096;16\n", PLAIN PLAIN },
+    { "other spellings", "m,n,k,In,Math,Epilogue,Device,Stride A\n1,2,3,torch.bfloat16,Fast Accum,bias-relu,GPU,9\n",
+      ",,bf16,bf16,fast_accum,NN,1,2,3,1,bias_relu,cuda,9," },
+    { "all of beta's digits", "m,n,k,beta\n4096,16,1000000,0.30000000000000004\n", PLAIN "0.30000000000000004," },
     { "empty cells", "in,batch,m,n,k,epilogue\n,,4096,16,1000000\n", PLAIN },
     { "all labels", "group,name,in,out,math,trans,m,n,k,batch,epilogue\ng,x,half,f32,TF32,tc,1,2,3,4,Bias_GELU\n",
       "g,x,f16,f32,tf32,TC,1,2,3,4,bias_gelu," },
@@ -46,6 +62,8 @@ static const struct {
     { "a copy", "op,m,n\ncopy,4,5\n", ",,f32,f32,default,NN,4,5,5,1,none,copy," },
     { "names stay text", "group,name,m,n,k\n=1+1,\"a,\"\"b\"\"\",1,1,1\n",
       "'=1+1,\"a,\"\"b\"\"\",f32,f32,default,NN,1,1,1,1,none," },
+    { "behind white space too", "group,name,m,n,k\n\"\t=1\",\" @a\x1B[0m\",4096,16,1000000\n",
+      "'=1,'@a [0m" NO_LABELS },
     { "and are read back", "group,m,n,k\n'=1+1,1,1,1\n", "'=1+1,,f32,f32,default,NN,1,1,1,1,none," },
 };
 
@@ -56,14 +74,14 @@ START_TEST(a_file_gives_the_clean_files_rows)
 }
 END_TEST
 
-START_TEST(utf16_is_read_in_both_byte_orders)
-{
-    static const char text[] = "m\tn\tk\r\n4096\t16\t1000000\r\n";
-    unsigned char bytes[2 * sizeof text] = { _i ? 0xFE : 0xFF, _i ? 0xFF : 0xFE };
+static const char *const encodings[] = { "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE" };
 
-    for (size_t i = 0; text[i]; i++)
-        bytes[2 + 2 * i + _i] = (unsigned char)text[i];
-    ck_assert_str_eq(rewritten(test_write_bytes("w.csv", bytes, sizeof bytes)), PLAIN);
+START_TEST(wide_encodings_are_read_with_and_without_a_mark)
+{
+    static const char text[] = "\uFEFFname\tm\tn\tk\r\n\U0001F680\t4096\t16\t1000000\r\n";
+
+    ck_assert_str_eq(rewritten(test_write_encoded("w.txt", encodings[_i], text)), ",\U0001F680" NO_LABELS);
+    ck_assert_str_eq(rewritten(test_write_encoded("w.txt", encodings[_i], text + 3)), ",\U0001F680" NO_LABELS);
 }
 END_TEST
 
@@ -73,15 +91,21 @@ static const struct {
     { "", "w.csv: no header" },
     { "rows,cols\n1,2\n", "no header" },
     { "m,n,k\n\n", "no rows" },
-    { "m,n,k,M\n1,2,3,4\n", "w.csv:1: the column m appears twice" },
+    { "m,n,k,M\n1,2,3,4\n", "w.csv:1: the column M appears twice" },
     { "m,n\n1,2\n", "w.csv:2: k is missing" },
     { "m,n,k\n\n1,0,3\n", "w.csv:3: n is 0" },
     { "m,n,k\n-1,2,3\n", "m is \"-1\"" },
     { "m,n,k\n1.5,2,3\n", "m is \"1.5\"" },
-    { "m;n;k\n4.000;2;3\n", "m is \"4.000\"" },
+    { "m;n;k\n4.000;2;3\n", "m is \"4.000\", which is 4 or 4000, by the country" },
+    { "m;n;k\n16,000;2;3\n", "m is \"16,000\", which is 16 or 16000, by the country" },
+    { "m;n;k\n1,024.512;2;3\n", "not a whole number" },
+    { "m,n,k\n1.05E+06,2,3\n", "not a whole number in digits" },
+    { "m,n,k,note\n1,024,2,3\n", "n is \"024\", which looks like the rest of a number with a comma in it" },
+    { "m,n,k,name\r1,2,3,\"a\rb\"\rTotal\r", "w.csv:4: m is \"Total\"" },
+    { "m n k\n1 2 3\n", "parted by commas, semicolons or tabs" },
     { "m;n;k\n40,96;2;3\n", "m is \"40,96\"" },
     { "m,n,k\n4,096,2,3\n", "4 cells under a header of 3" },
-    { "m,n,k\n99999999999999999999,2,3\n", "m is \"9999" },
+    { "m,n,k\n99999999999999999999,2,3\n", "9\", which is too large" },
     { "m,n,k\n4000000000,4000000000,3\n", "C spans more than" },
     { "m,n,k,name\n1,2,3,\"open\n", "a quote is never closed" },
     { "m,n,k,in\n1,2,3,f17\n", "in is \"f17\"" },
@@ -106,17 +130,54 @@ START_TEST(a_bad_file_is_refused_with_its_cause)
 }
 END_TEST
 
-START_TEST(what_is_no_text_file_is_refused)
+static void assert_refused(const char *path, const char *cause)
 {
-    const char *const paths[] = { test_temp_path("absent.csv"), test_temp_path(""),
-                                  test_write_bytes("book.xlsx", "PK\3\4\0\0", 6) };
-    const char *const causes[] = { "No such file", "Is a directory", "not text" };
     bench_workload workload;
 
-    for (int i = 0; i < TEST_COUNT(paths); i++) {
-        ck_assert(!bench_workload_load(paths[i], &workload));
-        test_assert_contains(paths[i], bench_error(), causes[i]);
-    }
+    ck_assert_msg(!bench_workload_load(path, &workload), "not refused: %s", cause);
+    test_assert_contains(path, bench_error(), cause);
+}
+
+START_TEST(what_is_no_text_file_is_refused)
+{
+    assert_refused(test_temp_path("absent.csv"), "No such file");
+    assert_refused(test_temp_path(""), "Is a directory");
+    assert_refused(test_write_bytes("w.csv", "PK\3\4\0\0", 6), ".xlsx");
+    assert_refused(test_write_bytes("w.csv", "\xD0\xCF\x11\xE0\0", 5), ".xls");
+    assert_refused(test_write_bytes("w.csv", "\x1F\x8B\b\0", 4), "gunzip");
+    assert_refused(test_write_bytes("w.csv", "m,n,k\0", 6), "not text");
+}
+END_TEST
+
+/* A file of `start`, at `most` so many times `piece`, and `end`. */
+static const struct {
+    const char *start, *piece;
+    int most;
+    const char *end, *blames;
+} limits[] = {
+    { "m,n,k\n", "1,2,3\n", 100000, "", "w.csv:100002: there are more than 100000 rows" },
+    { "", "title\n", 99, "m,n,k\n1,2,3\n", "no header in its first 100 lines" },
+    { "m,n,k,name\n1,2,3,", "a", 255, "", "longer than 255 bytes" },
+    { "m,n,k,more\n1,2,3,", "beta=1 ", 146, "", "longer than 1023 bytes" },
+    { "m,n,k,note\n1,2,3,", "a", (64 << 10) - 7, "", "longer than the limit of 64 KiB" },
+    { "m,n,k", ",x", 253, "\n1,2,3\n", "w.csv:1: there are more than 256 columns" },
+};
+
+START_TEST(a_file_is_read_up_to_each_limit_and_no_further)
+{
+    bench_workload workload;
+    const char *start = limits[_i].start, *piece = limits[_i].piece, *end = limits[_i].end;
+
+    ck_assert_msg(bench_workload_load(test_write_repeated("w.csv", start, piece, limits[_i].most, end), &workload),
+                  "%s", bench_error());
+    bench_workload_destroy(&workload);
+    assert_refused(test_write_repeated("w.csv", start, piece, limits[_i].most + 1, end), limits[_i].blames);
+}
+END_TEST
+
+START_TEST(an_endless_file_is_refused)
+{
+    assert_refused("/dev/zero", "larger than the limit of 64 MiB");
 }
 END_TEST
 
@@ -152,9 +213,11 @@ Suite *workload_suite(void)
     TCase *files = test_case(suite, "files");
 
     test_add_table(files, a_file_gives_the_clean_files_rows, readable);
-    tcase_add_loop_test(files, utf16_is_read_in_both_byte_orders, 0, 2);
+    test_add_table(files, wide_encodings_are_read_with_and_without_a_mark, encodings);
     test_add_table(files, a_bad_file_is_refused_with_its_cause, refused);
     tcase_add_test(files, what_is_no_text_file_is_refused);
+    test_add_table(files, a_file_is_read_up_to_each_limit_and_no_further, limits);
+    tcase_add_test(files, an_endless_file_is_refused);
     tcase_add_test(files, a_row_becomes_its_problem);
     tcase_add_test(files, the_suite_is_written_back_as_it_stands);
     return suite;

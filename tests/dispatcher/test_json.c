@@ -3,7 +3,6 @@
 #include "dispatcher/rules.h"
 #include "tests/support/support.h"
 
-#include <iconv.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -21,21 +20,14 @@ static const struct {
     { "comments", "UTF-8", "/* \"a\n*/ { \"text\": " TEXT ", # it's\n\"list\": [0.5/**/, 2] } // end" },
     { "trailing commas", "UTF-8", "{\n\"text\": " TEXT ",\n\"list\": [0.5, 2, /* 3 */ ],\n}" },
     { "case and spaces", "UTF-8", "{\n\"TEXT\":\xC2\xA0" TEXT ",\n\" List \": [5e-1,\xC2\xA0\" 2 \"] }" },
+    { "invisible spaces", "UTF-8", "\u200B{\f\n\"text\u202F\": " TEXT ",\n\"list\": [0.5\u3000, 2] }" },
+    { "escapes", "UTF-8", "{\n\"text\": \"caf\\u00e9 \\uD83D\\uDE80 \\// /* # \\\\\",\n\"list\": [0.5, 2] }" },
+    { "UTF-32LE", "UTF-32LE", "\xEF\xBB\xBF{\n\"text\": " TEXT ",\n\"list\": [0.5, 2] }" },
     { "UTF-16LE", "UTF-16LE", "\xEF\xBB\xBF{\r\n\"text\": " TEXT ",\r\n\"list\": [0.5, 2] }" },
     { "UTF-16BE", "UTF-16BE", "\xEF\xBB\xBF{\n\"text\": " TEXT ",\n\"list\": [0.5, 2] }" },
     { "UTF-16LE without BOM", "UTF-16LE", "{\n\"text\": " TEXT ",\n\"list\": [0.5, 2] }" },
     { "UTF-16BE without BOM", "UTF-16BE", "{\n\"text\": " TEXT ",\n\"list\": [0.5, 2] }" },
 };
-
-static const char *save_as(const char *encoding, const char *text)
-{
-    char bytes[1024], *from = test_format("%s", text), *to = bytes;
-    size_t unread = strlen(text), room = sizeof bytes;
-    iconv_t converter = iconv_open(encoding, "UTF-8");
-    ck_assert_int_eq(iconv(converter, &from, &unread, &to, &room), 0);
-    iconv_close(converter);
-    return test_write_bytes("form.json", bytes, sizeof bytes - room);
-}
 
 static void assert_form_is_read(int form)
 {
@@ -44,7 +36,8 @@ static void assert_form_is_read(int form)
     const gemmux_json *members[2];
     gemmux_json_document document;
     int64_t two = 0;
-    ck_assert_msg(gemmux_json_load(save_as(forms[form].encoding, forms[form].text), &document) == GEMMUX_OK &&
+    const char *path = test_write_encoded("form.json", forms[form].encoding, forms[form].text);
+    ck_assert_msg(gemmux_json_load(path, &document) == GEMMUX_OK &&
                       gemmux_json_members(document.root, keys, 2, members) == GEMMUX_OK,
                   "%s: %s", name, gemmux_last_error());
     const gemmux_json *text = members[0], *list = members[1];
@@ -90,6 +83,9 @@ static const struct {
     { "[4,096]", "thousands separators" },
     { "[\"a\\u0000b\"]", "a bad escape" },
     { "[\"a\\uZZZZ\"]", "a bad escape" },
+    { "[\"\\uD83D\"]", "a bad escape" },
+    { "[\"\\u12", "a bad escape" },
+    { "[\x1B]", "a stray character" },
     { "[\"C:\\dir\"]", "a bad escape" },
     { "[\"caf\xE9\"]", "not valid UTF-8" },
     { "[\"\xC0\xAF\"]", "not valid UTF-8" },
@@ -115,11 +111,14 @@ START_TEST(bad_file_is_refused)
 {
     assert_refused(test_temp_path("absent.json"), "No such file");
     assert_refused(test_temp_path(""), "Is a directory");
-    assert_refused(test_write_bytes("nul.json", "{}\n\0junk", 8), ":2: a NUL byte");
-    assert_refused(test_write_bytes("odd.json", "{\0}", 3), "half a character");
+    assert_refused(test_write_bytes("nul.json", "{}\n\0junk", 8), "a NUL byte");
+    assert_refused(test_write_bytes("odd.json", "{\0}", 3), "cut-off character");
+    assert_refused(test_write_bytes("lone.json", "\"\0\0\xD8\"\0", 6), "broken");
+    assert_refused(test_write_file("rich.json", "{\\rtf1\\ansi \\{\\}}"), "save it as plain text");
+    assert_refused(test_write_repeated("many.json", "[", "0,", 2000000, "]"), "more than 2000000 keys and values");
     const char *huge = test_write_file("huge.json", "{}");
     ck_assert_int_eq(truncate(huge, (32 << 20) + 1), 0);
-    assert_refused(huge, "larger than 32 MiB");
+    assert_refused(huge, "larger than the limit of 32 MiB");
 }
 END_TEST
 

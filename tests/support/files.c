@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <iconv.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -108,6 +109,26 @@ static char *read_and_close(FILE *file, size_t *size)
     if (size)
         *size = length;
     return bytes;
+}
+
+const char *test_write_encoded(const char *name, const char *encoding, const char *text)
+{
+    size_t unread = strlen(text), room = 4 * unread;
+    char *bytes = allocate_for_good(room), *from = (char *)text, *to = bytes;
+    iconv_t converter = iconv_open(encoding, "UTF-8");
+    ck_assert_int_eq(iconv(converter, &from, &unread, &to, &room), 0);
+    iconv_close(converter);
+    return test_write_bytes(name, bytes, (size_t)(to - bytes));
+}
+
+const char *test_write_repeated(const char *name, const char *start, const char *piece, int count, const char *end)
+{
+    char *text = allocate_for_good(strlen(start) + (size_t)count * strlen(piece) + strlen(end) + 1);
+    char *at = stpcpy(text, start);
+    for (int i = 0; i < count; i++)
+        at = stpcpy(at, piece);
+    stpcpy(at, end);
+    return test_write_file(name, text);
 }
 
 char *test_read_file(const char *path, size_t *size)

@@ -53,6 +53,10 @@ const char *test_temp_path(const char *name);
 const char *test_write_file(const char *name, const char *text);
 const char *test_write_bytes(const char *name, const void *bytes, size_t size);
 
+/* The same for text in one of iconv's encodings, and for `start`, `count` times `piece`, and `end`. */
+const char *test_write_encoded(const char *name, const char *encoding, const char *text);
+const char *test_write_repeated(const char *name, const char *start, const char *piece, int count, const char *end);
+
 /* The file's bytes, followed by a NUL. `size` may be NULL. */
 char *test_read_file(const char *path, size_t *size);
 
