@@ -1,0 +1,33 @@
+# `make fuzz` runs each parser under libFuzzer, with ASan and UBSan. docs/testing.md has the rest.
+FUZZERS ?= rules layout workload npy
+FUZZ_SECONDS ?= 600
+FUZZ_CC ?= clang
+
+FUZZ := $(BUILD)/fuzz
+FUZZ_CFLAGS := -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+fuzz_rules_SOURCES := $(wildcard dispatcher/json*.c) $(addprefix dispatcher/,rules.c subjects.c when.c)
+fuzz_layout_SOURCES := $(wildcard core/layout/*.c) $(addprefix cli/layout/,expression.c functions.c value.c)
+fuzz_workload_SOURCES := bench/csv.c bench/row.c bench/workload.c
+fuzz_npy_SOURCES := cli/numpy/array.c cli/numpy/npy.c
+FUZZ_SHARED_SOURCES := tests/fuzz/fuzz.c core/error.c core/text.c core/text_file.c core/type.c bench/error.c
+
+$(OBJ)/fuzz/%.c.o: %.c $(CJSON_FETCHED)
+	$(call step,FUZZ,$<) $(FUZZ_CC) $(C_LANGUAGE) $(FUZZ_CFLAGS) $(CJSON_CFLAGS) -MMD -MP -c $< -o $@
+
+define fuzzer_rule
+$(FUZZ)/$(1): $(call objects,$(addprefix fuzz/,tests/fuzz/$(1).c $(fuzz_$(1)_SOURCES) $(FUZZ_SHARED_SOURCES)))
+	$$(call step,LINK,$$@) $$(FUZZ_CC) $$(FUZZ_CFLAGS) $$^ $$(CJSON_LIBS) \
+	    -Wl,--defsym=LLVMFuzzerTestOneInput=fuzz_$(1),-rpath,'$$$$ORIGIN/../lib/gemmux' -o $$@
+endef
+$(foreach fuzzer,$(FUZZERS),$(eval $(call fuzzer_rule,$(fuzzer))))
+
+.PHONY: fuzz $(FUZZERS:%=fuzz-%)
+fuzz: $(FUZZERS:%=fuzz-%)
+
+# New inputs go to the first folder, so the seeds stay as they are.
+$(FUZZERS:%=fuzz-%): fuzz-%: $(FUZZ)/%
+	$(QUIET)mkdir -p $<.corpus
+	$(QUIET)$< $<.corpus tests/fuzz/seeds/$* -dict=tests/fuzz/$*.dict -artifact_prefix=$<- -timeout=10 \
+	    -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS) 2>$<.log || { tail -n 60 $<.log >&2; exit 1; }
+	$(QUIET)printf '%-10s%s\n' $* "$$(grep -w DONE $<.log)"
