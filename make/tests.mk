@@ -46,8 +46,8 @@ $(BUILD)/tests/run: $(call objects,$(RUNNER_SOURCES) $(filter-out cli/main.c,$(C
 $(BUILD)/tests/plugins/%.so: $(OBJ)/tests/plugins/%.c.o
 	$(call step,LINK,$@) $(LINK) -shared $^ $(OWN_LDFLAGS) -ldl -lm -o $@
 
-# Once a test has opened the fake driver, the library's own dlopen finds it under the real one's name.
-$(BUILD)/tests/plugins/fake_cuda.so: OWN_LDFLAGS := -Wl,-soname,libcuda.so.1
+# Once a test has opened a fake driver, the library's own dlopen finds it under the real one's name.
+$(BUILD)/tests/plugins/fake_cuda.so $(BUILD)/tests/plugins/simulated_gpu.so: OWN_LDFLAGS := -Wl,-soname,libcuda.so.1
 
 $(BUILD)/tests/plugins/%.so: $(OBJ)/tests/plugins/%.cu.o
 	$(call step,LINK,$@) $(LINK) -shared $^ $(CUDA_LIBS) -ldl -lm -o $@
