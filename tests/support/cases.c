@@ -49,6 +49,15 @@ bool test_has_command(const char *name)
     return system(test_format("command -v '%s' >/dev/null", name)) == 0;
 }
 
+void test_add_also_on_gpu(TCase *tcase, const TTest *test, int anywhere, int on_gpu)
+{
+    tcase_add_loop_test(tcase, test, anywhere, anywhere + 1);
+    if (test_gpu_sm() > 0)
+        tcase_add_loop_test(tcase, test, on_gpu, on_gpu + 1);
+    else
+        test_skip(test->name, 1, "a GPU");
+}
+
 /* Asks the driver itself: were the library asked, a fault in it could have the GPU's tests skipped. */
 static int ask_driver_for_sm(void)
 {

@@ -26,6 +26,9 @@ void test_add_if(bool possible, const char *needs, TCase *tcase, const TTest *te
 /* Adds a test that needs a GPU, or counts it as skipped. Each row would pay for a CUDA context, so loop inside. */
 void test_add_gpu(TCase *tcase, const TTest *test);
 
+/* Adds a test that runs with `_i` as `anywhere`, and again as `on_gpu` or else counts that as skipped. */
+void test_add_also_on_gpu(TCase *tcase, const TTest *test, int anywhere, int on_gpu);
+
 /* 90 for a GPU of compute capability 9.0, and 0 for none. It does not start CUDA in this process. */
 int test_gpu_sm(void);
 

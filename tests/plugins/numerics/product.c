@@ -298,9 +298,5 @@ int product_count_faults_in(const product_case *rows, int count, gemmux_device_k
 
 void product_add_test(TCase *tcase, const TTest *test)
 {
-    const bool has_gpu = test_gpu_sm() > 0;
-
-    tcase_add_loop_test(tcase, test, GEMMUX_DEVICE_CPU, (has_gpu ? GEMMUX_DEVICE_CUDA : GEMMUX_DEVICE_CPU) + 1);
-    if (!has_gpu)
-        test_add_gpu(tcase, test); /* which counts it as skipped */
+    test_add_also_on_gpu(tcase, test, GEMMUX_DEVICE_CPU, GEMMUX_DEVICE_CUDA);
 }
