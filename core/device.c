@@ -20,6 +20,10 @@ static gemmux_device cpu = { sizeof cpu,     GEMMUX_DEVICE_CPU,     .l2_bytes = 
                              .clock_ghz = 3, .memory_gb_per_s = 20, .name = "CPU" };
 static pthread_once_t cpu_once = PTHREAD_ONCE_INIT;
 
+/* The first that is set counts. A program that limits its BLAS means to limit the drop-in too. */
+static const char *const thread_variables[] = { "GEMMUX_NUM_THREADS", "OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS",
+                                                "MKL_NUM_THREADS",    "BLIS_NUM_THREADS",     "OMP_NUM_THREADS" };
+
 /* 0 if the variable gives none. OpenMP's may be a list, whose first number is that of the outermost level. */
 static long threads_from(const char *variable)
 {
@@ -39,9 +43,9 @@ static int32_t default_threads(void)
     cpu_set_t allowed;
     long threads =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    long asked = threads_from("GEMMUX_NUM_THREADS");
-    if (asked == 0)
-        asked = threads_from("OMP_NUM_THREADS");
+    long asked = 0;
+    for (size_t i = 0; i < sizeof thread_variables / sizeof *thread_variables && asked == 0; i++)
+        asked = threads_from(thread_variables[i]);
     if (asked != 0 && asked < threads)
         threads = asked;
     return threads < 1 ? 1 : threads > MAX_THREADS ? MAX_THREADS : (int32_t)threads;

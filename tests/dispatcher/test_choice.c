@@ -146,6 +146,10 @@ static const struct {
     { "GEMMUX_KERNEL", "nothing/*", true, DEFAULT_LIMIT, 0 },
     { "GEMMUX_NUM_THREADS", "1", false, DEFAULT_LIMIT, 1 },
     { "GEMMUX_NUM_THREADS", "many", true, DEFAULT_LIMIT, 0 },
+    { "OPENBLAS_NUM_THREADS", "1", false, DEFAULT_LIMIT, 1 },
+    { "GOTO_NUM_THREADS", "1", false, DEFAULT_LIMIT, 1 },
+    { "MKL_NUM_THREADS", "1", false, DEFAULT_LIMIT, 1 },
+    { "BLIS_NUM_THREADS", "1", false, DEFAULT_LIMIT, 1 },
     { "OMP_NUM_THREADS", "1,4", false, DEFAULT_LIMIT, 1 },
 };
 
