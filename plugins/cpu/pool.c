@@ -31,6 +31,7 @@ typedef struct pool {
     job *jobs; /* those whose callers are still at work */
     atomic_uint posts;
     int workers;
+    int working; /* callers and seated workers: a program's own threads, each in a call, leave no processor to spare */
 } pool;
 
 #define EMPTY_POOL                                                                                                     \
@@ -71,7 +72,7 @@ static void lock(void)
 static job *await_job(void)
 {
     for (;;) {
-        for (job *job = shared.jobs; job; job = job->next)
+        for (job *job = shared.jobs; job && shared.working <= shared.workers; job = job->next)
             if (job->seated < job->threads && job->next_task < job->tasks)
                 return job;
         const unsigned seen = shared.posts;
@@ -90,10 +91,12 @@ static void *serve(void *unused)
     for (job *job; (job = await_job());) {
         const int seat = job->seated++;
         job->busy_workers++;
+        shared.working++;
         pthread_mutex_unlock(&shared.lock);
         fesetenv(&job->environment);
         take_tasks(job, seat);
         lock();
+        shared.working--;
         if (--job->busy_workers == 0) /* from here on the job may be gone */
             pthread_cond_broadcast(&shared.finished);
     }
@@ -118,6 +121,7 @@ static void post(job *job)
         start_workers(job->threads - 1);
     job->next = shared.jobs;
     shared.jobs = job;
+    shared.working++;
     shared.posts++;
     pthread_mutex_unlock(&shared.lock);
     for (int worker = 1; worker < job->threads; worker++)
@@ -131,6 +135,11 @@ static void withdraw(job *done)
     while (*link != done)
         link = &(*link)->next;
     *link = done->next;
+    shared.working--;
+    if (shared.jobs) { /* a worker may take this caller's place */
+        shared.posts++;
+        pthread_cond_signal(&shared.posted);
+    }
     pthread_mutex_unlock(&shared.lock);
 
     for (int poll = 0; poll < POLLS && done->busy_workers != 0; poll++)
