@@ -1,14 +1,58 @@
 /* Copies any view into any other. It goes by tiles, so that a transposition uses the whole of each cache line, and
- * works out the offsets of a tile's rows and columns only once. */
+ * works out the offsets of a tile's rows and columns only once. Columns that are contiguous on both sides are moved
+ * whole, by several threads. */
 #include "plugins/cpu/copy.h"
 
+#include "plugins/common/integer.h"
 #include "plugins/common/matrix.h"
+#include "plugins/cpu/pool.h"
 
 #include <string.h>
 
-enum { TILE = 32 };
+enum { TILE = 32, TASK_BYTES = 128 << 10 };
 
 #define NANOSECONDS_PER_PART 3.0
+#define NANOSECONDS_PER_COLUMN 10.0
+#define BYTES_PER_NANOSECOND 6.0 /* of one thread that moves whole columns */
+
+/* Whole columns, as tasks of at most TASK_BYTES: several columns in each, or a piece of one. */
+typedef struct column_plan {
+    int64_t bytes, pieces, columns_per_task, tasks;
+    int threads; /* 0 if the problem goes by tiles */
+} column_plan;
+
+typedef struct column_job {
+    const column_plan *plan;
+    const gemmux_problem *problem;
+    const gemmux_args *args;
+} column_job;
+
+static column_plan plan_columns(const gemmux_query *query)
+{
+    const gemmux_problem *problem = query->problem;
+    const uint64_t plain = GEMMUX_FEATURE_TYPE(problem->d.type);
+    if (problem->features != plain || gemmux_type_is_planar(problem->d.type) || problem->a.row_stride != 1)
+        return (column_plan){ 0 };
+    column_plan plan = { .bytes = problem->m * gemmux_type_size(problem->d.type) };
+    plan.pieces = gemmux_divide_up(plan.bytes, TASK_BYTES);
+    plan.columns_per_task = gemmux_max(1, TASK_BYTES / plan.bytes);
+    plan.tasks = plan.pieces * gemmux_divide_up(problem->n, plan.columns_per_task);
+    plan.threads = (int)gemmux_min(query->device->processors, plan.tasks);
+    return plan;
+}
+
+static void move_columns(const void *context, int64_t task, int seat)
+{
+    const column_job *job = context;
+    const column_plan *plan = job->plan;
+    const int64_t size = gemmux_type_size(job->problem->d.type);
+    const int64_t top = task % plan->pieces * TASK_BYTES, first = task / plan->pieces * plan->columns_per_task;
+    (void)seat;
+    for (int64_t column = first; column < gemmux_min(first + plan->columns_per_task, job->problem->n); column++)
+        memcpy((char *)job->args->d + column * job->problem->d.col_stride * size + top,
+               (const char *)job->args->a + column * job->problem->a.col_stride * size + top,
+               (size_t)gemmux_min(plan->bytes - top, TASK_BYTES));
+}
 
 /* One side of the copy of one tile. */
 typedef struct tile {
@@ -72,7 +116,12 @@ static int within_tile(int64_t left)
 static gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state,
                          const gemmux_args *args)
 {
-    (void)self, (void)state;
+    const column_plan *plan = state;
+    (void)self;
+    if (plan->threads != 0) {
+        gemmux_cpu_pool_run(plan->threads, plan->tasks, move_columns, &(column_job){ plan, problem, args });
+        return GEMMUX_OK;
+    }
     for (int64_t batch = 0; batch < gemmux_problem_batches(problem); batch++) {
         tile from = { .matrix = gemmux_matrix_at(problem, &problem->a, args->a, args->a_imag, batch) };
         tile to = { .matrix = gemmux_matrix_at(problem, &problem->d, args->d, args->d_imag, batch) };
@@ -93,9 +142,19 @@ static const char *supports(const gemmux_kernel *self, const gemmux_query *query
     const gemmux_problem *problem = query->problem;
     const double parts = (double)problem->m * (double)problem->n * (double)gemmux_problem_batches(problem) *
                          (gemmux_type_is_complex(problem->d.type) ? 2 : 1);
+    const column_plan plan = plan_columns(query);
+    const double column_ns = NANOSECONDS_PER_COLUMN + (double)plan.bytes / BYTES_PER_NANOSECOND;
     (void)self;
-    offer->microseconds = 1e-3 * NANOSECONDS_PER_PART * parts;
+    offer->microseconds =
+        1e-3 * (plan.threads != 0 ? column_ns * (double)problem->n / plan.threads : NANOSECONDS_PER_PART * parts);
     return NULL;
+}
+
+static gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
+{
+    (void)self;
+    *(column_plan *)state = plan_columns(query);
+    return GEMMUX_OK;
 }
 
 const gemmux_kernel gemmux_cpu_copy = {
@@ -109,6 +168,8 @@ const gemmux_kernel gemmux_cpu_copy = {
                 GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED | GEMMUX_FEATURE_CONJUGATE,
     .tile_m = TILE,
     .tile_n = TILE,
+    .state_size = sizeof(column_plan),
     .supports = supports,
+    .prepare = prepare,
     .run = run,
 };
