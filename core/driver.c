@@ -120,14 +120,14 @@ static int retain_primary(int index, void **context)
     return result;
 }
 
-gemmux_status gemmux_gpu_enter(int index, gemmux_gpu *gpu)
+static gemmux_status enter(int index, bool keep_current, gemmux_gpu *gpu)
 {
     *gpu = (gemmux_gpu){ 0 };
     const gemmux_status status = gemmux_driver_start();
     if (status != GEMMUX_OK)
         return status;
     unsigned long long id = 0;
-    int result = gemmux_cuda.context_current(&gpu->context);
+    int result = keep_current ? gemmux_cuda.context_current(&gpu->context) : GEMMUX_CU_SUCCESS;
     if (result == GEMMUX_CU_SUCCESS && !gpu->context) {
         result = retain_primary(index, &gpu->context);
         if (result == GEMMUX_CU_SUCCESS)
@@ -142,6 +142,16 @@ gemmux_status gemmux_gpu_enter(int index, gemmux_gpu *gpu)
     if (result != GEMMUX_CU_SUCCESS)
         gemmux_gpu_leave(gpu);
     return gemmux_driver_check(result, "finding the CUDA context");
+}
+
+gemmux_status gemmux_gpu_enter(int index, gemmux_gpu *gpu)
+{
+    return enter(index, true, gpu);
+}
+
+gemmux_status gemmux_gpu_enter_primary(int index, gemmux_gpu *gpu)
+{
+    return enter(index, false, gpu);
 }
 
 gemmux_status gemmux_gpu_reenter(gemmux_gpu *gpu)

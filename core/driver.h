@@ -31,7 +31,12 @@ enum {
     X(pointer_attributes, cuPointerGetAttributes, unsigned count, int *attributes, void **values, const void *address) \
     X(allocate, cuMemAlloc_v2, void **memory, size_t size)                                                             \
     X(release, cuMemFree_v2, void *memory)                                                                             \
+    X(allocate_pinned, cuMemAllocHost_v2, void **memory, size_t size)                                                  \
+    X(release_pinned, cuMemFreeHost, void *memory)                                                                     \
     X(copy, cuMemcpyAsync, void *to, const void *from, size_t size, void *stream)                                      \
+    X(stream_create, cuStreamCreate, void **stream, unsigned flags)                                                    \
+    X(stream_destroy, cuStreamDestroy_v2, void *stream)                                                                \
+    X(stream_follow, cuStreamWaitEvent, void *stream, void *event, unsigned flags)                                     \
     X(stream_id, cuStreamGetId, void *stream, unsigned long long *id)                                                  \
     X(stream_wait, cuStreamSynchronize, void *stream)                                                                  \
     X(stream_capture, cuStreamGetCaptureInfo_v2, void *stream, int *status, uint64_t *id, void **graph,                \
@@ -85,7 +90,10 @@ typedef struct gemmux_gpu {
 /* Finds the thread's current context. A thread without one borrows the primary context of GPU `index`. */
 gemmux_status gemmux_gpu_enter(int index, gemmux_gpu *gpu);
 
-/* Like that for a context known before, which a thread in another context may not enter. */
+/* Enters the primary context of GPU `index`, whichever is current. */
+gemmux_status gemmux_gpu_enter_primary(int index, gemmux_gpu *gpu);
+
+/* Like gemmux_gpu_enter for a context known before, which a thread in another context may not enter. */
 gemmux_status gemmux_gpu_reenter(gemmux_gpu *gpu);
 
 /* Enters a context known before, whichever is current. Returns false if it no longer exists. */

@@ -31,7 +31,7 @@ static gemmux_status decide(const call *made, const gemmux_cache_key *key, const
 {
     gemmux_device device;
     gemmux_decision decision = { 0 };
-    const gemmux_chooser chooser = { .ctx = made->ctx };
+    const gemmux_chooser chooser = { .ctx = made->ctx, .never_declines = made->ctx->never_declines };
     const gemmux_request request = { made->problem, &device, key->registry, key->workspace_limit, false };
     gemmux_status status = gemmux_decision_device(made->ctx, made->gpu, &device);
     if (status == GEMMUX_OK)
@@ -78,6 +78,12 @@ static gemmux_status run(const call *made)
         status = gemmux_driver_wait(args->stream);
     if (status != GEMMUX_OK)
         return status;
+    if (!made->gpu && made->ctx->offload) {
+        if (gemmux_offload(made->ctx, made->problem, &schedule->route, args, &status))
+            return status;
+        if (!(schedule = find_schedule(made, made->ctx->workspace_limit, &status)))
+            return status;
+    }
     /* Of one-shot calls, only those of a drop-in may come with a workspace. */
     if (schedule->workspace_size <= args->workspace_size)
         return gemmux_schedule_run(schedule, args);
@@ -138,4 +144,23 @@ gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_a
         return status;
     gemmux_call_drop_product(problem, args);
     return gemmux_call_canonical(ctx, problem, gemmux_problem_canonicalize(problem), args);
+}
+
+gemmux_status gemmux_call_part(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem, gemmux_args *args)
+{
+    const bool transposed = gemmux_problem_canonicalize(problem);
+    if (transposed)
+        gemmux_args_transpose(args);
+    return run(&(call){ .ctx = ctx, .gpu = gpu, .problem = problem, .transposed = transposed, .args = args });
+}
+
+gemmux_status gemmux_call_part_estimate(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem,
+                                        double *microseconds)
+{
+    gemmux_status status;
+    gemmux_problem_canonicalize(problem);
+    const call made = { .ctx = ctx, .gpu = gpu, .problem = problem };
+    const gemmux_schedule *schedule = find_schedule(&made, ctx->workspace_limit, &status);
+    *microseconds = schedule ? schedule->route.microseconds : 0;
+    return status;
 }

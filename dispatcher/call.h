@@ -3,6 +3,7 @@
 #define GEMMUX_DISPATCHER_CALL_H
 
 #include "core/args.h"
+#include "core/driver.h"
 
 #include <gemmux/plan.h>
 
@@ -13,6 +14,12 @@ gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_a
 /* The rest of such a call, for a canonical problem whose scalars have been checked. The arguments are still the
  * caller's, and of the problem only the device is changed. */
 gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem, bool transposed, gemmux_args *args);
+
+/* Runs, or only estimates, a part of an offloaded call in `gpu`, the current CUDA context. The problem is valid and not
+ * empty, and is made canonical. */
+gemmux_status gemmux_call_part(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem, gemmux_args *args);
+gemmux_status gemmux_call_part_estimate(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem,
+                                        double *microseconds);
 
 /* Whether D is empty, or is to stay as it is, down to the bits of its NaNs. */
 bool gemmux_call_changes_nothing(const gemmux_problem *problem, const gemmux_args *args);

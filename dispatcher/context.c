@@ -76,6 +76,7 @@ static gemmux_status initialise(gemmux_context *ctx, const gemmux_context_option
     ctx->environment = gemmux_config_of(environment_rules());
     gemmux_pool_init(&ctx->pool, (gemmux_allocator){ options->allocate, options->release, options->user },
                      ctx->workspace_limit);
+    gemmux_offloader_init(&ctx->offloader);
     ctx->forced.pattern = forces ? strdup(pattern) : NULL;
     gemmux_forced_init(&ctx->forced, options->kernel ? "the context's options" : GEMMUX_KERNEL_VARIABLE,
                        ctx->forced.pattern, NULL);
@@ -138,6 +139,7 @@ void gemmux_context_destroy(gemmux_context *ctx)
 {
     if (!ctx)
         return;
+    gemmux_offloader_trim(&ctx->offloader);
     gemmux_pool_destroy(&ctx->pool);
     gemmux_cache_forget(ctx->generation);
     gemmux_rules_destroy(ctx->given.rules);
@@ -166,5 +168,7 @@ gemmux_status gemmux_context_load_config(gemmux_context *ctx, const char *path)
 
 gemmux_status gemmux_context_trim(gemmux_context *ctx)
 {
-    return gemmux_pool_trim(&gemmux_context_or_default(ctx)->pool);
+    ctx = gemmux_context_or_default(ctx);
+    gemmux_offloader_trim(&ctx->offloader);
+    return gemmux_pool_trim(&ctx->pool);
 }

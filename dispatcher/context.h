@@ -2,6 +2,7 @@
 #define GEMMUX_DISPATCHER_CONTEXT_H
 
 #include "dispatcher/config.h"
+#include "dispatcher/offload/offload.h"
 #include "dispatcher/workspace/workspace.h"
 
 #define GEMMUX_KERNEL_VARIABLE "GEMMUX_KERNEL"
@@ -12,9 +13,11 @@ struct gemmux_context {
     gemmux_math math;
     bool offload;
     uint64_t flags;
-    bool has_cublas_behind; /* it serves that drop-in, and so heeds dropin.json */
+    bool has_cublas_behind;      /* it serves that drop-in, and so heeds dropin.json */
+    _Atomic bool never_declines; /* it serves a drop-in that has no real library behind it */
     uint64_t workspace_limit;
     gemmux_pool pool;
+    gemmux_offloader offloader;
 
     /* Names the context and its present rules in the plan cache. No number is used twice in a process. */
     _Atomic uint64_t generation;

@@ -91,16 +91,19 @@ gemmux_status gemmux_schedule_prepare(gemmux_schedule *schedule, const gemmux_de
     return status;
 }
 
+static void release_step(const gemmux_step *step, void *state)
+{
+    if (state && step->kernel->entry.release)
+        step->kernel->entry.release(step->kernel->info.kernel, state);
+    free(state);
+}
+
 void gemmux_schedule_destroy(gemmux_schedule *schedule)
 {
     for (int shape = 0; schedule && shape < GEMMUX_SHAPES; shape++) {
         gemmux_pass *pass = schedule->passes[shape];
-        for (int step = 0; pass && step < GEMMUX_STEPS; step++) {
-            const gemmux_loaded_kernel *kernel = pass->steps[step].kernel;
-            if (pass->states[step] && kernel->entry.release)
-                kernel->entry.release(kernel->info.kernel, pass->states[step]);
-            free(pass->states[step]);
-        }
+        for (int step = 0; pass && step < GEMMUX_STEPS; step++)
+            release_step(&pass->steps[step], pass->states[step]);
         free(pass);
     }
     free(schedule);
@@ -117,6 +120,23 @@ static gemmux_status run_copy(const gemmux_pass *pass, int index, gemmux_planes 
     gemmux_args args = { sizeof args, .alpha = { 1, 0 }, .stream = stream };
     gemmux_args_place(&args, (gemmux_planes[GEMMUX_TENSORS]){ [GEMMUX_A] = from, [GEMMUX_C] = to, [GEMMUX_D] = to });
     return run_step(pass, index, &args);
+}
+
+gemmux_status gemmux_schedule_copy_once(const gemmux_device *cpu, const gemmux_problem *copy, const void *from,
+                                        void *to)
+{
+    const gemmux_request request = { .problem = copy, .device = cpu, .registry = gemmux_registry_get() };
+    const gemmux_route no_params = { 0 };
+    gemmux_pass pass = { .steps[0].problem = *copy };
+    gemmux_copy_canonicalize(&pass.steps[0].problem);
+    if (gemmux_step_choose_copy(&request, &no_params, &pass.steps[0]).cause)
+        return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "no kernel can copy %s on the CPU",
+                           gemmux_type_name(copy->d.type));
+    gemmux_status status = prepare_step(&pass.steps[0], &no_params, cpu, &pass.states[0]);
+    if (status == GEMMUX_OK)
+        status = run_copy(&pass, 0, (gemmux_planes){ (char *)from, NULL }, (gemmux_planes){ to, NULL }, NULL);
+    release_step(&pass.steps[0], pass.states[0]);
+    return status;
 }
 
 static gemmux_status run_multiply(const gemmux_schedule *schedule, const gemmux_pass *pass, const gemmux_planes *planes,

@@ -36,6 +36,10 @@ void gemmux_schedule_destroy(gemmux_schedule *schedule);
 /* The arguments have been checked, the workspace among them. */
 gemmux_status gemmux_schedule_run(const gemmux_schedule *schedule, const gemmux_args *args);
 
+/* Chooses, prepares and runs the kernel for one copy in host memory, whose problem need not be canonical. */
+gemmux_status gemmux_schedule_copy_once(const gemmux_device *cpu, const gemmux_problem *copy, const void *from,
+                                        void *to);
+
 /* What a step does, in words, and how often and for how long. Returns its kernel, or NULL if there is no such step. */
 const char *gemmux_schedule_describe(const gemmux_schedule *schedule, int step, char *action, size_t size,
                                      int64_t *runs, double *microseconds);

@@ -89,8 +89,7 @@ gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_
     return find_multiply(request, route, route->panel, request->workspace_limit, step);
 }
 
-/* Any plugin's copy kernel serves, and the lowest estimate wins. */
-static gemmux_refusal choose_copy(const gemmux_request *request, const gemmux_route *route, gemmux_step *step)
+gemmux_refusal gemmux_step_choose_copy(const gemmux_request *request, const gemmux_route *route, gemmux_step *step)
 {
     const gemmux_loaded_kernel *best = NULL;
     gemmux_offer best_offer = { 0 };
@@ -144,7 +143,7 @@ static gemmux_refusal find_copy(const gemmux_request *request, const gemmux_rout
         describe_copy(&panel, outside, gemmux_operand_of(&panel, outside), &packed, &step->problem);
     step->transposed = false;
     step->workspace_limit = 0;
-    return choose_copy(request, route, step);
+    return gemmux_step_choose_copy(request, route, step);
 }
 
 gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int shape,

@@ -39,6 +39,9 @@ gemmux_refusal gemmux_step_ask(const gemmux_request *request, const gemmux_route
 /* Asks the route's kernel whether it takes a whole panel, were all the workspace its own. */
 gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
 
+/* Gives a step with the problem of a copy its kernel. Any plugin's serves, and the lowest estimate wins. */
+gemmux_refusal gemmux_step_choose_copy(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
+
 /* Finds all the steps for panels of one shape. */
 gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int shape,
                                  gemmux_step steps[GEMMUX_STEPS]);

@@ -9,7 +9,7 @@
 #pragma GCC visibility push(default)
 
 enum { SUCCESS = 0, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, INVALID_CONTEXT = 201, NOT_READY = 600 };
-enum { RELAXED = 2, MOST_BLOCKS = 256 };
+enum { NOT_SUPPORTED = 801, RELAXED = 2, MOST_BLOCKS = 256 };
 
 typedef struct event {
     fake_stream *stream;
@@ -74,6 +74,13 @@ int cuCtxGetId(const fake_context *context, unsigned long long *id) { return ANS
 int cuStreamGetId(const fake_stream *stream, unsigned long long *id) { return ANSWER(id, stream->id); }
 int cuStreamSynchronize(fake_stream *stream) { return ANSWER(&stream->finished, stream->enqueued); }
 int cuEventRecord(event *mark, fake_stream *stream) { return ANSWER(mark, ((event){ stream, stream->enqueued })); }
+
+/* Only offload calls these, and it needs a driver that moves data. */
+int cuMemAllocHost_v2(void) { return OUT_OF_MEMORY; }
+int cuMemFreeHost(void) { return NOT_SUPPORTED; }
+int cuStreamCreate(void) { return NOT_SUPPORTED; }
+int cuStreamDestroy_v2(void) { return NOT_SUPPORTED; }
+int cuStreamWaitEvent(void) { return NOT_SUPPORTED; }
 // clang-format on
 
 int cuDeviceGetAttribute(int *value, int attribute, UNUSED int device)
