@@ -84,6 +84,8 @@ static gemmux_status multiply(gemmux_dropin_call *call, gemmux_memo *memo)
     gemmux_context *ctx = settings->context[call->device];
     if (!ctx)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a context");
+    if (!call->pass_on && !ctx->never_declines)
+        ctx->never_declines = true;
     gemmux_trial *trial = settings->verify && !memo->is_verified ? gemmux_trial_begin(call, memo) : NULL;
     const gemmux_status status = gemmux_call_canonical(ctx, &memo->problem, memo->transposed, &call->args);
     if (trial)

@@ -1,0 +1,216 @@
+/* blas_caller SCENARIO LIBRARY...: a program that uses the BLAS, and fails if a product is wrong. The libraries are
+ * opened in order and into the global scope, as a preload is; those after a "--" are opened as Python's modules are. */
+#include <gemmux/gemmux.h>
+
+#include <complex.h>
+#include <dirent.h>
+#include <dlfcn.h>
+#include <fenv.h>
+#include <math.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), _exit(1)))
+#define CBLAS_GEMM(name, scalar)                                                                                       \
+    ((void (*)(int, int, int, int, int, int, scalar, const void *, int, const void *, int, scalar, void *, int))dlsym( \
+        RTLD_DEFAULT, name))
+
+enum { ROWS = GEMMUX_ROW_MAJOR, COLUMNS = GEMMUX_COL_MAJOR, N = GEMMUX_OP_N, T = GEMMUX_OP_T, C = GEMMUX_OP_C };
+
+typedef void fortran_gemm(const char *, const char *, const int *, const int *, const int *, const void *, const void *,
+                          const int *, const void *, const int *, const void *, void *, const int *);
+
+static fortran_gemm *dgemm_, *zgemm_;
+
+static void dgemm(const char *ops, int m, int n, int k, double alpha, const double *a, int lda, const double *b,
+                  int ldb, double beta, double *c, int ldc)
+{
+    dgemm_(ops, ops + 1, &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
+}
+
+static void letters(void)
+{
+    const double complex a[] = { 1 + I, 2, 3 * I, 4 }, identity[] = { 1, 0, 0, 1 }, one = 1, zero = 0;
+    const double complex second[] = { a[1], a[2], conj(a[2]) };
+    const char *const spellings[] = { "no", "transpose", "conjugate" };
+    const int two = 2;
+    double complex c[4];
+    for (int op = 0; op < 3; op++) {
+        zgemm_(spellings[op], "n", &two, &two, &two, &one, a, &two, identity, &two, &zero, c, &two);
+        REQUIRE(c[1] == second[op]);
+        zgemm_("t", spellings[op], &two, &two, &two, &one, identity, &two, a, &two, &zero, c, &two);
+        REQUIRE(c[1] == second[op]);
+    }
+}
+
+static void unread(void)
+{
+    const double three = 3, nan = NAN;
+    double c = NAN;
+    dgemm("NN", 1, 1, 1, 2, &three, 1, &three, 1, 0, &c, 1);
+    REQUIRE(c == 18);
+    dgemm("NN", 1, 1, 1, 0, &nan, 1, &nan, 1, 2, &c, 1);
+    REQUIRE(c == 36);
+    dgemm("NN", 1, 1, 0, 1, NULL, 1, NULL, 1, 0.5, &c, 1);
+    REQUIRE(c == 18);
+    c = NAN;
+    dgemm("NN", 1, 1, 1, 0, NULL, 1, NULL, 1, 0, &c, 1);
+    REQUIRE(c == 0);
+    dgemm("NN", 0, 1, 1, 1, NULL, 1, NULL, 1, 0, NULL, 1);
+}
+
+/* Blocked and threaded. With A(i, l) = i + l and B(l, j) = j + 1, C has a closed form. */
+static void multiply(int m, int n, int k)
+{
+    double *a = malloc(sizeof *a * m * k), *b = malloc(sizeof *b * k * n), *c = calloc((size_t)m * n, sizeof *c);
+    REQUIRE(a && b && c);
+    for (int l = 0; l < k; l++) {
+        for (int i = 0; i < m; i++)
+            a[i + l * m] = i + l;
+        for (int j = 0; j < n; j++)
+            b[j + l * n] = j + 1;
+    }
+    dgemm("NT", m, n, k, 2, a, m, b, n, 0, c, m);
+    for (int j = 0; j < n; j++)
+        for (int i = 0; i < m; i++)
+            REQUIRE(c[i + j * m] == (2.0 * i + k - 1) * k * (j + 1));
+    free(a);
+    free(b);
+    free(c);
+}
+
+/* NumPy turns these flags into warnings, and Fortran programs may trap on them. */
+static void large(void)
+{
+    feclearexcept(FE_ALL_EXCEPT);
+    multiply(531, 277, 601);
+    multiply(301, 1, 99);
+    multiply(3, 5, 7);
+    REQUIRE(!fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW));
+}
+
+static atomic_bool has_forked;
+
+static void *multiply_until_forked(void *unused)
+{
+    for (int i = 0; i < 10 || !has_forked; i++)
+        multiply(100 + i % 50, 90, 80);
+    return unused;
+}
+
+/* Threads race for the first call, and children are forked in the middle of later ones. */
+static void threads_and_forks(void)
+{
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, multiply_until_forked, NULL) == 0);
+    for (int i = 0; i < 5; i++) {
+        multiply(200, 100, 100);
+        int status = -1;
+        const pid_t child = fork();
+        if (child == 0) {
+            multiply(201, 200, 200);
+            _exit(0);
+        }
+        REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    }
+    has_forked = true;
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static int count_threads(void)
+{
+    DIR *tasks = opendir("/proc/self/task");
+    int count = 0;
+    for (const struct dirent *entry; tasks && (entry = readdir(tasks));)
+        count += entry->d_name[0] != '.';
+    REQUIRE(tasks && closedir(tasks) == 0);
+    return count;
+}
+
+static void workers(void)
+{
+    const int before = count_threads();
+    multiply(300, 300, 300);
+    printf("%s\n", count_threads() > before ? "workers" : "no workers");
+}
+
+static void pinned_workers(void)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+    workers();
+}
+
+static void bad_arguments(void)
+{
+    double c = 7;
+    dgemm("NX", -1, 1, 1, 1, &c, 1, &c, 1, 0, &c, 1);
+    dgemm("NN", 0, 0, 0, 1, &c, 1, &c, 1, 0, &c, 0);
+    CBLAS_GEMM("cblas_dgemm", double)(ROWS, N, N, 1, 1, 2, 1, &c, 1, &c, 0, 0, &c, 1);
+    REQUIRE(c == 7);
+}
+
+/* Every argument differs from the others. */
+static void distinct_arguments(void)
+{
+    static double a[64] = { 10 }, b[64] = { 11 }, c[64] = { 12 };
+    static float narrow_a[64] = { 10 }, narrow_b[64] = { 11 }, narrow_c[64] = { 12 };
+    const double alpha[] = { 8, 0 }, beta[] = { 9, 0 };
+    dgemm("tn", 2, 3, 4, 8, a, 5, b, 6, 9, c, 7);
+    CBLAS_GEMM("cblas_sgemm", float)(ROWS, N, T, 2, 3, 4, 8, narrow_a, 5, narrow_b, 6, 9, narrow_c, 7);
+    CBLAS_GEMM("cblas_zgemm", const void *)(COLUMNS, C, N, 2, 3, 4, alpha, a, 5, b, 6, beta, c, 7);
+    CBLAS_GEMM("cblas_dgemm", double)(COLUMNS, N, N, 2, 3, 4, 8, a, 5, b, 6, 9, c, 7);
+}
+
+static void caught_and_native(void)
+{
+    const double complex a = 2, b = 3, one = 1;
+    const int size = 1;
+    double complex c = 4;
+    zgemm_("N", "N", &size, &size, &size, &one, &a, &size, &b, &size, &one, &c, &size);
+    REQUIRE(gemmux_zgemm(NULL, COLUMNS, N, N, 1, 1, 1, &one, &a, 1, &b, 1, &one, &c, 1, NULL) == GEMMUX_OK);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenarios[] = {
+        { "letters", letters },
+        { "unread", unread },
+        { "large", large },
+        { "threads_and_forks", threads_and_forks },
+        { "workers", workers },
+        { "pinned_workers", pinned_workers },
+        { "bad_arguments", bad_arguments },
+        { "distinct_arguments", distinct_arguments },
+        { "caught_and_native", caught_and_native },
+    };
+    for (int i = 2, scope = RTLD_GLOBAL; i < argc; i++) {
+        if (strcmp(argv[i], "--") == 0)
+            scope = RTLD_LOCAL;
+        else
+            REQUIRE(dlopen(argv[i], RTLD_NOW | scope));
+    }
+    dgemm_ = (fortran_gemm *)dlsym(RTLD_DEFAULT, "dgemm_");
+    zgemm_ = (fortran_gemm *)dlsym(RTLD_DEFAULT, "zgemm_");
+    for (size_t i = 0; dgemm_ && zgemm_ && i < sizeof scenarios / sizeof *scenarios; i++) {
+        if (strcmp(argv[1], scenarios[i].name) == 0) {
+            scenarios[i].play();
+            return 0;
+        }
+    }
+    return 2;
+}
