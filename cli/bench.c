@@ -1,4 +1,5 @@
 /* gemmux bench: checks and times a workload beside the vendor's library. */
+#include "bench/timing/means.h"
 #include "bench/timing/results.h"
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -7,9 +8,10 @@
 #include "cli/workload.h"
 
 #include <fnmatch.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { SAVES_PER_DOUBLING = 128 };
 
 typedef struct session {
     bench_workload workload;
@@ -101,47 +103,6 @@ static void print_row(session *s, const bench_timing *timing)
     fflush(s->table);
 }
 
-/* The geometric mean of the rows of `group`, or of all rows for NULL. */
-static void print_mean(const session *s, const char *group)
-{
-    const bench_row *worst = NULL;
-    double logs = 0, least = INFINITY;
-    int rows = 0, counted = 0;
-
-    for (size_t i = 0; i < s->workload.count; i++) {
-        if (group && strcmp(s->workload.rows[i].group, group) != 0)
-            continue;
-        rows++;
-        if (s->ratios[i] <= 0)
-            continue;
-        counted++;
-        logs += log(s->ratios[i]);
-        worst = s->ratios[i] < least ? &s->workload.rows[i] : worst;
-        least = fmin(least, s->ratios[i]);
-    }
-    if (worst)
-        fprintf(s->table, "%-10s geometric mean %.3f over %d of %d rows; worst %.3f %s\n", group ? group : "all",
-                exp(logs / counted), counted, rows, least, worst->name);
-}
-
-static void print_means(const session *s)
-{
-    const bench_row *rows = s->workload.rows;
-    int groups = 0;
-
-    fputc('\n', s->table);
-    for (size_t i = 0; i < s->workload.count; i++) {
-        size_t first = 0;
-        while (strcmp(rows[first].group, rows[i].group) != 0)
-            first++;
-        if (first == i)
-            print_mean(s, rows[i].group);
-        groups += first == i;
-    }
-    if (groups > 1)
-        print_mean(s, NULL);
-}
-
 static bool save(session *s)
 {
     cli_output output;
@@ -190,6 +151,16 @@ static void run_row(session *s)
         print_row(s, &s->best);
 }
 
+/* A race is long, so an interrupted one keeps what it has measured. Each save writes all rows, so they grow rarer. */
+static bool is_worth_saving(size_t row)
+{
+    size_t interval = 1;
+
+    while (row / interval >= SAVES_PER_DOUBLING * (size_t)2)
+        interval *= 2;
+    return row % interval == 0;
+}
+
 static int run_rows(session *s)
 {
     bool alive = true;
@@ -207,12 +178,12 @@ static int run_rows(session *s)
         s->ratios[i] = bench_timing_ratio(&s->best);
         if (!(alive = bench_stage_wait(&s->stage)))
             cli_fail("the GPU is lost, so the other rows have no time: %s", bench_error());
-        /* A race is long, so an interrupted one keeps what it has measured. */
-        if (s->race && s->table == stdout && !save(s))
+        if (s->race && s->table == stdout && is_worth_saving(i) && !save(s))
             return CLI_FAILED;
     }
     cli_progress_clear(&s->progress);
-    print_means(s);
+    if (!bench_means_print(&s->workload, s->ratios, s->table))
+        cli_fail("%s", bench_error());
     if (!save(s) || !alive)
         return CLI_FAILED;
     if (s->failed)

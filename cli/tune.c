@@ -6,6 +6,7 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/quote.h"
 #include "cli/workload.h"
 #include "core/text.h"
 
@@ -142,14 +143,21 @@ static bool save(const bench_tuning *tuning, const char *path, FILE *table)
     bool ok = ranges ? read_existing(path, &existing) : !cli_fail("%s", bench_error());
 
     if (ok && (count > 0 || !existing) && (ok = cli_output_open(&output, path))) {
-        bench_rules_write(existing, ranges, count, &tuning->device, output.file);
-        ok = cli_output_commit(&output);
+        if (bench_rules_write(existing, ranges, count, &tuning->device, output.file)) {
+            ok = cli_output_commit(&output);
+        } else {
+            cli_output_abandon(&output);
+            ok = !cli_fail("%s", bench_error());
+        }
     }
-    if (ok && count > 0)
-        fprintf(table, "Wrote %zu rule%s. To use %s: GEMMUX_CONFIG=%s\n", count, count == 1 ? "" : "s",
-                count == 1 ? "it" : "them", path);
-    else if (ok)
+    if (ok && count > 0) {
+        fprintf(table, "Wrote %zu rule%s. To use %s: GEMMUX_CONFIG=", count, count == 1 ? "" : "s",
+                count == 1 ? "it" : "them");
+        cli_quote_shell(path, table);
+        fputc('\n', table);
+    } else if (ok) {
         fprintf(table, "%s has no new rule.\n", path);
+    }
     free(existing);
     free(ranges);
     return ok;

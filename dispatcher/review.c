@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FINDING_SIZE = 8192, REASON_SIZE = 512 };
+enum { FINDING_SIZE = 8192, REASON_SIZE = 512, SHADOW_REACH = 500 };
 
 void gemmux_rules_warn_if_stale(const gemmux_rules *rules, const gemmux_device *device)
 {
@@ -151,6 +151,19 @@ static bool shadows(const review *r, const gemmux_rule *earlier, const gemmux_ru
     return true;
 }
 
+/* Comparing all pairs would take quadratic time, so this looks at the first rules of the file and at the nearest. */
+static const gemmux_rule *find_shadow(const review *r, const gemmux_rule *rule)
+{
+    const gemmux_rule *first = r->rules->rule;
+    for (const gemmux_rule *earlier = first; earlier < rule; earlier++) {
+        if (earlier - first == SHADOW_REACH && rule - earlier > SHADOW_REACH)
+            earlier = rule - SHADOW_REACH;
+        if (shadows(r, earlier, rule))
+            return earlier;
+    }
+    return NULL;
+}
+
 static void review_rule(const review *r, const gemmux_rule *rule)
 {
     static const char never[] = " can never apply";
@@ -165,12 +178,10 @@ static void review_rule(const review *r, const gemmux_rule *rule)
     const char *flaw = contradiction(rule);
     if (flaw || (named && !suited))
         find(r, rule, never, flaw ? flaw : why);
-    for (const gemmux_rule *earlier = r->rules->rule; !flaw && (suited || declines) && earlier < rule; earlier++) {
-        if (shadows(r, earlier, rule)) {
-            snprintf(why, sizeof why, "\"%s\" on line %d takes all its problems first", earlier->name, earlier->line);
-            find(r, rule, never, why);
-            return;
-        }
+    const gemmux_rule *earlier = !flaw && suited ? find_shadow(r, rule) : NULL;
+    if (earlier) {
+        snprintf(why, sizeof why, "\"%s\" on line %d takes all its problems first", earlier->name, earlier->line);
+        find(r, rule, never, why);
     }
 }
 

@@ -1,7 +1,12 @@
 #include "bench/tuning/rules_file.h"
 
+#include "core/text.h"
+
 #include <ctype.h>
+#include <stdlib.h>
 #include <strings.h>
+
+typedef char when_text[BENCH_WHEN_SIZE];
 
 static const char *skip_comments_and_spaces(const char *at)
 {
@@ -57,19 +62,37 @@ const char *bench_rules_find_list(const char *config)
     return NULL;
 }
 
-static bool is_replaced(const char *rule, const char *end, const bench_range *ranges, size_t count,
-                        const gemmux_device *device)
+static int by_text(const void *one, const void *other)
 {
-    static const char mark[] = "\"tuned\":";
+    return strcmp(one, other);
+}
+
+/* The new rules' conditions, sorted, or NULL. */
+static when_text *list_conditions(const bench_range *ranges, size_t count, const gemmux_device *device)
+{
+    when_text *conditions = bench_allocate(count, sizeof *conditions);
+
+    for (size_t i = 0; conditions && i < count; i++)
+        bench_range_format_when(&ranges[i], device, conditions[i]);
+    if (conditions)
+        qsort(conditions, count, sizeof *conditions, by_text);
+    return conditions;
+}
+
+static bool is_replaced(const char *rule, const char *end, const when_text *conditions, size_t count)
+{
+    static const char mark[] = "\"tuned\":", start[] = "\"when\": {";
     const size_t length = (size_t)(end - rule);
-    char when[BENCH_WHEN_SIZE];
+    when_text when;
 
     if (*rule != '{' || !memmem(rule, length, mark, strlen(mark)))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        bench_range_format_when(&ranges[i], device, when);
-        if (memmem(rule, length, when, strlen(when)))
-            return true;
+    for (const char *at = rule + 1; at < end; at = end_of_item(at) + 1) {
+        at = skip_comments_and_spaces(at);
+        if (!gemmux_starts_with(at, start))
+            continue;
+        snprintf(when, sizeof when, "%.*s", (int)(end_of_object(at + strlen(start) - 1) - at), at);
+        return bsearch(when, conditions, count, sizeof *conditions, by_text);
     }
     return false;
 }
@@ -91,12 +114,15 @@ static void write_comments(const char *at, FILE *file)
     fputc('\n', file);
 }
 
-void bench_rules_write(const char *config, const bench_range *ranges, size_t count, const gemmux_device *device,
+bool bench_rules_write(const char *config, const bench_range *ranges, size_t count, const gemmux_device *device,
                        FILE *file)
 {
     config = config ? config : "{\n  \"version\": 1,\n  \"rules\": []\n}\n";
     const char *item = bench_rules_find_list(config), *end = item, *separator = "";
+    when_text *conditions = list_conditions(ranges, count, device);
 
+    if (!conditions)
+        return false;
     fwrite(config, 1, (size_t)(item - config), file);
     for (size_t i = 0; i < count; i++, separator = ",") {
         fprintf(file, "%s\n", separator);
@@ -107,7 +133,7 @@ void bench_rules_write(const char *config, const bench_range *ranges, size_t cou
         const char *rule = skip_comments_and_spaces(item);
         end = end_of_item(rule);
         is_last = *end != ',';
-        if (rule == end || is_replaced(rule, end, ranges, count, device)) {
+        if (rule == end || is_replaced(rule, end, conditions, count)) {
             write_comments(item, file);
             if (rule != end)
                 write_comments(end_of_object(rule), file);
@@ -121,4 +147,6 @@ void bench_rules_write(const char *config, const bench_range *ranges, size_t cou
             fwrite(item, 1, (size_t)(end - item), file);
     }
     fprintf(file, "\n  %s", end);
+    free(conditions);
+    return true;
 }

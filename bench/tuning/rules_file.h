@@ -8,8 +8,8 @@
 const char *bench_rules_find_list(const char *config);
 
 /* Writes `config`, which has such a list or is NULL, with the ranges' rules first, and without the tuned rules that
- * have their very conditions. */
-void bench_rules_write(const char *config, const bench_range *ranges, size_t count, const gemmux_device *device,
+ * have their very conditions. An error of the stream stays in it. */
+bool bench_rules_write(const char *config, const bench_range *ranges, size_t count, const gemmux_device *device,
                        FILE *file);
 
 #endif

@@ -1,5 +1,5 @@
 /* Workload files, as people save them. */
-#include "bench/workload.h"
+#include "bench/timing/means.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>
@@ -195,6 +195,23 @@ START_TEST(a_row_becomes_its_problem)
 }
 END_TEST
 
+START_TEST(means_are_by_group_in_the_workloads_order)
+{
+    const char *file = "group,name,m,n,k\nz,one,1,1,1\na,two,1,1,1\nz,three,1,1,1\nz,four,1,1,1\nnone,five,1,1,1\n";
+    bench_workload workload;
+    char text[512] = "";
+    FILE *table = fmemopen(text, sizeof text, "w");
+
+    ck_assert(bench_workload_load(test_write_file("w.csv", file), &workload));
+    ck_assert(bench_means_print(&workload, (const double[]){ 8, 0.5, 2, 0, 0 }, table));
+    fclose(table);
+    ck_assert_str_eq(text, "\nz          geometric mean 4.000 over 2 of 3 rows; worst 2.000 three\n"
+                           "a          geometric mean 0.500 over 1 of 1 rows; worst 0.500 two\n"
+                           "all        geometric mean 2.000 over 3 of 5 rows; worst 0.500 two\n");
+    bench_workload_destroy(&workload);
+}
+END_TEST
+
 /* Results are matched with the suite's rows by their text. */
 START_TEST(the_suite_is_written_back_as_it_stands)
 {
@@ -219,6 +236,7 @@ Suite *workload_suite(void)
     test_add_table(files, a_file_is_read_up_to_each_limit_and_no_further, limits);
     tcase_add_test(files, an_endless_file_is_refused);
     tcase_add_test(files, a_row_becomes_its_problem);
+    tcase_add_test(files, means_are_by_group_in_the_workloads_order);
     tcase_add_test(files, the_suite_is_written_back_as_it_stands);
     return suite;
 }

@@ -2,6 +2,7 @@
 #include "tests/bench/simulation.h"
 #include "tests/dispatcher/fixtures.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static void install_sleepy(void)
@@ -48,6 +49,22 @@ START_TEST(check_finds_what_can_never_apply)
     const test_output output = test_gemmux("config", "check", "c.json");
     test_assert_contains(configs[_i].rules, output.out, configs[_i].finding ? configs[_i].finding : "c.json: ok");
     ck_assert_int_eq(output.status, configs[_i].finding != NULL);
+}
+END_TEST
+
+START_TEST(check_of_a_long_file_looks_at_the_first_rules_and_the_nearest)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    for (int m = 1; m <= 2000; m++)
+        fprintf(file, RULE("\"m\": %d", "cpu"), m);
+    fputs(RULE("\"m\": 500", "cpu") RULE("\"m\": 1502", "cpu"), file);
+    fclose(file);
+    const char *found = test_gemmux("config", "check", write_rules(text)).out;
+    test_assert_contains("first", found, "\"rule 2001\" can never apply: \"rule 500\"");
+    test_assert_contains("nearest", found, "\"rule 2002\" can never apply: \"rule 1502\"");
+    free(text);
 }
 END_TEST
 
@@ -144,6 +161,7 @@ Suite *config_command_suite(void)
     TCase *tcase = test_case(suite, "config_command");
     tcase_add_checked_fixture(tcase, install_sleepy, NULL);
     test_add_table(tcase, check_finds_what_can_never_apply, configs);
+    tcase_add_test(tcase, check_of_a_long_file_looks_at_the_first_rules_and_the_nearest);
     tcase_add_test(tcase, check_reports_errors_and_goes_on_to_the_next_file);
     test_add_table(tcase, stale_tuning_costs_one_warning_and_no_accuracy, tunings);
     tcase_add_test(tcase, plan_outlives_the_rules_that_chose_it);
