@@ -4,6 +4,8 @@
 import argparse
 import csv
 import math
+import os
+import re
 import sys
 from collections.abc import Iterable
 from html import escape
@@ -38,7 +40,7 @@ def read_row(cells: dict[str, str]) -> Row:
 
 def read_results(path: Path) -> tuple[dict[str, str], Groups]:
     """Returns the settings in the file's comments, and its rows."""
-    lines = path.read_text(encoding="utf-8").splitlines()
+    lines = path.read_text(encoding="utf-8-sig").split("\n")
     comments = (line.removeprefix("#").partition(":") for line in lines if line.startswith("#"))
     groups: Groups = {}
     for cells in csv.DictReader(line for line in lines if not line.startswith("#")):
@@ -62,13 +64,25 @@ def mean_cell(figures: Iterable[float | None], rows: int, style: str) -> str:
     return format(geometric_mean(known), style) + (f" ({len(known)} of {rows} rows)" if len(known) < rows else "")
 
 
+def printable(name: str) -> str:
+    """Control characters would break a table's row, and XML has no way to hold them."""
+    return "".join(letter if letter.isprintable() else " " for letter in name)
+
+
+def code(name: str) -> str:
+    """A span of code in a Markdown table, which nothing in the name can end."""
+    fence = "`" * (max(map(len, re.findall("`+", name)), default=0) + 1)
+    space = " " if "`" in name or not name else ""
+    return fence + space + printable(name).replace("|", r"\|") + space + fence
+
+
 def table_line(label: str, rows: list[Row]) -> str:
     worst = min(rows, key=lambda row: row.to_cublas or 0)
     cells = [
         label,
         str(len(rows)),
         mean_cell((row.to_cublas for row in rows), len(rows), ".2f"),
-        f"{worst.to_cublas:.2f}, `{worst.name}`" if worst.to_cublas else f"no ratio, `{worst.name}`",
+        f"{worst.to_cublas:.2f}, {code(worst.name)}" if worst.to_cublas else f"no ratio, {code(worst.name)}",
         mean_cell((row.to_lt_best for row in rows), len(rows), ".2f"),
         mean_cell((row.of_limit for row in rows), len(rows), ".0%"),
     ]
@@ -77,7 +91,7 @@ def table_line(label: str, rows: list[Row]) -> str:
 
 def table(groups: Groups) -> str:
     head = ["| group | rows | to cuBLAS | worst row | to cuBLASLt's best | of the limit |", "|---" * 6 + "|"]
-    body = [table_line(f"`{group}`", rows) for group, rows in groups.items()]
+    body = [table_line(code(group), rows) for group, rows in groups.items()]
     return "\n".join([*head, *body, table_line("**all**", all_rows(groups))])
 
 
@@ -98,7 +112,7 @@ class Scale(NamedTuple):
 
 
 def text(x: float, y: float, words: str, anchor: str = "start", style: str = "") -> str:
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" {style}>{escape(words)}</text>'
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" {style}>{escape(printable(words))}</text>'
 
 
 def colour_of(ratio: float) -> str:
@@ -148,6 +162,20 @@ def chart(settings: dict[str, str], groups: Groups) -> str:
     return "\n".join([*shapes, "</svg>", ""])
 
 
+def save(path: Path, contents: str) -> None:
+    """Leaves the file either whole or as it was."""
+    if path.exists() and not path.is_file():
+        path.write_text(contents, encoding="utf-8")
+        return
+    path = path.resolve()
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        temporary.write_text(contents, encoding="utf-8")
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="such as bench/results/h100.csv")
@@ -160,12 +188,12 @@ def main() -> None:
         if "H100" not in settings.get("gpu", ""):
             print(f"warning: {options.results} is not from an H100, whose limits the table uses", file=sys.stderr)
         if options.chart:
-            options.chart.write_text(chart({"gpu": "unnamed device"} | settings, groups), encoding="utf-8")
+            save(options.chart, chart({"gpu": "unnamed device"} | settings, groups))
+        print(table(groups), flush=True)
     except OSError as error:
         sys.exit(str(error))
     except (KeyError, TypeError, ValueError) as error:
         sys.exit(f"{options.results} is not a results file with the suite's columns: {error!r}")
-    print(table(groups))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/progress.h"
+#include "cli/quote.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,25 +21,15 @@ typedef struct session {
     cli_progress progress;
 } session;
 
-static void print_shell_word(const char *word)
-{
-    const bool plain = !word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./")];
-
-    fputs(plain ? "" : "'", stdout);
-    for (; *word; word++)
-        printf(*word == '\'' ? "'\\%c'" : "%c", *word);
-    fputs(plain ? "" : "'", stdout);
-}
-
 /* Gives every option on which the cases or the verdict depend. */
 static void print_repeat_command(const session *s, const gemmux_kernel_info *kernel, int case_number)
 {
     fputs("  to repeat: ", stdout);
-    print_shell_word(program_invocation_name);
+    cli_quote_shell(program_invocation_name, stdout);
     fputs(" check", stdout);
     if (s->plugin_path) {
         fputs(" --plugin ", stdout);
-        print_shell_word(s->plugin_path);
+        cli_quote_shell(s->plugin_path, stdout);
     }
     printf(" --kernel %s%s", kernel->name, s->options->quick ? " --quick" : "");
     if (s->options->seed)

@@ -1,5 +1,7 @@
 #include "cli/explain_map.h"
 
+#include "cli/quote.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdbool.h>
@@ -130,11 +132,7 @@ enum { CELL = 20, LEFT = 70, TOP = 48, BOTTOM = 56, LEGEND_WIDTH = 300, LETTER_W
 static void write_text(FILE *file, int x, int y, const char *anchor, int size, const char *text)
 {
     fprintf(file, "<text x=\"%d\" y=\"%d\" text-anchor=\"%s\" font-size=\"%d\">", x, y, anchor, size);
-    for (; *text; text++)
-        if (strchr("<>&", *text))
-            fprintf(file, "&#%d;", *text);
-        else
-            fputc(*text, file);
+    cli_quote_xml(text, file);
     fputs("</text>\n", file);
 }
 

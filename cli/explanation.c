@@ -1,5 +1,7 @@
 #include "cli/explanation.h"
 
+#include "cli/quote.h"
+
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -68,19 +70,10 @@ void cli_explanation_print(const gemmux_explanation *explanation, const gemmux_d
     print_verdicts(explanation->verdicts);
 }
 
-/* Prints `before`, then a JSON string, or null for NULL. */
 static void print_string(const char *before, const char *text)
 {
-    printf("%s%s", before, text ? "\"" : "null");
-    if (!text)
-        return;
-    for (; *text; text++) {
-        if ((unsigned char)*text < ' ')
-            printf("\\u%04x", *text);
-        else
-            printf("%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
-    }
-    putchar('"');
+    fputs(before, stdout);
+    cli_quote_json(text, stdout);
 }
 
 void cli_explanation_print_json(const gemmux_explanation *explanation, const gemmux_device *device)

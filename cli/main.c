@@ -4,6 +4,7 @@
 #include "core/spelling.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 
 static const struct {
@@ -62,10 +63,19 @@ static int run_arguments(int argc, char **argv)
     return CLI_OK;
 }
 
-int main(int argc, char **argv)
+/* After an earlier failure the stream knows no cause, which one more byte brings to light. */
+static int flush_output(int status)
 {
-    const int status = run_arguments(argc, argv);
+    const bool failed_before = ferror(stdout);
+    if (failed_before)
+        putchar('\n');
     if (fflush(stdout) != 0)
         return cli_fail("cannot write the output: %s", strerror(errno));
-    return ferror(stdout) ? cli_fail("cannot write the output") : status;
+    return failed_before ? cli_fail("cannot write the output: some of it was lost") : status;
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file sizes is an error like a full disk, which leaves no litter */
+    return flush_output(run_arguments(argc, argv));
 }

@@ -115,9 +115,9 @@ static void print_guide(const request *asked, const file *files, int count)
     for (int i = 0; i < count; i++)
         printf("%-*s%s\n", width + 1, path_of(asked, &files[i]), files[i].purpose);
     printf("\nIn that folder:\n"
-           "  make check                      # build it, and test it on a few hundred problems\n"
-           "  make bench                      # time it\n"
-           "  export GEMMUX_PLUGIN_PATH=$PWD  # from now on, every program uses it where its rule holds\n"
+           "  make check                        # build it, and test it on a few hundred problems\n"
+           "  make bench                        # time it\n"
+           "  export GEMMUX_PLUGIN_PATH=\"$PWD\"  # from now on, every program uses it where its rule holds\n"
            "  gemmux explain --m 32 --n 32 --k 32 --in f32 %s\n",
            asked->cpu ? "--device cpu" : "--sm 90");
 

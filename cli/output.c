@@ -8,6 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MAX_LINKS = 40 };
+
+static size_t folder_length_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash + 1 - path) : 0;
+}
+
 static bool refuse(const char *path, int error)
 {
     cli_fail("cannot write %s: %s", path, strerror(error));
@@ -27,6 +35,24 @@ static bool is_written_directly(const char *path)
     return (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)) || cli_output_is_stdout(path);
 }
 
+/* Follows links to where a file is or would be. Returns an errno. */
+static int follow_links(const char *path, char target[PATH_MAX])
+{
+    char link[PATH_MAX];
+    size_t folder_length = 0;
+    for (int hops = 0; hops < MAX_LINKS; hops++, path = link) {
+        if (folder_length + strlen(path) >= PATH_MAX)
+            return ENAMETOOLONG;
+        memcpy(target + folder_length, path, strlen(path) + 1);
+        const ssize_t length = readlink(target, link, sizeof link - 1);
+        if (length < 0)
+            return 0;
+        link[length] = '\0';
+        folder_length = *link == '/' ? 0 : folder_length_of(target);
+    }
+    return ELOOP;
+}
+
 /* Finds the file behind any links, and the permissions that it has or that a new one would get. Returns an errno. */
 static int find_target(cli_output *output, mode_t *mode)
 {
@@ -35,21 +61,20 @@ static int find_target(cli_output *output, mode_t *mode)
         *mode = file.st_mode & ACCESSPERMS;
         if (S_ISDIR(file.st_mode))
             return EISDIR;
-        return access(output->path, W_OK) == 0 && realpath(output->path, output->target) ? 0 : errno;
+        return access(output->path, W_OK) == 0 ? follow_links(output->path, output->target) : errno;
     }
     if (errno != ENOENT)
         return errno;
     const mode_t mask = umask(0);
     umask(mask);
     *mode = DEFFILEMODE & ~mask;
-    return snprintf(output->target, PATH_MAX, "%s", output->path) < PATH_MAX ? 0 : ENAMETOOLONG;
+    return follow_links(output->path, output->target);
 }
 
 /* Returns an errno. */
 static int open_temporary(cli_output *output, mode_t mode)
 {
-    const char *slash = strrchr(output->target, '/');
-    const int folder_length = slash ? (int)(slash + 1 - output->target) : 0;
+    const int folder_length = (int)folder_length_of(output->target);
     if (snprintf(output->temporary, PATH_MAX, "%.*s.gemmux-XXXXXX", folder_length, output->target) >= PATH_MAX)
         return ENAMETOOLONG;
     const int descriptor = mkstemp(output->temporary);

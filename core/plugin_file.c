@@ -168,8 +168,8 @@ static gemmux_status find_entry(gemmux_loaded_plugin *plugin)
 
 gemmux_status gemmux_plugin_open(gemmux_loaded_plugin *plugin)
 {
-    if (!is_name(plugin->info.name, NAME_CHARACTERS "-."))
-        return REFUSE("its name is not 1 to %d letters, digits, '_', '-' and '.'", MAX_NAME);
+    if (!is_name(plugin->info.name, NAME_CHARACTERS "-.") || plugin->info.name[0] == '-') /* no option or formula */
+        return REFUSE("its name is not 1 to %d letters, digits, '_', '.' and, after the first, '-'", MAX_NAME);
     const gemmux_status status = plugin->entry ? GEMMUX_OK : find_entry(plugin);
     if (!plugin->entry)
         return status;

@@ -10,6 +10,7 @@ NVCC ?= $(if $(CUDA_HOME),$(CUDA_HOME)/bin/nvcc,$(or $(shell command -v nvcc),/u
 # all-major runs on every GPU. -arch=native builds faster, and wgmma needs -gencode arch=compute_90a,code=sm_90a.
 NVCCFLAGS ?= -O3 -lineinfo -arch=all-major --threads 0
 
+.SUFFIXES:
 .PHONY: all check bench clean
 all: NAME.so
 

@@ -34,6 +34,27 @@ START_TEST(report_takes_geometric_means_and_owns_up_to_missing_rows)
 }
 END_TEST
 
+START_TEST(report_keeps_names_as_text)
+{
+    const char *odd = test_format("%sa|`b\x1B<,,f32,f32,default,NN,1,1,1,1,none,k,1,1,1,1\n", results);
+    const test_output output = run_script("report.py", test_write_file("results.csv", odd), "--chart", "chart.svg");
+    test_assert_contains("table", output.out, "| `` a\\|`b < `` | 1 |");
+    test_assert_contains("chart", test_read_file(test_temp_path("chart.svg"), NULL), ">a|`b &lt;<");
+}
+END_TEST
+
+START_TEST(report_leaves_the_earlier_chart_on_a_full_disk)
+{
+    const char *chart = test_write_file("chart.svg", "earlier");
+    const test_output output =
+        test_run("sh", "-c", "ulimit -f 1; python3 -B \"$@\"", "sh", test_source_path("bench/report.py"),
+                 test_write_file("results.csv", results), "--chart", chart);
+    ck_assert_int_eq(output.status, 1);
+    test_assert_contains("cause", output.err, "File too large");
+    ck_assert_str_eq(test_read_file(chart, NULL), "earlier");
+}
+END_TEST
+
 START_TEST(report_refuses_a_workload)
 {
     const test_output output = run_script("report.py", test_source_path("bench/workloads/suite.csv"));
@@ -50,6 +71,8 @@ Suite *scripts_suite(void)
     TCase *tcase = test_case(suite, "scripts");
     test_add_if(has_python, "Python 3.10", tcase, random_workload_is_what_its_generator_prints, 1);
     test_add_if(has_python, "Python 3.10", tcase, report_takes_geometric_means_and_owns_up_to_missing_rows, 1);
+    test_add_if(has_python, "Python 3.10", tcase, report_keeps_names_as_text, 1);
+    test_add_if(has_python, "Python 3.10", tcase, report_leaves_the_earlier_chart_on_a_full_disk, 1);
     test_add_if(has_python, "Python 3.10", tcase, report_refuses_a_workload, 1);
     return suite;
 }

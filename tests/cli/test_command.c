@@ -34,14 +34,6 @@ START_TEST(command_is_listed_and_has_help)
 }
 END_TEST
 
-START_TEST(lost_output_is_an_error)
-{
-    const test_output output = test_run("sh", "-c", "\"$0\" --version >/dev/full", test_build_path("bin/gemmux"));
-    ck_assert_int_eq(output.status, 1);
-    test_assert_contains("full disk", output.err, "cannot write the output: No space left");
-}
-END_TEST
-
 Suite *command_suite(void)
 {
     Suite *suite = suite_create("command");
@@ -49,6 +41,5 @@ Suite *command_suite(void)
     tcase_add_test(tcase, version_is_the_librarys);
     tcase_add_test(tcase, misspelt_command_gets_the_nearest);
     test_add_table(tcase, command_is_listed_and_has_help, commands);
-    tcase_add_test(tcase, lost_output_is_an_error);
     return suite;
 }

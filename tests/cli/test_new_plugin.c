@@ -95,6 +95,16 @@ static const struct {
     { "taken", 1, "taken already exists" },   { "no/such", 1, "cannot make the folder no/such" },
 };
 
+/* make would otherwise build the Makefile from Makefile.c. */
+START_TEST(no_name_misleads_make)
+{
+    succeed(test_run("mkdir", "my $(folder)"));
+    succeed(test_gemmux("new-plugin", "my $(folder)/Makefile", "--cpu"));
+    succeed(test_run("touch", "-d", "yesterday", "my $(folder)/Makefile/Makefile"));
+    test_assert_contains("make", succeed(make("-C", "my $(folder)/Makefile", "-n")), "-o Makefile.so");
+}
+END_TEST
+
 START_TEST(bad_name_writes_nothing)
 {
     succeed(test_run("mkdir", "taken"));
@@ -127,6 +137,7 @@ Suite *new_plugin_suite(void)
     test_add_if(has_nvcc, "nvcc", tcase, cuda_plugin_builds_and_is_chosen, 1);
     test_add_if(has_nvcc && test_gpu_sm(), "a GPU", tcase, cuda_plugin_conforms, 1);
     tcase_add_test(tcase, installed_gemmux_is_found_even_after_it_has_moved);
+    tcase_add_test(tcase, no_name_misleads_make);
     test_add_table(tcase, bad_name_writes_nothing, bad_names);
     tcase_add_test(tcase, name_of_a_plugin_in_use_is_remarked_on);
     return suite;

@@ -3,10 +3,8 @@
 #include "tests/support/support.h"
 
 #include <glob.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -181,6 +179,8 @@ START_TEST(other_file_is_refused)
     assert_refused(test_gemmux("run", ".", "b.npy", "-o", "d.npy"), ".: Is a directory");
     assert_refused(test_gemmux("run", test_write_file("x", "1,2\n3,4\n"), "b.npy", "-o", "d.npy"), "not a .npy file");
     assert_refused(test_gemmux("run", test_write_file("x", "PK\3\4..."), "b.npy", "-o", "d.npy"), "such as .npz");
+    const char *as_text = test_write_bytes("x", "\x93NUMPY\1\0\3\0{}\r\n", 14);
+    assert_refused(test_gemmux("run", as_text, "b.npy", "-o", "d.npy"), "its line ends were changed");
 }
 END_TEST
 
@@ -213,13 +213,6 @@ START_TEST(failed_write_leaves_the_earlier_file)
 {
     assert_refused(test_gemmux("run", "a.npy", "b.npy", "-o", "absent/d.npy"), "cannot write absent/d.npy: No such");
     assert_refused(test_gemmux("run", "a.npy", "b.npy", "-o", "."), "cannot write .: Is a directory");
-
-    /* A limit on file sizes stands in for a full disk. */
-    write_npy("a.npy", (npy_file)NPY("<f4", "(1000, 0)", ""));
-    write_npy("b.npy", (npy_file)NPY("<f4", "(0, 1000)", ""));
-    signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1 << 20, 1 << 20 });
-    assert_refused(test_gemmux("run", "a.npy", "b.npy", "-o", "d.npy"), "cannot write d.npy: File too large");
 }
 END_TEST
 

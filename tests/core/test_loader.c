@@ -218,6 +218,7 @@ static const struct {
     { NULL, own_entry, GEMMUX_ERROR_ARGUMENT, "name is NULL" },
     { "own", NULL, GEMMUX_ERROR_ARGUMENT, "entry is NULL" },
     { "a/b", own_entry, GEMMUX_ERROR_PLUGIN, "a/b: its name is not" },
+    { "-1-2", own_entry, GEMMUX_ERROR_PLUGIN, "-1-2: its name is not" },
     { "cpu", empty_entry, GEMMUX_ERROR_PLUGIN, "cpu: it has no kernels" },
 };
 

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -140,6 +141,33 @@ START_TEST(file_that_cannot_be_written_costs_one_line)
 }
 END_TEST
 
+/* A limit on file sizes stands in for a full disk. It leaves room for the header and a few rows. */
+START_TEST(full_disk_ends_the_trace_after_a_whole_row)
+{
+    fixture_watch_stderr();
+    setenv("GEMMUX_TRACE", test_temp_path("trace.csv"), 1);
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1000, usual.rlim_max });
+    bool ran = true;
+    for (int n = 1; n <= 20; n++) {
+        float a = 1, b[20] = { 0 }, c[20];
+        ran &= gemmux_sgemm(NULL, GEMMUX_COL_MAJOR, GEMMUX_OP_N, GEMMUX_OP_N, 1, n, 1, 1, &a, 1, b, 1, 0, c, 1, NULL) ==
+               GEMMUX_OK;
+    }
+    setrlimit(RLIMIT_FSIZE, &usual);
+    ck_assert(ran);
+    ck_assert_str_eq(fixture_stderr(), "gemmux: GEMMUX_TRACE stops here: File too large\n");
+
+    size_t size;
+    const char *text = test_read_file(test_temp_path("trace.csv"), &size);
+    bench_workload workload = load("trace.csv");
+    ck_assert(text[size - 1] == '\n' && workload.count > 1 && workload.count < 20);
+    bench_workload_destroy(&workload);
+}
+END_TEST
+
 static gemmux_operand random_operand(gemmux_type type, int64_t rows, int64_t cols)
 {
     const bool by_rows = fixture_random(2);
@@ -245,6 +273,7 @@ Suite *trace_suite(void)
     tcase_add_test(tcase, full_trace_says_so_and_goes_on_counting);
     tcase_add_loop_test(tcase, forked_child_has_a_file_of_its_own, 0, 2);
     tcase_add_test(tcase, file_that_cannot_be_written_costs_one_line);
+    tcase_add_test(tcase, full_disk_ends_the_trace_after_a_whole_row);
     tcase_add_test(tcase, row_gives_back_the_very_problem);
     tcase_add_test(tcase, bench_replays_a_trace_on_the_same_kernels);
     return suite;
