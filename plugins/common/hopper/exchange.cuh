@@ -13,8 +13,8 @@ namespace hopper
 template <class Tile>
 DEVICE int first_own_slab(const Schedule &schedule, const Seat &seat, int group)
 {
-    int turn = seat.k + (schedule.cluster_k - 1) * group * Tile::slabs;
-    return schedule.owners.take(turn);
+    int turn = seat.k + (schedule.cluster_k.value - 1) * group * Tile::slabs;
+    return schedule.cluster_k.take(turn);
 }
 
 template <class Tile>
@@ -24,13 +24,13 @@ DEVICE void exchange_sums(const Params &params, const Seat &seat, const Ring &in
     constexpr int SLABS = Tile::slabs, QUADS = SLAB_SUMS / 4, QUAD_BYTES = GROUP_THREADS * 16;
     constexpr int LETTER_BYTES = Tile::planes * SLAB_BYTES;
     const Schedule &schedule = params.schedule;
-    const int ways = schedule.cluster_k, sharers = sharing_blocks(schedule),
+    const int ways = schedule.cluster_k.value, sharers = sharing_blocks(schedule),
               first_rank = cluster_rank() - seat.k * sharers;
 
     /* Calls `use(slab's sums in each plane, its owner, where its letters lie there)` for each of the group's slabs. */
     const auto for_slabs = [&](auto use) {
         int round = group * SLABS;
-        int owner = schedule.owners.take(round);
+        int owner = schedule.cluster_k.take(round);
         uint32_t letters = inbox.base + round * (ways - 1) * LETTER_BYTES + thread_in_group() * 16;
 #pragma unroll
         for (int slab = 0; slab < SLABS; slab++) {
@@ -42,7 +42,7 @@ DEVICE void exchange_sums(const Params &params, const Seat &seat, const Ring &in
 
     if (threadIdx.x == 0) {
         int own_slabs = Tile::groups * SLABS + ways - 1 - seat.k;
-        schedule.owners.take(own_slabs);
+        schedule.cluster_k.take(own_slabs);
         barrier_arrive_expecting(inbox.full(), own_slabs * (ways - 1) * LETTER_BYTES);
     }
     const int lane = threadIdx.x % 32;

@@ -106,7 +106,7 @@ DEVICE void consume(const Params &params, SharedMemory<Tile> shared, int group)
     Writer writer(params.output, shared.buffers(group));
     uint32_t own_slabs = 0;
 #pragma unroll 1
-    for (int slab = first_own_slab<Tile>(schedule, seat, group); slab < Tile::slabs; slab += schedule.cluster_k)
+    for (int slab = first_own_slab<Tile>(schedule, seat, group); slab < Tile::slabs; slab += schedule.cluster_k.value)
         own_slabs |= 1 << slab;
 
     wait_for_earlier_kernels();
@@ -127,7 +127,7 @@ DEVICE void consume(const Params &params, SharedMemory<Tile> shared, int group)
         typename Tile::Sums sums;
         Family::multiply(params, reader, steps, sums);
         pin<Tile::shape().sums()>(&sums[0][0]);
-        if (schedule.cluster_k > 1)
+        if (schedule.cluster_k.value > 1)
             exchange_sums<Tile>(params, seat, shared.exchange(), group, sums);
         finish<Family, Tile>(params, sums, own_slabs, corner, writer);
     }
@@ -163,12 +163,12 @@ __global__ void __launch_bounds__(Tile::shape().threads(), Tile::shape().pairs_u
     else if (warp <= Tile::groups)
         shared.buffers(warp - 1).init(4, 1);
     else if (warp == Tile::groups + 1)
-        shared.exchange().init(1, CONSUMER_WARPS * schedule.cluster_k);
+        shared.exchange().init(1, CONSUMER_WARPS * schedule.cluster_k.value);
     else if (warp == CONSUMER_WARPS && elect_one())
         prefetch_maps<Tile>(params);
     publish_barrier_inits();
     __syncthreads();
-    if (sharing_blocks(schedule) * schedule.cluster_k > 1)
+    if (sharing_blocks(schedule) * schedule.cluster_k.value > 1)
         sync_cluster();
 
     if (warp < CONSUMER_WARPS) {

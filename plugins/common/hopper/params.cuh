@@ -12,18 +12,17 @@ namespace hopper
 /* A unit of work is a cluster's tile of one matrix, over one part of k. Ranks count along x, then y, then k. */
 struct Schedule {
     int units;
-    Divisor cluster_x, cluster_y;
-    int cluster_k;
-    Divisor owners; /* cluster_k again */
+    Divisor cluster_x, cluster_y, cluster_k;
     Divisor tiles, parts, batch[GEMMUX_BATCH_MODES - 1];
     int tiles_y;
     /* Tiles go in bands along x, of which the last may be narrower. */
     Divisor band_tiles, band_width, last_band_width;
     int last_band;
-    /* Each block that shares in a tile's k has `steps` steps, and the first `longer_shares` have one more. */
+    /* The blocks that share a tile's k take its steps in turn, and so read neighbouring memory at the same time.
+     * Each has `steps` steps, and the first `longer_shares` have one more. */
     int steps, longer_shares;
-    int step_elements;
-    int solo_steps; /* see Reader::overlapped */
+    int step_elements, round_elements; /* of k, in one step and in one of each share */
+    int solo_steps;                    /* see Reader::overlapped */
 };
 
 /* How X or Y gets into a stage. Blocks that share it each fetch a part of every box for all. */

@@ -25,14 +25,15 @@ DEVICE void produce(const Params &params, Ring ring, bool is_y)
     const uint16_t sharers = feed.sharers << (cluster_rank() - part * (is_y ? 1 : schedule.cluster_x.value));
     const int plane_bytes = (is_y ? Tile::columns : Tile::rows) * Tile::depth * STEP_BYTES;
     const uint32_t in_stage = (is_y ? Tile::x_bytes : 0) + part * feed.part_bytes;
-    const int inner_step = feed.mn_major ? 0 : schedule.step_elements, outer_step = schedule.step_elements - inner_step;
+    const int inner_step = feed.mn_major ? 0 : schedule.round_elements,
+              outer_step = schedule.round_elements - inner_step;
 
     /* The wait comes as late as it can, so that all before it is done while the last kernel ends. */
     bool started = false;
 #pragma unroll 1
     for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
         const Work work = work_of<Tile>(schedule, seat, unit);
-        const int row = is_y ? work.y : work.x, k = work.first_step * schedule.step_elements;
+        const int row = is_y ? work.y : work.x, k = work.k;
         Coordinates at{ feed.mn_major ? row : k,
                         (feed.mn_major ? k : row) + part * feed.part_extent,
                         { work.batch[0] * feed.batch_step[0], work.batch[1] * feed.batch_step[1],

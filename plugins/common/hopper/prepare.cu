@@ -17,8 +17,7 @@ Schedule schedule_of(const Shape &shape, const gemmux_problem &problem, const Ti
     schedule.units = int(tiling.units(choice));
     schedule.cluster_x = Divisor::of(choice.cluster_x);
     schedule.cluster_y = Divisor::of(choice.cluster_y);
-    schedule.cluster_k = choice.cluster_k;
-    schedule.owners = Divisor::of(choice.cluster_k);
+    schedule.cluster_k = Divisor::of(choice.cluster_k);
     schedule.tiles = Divisor::of(across * down);
     schedule.parts = Divisor::of(choice.parts);
     schedule.batch[0] = Divisor::of(problem.batch[0]);
@@ -31,6 +30,7 @@ Schedule schedule_of(const Shape &shape, const gemmux_problem &problem, const Ti
     schedule.steps = int(tiling.steps / shares);
     schedule.longer_shares = int(tiling.steps % shares);
     schedule.step_elements = shape.depth * STEP_BYTES / gemmux_type_size(problem.a.type);
+    schedule.round_elements = shares * schedule.step_elements;
     /* With fewer steps than this, the first group could get a whole tile ahead and signal the second twice. */
     const int solo_steps = std::min(choice.stages, schedule.steps - 1);
     schedule.solo_steps = choice.takes_turns && solo_steps + schedule.steps > choice.stages ? solo_steps : 0;

@@ -30,7 +30,7 @@ struct Work {
     int x, y; /* its first element */
     int batch[GEMMUX_BATCH_MODES];
     int part;
-    int first_step, steps;
+    int k, steps; /* where its first step starts, and how many it has */
 };
 
 template <class Tile>
@@ -52,8 +52,8 @@ DEVICE Work work_of(const Schedule &schedule, const Seat &seat, int unit)
     work.x = (x * schedule.cluster_x.value + seat.x) * Tile::rows;
     work.y = (y * schedule.cluster_y.value + seat.y) * Tile::columns;
 
-    const int share = work.part * schedule.cluster_k + seat.k;
-    work.first_step = share * schedule.steps + min(share, schedule.longer_shares);
+    const int share = work.part * schedule.cluster_k.value + seat.k;
+    work.k = share * schedule.step_elements;
     work.steps = schedule.steps + (share < schedule.longer_shares);
     return work;
 }

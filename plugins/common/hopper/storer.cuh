@@ -19,49 +19,54 @@ DEVICE Coordinates second_box(Coordinates at)
     return at;
 }
 
-/* What tma_store does, for a box of ROWS rows of SPAN bytes. */
-template <class Element, int SPAN, int ROWS>
-DEVICE void copy_box(uint32_t from, const Output &output, int plane, const Coordinates &at)
+/* What tma_store does, for a buffer of BOXES boxes, side by side, of ROWS rows of SPAN bytes. One warp issues all of
+ * it, so instructions count: a lane takes every eighth row, over which the swizzle repeats, at constant offsets. */
+template <class Element, int SPAN, int ROWS, int BOXES = 1>
+DEVICE void copy_boxes(uint32_t from, const Output &output, int plane, const Coordinates &at)
 {
-    constexpr int LENGTH = SPAN / sizeof(Element), LANES = LENGTH < 32 ? LENGTH : 32, AT_ONCE = 32 / LANES, DEPTH = 8;
+    constexpr int LENGTH = SPAN / sizeof(Element), LANES = LENGTH < 32 ? LENGTH : 32, RUNS = BOXES * LENGTH / LANES;
     constexpr bool X_CONTIGUOUS = SPAN == 128;
+    const int lane = thread_in_group() % 32, along = lane % LANES;
     const int64_t ld = X_CONTIGUOUS ? output.d.y_stride : output.d.x_stride;
-    const int length = (X_CONTIGUOUS ? output.extent_x : output.extent_y) - at.inner;
-    const int rows = min(ROWS, (X_CONTIGUOUS ? output.extent_y : output.extent_x) - at.outer);
-    const int lane = thread_in_group() % 32;
-    Element *corner = static_cast<Element *>(const_cast<void *>(output.d.planes[plane])) +
-                      batch_offset(output.d, at.batch) + at.outer * ld + at.inner;
+    const int length = (X_CONTIGUOUS ? output.extent_x : output.extent_y) - at.inner - along;
+    const int rows = (X_CONTIGUOUS ? output.extent_y : output.extent_x) - at.outer;
+    Element *line = static_cast<Element *>(const_cast<void *>(output.d.planes[plane])) +
+                    batch_offset(output.d, at.batch) + (at.outer + lane / LANES) * ld + at.inner + along;
 #pragma unroll 1
-    for (int along = lane % LANES; along < min(LENGTH, length); along += LANES) {
-        Element *to = corner + lane / LANES * ld + along;
-#pragma unroll 1
-        for (int row = lane / LANES; row < rows; row += DEPTH * AT_ONCE) {
-            Element elements[DEPTH];
+    for (int row = lane / LANES; row < 8; row += 32 / LANES, line += 32 / LANES * ld) {
+        const uint32_t own = from + gemmux_swizzled_offset(SPAN, row, along * sizeof(Element));
+        Element elements[ROWS / 8][RUNS];
 #pragma unroll
-            for (int i = 0; i < DEPTH; i++)
-                elements[i] =
-                    shared_at<Element>(from + gemmux_swizzled_offset(SPAN, row + i * AT_ONCE, along * sizeof(Element)));
+        for (int run = 0; run < RUNS; run++) {
+            const uint32_t start = BOXES > 1 ? own + run * ROWS * SPAN : own ^ run * LANES * sizeof(Element);
 #pragma unroll
-            for (int i = 0; i < DEPTH; i++, to += AT_ONCE * ld)
-                if (row + i * AT_ONCE < rows)
-                    *to = elements[i];
+            for (int i = 0; i < ROWS / 8; i++)
+                elements[i][run] = shared_at<Element>(start + i * 8 * SPAN);
+        }
+        Element *to = line;
+#pragma unroll
+        for (int i = 0; i < ROWS / 8; i++, to += 8 * ld) {
+            asm volatile("" : "+l"(to)); /* one running address, where the compiler would work each out anew */
+            __builtin_assume(__isGlobal(to));
+#pragma unroll
+            for (int run = 0; run < RUNS; run++)
+                if (run * LANES < length && 8 * i < rows - row)
+                    to[run * LANES] = elements[i][run];
         }
     }
 }
 
-DEVICE void copy_buffer(uint32_t from, const Output &output, int plane, Coordinates at)
+DEVICE void copy_buffer(uint32_t from, const Output &output, int plane, const Coordinates &at)
 {
     if (is_16_bit(output.d.type)) {
         if (output.x_contiguous)
-            copy_box<uint16_t, 128, 32>(from, output, plane, at);
+            copy_boxes<uint16_t, 128, 32>(from, output, plane, at);
         else
-            copy_box<uint16_t, 64, 64>(from, output, plane, at);
+            copy_boxes<uint16_t, 64, 64>(from, output, plane, at);
     } else if (output.x_contiguous) {
-#pragma unroll 1
-        for (int box = 0; box < 2; box++, at = second_box(at))
-            copy_box<uint32_t, 128, 16>(from + box * BUFFER_BYTES / 2, output, plane, at);
+        copy_boxes<uint32_t, 128, 16, 2>(from, output, plane, at);
     } else {
-        copy_box<uint32_t, 64, 64>(from, output, plane, at);
+        copy_boxes<uint32_t, 64, 64>(from, output, plane, at);
     }
 }
 
@@ -74,10 +79,10 @@ struct Parcels {
 
     DEVICE Parcels(const Params &params, const Seat &seat, const Work &work, int group)
         : halves(!is_16_bit(params.output.d.type)), first_slab(first_own_slab<Tile>(params.schedule, seat, group)),
-          slab_step(params.schedule.cluster_k), count(Tile::slabs - first_slab + slab_step - 1),
+          slab_step(params.schedule.cluster_k.value), count(Tile::slabs - first_slab + slab_step - 1),
           x(work.x + group * GROUP_ROWS)
     {
-        params.schedule.owners.take(count);
+        params.schedule.cluster_k.take(count);
         count = count * Tile::planes << halves;
     }
 
