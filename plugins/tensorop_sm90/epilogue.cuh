@@ -1,5 +1,5 @@
-/* The real family's epilogue, for one group's rows. All that is the same along y, alpha included, folds into one
- * factor and one addend for each of a thread's two rows. */
+/* The real family's epilogue, for one group's rows. All that is the same along y folds into one scale and one addend
+ * for each of a thread's two rows. A sum meets `alpha * (scale_a * scale_b)` whichever way those run. */
 #pragma once
 
 #include "plugins/common/activation.h"
@@ -12,9 +12,9 @@ class RealEpilogue
 {
     const Terms &terms;
     const Output &output;
-    float factor[2], addend[2];
-    float beta;
-    bool has_product = true;
+    float alpha, beta;
+    float scale[2] = { 1, 1 };
+    float addend[2] = { -0.0F, -0.0F }; /* which changes nothing, not even a zero's sign */
 
     static DEVICE int row_of(int i)
     {
@@ -53,9 +53,9 @@ class RealEpilogue
         }
     }
 
-    DEVICE float apply_rows(float sum, int i) const
+    DEVICE float apply_rows(float sum, int i, float y_scale = 1) const
     {
-        return fmaf(sum, factor[row_of(i)], addend[row_of(i)]);
+        return fmaf(sum, alpha * (scale[row_of(i)] * y_scale), addend[row_of(i)]);
     }
 
     /* All terms but the activation and a staged C. */
@@ -70,18 +70,23 @@ class RealEpilogue
             for (int i = 0; i < SLAB_SUMS; i++)
                 values[i] = __uint_as_float(sums[i]);
         }
-        if (terms.y_scale.planes[0]) {
-            float scale[SLAB_SUMS];
-            gather(terms.y_scale, output, place, scale);
+        if (alpha == 0 && terms.device_alpha) {
 #pragma unroll
             for (int i = 0; i < SLAB_SUMS; i++)
-                values[i] *= scale[i];
-        }
+                values[i] = addend[row_of(i)] + 0.0F;
+        } else if (terms.y_scale.planes[0]) {
+            float y_scale[SLAB_SUMS];
+            gather(terms.y_scale, output, place, y_scale);
 #pragma unroll
-        for (int i = 0; i < SLAB_SUMS; i++)
-            values[i] = has_product ? apply_rows(values[i], i) : addend[row_of(i)] + 0.0F;
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = apply_rows(values[i], i, y_scale[i]);
+        } else {
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                values[i] = apply_rows(values[i], i);
+        }
 
-            /* A loop, so that the code of `gather` stands once for both. */
+        /* A loop, so that the code of `gather` stands once for both. */
 #pragma unroll 1
         for (int is_c = !terms.y_bias.planes[0]; is_c < (beta != 0 && !output.stages_c ? 2 : 1); is_c++) {
             float term[SLAB_SUMS];
@@ -126,25 +131,21 @@ class RealEpilogue
         fetch(terms.x_scales[1]);
     }
 
-    DEVICE RealEpilogue(const Params &params, const Place &place) : terms(params.terms), output(params.output)
+    DEVICE RealEpilogue(const Params &params, const Place &place)
+        : terms(params.terms), output(params.output), alpha(terms.alpha[0]), beta(terms.beta[0])
     {
-        float alpha = terms.alpha[0];
-        beta = terms.beta[0];
-        factor[0] = factor[1] = alpha;
-        addend[0] = addend[1] = -0.0F; /* which changes nothing, not even a zero's sign */
         if (!terms.reads_memory)
             return;
         if (terms.device_alpha) {
-            factor[0] = factor[1] = alpha = *static_cast<const float *>(terms.device_alpha);
+            alpha = *static_cast<const float *>(terms.device_alpha);
             beta = *static_cast<const float *>(terms.device_beta);
-            has_product = alpha != 0;
         }
 #pragma unroll
         for (const Strided &vector : terms.x_scales) {
             if (vector.planes[0]) {
-                float scale[2];
-                gather(vector, output, place, scale);
-                factor[0] *= scale[0], factor[1] *= scale[1];
+                float own[2];
+                gather(vector, output, place, own);
+                scale[0] *= own[0], scale[1] *= own[1];
             }
         }
         if (terms.x_bias.planes[0])

@@ -1,5 +1,6 @@
 #include "plugins/common/hopper/choice.cuh"
 
+#include "plugins/common/orders.h"
 #include "plugins/common/partials.h"
 
 #include <algorithm>
@@ -77,6 +78,9 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
 
     const int64_t tiles = tiling.x * tiling.y * tiling.batches;
     const int processors = query.device->processors;
+    const int64_t whole_k = gemmux_is_batch_invariant(&problem);
+    const int64_t forced_k = forced[CLUSTER_K] ? forced[CLUSTER_K] : whole_k;
+    const int64_t forced_parts = forced[SPLIT_K] ? forced[SPLIT_K] : whole_k;
     Choice choice{};
     choice.stages = shape.pairs_up() && tiles >= 2 * processors ? most_stages(shape, HALF_SHARED_BYTES) : stages;
     if (forced[STAGES])
@@ -99,14 +103,14 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
     };
     for_each(forced_x, { 1, 2 }, [&](int cluster_x) {
         for_each(forced_y, { 1, 2 }, [&](int cluster_y) {
-            for_each(forced[CLUSTER_K], { 1, 2, 3, 4, 8 }, [&](int cluster_k) {
+            for_each(forced_k, { 1, 2, 3, 4, 8 }, [&](int cluster_k) {
                 if ((!forced_x && cluster_x > tiling.x) || (!forced_y && cluster_y > tiling.y) ||
-                    (!forced[CLUSTER_K] && cluster_k > 1 && tiles * cluster_k > 2 * processors))
+                    (!forced_k && cluster_k > 1 && tiles * cluster_k > 2 * processors))
                     return;
                 choice.cluster_x = cluster_x, choice.cluster_y = cluster_y, choice.cluster_k = cluster_k;
-                choice.parts = forced[SPLIT_K] ? int(forced[SPLIT_K]) : 1;
+                choice.parts = forced_parts ? int(forced_parts) : 1;
                 consider();
-                if (forced[SPLIT_K] || cluster_k > 1 || 2 * tiles > processors)
+                if (forced_parts || cluster_k > 1 || 2 * tiles > processors)
                     return;
                 choice.parts =
                     int(std::clamp<int64_t>(processors / (tiling.units(choice) * choice.cluster()), 1, tiling.steps));

@@ -1,5 +1,6 @@
 /* Adds addresses and scalars to a plan, and launches it. */
 #include "plugins/common/hopper/plan.cuh"
+#include "plugins/common/orders.h"
 
 namespace hopper
 {
@@ -23,6 +24,8 @@ Form form_of(const gemmux_problem &problem, const gemmux_args &args)
     const gemmux_type out = gemmux_type_real(problem.d.type);
     if (problem.beta != GEMMUX_BETA_ZERO)
         return GENERAL;
+    if (problem.activation != GEMMUX_NO_ACTIVATION && gemmux_is_batch_invariant(&problem))
+        return GENERAL; /* the quick activations differ from its own in the last bit */
     if (gemmux_sum_type(&problem) == GEMMUX_I32)
         return out == GEMMUX_I32 && args.alpha.real == 1 ? PLAIN_WORDS : GENERAL;
     if (out == GEMMUX_F32)
@@ -49,7 +52,11 @@ void set_terms(const Variant &variant, const gemmux_problem &problem, const gemm
     }
     if (problem.beta == GEMMUX_BETA_ON_DEVICE)
         terms.device_alpha = args.device_alpha, terms.device_beta = args.device_beta;
-    add_vector(variant, problem.bias, args.bias, &terms.x_bias, &terms.y_bias);
+    /* A bias along x is added before the scaled sum is rounded, and one along y after. */
+    const bool is_scaled =
+        args.alpha.real != 1 || problem.features & (GEMMUX_FEATURE_SCALES | GEMMUX_FEATURE_DEVICE_SCALARS);
+    const bool adds_late = is_scaled && gemmux_is_batch_invariant(&problem);
+    add_vector(variant, problem.bias, args.bias, adds_late ? &terms.y_bias : &terms.x_bias, &terms.y_bias);
     add_vector(variant, problem.scale_a, args.scale_a, &terms.x_scales[0], &terms.y_scale);
     add_vector(variant, problem.scale_b, args.scale_b, &terms.x_scales[1], &terms.y_scale);
     terms.reads_memory = problem.features & (GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES) ? 1 : 0;

@@ -1,6 +1,7 @@
 /* What the Hopper kernels accept, and their table. */
 #include "plugins/common/hopper/choice.cuh"
 #include "plugins/common/hopper/plan.cuh"
+#include "plugins/common/orders.h"
 
 #include <algorithm>
 #include <stdio.h>
@@ -41,6 +42,8 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
     if (const char *reason = choose(variant, *query, &choice))
         return reason;
     offer->microseconds = choice.microseconds;
+    if (choice.parts * choice.cluster_k == 1)
+        offer->summation_order = GEMMUX_ORDER_WGMMA;
     if (choice.parts > 1) {
         const gemmux_partials partials = gemmux_partials_of(&problem, choice.parts);
         offer->workspace_size = gemmux_partials_bytes(&partials);
