@@ -80,6 +80,14 @@ gemmux_status load_kernel(void (*kernel)(Arguments...), int shared_bytes = 0)
                        "load a kernel");
 }
 
+/* Makes an unrolled loop step one global address along, where the compiler would work each out anew, or keep all. */
+template <class T>
+__device__ __forceinline__ void keep_running(T *&address)
+{
+    asm volatile("" : "+l"(address));
+    __builtin_assume(__isGlobal(address));
+}
+
 /* A kernel that starts early touches no global memory before this. The next kernel may start from here on. */
 __device__ __forceinline__ void wait_for_earlier_kernels()
 {

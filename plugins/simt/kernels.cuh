@@ -7,7 +7,7 @@
 
 constexpr int TILED_KERNELS = 11;
 
-extern const gemmux_kernel general_kernel, tiny_kernel, tiled_kernels[TILED_KERNELS];
+extern const gemmux_kernel general_kernel, shallow_kernel, tiny_kernel, tiled_kernels[TILED_KERNELS];
 
 /* The summation_order of one chain of multiply-adds, in order of k. */
 constexpr uint64_t ONE_CHAIN = 1;

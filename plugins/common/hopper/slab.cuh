@@ -71,8 +71,7 @@ DEVICE void gather(const Strided &operand, const Output &output, const Place &pl
                 const int i = COUNT == 2 ? row : column / 2 * 4 + row * 2 + column % 2;
                 values[i] = __uint_as_float(column / 2 * 8 + column % 2 < columns ? *element : 0);
                 element += (column % 2 ? 7 : 1) * operand.y_stride;
-                asm volatile("" : "+l"(element)); /* one running address, where the compiler would keep sixteen */
-                __builtin_assume(__isGlobal(element));
+                keep_running(element);
             }
         }
     };

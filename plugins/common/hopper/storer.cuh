@@ -46,8 +46,7 @@ DEVICE void copy_boxes(uint32_t from, const Output &output, int plane, const Coo
         Element *to = line;
 #pragma unroll
         for (int i = 0; i < ROWS / 8; i++, to += 8 * ld) {
-            asm volatile("" : "+l"(to)); /* one running address, where the compiler would work each out anew */
-            __builtin_assume(__isGlobal(to));
+            keep_running(to);
 #pragma unroll
             for (int run = 0; run < RUNS; run++)
                 if (run * LANES < length && 8 * i < rows - row)
