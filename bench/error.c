@@ -33,7 +33,7 @@ void *bench_allocate(size_t count, size_t size)
 {
     void *memory = calloc(count ? count : 1, size);
     if (!memory)
-        bench_fail("out of host memory");
+        bench_fail("no room for %.3g bytes on the host", (double)count * (double)size);
     return memory;
 }
 
@@ -47,5 +47,5 @@ bool bench_grow(void *array, size_t count, size_t size)
     things = reallocarray(things, count ? 2 * count : 1, size);
     if (things)
         memcpy(array, &things, sizeof things);
-    return things || bench_fail("out of host memory");
+    return things || bench_fail("no room for %zu more bytes on the host", count * size);
 }

@@ -110,7 +110,7 @@ static bool save(session *s)
     if (!s->output)
         return true;
     if (fflush(s->records) != 0)
-        return !cli_fail("out of memory");
+        return !cli_fail("out of memory for the results");
     if (!cli_output_open(&output, s->output))
         return false;
     bench_results_write_setting(&s->stage, GEMMUX_COMMIT, output.file);
@@ -199,7 +199,7 @@ static int run_session(session *s, gemmux_device_kind device, const char *config
     s->records = open_memstream(&s->records_text, &s->records_size);
     s->ratios = calloc(s->workload.count, sizeof *s->ratios);
     if (!s->records || !s->ratios)
-        cli_fail("out of memory");
+        cli_fail("out of memory for the results");
     else if (!bench_stage_open(&s->stage, device, config))
         cli_fail("%s", bench_error());
     else
@@ -260,7 +260,8 @@ int cli_bench(int argc, char **argv)
     keep_rows(&s.workload, groups, names);
     device = bench_workload_settle_device(&s.workload, device);
     status = s.workload.count ? run_session(&s, device, config)
-                              : cli_fail("no row of %s has such a group and name", argv[0]);
+                              : cli_fail("no row of %s has a group like \"%s\" and a name like \"%s\"", argv[0],
+                                         groups ? groups : "*", names ? names : "*");
     bench_workload_destroy(&s.workload);
     return status;
 }

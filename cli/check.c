@@ -83,7 +83,8 @@ static bool select_kernels(session *s, const char *patterns, const gemmux_plugin
             ((plugin && !patterns) || bench_kernel_is_selected(info, patterns)))
             s->kernels[s->count++] = info;
     }
-    return s->kernels && (s->count > 0 || bench_fail("no kernel matches; `gemmux info` lists them"));
+    return s->kernels && (s->count > 0 || bench_fail("no kernel matches \"%s\"%s; `gemmux info` lists them",
+                                                     patterns ? patterns : "*", device ? " on that device" : ""));
 }
 
 static int run_session(session *s)

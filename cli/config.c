@@ -32,10 +32,8 @@ int cli_config(int argc, char **argv)
         .operands = "check FILE...",
         .least = 2,
         .most = INT_MAX,
-        .about = "Reports the errors in files of rules, the rules that can never apply, and the patterns that match "
-                 "none of\n"
-                 "the kernels that are installed. Needs no GPU. The exit status is 1 if it finds anything.",
-        .options = (const cli_option[]){ { 0 } },
+        .about = "Reports the errors in files of rules, the rules that can never apply, and the patterns that match\n"
+                 "none of the kernels that are installed. Needs no GPU. The exit status is 1 if it finds anything.",
         .examples = "gemmux config check rules.json",
     };
     int status = CLI_OK;

@@ -92,9 +92,9 @@ static int show_map(const request *asked, const cli_value *value)
     const int limit = asked->draw || asked->svg ? MAX_PICTURE_CELLS : MAX_OFFSETS;
     if (size > limit)
         return cli_fail("the layout has %" PRId64 " elements, and at most %d can be shown", size, limit);
-    int64_t *offsets = malloc((size_t)size * sizeof *offsets);
+    int64_t *offsets = bench_allocate((size_t)size, sizeof *offsets);
     if (!offsets)
-        return cli_fail("out of memory");
+        return cli_fail("%s", bench_error());
     const int status = show_offsets(asked, &chain, size, offsets);
     free(offsets);
     return status;

@@ -1,7 +1,9 @@
 #include "cli/options.h"
 
 #include "cli/commands.h"
+#include "cli/help.h"
 #include "core/spelling.h"
+#include "core/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,11 +11,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
-
-enum { LABEL_SIZE = 64, LIST_SIZE = 256, MAX_TYPES = 64 };
-
-static const cli_option no_options[] = { { 0 } };
 
 static __attribute__((format(printf, 1, 0))) void complain(const char *format, va_list arguments)
 {
@@ -39,93 +36,6 @@ int cli_bad_usage(const char *format, ...)
     complain(format, arguments);
     va_end(arguments);
     return CLI_BAD_USAGE;
-}
-
-static const cli_option *options_of(const cli_syntax *syntax)
-{
-    return syntax->options ? syntax->options : no_options;
-}
-
-static void print_usage(FILE *out, const char *command, const cli_syntax *syntax)
-{
-    bool optional = false;
-    fprintf(out, "usage: gemmux %s", command);
-    if (syntax->operands)
-        fprintf(out, " %s", syntax->operands);
-    for (const cli_option *option = options_of(syntax); option->name; option++) {
-        if (!option->required)
-            optional = true;
-        else if (option->letter)
-            fprintf(out, " -%c %s", option->letter, option->placeholder);
-        else
-            fprintf(out, " --%s %s", option->name, option->placeholder);
-    }
-    fputs(optional ? " [options]\n" : "\n", out);
-}
-
-static int write_label(char label[LABEL_SIZE], const cli_option *option)
-{
-    const char short_form[] = { '-', option->letter, ',', '\0' };
-    return snprintf(label, LABEL_SIZE, "%3s --%s %s", option->letter ? short_form : "", option->name,
-                    option->placeholder ? option->placeholder : "");
-}
-
-/* The words that an option takes, with a NULL after them, or NULL if it takes no words. */
-static const char *const *choices_of(const cli_option *option)
-{
-    static const char *const devices[] = {
-        [GEMMUX_DEVICE_AUTO] = "auto", [GEMMUX_DEVICE_CPU] = "cpu", [GEMMUX_DEVICE_CUDA] = "cuda", NULL
-    };
-    static const char *types[MAX_TYPES + 1];
-    for (int i = 0; option->type && i < MAX_TYPES; i++)
-        types[i] = gemmux_type_name(GEMMUX_F16 + i);
-    return option->type ? types : option->device ? devices : option->choices;
-}
-
-static const char *list_choices(const cli_option *option, char list[LIST_SIZE])
-{
-    *list = '\0';
-    for (const char *const *word = choices_of(option); *word; word++) {
-        const size_t used = strlen(list);
-        snprintf(list + used, LIST_SIZE - used, "%s%s", used ? ", " : "", *word);
-    }
-    return list;
-}
-
-/* The shell completion reads these lines. */
-static void print_choices(const cli_option *options)
-{
-    char list[LIST_SIZE];
-    const char *gap = "\n";
-    for (const cli_option *option = options; option->name; option++) {
-        const cli_option *first = options;
-        while (first < option && choices_of(first) != choices_of(option))
-            first++;
-        if (choices_of(option) && first == option) {
-            printf("%s%s is one of: %s\n", gap, option->placeholder, list_choices(option, list));
-            gap = "";
-        }
-    }
-}
-
-static void print_help(const char *command, const cli_syntax *syntax)
-{
-    char label[LABEL_SIZE];
-    int width = (int)strlen("-h, --help");
-    for (const cli_option *option = options_of(syntax); option->name; option++) {
-        const int length = write_label(label, option);
-        width = length > width ? length : width;
-    }
-    print_usage(stdout, command, syntax);
-    printf("\n%s\n\n", syntax->about);
-    for (const cli_option *option = options_of(syntax); option->name; option++) {
-        write_label(label, option);
-        printf("  %-*s  %s\n", width, label, option->help);
-    }
-    printf("  %-*s  print this help\n", width, "-h, --help");
-    print_choices(options_of(syntax));
-    if (syntax->examples)
-        printf("\n%s%s", syntax->examples, syntax->examples[strlen(syntax->examples) - 1] == '\n' ? "" : "\n");
 }
 
 static int store_integer(const cli_option *option, const char *value)
@@ -155,15 +65,15 @@ static int store_real(const cli_option *option, const char *value)
 
 static int refuse_choice(const cli_option *option, const char *value)
 {
-    char list[LIST_SIZE];
-    return cli_bad_usage("--%s is \"%s\", but must be one of: %s", option->name, value, list_choices(option, list));
+    char list[CLI_LIST_SIZE];
+    return cli_bad_usage("--%s is \"%s\", but must be one of: %s", option->name, value, cli_choices_list(option, list));
 }
 
 static int store_choice(const cli_option *option, const char *value, int32_t *choice)
 {
-    const char *const *choices = choices_of(option);
+    const char *const *choices = cli_choices_of(option);
     for (int32_t i = 0; choices[i]; i++) {
-        if (strcasecmp(value, choices[i]) == 0) {
+        if (gemmux_same_name(value, choices[i])) {
             *choice = i;
             return CLI_OK;
         }
@@ -186,7 +96,7 @@ static int store_value(const cli_option *option, const char *value)
     if (option->type)
         return store_type(option, value);
     if (option->device)
-        return store_choice(option, strcasecmp(value, "gpu") == 0 ? "cuda" : value, option->device);
+        return store_choice(option, gemmux_same_name(value, "gpu") ? "cuda" : value, option->device);
     if (option->choice)
         return store_choice(option, value, option->choice);
     *option->text = value;
@@ -198,7 +108,7 @@ static const cli_option *find_option(const cli_option *options, const char *argu
 {
     const bool is_long = argument[1] == '-';
     const char *name = argument + (is_long ? 2 : 1);
-    char typed[LABEL_SIZE];
+    char typed[CLI_LABEL_SIZE];
     const size_t length = strcspn(name, "=");
     snprintf(typed, sizeof typed, "%.*s", (int)length, name);
     gemmux_spelling spelling = { .typed = typed };
@@ -251,7 +161,7 @@ static int read_option(const cli_option *options, int argc, char **argv, int *at
 
 static int read_arguments(const cli_syntax *syntax, int *argc, char **argv)
 {
-    const cli_option *options = options_of(syntax);
+    const cli_option *options = cli_options_of(syntax);
     uint64_t given = 0;
     int operands = 0;
     bool only_operands = false;
@@ -281,14 +191,14 @@ bool cli_parse(const cli_syntax *syntax, int *argc, char **argv, int *status)
     const char *command = argv[0];
     for (int at = 1; at < *argc && strcmp(argv[at], "--") != 0; at++) {
         if (strcmp(argv[at], "--help") == 0 || strcmp(argv[at], "-h") == 0) {
-            print_help(command, syntax);
+            cli_help_print(command, syntax);
             *status = CLI_OK;
             return false;
         }
     }
     *status = read_arguments(syntax, argc, argv);
     if (*status != CLI_OK) {
-        print_usage(stderr, command, syntax);
+        cli_usage_print(stderr, command, syntax);
         fprintf(stderr, "`gemmux %s --help` says more.\n", command);
     }
     return *status == CLI_OK;

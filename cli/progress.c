@@ -1,21 +1,15 @@
 #include "cli/progress.h"
 
+#include "bench/clock.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { BAR_WIDTH = 24, USUAL_COLUMNS = 80, LINE_SIZE = 256 };
 static const double quiet_seconds = 0.3, redraw_seconds = 0.1;
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 static int terminal_columns(void)
 {
@@ -27,14 +21,15 @@ cli_progress cli_progress_start(int64_t total)
 {
     const char *terminal = getenv("TERM");
     const bool can_erase = !terminal || strcmp(terminal, "dumb") != 0;
-    return (cli_progress){ .total = total, .started = now(), .on_terminal = isatty(STDERR_FILENO) && can_erase };
+    return (
+        cli_progress){ .total = total, .started = bench_seconds(), .on_terminal = isatty(STDERR_FILENO) && can_erase };
 }
 
 void cli_progress_update(cli_progress *progress, int64_t done, const char *label)
 {
     if (!progress->on_terminal || progress->total <= 0)
         return;
-    const double time = now(), elapsed = time - progress->started;
+    const double time = bench_seconds(), elapsed = time - progress->started;
     if (elapsed < quiet_seconds || (progress->visible && time - progress->drawn < redraw_seconds))
         return;
 

@@ -28,11 +28,11 @@ static void interrupt(int signal_number)
 static const char *label_of(const bench_job *job, char label[LABEL_SIZE])
 {
     const bench_row *row = job->row;
-    const int length = snprintf(label, LABEL_SIZE, "%s %s %" PRId64 "x%" PRId64 "x%" PRId64, gemmux_type_name(row->in),
-                                row->trans, row->m, row->n, row->k);
 
+    snprintf(label, LABEL_SIZE, "%s %s %" PRId64 "x%" PRId64 "x%" PRId64, gemmux_type_name(row->in), row->trans, row->m,
+             row->n, row->k);
     if (row->batch > 1)
-        snprintf(label + length, LABEL_SIZE - (size_t)length, " *%" PRId64, row->batch);
+        gemmux_append(label, LABEL_SIZE, " *%" PRId64, row->batch);
     return label;
 }
 

@@ -1,10 +1,10 @@
 #include "bench/overhead/overhead.h"
 
 #include "bench/clock.h"
+#include "bench/median.h"
 #include "bench/random.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
     ROUNDS = 51,
@@ -15,15 +15,10 @@ enum {
     LARGEST_CPU_SIZE = 48, /* the product must not drown the planning */
 };
 
-static int compare(const void *x, const void *y)
+static bench_spread spread_of(double *times, int count)
 {
-    return (*(const double *)x > *(const double *)y) - (*(const double *)x < *(const double *)y);
-}
-
-static bench_spread spread_of(double *times, size_t count)
-{
-    qsort(times, count, sizeof *times, compare);
-    return (bench_spread){ times[count / 2], times[count * 95 / 100] };
+    const double median = bench_median(times, count);
+    return (bench_spread){ median, times[count * 95 / 100] };
 }
 
 static double us_since(double seconds)
@@ -61,8 +56,8 @@ bool bench_time_repeats(const bench_caller *caller, const bench_shape *shape, be
             ok = time_lap(caller, way, &call, calls, &us[way][round], &finished_us[way][round]);
     }
     for (bench_way way = 0; way < BENCH_WAYS; way++) {
-        cost->us[way] = spread_of(us[way], ROUNDS).median;
-        cost->finished_us[way] = spread_of(finished_us[way], ROUNDS).median;
+        cost->us[way] = bench_median(us[way], ROUNDS);
+        cost->finished_us[way] = bench_median(finished_us[way], ROUNDS);
     }
     snprintf(cost->kernel, sizeof cost->kernel, "%s", gemmux_plan_kernel(call.plan));
     bench_buffer_destroy(&call.workspace);

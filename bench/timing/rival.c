@@ -2,6 +2,7 @@
 
 #include "bench/clock.h"
 #include "bench/gpu.h"
+#include "bench/median.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -148,18 +149,6 @@ void bench_rival_destroy(bench_rival *rival)
     *rival = (bench_rival){ 0 };
 }
 
-static int compare_doubles(const void *x, const void *y)
-{
-    return (*(const double *)x > *(const double *)y) - (*(const double *)x < *(const double *)y);
-}
-
-/* Sorts the values. */
-static double median(double *values, int count)
-{
-    qsort(values, (size_t)count, sizeof *values, compare_doubles);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
 /* A GPU's clock moves in steps of several percent, and plain medians can fall on different steps. So each time is
  * taken relative to the mean of its round: a rival gets the median of its shares, times the median of those means. */
 static void take_medians(bench_rival *const *laps, const double *us, int size, int rounds)
@@ -176,9 +165,9 @@ static void take_medians(bench_rival *const *laps, const double *us, int size, i
         for (int i = 0; i < rounds * size; i++)
             if (laps[i] == laps[rival])
                 shares[i / size] = us[i] / means[i / size];
-        laps[rival]->us = median(shares, rounds);
+        laps[rival]->us = bench_median(shares, rounds);
     }
-    const double typical = median(means, rounds);
+    const double typical = bench_median(means, rounds);
     for (int rival = 0; rival < size; rival++)
         laps[rival]->us *= typical;
 }

@@ -1,8 +1,7 @@
 /* The functions of layout expressions. A name has one row for each set of argument kinds that it takes. */
 #include "cli/layout/calculator.h"
 #include "core/spelling.h"
-
-#include <string.h>
+#include "core/text.h"
 
 enum { MAX_PARAMETERS = 3, WHOLE = CLI_INTEGER | CLI_LAYOUT, BY_MODE = CLI_TUPLE | CLI_TILER };
 
@@ -223,8 +222,7 @@ static bool refuse_arguments(const char *name, const cli_value *x, int count)
 {
     char kinds[256] = "";
     for (int place = 0; place < count; place++)
-        snprintf(kinds + strlen(kinds), sizeof kinds - strlen(kinds), "%s%s", place ? ", " : "",
-                 cli_value_kind_name(&x[place]));
+        gemmux_append(kinds, sizeof kinds, "%s%s", place ? ", " : "", cli_value_kind_name(&x[place]));
     return bench_fail("%s does not take (%s); `gemmux layout --help` lists the functions", name, kinds);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/numpy/array.h"
 
+#include "core/text.h"
 #include "plugins/common/element.h"
 
 #include <gemmux/problem.h>
@@ -102,11 +103,10 @@ int64_t cli_array_stride(const cli_array *array, int axis)
 
 const char *cli_array_shape_text(const cli_array *array, char text[CLI_SHAPE_TEXT_SIZE])
 {
-    size_t used = (size_t)snprintf(text, CLI_SHAPE_TEXT_SIZE, "(");
+    snprintf(text, CLI_SHAPE_TEXT_SIZE, "(");
     for (int axis = 0; axis < array->rank; axis++)
-        used += (size_t)snprintf(text + used, CLI_SHAPE_TEXT_SIZE - used, "%s%" PRId64, axis ? ", " : "",
-                                 array->shape[axis]);
-    snprintf(text + used, CLI_SHAPE_TEXT_SIZE - used, "%s)", array->rank == 1 ? "," : "");
+        gemmux_append(text, CLI_SHAPE_TEXT_SIZE, "%s%" PRId64, axis ? ", " : "", array->shape[axis]);
+    gemmux_append(text, CLI_SHAPE_TEXT_SIZE, "%s)", array->rank == 1 ? "," : "");
     return text;
 }
 

@@ -1,8 +1,9 @@
 #include "cli/numpy/npy.h"
 
+#include "core/text.h"
+
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MAGIC_SIZE = 6, MAX_HEADER_SIZE = 1 << 20, HEADER_ALIGN = 64, WORD_SIZE = 32 };
 static const char magic[] = "\x93NUMPY";
@@ -18,26 +19,29 @@ static void skip_spaces(const char **at)
 static bool take(const char **at, const char *token)
 {
     skip_spaces(at);
-    if (strncmp(*at, token, strlen(token)) != 0)
+    if (!gemmux_starts_with(*at, token))
         return false;
     *at += strlen(token);
     return true;
 }
 
-static bool refuse_header(void)
+static bool refuse_header(const char *at)
 {
-    return bench_fail("its header is damaged");
+    char excerpt[WORD_SIZE];
+    snprintf(excerpt, sizeof excerpt, "%.*s", (int)strcspn(at, "\n"), at);
+    gemmux_make_printable(excerpt);
+    return bench_fail("its header is damaged, at \"%s\"", gemmux_trim(excerpt));
 }
 
 static bool take_string(const char **at, char word[WORD_SIZE])
 {
     if (!take(at, "'") && !take(at, "\""))
-        return refuse_header();
+        return refuse_header(*at);
     size_t length = 0;
     while ((*at)[length] != (*at)[-1] && (*at)[length] >= ' ' && (*at)[length] <= '~')
         length++;
     if ((*at)[length] != (*at)[-1] || length >= WORD_SIZE)
-        return refuse_header();
+        return refuse_header(*at);
     snprintf(word, WORD_SIZE, "%.*s", (int)length, *at);
     *at += length + 1;
     return true;
@@ -64,11 +68,11 @@ static bool take_dtype(const char **at, cli_dtype *dtype, bool *swapped)
 static bool take_shape(const char **at, cli_array *array)
 {
     if (!take(at, "("))
-        return refuse_header();
+        return refuse_header(*at);
     for (bool may_go_on = true; !take(at, ")"); may_go_on = take(at, ",")) {
         char *end;
         if (!may_go_on || **at < '0' || **at > '9')
-            return refuse_header();
+            return refuse_header(*at);
         if (array->rank == CLI_MAX_RANK)
             return bench_fail("it has more than %d dimensions", CLI_MAX_RANK);
         array->shape[array->rank++] = strtoll(*at, &end, 10);
@@ -80,19 +84,19 @@ static bool take_shape(const char **at, cli_array *array)
 static bool take_order(const char **at, cli_array *array)
 {
     array->fortran_order = take(at, "True");
-    return array->fortran_order || take(at, "False") || refuse_header();
+    return array->fortran_order || take(at, "False") || refuse_header(*at);
 }
 
 static bool parse_header(const char *at, cli_array *array, bool *swapped)
 {
     bool has_dtype = false, has_order = false, has_shape = false;
     if (!take(&at, "{"))
-        return refuse_header();
+        return refuse_header(at);
     for (bool may_go_on = true; !take(&at, "}"); may_go_on = take(&at, ",")) {
         char key[WORD_SIZE];
         bool taken;
         if (!may_go_on || !take_string(&at, key) || !take(&at, ":"))
-            return refuse_header();
+            return refuse_header(at);
         if (!has_dtype && strcmp(key, "descr") == 0)
             taken = has_dtype = take_dtype(&at, &array->dtype, swapped);
         else if (!has_order && strcmp(key, "fortran_order") == 0)
@@ -105,8 +109,10 @@ static bool parse_header(const char *at, cli_array *array, bool *swapped)
             return false;
     }
     skip_spaces(&at);
-    if (*at || !has_dtype || !has_order || !has_shape)
-        return refuse_header();
+    if (*at)
+        return refuse_header(at);
+    if (!has_dtype || !has_order || !has_shape)
+        return bench_fail("its header lacks '%s'", !has_dtype ? "descr" : !has_order ? "fortran_order" : "shape");
     return cli_array_fits(array) || bench_fail("its shape is too large for any memory");
 }
 

@@ -146,7 +146,7 @@ static const struct {
     { NPY("<f4", "(100000000000000, 3)", "1"), "a.npy: it is cut off" },
     { NPY("<f4", "(4294967296, 4294967296)", ""), "a.npy: its shape is too large" },
     { NPY("<f4", "(99999999999999999999999, 0)", ""), "a.npy: its shape is too large" },
-    { NPY("<f4", "(-2, 3)", ""), "a.npy: its header is damaged" },
+    { NPY("<f4", "(-2, 3)", ""), "a.npy: its header is damaged, at \"-2, 3), }\"" },
     { NPY("<f4", "(2 3)", ""), "a.npy: its header is damaged" },
     { NPY("<f4", "(0, 3), 'shape': (0, 3)", ""), "repeated key, 'shape'" },
     { NPY("<U3", "(2, 3)", ""), "a.npy: its dtype is '<U3'" },
