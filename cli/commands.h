@@ -7,6 +7,7 @@ enum { CLI_OK = 0, CLI_FAILED = 1, CLI_BAD_USAGE = 2 };
 int cli_info(int argc, char **argv);
 int cli_explain(int argc, char **argv);
 int cli_run(int argc, char **argv);
+int cli_exec(int argc, char **argv);
 int cli_check(int argc, char **argv);
 int cli_bench(int argc, char **argv);
 int cli_overhead(int argc, char **argv);

@@ -15,6 +15,7 @@ static const struct {
     { "info", cli_info, "list the devices, plugins, kernels and configs in force" },
     { "explain", cli_explain, "show which rule and kernel a problem gets, and why" },
     { "run", cli_run, "multiply two NumPy files" },
+    { "exec", cli_exec, "run a program with gemmux in front of its cuBLAS and BLAS" },
     { "check", cli_check, "run the conformance cases on every kernel, or on one plugin" },
     { "bench", cli_bench, "check and time a workload beside the vendor library" },
     { "overhead", cli_overhead, "time what a repeated call and a new shape cost the host" },

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SERVER_NAME "gemmux_private_dropin_1"
+
 typedef __typeof__(gemmux_private_dropin_1) server;
 
 static server *_Atomic serve;
@@ -18,12 +20,6 @@ static gemmux_dropin_result do_without(gemmux_dropin_call *call)
     if (!call->pass_on)
         return (gemmux_dropin_result){ GEMMUX_ERROR_PLUGIN, 0 };
     return (gemmux_dropin_result){ GEMMUX_OK, call->pass_on(call->original, NULL) };
-}
-
-static server *server_in(const char *library, int mode)
-{
-    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL | mode);
-    return handle ? (server *)dlsym(handle, "gemmux_private_dropin_1") : NULL;
 }
 
 /* The loader made our folder's path absolute before the program could change its own. Our file may be a link. */
@@ -38,14 +34,15 @@ static server *server_beside_us(void)
     if (realpath(path, folder))
         *strrchr(folder, '/') = '\0';
     snprintf(path, sizeof path, "%s/%s", folder, GEMMUX_SONAME);
-    return server_in(path, 0);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    return library ? (server *)dlsym(library, SERVER_NAME) : NULL;
 }
 
 /* Threads may race here, since they all find the same. A lock could deadlock with the loader's own. */
 static __attribute__((cold)) server *find_server(void)
 {
     const int callers_errno = errno;
-    server *found = server_in(GEMMUX_SONAME, RTLD_NOLOAD); /* a process keeps one trace, and one set of plugins */
+    server *found = (server *)dlsym(RTLD_DEFAULT, SERVER_NAME); /* a program that links libgemmux keeps one trace */
     if (!found)
         found = server_beside_us();
     if (!found) {
