@@ -108,7 +108,7 @@ static gemmux_status adopt_table(gemmux_loaded_plugin *plugin, const gemmux_plug
     const size_t name_size = strlen(plugin->info.name) + MAX_NAME + sizeof "/";
     plugin->kernels = calloc((size_t)count, sizeof *plugin->kernels + name_size);
     if (!plugin->kernels)
-        return REFUSE("out of memory");
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory");
     for (int32_t i = 0; i < count; i++) {
         gemmux_loaded_kernel *kernel = &plugin->kernels[i];
         char *name = (char *)(plugin->kernels + count) + (size_t)i * name_size;

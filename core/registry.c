@@ -7,7 +7,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +14,7 @@
 
 static const gemmux_registry no_plugins;
 static const gemmux_registry *_Atomic current = &no_plugins;
-static pthread_once_t search_once = PTHREAD_ONCE_INIT;
+static atomic_bool searched;
 static char library_path[PATH_MAX];
 
 /* The loader may know us by a relative path, which is good only until the program changes its folder. */
@@ -62,25 +61,36 @@ static gemmux_status publish(gemmux_loaded_plugin *added, const gemmux_loaded_pl
     return GEMMUX_OK;
 }
 
-static void open_or_skip(gemmux_loaded_plugin *plugin)
+static void discard(gemmux_loaded_plugin *plugin)
 {
-    const gemmux_loaded_plugin *namesake = plugin_in_use(current, plugin->info.name);
-    if (namesake)
-        gemmux_fail(GEMMUX_ERROR_PLUGIN, "%s has the same name, and comes first", namesake->info.path);
-    else if (gemmux_plugin_open(plugin) == GEMMUX_OK)
-        return;
-    const char *reason = strdup(gemmux_last_error());
-    plugin->info.skipped = reason ? reason : "out of memory";
-    gemmux_log("skipping %s: %s", plugin->info.path, plugin->info.skipped);
+    free((char *)plugin->info.skipped);
+    free((char *)plugin->info.name);
+    free((char *)plugin->info.path);
+    free(plugin->kernels);
+    free(plugin);
 }
 
-static void add_found(const char *path)
+/* Each part of the search returns false if memory runs out, which is no reason to skip a plugin for good. */
+static bool open_or_skip(gemmux_loaded_plugin *plugin)
+{
+    const gemmux_loaded_plugin *namesake = plugin_in_use(current, plugin->info.name);
+    const gemmux_status status =
+        namesake ? gemmux_fail(GEMMUX_ERROR_PLUGIN, "%s has the same name, and comes first", namesake->info.path)
+                 : gemmux_plugin_open(plugin);
+    if (status == GEMMUX_OK || status == GEMMUX_ERROR_MEMORY)
+        return status == GEMMUX_OK;
+    gemmux_log("skipping %s: %s", plugin->info.path, gemmux_last_error());
+    plugin->info.skipped = strdup(gemmux_last_error());
+    return plugin->info.skipped;
+}
+
+static bool add_found(const char *path)
 {
     gemmux_loaded_plugin *plugin = gemmux_plugin_new(path);
-    if (plugin)
-        open_or_skip(plugin);
-    if (!plugin || publish(plugin, NULL) != GEMMUX_OK)
-        gemmux_warn("out of memory for the plugin %s", path);
+    const bool added = plugin && open_or_skip(plugin) && publish(plugin, NULL) == GEMMUX_OK;
+    if (plugin && !added)
+        discard(plugin);
+    return added;
 }
 
 static int is_plugin_name(const struct dirent *entry)
@@ -104,50 +114,62 @@ static bool already_found(const char *path)
     return false;
 }
 
-static void search_folder(const char *given, bool may_be_missing)
+static bool search_folder(const char *given, bool may_be_missing)
 {
     char folder[PATH_MAX];
     struct dirent **entries = NULL;
     const int count = realpath(given, folder) ? scandir(folder, &entries, is_plugin_name, by_name) : -1;
-    if (count < 0 && !may_be_missing)
+    bool finished = count >= 0 || errno != ENOMEM;
+    if (count < 0 && finished && !may_be_missing)
         gemmux_warn("ignoring %s in GEMMUX_PLUGIN_PATH: %s", given, strerror(errno));
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX + NAME_MAX + 2];
         snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
-        if (!already_found(path))
-            add_found(path);
+        finished = finished && (already_found(path) || add_found(path));
         free(entries[i]);
     }
     free(entries);
+    return finished;
 }
 
-static void search(void)
+static bool search(void)
 {
     char folder[PATH_MAX + sizeof "/gemmux/plugins"];
     char *message = strdup(gemmux_last_error());
     const char *list = secure_getenv("GEMMUX_PLUGIN_PATH");
-    while (list && *list) {
+    bool finished = true;
+    while (finished && list && *list) {
         const int length = (int)strcspn(list, ":");
         snprintf(folder, sizeof folder, "%.*s", length, list);
         if (length > 0)
-            search_folder(folder, false);
+            finished = search_folder(folder, false);
         list += length + (list[length] == ':');
     }
     locate_library(); /* in case another constructor calls us before ours has run */
     const char *slash = strrchr(library_path, '/');
-    if (slash) {
+    if (finished && slash) {
         snprintf(folder, sizeof folder, "%.*s/gemmux/plugins", (int)(slash - library_path), library_path);
-        search_folder(folder, true);
+        finished = search_folder(folder, true);
     }
     /* A skipped plugin is not a failed call, so the thread's message is put back. */
     gemmux_fail(GEMMUX_OK, "%s", message ? message : "");
     free(message);
+    return finished;
 }
 
 const gemmux_registry *gemmux_registry_get(void)
 {
-    pthread_once(&search_once, search);
+    if (!searched) {
+        gemmux_lock();
+        searched = searched || search();
+        gemmux_unlock();
+    }
     return current;
+}
+
+bool gemmux_registry_is_complete(void)
+{
+    return searched;
 }
 
 const gemmux_plugin_info *gemmux_plugin_at(int32_t index)
@@ -172,14 +194,6 @@ static bool make_absolute(const char *path, char *absolute, size_t size)
         return false;
     snprintf(absolute, size, "%s/%s", folder, file);
     return true;
-}
-
-static void discard(gemmux_loaded_plugin *plugin)
-{
-    free((char *)plugin->info.name);
-    free((char *)plugin->info.path);
-    free(plugin->kernels);
-    free(plugin);
 }
 
 /* Takes over `added`, which is NULL if memory ran out. Messages call it `label`. */

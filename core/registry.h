@@ -4,6 +4,8 @@
 
 #include "core/plugin_file.h"
 
+#include <stdbool.h>
+
 /* Immutable. Loading a plugin makes a new one, and leaves the old for whoever still reads it. */
 typedef struct gemmux_registry {
     const struct gemmux_registry *previous;
@@ -15,5 +17,8 @@ typedef struct gemmux_registry {
 
 /* The registry in force, never NULL. The first call searches for plugins; make none under gemmux_lock. */
 const gemmux_registry *gemmux_registry_get(void);
+
+/* False if that search ran out of memory. The next call takes it up again. */
+bool gemmux_registry_is_complete(void);
 
 #endif

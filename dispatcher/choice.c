@@ -204,6 +204,8 @@ gemmux_status gemmux_choice_refuse(const gemmux_chooser *chooser, const gemmux_r
     free(choice.rule);
     if (declined)
         return GEMMUX_ERROR_DECLINED;
+    if (!gemmux_registry_is_complete())
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the plugins");
     const char *causes = request->registry->kernel_count == 0 ? "; no plugin was found"
                          : heard.of_kernels[0]                ? heard.of_kernels
                                                               : heard.of_rules;

@@ -52,8 +52,9 @@ static gemmux_status run(const gemmux_kernel *self, const gemmux_problem *proble
     const size_t bytes = schedule->threads * schedule->scratch_bytes;
     const call call = { schedule, problem, args, gemmux_cpu_scratch(bytes) };
 
+    (void)self;
     if (!call.scratch)
-        return host->fail(GEMMUX_ERROR_MEMORY, "cpu/%s: cannot allocate %zu bytes for packing", self->name, bytes);
+        return host->fail(GEMMUX_ERROR_MEMORY, "out of memory for %zu bytes of packed operands", bytes);
     gemmux_cpu_pool_run(schedule->threads, schedule->tasks, run_task, &call);
     return GEMMUX_OK;
 }
