@@ -15,11 +15,13 @@ gemmux_driver gemmux_cuda;
 static pthread_once_t load_once = PTHREAD_ONCE_INIT;
 static char unusable[256]; /* why the driver cannot be called; empty if it can */
 static atomic_bool started;
+static bool disowned;
 
 /* The child of a process that has started CUDA cannot use it, and may hang if it tries. */
 static void disown_in_child(void)
 {
-    if (started)
+    disowned = started;
+    if (disowned)
         snprintf(unusable, sizeof unusable, "CUDA was started before this process was forked");
 }
 
@@ -50,6 +52,13 @@ static bool is_callable(void)
     return !unusable[0];
 }
 
+/* Even a driver that is too old for GPU work can tell its own memory from the host's, and wait for a stream. */
+static bool can_answer(void)
+{
+    return is_callable() ||
+           (!disowned && gemmux_cuda.pointer_attributes && gemmux_cuda.stream_wait && gemmux_cuda.error_string);
+}
+
 gemmux_status gemmux_driver_check(int result, const char *doing)
 {
     if (result == GEMMUX_CU_SUCCESS)
@@ -78,7 +87,7 @@ int gemmux_driver_locate(const void *address)
     int index = 0;
     int attributes[] = { ATTRIBUTE_MEMORY_TYPE, ATTRIBUTE_IS_MANAGED, ATTRIBUTE_DEVICE_ORDINAL };
     void *values[] = { &memory_type, &managed, &index };
-    if (!is_callable() || gemmux_cuda.pointer_attributes(3, attributes, values, address) != GEMMUX_CU_SUCCESS)
+    if (!can_answer() || gemmux_cuda.pointer_attributes(3, attributes, values, address) != GEMMUX_CU_SUCCESS)
         return GEMMUX_ON_HOST;
     if (!started)
         started = true;
@@ -89,7 +98,7 @@ int gemmux_driver_locate(const void *address)
 
 gemmux_status gemmux_driver_wait(void *stream)
 {
-    if (!is_callable())
+    if (!can_answer())
         return GEMMUX_OK;
     const int result = gemmux_cuda.stream_wait(stream);
     if (result == GEMMUX_CU_NOT_INITIALIZED || result == GEMMUX_CU_INVALID_CONTEXT)
