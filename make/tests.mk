@@ -47,7 +47,7 @@ $(BUILD)/tests/plugins/%.so: $(OBJ)/tests/plugins/%.c.o
 	$(call step,LINK,$@) $(LINK) -shared $^ $(OWN_LDFLAGS) -ldl -lm -o $@
 
 # Once a test has opened a fake driver, the library's own dlopen finds it under the real one's name.
-$(BUILD)/tests/plugins/fake_cuda.so $(BUILD)/tests/plugins/simulated_gpu.so: OWN_LDFLAGS := -Wl,-soname,libcuda.so.1
+$(patsubst %,$(BUILD)/tests/plugins/%.so,fake_cuda old_cuda simulated_gpu): OWN_LDFLAGS := -Wl,-soname,libcuda.so.1
 
 $(BUILD)/tests/plugins/%.so: $(OBJ)/tests/plugins/%.cu.o
 	$(call step,LINK,$@) $(LINK) -shared $^ $(CUDA_LIBS) -ldl -lm -o $@
