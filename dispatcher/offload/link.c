@@ -82,7 +82,7 @@ gemmux_status gemmux_link_reserve(gemmux_link *link, const gemmux_pool *pool, ui
 
 int64_t gemmux_patch_device_ld(const gemmux_patch *patch)
 {
-    return gemmux_round_up(patch->length, GEMMUX_MAX_ALIGN / gemmux_type_size(patch->type));
+    return gemmux_round_up(patch->length, GEMMUX_MAX_ALIGN / patch->size);
 }
 
 /* As many whole lines of a patch as fill one buffer of the ring. */
@@ -95,18 +95,18 @@ typedef struct chunk {
 
 static int64_t lines_per_chunk(const gemmux_link *link, const gemmux_patch *patch)
 {
-    return link->buffer_bytes / (gemmux_patch_device_ld(patch) * gemmux_type_size(patch->type));
+    return link->buffer_bytes / (gemmux_patch_device_ld(patch) * patch->size);
 }
 
 static chunk chunk_at(const gemmux_link *link, const gemmux_patch *patch, int64_t index)
 {
-    const int64_t size = gemmux_type_size(patch->type), ld = gemmux_patch_device_ld(patch);
+    const int64_t size = patch->size, ld = gemmux_patch_device_ld(patch);
     const int64_t first = index * lines_per_chunk(link, patch);
     const int64_t lines = gemmux_min(lines_per_chunk(link, patch), patch->lines - first);
     const int64_t buffer = (int64_t)((link->turns + (uint64_t)index) % GEMMUX_LINK_RING);
     return (chunk){
-        .outside = { patch->type, patch->first + first * patch->ld * size, patch->length, lines, patch->ld },
-        .staged = { patch->type, link->ring + buffer * link->buffer_bytes, patch->length, lines, ld },
+        .outside = { patch->type, size, patch->first + first * patch->ld * size, patch->length, lines, patch->ld },
+        .staged = { patch->type, size, link->ring + buffer * link->buffer_bytes, patch->length, lines, ld },
         .offset = first * ld * size,
         .bytes = (size_t)(lines * ld * size),
         .moved = link->moved[buffer],

@@ -28,6 +28,7 @@ typedef struct gemmux_link {
 /* A rectangle of a host matrix, as lines of adjacent elements: its columns, or its rows if it is transposed. */
 typedef struct gemmux_patch {
     gemmux_type type;
+    int64_t size; /* of an element */
     char *first;
     int64_t length, lines, ld;
 } gemmux_patch;

@@ -19,9 +19,15 @@ static gemmux_patch patch_of(const gemmux_pipeline *pipeline, const part *at, in
     const int64_t offset = gemmux_batch_offset(pipeline->problem, operand->batch_stride, at->batch) +
                            row * operand->row_stride + column * operand->col_stride;
     const bool by_rows = gemmux_operand_is_transposed(operand);
-    return (gemmux_patch){ operand->type,
-                           gemmux_planes_of(pipeline->args, tensor).real + offset * gemmux_type_size(operand->type),
-                           by_rows ? columns : rows, by_rows ? rows : columns, gemmux_operand_ld(operand) };
+    const int64_t size = gemmux_type_size(operand->type);
+    return (gemmux_patch){
+        .type = operand->type,
+        .size = size,
+        .first = gemmux_planes_of(pipeline->args, tensor).real + offset * size,
+        .length = by_rows ? columns : rows,
+        .lines = by_rows ? rows : columns,
+        .ld = gemmux_operand_ld(operand),
+    };
 }
 
 /* The part as a problem of its own: where it lies on the host, or as it will lie on the GPU. */

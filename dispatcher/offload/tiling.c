@@ -5,13 +5,13 @@
 #include <math.h>
 
 enum {
-    GRAIN = 16,             /* every side is a multiple, which aligns the columns and the buffers of every type */
-    FULL_SPEED_DEPTH = 512, /* of a panel; with less, reading and writing the block slows the kernel down */
-    SIDE_PER_DEPTH = 16,    /* in a tight budget the panels get a fifth of it */
-    PAIR_BYTES = 16 << 20,  /* smaller panels do not repay their launches */
+    GRAIN = 16,              /* every side is a multiple, which aligns the columns and the buffers of every type */
+    FULL_SPEED_DEPTH = 512,  /* of a panel; with less, reading and writing the block slows the kernel down */
+    SIDE_PER_DEPTH = 16,     /* in a tight budget the panels get a fifth of it */
+    PAIR_ELEMENTS = 2 << 20, /* smaller panels do not repay their launches */
 };
 
-#define USEFUL_BUDGET (UINT64_C(2) << 30) /* blocks so large keep any GPU busier than its bus */
+#define USEFUL_BUDGET 0x1p31 /* blocks so large keep any GPU busier than its bus */
 
 /* The length of the fewest equal parts that are no longer than `most`. */
 static int64_t even_part(int64_t length, int64_t most)
@@ -24,7 +24,7 @@ static int64_t even_part(int64_t length, int64_t most)
 bool gemmux_tiling_choose(const gemmux_problem *problem, uint64_t budget, gemmux_tiling *tiling)
 {
     const int64_t size = gemmux_type_size(problem->d.type);
-    const int64_t area = (int64_t)(budget < USEFUL_BUDGET ? budget : USEFUL_BUDGET) / size;
+    const int64_t area = (int64_t)(fmin((double)budget, USEFUL_BUDGET) / (double)size);
     const int64_t side = (int64_t)sqrt((double)area);
     if (side / SIDE_PER_DEPTH < GRAIN)
         return false;
@@ -34,7 +34,8 @@ bool gemmux_tiling_choose(const gemmux_problem *problem, uint64_t budget, gemmux
     const int64_t m = even_part(problem->m, gemmux_max(side, area / (widest + margin)) - margin);
     const int64_t n = even_part(problem->n, area / (m + margin) - margin);
     const int64_t deepest = (area - m * n) / (GEMMUX_OFFLOAD_PAIRS * (m + n));
-    const int64_t k = even_part(problem->k, gemmux_min(deepest, gemmux_max(depth, PAIR_BYTES / size / (m + n))));
+    const int64_t worth_a_launch = PAIR_ELEMENTS / (m + n);
+    const int64_t k = even_part(problem->k, gemmux_min(deepest, gemmux_max(depth, worth_a_launch)));
     *tiling = (gemmux_tiling){ m, n, k, m * k * size, k * n * size, m * n * size };
     return true;
 }

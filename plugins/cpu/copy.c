@@ -15,7 +15,7 @@ enum { TILE = 32, TASK_BYTES = 128 << 10 };
 #define NANOSECONDS_PER_COLUMN 10.0
 #define BYTES_PER_NANOSECOND 6.0 /* of one thread that moves whole columns */
 
-/* Whole columns, as tasks of at most TASK_BYTES: several columns in each, or a piece of one. */
+/* Whole columns, as tasks of about TASK_BYTES: several columns in each, or a piece of one. */
 typedef struct column_plan {
     int64_t bytes, pieces, columns_per_task, tasks;
     int threads; /* 0 if the problem goes by tiles */
@@ -35,7 +35,7 @@ static column_plan plan_columns(const gemmux_query *query)
         return (column_plan){ 0 };
     column_plan plan = { .bytes = problem->m * gemmux_type_size(problem->d.type) };
     plan.pieces = gemmux_divide_up(plan.bytes, TASK_BYTES);
-    plan.columns_per_task = gemmux_max(1, TASK_BYTES / plan.bytes);
+    plan.columns_per_task = 1 + TASK_BYTES / (plan.bytes + 1);
     plan.tasks = plan.pieces * gemmux_divide_up(problem->n, plan.columns_per_task);
     plan.threads = (int)gemmux_min(query->device->processors, plan.tasks);
     return plan;

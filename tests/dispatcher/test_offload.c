@@ -3,9 +3,10 @@
 #include "core/integer.h"
 #include "dispatcher/offload/tiling.h"
 #include "tests/dispatcher/fixtures.h"
+#include "tests/dispatcher/ledger.h"
 #include "tests/dispatcher/naive.h"
+#include "tests/dispatcher/watch.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -75,68 +76,16 @@ static const gemmux_plugin *slow_plugin(const gemmux_host *host)
     return &plugin;
 }
 
-/* ---- Stand-ins for some of the driver's functions, which count what is held, and fail the call whose turn it is. */
-
-static gemmux_driver real;
-static int calls_to_failure, held;
-static size_t largest_allocation;
-static int allocating_gpu = -1;
-
-#define WATCH(name, change, parameters, ...)                                                                           \
-    static int watched_##name parameters                                                                               \
-    {                                                                                                                  \
-        if ((change) >= 0 && calls_to_failure > 0 && --calls_to_failure == 0)                                          \
-            return GEMMUX_CU_OUT_OF_MEMORY;                                                                            \
-        held += (change);                                                                                              \
-        return real.name(__VA_ARGS__);                                                                                 \
-    }
-
-WATCH(allocate, 1, (void **memory, size_t size), memory, size)
-WATCH(release, -1, (void *memory), memory)
-WATCH(allocate_pinned, 1, (void **memory, size_t size), memory, size)
-WATCH(release_pinned, -1, (void *memory), memory)
-WATCH(stream_create, 1, (void **stream, unsigned flags), stream, flags)
-WATCH(stream_destroy, -1, (void *stream), stream)
-WATCH(event_create, 1, (void **event, unsigned flags), event, flags)
-WATCH(event_destroy, -1, (void *event), event)
-WATCH(copy, 0, (void *to, const void *from, size_t size, void *stream), to, from, size, stream)
-
-static int measured_allocate(void **memory, size_t size)
-{
-    largest_allocation = size > largest_allocation ? size : largest_allocation;
-    real.context_device(&allocating_gpu);
-    return watched_allocate(memory, size);
-}
-
-static void watch_driver(void)
-{
-    assert_ok(gemmux_driver_start());
-    real = gemmux_cuda;
-    gemmux_cuda.allocate = measured_allocate;
-    gemmux_cuda.release = watched_release;
-    gemmux_cuda.allocate_pinned = watched_allocate_pinned;
-    gemmux_cuda.release_pinned = watched_release_pinned;
-    gemmux_cuda.stream_create = watched_stream_create;
-    gemmux_cuda.stream_destroy = watched_stream_destroy;
-    gemmux_cuda.event_create = watched_event_create;
-    gemmux_cuda.event_destroy = watched_event_destroy;
-    gemmux_cuda.copy = watched_copy;
-}
-
 /* ---- Products of small integers, which every kernel gets exactly. */
-
-static const char *gpu_kernels = "*"; /* the pattern for the panels */
 
 static gemmux_context *offloading_context(gemmux_type type, uint64_t flags)
 {
-    const char *rules = test_format("{ \"version\": 1, \"rules\": [ { \"name\": \"slow\", \"use\": \"slow\" },"
-                                    "{ \"name\": \"gpu\", \"use\": \"%s\" } ] }",
-                                    gpu_kernels);
-    return fixture_context((gemmux_context_options){ .config = test_write_file("rules.json", rules),
-                                                     .threads = 3,
-                                                     .workspace_limit = BUDGET_ELEMENTS * gemmux_type_size(type),
-                                                     .offload = 1,
-                                                     .flags = flags });
+    return fixture_context(
+        (gemmux_context_options){ .kernel = "slow",
+                                  .threads = 3,
+                                  .workspace_limit = (uint64_t)BUDGET_ELEMENTS * gemmux_type_size(type),
+                                  .offload = 1,
+                                  .flags = flags });
 }
 
 typedef struct matrix {
@@ -166,16 +115,19 @@ static matrix result_of(gemmux_context *ctx, const product *p)
     const gemmux_order order = p->row_major ? GEMMUX_ROW_MAJOR : GEMMUX_COL_MAJOR;
     const double wide[] = { 2, -1, p->beta.real, p->beta.imag };
     const float narrow[] = { 2, -1, (float)p->beta.real, (float)p->beta.imag };
+    gemmux_status status;
     if (p->type == GEMMUX_C32)
-        assert_ok(gemmux_cgemm(ctx, order, p->op_a, p->op_b, p->m, p->n, p->k, narrow, a.first, a.ld, b.first, b.ld,
-                               narrow + 2, c.first, c.ld, NULL));
+        status = gemmux_cgemm(ctx, order, p->op_a, p->op_b, p->m, p->n, p->k, narrow, a.first, a.ld, b.first, b.ld,
+                              narrow + 2, c.first, c.ld, NULL);
     else if (p->type == GEMMUX_C64)
-        assert_ok(gemmux_zgemm(ctx, order, p->op_a, p->op_b, p->m, p->n, p->k, wide, a.first, a.ld, b.first, b.ld,
-                               wide + 2, c.first, c.ld, NULL));
+        status = gemmux_zgemm(ctx, order, p->op_a, p->op_b, p->m, p->n, p->k, wide, a.first, a.ld, b.first, b.ld,
+                              wide + 2, c.first, c.ld, NULL);
     else
-        assert_ok(gemmux_gemm_batched(ctx, order, p->op_a, p->op_b, p->type, p->type, p->m, p->n, p->k, 2, a.first,
-                                      a.ld, a.stride, b.first, b.ld, b.stride, p->beta.real, c.first, c.ld, c.stride,
-                                      p->batch ? p->batch : 1, NULL));
+        status = gemmux_gemm_batched(ctx, order, p->op_a, p->op_b, p->type, p->type, p->m, p->n, p->k, 2, a.first, a.ld,
+                                     a.stride, b.first, b.ld, b.stride, p->beta.real, c.first, c.ld, c.stride,
+                                     p->batch ? p->batch : 1, NULL);
+    if (status != GEMMUX_OK) /* an assertion that holds takes Check's lock, which a forked child may never get */
+        ck_abort_msg("%s: %s", p->name, gemmux_last_error());
     free(a.memory);
     free(b.memory);
     return c;
@@ -212,27 +164,29 @@ static void set_up(void)
 static void check_product(const product *p)
 {
     gemmux_context *ctx = offloading_context(p->type, 0);
-    largest_allocation = 0;
+    watched.largest_allocation = 0;
     expect_offloaded(ctx, p, true);
-    ck_assert_msg(largest_allocation <= (size_t)BUDGET_ELEMENTS * gemmux_type_size(p->type), "%s: took %zu bytes",
-                  p->name, largest_allocation);
+    ck_assert_msg(watched.largest_allocation <= (size_t)BUDGET_ELEMENTS * gemmux_type_size(p->type),
+                  "%s: took %zu bytes", p->name, watched.largest_allocation);
     gemmux_context_destroy(ctx);
-    ck_assert_msg(held == 0, "%s: %d things are still held", p->name, held);
+    ck_assert_msg(watched.held == 0, "%s: %d things are still held", p->name, watched.held);
 }
 
-/* Fails each of the driver's calls in turn, every `step`th one once the link is open. */
-static void check_failures(int step)
+/* Fails each of the driver's calls in turn. */
+static void check_failures(void)
 {
     gemmux_context *ctx = offloading_context(small.type, 0);
-    bool finished_by_cpu = false;
-    for (int turn = 1; calls_to_failure == 0; turn += turn < 12 ? 1 : step) {
+    bool finished_by_cpu = false, is_past_the_last = false;
+    for (int turn = 1; !is_past_the_last; turn++) {
         cpu_runs = 0;
-        calls_to_failure = turn;
+        watched.calls_to_failure = turn;
         expect_right(ctx, &small);
-        ck_assert_msg(cpu_runs == 0 || held == 0, "failure %d leaves %d things held", turn, held);
+        is_past_the_last = watched.calls_to_failure > 0;
+        watched.calls_to_failure = 0;
+        assert_ok(gemmux_context_trim(ctx));
+        ck_assert_msg(watched.held == 0, "failure %d leaves %d things held", turn, watched.held);
         finished_by_cpu |= cpu_runs > 1;
     }
-    calls_to_failure = 0;
     ck_assert(finished_by_cpu && cpu_runs == 0);
     gemmux_context_destroy(ctx);
 }
@@ -271,13 +225,13 @@ START_TEST(real_gpu_gives_the_results_of_the_cpu)
         { "large", GEMMUX_F64, N, N, 2100, 1900, 1700, .beta = { 1, 0 }, .padding = 1 },
         { "large and complex", GEMMUX_C32, C, T, 1500, 1300, 1100, .beta = { 0, 0 } },
     };
-    watch_driver();
+    watch_start();
     for (int i = 0; i < TEST_COUNT(products); i++)
         check_product(&products[i]);
     for (int i = 0; i < TEST_COUNT(large); i++)
         check_product(&large[i]);
-    check_failures(3);
-    gemmux_cuda = real;
+    check_failures();
+    watch_stop();
     check_threads_and_fork();
 }
 END_TEST
@@ -286,23 +240,29 @@ END_TEST
 
 static void simulate(void)
 {
-    ck_assert_ptr_nonnull(dlopen(test_build_path("tests/plugins/simulated_gpu.so"), RTLD_NOW));
-    fixture_plugin("staged");
-    gpu_kernels = "staged/one_step";
+    ledger_choose_gpu(LEDGER_SIMULATED);
     set_up();
 }
 
 START_TEST(panels_add_up_to_the_product_in_bounded_memory)
 {
-    watch_driver();
+    watch_start();
     check_product(&products[_i]);
+}
+END_TEST
+
+START_TEST(panels_stay_until_slow_kernels_have_read_them)
+{
+    watch_start();
+    watched.kernel_lag = 100;
+    check_product(&products[0]);
 }
 END_TEST
 
 START_TEST(cpu_finishes_whatever_the_gpu_leaves)
 {
-    watch_driver();
-    check_failures(5);
+    watch_start();
+    check_failures();
 }
 END_TEST
 
@@ -315,13 +275,13 @@ END_TEST
 START_TEST(memory_is_kept_until_a_trim)
 {
     gemmux_context *ctx = offloading_context(small.type, 0);
-    watch_driver();
+    watch_start();
     expect_offloaded(ctx, &small, true);
-    largest_allocation = 0;
+    watched.largest_allocation = 0;
     expect_offloaded(ctx, &small, true);
-    ck_assert(held > 0 && largest_allocation == 0);
+    ck_assert(watched.held > 0 && watched.largest_allocation == 0);
     assert_ok(gemmux_context_trim(ctx));
-    ck_assert_int_eq(held, 0);
+    ck_assert_int_eq(watched.held, 0);
     expect_offloaded(ctx, &small, true);
 }
 END_TEST
@@ -348,9 +308,9 @@ START_TEST(each_rank_picks_its_gpu)
     setenv("SLURM_LOCALID", "0", 1);
     setenv(ranks[_i].variable, ranks[_i].rank, 1);
     fixture_watch_stderr();
-    watch_driver();
+    watch_start();
     expect_offloaded(offloading_context(small.type, 0), &small, true);
-    ck_assert_int_eq(allocating_gpu, ranks[_i].gpu);
+    ck_assert_int_eq(watched.allocating_gpu, ranks[_i].gpu);
     ck_assert((ranks[_i].rank[0] == '-') == (strstr(fixture_stderr(), "not a rank") != NULL));
 }
 END_TEST
@@ -434,6 +394,7 @@ Suite *offload_suite(void)
     TCase *simulated = test_case(suite, "simulated"), *gpu = test_case(suite, "gpu");
     tcase_add_checked_fixture(simulated, simulate, NULL);
     test_add_table(simulated, panels_add_up_to_the_product_in_bounded_memory, products);
+    tcase_add_test(simulated, panels_stay_until_slow_kernels_have_read_them);
     tcase_add_test(simulated, cpu_finishes_whatever_the_gpu_leaves);
     tcase_add_test(simulated, threads_take_turns_and_a_child_uses_the_cpu);
     tcase_add_test(simulated, memory_is_kept_until_a_trim);
