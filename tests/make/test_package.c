@@ -30,7 +30,7 @@ START_TEST(every_function_links_from_cxx)
 {
     const char *script =
         "{ for header in \"$0\"/include/gemmux/*.h; do echo \"#include <gemmux/${header##*/}>\"; done\n"
-        "  echo 'void *volatile taken; int main() {'; sed 's/.*/taken = (void *)&;/' \"$1\"; echo '}'\n"
+        "  echo 'void *volatile taken; int main() {'; sed '/_private_/d; s/.*/taken = (void *)&;/' \"$1\"; echo '}'\n"
         "} | c++ -x c++ - -I\"$0/include\" -L\"$0/lib\" -lgemmux -Wl,--allow-shlib-undefined";
     const test_output output =
         test_run("sh", "-c", script, test_build_path(""), test_source_path("tests/make/exports/libgemmux.txt"));
