@@ -5,10 +5,19 @@
 
 #include <gemmux/plugin.h>
 
-#define GEMMUX_ORDER_CPU gemmux_summation_order("cpu")     /* blocks of k of one length, each summed in turn */
-#define GEMMUX_ORDER_SIMT gemmux_summation_order("simt")   /* one fused multiply-add for each k in turn */
-#define GEMMUX_ORDER_MMA gemmux_summation_order("mma")     /* one chain of mma.sync over all of k */
-#define GEMMUX_ORDER_WGMMA gemmux_summation_order("wgmma") /* one chain of wgmma over all of k */
+/* Runs of 256 along k, each summed in turn: with a rounding after each product, or with fused multiply-adds. */
+#define GEMMUX_ORDER_CPU gemmux_summation_order("cpu")
+#define GEMMUX_ORDER_CPU_FMA gemmux_summation_order("cpu_fma")
+
+/* One fused multiply-add for each k in turn. */
+#define GEMMUX_ORDER_SIMT gemmux_summation_order("simt")
+
+/* One chain of mma.sync that starts with the last step of k, which has 128 or 256 bytes. */
+#define GEMMUX_ORDER_MMA_128 gemmux_summation_order("mma_128")
+#define GEMMUX_ORDER_MMA_256 gemmux_summation_order("mma_256")
+
+/* One chain of wgmma. */
+#define GEMMUX_ORDER_WGMMA gemmux_summation_order("wgmma")
 
 /* If so, a kernel may not split k, nor vary its arithmetic in any other way. */
 GEMMUX_INLINE int gemmux_is_batch_invariant(const gemmux_problem *problem)

@@ -51,6 +51,7 @@ typedef struct gemmux_cpu_loops {
 
 typedef struct gemmux_cpu_isa {
     const char *(*missing)(void); /* why this processor cannot run it, or NULL */
+    bool fuses;                   /* its multiply-adds round once */
     int32_t vector_bytes, tile_vectors, tile_columns;
     int32_t packed_a_bytes; /* what the L2 cache of such processors holds with ease */
     const gemmux_cpu_loops *f32, *f64, *i32;

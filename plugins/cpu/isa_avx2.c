@@ -10,6 +10,7 @@
 #define TILE_VECTORS 2
 #define TILE_COLUMNS 6
 #define PACKED_A_BYTES (192 * 1024)
+#define FUSES true
 #define FMA_f32 _mm256_fmadd_ps
 #define FMA_f64 _mm256_fmadd_pd
 

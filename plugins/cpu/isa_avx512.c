@@ -10,6 +10,7 @@
 #define TILE_VECTORS 3
 #define TILE_COLUMNS 8
 #define PACKED_A_BYTES (480 * 1024)
+#define FUSES true
 #define FMA_f32 _mm512_fmadd_ps
 #define FMA_f64 _mm512_fmadd_pd
 

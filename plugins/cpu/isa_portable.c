@@ -9,6 +9,7 @@
 #define TILE_VECTORS 2
 #define TILE_COLUMNS 6
 #define PACKED_A_BYTES (128 * 1024)
+#define FUSES false
 #define FMA_f32(x, y, z) ((x) * (y) + (z))
 #define FMA_f64 FMA_f32
 

@@ -3,7 +3,7 @@
  *     TARGET                        the attribute of functions that use it
  *     VECTOR_BYTES                  a register's size
  *     TILE_VECTORS, TILE_COLUMNS    the tile of sums that stays in registers
- *     PACKED_A_BYTES, missing       as in gemmux_cpu_isa
+ *     PACKED_A_BYTES, FUSES         as in gemmux_cpu_isa, like the function `missing`
  *     FMA_f32, FMA_f64              x * y + z on vectors
  *     load_words, store_words       move only the first 4-byte words of a vector of f32; the others load as zeros */
 
@@ -32,5 +32,5 @@
 #include "plugins/cpu/loops_template.h"
 
 const gemmux_cpu_isa ISA = {
-    missing, VECTOR_BYTES, TILE_VECTORS, TILE_COLUMNS, PACKED_A_BYTES, &loops_f32, &loops_f64, &loops_i32,
+    missing, FUSES, VECTOR_BYTES, TILE_VECTORS, TILE_COLUMNS, PACKED_A_BYTES, &loops_f32, &loops_f64, &loops_i32,
 };

@@ -1,5 +1,6 @@
 /* The cpu plugin: one packed and threaded method for every problem, as a kernel for each instruction set. */
 #include "plugins/common/epilogue.h"
+#include "plugins/common/orders.h"
 #include "plugins/cpu/copy.h"
 #include "plugins/cpu/pool.h"
 #include "plugins/cpu/scratch.h"
@@ -20,8 +21,7 @@ static const char *supports(const gemmux_kernel *self, const gemmux_query *query
     gemmux_cpu_schedule_make(isa, query->problem, query->device->processors, &schedule);
     offer->microseconds = gemmux_cpu_schedule_microseconds(isa, query->problem, &schedule, query->device->processors,
                                                            query->device->clock_ghz);
-    if (schedule.method != GEMMUX_CPU_MATVEC) /* whose order depends on how the operand lies */
-        offer->summation_order = (uint64_t)isa->vector_bytes << 8 | schedule.method;
+    offer->summation_order = isa->fuses ? GEMMUX_ORDER_CPU_FMA : GEMMUX_ORDER_CPU;
     return NULL;
 }
 
@@ -86,7 +86,7 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *given_host)
             .name = variants[i].name,
             .summary = variants[i].summary,
             .device = GEMMUX_DEVICE_CPU,
-            .features = GEMMUX_GENERAL_FEATURES,
+            .features = GEMMUX_GENERAL_FEATURES | GEMMUX_FEATURE_BATCH_INVARIANT,
             .tile_m = isa->tile_vectors * isa->vector_bytes / (int32_t)sizeof(float),
             .tile_n = isa->tile_columns,
             .tile_k = GEMMUX_CPU_DEPTH,

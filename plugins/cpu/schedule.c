@@ -1,6 +1,7 @@
 #include "plugins/cpu/schedule.h"
 
 #include "plugins/common/epilogue.h"
+#include "plugins/common/orders.h"
 #include "plugins/cpu/pack.h"
 
 #include <stdlib.h>
@@ -24,6 +25,9 @@ static bool is_column_major(const gemmux_operand *operand, gemmux_type type)
 
 static gemmux_cpu_method choose_method(const gemmux_problem *problem, gemmux_type sum_type)
 {
+    if (gemmux_is_batch_invariant(problem)) /* the others round differently, and take only some sizes and layouts */
+        return GEMMUX_CPU_BUFFERED;
+
     const gemmux_operand *large = problem->n == 1 ? &problem->a : &problem->b;
     if ((problem->n == 1 || problem->m == 1) && problem->k >= MIN_MATVEC_DEPTH && !gemmux_type_is_complex(sum_type) &&
         gemmux_cpu_is_native(large, sum_type) && (large->row_stride == 1 || large->col_stride == 1))

@@ -1,4 +1,4 @@
-/* The epilogue of the tuned kernels. It means what the general one means, but knows its one type, and takes runs.
+/* The epilogue of the tuned kernels. It gives the bits of the general one, but knows its one type, and takes runs.
  *
  *     epilogue.with_writer([&](auto writer_for) { ... writer_for(target).write(row, column, sums) ... });
  *
@@ -43,8 +43,7 @@ struct FullWriter {
     {
         Run<T, COUNT> values = {};
         if (!equals(alpha, 0)) {
-            scale(call.scale_a, row, column, sums);
-            scale(call.scale_b, row, column, sums);
+            scale(row, column, sums);
             add_multiple(values, alpha, sums);
         }
         if (!equals(beta, 0))
@@ -56,14 +55,22 @@ struct FullWriter {
     }
 
   private:
-    __device__ __forceinline__ void scale(const Vector &vector, int row, int column, Run<T, COUNT> &sums) const
+    __device__ __forceinline__ RealOf<T> factor(const Vector &scales, int row, int column) const
     {
-        if (vector.type == GEMMUX_NO_TYPE)
+        if (scales.type == GEMMUX_NO_TYPE)
+            return 1;
+        return load_number<float>(scales.series.at(call.member(target.batch)), scales.index(row, column));
+    }
+
+    /* The scales meet first, so that it does not matter which is which. */
+    __device__ __forceinline__ void scale(int row, int column, Run<T, COUNT> &sums) const
+    {
+        if (call.scale_a.type == GEMMUX_NO_TYPE && call.scale_b.type == GEMMUX_NO_TYPE)
             return;
-        const void *factors = vector.series.at(call.member(target.batch));
+        const RealOf<T> of_column = factor(call.scale_b, row, column);
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
-            sums.at[i] *= load_number<float>(factors, vector.index(row + i, column));
+            sums.at[i] *= factor(call.scale_a, row + i, column) * of_column;
     }
 
     __device__ __forceinline__ void add_bias(int row, int column, Run<T, COUNT> &values) const

@@ -73,7 +73,7 @@ const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_of
     if (query->params[0] != 0 && query->params[0] != SMALL_SIDE && query->params[0] != LARGE_SIDE)
         return "tile must be 64 or 128";
     offer->microseconds = estimate_microseconds(*query, *choose_variant(*query));
-    offer->summation_order = ONE_CHAIN;
+    offer->summation_order = GEMMUX_ORDER_SIMT;
     return nullptr;
 }
 
@@ -104,7 +104,7 @@ const gemmux_kernel general_kernel = {
     .summary = "any problem, on the CUDA cores",
     .device = GEMMUX_DEVICE_CUDA,
     .operation = GEMMUX_OPERATION_GEMM,
-    .features = GEMMUX_GENERAL_FEATURES,
+    .features = GEMMUX_GENERAL_FEATURES | GEMMUX_FEATURE_BATCH_INVARIANT,
     .flags = 0,
     .tile_m = LARGE_SIDE,
     .tile_n = LARGE_SIDE,

@@ -1,16 +1,13 @@
 /* The plugin's kernels, and what their estimates have in common. */
 #pragma once
 
-#include <gemmux/plugin.h>
+#include "plugins/common/orders.h"
 
 #include <cmath>
 
 constexpr int TILED_KERNELS = 11;
 
 extern const gemmux_kernel general_kernel, shallow_kernel, tiny_kernel, tiled_kernels[TILED_KERNELS];
-
-/* The summation_order of one chain of multiply-adds, in order of k. */
-constexpr uint64_t ONE_CHAIN = 1;
 
 /* The cycles that a multiprocessor takes for one product at best. */
 inline double product_cycles(gemmux_type sum_type, int sm)

@@ -78,7 +78,7 @@ __device__ __forceinline__ void operator+=(Complex<Real> &sum, Complex<Real> x)
 }
 
 template <class Real>
-__device__ __forceinline__ void operator*=(Complex<Real> &x, float factor)
+__device__ __forceinline__ void operator*=(Complex<Real> &x, Real factor)
 {
     x.real *= factor;
     x.imag *= factor;

@@ -17,7 +17,7 @@ struct Parts {
 };
 
 template <class T>
-static __global__ void __launch_bounds__(PARTS_THREADS)
+static __global__ void __launch_bounds__(PARTS_THREADS, 8)
     sum_parts(const __grid_constant__ Call call, const __grid_constant__ Parts parts)
 {
     __shared__ Run<T> shares[PARTS_THREADS];

@@ -83,6 +83,8 @@ Split choose_split(const gemmux_query &query, const TileCosts &tile)
         const Split wanted = model.split(query.params[0]);
         return fits(wanted) ? wanted : best;
     }
+    if (gemmux_is_batch_invariant(query.problem))
+        return best;
 
     /* Only a split that gives every multiprocessor nearly the same number of blocks can be the best. */
     int64_t tried = 1;

@@ -21,5 +21,6 @@ int64_t count_tiles(const gemmux_problem &problem, const TileCosts &tile);
 /* Whether the WIDE_A kernels can take the problem. */
 bool has_wide_a(const gemmux_problem &problem);
 
-/* The quickest split whose partials fit the workspace, or the nearest to the query's split_k. */
+/* The nearest split to the query's split_k. Without one, none under batch invariance, and else the quickest whose
+ * partials fit the workspace. */
 Split choose_split(const gemmux_query &query, const TileCosts &tile);

@@ -16,7 +16,7 @@ struct Variant {
     TiledKernel any, wide_a;
     TileCosts costs;
     uint64_t features;
-    int teams, threads, shared_bytes;
+    int threads, shared_bytes;
 };
 
 template <class S>
@@ -25,8 +25,7 @@ constexpr Variant variant(float step, float lone_step, float finish)
     return { gemm_tiled<S, false>,
              gemm_tiled<S, !IS_COMPLEX<typename S::T>>,
              { S::M, S::N, S::DEPTH, S::RESIDENT, step, lone_step, finish },
-             FEATURES_OF<typename S::T>,
-             S::TEAMS,
+             FEATURES_OF<typename S::T> | (S::TEAMS == 1 ? GEMMUX_FEATURE_BATCH_INVARIANT : 0),
              S::THREADS,
              S::SHARED_BYTES };
 }
@@ -48,7 +47,7 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
 
     const Split split = choose_split(*query, variant.costs);
     offer->microseconds = split.microseconds;
-    offer->summation_order = variant.teams == 1 && split.parts == 1 ? ONE_CHAIN : 0;
+    offer->summation_order = split.parts == 1 ? GEMMUX_ORDER_SIMT : 0;
     if (split.parts > 1) {
         const gemmux_partials partials = gemmux_partials_of(query->problem, split.parts);
         offer->workspace_size = gemmux_partials_bytes(&partials);

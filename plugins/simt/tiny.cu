@@ -121,7 +121,7 @@ const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_of
     if (layout.threads > TINY_MAX_THREADS || layout.member_bytes > MAX_SHARED_BYTES)
         return "needs matrices of which one block can hold a whole product";
     offer->microseconds = estimate_microseconds(*query, layout);
-    offer->summation_order = ONE_CHAIN;
+    offer->summation_order = GEMMUX_ORDER_SIMT;
     return nullptr;
 }
 
@@ -170,7 +170,8 @@ const gemmux_kernel tiny_kernel = {
     .summary = "batches of tiny matrices, many to a block",
     .device = GEMMUX_DEVICE_CUDA,
     .operation = GEMMUX_OPERATION_GEMM,
-    .features = FEATURES_OF<float> | FEATURES_OF<double> | FEATURES_OF<Complex<float>> | FEATURES_OF<Complex<double>>,
+    .features = FEATURES_OF<float> | FEATURES_OF<double> | FEATURES_OF<Complex<float>> | FEATURES_OF<Complex<double>> |
+                GEMMUX_FEATURE_BATCH_INVARIANT,
     .flags = 0,
     .tile_m = 16,
     .tile_n = 16,

@@ -1,5 +1,5 @@
-/* The epilogues of real products. All that is the same along a row, alpha included, folds into one factor and one
- * addend. */
+/* The epilogues of real products. They round alike whichever way a scale or the bias runs, as batch invariance needs.
+ */
 #pragma once
 
 #include "plugins/common/ampere/epilogue.cuh"
@@ -50,13 +50,13 @@ struct RealEpilogue {
         const char *c = scalars.reads_c ? row.in(params.c) : nullptr;
         char *d = row.in(params.d);
         const bool has_product = scalars.has_product, integer_sums = sizeof(Value) == 4 && params.a.type == GEMMUX_I8;
-        const Value beta = Value(scalars.beta.real);
+        const Value alpha = Value(scalars.alpha.real), beta = Value(scalars.beta.real);
 
-        Value factor = Value(scalars.alpha.real), addend[1] = {};
+        Value row_scale = 1, row_bias[1] = { -0.0F }; /* which change nothing, not even a zero's sign */
         if (params.scale_a.type && has_product)
-            factor *= *reinterpret_cast<const float *>(row.in(params.scale_a));
+            row_scale = *reinterpret_cast<const float *>(row.in(params.scale_a));
         if (biases && bias.col_stride == 0) {
-            Memory::load(bias.type, biases, 0, 1, addend);
+            Memory::load(bias.type, biases, 0, 1, row_bias);
             biases = nullptr;
         }
 
@@ -74,11 +74,15 @@ struct RealEpilogue {
                 Scales::load(GEMMUX_F32, scales + column * scale.col_stride, scale.col_stride, count, terms);
 #pragma unroll
                 for (int i = 0; i < RUN; i++)
-                    values[i] *= terms[i];
+                    values[i] *= terms[i] * row_scale;
+            } else if (row_scale != 1) {
+#pragma unroll
+                for (Value &value : values)
+                    value *= row_scale;
             }
 #pragma unroll
             for (Value &value : values)
-                value = fma(value, factor, addend[0]);
+                value = fma(value, alpha, Value(0)) + row_bias[0];
 
                 /* A loop, so that the code of the loads stands once for both. */
 #pragma unroll 1

@@ -162,7 +162,8 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *ch
     /* Only the tiles of the last wave are worth splitting, and only so that their parts just fill some waves. */
     const uint32_t late = (model.tiles - 1) % model.slots + 1, late_columns = ceil_div(late, model.column_tiles);
     consider(late_columns, given_parts ? uint32_t(given_parts) : 1);
-    for (uint32_t turns = 1, previous = 1; !given_parts && turns <= 4; turns++) {
+    const bool is_free = !given_parts && !gemmux_is_batch_invariant(&problem);
+    for (uint32_t turns = 1, previous = 1; is_free && turns <= 4; turns++) {
         const uint32_t parts = std::min(turns * query.device->processors / late, model.steps / 2);
         if (parts > previous)
             consider(late_columns, previous = parts);

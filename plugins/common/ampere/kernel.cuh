@@ -10,6 +10,7 @@
  *           +---+  +--------+--------+     They share the rest, which keeps it small and quick to build.
  *
  * Any m, n and k. At an edge, the last step of k needs care. It then goes first, so that the loop never meets it.
+ * Under batch invariance it does so in every tile.
  * A and B are aligned to 16 bytes, strides too; f64 and c64 make do with 8. */
 #pragma once
 
@@ -25,6 +26,7 @@ struct Tile {
     static constexpr int m = M, n = N, warps_m = WARPS_M, warp_m = M / WARPS_M, warp_n = N / WARPS_N;
     static constexpr int threads = 32 * WARPS_M * WARPS_N, step_bytes = STEP_BYTES, stages = STAGES,
                          resident = RESIDENT;
+    static_assert(STEP_BYTES == 128 || STEP_BYTES == 256, "each depth of step is a summation order of its own");
 };
 
 /* What a block multiplies, in terms that all its main loops share. */
@@ -169,10 +171,11 @@ class MainLoop
     {
         constexpr int LAST_STAGE = (Tile::stages - 1) * STAGE_BYTES;
         const bool ragged = task.last_depth < DEPTH || task.a.rows < Tile::m || task.b.rows < Tile::n;
-        if (ragged)
+        const bool last_first = ragged || params.last_step_first;
+        if (last_first)
             copy_last_step();
 #pragma unroll 1
-        for (int step = ragged; step < Tile::stages - 1; step++) {
+        for (int step = last_first; step < Tile::stages - 1; step++) {
             copy_if<1>(step < task.steps, ring + step * STAGE_BYTES, 0);
             finish_copies(step < task.steps, ring + step * STAGE_BYTES);
         }

@@ -87,8 +87,9 @@ struct Params {
     Schedule schedules[2]; /* of the first blocks, which finish their tiles, and of those that write `partials` */
     uint32_t finishing_blocks;
     int m, n, k, step_depth;
-    bool aligned;      /* A and B, to whole chunks */
-    bool only_updates; /* C is D, and there is neither bias nor activation */
+    bool aligned;         /* A and B, to whole chunks */
+    bool only_updates;    /* C is D, and there is neither bias nor activation */
+    bool last_step_first; /* even in a tile that has no edge */
     Input a, b;
     Scalars scalars;
     const void *device_alpha, *device_beta;

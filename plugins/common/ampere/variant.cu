@@ -10,7 +10,7 @@ namespace
 
 constexpr uint64_t FEATURES = GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_DEVICE_SCALARS |
                               GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_POINTER_ARRAYS |
-                              GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES;
+                              GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES | GEMMUX_FEATURE_BATCH_INVARIANT;
 constexpr uint64_t ACTIVATIONS =
     GEMMUX_FEATURE_RELU | GEMMUX_FEATURE_GELU_TANH | GEMMUX_FEATURE_GELU_ERF | GEMMUX_FEATURE_SILU;
 constexpr uint64_t COMPLEX_TYPES = GEMMUX_FEATURE_TYPE(GEMMUX_PLANAR_F64 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_C16);
@@ -58,6 +58,8 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
         return reason;
     offer->microseconds = choice.microseconds;
     offer->workspace_size = choice.workspace_size;
+    if (choice.parts == 1)
+        offer->summation_order = variant.shape.step_bytes == 128 ? GEMMUX_ORDER_MMA_128 : GEMMUX_ORDER_MMA_256;
     return nullptr;
 }
 
@@ -112,6 +114,7 @@ void describe(const gemmux_problem &problem, Params *params)
 {
     params->m = int(problem.m), params->n = int(problem.n), params->k = int(problem.k);
     params->aligned = is_aligned(problem);
+    params->last_step_first = gemmux_is_batch_invariant(&problem);
     params->a = { tensor_of(problem.a), bool(gemmux_operand_is_transposed(&problem.a)) };
     params->b = { tensor_of(problem.b), !gemmux_operand_is_transposed(&problem.b) };
     std::swap(params->b.row_stride, params->b.col_stride);

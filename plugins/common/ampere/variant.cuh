@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/common/ampere/params.cuh"
+#include "plugins/common/orders.h"
 #include "plugins/common/reduce.cuh"
 
 namespace ampere
