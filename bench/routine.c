@@ -120,16 +120,24 @@ static gemmux_status create_copy(bench_routine *routine, const bench_choice *cho
     return status;
 }
 
-static gemmux_status create_plan(bench_routine *routine, const bench_choice *choice, const gemmux_problem *problem)
+gemmux_plan_options bench_choice_options(const bench_choice *choice)
 {
-    const gemmux_plan_options options = {
-        .struct_size = sizeof options,
+    return (gemmux_plan_options){
+        .struct_size = sizeof(gemmux_plan_options),
         .kernel = choice->kernel,
         .params = choice->params && *choice->params ? choice->params : NULL,
         .workspace_limit = choice->workspace_limit,
-        .flags = choice->direct ? GEMMUX_PLAN_DIRECT : 0,
+        .flags = choice->flags,
     };
-    const gemmux_status status = gemmux_plan_create_with(choice->ctx, problem, &options, &routine->plan);
+}
+
+static gemmux_status create_plan(bench_routine *routine, const bench_choice *choice, const gemmux_problem *problem)
+{
+    const gemmux_plan_options options = bench_choice_options(choice);
+    gemmux_problem asked = *problem;
+    if (choice->is_peer)
+        asked.flags &= ~(uint64_t)GEMMUX_BATCH_INVARIANT;
+    const gemmux_status status = gemmux_plan_create_with(choice->ctx, &asked, &options, &routine->plan);
 
     if (bench_ok(status)) {
         routine->name = gemmux_plan_kernel(routine->plan);

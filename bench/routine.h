@@ -14,8 +14,11 @@ typedef struct bench_choice {
     const char *kernel; /* a pattern, or NULL to leave it to the rules */
     const char *params;
     uint64_t workspace_limit; /* 0 for the default */
-    bool direct;
+    uint64_t flags;           /* of gemmux_plan_options */
+    bool is_peer;             /* which is not asked for batch invariance */
 } bench_choice;
+
+gemmux_plan_options bench_choice_options(const bench_choice *choice);
 
 typedef struct bench_routine {
     const char *name;

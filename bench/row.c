@@ -54,6 +54,7 @@ static const struct column {
     { FIELD(align_b), A_COUNT },
     { FIELD(align_c), A_COUNT },
     { FIELD(beta), REAL, "a number", NULL },
+    { FIELD(invariant), CHOICE, "true or false", gemmux_truth_names },
     { FIELD(more), FIELDS, "fields of a problem, such as \"bias.axis=2 scale_a.type=3\"", NULL },
     { FIELD(calls), A_COUNT },
 };

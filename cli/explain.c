@@ -20,7 +20,7 @@ typedef struct settings {
     int32_t math, epilogue;
     const char *trans, *sm, *gpu, *config, *kernel, *svg;
     double beta;
-    bool json, map;
+    bool batch_invariant, json, map;
 } settings;
 
 /* Column-major, like a workload's row: tight unless `ld` is given, and dense from one batch to the next. */
@@ -63,6 +63,7 @@ static int describe_problem(const settings *given, gemmux_problem *problem)
         .a.type = given->in,
         .b.type = given->in_b ? given->in_b : given->in,
         .d.type = out,
+        .flags = given->batch_invariant ? GEMMUX_BATCH_INVARIANT : 0,
     };
     gemmux_epilogue_set(problem, given->epilogue);
     int status =
@@ -150,10 +151,11 @@ static int draw_map(gemmux_context *ctx, const settings *given, const gemmux_dev
     const int status = fill_map(ctx, *given, device, &map);
     if (status != CLI_OK)
         return status;
-    snprintf(map.title, sizeof map.title, "%s: %s to %s, %.2s, k = %lld, batch %lld, math %s, epilogue %s",
+    snprintf(map.title, sizeof map.title, "%s: %s to %s, %.2s, k = %lld, batch %lld, math %s, epilogue %s%s",
              device->name, gemmux_type_name(given->in),
              gemmux_type_name(given->out ? given->out : usual_output(given->in)), given->trans, (long long)given->k,
-             (long long)given->batch, gemmux_math_names[given->math], gemmux_epilogue_names[given->epilogue]);
+             (long long)given->batch, gemmux_math_names[given->math], gemmux_epilogue_names[given->epilogue],
+             given->batch_invariant ? ", batch invariant" : "");
     if (!given->svg || !cli_output_is_stdout(given->svg))
         cli_map_print(&map);
     if (!given->svg)
@@ -212,6 +214,8 @@ int cli_explain(int argc, char **argv)
         { "trans", 0, "XY", "op(A) and op(B), each N, T or C (default NN)", .text = &given.trans },
         { "batch", 0, "B", "the number of products (default 1)", .integer = &given.batch, .min = 1 },
         { "math", 0, "MODE", "what rounding the caller permits", .choice = &given.math, .choices = gemmux_math_names },
+        { "batch-invariant", 0, NULL, "give each column the same bits whatever n and the batch",
+          .flag = &given.batch_invariant },
         { "epilogue", 0, "EPILOGUE", "a bias of m values, an activation, or both", .choice = &given.epilogue,
           .choices = gemmux_epilogue_names },
         { "beta", 0, "X", "beta (default 0)", .real = &given.beta },

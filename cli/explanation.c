@@ -58,6 +58,8 @@ void cli_explanation_print(const gemmux_explanation *explanation, const gemmux_d
     printf("problem    %s\ndevice     %s", explanation->summary, device->name);
     if (device->kind == GEMMUX_DEVICE_CUDA)
         printf(", SM %d", device->sm);
+    if (explanation->summation_order)
+        printf("\norder      %s", explanation->summation_order);
     if (explanation->kernel && !explanation->steps[0]) {
         printf("\nrule       %s\nkernel     %s\n", explanation->rule, explanation->kernel);
     } else if (explanation->kernel) {
@@ -80,6 +82,7 @@ void cli_explanation_print_json(const gemmux_explanation *explanation, const gem
 {
     print_string("{\n  \"problem\": ", explanation->summary);
     print_string(",\n  \"device\": ", device->name);
+    print_string(",\n  \"summation_order\": ", explanation->summation_order);
     print_string(",\n  \"rule\": ", explanation->rule);
     print_string(",\n  \"kernel\": ", explanation->kernel);
     printf(",\n  \"microseconds\": %.6g,\n  \"workspace_size\": %" PRIu64 ",\n  \"steps\": [",

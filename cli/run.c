@@ -4,6 +4,7 @@
 #include "cli/numpy/npy.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "core/names.h"
 
 #include <gemmux/inspect.h>
 #include <stdlib.h>
@@ -13,6 +14,8 @@ enum { CHOICE_SIZE = 512 };
 typedef struct request {
     const char *a, *b, *output, *config, *kernel;
     gemmux_device_kind device;
+    gemmux_math math;
+    bool batch_invariant;
 } request;
 
 /* Whether the pattern, or else anything, selects a kernel for the device. */
@@ -48,10 +51,11 @@ static bool multiply(const request *asked, gemmux_context *ctx, cli_array *a, cl
                           cli_array_shape_text(b, b_shape), bench_error());
 
     const gemmux_device_kind device = choose_device(asked);
-    bool ok = cli_matmul_run(ctx, device, a, b, d, choice, CHOICE_SIZE);
-    if (!ok && device == GEMMUX_DEVICE_CUDA && asked->device == GEMMUX_DEVICE_AUTO && !asked->kernel) {
+    bool ok = cli_matmul_run(ctx, device, asked->math, a, b, d, choice, CHOICE_SIZE);
+    if (!ok && device == GEMMUX_DEVICE_CUDA && asked->device == GEMMUX_DEVICE_AUTO && !asked->kernel &&
+        !asked->batch_invariant) {
         cli_fail("using the CPU, since the GPU failed: %s", bench_error());
-        ok = cli_matmul_run(ctx, GEMMUX_DEVICE_CPU, a, b, d, choice, CHOICE_SIZE);
+        ok = cli_matmul_run(ctx, GEMMUX_DEVICE_CPU, asked->math, a, b, d, choice, CHOICE_SIZE);
     }
     return ok && cli_array_convert(d, result);
 }
@@ -74,7 +78,8 @@ static int run(const request *asked)
 {
     const gemmux_context_options options = { .struct_size = sizeof options,
                                              .config = asked->config,
-                                             .kernel = asked->kernel };
+                                             .kernel = asked->kernel,
+                                             .flags = asked->batch_invariant ? GEMMUX_BATCH_INVARIANT : 0 };
     gemmux_context *ctx = NULL;
     cli_array a = { 0 }, b = { 0 }, d = { 0 };
     char choice[CHOICE_SIZE];
@@ -98,6 +103,9 @@ int cli_run(int argc, char **argv)
     const cli_option options[] = {
         { "output", 'o', "D.npy", "where the product goes", .text = &asked.output, .required = true },
         { "device", 0, "DEVICE", "cpu, cuda, or auto (the default): the GPU if there is one", .device = &asked.device },
+        { "math", 0, "MODE", "what rounding is permitted", .choice = &asked.math, .choices = gemmux_math_names },
+        { "batch-invariant", 0, NULL, "give each row the same bits whatever the other rows and the batch",
+          .flag = &asked.batch_invariant },
         { "config", 0, "FILE", "dispatch rules to try before the others", .text = &asked.config },
         { "kernel", 0, "PATTERN", "kernels to try before all rules, such as 'simt/*'", .text = &asked.kernel },
         { 0 },

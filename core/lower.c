@@ -98,10 +98,12 @@ typedef struct axis {
     } of[3];
 } axis;
 
-static bool has_vector_along(const gemmux_problem *problem, gemmux_axis along)
+/* A vector fixes the order of m or n. Batch invariance fixes that of k, whose strides may depend on the tokens. */
+static bool may_reorder(const gemmux_problem *problem, gemmux_axis along)
 {
-    return along != GEMMUX_PER_TENSOR &&
-           (problem->bias.axis == along || problem->scale_a.axis == along || problem->scale_b.axis == along);
+    if (along == GEMMUX_PER_TENSOR)
+        return !(problem->flags & GEMMUX_BATCH_INVARIANT);
+    return problem->bias.axis != along && problem->scale_a.axis != along && problem->scale_b.axis != along;
 }
 
 static void set_axis(gemmux_problem *problem, int tensor, int mode, const leaves *from)
@@ -128,7 +130,7 @@ static gemmux_status lower_axis(const lowering *state, const axis *which, int64_
                           which->of[0].mode == ROWS ? "rows" : "columns");
         join(&joint, &own[i], tensor);
     }
-    if (joint.count > 1 && !has_vector_along(state->problem, which->of_vectors)) {
+    if (joint.count > 1 && may_reorder(state->problem, which->of_vectors)) {
         gemmux_modes_sort(joint.leaf, joint.count, which->of[0].tensor);
         joint.count = gemmux_modes_coalesce(joint.leaf, joint.count);
     }

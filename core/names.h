@@ -6,6 +6,7 @@
 
 static const char *const gemmux_device_names[] = { "auto", "cpu", "cuda", NULL };
 static const char *const gemmux_math_names[] = { "default", "tf32", "fast_accum", "split", NULL };
+static const char *const gemmux_truth_names[] = { "false", "true", NULL };
 
 static const char *const gemmux_epilogue_names[] = { "none", "bias",      "relu",     "bias_relu",
                                                      "gelu", "bias_gelu", "gelu_erf", "bias_gelu_erf",
@@ -14,6 +15,12 @@ static const char *const gemmux_epilogue_names[] = { "none", "bias",      "relu"
 /* R is conjugated but not transposed. */
 static const char *const gemmux_trans_names[] = { "NN", "NT", "NR", "NC", "TN", "TT", "TR", "TC", "RN",
                                                   "RT", "RR", "RC", "CN", "CT", "CR", "CC", NULL };
+
+/* An index into gemmux_truth_names. */
+static inline int32_t gemmux_invariant_of(const gemmux_problem *problem)
+{
+    return (problem->flags & GEMMUX_BATCH_INVARIANT) != 0;
+}
 
 /* An index into gemmux_epilogue_names. */
 static inline int32_t gemmux_epilogue_of(const gemmux_problem *problem)

@@ -25,6 +25,7 @@ typedef struct gemmux_row {
     gemmux_type in_b;
     int64_t lda, ldb, ldc, stride_a, stride_b, stride_c, align, align_a, align_b, align_c;
     double beta;
+    int32_t invariant;
     char more[GEMMUX_ROW_MORE_SIZE];
     int64_t calls;
 } gemmux_row;
@@ -58,6 +59,7 @@ static inline gemmux_problem gemmux_row_plain_problem(const gemmux_row *row, gem
         .a = gemmux_row_operand(row, row->in, row->trans[0], row->lda, row->stride_a, row->align_a),
         .b = gemmux_row_operand(row, row->in_b, row->trans[1], row->ldb, row->stride_b, row->align_b),
         .d = gemmux_row_operand(row, row->out, 'N', row->ldc, row->stride_c, row->align_c),
+        .flags = row->invariant ? GEMMUX_BATCH_INVARIANT : 0,
     };
     gemmux_epilogue_set(&problem, row->epilogue);
     return problem;

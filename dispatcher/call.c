@@ -32,7 +32,7 @@ static gemmux_status decide(const call *made, const gemmux_cache_key *key, const
     gemmux_device device;
     gemmux_decision decision = { 0 };
     const gemmux_chooser chooser = { .ctx = made->ctx, .never_declines = made->ctx->never_declines };
-    const gemmux_request request = { made->problem, &device, key->registry, key->workspace_limit, false };
+    const gemmux_request request = { made->problem, &device, key->registry, .workspace_limit = key->workspace_limit };
     gemmux_status status = gemmux_decision_device(made->ctx, made->gpu, &device);
     if (status == GEMMUX_OK)
         status = gemmux_decision_make(&chooser, &request, &decision);

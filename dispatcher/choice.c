@@ -5,6 +5,7 @@
 #include "core/problem.h"
 #include "core/text.h"
 #include "dispatcher/config.h"
+#include "dispatcher/invariance.h"
 #include "dispatcher/params.h"
 #include "dispatcher/review.h"
 #include "dispatcher/search.h"
@@ -149,10 +150,9 @@ static gemmux_status try_config(const gemmux_chooser *chooser, const gemmux_conf
     return GEMMUX_OK;
 }
 
-gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request *request, const gemmux_witness *witness,
-                            gemmux_choice *choice)
+static gemmux_status try_configs(const gemmux_chooser *chooser, const gemmux_request *request,
+                                 const gemmux_witness *witness, gemmux_choice *choice)
 {
-    *choice = (gemmux_choice){ 0 };
     if (chooser->pattern) {
         gemmux_forced forced;
         gemmux_forced_init(&forced, "the plan's options", chooser->pattern, chooser->params);
@@ -174,6 +174,28 @@ gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request 
     }
     gemmux_unlock();
     return status;
+}
+
+gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request *request, const gemmux_witness *witness,
+                            gemmux_choice *choice)
+{
+    gemmux_request held = *request;
+    *choice = (gemmux_choice){ 0 };
+    const gemmux_status status = gemmux_required_order(chooser, request, &held.order);
+    return status == GEMMUX_OK ? try_configs(chooser, &held, witness, choice) : status;
+}
+
+gemmux_status gemmux_choose_reference(const char *pattern, const gemmux_request *request, gemmux_choice *choice)
+{
+    const gemmux_chooser chooser = { .pattern = pattern };
+    gemmux_config *shipped = NULL;
+    *choice = (gemmux_choice){ 0 };
+    if (pattern)
+        return try_configs(&chooser, request, NULL, choice);
+    gemmux_lock();
+    const gemmux_status status = gemmux_config_shipped(&shipped);
+    gemmux_unlock();
+    return status == GEMMUX_OK ? try_config(&chooser, shipped, request, NULL, choice) : status;
 }
 
 typedef struct complaints {

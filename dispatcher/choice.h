@@ -10,6 +10,7 @@ typedef struct gemmux_chooser {
     gemmux_context *ctx;
     const char *pattern, *params;
     bool never_declines;
+    bool own_order; /* batch invariance keeps to the order of the pattern's kernel */
 } gemmux_chooser;
 
 /* Hears of each rule that is passed over, with no kernel, and of each kernel that is asked. A candidate has no reason,
@@ -27,6 +28,9 @@ typedef struct gemmux_choice {
 /* `witness` may be NULL. Finding no kernel is not a failure. */
 gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request *request, const gemmux_witness *witness,
                             gemmux_choice *choice);
+
+/* By the shipped rules alone, or by `pattern` if there is one, and whatever the summation order. */
+gemmux_status gemmux_choose_reference(const char *pattern, const gemmux_request *request, gemmux_choice *choice);
 
 /* Fails with GEMMUX_ERROR_DECLINED and names the rule, or with GEMMUX_ERROR_UNSUPPORTED and says why each kernel
  * refuses the request. */

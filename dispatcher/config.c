@@ -77,6 +77,11 @@ static gemmux_status compiled_in(gemmux_config *kept, gemmux_status (*parse)(gem
     return status;
 }
 
+gemmux_status gemmux_config_shipped(gemmux_config **config)
+{
+    return compiled_in(&shipped, gemmux_rules_shipped, config);
+}
+
 gemmux_status gemmux_config_next(gemmux_context *ctx, const gemmux_registry *registry, int32_t *cursor,
                                  gemmux_config **config)
 {
@@ -93,7 +98,7 @@ gemmux_status gemmux_config_next(gemmux_context *ctx, const gemmux_registry *reg
         else if (at < last)
             status = compiled_in(&of_dropin, gemmux_rules_of_dropin, config);
         else
-            status = compiled_in(&shipped, gemmux_rules_shipped, config);
+            status = gemmux_config_shipped(config);
         if (status == GEMMUX_OK && (*config)->rules)
             return GEMMUX_OK;
     }

@@ -26,6 +26,9 @@ void gemmux_forced_init(gemmux_forced *forced, const char *source, const char *p
 /* `rules` may be NULL. */
 gemmux_config gemmux_config_of(gemmux_rules *rules);
 
+/* Call it under gemmux_lock. The rules then stay as they are for good. */
+gemmux_status gemmux_config_shipped(gemmux_config **config);
+
 /* Steps through the configs that have rules, in the order in which they are tried: start with *cursor at 0, and go on
  * until *config is NULL. Call it under gemmux_lock. */
 gemmux_status gemmux_config_next(gemmux_context *ctx, const gemmux_registry *registry, int32_t *cursor,

@@ -3,8 +3,10 @@
 #include "core/problem.h"
 #include "core/sized.h"
 #include "dispatcher/context.h"
+#include "dispatcher/invariance.h"
 #include "dispatcher/plan.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,7 @@ typedef struct report {
     gemmux_problem problem;
     gemmux_decision decision;
     char summary[SUMMARY_SIZE];
+    char order[sizeof(uint64_t) + 1];
     gemmux_step_info steps[GEMMUX_STEPS];
     char actions[GEMMUX_STEPS][ACTION_SIZE];
     const gemmux_step_info *step_list[GEMMUX_STEPS + 1];
@@ -88,6 +91,16 @@ static void add_outcome(report *made, const gemmux_schedule *schedule)
     }
 }
 
+/* The reverse of gemmux_summation_order. */
+static const char *name_order(report *made, uint64_t order)
+{
+    if (order == 0 || order == GEMMUX_UNKNOWN_ORDER)
+        return NULL;
+    for (char *letter = made->order; order != 0; order >>= 8)
+        *letter++ = isgraph((unsigned char)order) ? (char)order : '?';
+    return made->order;
+}
+
 static gemmux_status real_device(const gemmux_context *ctx, gemmux_problem *problem, gemmux_device *device)
 {
     gemmux_gpu gpu = { 0 };
@@ -117,6 +130,7 @@ static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_proble
     gemmux_chooser chooser;
     gemmux_request request;
     gemmux_device device;
+    uint64_t order = 0;
     gemmux_status status = gemmux_plan_read_options(ctx, options, &chooser, &request);
     if (status == GEMMUX_OK)
         status = gemmux_problem_read(&made->problem, problem);
@@ -134,13 +148,18 @@ static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_proble
     request.problem = &made->problem;
     request.device = &device;
     status = gemmux_decision_sketch(&chooser, &request, &(gemmux_witness){ hear, made }, &made->decision);
+    if (status == GEMMUX_OK)
+        status = gemmux_required_order(&chooser, &request, &order);
     if (status != GEMMUX_OK)
         return status;
     if (made->incomplete || !make_room(made))
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for an explanation");
-    made->explanation =
-        (gemmux_explanation){ sizeof made->explanation, &made->problem, made->summary, .steps = made->step_list,
-                              .verdicts = (const gemmux_verdict *const *)made->verdicts };
+    made->explanation = (gemmux_explanation){ sizeof made->explanation,
+                                              &made->problem,
+                                              made->summary,
+                                              .steps = made->step_list,
+                                              .verdicts = (const gemmux_verdict *const *)made->verdicts,
+                                              .summation_order = name_order(made, order) };
     if (made->decision.schedule)
         add_outcome(made, made->decision.schedule);
     else if (made->decision.rule)

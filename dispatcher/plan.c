@@ -32,13 +32,14 @@ gemmux_status gemmux_plan_read_options(gemmux_context *ctx, const gemmux_plan_op
                                                              GEMMUX_SIZE_THROUGH(gemmux_plan_options, flags))
                                          : GEMMUX_OK;
     ctx = gemmux_context_or_default(ctx);
-    *chooser = (gemmux_chooser){ ctx, ours.kernel, .params = ours.params };
+    *chooser =
+        (gemmux_chooser){ ctx, ours.kernel, .params = ours.params, .own_order = ours.flags & GEMMUX_PLAN_OWN_ORDER };
     *request = (gemmux_request){ .registry = gemmux_registry_get(),
                                  .workspace_limit = gemmux_workspace_limit(ours.workspace_limit, ctx->workspace_limit),
                                  .direct = ours.flags & GEMMUX_PLAN_DIRECT };
     if (status != GEMMUX_OK)
         return status;
-    if (ours.flags & ~(uint64_t)GEMMUX_PLAN_DIRECT)
+    if (ours.flags & ~(uint64_t)(GEMMUX_PLAN_DIRECT | GEMMUX_PLAN_OWN_ORDER))
         return REFUSE("flags is %#" PRIx64 ", which has an unknown bit", ours.flags);
     if (ours.params && *ours.params && !ours.kernel)
         return REFUSE("params is given, but no kernel that they are for");

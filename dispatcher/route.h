@@ -14,7 +14,8 @@ typedef struct gemmux_request {
     const gemmux_device *device;
     const gemmux_registry *registry;
     uint64_t workspace_limit;
-    bool direct; /* no adapter */
+    bool direct;    /* no adapter */
+    uint64_t order; /* the only summation order to accept; 0 for any. gemmux_choose sets it. */
 } gemmux_request;
 
 /* The axes along which a problem is cut, innermost loop first. Never k: that would round the partial sums. */

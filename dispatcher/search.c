@@ -217,7 +217,7 @@ static gemmux_refusal try_as_it_is(const gemmux_request *request, gemmux_route *
     memcpy(query.params, route->params, sizeof query.params);
     for (int axis = 0; axis < GEMMUX_AXES; axis++)
         route->panel[axis] = gemmux_axis_size(request->problem, axis);
-    const gemmux_refusal refusal = gemmux_kernel_ask(route->kernel, &query, &offer);
+    const gemmux_refusal refusal = gemmux_kernel_ask(request, route->kernel, &query, &offer);
     route->microseconds = offer.microseconds;
     return refusal;
 }

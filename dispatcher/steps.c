@@ -2,6 +2,7 @@
 
 #include "core/integer.h"
 #include "core/problem.h"
+#include "dispatcher/invariance.h"
 #include "dispatcher/panel.h"
 
 #include <math.h>
@@ -44,7 +45,17 @@ gemmux_query gemmux_step_query(const gemmux_step *step, const gemmux_route *rout
     return query;
 }
 
-gemmux_refusal gemmux_kernel_ask(const gemmux_loaded_kernel *kernel, const gemmux_query *query, gemmux_offer *offer)
+static const char *order_fault(uint64_t required, uint64_t offered)
+{
+    if (offered == 0)
+        return "keeps no order of summation, which batch invariance needs";
+    if (required == GEMMUX_UNKNOWN_ORDER)
+        return "has no order of summation to keep, since no shipped kernel sets one";
+    return required && offered != required ? "sums in another order than batch invariance requires" : NULL;
+}
+
+gemmux_refusal gemmux_kernel_ask(const gemmux_request *request, const gemmux_loaded_kernel *kernel,
+                                 const gemmux_query *query, gemmux_offer *offer)
 {
     const uint64_t missing = query->problem->features & ~kernel->entry.features;
     if (missing)
@@ -55,13 +66,15 @@ gemmux_refusal gemmux_kernel_ask(const gemmux_loaded_kernel *kernel, const gemmu
         reason = "needs more workspace than the limit";
     if (!reason && !(isfinite(offer->microseconds) && offer->microseconds >= 0))
         reason = "gave an estimate that is not a time";
+    if (!reason && query->problem->features & GEMMUX_FEATURE_BATCH_INVARIANT)
+        reason = order_fault(request->order, offer->summation_order);
     return (gemmux_refusal){ reason, "" };
 }
 
 gemmux_refusal gemmux_step_ask(const gemmux_request *request, const gemmux_route *route, gemmux_step *step)
 {
     const gemmux_query query = gemmux_step_query(step, route, request->device);
-    return gemmux_kernel_ask(step->kernel, &query, &step->offer);
+    return gemmux_kernel_ask(request, step->kernel, &query, &step->offer);
 }
 
 static bool is_packed(const gemmux_route *route, int operand)

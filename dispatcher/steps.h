@@ -30,8 +30,10 @@ static inline gemmux_refusal gemmux_refusal_for(uint64_t missing_features)
     return (gemmux_refusal){ "does not implement ", gemmux_feature_name(missing_features) };
 }
 
-/* Calls `supports` if the kernel knows the problem's features, and holds its offer to the limit. */
-gemmux_refusal gemmux_kernel_ask(const gemmux_loaded_kernel *kernel, const gemmux_query *query, gemmux_offer *offer);
+/* Calls `supports` if the kernel knows the problem's features, and holds its offer to the query's limit and the
+ * request's order. */
+gemmux_refusal gemmux_kernel_ask(const gemmux_request *request, const gemmux_loaded_kernel *kernel,
+                                 const gemmux_query *query, gemmux_offer *offer);
 
 /* The same for a step's own kernel and problem. */
 gemmux_refusal gemmux_step_ask(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);

@@ -9,7 +9,7 @@
 #include <strings.h>
 
 const char *const gemmux_subject_keys[GEMMUX_SUBJECT_COUNT] = {
-    "device", "sm", "gpu", "in", "out", "math", "trans", "m", "n", "k", "batch", "align", "epilogue",
+    "device", "sm", "gpu", "in", "out", "math", "trans", "m", "n", "k", "batch", "align", "epilogue", "invariant",
 };
 
 #define NAMES(list) list, sizeof(list) / sizeof *(list)-1
@@ -22,6 +22,7 @@ static const struct {
     [GEMMUX_SUBJECT_MATH] = { NAMES(gemmux_math_names) },
     [GEMMUX_SUBJECT_TRANS] = { NAMES(gemmux_trans_names) },
     [GEMMUX_SUBJECT_EPILOGUE] = { NAMES(gemmux_epilogue_names) },
+    [GEMMUX_SUBJECT_INVARIANT] = { NAMES(gemmux_truth_names) },
 };
 
 static bool is_type(gemmux_subject subject)
@@ -106,6 +107,10 @@ gemmux_status gemmux_subject_read(gemmux_subject subject, const gemmux_json *jso
         return read_sm(json, value);
     if (subject == GEMMUX_SUBJECT_ALIGN)
         return read_align(json, value);
+    if (subject == GEMMUX_SUBJECT_INVARIANT && json->kind == GEMMUX_JSON_BOOLEAN) {
+        *value = json->number != 0;
+        return GEMMUX_OK;
+    }
     if (gemmux_subject_is_ordered(subject))
         return gemmux_json_integer(json, 0, GEMMUX_JSON_MAX_INTEGER, value);
     return read_name(subject, json, value);
@@ -138,6 +143,8 @@ int64_t gemmux_subject_measure(gemmux_subject subject, const gemmux_problem *pro
         return gemmux_align_of(problem);
     case GEMMUX_SUBJECT_EPILOGUE:
         return gemmux_epilogue_of(problem);
+    case GEMMUX_SUBJECT_INVARIANT:
+        return gemmux_invariant_of(problem);
     default:
         return 0;
     }

@@ -21,6 +21,7 @@ typedef enum gemmux_subject {
     GEMMUX_SUBJECT_BATCH,
     GEMMUX_SUBJECT_ALIGN,
     GEMMUX_SUBJECT_EPILOGUE,
+    GEMMUX_SUBJECT_INVARIANT,
     GEMMUX_SUBJECT_COUNT
 } gemmux_subject;
 

@@ -38,6 +38,7 @@ static void describe(const gemmux_problem *problem, gemmux_row *row)
         .align_b = problem->b.align,
         .align_c = problem->d.align,
         .beta = problem->beta != GEMMUX_BETA_ZERO,
+        .invariant = gemmux_invariant_of(problem),
     };
     row->trans[0] = describe_operand(problem, GEMMUX_A, &row->lda, &row->stride_a);
     row->trans[1] = describe_operand(problem, GEMMUX_B, &row->ldb, &row->stride_b);
@@ -66,5 +67,5 @@ void gemmux_trace_format(const gemmux_problem *problem, char *text, size_t size)
                   gemmux_type_name(row.in_b));
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         gemmux_append(text, size, "%" PRId64 ",", counts[i]);
-    gemmux_append(text, size, "%s,", row.more);
+    gemmux_append(text, size, "%s,%s,", gemmux_truth_names[row.invariant], row.more);
 }

@@ -12,7 +12,7 @@ gemmux_status bench_case_plan(const bench_case *test, const bench_subject *subje
         .kernel = subject->info->name,
         .params = test->params,
         .workspace_limit = test->workspace_limit,
-        .direct = !test->adapted,
+        .flags = GEMMUX_PLAN_OWN_ORDER | (test->adapted ? 0 : GEMMUX_PLAN_DIRECT),
     };
     return bench_routine_create(routine, &choice, &test->problem);
 }
@@ -84,8 +84,9 @@ void bench_case_describe(const bench_case *test, char *buffer, size_t size)
         describe_scalar(text, "alpha", test->alpha);
         describe_scalar(text, "beta", test->beta);
     }
-    fprintf(text, "%s%s%s, %s values\n", problem->beta == GEMMUX_BETA_ON_DEVICE ? " on the device" : "",
-            activations[problem->activation], maths[problem->math], test->exact ? "integer" : "random");
+    fprintf(text, "%s%s%s%s, %s values\n", problem->beta == GEMMUX_BETA_ON_DEVICE ? " on the device" : "",
+            activations[problem->activation], maths[problem->math], problem->flags ? ", batch invariant" : "",
+            test->exact ? "integer" : "random");
     fprintf(text, "    params: %s; workspace: %" PRIu64 " bytes%s%s\n", *test->params ? test->params : "none",
             test->workspace_size, test->workspace_limit ? ", limited" : "",
             test->adapted ? "; through the adapter" : "");

@@ -15,7 +15,7 @@ static const bench_pace cpu_final = { 200e3, 1 << 20, 0, 2e6, 3, 6 }, cpu_heat =
 static bench_choice choose(const bench_course *course, const char *kernel, const char *params)
 {
     const bench_stage *stage = course->operands.stage;
-    return (bench_choice){ stage->ctx, &stage->device, course->operands.row->op, kernel, params, 0, false };
+    return (bench_choice){ stage->ctx, &stage->device, course->operands.row->op, kernel, .params = params };
 }
 
 static gemmux_status enlist_vendor(bench_rival *rival, const bench_course *course, const char *kernel, int heuristic,
@@ -26,7 +26,8 @@ static gemmux_status enlist_vendor(bench_rival *rival, const bench_course *cours
     bench_choice choice = choose(course, kernel, heuristic ? params : NULL);
 
     choice.workspace_limit = course->operands.problem.device == GEMMUX_DEVICE_CUDA ? PEER_WORKSPACE : 0;
-    choice.direct = true;
+    choice.flags = GEMMUX_PLAN_DIRECT;
+    choice.is_peer = true;
     return bench_rival_enlist(rival, course, &choice, pace);
 }
 

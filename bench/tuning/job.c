@@ -50,9 +50,14 @@ static void describe(const bench_stage *stage, const bench_row *row, bench_job *
         const gemmux_problem *p = explanation->problem;
         const int64_t sizes[BENCH_SIZES] = { p->m, p->n, p->k, gemmux_problem_batches(p) };
         memcpy(job->sizes, sizes, sizeof sizes);
-        job->kind = (bench_kind){
-            p->a.type, p->b.type, p->d.type, p->math, gemmux_trans_of(p), gemmux_align_of(p), gemmux_epilogue_of(p)
-        };
+        job->kind = (bench_kind){ p->a.type,
+                                  p->b.type,
+                                  p->d.type,
+                                  p->math,
+                                  gemmux_trans_of(p),
+                                  gemmux_align_of(p),
+                                  gemmux_epilogue_of(p),
+                                  gemmux_invariant_of(p) };
         job->estimate_us = explanation->microseconds;
     }
     gemmux_explanation_destroy(explanation);

@@ -105,7 +105,8 @@ static void write_when(const bench_range *range, const gemmux_device *device, FI
             fprintf(file, "\"%s\": { \"min\": %" PRId64 ", \"max\": %" PRId64 " }, ", size_names[i], range->min[i],
                     range->max[i]);
     }
-    fprintf(file, "\"align\": %d, \"epilogue\": \"%s\" }", kind->align, gemmux_epilogue_names[kind->epilogue]);
+    fprintf(file, "\"align\": %d, \"epilogue\": \"%s\", \"invariant\": %s }", kind->align,
+            gemmux_epilogue_names[kind->epilogue], gemmux_truth_names[kind->invariant]);
 }
 
 void bench_range_format_when(const bench_range *range, const gemmux_device *device, char when[BENCH_WHEN_SIZE])

@@ -189,8 +189,8 @@ static bool run_plan(const product *p, const gemmux_plan *plan, const cli_array 
     return ok;
 }
 
-bool cli_matmul_run(gemmux_context *ctx, gemmux_device_kind device, const cli_array *a, const cli_array *b,
-                    cli_array *d, char *choice, size_t choice_size)
+bool cli_matmul_run(gemmux_context *ctx, gemmux_device_kind device, gemmux_math math, const cli_array *a,
+                    const cli_array *b, cli_array *d, char *choice, size_t choice_size)
 {
     product p;
     gemmux_plan *plan;
@@ -199,6 +199,7 @@ bool cli_matmul_run(gemmux_context *ctx, gemmux_device_kind device, const cli_ar
         return true;
     }
     describe(device, a, b, d, &p);
+    p.problem.math = math;
     if ((device == GEMMUX_DEVICE_CUDA && !bench_gpu_open()) || !bench_ok(gemmux_plan_create(ctx, &p.problem, &plan)))
         return false;
     snprintf(choice, choice_size, "by %s under the rule \"%s\"", gemmux_plan_kernel(plan), gemmux_plan_rule(plan));

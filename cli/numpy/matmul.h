@@ -11,7 +11,7 @@
 bool cli_matmul_prepare(cli_array *a, cli_array *b, cli_array *d, cli_dtype *result);
 
 /* Fills D, which like A and B is on the host. `choice` gets the kernel and the rule, in words. */
-bool cli_matmul_run(gemmux_context *ctx, gemmux_device_kind device, const cli_array *a, const cli_array *b,
-                    cli_array *d, char *choice, size_t choice_size);
+bool cli_matmul_run(gemmux_context *ctx, gemmux_device_kind device, gemmux_math math, const cli_array *a,
+                    const cli_array *b, cli_array *d, char *choice, size_t choice_size);
 
 #endif

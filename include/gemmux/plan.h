@@ -52,6 +52,9 @@ GEMMUX_API gemmux_status gemmux_plan_create(gemmux_context *ctx, const gemmux_pr
 /* The flags of a plan's options. They share no bit with those of a problem, so one in the wrong place is refused. */
 enum {
     GEMMUX_PLAN_DIRECT = 1 << 8, /* the kernel must take the problem as it is, with no packing or loop around it */
+    /* Under batch invariance `kernel` may have another summation order than the shipped rules' choice. It is then for
+     * the caller to keep to one. */
+    GEMMUX_PLAN_OWN_ORDER = 1 << 9,
 };
 
 typedef struct gemmux_plan_options {

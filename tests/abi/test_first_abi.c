@@ -80,7 +80,8 @@ START_TEST(feature_of_a_later_release_is_kept_from_it)
     gemmux_offer offer;
 
     problem.features = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | UINT64_C(1) << 63;
-    ck_assert_ptr_nonnull(gemmux_kernel_ask(kernel_named("first_abi/naive"), &query, &offer).cause);
+    ck_assert_ptr_nonnull(
+        gemmux_kernel_ask(&(gemmux_request){ 0 }, kernel_named("first_abi/naive"), &query, &offer).cause);
     ck_assert_int_eq(fixture_counter(plugin, "problems_seen"), 0);
 }
 END_TEST

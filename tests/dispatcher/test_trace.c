@@ -75,7 +75,7 @@ START_TEST(each_distinct_problem_is_a_row_with_its_calls)
     ck_assert(strncmp(text, "group,", strlen("group,")) == 0 && !strstr(text, "\n\n"));
     test_assert_contains(
         "row", text,
-        "calls,kernel\ntrace,2x3x2,f32,f32,default,NN,2,3,2,1,none,cpu,f32,2,2,2,0,0,0,16,16,16,1,,10002,cpu/");
+        "calls,kernel\ntrace,2x3x2,f32,f32,default,NN,2,3,2,1,none,cpu,f32,2,2,2,0,0,0,16,16,16,1,false,,10002,cpu/");
     ck_assert_int_eq(test_gemmux("config", "--help").status, 0);
     ck_assert_msg(strcmp(test_read_file(test_temp_path("trace.csv"), NULL), text) == 0, "a run without calls wrote");
 }
@@ -190,7 +190,8 @@ static gemmux_problem random_problem(void)
     const int64_t complex = 3 * fixture_random(2);
     gemmux_problem p = { sizeof p,
                          .device = GEMMUX_DEVICE_CPU,
-                         .math = (int32_t)fixture_random(3),
+                         .math = (int32_t)fixture_random(4),
+                         .flags = (uint64_t)fixture_random(2),
                          .beta = (int32_t)fixture_random(3),
                          .activation = complex ? 0 : (int32_t)fixture_random(5),
                          .m = 1 + fixture_random(9),

@@ -80,7 +80,7 @@ typedef struct gemmux_explanation {
     uint64_t struct_size;
     const gemmux_problem *problem; /* canonical */
     const char *summary;           /* that problem in words */
-    const char *rule, *kernel;     /* NULL if no rule finds a kernel */
+    const char *rule, *kernel;     /* NULL if no rule finds a kernel; the kernel is "decline" if the rule does that */
     double microseconds;
     uint64_t workspace_size;
     const gemmux_step_info *const *steps;  /* a NULL ends each list */

@@ -44,7 +44,7 @@ typedef struct gemmux_offer {
     /* Read only under GEMMUX_FEATURE_BATCH_INVARIANT, where 0 is a refusal. It stands for all the arithmetic from a row
      * of A and a column of B to an element of D, the epilogue's included. Offers with the same value, for the same
      * device, k, types, math and epilogue, give that element the same bits, whatever m, n, the batch, the element's
-     * place, the layouts, the params and the workspace limit are. */
+     * place, the layouts, the params and the workspace limit are; for real types, in the transposed problem too. */
     uint64_t summation_order;
 } gemmux_offer;
 
