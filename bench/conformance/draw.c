@@ -22,7 +22,7 @@ static const struct {
     { GEMMUX_FEATURE_POINTER_ARRAYS, 5 }, { GEMMUX_FEATURE_ANY_STRIDES, 8 },  { GEMMUX_FEATURE_NESTED, 5 },
     { GEMMUX_FEATURE_SWIZZLED, 4 },       { GEMMUX_FEATURE_BIAS, 15 },        { GEMMUX_FEATURE_SCALES, 12 },
     { GEMMUX_FEATURE_RELU, 6 },           { GEMMUX_FEATURE_GELU_TANH, 3 },    { GEMMUX_FEATURE_GELU_ERF, 3 },
-    { GEMMUX_FEATURE_SILU, 3 },           { GEMMUX_FEATURE_MIXED_INPUTS, 8 },
+    { GEMMUX_FEATURE_SILU, 3 },           { GEMMUX_FEATURE_MIXED_INPUTS, 8 }, { GEMMUX_FEATURE_BATCH_INVARIANT, 12 },
 };
 
 static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *recipe, bench_random *random)
@@ -178,6 +178,8 @@ static void draw_epilogue(gemmux_problem *p, bench_random *random)
     for (gemmux_activation activation = GEMMUX_RELU; activation <= GEMMUX_SILU; activation++)
         if (p->features & GEMMUX_FEATURE_RELU << (activation - GEMMUX_RELU))
             p->activation = activation;
+    if (p->features & GEMMUX_FEATURE_BATCH_INVARIANT)
+        p->flags = GEMMUX_BATCH_INVARIANT;
 
     const gemmux_type part = gemmux_type_real(p->a.type);
     if (p->b.type && part == GEMMUX_F32 && bench_random_chance(random, 40))

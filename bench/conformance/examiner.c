@@ -1,6 +1,7 @@
 #include "bench/conformance/examiner.h"
 
 #include "bench/clock.h"
+#include "bench/conformance/invariance.h"
 #include "bench/conformance/judge.h"
 #include "bench/conformance/shrink.h"
 #include "bench/conformance/syllabus.h"
@@ -221,6 +222,22 @@ static void grade(exam *e, bench_verdict *verdict)
     }
 }
 
+static void test_invariance(exam *e, bench_verdict *verdict)
+{
+    bench_watch *watch = e->examiner->watch;
+
+    snprintf(watch->activity, sizeof watch->activity, "  while it was held to batch invariance\n");
+    watch->case_number = 0;
+    watch->deadline = bench_seconds() + fmax(DRAWING_SECONDS, case_seconds(e));
+    if (!bench_rig_enter(&e->examiner->rig) ||
+        !bench_invariance_holds(&e->subject, e->examiner->options->quick, &verdict->cases)) {
+        verdict->grade = BENCH_FLUNKED;
+        snprintf(verdict->text, sizeof verdict->text, "  batch invariance:\n    %s\n", bench_error());
+        e->lost = !bench_rig_enter(&e->examiner->rig);
+    }
+    watch->deadline = 0;
+}
+
 static void sit(exam *e, bench_verdict *verdict)
 {
     const bench_check_options *options = e->examiner->options;
@@ -242,6 +259,9 @@ static void sit(exam *e, bench_verdict *verdict)
         e->end = options->only_case ? (int)options->only_case : e->syllabus.count;
         run_cases(e);
         grade(e, verdict);
+        if (verdict->grade == BENCH_PASSED && !options->only_case &&
+            e->subject.info->kernel->features & GEMMUX_FEATURE_BATCH_INVARIANT)
+            test_invariance(e, verdict);
     }
     free(e->faults);
     free(e->syllabus.cases);

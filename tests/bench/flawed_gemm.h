@@ -23,6 +23,8 @@ typedef enum flaw {
     FLAW_overruns_workspace,
     FLAW_varies,           /* the order of its sums from call to call */
     FLAW_fails_with_param, /* only when "part" is 3 */
+    FLAW_sums_by_n,        /* backwards for a single column, though it claims batch invariance */
+    FLAW_borrows_order,    /* claims the order of the flawless kernel, but sums backwards */
     FLAW_crashes,
     FLAW_hangs,
     FLAW_refuses,
@@ -84,7 +86,8 @@ static inline void flawed_matrix(flaw kind, const gemmux_problem *p, const gemmu
 static inline void flawed_gemm(flaw kind, const gemmux_problem *problem, int64_t part, const gemmux_args *args)
 {
     static int calls;
-    const int backwards = kind == FLAW_varies && calls++ % 2;
+    const int backwards = (kind == FLAW_varies && calls++ % 2) || (kind == FLAW_sums_by_n && problem->n == 1) ||
+                          kind == FLAW_borrows_order;
 
     if (kind == FLAW_crashes)
         raise(SIGKILL);
@@ -106,6 +109,7 @@ static inline const char *flawed_supports(const gemmux_kernel *self, const gemmu
     (void)query;
     offer->microseconds = 1;
     offer->workspace_size = FLAWED_WORKSPACE;
+    offer->summation_order = gemmux_summation_order("naive");
     return flaw_of(self) == FLAW_refuses ? "it takes nothing" : NULL;
 }
 
@@ -127,7 +131,11 @@ static const gemmux_param *const flawed_params[] = { &flawed_part, NULL };
         .name = #its_flaw,                                                                                             \
         .summary = "a naive product",                                                                                  \
         .device = (its_device),                                                                                        \
-        .features = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BATCH,                      \
+        .features = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BATCH |                     \
+                    (FLAW_##its_flaw == FLAW_none || FLAW_##its_flaw == FLAW_sums_by_n ||                              \
+                             FLAW_##its_flaw == FLAW_borrows_order                                                     \
+                         ? GEMMUX_FEATURE_BATCH_INVARIANT                                                              \
+                         : 0),                                                                                         \
         .tile_m = FLAWED_TILE,                                                                                         \
         .tile_n = FLAWED_TILE,                                                                                         \
         .tile_k = FLAWED_TILE,                                                                                         \

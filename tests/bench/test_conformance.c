@@ -47,6 +47,8 @@ static const struct {
     { "overruns_workspace", 1, "0 bytes past the end of the workspace" },
     { "varies", 1, "other bits in the second run" },
     { "fails_with_param", 1, "params: part=3" },
+    { "sums_by_n", 1, "x1x592, batch invariance" },
+    { "borrows_order", 1, "but was" },
     { "short_copy", 1, "#" },
     { "refuses", 1, "0 passed, 0 failed, 1 skipped" },
     { "refuses", 1, "it takes nothing" },

@@ -50,6 +50,8 @@ static const gemmux_kernel *const kernels[] = {
     PRODUCT(overruns_workspace),
     PRODUCT(varies),
     PRODUCT(fails_with_param),
+    PRODUCT(sums_by_n),
+    PRODUCT(borrows_order),
     PRODUCT(refuses),
     COPY("copy", NULL),
     COPY("short_copy", "yes"),
