@@ -68,6 +68,7 @@ static const struct {
     { "run --config ", "" },
     { "run ", "" },
     { "run -- A.npy --dev", "" },
+    { "exec --verify -- localede", "localedef" },
     { "nonesuch --", "" },
 };
 
