@@ -11,6 +11,7 @@ int cli_exec(int argc, char **argv);
 int cli_check(int argc, char **argv);
 int cli_bench(int argc, char **argv);
 int cli_overhead(int argc, char **argv);
+int cli_accuracy(int argc, char **argv);
 int cli_new_plugin(int argc, char **argv);
 int cli_tune(int argc, char **argv);
 int cli_config(int argc, char **argv);

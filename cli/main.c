@@ -19,6 +19,7 @@ static const struct {
     { "check", cli_check, "run the conformance cases on every kernel, or on one plugin" },
     { "bench", cli_bench, "check and time a workload beside the vendor library" },
     { "overhead", cli_overhead, "time what a repeated call and a new shape cost the host" },
+    { "accuracy", cli_accuracy, "measure the error of each type and math mode beside the vendor library" },
     { "new-plugin", cli_new_plugin, "write a small working plugin, to start your own kernel from" },
     { "tune", cli_tune, "race the kernels on a workload, and write the winners as rules" },
     { "config", cli_config, "check a file of rules" },
