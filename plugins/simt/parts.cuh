@@ -5,7 +5,7 @@
 
 #include "plugins/common/convert.h"
 #include "plugins/common/launch.cuh"
-#include "plugins/simt/epilogue.cuh"
+#include "plugins/common/simt/epilogue.cuh"
 
 constexpr int PARTS_THREADS = 128, PARTS_IN_FLIGHT = 8, MAX_SHARERS = 32;
 

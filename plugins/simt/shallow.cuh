@@ -9,7 +9,7 @@
 
 #include "plugins/common/divisor.cuh"
 #include "plugins/common/launch.cuh"
-#include "plugins/simt/number.cuh"
+#include "plugins/common/simt/number.cuh"
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

@@ -2,7 +2,7 @@
 
 #include "plugins/common/launch.cuh"
 #include "plugins/common/partials.h"
-#include "plugins/simt/call.cuh"
+#include "plugins/common/simt/call.cuh"
 #include "plugins/simt/kernels.cuh"
 
 #include <algorithm>

@@ -1,14 +1,23 @@
 /* The menu of tiled kernels. */
+#include "plugins/common/convert.h"
 #include "plugins/common/partials.h"
+#include "plugins/common/simt/tiled.cuh"
 #include "plugins/simt/kernels.cuh"
 #include "plugins/simt/parts.cuh"
 #include "plugins/simt/split.cuh"
-#include "plugins/simt/tiled.cuh"
 
 #include <algorithm>
 
 namespace
 {
+
+template <class S, bool WIDE_A>
+__global__ void __launch_bounds__(S::THREADS, S::RESIDENT)
+    gemm_tiled(const __grid_constant__ Call call, const __grid_constant__ Grid grid)
+{
+    if constexpr (GEMMUX_COMPILED_SM >= 80)
+        compute_tile<S, WIDE_A>(call, grid);
+}
 
 using TiledKernel = void (*)(Call, Grid);
 

@@ -9,8 +9,8 @@
 
 #include "plugins/common/convert.h"
 #include "plugins/common/launch.cuh"
-#include "plugins/simt/copy.cuh"
-#include "plugins/simt/epilogue.cuh"
+#include "plugins/common/simt/copy.cuh"
+#include "plugins/common/simt/epilogue.cuh"
 
 constexpr int TINY_COLUMNS = 4;
 constexpr int TINY_MAX_THREADS = 256;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "plugins/common/activation.h"
-#include "plugins/simt/call.cuh"
+#include "plugins/common/simt/call.cuh"
 
 /* Where one member of the batch is finished. */
 template <class T>

@@ -1,4 +1,4 @@
-#include "plugins/simt/call.cuh"
+#include "plugins/common/simt/call.cuh"
 
 #include <algorithm>
 #include <string.h>

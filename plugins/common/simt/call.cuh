@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugins/common/divisor.cuh"
-#include "plugins/simt/number.cuh"
+#include "plugins/common/simt/number.cuh"
 
 #include <gemmux/plugin.h>
 

@@ -1,4 +1,4 @@
-/* The tuned kernel. One block computes an M x N tile of D over one part of k. Drawn for 256 x 128, eight warps:
+/* The tuned product on CUDA cores. A block computes an M x N tile of D over one part of k. Drawn for 256 x 128:
  *
  *                       B: DEPTH x N
  *                      +-----------+      global --cp.async, transposing--> shared, a ring of STAGES slices
@@ -14,11 +14,10 @@
  * Takes plain operands of any alignment and size. */
 #pragma once
 
-#include "plugins/common/convert.h"
 #include "plugins/common/launch.cuh"
-#include "plugins/simt/epilogue.cuh"
-#include "plugins/simt/loader.cuh"
-#include "plugins/simt/shape.cuh"
+#include "plugins/common/simt/epilogue.cuh"
+#include "plugins/common/simt/loader.cuh"
+#include "plugins/common/simt/shape.cuh"
 
 /* Volatile, so that ptxas keeps the loads of fragments in order, and with them the steps. The largest
  * tiles gain 3%. */
@@ -215,27 +214,24 @@ __device__ __forceinline__ void finish_tile(const Call &call, const Grid &grid, 
     }
 }
 
-/* WIDE_A is for a real A that is wide and not transposed, and copies it 16 bytes at a time. */
+/* A block's whole life. WIDE_A is for a real A that is wide and not transposed, and copies it 16 bytes at a time. */
 template <class S, bool WIDE_A>
-static __global__ void __launch_bounds__(S::THREADS, S::RESIDENT)
-    gemm_tiled(const __grid_constant__ Call call, const __grid_constant__ Grid grid)
+__device__ __forceinline__ void compute_tile(const Call &call, const Grid &grid)
 {
-    if constexpr (GEMMUX_COMPILED_SM >= 80) {
-        extern __shared__ uint4 shared[];
-        int index = blockIdx.x;
-        Tile tile;
-        tile.row = grid.tiles_m.take(index) * S::M;
-        tile.column = grid.tiles_n.take(index) * S::N;
-        tile.part = grid.parts.take(index);
-        tile.batch = index;
+    extern __shared__ uint4 shared[];
+    int index = blockIdx.x;
+    Tile tile;
+    tile.row = grid.tiles_m.take(index) * S::M;
+    tile.column = grid.tiles_n.take(index) * S::N;
+    tile.part = grid.parts.take(index);
+    tile.batch = index;
 
-        wait_for_earlier_kernels();
-        const Epilogue<typename S::T> epilogue(call);
-        if (epilogue.keeps_d())
-            return;
-        typename S::Sums sums = {};
-        if (epilogue.has_product())
-            sum_tile<S, WIDE_A>(call, grid, tile, shared_address(shared), sums);
-        finish_tile<S>(call, grid, tile, sums, reinterpret_cast<typename S::T *>(shared));
-    }
+    wait_for_earlier_kernels();
+    const Epilogue<typename S::T> epilogue(call);
+    if (epilogue.keeps_d())
+        return;
+    typename S::Sums sums = {};
+    if (epilogue.has_product())
+        sum_tile<S, WIDE_A>(call, grid, tile, shared_address(shared), sums);
+    finish_tile<S>(call, grid, tile, sums, reinterpret_cast<typename S::T *>(shared));
 }

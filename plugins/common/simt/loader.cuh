@@ -6,8 +6,8 @@
  * whole slices is made up by zeros at its start. So only the very first slice has anything to test. */
 #pragma once
 
-#include "plugins/simt/call.cuh"
-#include "plugins/simt/copy.cuh"
+#include "plugins/common/simt/call.cuh"
+#include "plugins/common/simt/copy.cuh"
 
 /* Keeps the compiler from working a value out again in every turn of the main loop. */
 template <class Value>
