@@ -12,7 +12,6 @@ namespace hopper
 namespace
 {
 
-enum { CLUSTER_M, CLUSTER_N, CLUSTER_K, SPLIT_K, STAGES, BAND };
 constexpr int MAX_CLUSTER = 8; /* larger ones are not portable */
 
 const int64_t sides[] = { 1, 2, 4, 0 }, depths[] = { 1, 2, 3, 4, 8, 0 }, splits[] = { 1, 2, 5, 16, 0 };

@@ -6,6 +6,7 @@
 namespace hopper
 {
 
+enum { CLUSTER_M, CLUSTER_N, CLUSTER_K, SPLIT_K, STAGES, BAND };
 extern const gemmux_param *const PARAMS[];
 
 struct Choice {
@@ -39,6 +40,12 @@ struct Tiling {
         return ceil_div(x, choice.cluster_x) * ceil_div(y, choice.cluster_y) * batches * choice.parts;
     }
 };
+
+/* A cluster lies within one processing cluster of the chip, and those differ in size. */
+inline int usable_processors(int processors, int cluster)
+{
+    return processors * (cluster <= 2 ? 132 : cluster % 4 == 0 ? 120 : cluster == 3 ? 117 : 102) / 132;
+}
 
 /* Makes the quickest choice that the query's params and workspace allow, or says why there is none. */
 const char *choose(const Variant &variant, const gemmux_query &query, Choice *best);

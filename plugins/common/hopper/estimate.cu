@@ -53,12 +53,6 @@ bool varies_along_y(const Variant &variant, const gemmux_problem &problem)
     return problem.bias.axis == y || problem.scale_a.axis == y || problem.scale_b.axis == y;
 }
 
-/* A cluster lies within one processing cluster of the chip, and those differ in size. */
-int usable_processors(int processors, int cluster)
-{
-    return processors * (cluster <= 2 ? 132 : cluster % 4 == 0 ? 120 : cluster == 3 ? 117 : 102) / 132;
-}
-
 } // namespace
 
 Model::Input::Input(const gemmux_operand &operand, int64_t length, int64_t tiles, int rows, int planes, bool mn_major)

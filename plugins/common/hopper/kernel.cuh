@@ -69,18 +69,20 @@ template <class Family, class Tile>
 DEVICE void finish(const Params &params, const typename Tile::Sums &sums, uint32_t slabs, Place place, Writer &writer)
 {
     const typename Family::Epilogue epilogue(params, place);
-    if (params.terms.form < Family::UNROLLED_FORMS) {
-        return with_constant<Family::UNROLLED_FORMS>(params.terms.form, [&](auto form) {
+    if constexpr (Family::UNROLLED_FORMS > 0) {
+        if (params.terms.form < Family::UNROLLED_FORMS) {
+            return with_constant<Family::UNROLLED_FORMS>(params.terms.form, [&](auto form) {
 #pragma unroll
-            for (int slab = 0; slab < Tile::slabs; slab++) {
-                if (slabs & 1 << slab) {
+                for (int slab = 0; slab < Tile::slabs; slab++) {
+                    if (slabs & 1 << slab) {
 #pragma unroll
-                    for (int plane = 0; plane < Tile::planes; plane++)
-                        epilogue.template quick<Form(decltype(form)::value)>(&sums[plane][slab * SLAB_SUMS], plane,
-                                                                             writer);
+                        for (int plane = 0; plane < Tile::planes; plane++)
+                            epilogue.template quick<Form(decltype(form)::value)>(&sums[plane][slab * SLAB_SUMS], plane,
+                                                                                 writer);
+                    }
                 }
-            }
-        });
+            });
+        }
     }
 
 #pragma unroll 1

@@ -54,6 +54,13 @@ class Catalogue
   public:
     void add(Variant variant, uint64_t features, const char *summary);
 
+    /* A kernel that brings its own entry. */
+    void add(const gemmux_kernel &kernel)
+    {
+        if (count < CAPACITY)
+            table[count++] = &kernel;
+    }
+
     const gemmux_kernel *const *kernels() const
     {
         return table;
