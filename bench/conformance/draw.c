@@ -182,8 +182,10 @@ static void draw_epilogue(gemmux_problem *p, bench_random *random)
         p->flags = GEMMUX_BATCH_INVARIANT;
 
     const gemmux_type part = gemmux_type_real(p->a.type);
-    if (p->b.type && part == GEMMUX_F32 && bench_random_chance(random, 40))
-        p->math = GEMMUX_MATH_TF32;
+    if (p->b.type && part == GEMMUX_F32) {
+        const int64_t lot = bench_random_between(random, 0, 99);
+        p->math = lot < 40 ? GEMMUX_MATH_TF32 : lot < 70 ? GEMMUX_MATH_SPLIT : GEMMUX_MATH_DEFAULT;
+    }
     if (p->b.type && (part == GEMMUX_E4M3 || part == GEMMUX_E5M2) && bench_random_chance(random, 30))
         p->math = GEMMUX_MATH_FAST_ACCUM;
 }

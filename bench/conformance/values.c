@@ -60,6 +60,34 @@ static void draw_lines(factor *f, const bench_case *test, gemmux_type type, benc
     }
 }
 
+/* Scales would leave the sums of wide integers no room to stay exact. */
+static bool has_wide_integers(const bench_case *test)
+{
+    const gemmux_problem *p = &test->problem;
+    return test->exact && p->math == GEMMUX_MATH_SPLIT && p->a.type == p->b.type && p->k >= 3 && !p->scale_a.type &&
+           !p->scale_b.type;
+}
+
+/* Split FP32 cuts a value into three pieces of 8 bits, and small integers lie in the first alone. So at three places
+ * along k, A has 19 bits and B one, both have 9, and B has 19. Each of the six products of pieces then counts. */
+static void widen_lines(factor *f, const bench_case *test, bench_random *random)
+{
+    static const int bits_of_a[] = { 19, 9, 1 };
+    const int64_t k = test->problem.k, first = (int64_t)(test->seed % (uint64_t)k);
+
+    for (int i = 0; i < f->count; i++) {
+        for (int place = 0; place < 3; place++) {
+            const int bits = bits_of_a[f->item == BENCH_ITEM_A ? place : 2 - place];
+            const int64_t l = (first + place * (k / 3)) % k, odd = bench_random_between(random, 0, (1 << bits) - 1) | 1;
+            const int part = f->lines[i].part[1] && bench_random_chance(random, 50);
+
+            f->lines[i].part[part][l] = (double)(bench_random_chance(random, 50) ? odd : -odd);
+            if (f->lines[i].part[!part])
+                f->lines[i].part[!part][l] = 0;
+        }
+    }
+}
+
 /* Turns each value of the lines into the bytes that stand for it in memory, in its own place. */
 static void encode_lines(factor *f, const bench_matrix *matrix, int64_t k)
 {
@@ -117,6 +145,8 @@ static bool fill_factors(bench_values *values, const bench_image *image, char *b
         factors[i].storage = storage + i * room;
         assign_lines(&factors[i], p, operands[i]);
         draw_lines(&factors[i], image->test, operands[i]->type, random);
+        if (has_wide_integers(image->test))
+            widen_lines(&factors[i], image->test, random);
     }
     for (int j = 0; j < factors[1].count; j++)
         for (int i = 0; i < factors[0].count; i++)

@@ -18,6 +18,7 @@ typedef enum flaw {
     FLAW_reads_padding,    /* and multiplies it by 0 */
     FLAW_ignores_stride_0, /* skips the matrices that share their B */
     FLAW_rounds_inputs,    /* to 10 fraction bits, unasked */
+    FLAW_drops_low_piece,  /* under split FP32, keeps 18 bits of its inputs */
     FLAW_changes_a,
     FLAW_trusts_workspace,
     FLAW_overruns_workspace,
@@ -44,7 +45,9 @@ static inline float flawed_load(flaw kind, const gemmux_operand *operand, const 
         uint32_t bits;
     } x = { ((const float *)matrix)[i * operand->row_stride + j * operand->col_stride] };
 
-    x.bits &= kind == FLAW_rounds_inputs ? ~UINT32_C(0x1FFF) : UINT32_MAX;
+    x.bits &= kind == FLAW_rounds_inputs     ? ~UINT32_C(0x1FFF)
+              : kind == FLAW_drops_low_piece ? ~UINT32_C(0x3F)
+                                             : UINT32_MAX;
     return x.value;
 }
 
@@ -89,6 +92,8 @@ static inline void flawed_gemm(flaw kind, const gemmux_problem *problem, int64_t
     const int backwards = (kind == FLAW_varies && calls++ % 2) || (kind == FLAW_sums_by_n && problem->n == 1) ||
                           kind == FLAW_borrows_order;
 
+    if (kind == FLAW_drops_low_piece && problem->math != GEMMUX_MATH_SPLIT)
+        kind = FLAW_none;
     if (kind == FLAW_crashes)
         raise(SIGKILL);
     if (kind == FLAW_hangs)

@@ -42,6 +42,7 @@ static const struct {
     { "reads_padding", 1, "nan, not" },
     { "ignores_stride_0", 1, "batch strides 0" },
     { "rounds_inputs", 1, "random values" },
+    { "drops_low_piece", 1, "split, integer values" },
     { "changes_a", 1, "at element offset 0 of A" },
     { "trusts_workspace", 1, "with other garbage in the workspace" },
     { "overruns_workspace", 1, "0 bytes past the end of the workspace" },

@@ -45,6 +45,7 @@ static const gemmux_kernel *const kernels[] = {
     PRODUCT(reads_padding),
     PRODUCT(ignores_stride_0),
     PRODUCT(rounds_inputs),
+    PRODUCT(drops_low_piece),
     PRODUCT(changes_a),
     PRODUCT(trusts_workspace),
     PRODUCT(overruns_workspace),
