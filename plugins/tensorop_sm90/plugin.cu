@@ -1,6 +1,7 @@
 /* tensorop_sm90: real products on Hopper's tensor cores. The kernel is plugins/common/hopper/kernel.cuh. */
 #include "plugins/common/hopper/variant.cuh"
 #include "plugins/tensorop_sm90/family.cuh"
+#include "plugins/tensorop_sm90/split/kernels.cuh"
 
 namespace hopper
 {
@@ -70,6 +71,7 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
         for (const Compiled &tile : tiles)
             catalogue.add({ tile.function, tile.shape, false, refuses, main_loop }, FEATURES,
                           "f16, bf16, FP8, i8 and TF32 with any epilogue");
+        split::add_kernels(catalogue);
     }
     return &plugin;
 }

@@ -1,0 +1,20 @@
+/* Ordinary FP32 on the CUDA cores, for data that the gate keeps from the tensor cores. */
+#pragma once
+
+#include "plugins/common/launch.cuh"
+#include "plugins/common/simt/call.cuh"
+#include "plugins/common/simt/shape.cuh"
+#include "plugins/tensorop_sm90/split/gate.cuh"
+
+namespace split
+{
+
+struct Fallback {
+    void (*kernel)(Call, Grid, const Gate *);
+    Launch launch;
+    Grid grid;
+};
+
+gemmux_status prepare_fallback(const gemmux_problem &problem, Fallback *fallback);
+
+} // namespace split
