@@ -58,6 +58,7 @@ class Model
         double clusters[3], rereads[3];    /* along its own side */
         double l2_rows[3], port_cycles[3]; /* by the other side, whose blocks share it */
         double extent, boxes;
+        bool has_short_lines;
 
         Input(const gemmux_operand &operand, int64_t length, int64_t tiles, int rows, int planes, bool mn_major);
     } x, y;

@@ -27,6 +27,9 @@ constexpr double ROW = 1.32, MULTICAST_ROW = 0.58, ROW_PAST_EDGE = 5.01;
 constexpr double L2_ROWS_PER_CYCLE = 63.4, L2_SPLIT_LOSS = 0.175;
 constexpr double ALIGNED_TO_32 = 1.81, ALIGNED_TO_16 = 2.68, NARROW_BOXES = 1.77; /* what such a row costs L2 */
 
+/* All blocks wait for the same few lines of L2 where an MN-major input has 32 bytes or fewer for each k. */
+constexpr double SHORT_LINES = 1.7;
+
 /* The cycles of a tile's end. */
 constexpr double TILE = 404, STORED_BYTES_PER_CYCLE = 59.9, STORE_BETWEEN_TILES = 1.92;
 constexpr double BY_HAND = 6, BY_HAND_SHARED = 10; /* an unaligned D; the same where groups share a storer */
@@ -59,6 +62,7 @@ Model::Input::Input(const gemmux_operand &operand, int64_t length, int64_t tiles
     : extent(double(length)), boxes(mn_major ? rows * gemmux_type_size(operand.type) / mn_major_span(rows) : 1)
 {
     const int64_t pitch = gemmux_operand_ld(&operand) * gemmux_type_size(operand.type);
+    has_short_lines = mn_major && pitch <= 32;
     const double inside = extent / double(tiles);
     const bool narrow = mn_major && mn_major_span(rows) < STEP_BYTES;
     const double row_cost = (pitch % 128 == 0  ? 1
@@ -134,7 +138,8 @@ double Model::estimate(const Choice &choice, double to_beat) const
                  (LATENCY + (multicast > 1) * MULTICAST_LATENCY) * latency, issue);
     const double power_us = tiles * steps * (mma * MMA_CYCLE_US + l2_rows * L2_ROW_US);
     const double memory_us = (x.extent * y.rereads[along_y] + y.extent * x.rereads[along_x]) * read_us + write_us;
-    return fixed_us + soft_max(busy_us(step), power_us, memory_us);
+    return fixed_us +
+           soft_max(busy_us(step), power_us, memory_us) * (x.has_short_lines || y.has_short_lines ? SHORT_LINES : 1);
 }
 
 } // namespace hopper
