@@ -26,6 +26,16 @@ static bool rule_names(const gemmux_config *config, const gemmux_rule *rule, con
     return false;
 }
 
+/* A short cut for the usual pattern, a plugin's name and a star, that saves matching each kernel's name. */
+static bool rule_names_all_of(const gemmux_config *config, const gemmux_rule *rule, const gemmux_plugin_info *plugin)
+{
+    const size_t length = strlen(plugin->name);
+    for (size_t i = 0; i < rule->pattern_count && !config->owner; i++)
+        if (strncmp(rule->patterns[i], plugin->name, length) == 0 && strcmp(rule->patterns[i] + length, "/*") == 0)
+            return true;
+    return false;
+}
+
 /* A plugin's rules speak only for its own kernels. */
 static bool may_decline(const gemmux_config *config, const gemmux_rule *rule)
 {
@@ -117,12 +127,20 @@ static bool try_kernels(const gemmux_config *config, const gemmux_rule *rule, co
                         const gemmux_witness *witness, gemmux_route *best)
 {
     char why[REASON_SIZE];
-    bool named = false;
+    const gemmux_plugin_info *plugin = NULL;
+    bool named = false, names_all = false;
     gemmux_precedent precedent;
     precedent.cause = NULL;
     for (int32_t i = 0; i < request->registry->kernel_count; i++) {
         const gemmux_loaded_kernel *kernel = request->registry->kernels[i];
-        if (kernel->entry.device == request->device->kind && rule_names(config, rule, kernel)) {
+        if (kernel->entry.device != request->device->kind || kernel->entry.operation != GEMMUX_OPERATION_GEMM ||
+            (!witness && gemmux_features_beyond_help(request->problem, kernel)))
+            continue;
+        if (kernel->info.plugin != plugin) {
+            plugin = kernel->info.plugin;
+            names_all = rule_names_all_of(config, rule, plugin);
+        }
+        if (names_all || rule_names(config, rule, kernel)) {
             consider(rule, kernel, request, witness, &precedent, best);
             named = true;
         }

@@ -14,12 +14,12 @@
      GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_MIXED_INPUTS)
 
 enum { FLIPS = 4 }; /* the pairs of major orders of A and B */
+enum { TO_PLANAR = GEMMUX_PLANAR_F16 - GEMMUX_C16 };
 
 /* Planar for interleaved and the other way round. A real type is its own. */
 static gemmux_type other_storage(gemmux_type type)
 {
-    const gemmux_type distance = GEMMUX_PLANAR_F16 - GEMMUX_C16;
-    return gemmux_type_is_planar(type) ? type - distance : gemmux_type_is_interleaved(type) ? type + distance : type;
+    return gemmux_type_is_planar(type) ? type - TO_PLANAR : gemmux_type_is_interleaved(type) ? type + TO_PLANAR : type;
 }
 
 static bool implements(const gemmux_route *route, uint64_t features)
@@ -32,15 +32,12 @@ static gemmux_type type_for_kernel(const gemmux_route *route, gemmux_type type)
     return implements(route, GEMMUX_FEATURE_TYPE(type)) ? type : other_storage(type);
 }
 
-static uint64_t features_beyond_help(const gemmux_problem *problem, const gemmux_route *route)
+uint64_t gemmux_features_beyond_help(const gemmux_problem *problem, const gemmux_loaded_kernel *kernel)
 {
-    uint64_t missing = problem->features & ~route->kernel->entry.features & ~ADAPTABLE_FEATURES;
-    for (int operand = 0; operand < GEMMUX_OPERANDS; operand++) {
-        const gemmux_type type = gemmux_type_of(problem, operand);
-        if (implements(route, GEMMUX_FEATURE_TYPE(other_storage(type))))
-            missing &= ~GEMMUX_FEATURE_TYPE(type);
-    }
-    return missing;
+    const uint64_t interleaved = GEMMUX_FEATURE_TYPE(GEMMUX_C64 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_C16);
+    const uint64_t own = kernel->entry.features;
+    const uint64_t converted = (own & interleaved) << TO_PLANAR | (own >> TO_PLANAR & interleaved);
+    return problem->features & ~(own | converted | ADAPTABLE_FEATURES);
 }
 
 static bool can_copy(const gemmux_request *request)
@@ -246,7 +243,7 @@ gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *ro
     const gemmux_refusal as_it_is = try_as_it_is(request, route);
     if (!as_it_is.cause || request->direct)
         return as_it_is;
-    const uint64_t missing = features_beyond_help(request->problem, route);
+    const uint64_t missing = gemmux_features_beyond_help(request->problem, route->kernel);
     if (missing)
         return gemmux_refusal_for(missing);
     if (follow(request, route, as_it_is.cause, precedent))
