@@ -12,6 +12,7 @@ typedef struct reader {
     bench_csv_cursor cursor;
     bench_csv_record record;
     int width, columns[BENCH_CSV_MAX_CELLS]; /* of the header in force: which of ours each cell is, or NO_COLUMN */
+    int kernel_place;                        /* of that cell of a trace, or NO_COLUMN */
     bench_workload *workload;
 } reader;
 
@@ -74,9 +75,12 @@ static bool adopt_header(reader *in)
     if (in->record.fault)
         return bench_fail("%s:%" PRId64 ": %s", in->path, in->cursor.line - 1, in->record.fault);
     in->width = in->record.count;
+    in->kernel_place = NO_COLUMN;
     for (int place = 0; place < in->width; place++) {
         const char *name = in->record.cells[place];
         const int column = in->columns[place] = bench_column_find(name);
+        if (gemmux_same_name(name, "kernel"))
+            in->kernel_place = place;
         if (column == NO_COLUMN && in->workload->count == 0)
             note_unknown_column(in->workload, name);
         if (column == NO_COLUMN)
@@ -107,6 +111,8 @@ static bool add_row(const reader *in)
             cells[in->columns[place]] = in->record.cells[place];
     if (!bench_row_read(cells, in->cursor.delimiter, &row) || !bench_grow(&workload->rows, workload->count, sizeof row))
         return false;
+    row.was_declined = in->kernel_place != NO_COLUMN && in->kernel_place < in->record.count &&
+                       gemmux_same_name(in->record.cells[in->kernel_place], "decline");
     workload->rows[workload->count++] = row;
     return true;
 }

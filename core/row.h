@@ -28,6 +28,7 @@ typedef struct gemmux_row {
     int32_t invariant;
     char more[GEMMUX_ROW_MORE_SIZE];
     int64_t calls;
+    bool was_declined; /* as a trace says in its `kernel` */
 } gemmux_row;
 
 static inline gemmux_operand gemmux_row_operand(const gemmux_row *row, gemmux_type type, char op, int64_t ld,

@@ -1,7 +1,5 @@
 #include "bench/timing/measure.h"
 
-#include "bench/timing/rival.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +29,17 @@ static gemmux_status enlist_vendor(bench_rival *rival, const bench_course *cours
     return bench_rival_enlist(rival, course, &choice, pace);
 }
 
-/* Enlists what a user of the vendor's library would call. For planar types there are two ways, and the faster counts.
+gemmux_status bench_peer_enlist(bench_rival *peer, const bench_course *course, const bench_pace *pace)
+{
+    const bench_row *row = course->operands.row;
+    const bool needs_lt = row->epilogue != 0 || row->in == GEMMUX_E4M3 || row->in == GEMMUX_E5M2;
+
+    if (course->operands.problem.device == GEMMUX_DEVICE_CPU)
+        return enlist_vendor(peer, course, "blas/*", 0, pace);
+    return enlist_vendor(peer, course, needs_lt ? "cublas/lt" : "cublas/gemm_ex", needs_lt, pace);
+}
+
+/* Enlists the peers of any row. For planar types there are two ways, and the faster counts.
  * Fails if one is missing, unless that is cuBLASLt declining a planar problem. */
 static bool enlist_peers(bench_rival peers[PEERS], const bench_course *course, const bench_pace *pace)
 {
@@ -39,16 +47,13 @@ static bool enlist_peers(bench_rival peers[PEERS], const bench_course *course, c
 
     if (row->op == GEMMUX_OPERATION_COPY)
         return bench_rival_enlist(&peers[0], course, NULL, pace) == GEMMUX_OK;
-    if (course->operands.problem.device == GEMMUX_DEVICE_CPU)
-        return enlist_vendor(&peers[0], course, "blas/*", 0, pace) == GEMMUX_OK;
-    if (gemmux_type_is_planar(row->in)) {
+    if (course->operands.problem.device == GEMMUX_DEVICE_CUDA && gemmux_type_is_planar(row->in)) {
         if (enlist_vendor(&peers[0], course, "cublas/four_real", 0, pace) != GEMMUX_OK)
             return false;
         const gemmux_status status = enlist_vendor(&peers[1], course, "cublas/lt", 1, pace);
         return status == GEMMUX_OK || status == GEMMUX_ERROR_UNSUPPORTED;
     }
-    const bool needs_lt = row->epilogue != 0 || row->in == GEMMUX_E4M3 || row->in == GEMMUX_E5M2;
-    return enlist_vendor(&peers[0], course, needs_lt ? "cublas/lt" : "cublas/gemm_ex", needs_lt, pace) == GEMMUX_OK;
+    return bench_peer_enlist(&peers[0], course, pace) == GEMMUX_OK;
 }
 
 /* The index of the fastest of those that have a time, or else 0. */

@@ -3,7 +3,7 @@
 #define GEMMUX_BENCH_MEASURE_H
 
 #include "bench/routine.h"
-#include "bench/timing/stage.h"
+#include "bench/timing/rival.h"
 #include "bench/workload.h"
 
 typedef struct bench_settings {
@@ -29,5 +29,8 @@ void bench_measure(bench_stage *stage, const bench_row *row, const bench_setting
  * take the problem. Fails only if the row cannot be set up, or the device is lost. */
 bool bench_race(bench_stage *stage, const bench_row *row, const bench_settings *settings,
                 void (*report)(void *user, const bench_timing *timing), void *user);
+
+/* Enlists what a user of the vendor's library would call for a product that is not planar. */
+gemmux_status bench_peer_enlist(bench_rival *peer, const bench_course *course, const bench_pace *pace);
 
 #endif

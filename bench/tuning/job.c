@@ -41,7 +41,8 @@ static void describe(const bench_stage *stage, const bench_row *row, bench_job *
     const gemmux_problem given = bench_row_problem(row, stage->device.kind);
     gemmux_explanation *explanation = NULL;
 
-    *job = (bench_job){ row, .sizes = { row->m, row->n, row->k, row->batch }, .calls = (double)row->calls };
+    *job = (bench_job){ row, .sizes = { row->m, row->n, row->k, row->batch }, .calls = (double)row->calls,
+                        .was_declined = row->was_declined };
     if (row->op != GEMMUX_OPERATION_GEMM) {
         bench_job_skip(job, "rules do not choose among copy kernels");
     } else if (gemmux_explain(stage->ctx, &given, NULL, &stage->device, &explanation) != GEMMUX_OK) {
@@ -96,10 +97,12 @@ size_t bench_jobs_list(const bench_stage *stage, const bench_workload *workload,
         describe(stage, &workload->rows[i], &jobs[i]);
     qsort(jobs, workload->count, sizeof *jobs, by_problem_then_calls);
     for (size_t i = 0; i < workload->count; i++) {
-        if (count > 0 && compare_problems(&jobs[count - 1], &jobs[i]) == 0)
+        if (count > 0 && compare_problems(&jobs[count - 1], &jobs[i]) == 0) {
             jobs[count - 1].calls += jobs[i].calls;
-        else
+            jobs[count - 1].was_declined |= jobs[i].was_declined;
+        } else {
             jobs[count++] = jobs[i];
+        }
     }
     qsort(jobs, count, sizeof *jobs, by_total_time);
     return count;

@@ -25,6 +25,7 @@ typedef struct bench_job {
     bench_kind kind;
     int64_t sizes[BENCH_SIZES];
     double calls, estimate_us;
+    bool was_declined; /* a drop-in left it to the vendor's library, which is then the one to beat */
 
     _Atomic bench_job_state state; /* set after all that follows */
     int raced;

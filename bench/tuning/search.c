@@ -2,11 +2,12 @@
  *   1. heats, each against the choice in force, for the kernels with the lowest estimates and the first of each plugin;
  *   2. for the fastest of them, one param at a time, for as long as that gains;
  *   3. heats for all other kernels, and then their params, the fastest first;
- *   4. two longer races, both of which the winner must win by a margin. */
+ *   4. two longer races, both of which the winner must win by a margin;
+ *   5. for a problem that a drop-in declined, a race between our best and the vendor's library. */
 #include "bench/tuning/search.h"
 
 #include "bench/clock.h"
-#include "bench/timing/rival.h"
+#include "bench/timing/measure.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -268,6 +269,28 @@ static bool has_winner(search *s, bench_rival **rivals, int count)
     return rivals[1]->us < rivals[0]->us * (1 - s->style->margin);
 }
 
+/* Whether our best is no slower than the vendor's library, and so deserves the rule that makes the drop-in take it.
+ * Where that library cannot be timed, the user's tuning is taken as the wish to use ours. */
+static bool keeps_up_with_vendor(search *s, bench_rival *ours)
+{
+    bench_job *job = s->job;
+    bench_rival vendor;
+    bool keeps_up = true;
+
+    suspect(s, &(bench_candidate){ 0 }, 4 * lap_us(s, &s->style->final, ours->us));
+    snprintf(job->kernel, sizeof job->kernel, "%s", ours->routine.name);
+    if (bench_peer_enlist(&vendor, s->course, &s->style->final) != GEMMUX_OK)
+        return keeps_up;
+    if (race(s, (bench_rival *[]){ &vendor, ours }, 2, &s->style->final)) {
+        keeps_up = ours->us < vendor.us * (1 + s->style->margin);
+        snprintf(job->before, sizeof job->before, "%s", vendor.routine.name);
+        job->before_us = vendor.us;
+        job->after_us = keeps_up ? ours->us : vendor.us;
+    }
+    bench_rival_destroy(&vendor);
+    return keeps_up;
+}
+
 /* The times reported are those of the last race, which has had no part in picking the winner. */
 static void run_finals(search *s)
 {
@@ -280,7 +303,8 @@ static void run_finals(search *s)
     for (const entrant *e = s->entrants; e < s->entrants + s->count && count <= FINALISTS; e++)
         if (e->share > 0 && e->share < 1 && !is_incumbent(s, e))
             entered[count++] = e;
-    bool ok = count == 1 || enlist(s, rivals[0], &(bench_candidate){ 0 }, job->estimate_us, &s->style->final);
+    bool ok = (count == 1 && !job->was_declined) ||
+              enlist(s, rivals[0], &(bench_candidate){ 0 }, job->estimate_us, &s->style->final);
     for (int i = count - 1; ok && i > 0; i--)
         ok = enlist(s, rivals[i] = &finalists[i], &entered[i]->candidate, entered[i]->estimate_us, &s->style->final);
 
@@ -292,8 +316,9 @@ static void run_finals(search *s)
         snprintf(job->kernel, sizeof job->kernel, "%s", winner->kernel->name);
         bench_params_format(winner->kernel->kernel, winner->values, job->params);
     }
+    const bool gets_rule = ok && job->was_declined ? keeps_up_with_vendor(s, rivals[won]) : won;
     if (!s->failed)
-        job->state = won ? BENCH_JOB_IMPROVED : BENCH_JOB_KEPT;
+        job->state = gets_rule ? BENCH_JOB_IMPROVED : BENCH_JOB_KEPT;
     for (int i = 0; i < count; i++)
         bench_rival_destroy(&finalists[i]);
 }

@@ -75,6 +75,28 @@ START_TEST(vendor_races_only_if_allowed)
 }
 END_TEST
 
+/* `vendor` stands in for the plugin of that library. */
+static const struct {
+    const char *ours, *vendor, *verdict;
+    bool gets_rule;
+} declined[] = {
+    { "sleepy/vendor", "tests/plugins/sleepy.so", "sleepy/vendor, was blas/slow", true },
+    { "sleepy/slow", "lib/gemmux/plugins/cpu.so", "stays", false },
+};
+
+START_TEST(declined_problem_gets_a_rule_if_it_keeps_up_with_the_vendor)
+{
+    ck_assert_int_eq(symlink(test_build_path(declined[_i].vendor), test_temp_path("blas.so")), 0);
+    setenv("GEMMUX_NUM_THREADS", "1", 1);
+    test_write_file("rules.json", test_format("{ \"rules\": [{ \"use\": \"%s\" }] }", declined[_i].ours));
+    test_write_file("w.csv", "device,trans,m,n,k,calls,kernel\ncpu,TN,512,1,512,5,decline\n");
+    const test_output output = tune("sleepy/slow", "w.csv");
+    test_assert_contains(output.err, output.out, declined[_i].verdict);
+    test_assert_contains(output.err, output.out, "blas/");
+    ck_assert_int_eq(strstr(rules(), "\"tuned\"") != NULL, declined[_i].gets_rule);
+}
+END_TEST
+
 START_TEST(traces_add_up_and_the_most_time_comes_first)
 {
     test_write_file("one.csv", "device,trans,m,n,k,calls\ncpu,TN,1024,1,512,1\ncpu,TN,512,1,512,2\ncuda,TN,8,8,8,1\n");
@@ -182,6 +204,7 @@ Suite *tune_suite(void)
     tcase_add_test(tcase, bad_candidates_cost_only_themselves);
     tcase_add_test(tcase, bias_and_scales_of_a_trace_are_timed_and_checked);
     tcase_add_test(tcase, vendor_races_only_if_allowed);
+    test_add_table(tcase, declined_problem_gets_a_rule_if_it_keeps_up_with_the_vendor, declined);
     tcase_add_test(tcase, traces_add_up_and_the_most_time_comes_first);
     tcase_add_test(tcase, interrupt_keeps_what_was_measured);
     tcase_add_test(tcase, budget_ends_even_a_hanging_choice);
