@@ -178,7 +178,7 @@ static void review_rule(const review *r, const gemmux_rule *rule)
     const char *flaw = contradiction(rule);
     if (flaw || (named && !suited))
         find(r, rule, never, flaw ? flaw : why);
-    const gemmux_rule *earlier = !flaw && suited ? find_shadow(r, rule) : NULL;
+    const gemmux_rule *earlier = !flaw && (suited || declines) ? find_shadow(r, rule) : NULL;
     if (earlier) {
         snprintf(why, sizeof why, "\"%s\" on line %d takes all its problems first", earlier->name, earlier->line);
         find(r, rule, never, why);
