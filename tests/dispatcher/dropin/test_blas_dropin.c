@@ -82,6 +82,14 @@ START_TEST(declined_calls_are_taken_where_there_is_no_real_blas)
 }
 END_TEST
 
+START_TEST(batch_invariance_declines_nothing)
+{
+    setenv("GEMMUX_CONFIG", test_write_file("decline.json", decline), 1);
+    setenv("GEMMUX_BATCH_INVARIANT", "1", 1);
+    ck_assert_str_eq(play("large", GLOBAL_BLAS).out, "");
+}
+END_TEST
+
 /* The fake's zgemm_ calls cblas_zgemm, which is ours again. */
 START_TEST(the_blas_plugin_reaches_the_real_blas_and_never_comes_back)
 {
@@ -115,6 +123,7 @@ Suite *blas_dropin_suite(void)
     tcase_add_test(tcase, bad_arguments_reach_the_handlers_or_else_stderr);
     tcase_add_loop_test(tcase, declined_calls_reach_the_real_blas_as_they_came, GLOBAL_BLAS, LOCAL_BLAS + 1);
     tcase_add_test(tcase, declined_calls_are_taken_where_there_is_no_real_blas);
+    tcase_add_test(tcase, batch_invariance_declines_nothing);
     tcase_add_test(tcase, the_blas_plugin_reaches_the_real_blas_and_never_comes_back);
     tcase_add_test(tcase, the_math_mode_applies);
     return suite;
