@@ -9,12 +9,42 @@
 constexpr int REDUCE_THREADS = 128, REDUCE_IN_FLIGHT = 8, REDUCE_BYTES = 16;
 
 /* A thread for each 16 bytes of a part, or 2^this many where one could not have all the parts in flight at once. */
-static __host__ __device__ inline int reduce_sharers_log2(int64_t parts)
+static __host__ __device__ inline int reduce_sharers_log2(int64_t parts, int most = 4)
 {
     int log2 = 0;
-    while (log2 < 4 && REDUCE_IN_FLIGHT << log2 < parts)
+    while (log2 < most && REDUCE_IN_FLIGHT << log2 < parts)
         log2++;
     return log2;
+}
+
+/* For a whole block, in which the threads that share 16 bytes lie REDUCE_THREADS >> log2 apart. Adds up `parts` terms
+ * that lie `stride` apart, and returns whether this thread has their total. */
+template <class Sums>
+__device__ __forceinline__ bool add_up_parts(const Sums *first, uint32_t stride, int parts, int log2,
+                                             Sums (&shares)[REDUCE_THREADS], Sums &sums)
+{
+    const int sharers = 1 << log2, width = REDUCE_THREADS >> log2, sharer = (threadIdx.x << log2) / REDUCE_THREADS;
+    sums = {};
+#pragma unroll 1
+    for (int part = sharer; part < parts; part += REDUCE_IN_FLIGHT * sharers) {
+        Sums terms[REDUCE_IN_FLIGHT] = {};
+#pragma unroll
+        for (int i = 0; i < REDUCE_IN_FLIGHT; i++)
+            if (part + i * sharers < parts)
+                terms[i] = first[uint32_t(part + i * sharers) * stride];
+#pragma unroll
+        for (const Sums &term : terms)
+            sums += term;
+    }
+    if (sharers > 1) {
+        shares[threadIdx.x] = sums;
+        __syncthreads();
+    }
+    if (sharer > 0 || parts == 0)
+        return false;
+    for (int other = 1; other < sharers; other++)
+        sums += shares[other * width + threadIdx.x];
+    return true;
 }
 
 /* The sums of a few consecutive rows. */
@@ -54,34 +84,17 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 1)
     constexpr int ROWS = Sums::COUNT / (1 + COMPLEX);
     __shared__ Sums shares[REDUCE_THREADS];
 
-    const int log2 = reduce_sharers_log2(partials.parts), sharers = 1 << log2, width = REDUCE_THREADS >> log2;
-    const int sharer = threadIdx.x / width;
+    const int log2 = reduce_sharers_log2(partials.parts), width = REDUCE_THREADS >> log2;
     const uint32_t unit = blockIdx.x * width + threadIdx.x % width, index = unit * ROWS;
     const uint32_t batch = index / uint32_t(partials.matrix), within = index % uint32_t(partials.matrix);
     const uint32_t column = within / uint32_t(partials.ld), row = within % uint32_t(partials.ld);
     const int parts = index < partials.part && row < problem.m ? int(partials.parts) : 0;
     wait_for_earlier_kernels();
 
-    const Sums *first = static_cast<const Sums *>(args.workspace) + unit;
-    Sums sums = {};
-    for (int part = sharer; part < parts; part += REDUCE_IN_FLIGHT * sharers) {
-        Sums terms[REDUCE_IN_FLIGHT] = {};
-#pragma unroll
-        for (int i = 0; i < REDUCE_IN_FLIGHT; i++)
-            if (part + i * sharers < parts)
-                terms[i] = first[uint32_t(part + i * sharers) * (uint32_t(partials.part) / ROWS)];
-#pragma unroll
-        for (const Sums &term : terms)
-            sums += term;
-    }
-    if (sharers > 1) {
-        shares[threadIdx.x] = sums;
-        __syncthreads();
-    }
-    if (sharer > 0 || parts == 0)
+    Sums sums;
+    if (!add_up_parts(static_cast<const Sums *>(args.workspace) + unit, uint32_t(partials.part) / ROWS, parts, log2,
+                      shares, sums))
         return;
-    for (int other = 1; other < sharers; other++)
-        sums += shares[other * width + threadIdx.x];
 
     if constexpr (SUM == GEMMUX_F32) {
         if (!(problem.features & ~REDUCE_PLAIN_FEATURES)) {

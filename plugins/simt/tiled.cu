@@ -78,9 +78,7 @@ gemmux_status prepare_parts(const gemmux_problem &problem, Plan &plan)
 {
     const gemmux_partials partials = gemmux_partials_of(&problem, plan.grid.parts.value);
     const int run = 16 / gemmux_type_size(problem.d.type);
-    int sharers_log2 = 0;
-    while (PARTS_IN_FLIGHT << sharers_log2 < partials.parts && 1 << sharers_log2 < MAX_SHARERS)
-        sharers_log2++;
+    const int sharers_log2 = reduce_sharers_log2(partials.parts, 5); /* small tiles can have hundreds of parts */
 
     plan.grid.partials_ld = partials.ld;
     plan.grid.partials_matrix = partials.matrix;
@@ -88,11 +86,12 @@ gemmux_status prepare_parts(const gemmux_problem &problem, Plan &plan)
                      : problem.d.type == GEMMUX_F64 ? sum_parts<double>
                                                     : sum_parts<Complex<float>>;
     plan.parts.count = int(partials.parts);
-    plan.parts.stride = int(partials.part);
+    plan.parts.stride = int(partials.part / run);
     plan.parts.runs = Divisor::of(partials.ld / run);
     plan.parts.columns = Divisor::of(problem.n);
     plan.parts.sharers_log2 = sharers_log2;
-    plan.parts_launch = { dim3(unsigned(ceil_div(partials.part / run, PARTS_THREADS >> sharers_log2))), PARTS_THREADS };
+    plan.parts_launch = { dim3(unsigned(ceil_div(partials.part / run, REDUCE_THREADS >> sharers_log2))),
+                          REDUCE_THREADS };
     plan.parts_launch.starts_early = plan.launch.starts_early;
     return load_kernel(plan.sum_parts);
 }
