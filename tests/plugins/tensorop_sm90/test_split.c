@@ -168,7 +168,7 @@ static int count_inexact(int a_exponent, int b_exponent, bool a_is_full)
     float *full = a_is_full ? p.a : p.b, *diagonal = a_is_full ? p.b : p.a;
     for (int i = 0; i < SIDE * SIDE; i++) {
         full[i] = ldexpf(1 + fminf(full[i], 1 - FLT_EPSILON), a_is_full ? a_exponent : b_exponent);
-        diagonal[i] = ldexpf(i % (SIDE + 1) == 0, a_is_full ? b_exponent : a_exponent);
+        diagonal[i] = i % (SIDE + 1) ? 0 : ldexpf(1, a_is_full ? b_exponent : a_exponent);
     }
     float *d = multiply(&p, SPLIT, NULL);
     int inexact = 0;
@@ -237,10 +237,9 @@ Suite *split_suite(void)
 {
     Suite *suite = suite_create("split");
     TCase *tcase = test_case(suite, "split");
-    const TTest *const tests[] = { error_is_within_twice_that_of_cublas,
-                                   pieces_hold_every_bit_to_the_ends_of_their_range,
-                                   special_values_come_out_as_in_fp32 };
-    for (int i = 0; i < TEST_COUNT(tests); i++)
-        test_add_if(test_gpu_sm() == 90, "a GPU of SM 90", tcase, tests[i], 1);
+    const bool is_hopper = test_gpu_sm() == 90;
+    test_add_if(is_hopper, "a GPU of SM 90", tcase, error_is_within_twice_that_of_cublas, 1);
+    test_add_if(is_hopper, "a GPU of SM 90", tcase, pieces_hold_every_bit_to_the_ends_of_their_range, 1);
+    test_add_if(is_hopper, "a GPU of SM 90", tcase, special_values_come_out_as_in_fp32, 1);
     return suite;
 }
