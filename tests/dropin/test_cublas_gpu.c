@@ -12,7 +12,7 @@
 
 #define must(call) ck_assert_msg(call, "%s: %s", #call, bench_error())
 
-enum { WORKSPACE_SIZE = 32 << 20, THREADS = 8 };
+enum { WORKSPACE_SIZE = 32 << 20, THREADS = 8, MOST_PARTS = 2 * BATCH * STRIDE_C };
 
 static void *real, *dropin;
 
@@ -60,8 +60,8 @@ static gemmux_type part_in(const cublas_call *call, int buffer)
 static void fill(const cublas_scene *scene, const cublas_call *call, int buffer)
 {
     const gemmux_type part = part_in(call, buffer);
-    const size_t size = (size_t)gemmux_type_size(part), count = buffer < BUFFER_BIAS ? 2 * BATCH * STRIDE_C : BATCH * M;
-    char *values = malloc(count * size);
+    const size_t size = (size_t)gemmux_type_size(part), count = buffer < BUFFER_BIAS ? MOST_PARTS : BATCH * M;
+    char *values = malloc(BUFFER_SIZE);
     for (uint32_t i = 0, state = (uint32_t)buffer; i < count; i++) {
         state = state * 1664525 + 1013904223;
         bench_number_store(part, values + i * size,
@@ -96,7 +96,7 @@ static int count_differences(const cublas_call *call, char *ours, char *theirs)
     const gemmux_type part = part_in(call, BUFFER_D);
     const double tolerance = call->taken_as && strstr(call->taken_as, "GELU") ? 0x1p-6 : 0;
     int count = 0;
-    for (int64_t i = 0, size = gemmux_type_size(part); i < 2 * BATCH * STRIDE_C; i++)
+    for (int64_t i = 0, size = gemmux_type_size(part); i < MOST_PARTS; i++)
         count +=
             !(fabs(bench_number_load(part, ours + i * size) - bench_number_load(part, theirs + i * size)) <= tolerance);
     free(ours);

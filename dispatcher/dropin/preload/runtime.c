@@ -51,7 +51,8 @@ static __attribute__((cold)) server *find_server(void)
         found = do_without;
     }
     errno = callers_errno;
-    return serve = found;
+    serve = found;
+    return found;
 }
 
 gemmux_dropin_result gemmux_preload_serve(gemmux_dropin_call *call)
