@@ -126,6 +126,8 @@ static bool parse_choice(const char *cell, const char *const *choices, int32_t *
 {
     if (choices == gemmux_device_names && gemmux_same_name(cell, "gpu"))
         cell = "cuda";
+    if (choices == gemmux_truth_names && (strcmp(cell, "0") == 0 || strcmp(cell, "1") == 0))
+        cell = choices[*cell - '0'];
     for (*choice = 0; choices[*choice]; ++*choice)
         if (gemmux_same_name(cell, choices[*choice]))
             return true;
@@ -196,10 +198,12 @@ static bool complete_row(bench_row *row)
     row->out = row->out ? row->out : row->in;
     row->in_b = row->in_b ? row->in_b : row->in;
     int64_t *const aligns[] = { &row->align, &row->align_a, &row->align_b, &row->align_c };
+    const char *const align_names[] = { "align", "align_a", "align_b", "align_c" };
     for (int i = 0; i < 4; i++) {
         const int64_t align = *aligns[i] = *aligns[i] == ABSENT ? row->align : *aligns[i];
         if (align < 1 || align > MAX_ALIGN || (align & (align - 1)))
-            return bench_fail("align is %" PRId64 ", but must be a power of two up to %d", align, MAX_ALIGN);
+            return bench_fail("%s is %" PRId64 ", but must be a power of two up to %d", align_names[i], align,
+                              MAX_ALIGN);
     }
     if (is_copy && (gemmux_type_real(row->in) != gemmux_type_real(row->out) || row->epilogue || row->beta != 0 ||
                     gemmux_type_is_complex(row->in) != gemmux_type_is_complex(row->out)))

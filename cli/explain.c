@@ -5,11 +5,10 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "core/names.h"
+#include "core/sm_name.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MAP_SIDE = 16384, MAP_DEPTH = 4096 };
 
@@ -74,22 +73,6 @@ static int describe_problem(const settings *given, gemmux_problem *problem)
     return status == CLI_OK ? describe_operand(given, "ldc", given->ldc, 'N', given->m, given->n, &problem->d) : status;
 }
 
-/* Reads 90, 90a, sm_90 and 9.0 alike. 0 for anything else. */
-static int32_t parse_sm(const char *text)
-{
-    if (strncasecmp(text, "sm", 2) == 0)
-        text += 2 + (text[2] == '_');
-    char *end = NULL;
-    long sm = isdigit((unsigned char)*text) ? strtol(text, &end, 10) : 0;
-    if (sm <= 0 || sm > 999)
-        return 0;
-    if (end[0] == '.' && isdigit((unsigned char)end[1])) {
-        sm = 10 * sm + (end[1] - '0');
-        end += 2;
-    }
-    return *end == '\0' || strcmp(end, "a") == 0 ? (int32_t)sm : 0;
-}
-
 static int find_device(const settings *given, gemmux_device *device)
 {
     if (given->sm && given->device == GEMMUX_DEVICE_CPU)
@@ -97,7 +80,7 @@ static int find_device(const settings *given, gemmux_device *device)
     if (given->gpu && !given->sm)
         return cli_bad_usage("--gpu needs --sm");
     if (given->sm) {
-        if (gemmux_device_typical(parse_sm(given->sm), device) != GEMMUX_OK)
+        if (gemmux_device_typical(gemmux_sm_of_name(given->sm), device) != GEMMUX_OK)
             return cli_bad_usage("--sm is \"%s\", but must be a compute capability such as 80 or 90", given->sm);
         if (given->gpu)
             snprintf(device->name, sizeof device->name, "%s", given->gpu);

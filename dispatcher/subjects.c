@@ -1,12 +1,8 @@
 #include "dispatcher/subjects.h"
 
 #include "core/names.h"
+#include "core/sm_name.h"
 #include "core/text.h"
-
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 const char *const gemmux_subject_keys[GEMMUX_SUBJECT_COUNT] = {
     "device", "sm", "gpu", "in", "out", "math", "trans", "m", "n", "k", "batch", "align", "epilogue", "invariant",
@@ -65,33 +61,10 @@ static gemmux_status read_name(gemmux_subject subject, const gemmux_json *json, 
     return gemmux_json_expected(json, list);
 }
 
-/* The number in "90", "9.0", "sm_90" or "sm_90a", or NaN. */
-static double number_in_sm_name(const char *text)
-{
-    char *end;
-    if (strncasecmp(text, "sm", strlen("sm")) == 0)
-        text += strlen("sm");
-    else if (strncasecmp(text, "compute", strlen("compute")) == 0)
-        text += strlen("compute");
-    text += strspn(text, "_- ");
-    double number = (double)strtol(text, &end, 10);
-    if (end[0] == '.' && end[1] >= '0' && end[1] <= '9') {
-        number += (end[1] - '0') / 10.0;
-        end += 2;
-    }
-    return end[0] == '\0' || (strchr("aAfF", end[0]) && end[1] == '\0') ? number : NAN;
-}
-
-/* JSON cannot tell 9.0 from 9, so small numbers are taken for major.minor. No GPU that CUDA still runs is below 30. */
 static gemmux_status read_sm(const gemmux_json *json, int64_t *value)
 {
-    enum { LEAST_SM = 30, MOST_SM = 999 };
-    const double number = json->kind == GEMMUX_JSON_NUMBER ? json->number : number_in_sm_name(json->text);
-    const double sm = number < LEAST_SM ? 10 * number : number;
-    if (!(sm >= LEAST_SM && sm <= MOST_SM && fabs(sm - round(sm)) < 1e-9))
-        return gemmux_json_expected(json, "a compute capability such as 90, 9.0 or \"sm_90\"");
-    *value = (int64_t)round(sm);
-    return GEMMUX_OK;
+    *value = json->kind == GEMMUX_JSON_NUMBER ? gemmux_sm_of_number(json->number) : gemmux_sm_of_name(json->text);
+    return *value ? GEMMUX_OK : gemmux_json_expected(json, "a compute capability such as 90, 9.0 or \"sm_90\"");
 }
 
 static gemmux_status read_align(const gemmux_json *json, int64_t *value)

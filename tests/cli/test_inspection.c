@@ -59,7 +59,7 @@ START_TEST(command_says_what_it_should)
 }
 END_TEST
 
-static const char *const spellings[] = { "90", "sm_90", "9.0", "90a" };
+static const char *const spellings[] = { "90", "sm_90", "9.0", "90a", "compute_90" };
 
 START_TEST(made_up_gpu_needs_no_driver)
 {
