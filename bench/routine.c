@@ -2,67 +2,10 @@
 
 #include "bench/buffer.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { STATE_ALIGN = 128 };
-
-bool bench_kernel_is_selected(const gemmux_kernel_info *kernel, const char *patterns)
-{
-    if (!patterns)
-        return !(kernel->kernel->flags & GEMMUX_KERNEL_VENDOR);
-    for (char pattern[BENCH_NAME_SIZE]; bench_list_next(&patterns, pattern);)
-        if (gemmux_kernel_matches(kernel, pattern))
-            return true;
-    return false;
-}
-
-int bench_kernel_param_count(const gemmux_kernel *kernel)
-{
-    int count = 0;
-    while (kernel->params && count < GEMMUX_MAX_PARAMS && kernel->params[count])
-        count++;
-    return count;
-}
-
-int bench_kernel_find_param(const gemmux_kernel *kernel, const char *entry)
-{
-    const size_t length = strcspn(entry, "=");
-
-    for (int i = 0; i < bench_kernel_param_count(kernel); i++)
-        if (strlen(kernel->params[i]->name) == length && strncmp(kernel->params[i]->name, entry, length) == 0)
-            return i;
-    return -1;
-}
-
-void bench_params_format(const gemmux_kernel *kernel, const int64_t *values, char text[BENCH_NAME_SIZE])
-{
-    text[0] = '\0';
-    for (int i = 0; i < bench_kernel_param_count(kernel); i++) {
-        const size_t used = strlen(text);
-        if (values[i] != 0)
-            snprintf(text + used, BENCH_NAME_SIZE - used, "%s%s=%" PRId64, used ? "," : "", kernel->params[i]->name,
-                     values[i]);
-    }
-}
-
-/* The reverse of bench_params_format. False if an entry is not one of the kernel's params and a number. */
-static bool parse_params(const gemmux_kernel *kernel, const char *text, int64_t *values)
-{
-    for (char entry[BENCH_NAME_SIZE]; bench_list_next(&text, entry);) {
-        const int param = bench_kernel_find_param(kernel, entry);
-        char *end = strchr(entry, '=');
-
-        if (param < 0 || !end)
-            return false;
-        values[param] = strtoll(end + 1, &end, 10);
-        if (*end)
-            return false;
-    }
-    return true;
-}
 
 /* Returns why the kernel does not take the copy, or NULL. */
 static const char *ask_copy_kernel(const gemmux_kernel *kernel, const bench_choice *choice, gemmux_query *query,
@@ -70,7 +13,7 @@ static const char *ask_copy_kernel(const gemmux_kernel *kernel, const bench_choi
 {
     if (query->problem->features & ~kernel->features)
         return "it lacks a feature";
-    if (!parse_params(kernel, choice->params, query->params))
+    if (!bench_params_parse(kernel, choice->params, query->params))
         return "it takes no such params";
     const char *refusal = kernel->supports(kernel, query, offer);
     return !refusal && offer->workspace_size > query->workspace_limit ? "it needs too much workspace" : refusal;

@@ -3,9 +3,7 @@
 #define GEMMUX_BENCH_ROUTINE_H
 
 #include "bench/error.h"
-#include "bench/list.h"
-
-#include <gemmux/inspect.h>
+#include "bench/kernel.h"
 
 typedef struct bench_choice {
     gemmux_context *ctx;
@@ -35,16 +33,5 @@ typedef struct bench_routine {
 gemmux_status bench_routine_create(bench_routine *routine, const bench_choice *choice, const gemmux_problem *problem);
 void bench_routine_destroy(bench_routine *routine);
 bool bench_routine_run(const bench_routine *routine, const gemmux_args *args);
-
-/* Whether any of a list of patterns, parted by commas, selects the kernel. NULL selects all but vendors' kernels. */
-bool bench_kernel_is_selected(const gemmux_kernel_info *kernel, const char *patterns);
-
-int bench_kernel_param_count(const gemmux_kernel *kernel);
-
-/* The index of the param that "band" or "band=8" names, or -1. */
-int bench_kernel_find_param(const gemmux_kernel *kernel, const char *entry);
-
-/* Writes one value for each of the kernel's params as "split_k=4,band=8", less those that are 0. */
-void bench_params_format(const gemmux_kernel *kernel, const int64_t *values, char text[BENCH_NAME_SIZE]);
 
 #endif

@@ -72,13 +72,10 @@ static void show_progress(void *user, int finished)
 static bool select_kernels(session *s, const char *patterns, const gemmux_plugin_info *plugin,
                            gemmux_device_kind device)
 {
-    int32_t total = 0;
+    const gemmux_kernel_info *info;
 
-    while (gemmux_kernel_at(total))
-        total++;
-    s->kernels = bench_allocate((size_t)total, sizeof(gemmux_kernel_info *));
-    for (int32_t i = 0; s->kernels && i < total; i++) {
-        const gemmux_kernel_info *info = gemmux_kernel_at(i);
+    s->kernels = bench_allocate(bench_kernel_count(), sizeof(gemmux_kernel_info *));
+    for (int32_t i = 0; s->kernels && (info = gemmux_kernel_at(i)); i++) {
         if ((!plugin || info->plugin == plugin) && (!device || info->kernel->device == device) &&
             ((plugin && !patterns) || bench_kernel_is_selected(info, patterns)))
             s->kernels[s->count++] = info;

@@ -1,6 +1,6 @@
 /* gemmux tune: races the kernels on a workload, and writes the winners as rules. */
 #include "bench/tuning/tune.h"
-#include "bench/routine.h"
+#include "bench/kernel.h"
 #include "bench/tuning/rules_file.h"
 #include "cli/commands.h"
 #include "cli/options.h"

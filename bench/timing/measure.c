@@ -1,5 +1,7 @@
 #include "bench/timing/measure.h"
 
+#include "core/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -216,9 +218,8 @@ bool bench_race(bench_stage *stage, const bench_row *row, const bench_settings *
         do {
             bench_timing timing = { 0 };
             bench_params_format(info->kernel, values, timing.params);
-            const size_t used = strlen(timing.params);
             if (settings->params)
-                snprintf(timing.params + used, sizeof timing.params - used, "%s%s", used ? "," : "", settings->params);
+                gemmux_append(timing.params, sizeof timing.params, "%s%s", *timing.params ? "," : "", settings->params);
             if (cutoff > 0 && estimate(course, info->name, timing.params) > cutoff)
                 continue;
             race_entry(course, info->name, peer, pace, &timing);

@@ -165,11 +165,8 @@ static int by_estimate(const void *one, const void *other)
 static bool list_entrants(search *s)
 {
     const gemmux_kernel_info *info;
-    int32_t kernels = 0;
 
-    while (gemmux_kernel_at(kernels))
-        kernels++;
-    if (!check(s, (s->entrants = bench_allocate((size_t)kernels, sizeof *s->entrants))))
+    if (!check(s, (s->entrants = bench_allocate(bench_kernel_count(), sizeof *s->entrants))))
         return false;
     for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
         const bool is_vendor = info->kernel->flags & GEMMUX_KERNEL_VENDOR;
