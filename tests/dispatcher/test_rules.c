@@ -67,6 +67,7 @@ static const struct {
     { "'gpu': ' NVIDIA\xC2\xA0H100\xC2\xA0'", "" },
     { "'gpu': 'H?00*HBM3'", "" },
     { "'gpu': 'H10'", "gpu is \"NVIDIA H100 80GB HBM3\", not \"H10\"" },
+    { "'in': ['np.float16', 'torch.bfloat16']", "" },
     { "'in': ['half', 'BFloat16'], 'out': 'fp32'", "" },
     { "'in': ['float16', 'e4m3']", "in is bf16, not f16 or e4m3" },
     { "'out': 'bf16'", "out is f32, not bf16" },
