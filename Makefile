@@ -50,7 +50,7 @@ endif
 include make/functions.mk make/cuda.mk make/libraries.mk $(wildcard plugins/*/plugin.mk)
 
 LIBRARY_SOURCES := $(wildcard core/*.c core/*/*.c dispatcher/*.c dispatcher/*/*.c)
-COMMAND_SOURCES := $(wildcard cli/*.c cli/*/*.c bench/*.c bench/*/*.c core/text*.c)
+COMMAND_SOURCES := $(wildcard cli/*.c cli/*/*.c bench/*.c bench/*/*.c core/field.c core/text*.c)
 PLUGINS := $(call if_cuda,$(CUDA_PLUGINS)) $(HOST_PLUGINS)
 
 # Plugins come first: their files take longest, and would otherwise leave the other cores idle at the end.

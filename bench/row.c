@@ -1,5 +1,7 @@
 #include "bench/row.h"
 
+#include "core/field.h"
+#include "core/tensor.h"
 #include "core/text.h"
 
 #include <ctype.h>
@@ -7,6 +9,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MAX_ALIGN = 256, MAX_FIELDS = 256, NUMBER_SIZE = 64, ABSENT = -1 };

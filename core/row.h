@@ -1,16 +1,14 @@
 /* A row of a workload, which the library's trace writes and the command reads. docs/testing.md describes the columns.
- * What the plain ones cannot say is in `more`, as fields of gemmux_problem: "bias.axis=2 a.batch_stride1=4096". */
+ * What the plain ones cannot say is in `more`, in the terms of core/field.h. */
 #ifndef GEMMUX_CORE_ROW_H
 #define GEMMUX_CORE_ROW_H
 
 #include "core/names.h"
-#include "core/tensor.h"
 
 #include <gemmux/plugin.h>
-#include <stdio.h>
-#include <string.h>
+#include <stdbool.h>
 
-enum { GEMMUX_ROW_LABEL_SIZE = 256, GEMMUX_ROW_MORE_SIZE = 1024, GEMMUX_FIELD_NAME_SIZE = 32 };
+enum { GEMMUX_ROW_LABEL_SIZE = 256, GEMMUX_ROW_MORE_SIZE = 1024 };
 
 /* One field for each column. Those from `op` on are optional in results too. */
 typedef struct gemmux_row {
@@ -64,91 +62,6 @@ static inline gemmux_problem gemmux_row_plain_problem(const gemmux_row *row, gem
     };
     gemmux_epilogue_set(&problem, row->epilogue);
     return problem;
-}
-
-/* One number in a gemmux_problem. */
-typedef struct gemmux_field {
-    char name[GEMMUX_FIELD_NAME_SIZE];
-    size_t offset, size;
-} gemmux_field;
-
-/* Finds field number `index` of those that `more` can name. False past the last. */
-static inline bool gemmux_field_at(int index, gemmux_field *field)
-{
-#define GEMMUX_ONE(type, member)                                                                                       \
-    {                                                                                                                  \
-#member, offsetof(type, member), sizeof((type *)0)->member, 1                                                  \
-    }
-#define GEMMUX_MANY(type, member, count)                                                                               \
-    {                                                                                                                  \
-#member, offsetof(type, member), sizeof(int64_t), count                                                        \
-    }
-    static const struct gemmux_member {
-        const char *name;
-        size_t offset, size;
-        int count;
-    } of_problem[] = { GEMMUX_ONE(gemmux_problem, beta),
-                       GEMMUX_MANY(gemmux_problem, batch, GEMMUX_BATCH_MODES),
-                       { 0 } },
-      of_vector[] = { GEMMUX_ONE(gemmux_vector, type),
-                      GEMMUX_ONE(gemmux_vector, axis),
-                      GEMMUX_MANY(gemmux_vector, batch_stride, GEMMUX_BATCH_MODES),
-                      { 0 } },
-      of_operand[] = { GEMMUX_ONE(gemmux_operand, type),
-                       GEMMUX_ONE(gemmux_operand, flags),
-                       GEMMUX_ONE(gemmux_operand, align),
-                       GEMMUX_ONE(gemmux_operand, row_stride),
-                       GEMMUX_ONE(gemmux_operand, col_stride),
-                       GEMMUX_MANY(gemmux_operand, batch_stride, GEMMUX_BATCH_MODES),
-                       GEMMUX_MANY(gemmux_operand, row_nest.extent, GEMMUX_NEST_LEVELS),
-                       GEMMUX_MANY(gemmux_operand, row_nest.stride, GEMMUX_NEST_LEVELS),
-                       GEMMUX_MANY(gemmux_operand, col_nest.extent, GEMMUX_NEST_LEVELS),
-                       GEMMUX_MANY(gemmux_operand, col_nest.stride, GEMMUX_NEST_LEVELS),
-                       GEMMUX_ONE(gemmux_operand, swizzle.bits),
-                       GEMMUX_ONE(gemmux_operand, swizzle.base),
-                       GEMMUX_ONE(gemmux_operand, swizzle.shift),
-                       GEMMUX_ONE(gemmux_operand, swizzle_origin),
-                       { 0 } };
-#undef GEMMUX_ONE
-#undef GEMMUX_MANY
-    static const size_t starts[GEMMUX_TENSORS] = { offsetof(gemmux_problem, a),      offsetof(gemmux_problem, b),
-                                                   offsetof(gemmux_problem, c),      offsetof(gemmux_problem, d),
-                                                   offsetof(gemmux_problem, bias),   offsetof(gemmux_problem, scale_a),
-                                                   offsetof(gemmux_problem, scale_b) };
-
-    for (int tensor = -1; tensor < GEMMUX_TENSORS; tensor++) {
-        const struct gemmux_member *member = tensor < 0                 ? of_problem
-                                             : tensor < GEMMUX_OPERANDS ? of_operand
-                                                                        : of_vector;
-        for (; member->name && index >= member->count; member++)
-            index -= member->count;
-        if (!member->name)
-            continue;
-        const char digit[] = { (char)(member->count > 1 ? '0' + index : 0), 0 };
-        snprintf(field->name, sizeof field->name, "%s%s%s%s", tensor < 0 ? "" : gemmux_tensor_name(tensor),
-                 tensor < 0 ? "" : ".", member->name, digit);
-        field->offset = (tensor < 0 ? 0 : starts[tensor]) + member->offset + (size_t)index * member->size;
-        field->size = member->size;
-        return true;
-    }
-    return false;
-}
-
-static inline int64_t gemmux_field_get(const gemmux_field *field, const gemmux_problem *problem)
-{
-    const void *place = (const char *)problem + field->offset;
-    return field->size == sizeof(int64_t) ? *(const int64_t *)place : *(const int32_t *)place;
-}
-
-/* False if the value does not fit. */
-static inline bool gemmux_field_set(const gemmux_field *field, gemmux_problem *problem, int64_t value)
-{
-    void *place = (char *)problem + field->offset;
-    if (field->size == sizeof(int64_t))
-        *(int64_t *)place = value;
-    else
-        *(int32_t *)place = (int32_t)value;
-    return gemmux_field_get(field, problem) == value;
 }
 
 #endif

@@ -1,9 +1,12 @@
 /* From a canonical problem to the row that gives it back. */
+#include "core/field.h"
 #include "core/row.h"
+#include "core/tensor.h"
 #include "core/text.h"
 #include "dispatcher/trace.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* Where the columns cannot hold an operand's strides they get dense ones, and `more` gets the truth. */
 static char describe_operand(const gemmux_problem *problem, int tensor, int64_t *ld, int64_t *stride)

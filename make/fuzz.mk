@@ -8,7 +8,7 @@ FUZZ_CFLAGS := -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=
 
 fuzz_rules_SOURCES := $(wildcard dispatcher/json*.c) $(addprefix dispatcher/,rules.c subjects.c when.c)
 fuzz_layout_SOURCES := $(wildcard core/layout/*.c) $(addprefix cli/layout/,expression.c functions.c value.c)
-fuzz_workload_SOURCES := bench/csv.c bench/row.c bench/workload.c
+fuzz_workload_SOURCES := bench/csv.c bench/row.c bench/workload.c core/field.c
 fuzz_npy_SOURCES := cli/numpy/array.c cli/numpy/npy.c
 FUZZ_SHARED_SOURCES := tests/fuzz/fuzz.c core/error.c core/text.c core/text_file.c core/type.c bench/error.c
 

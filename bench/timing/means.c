@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct tally {
     const bench_row *first, *worst; /* `worst` is NULL while no row has a ratio */

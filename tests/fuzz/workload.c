@@ -3,6 +3,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static char *written(const bench_workload *workload)
 {
