@@ -177,7 +177,7 @@ static uint64_t layout_features(const gemmux_operand *operand, int64_t rows, int
     return features;
 }
 
-uint64_t gemmux_operand_features(const gemmux_problem *problem, int tensor)
+static uint64_t operand_features(const gemmux_problem *problem, int tensor)
 {
     const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
     if (operand->type == GEMMUX_NO_TYPE)
@@ -200,7 +200,7 @@ static uint64_t product_features(const gemmux_problem *problem)
     static const uint64_t of_beta[] = { 0, GEMMUX_FEATURE_BETA, GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_DEVICE_SCALARS };
     uint64_t features = batch_features(problem) | of_activation[problem->activation] | of_beta[problem->beta];
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++)
-        features |= gemmux_operand_features(problem, tensor);
+        features |= operand_features(problem, tensor);
     for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++) {
         const gemmux_vector *vector = gemmux_vector_of(problem, tensor);
         if (vector->type != GEMMUX_NO_TYPE)

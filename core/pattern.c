@@ -13,7 +13,7 @@ static bool glob_matches(const char *pattern, const char *text)
                 return true;
             after_star = ++pattern;
             star_end = text;
-        } else if (*pattern == *text || *pattern == '?' || gemmux_lower(*pattern) == gemmux_lower(*text)) {
+        } else if (*pattern == *text || *pattern == '?' || gemmux_lower_case(*pattern) == gemmux_lower_case(*text)) {
             pattern++;
             text++;
         } else if (after_star) {

@@ -3,6 +3,7 @@
 #include "core/elf.h"
 #include "core/error.h"
 #include "core/sized.h"
+#include "core/text.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -10,7 +11,6 @@
 #include <string.h>
 
 #define REFUSE(...) gemmux_fail(GEMMUX_ERROR_PLUGIN, __VA_ARGS__)
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 enum { MAX_KERNELS = 4096, MAX_NAME = 100, MAX_STATE_SIZE = 1 << 24 };
 
@@ -46,18 +46,13 @@ gemmux_loaded_plugin *gemmux_plugin_new_in_program(const char *name, gemmux_plug
     return plugin;
 }
 
-static bool is_name(const char *text, const char *characters)
-{
-    return text && text[0] && strlen(text) <= MAX_NAME && text[strspn(text, characters)] == '\0';
-}
-
 static gemmux_status check_params(const gemmux_kernel *kernel)
 {
     for (int i = 0; kernel->params && kernel->params[i]; i++) {
         if (i == GEMMUX_MAX_PARAMS)
             return REFUSE("kernel %s has more than %d params", kernel->name, GEMMUX_MAX_PARAMS);
         if (kernel->params[i]->struct_size < GEMMUX_SIZE_THROUGH(gemmux_param, values) ||
-            !is_name(kernel->params[i]->name, NAME_CHARACTERS))
+            !gemmux_is_name(kernel->params[i]->name, MAX_NAME, ""))
             return REFUSE("param %d of kernel %s lacks a struct_size or a valid name", i, kernel->name);
     }
     return GEMMUX_OK;
@@ -68,7 +63,7 @@ static gemmux_status check_kernel(const gemmux_kernel *const *kernels, int index
     const gemmux_kernel *kernel = kernels[index];
     if (gemmux_sized_check("kernel", kernel, GEMMUX_SIZE_THROUGH(gemmux_kernel, release)) != GEMMUX_OK)
         return REFUSE("kernel %d: %s", index, gemmux_last_error());
-    if (!is_name(kernel->name, NAME_CHARACTERS))
+    if (!gemmux_is_name(kernel->name, MAX_NAME, ""))
         return REFUSE("the name of kernel %d is not 1 to %d letters, digits and '_'", index, MAX_NAME);
     for (int earlier = 0; earlier < index; earlier++)
         if (strcmp(kernels[earlier]->name, kernel->name) == 0)
@@ -168,7 +163,7 @@ static gemmux_status find_entry(gemmux_loaded_plugin *plugin)
 
 gemmux_status gemmux_plugin_open(gemmux_loaded_plugin *plugin)
 {
-    if (!is_name(plugin->info.name, NAME_CHARACTERS "-.") || plugin->info.name[0] == '-') /* no option or formula */
+    if (!gemmux_is_name(plugin->info.name, MAX_NAME, "-.") || plugin->info.name[0] == '-') /* no option or formula */
         return REFUSE("its name is not 1 to %d letters, digits, '_', '.' and, after the first, '-'", MAX_NAME);
     const gemmux_status status = plugin->entry ? GEMMUX_OK : find_entry(plugin);
     if (!plugin->entry)

@@ -25,9 +25,6 @@ bool gemmux_problem_canonicalize(gemmux_problem *problem);
 /* The same for the problem of a GEMMUX_OPERATION_COPY, whose arguments stay as they are. */
 void gemmux_copy_canonicalize(gemmux_problem *problem);
 
-/* The feature bits that one operand of a canonical problem calls for. */
-uint64_t gemmux_operand_features(const gemmux_problem *problem, int tensor);
-
 /* Writes an axis as leaves with strides for `tensor`, at most GEMMUX_NEST_LEVELS + 1, and returns their number. */
 int gemmux_axis_leaves(int64_t size, int64_t stride, const gemmux_nest *nest, int tensor, gemmux_mode *leaves);
 

@@ -41,13 +41,6 @@ const char *gemmux_feature_name(uint64_t features)
     return gemmux_type_name(lowest);
 }
 
-static char op_letter(const gemmux_operand *operand)
-{
-    if (!gemmux_operand_is_transposed(operand))
-        return 'N';
-    return operand->flags & GEMMUX_CONJUGATE ? 'C' : 'T';
-}
-
 void gemmux_problem_format(const gemmux_problem *problem, char *text, size_t size)
 {
     const uint64_t said_otherwise =
@@ -59,7 +52,7 @@ void gemmux_problem_format(const gemmux_problem *problem, char *text, size_t siz
         gemmux_append(text, size, " x %s", gemmux_type_name(problem->b.type));
     if (problem->d.type != problem->a.type)
         gemmux_append(text, size, " -> %s", gemmux_type_name(problem->d.type));
-    gemmux_append(text, size, " %c%c %" PRId64 "x%" PRId64 "x%" PRId64, op_letter(&problem->a), op_letter(&problem->b),
+    gemmux_append(text, size, " %s %" PRId64 "x%" PRId64 "x%" PRId64, gemmux_trans_names[gemmux_trans_of(problem)],
                   problem->m, problem->n, problem->k);
     for (int mode = 0; mode < GEMMUX_BATCH_MODES && problem->batch[mode] > 1; mode++)
         gemmux_append(text, size, "%s%" PRId64, mode == 0 ? ", batch " : "x", problem->batch[mode]);

@@ -14,7 +14,7 @@ void gemmux_append(char *text, size_t size, const char *format, ...)
 
 static int fold(char letter)
 {
-    return letter == '-' || letter == ' ' ? '_' : gemmux_lower(letter);
+    return letter == '-' || letter == ' ' ? '_' : gemmux_lower_case(letter);
 }
 
 bool gemmux_same_name(const char *one, const char *other)
@@ -23,6 +23,17 @@ bool gemmux_same_name(const char *one, const char *other)
         if (*one == '\0')
             return true;
     return false;
+}
+
+bool gemmux_is_name(const char *text, size_t most, const char *others)
+{
+    size_t length = 0;
+    for (; text && text[length]; length++) {
+        const char letter = gemmux_lower_case(text[length]);
+        if (!(letter >= 'a' && letter <= 'z') && !strchr("0123456789_", letter) && !strchr(others, letter))
+            return false;
+    }
+    return length > 0 && length <= most;
 }
 
 size_t gemmux_character_length(const char *at)

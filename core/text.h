@@ -16,13 +16,16 @@ static inline bool gemmux_starts_with(const char *text, const char *start)
 }
 
 /* Unlike tolower, this does not make a dotless i of I in Turkish. */
-static inline char gemmux_lower(char letter)
+static inline char gemmux_lower_case(char letter)
 {
     return (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
 }
 
 /* Whether two names are the same in any letter case, with '-' or ' ' taken for '_'. */
 bool gemmux_same_name(const char *one, const char *other);
+
+/* Whether `text` is 1 to `most` letters, digits, '_' and characters of `others`. It may be NULL. */
+bool gemmux_is_name(const char *text, size_t most, const char *others);
 
 /* The bytes of the character at `at`, or 0 if they are not UTF-8. */
 size_t gemmux_character_length(const char *at);

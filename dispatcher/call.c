@@ -91,7 +91,8 @@ static gemmux_status run(const call *made)
     gemmux_lease lease;
     status = gemmux_pool_lease(&made->ctx->pool, made->gpu, args->stream, schedule->workspace_size, &lease);
     /* cuBLAS is a better fallback than a kernel without workspace, unless the order of summation must be kept. */
-    if (status == GEMMUX_ERROR_MEMORY && (!made->ctx->has_cublas_behind || made->problem->flags))
+    if (status == GEMMUX_ERROR_MEMORY &&
+        (!made->ctx->has_cublas_behind || (made->problem->flags & GEMMUX_BATCH_INVARIANT)))
         return run_without_workspace(made, schedule->workspace_size);
     if (status != GEMMUX_OK)
         return status;

@@ -2,6 +2,7 @@
 #include "dispatcher/rules.h"
 
 #include "core/error.h"
+#include "core/text.h"
 #include "dispatcher/json.h"
 #include "dispatcher/when.h"
 
@@ -11,20 +12,12 @@
 #include <string.h>
 #include <strings.h>
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
 enum { FORMAT_VERSION = 1, MAX_NAME_LENGTH = 200 };
 
 static gemmux_status copy_text(const gemmux_json *origin, const char *text, char **copy)
 {
     *copy = strdup(text);
     return *copy ? GEMMUX_OK : gemmux_json_no_memory(origin->source);
-}
-
-static bool is_made_of(const char *text, const char *characters)
-{
-    const size_t length = strspn(text, characters);
-    return length > 0 && length <= MAX_NAME_LENGTH && text[length] == '\0';
 }
 
 /* Names end up in logs and on terminals. */
@@ -68,7 +61,7 @@ static gemmux_status read_patterns(const gemmux_json *json, gemmux_rule *rule)
     gemmux_status status = GEMMUX_OK;
     const gemmux_json *item = gemmux_json_first_item(json);
     for (size_t i = 0; i < count && status == GEMMUX_OK; i++, item = item->next)
-        status = is_made_of(item->text, NAME_CHARACTERS "*?/.+-")
+        status = gemmux_is_name(item->text, MAX_NAME_LENGTH, "*?/.+-")
                      ? copy_text(item, item->text, &rule->patterns[i])
                      : gemmux_json_expected(item, "a pattern such as \"simt/*\", or a list of them");
     return status;
@@ -85,7 +78,7 @@ static gemmux_status read_params(const gemmux_json *json, gemmux_rule *rule)
                                 GEMMUX_MAX_PARAMS);
     for (const gemmux_json *param = json->first; param; param = param->next) {
         int64_t value;
-        if (!is_made_of(param->key, NAME_CHARACTERS))
+        if (!gemmux_is_name(param->key, MAX_NAME_LENGTH, ""))
             return gemmux_json_fail(param, "\"%.100s\" is no param's name: those have letters, digits and _",
                                     param->key);
         gemmux_status status = gemmux_json_check_unique(json, param);

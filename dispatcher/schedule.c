@@ -265,8 +265,8 @@ static void word_action(const gemmux_schedule *schedule, int step, char *action,
     if (step == GEMMUX_UNPACK_D)
         gemmux_append(action, size, "unpack D");
     else
-        gemmux_append(action, size, "pack %c by %s", "ABC"[step],
-                      schedule -> route.packing[step].by_rows ? "rows" : "columns");
+        gemmux_append(action, size, "pack %c by %s", 'A' + step,
+                      schedule->route.packing[step].by_rows ? "rows" : "columns");
     if (part->a.type != part->d.type)
         gemmux_append(action, size, " as %s", gemmux_type_name(part->d.type));
 }

@@ -120,7 +120,7 @@ static size_t copy_in_lower_case(const char *text, char copy[GPU_NAME_SIZE])
 {
     size_t length = 0;
     for (; text[length] && length < GPU_NAME_SIZE - 1; length++)
-        copy[length] = gemmux_lower(text[length]);
+        copy[length] = gemmux_lower_case(text[length]);
     copy[length] = '\0';
     return length;
 }
