@@ -1,5 +1,7 @@
 #include "core/error.h"
 
+#include "core/setting.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,8 +45,7 @@ void gemmux_warn(const char *format, ...)
 
 bool gemmux_log_enabled(void)
 {
-    const char *setting = getenv("GEMMUX_LOG");
-    return setting && *setting && strcmp(setting, "0") != 0;
+    return gemmux_switch_parse(getenv("GEMMUX_LOG")) != 0;
 }
 
 void gemmux_log(const char *format, ...)

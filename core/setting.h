@@ -1,4 +1,4 @@
-/* The values of the drop-ins' environment variables, which `gemmux exec` checks as they do. NULL stands for unset. */
+/* The values of environment variables, which `gemmux exec` checks as the library does. NULL stands for unset. */
 #ifndef GEMMUX_CORE_SETTING_H
 #define GEMMUX_CORE_SETTING_H
 

@@ -110,6 +110,22 @@ START_TEST(new_rules_reach_cached_calls_and_bad_ones_change_nothing)
 }
 END_TEST
 
+static const struct {
+    const char *setting;
+    bool logs;
+} log_settings[] = {
+    { "", false }, { "0", false }, { "Off", false }, { "false", false }, { "yes", true }, { "2", true }
+};
+
+START_TEST(log_is_a_switch)
+{
+    setenv("GEMMUX_LOG", log_settings[_i].setting, 1);
+    fixture_watch_stderr();
+    multiply(NULL, 4);
+    ck_assert_int_eq(*fixture_stderr() != '\0', log_settings[_i].logs);
+}
+END_TEST
+
 START_TEST(cache_is_bounded_and_keeps_what_is_in_use)
 {
     enum { SHAPES = 4096, MOST_CACHED = 1024 + 128 };
@@ -198,6 +214,7 @@ Suite *choice_suite(void)
     test_add_table(tcase, rule_applies_if_it_holds_and_has_a_candidate, rules);
     tcase_add_test(tcase, plugin_may_name_only_its_own_kernels);
     tcase_add_test(tcase, new_rules_reach_cached_calls_and_bad_ones_change_nothing);
+    test_add_table(tcase, log_is_a_switch, log_settings);
     tcase_add_test(tcase, cache_is_bounded_and_keeps_what_is_in_use);
     test_add_table(tcase, setting_is_taken_or_warned_of, settings);
     test_add_table(tcase, bad_options_make_no_context, bad_contexts);
