@@ -1,5 +1,6 @@
 /* What is installed beside the code: the headers, the man page and the completion. tests/make/use-package tries whole
  * installed trees. */
+#include "tests/docs/page.h"
 #include "tests/support/support.h"
 
 #include <glob.h>
@@ -78,7 +79,7 @@ START_TEST(completion_offers_what_fits)
 }
 END_TEST
 
-START_TEST(man_page_and_completion_have_every_command_and_option)
+START_TEST(man_page_and_completion_have_every_command_option_and_variable)
 {
     const char *page = test_run("sed", "s/\\\\-/-/g", test_build_path("share/man/man1/gemmux.1")).out;
     char *commands = test_format("%s", offers(""));
@@ -101,7 +102,10 @@ START_TEST(man_page_and_completion_have_every_command_and_option)
         }
     }
     ck_assert_int_ge(count, 10);
-    test_assert_contains("man page", page, ".B GEMMUX_CONFIG\n");
+
+    const char *rows = test_read_file(test_source_path("docs/environment.md"), NULL);
+    for (const char *name; (name = next_between(&rows, "\n| `", "`"));)
+        test_assert_contains("man page", page, test_format("\n.B %s", name));
 }
 END_TEST
 
@@ -120,7 +124,8 @@ Suite *package_suite(void)
     tcase_add_loop_test(tcase, each_header_compiles_alone, 0, test_has_command("c++") ? TEST_COUNT(dialects) : 1);
     test_add_if(test_has_command("c++"), "c++", tcase, every_function_links_from_cxx, 1);
     test_add_if(test_has_command("bash"), "bash", tcase, completion_offers_what_fits, TEST_COUNT(completions));
-    test_add_if(test_has_command("bash"), "bash", tcase, man_page_and_completion_have_every_command_and_option, 1);
+    test_add_if(test_has_command("bash"), "bash", tcase, man_page_and_completion_have_every_command_option_and_variable,
+                1);
     test_add_if(test_has_command("groff"), "groff", tcase, man_page_formats_without_a_warning, 1);
     return suite;
 }
