@@ -7,24 +7,14 @@
 #include "dispatcher/config.h"
 #include "dispatcher/invariance.h"
 #include "dispatcher/params.h"
-#include "dispatcher/review.h"
 #include "dispatcher/search.h"
+#include "dispatcher/vet.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { REASON_SIZE = 320 };
-
-static bool rule_names(const gemmux_config *config, const gemmux_rule *rule, const gemmux_loaded_kernel *kernel)
-{
-    if (kernel->entry.operation != GEMMUX_OPERATION_GEMM || (config->owner && kernel->info.plugin != config->owner))
-        return false;
-    for (size_t i = 0; i < rule->pattern_count; i++)
-        if (gemmux_kernel_matches(&kernel->info, rule->patterns[i]))
-            return true;
-    return false;
-}
 
 /* A short cut for the usual pattern, a plugin's name and a star, that saves matching each kernel's name. */
 static bool rule_names_all_of(const gemmux_config *config, const gemmux_rule *rule, const gemmux_plugin_info *plugin)
@@ -34,54 +24,6 @@ static bool rule_names_all_of(const gemmux_config *config, const gemmux_rule *ru
         if (strncmp(rule->patterns[i], plugin->name, length) == 0 && strcmp(rule->patterns[i] + length, "/*") == 0)
             return true;
     return false;
-}
-
-/* A plugin's rules speak only for its own kernels. */
-static bool may_decline(const gemmux_config *config, const gemmux_rule *rule)
-{
-    return !config->owner && gemmux_rule_declines(rule);
-}
-
-static void word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why)
-{
-    snprintf(why, REASON_SIZE, "no %skernel%s matches", kind, config->owner ? " of its own plugin" : "");
-    for (size_t i = 0; i < rule->pattern_count; i++)
-        gemmux_append(why, REASON_SIZE, "%s \"%s\"", i > 0 ? " or" : "", rule->patterns[i]);
-}
-
-/* Whether a rule names a kernel that has its params, so that it can apply to some problem. */
-static bool is_live(const gemmux_config *config, const gemmux_rule *rule, const gemmux_registry *registry, char *why)
-{
-    int64_t values[GEMMUX_MAX_PARAMS];
-    if (may_decline(config, rule))
-        return true;
-    word_no_match(config, rule, "", why);
-    for (int32_t i = 0; i < registry->kernel_count; i++) {
-        const gemmux_loaded_kernel *kernel = registry->kernels[i];
-        if (!rule_names(config, rule, kernel))
-            continue;
-        const size_t length = (size_t)snprintf(why, REASON_SIZE, "%s ", kernel->info.name);
-        if (gemmux_params_assign(rule->params, &kernel->entry, values, why + length, REASON_SIZE - length))
-            return true;
-    }
-    return false;
-}
-
-/* One line for a whole config, however many of its rules have outlived their kernels. */
-static void warn_of_dead_rules(gemmux_config *config, const gemmux_registry *registry)
-{
-    char why[REASON_SIZE], first[2 * REASON_SIZE];
-    size_t dead = 0;
-    for (size_t i = 0; i < config->rules->count && !config->rules->shipped; i++) {
-        const gemmux_rule *rule = &config->rules->rule[i];
-        if (!is_live(config, rule, registry, why) && dead++ == 0)
-            snprintf(first, sizeof first, "\"%.200s\": %s", rule->name, why);
-    }
-    if (dead == 1)
-        gemmux_warn("%s: skipping the rule %s", config->rules->source, first);
-    else if (dead > 1)
-        gemmux_warn("%s: skipping %zu rules, such as %s", config->rules->source, dead, first);
-    config->vetted = true;
 }
 
 static void consider(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, const gemmux_request *request,
@@ -140,13 +82,14 @@ static bool try_kernels(const gemmux_config *config, const gemmux_rule *rule, co
             plugin = kernel->info.plugin;
             names_all = rule_names_all_of(config, rule, plugin);
         }
-        if (names_all || rule_names(config, rule, kernel)) {
+        if (names_all || gemmux_config_names(config, rule, kernel)) {
             consider(rule, kernel, request, witness, &precedent, best);
             named = true;
         }
     }
     if (witness && !named) {
-        word_no_match(config, rule, request->device->kind == GEMMUX_DEVICE_CPU ? "CPU " : "CUDA ", why);
+        gemmux_config_word_no_match(config, rule, request->device->kind == GEMMUX_DEVICE_CPU ? "CPU " : "CUDA ", why,
+                                    sizeof why);
         witness->hear(witness->user, rule, NULL, why, 0);
     }
     return best->kernel;
@@ -159,8 +102,8 @@ static gemmux_status try_config(const gemmux_chooser *chooser, const gemmux_conf
         const gemmux_rule *rule = &config->rules->rule[i];
         if (!holds(rule, request, witness))
             continue;
-        if (may_decline(config, rule) ? !chooser->never_declines && try_declining(rule, request, witness)
-                                      : try_kernels(config, rule, request, witness, &choice->route)) {
+        if (gemmux_config_declines(config, rule) ? !chooser->never_declines && try_declining(rule, request, witness)
+                                                 : try_kernels(config, rule, request, witness, &choice->route)) {
             choice->rule = strdup(rule->name);
             return choice->rule ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
         }
@@ -184,10 +127,8 @@ static gemmux_status try_configs(const gemmux_chooser *chooser, const gemmux_req
         status = gemmux_config_next(chooser->ctx, request->registry, &cursor, &config);
         if (!config)
             break;
-        if (!config->vetted) {
-            gemmux_rules_warn_if_stale(config->rules, request->device);
-            warn_of_dead_rules(config, request->registry);
-        }
+        if (!config->vetted)
+            gemmux_config_vet(config, request);
         status = try_config(chooser, config, request, witness, choice);
     }
     gemmux_unlock();

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/lock.h"
+#include "core/text.h"
 #include "dispatcher/context.h"
 
 #include <limits.h>
@@ -34,6 +35,29 @@ void gemmux_forced_init(gemmux_forced *forced, const char *source, const char *p
     };
     forced->rules = (gemmux_rules){ .source = (char *)source, .rule = &forced->rule, .count = 1 };
     forced->config = gemmux_config_of(pattern ? &forced->rules : NULL);
+}
+
+bool gemmux_config_names(const gemmux_config *config, const gemmux_rule *rule, const gemmux_loaded_kernel *kernel)
+{
+    if (kernel->entry.operation != GEMMUX_OPERATION_GEMM || (config->owner && kernel->info.plugin != config->owner))
+        return false;
+    for (size_t i = 0; i < rule->pattern_count; i++)
+        if (gemmux_kernel_matches(&kernel->info, rule->patterns[i]))
+            return true;
+    return false;
+}
+
+bool gemmux_config_declines(const gemmux_config *config, const gemmux_rule *rule)
+{
+    return !config->owner && gemmux_rule_declines(rule);
+}
+
+void gemmux_config_word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why,
+                                 size_t why_size)
+{
+    snprintf(why, why_size, "no %skernel%s matches", kind, config->owner ? " of its own plugin" : "");
+    for (size_t i = 0; i < rule->pattern_count; i++)
+        gemmux_append(why, why_size, "%s \"%s\"", i > 0 ? " or" : "", rule->patterns[i]);
 }
 
 static gemmux_rules *read_beside(const gemmux_plugin_info *plugin)

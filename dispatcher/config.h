@@ -26,6 +26,14 @@ void gemmux_forced_init(gemmux_forced *forced, const char *source, const char *p
 /* `rules` may be NULL. */
 gemmux_config gemmux_config_of(gemmux_rules *rules);
 
+/* What one of a config's rules comes to. A plugin's own rules name only its kernels, and never decline. */
+bool gemmux_config_names(const gemmux_config *config, const gemmux_rule *rule, const gemmux_loaded_kernel *kernel);
+bool gemmux_config_declines(const gemmux_config *config, const gemmux_rule *rule);
+
+/* Says that the rule names no kernel of a `kind`, such as "CPU " or "". */
+void gemmux_config_word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why,
+                                 size_t why_size);
+
 /* Call it under gemmux_lock. The rules then stay as they are for good. */
 gemmux_status gemmux_config_shipped(gemmux_config **config);
 

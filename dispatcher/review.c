@@ -1,32 +1,15 @@
-#include "dispatcher/review.h"
-
+/* gemmux_config_check: what is amiss with rules that have been read without an error. */
 #include "core/registry.h"
 #include "core/spelling.h"
 #include "core/text.h"
 #include "dispatcher/params.h"
+#include "dispatcher/rules.h"
 #include "dispatcher/when.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { FINDING_SIZE = 8192, REASON_SIZE = 512, SHADOW_REACH = 500 };
-
-void gemmux_rules_warn_if_stale(const gemmux_rules *rules, const gemmux_device *device)
-{
-    const gemmux_rule *stale = NULL;
-    for (size_t i = 0; i < rules->count; i++) {
-        const gemmux_rule *rule = &rules->rule[i];
-        if (!rule->tuned_on)
-            continue;
-        if (fnmatch(rule->tuned_on, device->name, FNM_NOESCAPE) == 0 && strcmp(rule->tuned_with, gemmux_version()) == 0)
-            return;
-        stale = stale ? stale : rule;
-    }
-    if (stale)
-        gemmux_warn("%s was tuned on %s with gemmux %s, but this is %s with %s; `gemmux tune` renews it", rules->source,
-                    stale->tuned_on, stale->tuned_with, device->name, gemmux_version());
-}
 
 typedef struct review {
     const gemmux_rules *rules;
