@@ -38,8 +38,10 @@ static gemmux_status decide(const call *made, const gemmux_cache_key *key, const
         status = gemmux_decision_make(&chooser, &request, &decision);
     if (status != GEMMUX_OK)
         return status;
-    if (!decision.schedule)
+    if (!decision.schedule) {
+        gemmux_decision_clear(&decision); /* it names the rule, if one declined */
         return gemmux_choice_refuse(&chooser, &request);
+    }
     *schedule = gemmux_cache_add(key, &decision);
     return *schedule ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
 }
