@@ -8,6 +8,20 @@
 #include <stdio.h>
 #include <string.h>
 
+/* A driver may be new enough for the library, and yet too old for the toolkit that built the plugins. */
+static bool loads_a_kernel(void)
+{
+    const gemmux_operand one = { .type = GEMMUX_F32, .row_stride = 1, .col_stride = 1 };
+    const gemmux_problem problem = {
+        sizeof problem, .device = GEMMUX_DEVICE_CUDA, .m = 1, .n = 1, .k = 1, .a = one, .b = one, .d = one
+    };
+    gemmux_plan *plan;
+    const gemmux_status status = gemmux_plan_create(NULL, &problem, &plan);
+
+    gemmux_plan_destroy(plan);
+    return status != GEMMUX_ERROR_DEVICE;
+}
+
 static void print_devices(void)
 {
     gemmux_device device = { .struct_size = sizeof device };
@@ -21,6 +35,8 @@ static void print_devices(void)
                device.memory_gb_per_s);
     if (index == 0)
         printf("  cuda    none: %s\n", gemmux_last_error());
+    else if (!loads_a_kernel())
+        printf("          cannot be used: %s\n", gemmux_last_error());
 }
 
 static void print_types(uint64_t features)

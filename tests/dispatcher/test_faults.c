@@ -61,6 +61,16 @@ START_TEST(without_a_usable_driver_host_data_goes_to_the_cpu)
 }
 END_TEST
 
+/* The simulated driver has what the library needs, but not what a plugin's CUDA runtime does. */
+START_TEST(info_says_that_the_plugins_need_a_newer_driver)
+{
+    install_as("simulated_gpu", "libcuda.so.1");
+    const test_output info = test_gemmux("info");
+    test_assert_contains("info", info.out, "cannot be used: simt/");
+    test_assert_contains("info", info.out, "driver");
+}
+END_TEST
+
 /* The CPU would crash on device data, and read host data too early. */
 START_TEST(old_driver_still_tells_its_memory_and_waits_for_its_streams)
 {
@@ -84,5 +94,7 @@ Suite *faults_suite(void)
     tcase_add_test(test_case(suite, "memory"), each_allocation_can_fail);
     test_add_table(driver, without_a_usable_driver_host_data_goes_to_the_cpu, drivers);
     tcase_add_test(driver, old_driver_still_tells_its_memory_and_waits_for_its_streams);
+    test_add_if(access(test_build_path("lib/gemmux/plugins/simt.so"), F_OK) == 0, "nvcc", driver,
+                info_says_that_the_plugins_need_a_newer_driver, 1);
     return suite;
 }
