@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 static bool fill(const ledger *book, const bench_buffer *buffer, double value)
@@ -103,6 +104,46 @@ bool ledger_settle(ledger *book)
     }
     free(d);
     return ok && clear(book);
+}
+
+typedef struct racer {
+    pthread_t thread;
+    pthread_barrier_t *start;
+    ledger *book;
+    int calls;
+} racer;
+
+static void *race(void *user)
+{
+    const racer *me = user;
+
+    pthread_barrier_wait(me->start);
+    for (int call = 0; call < me->calls; call++)
+        if (!ledger_call(me->book))
+            return strdup(bench_error());
+    return NULL;
+}
+
+bool ledger_race(ledger *books, int count, int calls)
+{
+    racer *racers = bench_allocate((size_t)count, sizeof *racers);
+    pthread_barrier_t start;
+    bool ok = true;
+
+    pthread_barrier_init(&start, NULL, (unsigned)count);
+    for (int i = 0; i < count; i++) {
+        if (racers)
+            racers[i] = (racer){ .start = &start, .book = &books[i], .calls = calls };
+        if (!racers || pthread_create(&racers[i].thread, NULL, race, &racers[i]) != 0)
+            abort(); /* the others would wait for ever */
+    }
+    for (int i = 0; i < count; i++) {
+        void *failure = NULL;
+        pthread_join(racers[i].thread, &failure);
+        ok = ok && (failure ? bench_fail("%s", (char *)failure) : ledger_settle(&books[i]));
+    }
+    free(racers);
+    return ok;
 }
 
 void ledger_add_test(TCase *tcase, const TTest *test)

@@ -43,6 +43,9 @@ bool ledger_replay(ledger *book, void *graph);
 /* Waits, compares D with the account, and zeroes both. */
 bool ledger_settle(ledger *book);
 
+/* Gives each ledger a thread, lets all of them make their calls from the same moment on, and settles. */
+bool ledger_race(ledger *books, int count, int calls);
+
 /* A test's `_i`: the GPU on which it runs. */
 enum { LEDGER_SIMULATED, LEDGER_REAL };
 

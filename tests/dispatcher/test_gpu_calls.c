@@ -5,7 +5,6 @@
 #include "tests/dispatcher/ledger.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -178,41 +177,40 @@ START_TEST(batch_is_given_by_arrays_of_pointers)
 }
 END_TEST
 
-enum { CALLERS = 300, CALLS_EACH = 21 };
-
-static pthread_barrier_t start;
-
-static void *call_repeatedly(void *book)
-{
-    pthread_barrier_wait(&start);
-    for (int call = 0; call < CALLS_EACH; call++)
-        if (!ledger_call(book))
-            return strdup(bench_error());
-    return NULL;
-}
-
 /* The threads have no current CUDA context, and pairs of them share a stream. Some need workspace. */
 START_TEST(threads_make_the_first_call_at_once)
 {
+    enum { CALLERS = 300 };
     static const ledger_shape usual[] = { ON_GPU(F64, F64, 4, 4, 2), ON_GPU(F64, F64, 64, 64, 128) };
     static ledger books[CALLERS];
-    pthread_t threads[CALLERS];
     void *stream = NULL;
 
     open_gpu(_i);
-    pthread_barrier_init(&start, NULL, CALLERS);
     for (int t = 0; t < CALLERS; t++)
         test_require((t % 2 || bench_stream_create(&stream)) &&
                      ledger_create(&books[t], t < 8 ? &shapes[_i][t / 2 % 2] : &usual[_i], t + 1, stream));
-    for (int t = 0; t < CALLERS; t++)
-        ck_assert(pthread_create(&threads[t], NULL, call_repeatedly, &books[t]) == 0);
-    for (int t = 0; t < CALLERS; t++) {
-        void *failure = NULL;
-        pthread_join(threads[t], &failure);
-        ck_assert_msg(!failure, "%s", (char *)failure);
+    test_require(ledger_race(books, CALLERS, 21));
+}
+END_TEST
+
+START_TEST(stale_tuning_costs_a_warning_and_no_accuracy)
+{
+    static const char *const rules[] = {
+        "\"when\": { \"gpu\": \"Other GPU\" }, \"use\": \"*\", \"tuned\": { \"on\": \"Other GPU\", \"with\": \"0.0.1\" "
+        "}",
+        "\"use\": \"gone/kernel\"",
+    };
+    static const ledger_shape cubes[] = { ON_GPU(F32, F32, 4, 4, 4), ON_GPU(F32, F32, 256, 256, 256) };
+
+    open_gpu(_i);
+    ledger book = on_own_stream(&cubes[_i], 1);
+    for (int i = 0; i < TEST_COUNT(rules); i++) {
+        fixture_watch_stderr();
+        assert_ok(gemmux_context_load_config(
+            NULL, test_write_file("stale.json", test_format("{ \"rules\": [{ %s }] }", rules[i]))));
+        test_require(ledger_call(&book) && ledger_settle(&book));
+        test_assert_contains(rules[i], fixture_stderr(), "stale.json");
     }
-    for (int t = 0; t < CALLERS; t++)
-        test_require(ledger_settle(&books[t]));
 }
 END_TEST
 
@@ -343,6 +341,7 @@ Suite *gpu_calls_suite(void)
     ledger_add_test(tcase, full_gpu_gets_a_kernel_without_workspace);
     test_add_gpu(tcase, batch_is_given_by_arrays_of_pointers);
     ledger_add_test(tcase, threads_make_the_first_call_at_once);
+    ledger_add_test(tcase, stale_tuning_costs_a_warning_and_no_accuracy);
     ledger_add_test(tcase, pointers_decide_the_device);
     ledger_add_test(tcase, refused_or_empty_call_leaves_c_alone);
     ledger_add_test(tcase, fork_works_before_and_after_cuda_starts);

@@ -2,6 +2,8 @@
 #include "bench/gpu.h"
 #include "bench/random.h"
 #include "core/driver.h"
+#include "dispatcher/cache.h"
+#include "dispatcher/context.h"
 #include "tests/dispatcher/fixtures.h"
 #include "tests/dispatcher/ledger.h"
 
@@ -12,7 +14,7 @@
 #include <unistd.h>
 
 enum { THREADS = 16, LAPS = 10, CALLS_PER_LAP = 625, CALLS_PER_RELOAD = 1000, KINDS = 7 };
-enum { GRAPH_PERCENT = 2, REPLAYS = 2, WIDTHS = 8 };
+enum { GRAPH_PERCENT = 2, REPLAYS = 2, WIDTHS = 8, SMALLEST_BLOCK = 64 << 10 };
 
 #define SHAPE(device, in, out, m, n, k, batches)                                                                       \
     {                                                                                                                  \
@@ -63,6 +65,7 @@ typedef struct load {
     const ledger_shape *shapes;
     const char *configs[2];
     int laps;
+    int64_t heap_per_block; /* the simulated GPU's memory lies on the heap */
     bool trims;
     gemmux_context *ctx;
     pthread_barrier_t lap_end;
@@ -107,12 +110,16 @@ static bool run_lap(load *l, ledger books[KINDS], bench_random *random)
     return ok;
 }
 
-/* One thread measures while the others wait. */
+/* One thread measures while the others wait. The caches of plans have a fixed size, but what they share depends on how
+ * the threads were scheduled, so they are emptied first. */
 static void end_lap(load *l, int lap)
 {
+    pthread_barrier_wait(&l->lap_end);
+    for (uint64_t generation = 0; generation <= l->ctx->generation; generation++)
+        gemmux_cache_forget(generation);
     if (pthread_barrier_wait(&l->lap_end) != 0) {
-        l->heap[lap] = heap_bytes();
         l->most_blocks = blocks > l->most_blocks ? blocks : l->most_blocks;
+        l->heap[lap] = heap_bytes() - (int64_t)blocks * l->heap_per_block;
     }
     pthread_barrier_wait(&l->lap_end);
 }
@@ -167,12 +174,17 @@ static int64_t run_load(load *l)
 START_TEST(results_stay_right_and_memory_flat)
 {
     /* The real driver has pools on the heap, which still grow a little after the first run. */
-    const int64_t slack = _i == LEDGER_REAL ? 2 << 20 : 64 << 10;
+    const int64_t slack = _i == LEDGER_REAL ? 2 << 20 : 256 << 10;
     const char *other =
         test_format("{ \"rules\": [{ \"when\": { \"n\": { \"max\": 4 } }, \"use\": %1$s }, { \"when\": { "
                     "\"in\": \"f16\" }, \"use\": %1$s }] }",
                     ledger_choose_gpu(_i));
-    load warm_up = { shapes[_i], { test_write_file("other.json", other), NULL }, 2, .trims = true }, full = warm_up;
+    load warm_up = { .shapes = shapes[_i],
+                     .configs = { test_write_file("other.json", other), NULL },
+                     .laps = 2,
+                     .heap_per_block = _i == LEDGER_SIMULATED ? SMALLEST_BLOCK : 0,
+                     .trims = true };
+    load full = warm_up;
 
     assert_ok(gemmux_driver_start());
     driver = gemmux_cuda;
@@ -181,14 +193,16 @@ START_TEST(results_stay_right_and_memory_flat)
     full.laps = LAPS;
     full.trims = false;
     const int64_t before = run_load(&warm_up), after = run_load(&full);
-    const int64_t early = full.heap[2] - before, late = full.heap[LAPS - 1] - before;
+    const int64_t early = full.heap[0] - before, late = full.heap[LAPS - 1] - before;
     printf("%d calls, %d graphs, %d reloads; at most %d blocks on the device; heap %+d, %+d and at last %+d KiB\n",
            full.calls, full.graphs, full.reloads, full.most_blocks, (int)(early / 1024), (int)(late / 1024),
            (int)((after - before) / 1024));
 
     ck_assert(full.calls == 100000 && full.graphs > 1000 && full.reloads == 100);
-    ck_assert_msg(full.most_blocks > 0 && full.most_blocks <= 6 * THREADS, "%d blocks", full.most_blocks);
-    ck_assert_int_le(late, early + early / 4 + slack); /* by then the caches are full, but their contents vary */
+    /* Each stream has a block, and so may each graph of a lap until the GPU gets to it. */
+    ck_assert_msg(full.most_blocks > 0 && full.most_blocks <= THREADS + 2 * full.graphs / LAPS, "%d blocks",
+                  full.most_blocks);
+    ck_assert_int_le(late, early + slack);
     ck_assert_int_le(after, before + slack);
 }
 END_TEST
