@@ -5,6 +5,7 @@ Targets
   make demo        builds what this machine can run, then multiplies, verifies and times some matrices
   make test        runs the tests; SUITES='rules layout*' narrows them
   make fuzz        runs libFuzzer on each parser, for FUZZ_SECONDS=600; needs clang
+  make sanitize    runs the tests under ASan, UBSan and TSan; `make sanitize-gpu` runs compute-sanitizer
   make lint        checks formatting, and runs the linters; `make format` mends the formatting
   make install     copies the product to $$(DESTDIR)$$(PREFIX)
   make dist        packs it as a tarball in $$(BUILD) that works wherever it is unpacked
@@ -131,7 +132,7 @@ endif
 demo: $(call plugin_files,$(DEMO_PLUGINS)) library $(BUILD)/bin/gemmux
 	$(QUIET)make/demo $(BUILD)/bin/gemmux $(if $(DEMO_SM),cuda,cpu)
 
-include make/dropin.mk make/tests.mk make/fuzz.mk make/install.mk make/lint.mk
+include make/dropin.mk make/tests.mk make/sanitize.mk make/fuzz.mk make/install.mk make/lint.mk
 
 clean:
 	rm -rf $(BUILD)

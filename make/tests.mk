@@ -10,6 +10,10 @@ suites_in = $(patsubst test_%,%,$(filter test_%,$(basename $(notdir $(1)))))
 buildable = $(filter %.c $(call if_cuda,%.cu),$(1))
 
 TEST_SOURCES := $(sort $(shell find tests -name '*.c' -o -name '*.cu'))
+ALL_SUITES := $(call suites_in,$(TEST_SOURCES))
+# A build with sanitizers compiles only the suites that it runs.
+TEST_SOURCES := $(filter-out $(foreach suite,$(filter-out $(or $(BUILT_SUITES),%),$(ALL_SUITES)),%/test_$(suite).c \
+    %/test_$(suite).cu),$(TEST_SOURCES))
 TEST_PLUGIN_SOURCES := $(filter-out tests/plugins/test_%,$(call buildable,$(wildcard tests/plugins/*)))
 PROGRAM_SOURCES := $(wildcard tests/programs/*.c examples/*.c)
 RUNNER_SOURCES := $(filter-out $(TEST_PLUGIN_SOURCES) $(PROGRAM_SOURCES),$(call buildable,$(TEST_SOURCES)))

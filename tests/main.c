@@ -24,6 +24,13 @@ static const struct {
 #include "suites.def"
 };
 
+/* A test frees nothing, so LeakSanitizer looks only at the programs that it runs. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*) */
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void)
+{
+    return 1;
+}
+
 static bool is_chosen(const char *name, int count, char **patterns)
 {
     for (int i = 0; i < count; i++)

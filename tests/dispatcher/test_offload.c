@@ -396,13 +396,15 @@ Suite *offload_suite(void)
     test_add_table(simulated, panels_add_up_to_the_product_in_bounded_memory, products);
     tcase_add_test(simulated, panels_stay_until_slow_kernels_have_read_them);
     tcase_add_test(simulated, cpu_finishes_whatever_the_gpu_leaves);
-    tcase_add_test(simulated, threads_take_turns_and_a_child_uses_the_cpu);
     tcase_add_test(simulated, memory_is_kept_until_a_trim);
     test_add_table(simulated, each_rank_picks_its_gpu, ranks);
     test_add_table(simulated, gpu_is_started_once_it_pays, verdicts);
     tcase_add_test(simulated, call_that_would_not_repay_its_copies_stays_on_the_cpu);
     tcase_add_test(simulated, cpu_runs_the_call_where_there_is_no_gpu);
     tcase_add_test(simulated, tiles_fit_any_budget);
+    TCase *forks = test_case_without_asan(suite, "forks");
+    tcase_add_checked_fixture(forks, simulate, NULL);
+    tcase_add_test(forks, threads_take_turns_and_a_child_uses_the_cpu);
     tcase_add_checked_fixture(gpu, set_up, NULL);
     test_add_gpu(gpu, real_gpu_gives_the_results_of_the_cpu);
     return suite;

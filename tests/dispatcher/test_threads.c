@@ -1,5 +1,6 @@
 /* Many callers at once, while rules change, workspace is trimmed and the process forks. */
 #include "tests/dispatcher/fixtures.h"
+#include "tests/dispatcher/ledger.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -42,8 +43,9 @@ static void run_callers(void (*meanwhile)(void))
     pthread_barrier_init(&start, NULL, CALLERS);
     for (int i = 0; i < CALLERS; i++)
         ck_assert(pthread_create(&threads[i], NULL, call, NULL) == 0);
-    for (bool done = !meanwhile; !done; done = finished == CALLERS)
+    do
         meanwhile();
+    while (finished < CALLERS);
     for (int i = 0; i < CALLERS; i++)
         pthread_join(threads[i], NULL);
     ck_assert_int_eq(wrong, 0);
@@ -51,7 +53,28 @@ static void run_callers(void (*meanwhile)(void))
 
 START_TEST(all_make_the_first_call_at_once)
 {
-    run_callers(NULL);
+    static const ledger_shape shape = { GEMMUX_F64, GEMMUX_F64, 64, 64, 128, 1, GEMMUX_DEVICE_CPU };
+    static ledger books[CALLERS];
+    for (int i = 0; i < CALLERS; i++)
+        test_require(ledger_create(&books[i], &shape, i + 1, NULL));
+    test_require(ledger_race(books, CALLERS, CALLS));
+}
+END_TEST
+
+START_TEST(both_sides_of_a_fork_go_on_with_several_threads)
+{
+    static const ledger_shape shape = { GEMMUX_F64, GEMMUX_F64, 512, 512, 512, 1, GEMMUX_DEVICE_CPU };
+    ledger book;
+    int status = -1;
+    test_require(ledger_create(&book, &shape, 3, NULL));
+    book.ctx = fixture_context((gemmux_context_options){ .threads = 4 });
+    test_require(ledger_call(&book));
+    const pid_t child = fork();
+    const bool right = ledger_call(&book) && ledger_settle(&book);
+    if (child == 0)
+        _exit(!right);
+    test_require(right);
+    ck_assert(waitpid(child, &status, 0) == child && status == 0);
 }
 END_TEST
 
@@ -72,7 +95,8 @@ static void fork_and_call(void)
     ck_assert(waitpid(child, &status, 0) == child && status == 0);
 }
 
-static void (*const disturbances[])(void) = { reload_and_trim, fork_and_call };
+enum { RELOADS, FORKS };
+static void (*const disturbances[])(void) = { [RELOADS] = reload_and_trim, [FORKS] = fork_and_call };
 
 START_TEST(callers_are_not_disturbed)
 {
@@ -89,6 +113,8 @@ Suite *threads_suite(void)
     Suite *suite = suite_create("threads");
     TCase *tcase = test_case(suite, "threads");
     tcase_add_test(tcase, all_make_the_first_call_at_once);
-    test_add_table(tcase, callers_are_not_disturbed, disturbances);
+    tcase_add_test(tcase, both_sides_of_a_fork_go_on_with_several_threads);
+    tcase_add_loop_test(tcase, callers_are_not_disturbed, RELOADS, FORKS);
+    tcase_add_loop_test(test_case_without_asan(suite, "forks"), callers_are_not_disturbed, FORKS, FORKS + 1);
     return suite;
 }

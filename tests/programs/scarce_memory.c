@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -24,10 +25,11 @@
 
 #define UNCHECKED __attribute__((no_sanitize("address", "thread", "undefined")))
 #define INTERPOSED __attribute__((visibility("default"))) UNCHECKED
-#define NEXT(name)                                                                                                     \
-    static __typeof__(name) *next;                                                                                     \
-    if (!next)                                                                                                         \
-    *(void **)&next = dlsym(RTLD_NEXT, #name)
+
+/* The real ones are ASan's if it is there, and else libc's. Looking them up with dlsym would itself allocate. */
+#define REAL(name)                                                                                                     \
+    extern __typeof__(name) __libc_##name, __interceptor_##name __attribute__((weak));                                 \
+    __typeof__(name) *const real = __interceptor_##name ? __interceptor_##name : __libc_##name
 
 static atomic_long asked, doomed, blocks;
 static atomic_bool armed;
@@ -56,41 +58,42 @@ static UNCHECKED void *counted(void *memory)
 
 INTERPOSED void *malloc(size_t size)
 {
-    NEXT(malloc);
-    return FAILS() ? NULL : counted(next(size));
+    REAL(malloc);
+    return FAILS() ? NULL : counted(real(size));
 }
 
 INTERPOSED void *calloc(size_t count, size_t size)
 {
-    NEXT(calloc);
-    return FAILS() ? NULL : counted(next(count, size));
+    REAL(calloc);
+    return FAILS() ? NULL : counted(real(count, size));
 }
 
 INTERPOSED void *realloc(void *memory, size_t size)
 {
-    NEXT(realloc);
-    return FAILS() ? NULL : memory ? next(memory, size) : counted(next(NULL, size));
+    REAL(realloc);
+    return FAILS() ? NULL : memory ? real(memory, size) : counted(real(NULL, size));
 }
 
 INTERPOSED void *aligned_alloc(size_t align, size_t size)
 {
-    NEXT(aligned_alloc);
-    return FAILS() ? NULL : counted(next(align, size));
+    REAL(memalign);
+    return FAILS() ? NULL : counted(real(align, size));
 }
 
 INTERPOSED int posix_memalign(void **memory, size_t align, size_t size)
 {
-    NEXT(posix_memalign);
-    const int error = FAILS() ? ENOMEM : next(memory, align, size);
-    blocks += error == 0;
-    return error;
+    REAL(memalign);
+    void *aligned = FAILS() ? NULL : counted(real(align, size));
+    if (aligned)
+        *memory = aligned;
+    return aligned ? 0 : ENOMEM;
 }
 
 INTERPOSED void free(void *memory)
 {
-    NEXT(free);
+    REAL(free);
     blocks -= memory != NULL;
-    next(memory);
+    real(memory);
 }
 
 /* A sanitizer's own versions of these two would not come by malloc. */

@@ -20,6 +20,13 @@ TCase *test_case(Suite *suite, const char *name)
     return tcase;
 }
 
+TCase *test_case_without_asan(Suite *suite, const char *name)
+{
+    TCase *tcase = test_case(suite, name);
+    tcase_set_tags(tcase, "without_asan");
+    return tcase;
+}
+
 void test_skip(const char *name, int count, const char *needs)
 {
     printf("skipped: %s needs %s\n", name, needs);
