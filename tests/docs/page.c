@@ -105,9 +105,10 @@ const page *manual_pages(int *count)
     static int found;
     if (!found) {
         const char *root = test_source_path("");
-        glob_t paths;
-        if (glob(test_source_path("{README.md,docs/*.md}"), GLOB_BRACE, NULL, &paths) || paths.gl_pathc > MAX_PAGES)
-            give_up(root, "has no pages, or too many");
+        glob_t paths = { 0 };
+        glob(test_source_path("{README.md,docs/*.md}"), GLOB_BRACE, NULL, &paths);
+        if (paths.gl_pathc > MAX_PAGES)
+            give_up(root, "has too many pages");
         for (; found < (int)paths.gl_pathc; found++) {
             pages[found].name = test_format("%s", paths.gl_pathv[found] + strlen(root));
             pages[found].text = read_text(paths.gl_pathv[found]);

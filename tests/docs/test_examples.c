@@ -18,6 +18,14 @@ START_TEST(example_runs)
 }
 END_TEST
 
+START_TEST(pages_were_found)
+{
+    int count;
+    manual_pages(&count);
+    ck_assert_msg(count > 1, "%s has no manual", test_source_path(""));
+}
+END_TEST
+
 /* Commands are left to the suite `manual`, which also puts saved blocks to use. */
 START_TEST(block_is_checked_in_some_way)
 {
@@ -140,6 +148,7 @@ Suite *examples_suite(void)
     Suite *suite = suite_create("examples");
     TCase *tcase = test_case(suite, "examples");
     tcase_add_loop_test(tcase, example_runs, 0, (int)examples.gl_pathc);
+    tcase_add_test(tcase, pages_were_found);
     tcase_add_loop_test(tcase, block_is_checked_in_some_way, 0, count);
     tcase_add_loop_test(tcase, commands_and_options_exist, 0, count);
     tcase_add_loop_test(tcase, link_leads_to_a_file_and_its_heading, 0, count);
