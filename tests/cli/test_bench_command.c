@@ -43,6 +43,16 @@ START_TEST(every_kind_of_row_is_checked_and_timed)
 }
 END_TEST
 
+START_TEST(a_batch_invariant_row_says_so_in_its_results)
+{
+    const test_output output = bench("m,n,k,invariant\n9,1,100,true\n", "--device", "cpu");
+
+    ck_assert_msg(output.status == 0, "%s%s", output.out, output.err);
+    assert_has_line(results(), ".*,epilogue,invariant,kernel,.*");
+    assert_has_line(results(), ".*,9,1,100,1,none,true,cpu/[a-z0-9]+," TIME ",.*");
+}
+END_TEST
+
 START_TEST(a_wrong_row_stays_without_a_time_and_fails_the_run)
 {
     install_as("flawed", "flawed.so");
@@ -180,6 +190,7 @@ Suite *bench_command_suite(void)
     const bool has_cublas = test_gpu_sm() >= 90 && access(test_build_path("lib/gemmux/plugins/cublas.so"), F_OK) == 0;
 
     tcase_add_test(rows, every_kind_of_row_is_checked_and_timed);
+    tcase_add_test(rows, a_batch_invariant_row_says_so_in_its_results);
     tcase_add_test(rows, a_wrong_row_stays_without_a_time_and_fails_the_run);
     tcase_add_test(rows, a_row_that_nothing_takes_stays_and_fails_the_run);
     tcase_add_test(rows, a_race_has_a_line_for_each_param_and_checks_each);

@@ -234,6 +234,29 @@ START_TEST(pipes_serve_as_files)
 }
 END_TEST
 
+/* The first row of the product of `rows` rows, whose sums round differently in each order. */
+static const char *first_row(int rows, const char *option)
+{
+    enum { COLUMNS = 2, K = 600 };
+    static char values[2 * K * 8];
+    size_t size = 0;
+    for (int i = 0, used = 0; i < 2 * K; i++)
+        used += sprintf(values + used, " 0.%d", i * 7919 % 1000);
+    write_npy("a.npy", (npy_file)NPY("<f4", rows == 1 ? "(1, 600)" : "(2, 600)", values));
+    write_npy("b.npy", (npy_file)NPY("<f4", "(600, 2)", values));
+    const test_output output = test_gemmux("run", "a.npy", "b.npy", "-o", "d.npy", "--device", "cpu", option);
+    ck_assert_msg(output.status == 0, "%s", output.err);
+    const char *file = test_read_file(test_temp_path("d.npy"), &size);
+    return file + size - (size_t)rows * COLUMNS * sizeof(float);
+}
+
+START_TEST(lone_row_keeps_its_bits_only_if_asked)
+{
+    ck_assert_mem_eq(first_row(1, "--batch-invariant"), first_row(2, "--batch-invariant"), 2 * sizeof(float));
+    ck_assert_mem_ne(first_row(1, "--math=split"), first_row(2, "--math=split"), 2 * sizeof(float));
+}
+END_TEST
+
 Suite *run_suite(void)
 {
     Suite *suite = suite_create("run");
@@ -251,5 +274,6 @@ Suite *run_suite(void)
     tcase_add_test(tcase, failed_write_leaves_the_earlier_file);
     tcase_add_test(tcase, replaced_file_keeps_its_links_and_permissions);
     tcase_add_test(tcase, pipes_serve_as_files);
+    tcase_add_test(tcase, lone_row_keeps_its_bits_only_if_asked);
     return suite;
 }

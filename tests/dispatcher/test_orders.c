@@ -234,7 +234,7 @@ START_TEST(every_type_has_an_order_on_every_gpu)
     gemmux_device device = { .struct_size = sizeof device };
     bench_workload suite;
     assert_ok(gemmux_device_typical(architectures[_i].sm, &device));
-    ck_assert(bench_workload_load(test_source_path("bench/workloads/suite.csv"), &suite));
+    ck_assert_msg(bench_workload_load(test_source_path("bench/workloads/suite.csv"), &suite), "%s", bench_error());
     for (bench_row *row = suite.rows; row < suite.rows + suite.count; row++) {
         row->invariant = true;
         const gemmux_problem problem = bench_row_problem(row, GEMMUX_DEVICE_CUDA);
