@@ -7,7 +7,7 @@
 namespace
 {
 
-constexpr int MAX_K = 32, MAX_TURNS = 8, MAX_SHARED_BYTES = 48 * 1024;
+constexpr int MAX_K = 32, MAX_TURNS = 4, MAX_SHARED_BYTES = 48 * 1024;
 
 enum { TILE, TURNS };
 const int64_t tiles[] = { 1, 2, 0 }, turns[] = { 1, 2, 4, 0 };
@@ -72,23 +72,28 @@ struct Choice {
 /* Fitted to races on an H100. Cycles are those of one multiprocessor. */
 double estimate_microseconds(const gemmux_query &query, const Choice &choice)
 {
-    constexpr double LAUNCH_US = 1.9, BANDWIDTH_SHARE = 0.7;
-    constexpr double BLOCK_CYCLES = 150, FETCH_CYCLES = 0.2, STORE_CYCLES = 2.5, READ_CYCLES = 1;
+    constexpr double LAUNCH_US = 1.21, BANDWIDTH_SHARE = 0.94, STEP_LATENCY = 41, STORE_LATENCY = 3;
+    constexpr double BLOCK_CYCLES = 205, FETCH_CYCLES = 0.32, READ_CYCLES = 0.66, STORE_CYCLES = 1.64;
+    /* For each 8 columns of a warp. The longer a block runs, the less often neighbours complete a sector in L2. */
+    constexpr double WHOLE_SECTORS_LOSS = 0.019, SPLIT_SECTORS_LOSS = 0.134;
     const gemmux_problem &problem = *query.problem;
     const gemmux_device &device = *query.device;
     const Variant &variant = choice.variant;
     const gemmux_type sum_type = gemmux_scalar_type(&problem);
 
-    const double k = double(problem.k), sums = variant.rows * variant.columns;
-    const double warp_turns = double(ceil_div(std::min<int64_t>(problem.n, choice.columns), variant.columns));
-    const double reads = (variant.rows + 1) * gemmux_type_size(sum_type) / 4.0 * READ_CYCLES;
-    const double step = overlapped(32 * sums * product_cycles(sum_type, device.sm), reads);
-    const double block = BLOCK_CYCLES + (choice.rows + choice.columns) * k * FETCH_CYCLES +
+    const int k = int(problem.k), sums = variant.rows * variant.columns;
+    const int warp_turns = ceil_div(int(std::min<int64_t>(problem.n, choice.columns)), variant.columns);
+    const double step = 32 * sums * product_cycles(sum_type, device.sm) +
+                        (variant.rows + 1) * gemmux_type_size(sum_type) / 4.0 * READ_CYCLES;
+    const double block = BLOCK_CYCLES + (choice.rows + choice.columns) * round_up(k, SHALLOW_FETCH) * FETCH_CYCLES +
                          warp_turns * (k * step + sums * STORE_CYCLES);
     const double cycles = std::ceil(choice.blocks / device.processors) * block;
-    return LAUNCH_US +
-           overlapped(cycles / device.clock_ghz, moved_bytes(problem) / (device.memory_gb_per_s * BANDWIDTH_SHARE)) /
-               1000;
+    const double latency = ceil_div(warp_turns, SHALLOW_WARPS) * (k * STEP_LATENCY + sums * STORE_LATENCY);
+
+    const bool whole_sectors = problem.d.col_stride * gemmux_type_size(problem.d.type) % 32 == 0;
+    const double loss = (whole_sectors ? WHOLE_SECTORS_LOSS : SPLIT_SECTORS_LOSS) * choice.turns * variant.columns / 8;
+    const double memory_ns = moved_bytes(problem) * (1 + loss) / (device.memory_gb_per_s * BANDWIDTH_SHARE);
+    return LAUNCH_US + (latency / device.clock_ghz + overlapped(cycles / device.clock_ghz, memory_ns)) / 1000;
 }
 
 /* Returns the estimate, or 0 if nothing fits. */
