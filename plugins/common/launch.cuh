@@ -95,3 +95,13 @@ __device__ __forceinline__ void wait_for_earlier_kernels()
     asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
+
+/* The same, once `ready` is known. ptxas would move the wait above all the arithmetic and the reads of params that lead
+ * to it, which are free while the last kernel runs. */
+__device__ __forceinline__ void wait_for_earlier_kernels(uint32_t ready)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 1; @p griddepcontrol.wait; }" ::"r"(ready) : "memory");
+#endif
+    wait_for_earlier_kernels();
+}

@@ -89,26 +89,33 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 1)
     const uint32_t batch = index / uint32_t(partials.matrix), within = index % uint32_t(partials.matrix);
     const uint32_t column = within / uint32_t(partials.ld), row = within % uint32_t(partials.ld);
     const int parts = index < partials.part && row < problem.m ? int(partials.parts) : 0;
-    wait_for_earlier_kernels();
+    const Sums *first = static_cast<const Sums *>(args.workspace) + unit;
+    const int64_t start = batch * problem.d.batch_stride[0] + column * problem.d.col_stride + row;
+    wait_for_earlier_kernels(parts ^ start ^ uintptr_t(first) ^ uintptr_t(args.d) ^ problem.features ^ problem.d.type ^
+                             __double2hiint(args.alpha.real));
 
     Sums sums;
-    if (!add_up_parts(static_cast<const Sums *>(args.workspace) + unit, uint32_t(partials.part) / ROWS, parts, log2,
-                      shares, sums))
+    if (!add_up_parts(first, uint32_t(partials.part) / ROWS, parts, log2, shares, sums))
         return;
 
     if constexpr (SUM == GEMMUX_F32) {
         if (!(problem.features & ~REDUCE_PLAIN_FEATURES)) {
-            const int64_t start = batch * problem.d.batch_stride[0] + column * problem.d.col_stride + row;
+            const auto store = [&](gemmux_type type) {
 #pragma unroll
-            for (int i = 0; i < ROWS; i++)
-                if (row + i < problem.m)
-                    gemmux_store_f32(problem.d.type, args.d, start + i, float(args.alpha.real) * sums.parts[i]);
-            return;
+                for (int i = 0; i < ROWS; i++)
+                    if (row + i < problem.m)
+                        gemmux_store_f32(type, args.d, start + i, float(args.alpha.real) * sums.parts[i]);
+            };
+            if (problem.d.type == GEMMUX_BF16)
+                return store(GEMMUX_BF16);
+            if (problem.d.type == GEMMUX_F16)
+                return store(GEMMUX_F16);
+            if (problem.d.type == GEMMUX_F32)
+                return store(GEMMUX_F32);
         }
     }
     if constexpr (WIDE) {
         if (!(problem.features & ~(REDUCE_WIDE_FEATURES | GEMMUX_FEATURE_TYPE(SUM))) && problem.d.flags == 0) {
-            const int64_t start = batch * problem.d.batch_stride[0] + column * problem.d.col_stride + row;
             double *d = static_cast<double *>(args.d) + start * (1 + COMPLEX);
             const bool has_second = COMPLEX || row + 1 < problem.m; /* two real rows, or one complex element */
             double first_value = 0, second_value = 0;
