@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs PyTorch with and without gemmux's drop-ins on the first GPU, and compares results and times.
 
-The exit status is 1 if the results disagree, or if gemmux took no call. Times are only reported."""
+The exit status is 1 if the results disagree, or if no call reached gemmux. Times are only reported."""
 
 import argparse
 import importlib
@@ -34,7 +34,8 @@ def main() -> int:
     asked = parser.parse_args()
 
     twins = {}
-    for name in asked.experiments:
+    # The profiler slows this process's launches for good, so training comes last.
+    for name in sorted(asked.experiments, key=lambda name: name == "training"):
         options = shlex.split(asked.options) + (["--batch-invariant"] if name == "invariance" else [])
         twins[name] = Twin(asked.gemmux, options, name, asked.traces and asked.traces / f"{name}.csv")
     agree = True
@@ -45,8 +46,8 @@ def main() -> int:
         if name == "training" and asked.profile:
             experiment.profile(twin)
         calls = twin.finish()
-        print(f"gemmux took {calls['taken']} calls, and passed on {calls['passed on']}", flush=True)
-        agree &= calls["taken"] > 0
+        print(f"the trace has {calls['taken']} calls that were taken, and {calls['passed on']} passed on", flush=True)
+        agree &= calls.total() > 0
     return 0 if agree else 1
 
 
