@@ -37,6 +37,8 @@ typedef struct gemmux_dropin_call {
     gemmux_dropin_shape shape;      /* with leading dimensions that the real library would accept */
     gemmux_args args;               /* its workspace, if any, is used if it is large enough */
     gemmux_dropin_pass_on *pass_on; /* NULL if there is no real library */
+    /* Optional. Returns any obstacle that is costly to find, and that a call which is declined anyway can be spared. */
+    const char *(*confirm)(const void *original);
     const void *original;
 } gemmux_dropin_call;
 

@@ -9,9 +9,9 @@
 typedef struct gemmux_memo {
     gemmux_problem problem; /* canonical */
     bool transposed, is_verified;
-    /* GEMMUX_OK, or why gemmux does not take it in the CUDA context of that id, which is 0 for the CPU. */
+    /* GEMMUX_OK, or why gemmux does not take it in that CUDA context, which is NULL for the CPU. */
     gemmux_status refusal;
-    uint64_t refused_in;
+    const void *refused_in;
 } gemmux_memo;
 
 /* Fails for a call that means nothing. The call is not empty. *memo stays valid until this thread's next call. */

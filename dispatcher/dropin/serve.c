@@ -12,6 +12,8 @@
 
 _Thread_local gemmux_nesting gemmux_thread_nesting;
 
+static const gemmux_dropin_result done = { GEMMUX_OK, 0 };
+
 /* Whether a thing of this hash is said for the first time, as far as a small table remembers. */
 static bool is_news(uint64_t hash)
 {
@@ -47,35 +49,39 @@ static bool may_pass_on(const gemmux_dropin_call *call)
     return call->pass_on && !(gemmux_dropin_settings_get()->flags & GEMMUX_BATCH_INVARIANT);
 }
 
-/* `memo` is NULL for a call that makes no problem. `identity` tells one cause from another. */
-static gemmux_dropin_result turn_away(const gemmux_dropin_call *call, const gemmux_memo *memo, gemmux_status status,
-                                      const char *cause, uint64_t identity)
+static gemmux_dropin_result turn_away_for_obstacle(const gemmux_dropin_call *call, const char *obstacle)
 {
     if (!may_pass_on(call))
+        return fail(call, GEMMUX_ERROR_UNSUPPORTED, obstacle);
+    if (is_news((uintptr_t)call->routine * 8191 + (uintptr_t)obstacle))
+        gemmux_log("%s is passed on: %s", call->routine, obstacle);
+    gemmux_trace_remark(call->routine, obstacle);
+    return pass_on(call);
+}
+
+/* `memo` is NULL for a call that makes no problem. */
+static gemmux_dropin_result turn_away_for_error(const gemmux_dropin_call *call, const gemmux_memo *memo,
+                                                gemmux_status status)
+{
+    const char *cause = gemmux_last_error();
+    if (!may_pass_on(call))
         return fail(call, status, cause);
-    if (is_news(identity))
+    if (is_news(hash_of_text(call->routine, cause)))
         gemmux_log("%s is passed on: %s", call->routine, cause);
     if (memo)
         gemmux_trace_call(&memo->problem, gemmux_trace_refusal(status));
     else
-        gemmux_trace_remark(call->routine, call->obstacle ? call->obstacle : "gemmux refuses its arguments");
+        gemmux_trace_remark(call->routine, "gemmux refuses its arguments");
     return pass_on(call);
 }
 
-static gemmux_dropin_result turn_away_for_error(const gemmux_dropin_call *call, const gemmux_memo *memo,
-                                                gemmux_status status)
-{
-    return turn_away(call, memo, status, gemmux_last_error(), hash_of_text(call->routine, gemmux_last_error()));
-}
-
 /* Threads may move between GPUs, and rules tell GPUs apart. */
-static uint64_t current_context(const gemmux_dropin_call *call)
+static const void *current_context(const gemmux_dropin_call *call)
 {
-    gemmux_gpu gpu;
-    if (call->device != GEMMUX_DEVICE_CUDA || gemmux_gpu_enter(0, &gpu) != GEMMUX_OK)
-        return 0;
-    gemmux_gpu_leave(&gpu);
-    return gpu.id;
+    void *context = NULL;
+    if (call->device == GEMMUX_DEVICE_CUDA && gemmux_driver_start() == GEMMUX_OK)
+        gemmux_cuda.context_current(&context);
+    return context;
 }
 
 static gemmux_status multiply(gemmux_dropin_call *call, gemmux_memo *memo)
@@ -93,31 +99,10 @@ static gemmux_status multiply(gemmux_dropin_call *call, gemmux_memo *memo)
     return status;
 }
 
-static gemmux_dropin_result serve(gemmux_dropin_call *call, gemmux_nesting *nesting)
+static gemmux_dropin_result take(gemmux_dropin_call *call, gemmux_memo *memo, gemmux_nesting *nesting)
 {
-    static const gemmux_dropin_result done = { GEMMUX_OK, 0 };
-    /* Not knowing their alignment, we would have to pack the matrices, and be slower. */
-    if (!call->obstacle && (call->shape.d.flags & GEMMUX_POINTER_ARRAY) && may_pass_on(call))
-        call->obstacle = "its matrices are behind arrays of pointers";
-    if (call->obstacle)
-        return turn_away(call, NULL, GEMMUX_ERROR_UNSUPPORTED, call->obstacle,
-                         (uintptr_t)call->routine * 8191 + (uintptr_t)call->obstacle);
-    if (call->shape.m == 0 || call->shape.n == 0 || call->shape.batch == 0)
-        return done;
-
-    gemmux_memo *memo = NULL;
-    gemmux_status status = gemmux_memo_find(call, &memo);
-    if (status != GEMMUX_OK)
-        return turn_away_for_error(call, NULL, status);
-    if (memo->refusal != GEMMUX_OK && memo->refused_in == current_context(call) && may_pass_on(call)) {
-        gemmux_trace_call(&memo->problem, gemmux_trace_refusal(memo->refusal));
-        return pass_on(call);
-    }
-    if (gemmux_call_changes_nothing(&memo->problem, &call->args))
-        return done;
-
     nesting->has_run = false;
-    status = gemmux_args_check_scalars(&memo->problem, &call->args);
+    gemmux_status status = gemmux_args_check_scalars(&memo->problem, &call->args);
     if (status == GEMMUX_OK)
         status = multiply(call, memo);
     if (status == GEMMUX_OK)
@@ -132,6 +117,30 @@ static gemmux_dropin_result serve(gemmux_dropin_call *call, gemmux_nesting *nest
         memo->refused_in = current_context(call);
     }
     return result;
+}
+
+static gemmux_dropin_result serve(gemmux_dropin_call *call, gemmux_nesting *nesting)
+{
+    const gemmux_dropin_shape *shape = &call->shape;
+    if (call->obstacle)
+        return turn_away_for_obstacle(call, call->obstacle);
+    /* Not knowing their alignment, we would have to pack the matrices, and be slower. */
+    if ((shape->d.flags & GEMMUX_POINTER_ARRAY) && may_pass_on(call))
+        return turn_away_for_obstacle(call, "its matrices are behind arrays of pointers");
+
+    gemmux_memo *memo = NULL;
+    const bool is_empty = shape->m == 0 || shape->n == 0 || shape->batch == 0;
+    const gemmux_status status = is_empty ? GEMMUX_OK : gemmux_memo_find(call, &memo);
+    if (status != GEMMUX_OK)
+        return turn_away_for_error(call, NULL, status);
+    if (memo && memo->refusal != GEMMUX_OK && memo->refused_in == current_context(call) && may_pass_on(call)) {
+        gemmux_trace_call(&memo->problem, gemmux_trace_refusal(memo->refusal));
+        return pass_on(call);
+    }
+    const char *obstacle = call->confirm ? call->confirm(call->original) : NULL;
+    if (obstacle)
+        return turn_away_for_obstacle(call, obstacle);
+    return !memo || gemmux_call_changes_nothing(&memo->problem, &call->args) ? done : take(call, memo, nesting);
 }
 
 gemmux_dropin_result gemmux_private_dropin_1(gemmux_dropin_call *call)

@@ -1,5 +1,5 @@
-/* See the header. It serves one thread at a time. */
-#include "tests/dropin/mock_cublas.h"
+/* See the header. Threads may have a handle each, but only one may make GEMM calls. */
+#include "tests/dispatcher/dropin/mock_cublas.h"
 
 #include "dispatcher/dropin/cublas/abi.h"
 

@@ -1,7 +1,7 @@
 /* Uses cuBLAS as Python does: through a library that it opens with RTLD_LOCAL. Given the mock, and optionally a
  * folder to go to first, it makes one product on the simulated GPU and prints the status and how often the mock was
  * called. */
-#include "tests/dropin/mock_cublas.h"
+#include "tests/dispatcher/dropin/mock_cublas.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -24,33 +24,28 @@ static const char *describe_matrices(const gemmux_classic *given, gemmux_dropin_
     return lacks_type ? GEMMUX_INVALID_ARGUMENT : NULL;
 }
 
-static bool is_tensor_op(int algorithm)
+static bool is_algorithm(int algorithm)
 {
-    return algorithm >= GEMM_DEFAULT_TENSOR_OP && algorithm <= GEMM_ALGO15_TENSOR_OP;
+    return (algorithm >= GEMM_DEFAULT && algorithm <= GEMM_ALGO23) || algorithm == GEMM_AUTOTUNE ||
+           (algorithm >= GEMM_DEFAULT_TENSOR_OP && algorithm <= GEMM_ALGO15_TENSOR_OP);
 }
 
-/* Our partial sums are never narrower than the accumulator, so the bit that forbids that changes nothing. */
-static const char *heed_math_mode(const gemmux_classic *given, int mode, gemmux_dropin_shape *shape)
+/* In cuBLAS the mode permits TF32 even to a call that names COMPUTE_32F, and a TENSOR_OP algorithm alone does not. Our
+ * partial sums are never narrower than the accumulator, so the bit that forbids that changes nothing. */
+static const char *heed_math_mode(int mode, gemmux_dropin_shape *shape)
 {
-    const int algorithm = given->algorithm;
     mode &= ~MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
     if (mode != DEFAULT_MATH && mode != TENSOR_OP_MATH && mode != TF32_TENSOR_OP_MATH)
         return "its math mode is pedantic or emulated";
-    if ((algorithm < GEMM_DEFAULT || algorithm > GEMM_ALGO23) && !is_tensor_op(algorithm) && algorithm != GEMM_AUTOTUNE)
-        return GEMMUX_INVALID_ARGUMENT;
-    if (gemmux_type_real(shape->a.type) != GEMMUX_F32 || shape->math == GEMMUX_MATH_TF32 ||
-        (mode == DEFAULT_MATH && !is_tensor_op(algorithm)) || !gemmux_terms_allow_tf32())
-        return NULL;
-    if (given->names_compute)
-        return "its compute type asks for FP32, but its math mode or algorithm for less";
-    shape->math = GEMMUX_MATH_TF32;
+    if (mode != DEFAULT_MATH && gemmux_type_real(shape->a.type) == GEMMUX_F32 && gemmux_terms_allow_tf32())
+        shape->math = GEMMUX_MATH_TF32;
     return NULL;
 }
 
 static const char *describe(const gemmux_binding *cublas, const gemmux_classic *given, gemmux_dropin_call *call)
 {
     int pointer_mode = 0, math_mode = 0, scalar_type = 0;
-    if (cublas->get_stream(given->handle, &call->args.stream) != STATUS_SUCCESS ||
+    if (!is_algorithm(given->algorithm) || cublas->get_stream(given->handle, &call->args.stream) != STATUS_SUCCESS ||
         cublas->get_pointer_mode(given->handle, &pointer_mode) != STATUS_SUCCESS ||
         cublas->get_math_mode(given->handle, &math_mode) != STATUS_SUCCESS)
         return GEMMUX_INVALID_ARGUMENT;
@@ -61,7 +56,7 @@ static const char *describe(const gemmux_binding *cublas, const gemmux_classic *
     if (!obstacle)
         obstacle = gemmux_terms_compute(given->compute, &call->shape, &scalar_type);
     if (!obstacle)
-        obstacle = heed_math_mode(given, math_mode, &call->shape);
+        obstacle = heed_math_mode(math_mode, &call->shape);
     return obstacle ? obstacle
                     : gemmux_terms_scalars(scalar_type, pointer_mode, given->alpha, given->beta, &call->args);
 }

@@ -13,8 +13,7 @@ typedef struct gemmux_classic {
     int type_a, type_b, type_c;
     int64_t lda, ldb, ldc, stride_a, stride_b, stride_c;
     int compute, algorithm;
-    bool names_compute; /* it is the caller's, not implied by the routine */
-    bool is_real;       /* the routine has no complex form, whatever the types say */
+    bool is_real; /* the routine has no complex form, whatever the types say */
     bool has_pointer_arrays;
 } gemmux_classic;
 

@@ -70,7 +70,7 @@ ENTRIES(cublasDgemmBatched,          POINTERS,    ALL(R_64F), .compute = COMPUTE
 ENTRIES(cublasCgemmBatched,          POINTERS,    ALL(C_32F), .compute = COMPUTE_32F)
 ENTRIES(cublasZgemmBatched,          POINTERS,    ALL(C_64F), .compute = COMPUTE_64F)
 ENTRIES(cublasSgemmEx,               MIXED,       .compute = COMPUTE_32F, .is_real = true)
-ENTRIES(cublasGemmEx,                EX,          .names_compute = true)
-ENTRIES(cublasGemmStridedBatchedEx,  STRIDED_EX,  .names_compute = true)
-ENTRIES(cublasGemmBatchedEx,         POINTERS_EX, .names_compute = true)
+ENTRIES(cublasGemmEx,                EX,          .is_real = false)
+ENTRIES(cublasGemmStridedBatchedEx,  STRIDED_EX,  .is_real = false)
+ENTRIES(cublasGemmBatchedEx,         POINTERS_EX, .is_real = false)
 // clang-format on

@@ -1,4 +1,5 @@
-/* cublasLtMatmul. Its descriptors can change between calls, so each call reads them. */
+/* cublasLtMatmul. Its descriptors can change between calls, so each call reads them: first the attributes that
+ * make the problem, and only if that is not declined the other half, which can do no more than rule it out. */
 #include "dispatcher/dropin/cublas/binding.h"
 #include "dispatcher/dropin/cublas/terms.h"
 
@@ -20,6 +21,11 @@ typedef struct lt_call {
     void *workspace;
     size_t workspace_size;
     void *stream;
+
+    /* What describing it has found. */
+    const gemmux_dropin_shape *shape;
+    int op_a, op_b;
+    bool has_layout_c; /* that counts, and is not D's */
 } lt_call;
 
 typedef struct descriptor {
@@ -60,71 +66,54 @@ static const void *get_pointer(descriptor from, int attribute)
     return value;
 }
 
-/* A matrix after its operation. */
-typedef struct layout {
-    int64_t rows, cols, batch;
-    gemmux_dropin_matrix matrix;
-} layout;
-
-static const char *read_layout(const lt_call *given, const void *opaque, int op, layout *read)
+/* op(X) is to be `rows` x `cols`. */
+static const char *read_matrix(const lt_call *given, const void *layout, int op, int64_t rows, int64_t cols,
+                               gemmux_dropin_matrix *matrix)
 {
-    const descriptor from = { given->cublas->get_of_layout, opaque };
-    if (!opaque)
-        return GEMMUX_INVALID_ARGUMENT;
-    const int order = get_32(from, LAYOUT_ORDER), type = get_32(from, LAYOUT_TYPE);
+    const descriptor from = { given->cublas->get_of_layout, layout };
+    const int order = get_32(from, LAYOUT_ORDER);
     if (order != ORDER_COL && order != ORDER_ROW)
         return "a matrix is tiled";
-    if (gemmux_type_is_complex(gemmux_terms_type(type)) && get_64(from, LAYOUT_PLANE_OFFSET) != 0)
-        return "a matrix is planar";
-    if (get_32(from, LAYOUT_BATCH_MODE) != 0)
-        return "a batch is not strided";
-    read->rows = get_64(from, op == OP_N ? LAYOUT_ROWS : LAYOUT_COLS);
-    read->cols = get_64(from, op == OP_N ? LAYOUT_COLS : LAYOUT_ROWS);
-    read->batch = get_32(from, LAYOUT_BATCH_COUNT);
-    const gemmux_stored stored = { type, op, order == ORDER_COL ? GEMMUX_COL_MAJOR : GEMMUX_ROW_MAJOR,
-                                   get_64(from, LAYOUT_LD),
-                                   read->batch > 1 ? get_64(from, LAYOUT_STRIDED_BATCH_OFFSET) : 0 };
-    return gemmux_terms_matrix(stored, read->rows, read->cols, &read->matrix);
+    const gemmux_stored stored = { get_32(from, LAYOUT_TYPE), op,
+                                   order == ORDER_COL ? GEMMUX_COL_MAJOR : GEMMUX_ROW_MAJOR, get_64(from, LAYOUT_LD),
+                                   given->shape->batch > 1 ? get_64(from, LAYOUT_STRIDED_BATCH_OFFSET) : 0 };
+    return gemmux_terms_matrix(stored, rows, cols, matrix);
 }
 
-static bool has_size(const layout *read, int64_t rows, int64_t cols, int64_t batch)
+static const char *read_product(lt_call *given, descriptor matmul, gemmux_dropin_shape *shape)
 {
-    return read->rows == rows && read->cols == cols && read->batch == batch;
-}
-
-static const char *read_product(const lt_call *given, descriptor matmul, gemmux_dropin_shape *shape)
-{
-    layout a, b, d;
-    const char *obstacle = read_layout(given, given->layout_a, get_32(matmul, DESC_TRANSA), &a);
+    const descriptor a = { given->cublas->get_of_layout, given->layout_a }, d = { a.get, given->layout_d };
+    given->op_a = get_32(matmul, DESC_TRANSA);
+    given->op_b = get_32(matmul, DESC_TRANSB);
+    shape->m = get_64(d, LAYOUT_ROWS);
+    shape->n = get_64(d, LAYOUT_COLS);
+    shape->k = get_64(a, given->op_a == OP_N ? LAYOUT_COLS : LAYOUT_ROWS);
+    shape->batch = get_32(d, LAYOUT_BATCH_COUNT);
+    const char *obstacle = shape->batch < 1 ? GEMMUX_INVALID_ARGUMENT : NULL;
     if (!obstacle)
-        obstacle = read_layout(given, given->layout_b, get_32(matmul, DESC_TRANSB), &b);
+        obstacle = read_matrix(given, given->layout_a, given->op_a, shape->m, shape->k, &shape->a);
     if (!obstacle)
-        obstacle = read_layout(given, given->layout_d, OP_N, &d);
-    if (obstacle)
-        return obstacle;
-    if (d.batch < 1 || !has_size(&a, d.rows, a.cols, d.batch) || !has_size(&b, a.cols, d.cols, d.batch))
-        return GEMMUX_INVALID_ARGUMENT;
-    *shape = (gemmux_dropin_shape){ d.rows, d.cols, a.cols, d.batch, a.matrix, b.matrix, .d = d.matrix };
-    return NULL;
+        obstacle = read_matrix(given, given->layout_b, given->op_b, shape->k, shape->n, &shape->b);
+    return obstacle ? obstacle : read_matrix(given, given->layout_d, OP_N, shape->m, shape->n, &shape->d);
 }
 
 /* With a beta of zero C does not count, and PyTorch then gives it the type of the bias. */
-static const char *read_c(const lt_call *given, gemmux_dropin_call *call)
+static const char *read_c(lt_call *given, gemmux_dropin_call *call)
 {
     gemmux_dropin_shape *shape = &call->shape;
     if (!call->args.device_beta && call->args.beta.real == 0 && call->args.beta.imag == 0)
         return NULL;
-    layout c = { shape->m, shape->n, shape->batch, shape->d };
-    const char *obstacle = given->layout_c == given->layout_d ? NULL : read_layout(given, given->layout_c, OP_N, &c);
-    if (obstacle)
-        return obstacle;
-    if (!has_size(&c, shape->m, shape->n, shape->batch))
+    if (!given->layout_c)
         return GEMMUX_INVALID_ARGUMENT;
-    if (given->c != given->d || memcmp(&c.matrix, &shape->d, sizeof c.matrix) != 0) {
-        shape->c = c.matrix;
+    gemmux_dropin_matrix c = shape->d;
+    given->has_layout_c = given->layout_c != given->layout_d;
+    const char *obstacle =
+        given->has_layout_c ? read_matrix(given, given->layout_c, OP_N, shape->m, shape->n, &c) : NULL;
+    if (given->c != given->d || memcmp(&c, &shape->d, sizeof c) != 0) {
+        shape->c = c;
         call->args.c = given->c;
     }
-    return NULL;
+    return obstacle;
 }
 
 static const char *read_epilogue(descriptor matmul, gemmux_dropin_call *call)
@@ -158,17 +147,12 @@ static bool read_scale(int mode, const void *address, gemmux_axis axis, int64_t 
     return mode == SCALE_SCALAR_32F || (mode == SCALE_OUTER_VEC_32F && address && batch == 1);
 }
 
-static const char *read_scales(descriptor matmul, gemmux_dropin_call *call)
+static const char *read_fp8(descriptor matmul, gemmux_dropin_call *call)
 {
     gemmux_dropin_shape *shape = &call->shape;
     gemmux_args *args = &call->args;
-    if (get_pointer(matmul, DESC_C_SCALE_POINTER) || get_pointer(matmul, DESC_D_SCALE_POINTER) ||
-        get_pointer(matmul, DESC_D_OUT_SCALE_POINTER) || get_pointer(matmul, DESC_AMAX_D_POINTER))
-        return "it scales C or D, or wants the largest element";
     args->scale_a = get_pointer(matmul, DESC_A_SCALE_POINTER);
     args->scale_b = get_pointer(matmul, DESC_B_SCALE_POINTER);
-    if (!gemmux_terms_is_fp8(shape->a.type))
-        return args->scale_a || args->scale_b ? "it scales operands that are not FP8" : NULL;
     if (get_flag(matmul, DESC_FAST_ACCUM))
         shape->math = GEMMUX_MATH_FAST_ACCUM;
     const bool known =
@@ -177,47 +161,78 @@ static const char *read_scales(descriptor matmul, gemmux_dropin_call *call)
     return known ? NULL : "gemmux lacks its scale mode";
 }
 
-static const char *read_scalars(const lt_call *given, descriptor matmul, gemmux_dropin_call *call)
+static const char *describe(lt_call *given, gemmux_dropin_call *call)
 {
-    int type = 0;
-    const char *obstacle = gemmux_terms_compute(get_32(matmul, DESC_COMPUTE_TYPE), &call->shape, &type);
-    if (obstacle)
-        return obstacle;
-    if (get_32(matmul, DESC_SCALE_TYPE) != type)
-        return "its scalars are not of the usual type";
-    return gemmux_terms_scalars(type, get_32(matmul, DESC_POINTER_MODE), given->alpha, given->beta, &call->args);
+    const descriptor matmul = { given->cublas->get_of_matmul, given->matmul };
+    if (!given->handle || !given->matmul || !given->layout_a || !given->layout_b || !given->layout_d)
+        return GEMMUX_INVALID_ARGUMENT;
+    call->args.a = given->a;
+    call->args.b = given->b;
+    call->args.d = given->d;
+    call->args.stream = given->stream;
+    if (given->workspace && (uintptr_t)given->workspace % WORKSPACE_ALIGN == 0) {
+        call->args.workspace = given->workspace;
+        call->args.workspace_size = given->workspace_size;
+    }
+    int scalar_type = 0;
+    const char *obstacle = read_product(given, matmul, &call->shape);
+    if (!obstacle)
+        obstacle = gemmux_terms_compute(get_32(matmul, DESC_COMPUTE_TYPE), &call->shape, &scalar_type);
+    /* This cannot wait: scalars of a narrower type must not be read as the usual one. */
+    if (!obstacle && get_32(matmul, DESC_SCALE_TYPE) != scalar_type)
+        obstacle = "its scalars are not of the usual type";
+    if (!obstacle)
+        obstacle = gemmux_terms_scalars(scalar_type, get_32(matmul, DESC_POINTER_MODE), given->alpha, given->beta,
+                                        &call->args);
+    if (!obstacle)
+        obstacle = read_c(given, call);
+    if (!obstacle)
+        obstacle = read_epilogue(matmul, call);
+    return !obstacle && gemmux_terms_is_fp8(call->shape.a.type) ? read_fp8(matmul, call) : obstacle;
 }
 
-static const char *check_the_rest(const lt_call *given, descriptor matmul)
+static const char *confirm_layout(const lt_call *given, const void *layout, int op, int64_t rows, int64_t cols)
 {
+    const descriptor from = { given->cublas->get_of_layout, layout };
+    if (gemmux_type_is_complex(given->shape->d.type) && get_64(from, LAYOUT_PLANE_OFFSET) != 0)
+        return "a matrix is planar";
+    if (get_32(from, LAYOUT_BATCH_MODE) != 0)
+        return "a batch is not strided";
+    const bool fits = get_64(from, LAYOUT_ROWS) == (op == OP_N ? rows : cols) &&
+                      get_64(from, LAYOUT_COLS) == (op == OP_N ? cols : rows) &&
+                      get_32(from, LAYOUT_BATCH_COUNT) == given->shape->batch;
+    return fits ? NULL : GEMMUX_INVALID_ARGUMENT;
+}
+
+static const char *confirm_matmul(const lt_call *given)
+{
+    const descriptor matmul = { given->cublas->get_of_matmul, given->matmul };
     if (get_32(matmul, DESC_TRANSC) != OP_N || get_32(matmul, DESC_FILL_MODE) != FILL_MODE_FULL)
         return "its output is transposed or triangular";
+    if (get_pointer(matmul, DESC_C_SCALE_POINTER) || get_pointer(matmul, DESC_D_SCALE_POINTER) ||
+        get_pointer(matmul, DESC_D_OUT_SCALE_POINTER) || get_pointer(matmul, DESC_AMAX_D_POINTER))
+        return "it scales C or D, or wants the largest element";
+    if (!gemmux_terms_is_fp8(given->shape->a.type) &&
+        (get_pointer(matmul, DESC_A_SCALE_POINTER) || get_pointer(matmul, DESC_B_SCALE_POINTER)))
+        return "it scales operands that are not FP8";
     if (given->cublas->major == 12 && (get_pointer(matmul, DESC_ATOMIC_SYNC_IN_COUNTERS_POINTER) ||
                                        get_pointer(matmul, DESC_ATOMIC_SYNC_OUT_COUNTERS_POINTER)))
         return "it synchronises with other kernels through counters";
     return NULL;
 }
 
-static const char *describe(const lt_call *given, gemmux_dropin_call *call)
+static const char *confirm(const void *original)
 {
-    const descriptor matmul = { given->cublas->get_of_matmul, given->matmul };
-    if (!given->handle || !given->matmul)
-        return GEMMUX_INVALID_ARGUMENT;
-    call->args = (gemmux_args){ .a = given->a, .b = given->b, .d = given->d, .stream = given->stream };
-    if (given->workspace && (uintptr_t)given->workspace % WORKSPACE_ALIGN == 0) {
-        call->args.workspace = given->workspace;
-        call->args.workspace_size = given->workspace_size;
-    }
-    const char *obstacle = read_product(given, matmul, &call->shape);
+    const lt_call *given = original;
+    const gemmux_dropin_shape *shape = given->shape;
+    const char *obstacle = confirm_layout(given, given->layout_a, given->op_a, shape->m, shape->k);
     if (!obstacle)
-        obstacle = read_scalars(given, matmul, call);
+        obstacle = confirm_layout(given, given->layout_b, given->op_b, shape->k, shape->n);
+    if (!obstacle && given->has_layout_c)
+        obstacle = confirm_layout(given, given->layout_c, OP_N, shape->m, shape->n);
     if (!obstacle)
-        obstacle = read_c(given, call);
-    if (!obstacle)
-        obstacle = read_epilogue(matmul, call);
-    if (!obstacle)
-        obstacle = read_scales(matmul, call);
-    return obstacle ? obstacle : check_the_rest(given, matmul);
+        obstacle = confirm_layout(given, given->layout_d, OP_N, shape->m, shape->n);
+    return obstacle ? obstacle : confirm_matmul(given);
 }
 
 static int pass_on(const void *original, void *output)
@@ -239,11 +254,18 @@ GEMMUX_PRELOAD_EXPORT int cublasLtMatmul(void *handle, const void *matmul, const
     const gemmux_binding *cublas = gemmux_binding_find(&entry, __builtin_return_address(0));
     if (!cublas)
         return STATUS_NOT_INITIALIZED;
-    const lt_call given = { cublas,   handle, matmul,   alpha,     a,         layout_a,       b,     layout_b, beta, c,
-                            layout_c, d,      layout_d, algorithm, workspace, workspace_size, stream };
+    gemmux_dropin_call call = { .confirm = confirm };
+    lt_call given = { cublas,    handle,
+                      matmul,    alpha,
+                      a,         layout_a,
+                      b,         layout_b,
+                      beta,      c,
+                      layout_c,  d,
+                      layout_d,  algorithm,
+                      workspace, workspace_size,
+                      stream,    .shape = &call.shape };
     if (cublas->is_internal)
         return pass_on(&given, NULL);
-    gemmux_dropin_call call = { 0 };
     call.obstacle = cublas->obstacle ? cublas->obstacle : describe(&given, &call);
     return gemmux_entry_point_serve(&entry, &given, &call);
 }

@@ -1,5 +1,5 @@
 /* What the drop-in makes of each kind of call. Those that it takes come first. */
-#include "tests/dropin/cublas_call.h"
+#include "tests/dispatcher/dropin/cublas_call.h"
 
 #define LT "cublasLtMatmul"
 #define F32 R_32F, R_32F, COMPUTE_32F
@@ -43,6 +43,8 @@ const cublas_call cublas_calls[] = {
 
     { "cublasSgemm_v2", F32, "f32 NN 64x48x32, tf32", .math_mode = TF32_TENSOR_OP_MATH },
     { "cublasCgemm_v2", C32, "c32 NN 64x48x32, tf32", .math_mode = TENSOR_OP_MATH },
+    { "cublasGemmEx", F32, "f32 NN 64x48x32, tf32", .math_mode = TF32_TENSOR_OP_MATH },
+    { "cublasGemmEx", F32, "f32 NN 64x48x32", .algorithm = GEMM_DEFAULT_TENSOR_OP },
     { "cublasDgemm_v2", F64, "f64 NN 64x48x32", .math_mode = TF32_TENSOR_OP_MATH },
     { "cublasGemmEx", BF16, "bf16 NN 64x48x32", .math_mode = MATH_DISALLOW_REDUCED_PRECISION_REDUCTION },
     { "cublasGemmEx", R_32F, R_32F, COMPUTE_32F_FAST_TF32, "f32 NN 64x48x32, tf32", .op_a = OP_N },
@@ -87,7 +89,6 @@ const cublas_call cublas_calls[] = {
     { "cublasGemmEx", 33, R_32F, COMPUTE_32F, .passed_on = "its types" },
     { "cublasGemmEx", FP8, .passed_on = "invalid" },
     { "cublasGemmEx", BF16, .passed_on = "invalid", .algorithm = 50 },
-    { "cublasGemmEx", F32, .passed_on = "asks for FP32", .math_mode = TF32_TENSOR_OP_MATH, .is_harmless = true },
     { "cublasHgemm", HALF, .passed_on = "f16 on the device", ON_DEVICE, .is_harmless = true },
 
     { LT, F32, .passed_on = "invalid", .has_short_lda = true, .is_harmless = true },

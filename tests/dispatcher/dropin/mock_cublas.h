@@ -1,6 +1,6 @@
 /* A stand-in for cuBLAS and cuBLASLt. It keeps handles and descriptors, and notes each GEMM call without doing it. */
-#ifndef GEMMUX_TESTS_DROPIN_MOCK_CUBLAS_H
-#define GEMMUX_TESTS_DROPIN_MOCK_CUBLAS_H
+#ifndef GEMMUX_TESTS_DISPATCHER_DROPIN_MOCK_CUBLAS_H
+#define GEMMUX_TESTS_DISPATCHER_DROPIN_MOCK_CUBLAS_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,8 +2,8 @@
 #include "bench/gpu.h"
 #include "bench/number.h"
 #include "core/text.h"
+#include "tests/dispatcher/dropin/cublas_call.h"
 #include "tests/dispatcher/fixtures.h"
-#include "tests/dropin/cublas_call.h"
 
 #include <dlfcn.h>
 #include <math.h>

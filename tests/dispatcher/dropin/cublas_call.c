@@ -1,4 +1,4 @@
-#include "tests/dropin/cublas_call.h"
+#include "tests/dispatcher/dropin/cublas_call.h"
 
 #include "bench/number.h"
 #include "tests/support/support.h"

@@ -1,9 +1,9 @@
 /* Calls of cuBLAS as rows of a table, made as a program would make them: of the drop-in, the mock or the real thing. */
-#ifndef GEMMUX_TESTS_DROPIN_CUBLAS_CALL_H
-#define GEMMUX_TESTS_DROPIN_CUBLAS_CALL_H
+#ifndef GEMMUX_TESTS_DISPATCHER_DROPIN_CUBLAS_CALL_H
+#define GEMMUX_TESTS_DISPATCHER_DROPIN_CUBLAS_CALL_H
 
 #include "dispatcher/dropin/cublas/abi.h"
-#include "tests/dropin/mock_cublas.h"
+#include "tests/dispatcher/dropin/mock_cublas.h"
 
 #include <gemmux/problem.h>
 
