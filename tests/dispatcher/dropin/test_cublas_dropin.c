@@ -317,7 +317,7 @@ static void *call_on_own_stream(void *library)
 START_TEST(threads_make_their_first_calls_at_once)
 {
     pthread_t threads[THREADS];
-    rig_use_rules(test_format("{ \"use\": \"%s\" }", ledger_choose_gpu(LEDGER_SIMULATED)));
+    rig_use_rules(test_format("{ \"use\": %s }", ledger_choose_gpu(LEDGER_SIMULATED)));
     void *library = dlopen(test_build_path("tests/plugins/mock_cublas.so"), RTLD_NOW);
     rig.dropin = cublas_dropin();
     for (int i = 0; i < THREADS; i++)
