@@ -30,6 +30,12 @@ struct PlainWriter {
         add_multiple(values, alpha, sums);
         store_run(d + column * ld + row, values);
     }
+
+    /* The writer that counts from this element, and so finds its neighbours without a long multiplication. */
+    __device__ __forceinline__ PlainWriter from(int row, int column) const
+    {
+        return { d + column * ld + row, ld, alpha };
+    }
 };
 
 template <class T, int COUNT_>

@@ -2,7 +2,7 @@
  * values of one step along k, so one main loop serves all transpositions. Complex elements are split on the way into a
  * line of real and a line of imaginary parts.
  *
- * Past the edge of the matrix its last row or column is copied again, into sums that are dropped. What k lacks to
+ * Past the edge of the matrix its last rows or columns are copied again, into sums that are dropped. What k lacks to
  * whole slices is made up by zeros at its start. So only the very first slice has anything to test. */
 #pragma once
 
@@ -18,6 +18,14 @@ __device__ __forceinline__ Value pinned(Value value)
     else
         asm volatile("" : "+l"(value));
     return value;
+}
+
+/* The row or column to copy for `index`. Past the edge it cycles through the last ones, up to a warp's worth: lanes
+ * that copy from the same address take turns, which can halve the speed of a tile. */
+__device__ __forceinline__ int within(int index, int last, int extent)
+{
+    const int cycle = 1 << min(5, 31 - __clz(extent));
+    return min(index, last - ((last - index) & (cycle - 1)));
 }
 
 /* SIDE is the tile's extent across the operand. A thread copies COUNT reals at once: one, or a whole run if the operand
@@ -56,7 +64,8 @@ class SliceCopier
                              (line + swaps_parts) % S::PLANES * REAL;
 #pragma unroll
         for (int visit = 0; visit < VISITS; visit++)
-            from[visit] = pinned(origin + min(first + across + visit * WIDTH, input.across - COUNT) * stride_across);
+            from[visit] = pinned(origin + within(first + across + visit * WIDTH, input.across - COUNT, input.across) *
+                                              stride_across);
         advance = pinned(LINES / S::PLANES * stride_along);
         to = pinned(ring + line * S::LINE_BYTES + across * REAL);
     }

@@ -147,23 +147,28 @@ __device__ __forceinline__ void sum_tile(const Call &call, const Grid &grid, con
     }
 }
 
-/* Stores one run of the thread's columns. The stores are volatile so that they stay single: wider ones would tie the
- * sums to consecutive registers, and so to the banks of the very operands that they are read with. */
+/* Stores one run of the thread's columns. `one` is 1, which the compiler cannot know. Without a product in between,
+ * wide stores would tie the sums to consecutive registers, and so to the banks of the operands they are read with. */
 template <class S>
-__device__ __forceinline__ void stage_pass(const typename S::Sums &sums, int pass, typename S::T *staged)
+__device__ __forceinline__ void stage_pass(const typename S::Sums &sums, int pass, typename S::Real one,
+                                           typename S::T *staged)
 {
+    using Real = typename S::Real;
     const Seat<S> seat;
-    volatile typename S::Real *own = reinterpret_cast<typename S::Real *>(
-        staged + (seat.team * S::PASS_COLUMNS + seat.column) * S::PASS_PITCH + seat.row);
+    Real *own =
+        reinterpret_cast<Real *>(staged + (seat.team * S::PASS_COLUMNS + seat.column) * S::PASS_PITCH + seat.row);
 #pragma unroll
     for (int column = 0; column < S::COLUMNS; column++) {
         if (column / S::RUN != pass)
             continue;
 #pragma unroll
-        for (int i = 0; i < S::ROWS * S::PLANES; i++) {
-            const int row = i / S::PLANES, plane = i % S::PLANES;
+        for (int row = 0; row < S::ROWS; row += S::RUN / S::PLANES) {
+            Run<Real> run;
+#pragma unroll
+            for (int i = 0; i < S::RUN; i++)
+                run.at[i] = one * sums[i % S::PLANES][column][row + i / S::PLANES];
             const int place = column % S::RUN * S::PASS_PITCH + row / S::RUN * S::THREADS_M * S::RUN + row % S::RUN;
-            own[place * S::PLANES + plane] = sums[plane][column][row];
+            store_run(own + place * S::PLANES, run);
         }
     }
 }
@@ -174,20 +179,38 @@ __device__ __forceinline__ void drain_pass(const Call &call, int first_row, int 
                                            const typename S::T *staged, const Writer &writer)
 {
     constexpr int COUNT = Writer::COUNT, AT_ONCE = S::THREADS * COUNT / S::M;
-    const int row = threadIdx.x * COUNT % S::M, columns = call.b.across - first_column;
+    constexpr int TURNS = ceil_div(S::PASS_COLUMNS, AT_ONCE),
+                  TOGETHER = TURNS < Writer::UNROLL ? TURNS : Writer::UNROLL;
+    const int row = threadIdx.x * COUNT % S::M, column = threadIdx.x * COUNT / S::M;
+    const int columns = min(call.b.across - first_column, S::PASS_COLUMNS) - column;
     if (first_row + row >= call.a.across)
         return;
-#pragma unroll Writer::UNROLL
-    for (int turn = 0; turn < ceil_div(S::PASS_COLUMNS, AT_ONCE); turn++) {
-        const int column = threadIdx.x * COUNT / S::M + turn * AT_ONCE;
-        if (column >= min(columns, S::PASS_COLUMNS))
-            continue;
-        auto sums = load_run<COUNT>(staged + column * S::PASS_PITCH + row);
+    const typename S::T *own = staged + column * S::PASS_PITCH + row;
+    const auto drain = [&](int offset) {
+        auto sums = load_run<COUNT>(own + offset * S::PASS_PITCH);
 #pragma unroll
         for (int team = 1; team < S::TEAMS; team++)
-            sums += load_run<COUNT>(staged + (team * S::PASS_COLUMNS + column) * S::PASS_PITCH + row);
-        writer.write(first_row + row, first_column + column, restore_conjugation(call, sums));
+            sums += load_run<COUNT>(own + (team * S::PASS_COLUMNS + offset) * S::PASS_PITCH);
+        return restore_conjugation(call, sums);
+    };
+
+    int offset = 0;
+    if constexpr (TOGETHER > 1) {
+#pragma unroll 1
+        for (; offset + (TOGETHER - 1) * AT_ONCE < columns; offset += TOGETHER * AT_ONCE) {
+            const Writer from_here = writer.from(first_row + row, first_column + column + offset);
+            Run<typename S::T, COUNT> sums[TOGETHER];
+#pragma unroll
+            for (int turn = 0; turn < TOGETHER; turn++)
+                sums[turn] = drain(offset + turn * AT_ONCE);
+#pragma unroll
+            for (int turn = 0; turn < TOGETHER; turn++)
+                from_here.write(0, turn * AT_ONCE, sums[turn]);
+        }
     }
+#pragma unroll 1
+    for (; offset < columns; offset += AT_ONCE)
+        writer.write(first_row + row, first_column + column + offset, drain(offset));
 }
 
 template <class S>
@@ -204,7 +227,7 @@ __device__ __forceinline__ void finish_tile(const Call &call, const Grid &grid, 
     for (int pass = 0; pass < S::COLUMNS / S::RUN; pass++) {
         const int column = tile.column + pass * S::PASS_COLUMNS;
         __syncthreads();
-        stage_pass<S>(sums, pass, staged);
+        stage_pass<S>(sums, pass, min(call.batches, 1), staged);
         __syncthreads();
         const auto drain = [&](const auto &writer) { drain_pass<S>(call, tile.row, column, staged, writer); };
         if (grid.parts.value > 1)
