@@ -12,6 +12,7 @@
 #include <strings.h>
 
 #define DEFAULT_WORKSPACE_LIMIT (UINT64_C(256) << 20)
+#define OFFLOAD_WORKSPACE_LIMIT (UINT64_C(1) << 30) /* its blocks live there, and larger ones cross the bus less */
 #define LARGEST_WORKSPACE_LIMIT (UINT64_C(1) << 56)
 
 static gemmux_context default_context;
@@ -40,16 +41,16 @@ static bool parse_bytes(const char *text, uint64_t *bytes)
            (!*rest || strcasecmp(rest, "B") == 0 || (unit && strcasecmp(rest, "iB") == 0));
 }
 
-static uint64_t environment_limit(void)
+static uint64_t environment_limit(uint64_t otherwise)
 {
     const char *setting = getenv("GEMMUX_WORKSPACE_LIMIT");
     uint64_t bytes = 0;
     if (!setting || !*setting)
-        return DEFAULT_WORKSPACE_LIMIT;
+        return otherwise;
     if (parse_bytes(setting, &bytes))
         return bytes;
     gemmux_warn("ignoring GEMMUX_WORKSPACE_LIMIT=%s, which is not a size such as 0, 65536 or 512M", setting);
-    return DEFAULT_WORKSPACE_LIMIT;
+    return otherwise;
 }
 
 static gemmux_rules *environment_rules(void)
@@ -71,7 +72,8 @@ static gemmux_status initialise(gemmux_context *ctx, const gemmux_context_option
     ctx->math = options->math;
     ctx->offload = options->offload != 0;
     ctx->flags = options->flags;
-    ctx->workspace_limit = gemmux_workspace_limit(options->workspace_limit, environment_limit());
+    const uint64_t usual_limit = ctx->offload ? OFFLOAD_WORKSPACE_LIMIT : DEFAULT_WORKSPACE_LIMIT;
+    ctx->workspace_limit = gemmux_workspace_limit(options->workspace_limit, environment_limit(usual_limit));
     ctx->generation = ++generations;
     ctx->environment = gemmux_config_of(environment_rules());
     gemmux_pool_init(&ctx->pool, (gemmux_allocator){ options->allocate, options->release, options->user },

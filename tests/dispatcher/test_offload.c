@@ -1,7 +1,7 @@
 /* Host calls through a GPU, simulated and real, in so little device memory that small matrices need many panels. */
 #include "core/driver.h"
 #include "core/integer.h"
-#include "dispatcher/offload/tiling.h"
+#include "dispatcher/context.h"
 #include "tests/dispatcher/fixtures.h"
 #include "tests/dispatcher/ledger.h"
 #include "tests/dispatcher/naive.h"
@@ -45,13 +45,14 @@ static const product small = { "small", GEMMUX_F64, N, T, 240, 400, 3, .beta = {
 /* ---- A CPU kernel that claims to be slow, so that small products are worth offloading. */
 
 static double cpu_microseconds = 1e9;
+static uint64_t cpu_order;
 static atomic_int cpu_runs;
 
 static const char *slow_supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
 {
     (void)self, (void)query;
     offer->microseconds = cpu_microseconds;
-    offer->summation_order = gemmux_summation_order("naive");
+    offer->summation_order = cpu_order;
     return NULL;
 }
 
@@ -272,6 +273,14 @@ START_TEST(threads_take_turns_and_a_child_uses_the_cpu)
 }
 END_TEST
 
+START_TEST(offload_has_a_higher_default_limit)
+{
+    ck_assert_uint_eq(fixture_context((gemmux_context_options){ .offload = 1 })->workspace_limit, 1 << 30);
+    setenv("GEMMUX_WORKSPACE_LIMIT", "3M", 1);
+    ck_assert_uint_eq(fixture_context((gemmux_context_options){ .offload = 1 })->workspace_limit, 3 << 20);
+}
+END_TEST
+
 START_TEST(memory_is_kept_until_a_trim)
 {
     gemmux_context *ctx = offloading_context(small.type, 0);
@@ -328,9 +337,21 @@ static const struct {
     { "batch invariance", 500, GEMMUX_BATCH_INVARIANT, 4 },
 };
 
+/* Under batch invariance no kernel is chosen that has another. */
+static uint64_t shipped_order(void)
+{
+    gemmux_problem problem = fixture_problem(small.m, small.n, small.k);
+    gemmux_explanation *why = NULL;
+    problem.a.type = problem.b.type = problem.d.type = small.type;
+    problem.flags = GEMMUX_BATCH_INVARIANT;
+    assert_ok(gemmux_explain(NULL, &problem, NULL, NULL, &why));
+    return gemmux_summation_order(why->summation_order);
+}
+
 START_TEST(gpu_is_started_once_it_pays)
 {
     gemmux_context *ctx = offloading_context(small.type, verdicts[_i].flags);
+    cpu_order = shipped_order();
     cpu_microseconds = 1000 * verdicts[_i].cpu_ms;
     for (int call = 0; call < 4; call++)
         expect_offloaded(ctx, &small, call >= verdicts[_i].calls_on_cpu);
@@ -396,6 +417,7 @@ Suite *offload_suite(void)
     test_add_table(simulated, panels_add_up_to_the_product_in_bounded_memory, products);
     tcase_add_test(simulated, panels_stay_until_slow_kernels_have_read_them);
     tcase_add_test(simulated, cpu_finishes_whatever_the_gpu_leaves);
+    tcase_add_test(simulated, offload_has_a_higher_default_limit);
     tcase_add_test(simulated, memory_is_kept_until_a_trim);
     test_add_table(simulated, each_rank_picks_its_gpu, ranks);
     test_add_table(simulated, gpu_is_started_once_it_pays, verdicts);
