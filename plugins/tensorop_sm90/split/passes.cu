@@ -1,6 +1,7 @@
 #include "plugins/tensorop_sm90/split/passes.cuh"
 
 #include "plugins/common/hopper/choice.cuh"
+#include "plugins/common/hopper/tensor_map.cuh"
 #include "plugins/tensorop_sm90/split/gate.cuh"
 #include "plugins/tensorop_sm90/split/pieces.cuh"
 
@@ -12,25 +13,27 @@ namespace split
 namespace
 {
 
-constexpr int FEWEST_STEPS = 4; /* that the workspace must hold: shorter passes would spend their time on D */
-constexpr double MOST_STEPS = 0x1p22, MOST_BYTES = 0x1p39; /* which keep blocks and TMA's coordinates within 31 bits */
+/* Shorter passes would spend their time on D. In longer ones the roundings of one sum would add up to more than those
+ * of an FP32 kernel that splits k. */
+constexpr int FEWEST_STEPS = 4, MOST_STEPS = 512;
+constexpr double MOST_BYTES = 0x1p39; /* which keeps the count of blocks and TMA's coordinates within 31 bits */
 
 /* Fitted to races on an H100. Cycles are those of a multiprocessor. */
-constexpr double PASS_US = 6, CUTTING_SHARE = 0.85; /* of memory's nominal speed */
-constexpr double CYCLES_PER_US = 1650, MACS_PER_CYCLE = 2048, PRODUCTS = 6;
-constexpr double STEP = 100, TILE = 1500, EXCHANGE = 800, EXCHANGED_SUMS_PER_CYCLE = 3.5;
-constexpr double POWER_LIMITED_MACS_PER_US = 3.5e8;
+constexpr double PASS_US = 5, CUTTING_SHARE = 0.79; /* of memory's nominal speed */
+constexpr double CYCLES_PER_US = 1750, MACS_PER_CYCLE = 2048, PRODUCTS = 6;
+constexpr double STEP = 56, EXCHANGE = 6900;
+constexpr double STORE = 0.29, UNALIGNED_STORE = 0.32; /* for an element of D; and what more, if TMA cannot reach it */
 
-double product_us(const hopper::Shape &shape, const hopper::Tiling &tiling, int processors, int sharers, int cluster_k)
+double product_us(const hopper::Variant &variant, const gemmux_query &of_product, int sharers, int cluster_k)
 {
-    const double area = shape.rows() * shape.columns, step_macs = PRODUCTS * area * STEP_REALS;
-    const double tiles = double(tiling.x) * double(tiling.y) * double(tiling.batches);
-    const double waves =
-        ceil(tiles * cluster_k / std::max(hopper::usable_processors(processors, sharers * cluster_k), 1));
-    const double exchange = cluster_k > 1 ? EXCHANGE + area * (1 - 1.0 / cluster_k) / EXCHANGED_SUMS_PER_CYCLE : 0;
-    const double tile =
-        double(ceil_div(tiling.steps, cluster_k)) * (step_macs / MACS_PER_CYCLE + STEP) + TILE + exchange;
-    return std::max(waves * tile / CYCLES_PER_US, tiles * double(tiling.steps) * step_macs / POWER_LIMITED_MACS_PER_US);
+    const hopper::Tiling tiling(variant, *of_product.problem);
+    const int processors = hopper::usable_processors(of_product.device->processors, sharers * cluster_k);
+    const double area = variant.shape.rows() * variant.shape.columns;
+    const double blocks = double(tiling.x) * double(tiling.y) * double(tiling.batches) * cluster_k;
+    const double step = PRODUCTS * area * STEP_REALS / MACS_PER_CYCLE + STEP;
+    const double store = STORE + (hopper::tma_can_reach(of_product.problem->d) ? 0 : UNALIGNED_STORE / cluster_k);
+    const double tile = double(ceil_div(tiling.steps, cluster_k)) * step + area * store + (cluster_k > 1) * EXCHANGE;
+    return ceil(blocks / std::max(processors, 1)) * tile / CYCLES_PER_US;
 }
 
 int sharers_of(const gemmux_query &of_product)
@@ -46,7 +49,7 @@ const char *choose_passes(const gemmux_query &query, Passes *passes)
     const gemmux_problem &problem = *query.problem;
     const int64_t steps = steps_of(problem);
     const double room = std::min(double(query.workspace_limit), MOST_BYTES) - sizeof(Gate);
-    const int64_t fitting = int64_t(std::min(room / bytes_per_step(problem), MOST_STEPS));
+    const int64_t fitting = int64_t(std::min<double>(room / bytes_per_step(problem), MOST_STEPS));
     if (fitting < FEWEST_STEPS)
         return "the workspace cannot hold the pieces of 256 reals along k";
     if (query.params[PASSES] < 0)
@@ -91,7 +94,6 @@ gemmux_args Passes::args_of(const gemmux_problem &problem, gemmux_args args, int
 gemmux_query query_for_product(const hopper::Variant &variant, const gemmux_query &query, const gemmux_problem &product)
 {
     const hopper::Tiling tiling(variant, product);
-    const int processors = query.device->processors;
     gemmux_query inner{ sizeof inner, &product, query.device, 0, {} };
     inner.params[hopper::CLUSTER_M] = query.params[CLUSTER_M];
     inner.params[hopper::CLUSTER_N] = query.params[CLUSTER_N];
@@ -104,12 +106,12 @@ gemmux_query query_for_product(const hopper::Variant &variant, const gemmux_quer
     for (const int ways : { 1, 2, 3, 4, 8 }) {
         if (query.params[CLUSTER_K] || ways > tiling.steps || (ways > 1 && ways * sharers > 8))
             break;
-        const double us = product_us(variant.shape, tiling, processors, sharers, ways);
+        const double us = product_us(variant, inner, sharers, ways);
         if (us < least)
             least = us, cluster_k = ways;
     }
 
-    /* Pairs that share their loads spare L2 and power, but need an even count of tiles to lose no time by it. */
+    /* Pairs that share their loads spare L2, but lose time unless the tiles pair up. */
     int64_t &along_x = inner.params[variant.for_x(hopper::CLUSTER_M, hopper::CLUSTER_N)];
     int64_t &along_y = inner.params[variant.for_y(hopper::CLUSTER_M, hopper::CLUSTER_N)];
     if (!along_x && !along_y && cluster_k == 1)
@@ -121,12 +123,12 @@ gemmux_query query_for_product(const hopper::Variant &variant, const gemmux_quer
 
 double estimate_pass(const hopper::Variant &variant, const gemmux_problem &pass, const gemmux_query &of_product)
 {
-    constexpr double READ_SHARE = 2.0 / 3; /* four bytes for each six */
-    const gemmux_device &device = *of_product.device;
-    const double cut_bytes = bytes_per_step(pass) * double(steps_of(pass)) * (1 + READ_SHARE);
-    return PASS_US + cut_bytes / (1000 * CUTTING_SHARE * device.memory_gb_per_s) +
-           product_us(variant.shape, hopper::Tiling(variant, *of_product.problem), device.processors,
-                      sharers_of(of_product), int(of_product.params[hopper::CLUSTER_K]));
+    const gemmux_problem &product = *of_product.problem;
+    const double lines = double(product.m + product.n);
+    const double read_share = 2.0 / 3 * double(pass.m + pass.n) / lines; /* four bytes for the six of a line's real */
+    const double cut_bytes = bytes_per_step(pass) * double(steps_of(pass)) * (1 + read_share);
+    return PASS_US + cut_bytes / (1000 * CUTTING_SHARE * of_product.device->memory_gb_per_s) +
+           product_us(variant, of_product, sharers_of(of_product), int(of_product.params[hopper::CLUSTER_K]));
 }
 
 } // namespace split
