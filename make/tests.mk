@@ -56,8 +56,9 @@ $(patsubst %,$(BUILD)/tests/plugins/%.so,fake_cuda old_cuda simulated_gpu): OWN_
 $(BUILD)/tests/plugins/%.so: $(OBJ)/tests/plugins/%.cu.o
 	$(call step,LINK,$@) $(LINK) -shared $^ $(CUDA_LIBS) -ldl -lm -o $@
 
+# A program that calls no gemmux function stands for one that was never linked with it.
 $(PROGRAMS): $(BUILD)/%: $(OBJ)/%.c.o $(LIB)/$(SONAME)
-	$(call step,LINK,$@) $(LINK) $^ -Wl,-rpath,'$$ORIGIN/'$$(realpath --relative-to=$(@D) $(LIB)) -ldl -lm -o $@
+	$(call step,LINK,$@) $(LINK) -Wl,--as-needed $^ -Wl,-rpath,'$$ORIGIN/'$$(realpath --relative-to=$(@D) $(LIB)) -ldl -lm -o $@
 
 test-programs: all $(BUILD)/tests/run $(PROGRAMS) $(patsubst %,$(BUILD)/%.so,$(basename $(TEST_PLUGIN_SOURCES)))
 

@@ -22,7 +22,8 @@ static void *start_cuda(void)
 
 int main(int argc, char **argv)
 {
-    void *library = argc > 1 ? dlopen(argv[1], RTLD_NOW | RTLD_LOCAL) : NULL, *handle = NULL;
+    static void *handle; /* never destroyed */
+    void *library = argc > 1 ? dlopen(argv[1], RTLD_NOW | RTLD_LOCAL) : NULL;
     sgemm *multiply = (sgemm *)dlsym(RTLD_DEFAULT, "cublasSgemm_v2");
     if (!multiply || (argc > 2 && chdir(argv[2]) != 0))
         return 1;
