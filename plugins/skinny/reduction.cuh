@@ -99,11 +99,13 @@ class Reduction
             return;
         if (threadIdx.x == 0) {
             hopper::barrier_init(barrier, 1);
-            hopper::barrier_arrive_expecting(barrier, blocks() * layout.share.value * RUN_BYTES);
             hopper::publish_barrier_inits();
         }
         __syncwarp();
         hopper::sync_cluster();
+        if (threadIdx.x == 0) /* not beside the init, which racecheck takes for a write by the whole warp */
+            hopper::barrier_arrive_expecting(barrier, blocks() * layout.share.value * RUN_BYTES);
+        __syncwarp();
 #endif
     }
 
