@@ -9,6 +9,13 @@
 
 enum { CALLERS = 300, CALLS = 21, M = 7, K = 9, MOST_N = 40 };
 
+/* A sanitizer makes the kernels a hundred times slower, so it gets smaller products. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SIZE(full) ((full) / 8)
+#else
+#define SIZE(full) (full)
+#endif
+
 static pthread_barrier_t start;
 static atomic_int callers, finished, wrong;
 
@@ -53,7 +60,7 @@ static void run_callers(void (*meanwhile)(void))
 
 START_TEST(all_make_the_first_call_at_once)
 {
-    static const ledger_shape shape = { GEMMUX_F64, GEMMUX_F64, 64, 64, 128, 1, GEMMUX_DEVICE_CPU };
+    static const ledger_shape shape = { GEMMUX_F64, GEMMUX_F64, SIZE(64), SIZE(64), SIZE(128), 1, GEMMUX_DEVICE_CPU };
     static ledger books[CALLERS];
     for (int i = 0; i < CALLERS; i++)
         test_require(ledger_create(&books[i], &shape, i + 1, NULL));
@@ -63,7 +70,7 @@ END_TEST
 
 START_TEST(both_sides_of_a_fork_go_on_with_several_threads)
 {
-    static const ledger_shape shape = { GEMMUX_F64, GEMMUX_F64, 512, 512, 512, 1, GEMMUX_DEVICE_CPU };
+    static const ledger_shape shape = { GEMMUX_F64, GEMMUX_F64, 512, SIZE(512), SIZE(512), 1, GEMMUX_DEVICE_CPU };
     ledger book;
     int status = -1;
     test_require(ledger_create(&book, &shape, 3, NULL));
