@@ -4,16 +4,15 @@
 # ASan gets all suites but those that run compilers or other people's programs, or only repeat the others' paths.
 address_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
 address_SUITES = $(filter-out build package manual scripts new_plugin examples overhead tune output extents numerics repeats,$(ALL_SUITES))
-address_EXCLUDED := without_asan
 thread_FLAGS := -fsanitize=thread
-thread_SUITES := threads load gpu_calls cpu offload trace blas_dropin cublas_dropin
+thread_SUITES := threads load gpu_calls offload trace blas_dropin cublas_dropin
 
 sanitize: sanitize-address sanitize-thread
 
 sanitize-address sanitize-thread: sanitize-%:
 	$(QUIET)$(MAKE) --no-print-directory test-programs BUILD=$(BUILD)/$* CUDA=no WERROR=no BUILT_SUITES='$($*_SUITES)' \
 	    CFLAGS='-O1 -g1 -fno-omit-frame-pointer $($*_FLAGS)'
-	$(QUIET)CK_EXCLUDE_TAGS=$($*_EXCLUDED) make/sanitize $(BUILD)/$* $(SUITES)
+	$(QUIET)make/sanitize $(BUILD)/$* $(SUITES)
 
 sanitize-gpu: test-programs
 	$(QUIET)make/sanitize-gpu $(BUILD) $(TOOLS)

@@ -218,7 +218,7 @@ END_TEST
 Suite *conformance_suite(void)
 {
     Suite *suite = suite_create("conformance");
-    TCase *shipped = test_case_without_asan(suite, "shipped"), *flawed = test_case(suite, "flawed");
+    TCase *shipped = test_case_unsanitized(suite, "shipped"), *flawed = test_case(suite, "flawed");
 #ifdef TEST_WITH_CUDA
     const bool can_start_early = test_gpu_sm() >= 90;
 #else

@@ -424,7 +424,7 @@ Suite *offload_suite(void)
     tcase_add_test(simulated, call_that_would_not_repay_its_copies_stays_on_the_cpu);
     tcase_add_test(simulated, cpu_runs_the_call_where_there_is_no_gpu);
     tcase_add_test(simulated, tiles_fit_any_budget);
-    TCase *forks = test_case_without_asan(suite, "forks");
+    TCase *forks = test_case_unsanitized(suite, "forks");
     tcase_add_checked_fixture(forks, simulate, NULL);
     tcase_add_test(forks, threads_take_turns_and_a_child_uses_the_cpu);
     tcase_add_checked_fixture(gpu, set_up, NULL);

@@ -68,6 +68,19 @@ START_TEST(all_make_the_first_call_at_once)
 }
 END_TEST
 
+START_TEST(callers_share_the_workers)
+{
+    static const ledger_shape shape = { GEMMUX_F32, GEMMUX_F32, 192, 192, 96, 1, GEMMUX_DEVICE_CPU };
+    gemmux_context *ctx = fixture_context((gemmux_context_options){ .threads = 4 });
+    ledger books[3];
+    for (int i = 0; i < TEST_COUNT(books); i++) {
+        test_require(ledger_create(&books[i], &shape, i + 1, NULL));
+        books[i].ctx = ctx;
+    }
+    test_require(ledger_race(books, TEST_COUNT(books), 2));
+}
+END_TEST
+
 START_TEST(both_sides_of_a_fork_go_on_with_several_threads)
 {
     static const ledger_shape shape = { GEMMUX_F64, GEMMUX_F64, 512, SIZE(512), SIZE(512), 1, GEMMUX_DEVICE_CPU };
@@ -120,8 +133,9 @@ Suite *threads_suite(void)
     Suite *suite = suite_create("threads");
     TCase *tcase = test_case(suite, "threads");
     tcase_add_test(tcase, all_make_the_first_call_at_once);
+    tcase_add_test(tcase, callers_share_the_workers);
     tcase_add_test(tcase, both_sides_of_a_fork_go_on_with_several_threads);
     tcase_add_loop_test(tcase, callers_are_not_disturbed, RELOADS, FORKS);
-    tcase_add_loop_test(test_case_without_asan(suite, "forks"), callers_are_not_disturbed, FORKS, FORKS + 1);
+    tcase_add_loop_test(test_case_unsanitized(suite, "forks"), callers_are_not_disturbed, FORKS, FORKS + 1);
     return suite;
 }

@@ -20,10 +20,10 @@ TCase *test_case(Suite *suite, const char *name)
     return tcase;
 }
 
-TCase *test_case_without_asan(Suite *suite, const char *name)
+TCase *test_case_unsanitized(Suite *suite, const char *name)
 {
     TCase *tcase = test_case(suite, name);
-    tcase_set_tags(tcase, "without_asan");
+    tcase_set_tags(tcase, "unsanitized");
     return tcase;
 }
 

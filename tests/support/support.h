@@ -17,8 +17,9 @@ extern "C" {
 /* Adds a case to the suite, with a timeout that a busy machine does not reach. */
 TCase *test_case(Suite *suite, const char *name);
 
-/* The same for tests that `make sanitize-address` leaves out. A fork amid threads that allocate hangs under ASan. */
-TCase *test_case_without_asan(Suite *suite, const char *name);
+/* The same for tests that `make sanitize` leaves out: very slow ones, and those that fork while other threads allocate,
+ * which can leave a sanitizer's own heap locked in the child. */
+TCase *test_case_unsanitized(Suite *suite, const char *name);
 
 /* Adds a test that runs once for each row of a table, as `_i`. */
 #define test_add_table(tcase, test, table) tcase_add_loop_test(tcase, test, 0, TEST_COUNT(table))

@@ -119,7 +119,7 @@ Suite *blas_dropin_suite(void)
     cpu_set_t allowed;
     const int forking = TEST_COUNT(scenarios) - 1;
     tcase_add_loop_test(tcase, products_are_right_and_ours, 0, forking);
-    tcase_add_loop_test(test_case_without_asan(suite, "forks"), products_are_right_and_ours, forking, forking + 1);
+    tcase_add_loop_test(test_case_unsanitized(suite, "forks"), products_are_right_and_ours, forking, forking + 1);
     test_add_if(sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) > 1, "two processors", tcase,
                 threads_follow_the_variables_and_the_affinity, TEST_COUNT(thread_limits));
     tcase_add_test(tcase, bad_arguments_reach_the_handlers_or_else_stderr);

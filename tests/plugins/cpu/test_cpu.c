@@ -304,7 +304,7 @@ Suite *cpu_suite(void)
     test_add_if(has_avx512(), "AVX-512", tcase, the_avx512_kernel_is_among_those_tested, 1);
     tcase_add_test(tcase, workers_round_as_their_caller_does);
     tcase_add_test(tcase, the_widest_instructions_are_chosen_for_any_count_of_threads);
-    tcase_add_test(test_case_without_asan(suite, "forks"), concurrent_callers_share_the_workers_and_may_fork_meanwhile);
+    tcase_add_test(test_case_unsanitized(suite, "forks"), concurrent_callers_share_the_workers_and_may_fork_meanwhile);
     tcase_add_test(tcase, an_exit_handler_may_multiply);
     return suite;
 }
