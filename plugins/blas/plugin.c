@@ -83,14 +83,14 @@ static gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *quer
     };
     const char *symbol = symbols[query->problem->d.type];
     plan *plan = state;
+    (void)self;
 
     pthread_once(&once, open_library);
     if (!library.handle)
-        return host->fail(GEMMUX_ERROR_PLUGIN, "blas/%s: cannot open %s or any other BLAS; install OpenBLAS",
-                          self->name, library_names[0]);
+        return host->fail(GEMMUX_ERROR_PLUGIN, "cannot open %s or any other BLAS; install OpenBLAS", library_names[0]);
     plan->gemm = (gemm_function *)dlsym(library.handle, symbol);
     plan->threads = query->device->processors;
-    return plan->gemm ? GEMMUX_OK : host->fail(GEMMUX_ERROR_PLUGIN, "blas/%s: the BLAS has no %s", self->name, symbol);
+    return plan->gemm ? GEMMUX_OK : host->fail(GEMMUX_ERROR_PLUGIN, "the BLAS has no %s", symbol);
 }
 
 /* Returns the count before, to be put back: the program may use the same library. */
