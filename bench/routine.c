@@ -27,7 +27,7 @@ static gemmux_status create_copy(bench_routine *routine, const bench_choice *cho
 
     for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
         const uint64_t limit = choice->workspace_limit ? choice->workspace_limit : UINT64_MAX;
-        gemmux_query query = { sizeof query, problem, choice->device, limit, { 0 } };
+        gemmux_query query = { sizeof query, problem, choice->device, .workspace_limit = limit };
         gemmux_offer offer = { .struct_size = sizeof offer };
 
         if (info->kernel->operation != GEMMUX_OPERATION_COPY || info->kernel->device != problem->device ||

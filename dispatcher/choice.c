@@ -33,7 +33,9 @@ static void consider(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel
     gemmux_route route = { .kernel = kernel };
     bool accepted = gemmux_params_assign(rule->params, &kernel->entry, route.params, why, sizeof why);
     if (accepted) {
-        const gemmux_refusal refusal = gemmux_route_find(request, &route, precedent);
+        /* A witness wants true estimates. The margin keeps rounding from deciding a tie otherwise than for it. */
+        const double to_beat = witness ? 0 : 1.001 * best->microseconds;
+        const gemmux_refusal refusal = gemmux_route_find(request, &route, to_beat, precedent);
         accepted = !refusal.cause;
         if (witness && !accepted)
             snprintf(why, sizeof why, "%s%s", refusal.cause, refusal.detail);

@@ -207,9 +207,10 @@ static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, 
     return first;
 }
 
-static gemmux_refusal try_as_it_is(const gemmux_request *request, gemmux_route *route)
+static gemmux_refusal try_as_it_is(const gemmux_request *request, gemmux_route *route, double to_beat)
 {
-    gemmux_query query = { sizeof query, request->problem, request->device, request->workspace_limit, { 0 } };
+    gemmux_query query = { sizeof query, request->problem, request->device, request->workspace_limit,
+                           .microseconds_to_beat = to_beat };
     gemmux_offer offer = { 0 };
     memcpy(query.params, route->params, sizeof query.params);
     for (int axis = 0; axis < GEMMUX_AXES; axis++)
@@ -219,17 +220,22 @@ static gemmux_refusal try_as_it_is(const gemmux_request *request, gemmux_route *
     return refusal;
 }
 
-static bool follow(const gemmux_request *request, gemmux_route *route, const char *cause, gemmux_precedent *precedent)
+static bool follow(const gemmux_request *request, gemmux_route *route, const char *cause, double to_beat,
+                   gemmux_precedent *precedent)
 {
     if (precedent->cause != cause || precedent->route.kernel->info.plugin != route->kernel->info.plugin ||
         precedent->route.kernel->entry.features != route->kernel->entry.features)
         return false;
     double microseconds = 0;
     for (int i = 0; i < precedent->shape_count; i++) {
-        precedent->multiplies[i].kernel = route->kernel;
-        if (gemmux_step_ask(request, route, &precedent->multiplies[i]).cause)
+        gemmux_step *step = &precedent->multiplies[i];
+        step->kernel = route->kernel;
+        gemmux_query query = gemmux_step_query(step, route, request->device);
+        query.microseconds_to_beat =
+            to_beat > precedent->copy_microseconds ? to_beat - precedent->copy_microseconds : 0;
+        if (gemmux_kernel_ask(request, step->kernel, &query, &step->offer).cause)
             return false;
-        microseconds += precedent->multiplies[i].offer.microseconds * (double)precedent->runs[i];
+        microseconds += step->offer.microseconds * (double)precedent->runs[i];
     }
     memcpy(route->packing, precedent->route.packing, sizeof route->packing);
     memcpy(route->panel, precedent->route.panel, sizeof route->panel);
@@ -238,15 +244,16 @@ static bool follow(const gemmux_request *request, gemmux_route *route, const cha
     return true;
 }
 
-gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route, gemmux_precedent *precedent)
+gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route, double to_beat,
+                                 gemmux_precedent *precedent)
 {
-    const gemmux_refusal as_it_is = try_as_it_is(request, route);
+    const gemmux_refusal as_it_is = try_as_it_is(request, route, to_beat);
     if (!as_it_is.cause || request->direct)
         return as_it_is;
     const uint64_t missing = gemmux_features_beyond_help(request->problem, route->kernel);
     if (missing)
         return gemmux_refusal_for(missing);
-    if (follow(request, route, as_it_is.cause, precedent))
+    if (follow(request, route, as_it_is.cause, to_beat, precedent))
         return GEMMUX_ACCEPTED;
 
     precedent->shape_count = 0;

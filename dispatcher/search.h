@@ -20,7 +20,9 @@ typedef struct gemmux_precedent {
 /* The features of the problem that the kernel lacks, and for which the adapter cannot stand in. */
 uint64_t gemmux_features_beyond_help(const gemmux_problem *problem, const gemmux_loaded_kernel *kernel);
 
-/* Completes a route that has only its kernel and params, or gives a cause. Follows and renews the precedent. */
-gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route, gemmux_precedent *precedent);
+/* Completes a route that has only its kernel and params, or gives a cause. Follows and renews the precedent.
+ * Unless `to_beat` is 0, an estimate that is not below it may be too low. */
+gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route, double to_beat,
+                                 gemmux_precedent *precedent);
 
 #endif

@@ -39,7 +39,7 @@ int64_t gemmux_step_runs(const gemmux_problem *problem, const gemmux_route *rout
 
 gemmux_query gemmux_step_query(const gemmux_step *step, const gemmux_route *route, const gemmux_device *device)
 {
-    gemmux_query query = { sizeof query, &step->problem, device, step->workspace_limit, { 0 } };
+    gemmux_query query = { sizeof query, &step->problem, device, .workspace_limit = step->workspace_limit };
     if (step->kernel == route->kernel)
         memcpy(query.params, route->params, sizeof query.params);
     return query;

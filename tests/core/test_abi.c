@@ -45,7 +45,7 @@ PIN(AT(kind, 8) && AT(sm, 12) && AT(processors, 16) && AT(shared_bytes, 20) && A
 PIN(AT(name, 8) && AT(summary, 16) && AT(values, 24));
 #undef S
 #define S gemmux_query
-PIN(AT(problem, 8) && AT(device, 16) && AT(workspace_limit, 24) && AT(params, 32));
+PIN(AT(problem, 8) && AT(device, 16) && AT(workspace_limit, 24) && AT(params, 32) && AT(microseconds_to_beat, 96));
 #undef S
 #define S gemmux_offer
 PIN(AT(microseconds, 8) && AT(workspace_size, 16) && AT(summation_order, 24));

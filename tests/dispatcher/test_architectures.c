@@ -1,9 +1,11 @@
 /* What the shipped rules choose for each architecture. The plugins are only asked, so no GPU is needed. */
 #include "bench/error.h"
 #include "bench/workload.h"
+#include "dispatcher/plan.h"
 #include "tests/dispatcher/fixtures.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const int32_t architectures[] = { 80, 86, 89, 90, 100, 120 };
@@ -92,6 +94,32 @@ START_TEST(batch_of_pointers_gets_a_fast_kernel)
 }
 END_TEST
 
+/* Planning lets kernels cut their estimates short, and explaining does not. */
+START_TEST(shortened_estimates_change_no_choice)
+{
+    gemmux_device device = { .struct_size = sizeof device };
+    gemmux_chooser chooser;
+    gemmux_request request;
+    bench_workload rows;
+    assert_ok(gemmux_device_typical(90, &device));
+    assert_ok(gemmux_plan_read_options(NULL, NULL, &chooser, &request));
+    ck_assert_msg(bench_workload_load(test_source_path("bench/workloads/random.csv"), &rows), "%s", bench_error());
+    for (const bench_row *row = rows.rows; row < rows.rows + rows.count; row++) {
+        gemmux_problem problem = bench_row_problem(row, GEMMUX_DEVICE_CUDA);
+        gemmux_choice choice;
+        const char *explained = kernel_for(90, &problem);
+        gemmux_problem_canonicalize(&problem);
+        request.problem = &problem;
+        request.device = &device;
+        assert_ok(gemmux_choose(&chooser, &request, NULL, &choice));
+        ck_assert_msg(strcmp(choice.route.kernel->info.name, explained) == 0, "%s gets %s, not %s", row->name,
+                      choice.route.kernel->info.name, explained);
+        free(choice.rule);
+    }
+    bench_workload_destroy(&rows);
+}
+END_TEST
+
 Suite *architectures_suite(void)
 {
     const bool built = access(test_build_path("lib/gemmux/plugins/tensorop_sm90.so"), F_OK) == 0;
@@ -99,5 +127,6 @@ Suite *architectures_suite(void)
     TCase *tcase = test_case(suite, "architectures");
     test_add_if(built, "the CUDA plugins", tcase, every_row_of_the_suite_gets_a_fast_kernel, TEST_COUNT(architectures));
     test_add_if(built, "the CUDA plugins", tcase, batch_of_pointers_gets_a_fast_kernel, TEST_COUNT(architectures));
+    test_add_if(built, "the CUDA plugins", tcase, shortened_estimates_change_no_choice, 1);
     return suite;
 }

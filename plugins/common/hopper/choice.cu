@@ -85,6 +85,7 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
     if (forced[STAGES])
         choice.stages = int(forced[STAGES]);
     const Model model(variant, query, tiling, choice.stages);
+    double to_beat = query.microseconds_to_beat > 0 ? query.microseconds_to_beat : INFINITY;
     *best = {};
     const auto consider = [&] {
         const int own_slabs = ceil_div(shape.groups * shape.slabs() / shape.planes, choice.cluster_k);
@@ -96,27 +97,37 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
         if (choice.parts > 1 &&
             (shape.planes > 1 || !gemmux_partials_fit(&problem, choice.parts, query.workspace_limit)))
             return;
-        choice.microseconds = model.estimate(choice, best->parts ? best->microseconds : INFINITY);
-        if (best->parts == 0 || choice.microseconds < best->microseconds)
+        choice.microseconds = model.estimate(choice, to_beat);
+        if (best->parts == 0 || choice.microseconds < to_beat)
             *best = choice;
+        to_beat = std::min(to_beat, choice.microseconds);
     };
-    for_each(forced_x, { 1, 2 }, [&](int cluster_x) {
-        for_each(forced_y, { 1, 2 }, [&](int cluster_y) {
-            for_each(forced_k, { 1, 2, 3, 4, 8 }, [&](int cluster_k) {
-                if ((!forced_x && cluster_x > tiling.x) || (!forced_y && cluster_y > tiling.y) ||
-                    (!forced_k && cluster_k > 1 && tiles * cluster_k > 2 * processors))
+    const auto consider_sides = [&](int cluster_k, auto parts_for_sides) {
+        for_each(forced_x, { 1, 2 }, [&](int cluster_x) {
+            for_each(forced_y, { 1, 2 }, [&](int cluster_y) {
+                if ((!forced_x && cluster_x > tiling.x) || (!forced_y && cluster_y > tiling.y))
                     return;
-                choice.cluster_x = cluster_x, choice.cluster_y = cluster_y, choice.cluster_k = cluster_k;
-                choice.parts = forced_parts ? int(forced_parts) : 1;
-                consider();
-                if (forced_parts || cluster_k > 1 || 2 * tiles > processors)
-                    return;
-                choice.parts =
-                    int(std::clamp<int64_t>(processors / (tiling.units(choice) * choice.cluster()), 1, tiling.steps));
+                choice.cluster_x = cluster_x, choice.cluster_y = cluster_y, choice.cluster_k = cluster_k,
+                choice.parts = 1;
+                choice.parts = parts_for_sides();
                 consider();
             });
         });
+    };
+    const int parts = forced_parts ? int(forced_parts) : 1;
+    const bool is_free = !(forced_x | forced_y | forced[CLUSTER_K] | forced[SPLIT_K]);
+    for_each(forced_k, { 1, 2, 3, 4, 8 }, [&](int cluster_k) {
+        if (!forced_k && cluster_k > 1 && tiles * cluster_k > 2 * processors)
+            return;
+        if (!is_free || model.may_beat(cluster_k, to_beat))
+            consider_sides(cluster_k, [&] { return parts; });
     });
+    if (!forced_parts && forced_k <= 1 && 2 * tiles <= processors && (!is_free || model.may_beat_in_parts(to_beat)))
+        consider_sides(1, [&] {
+            return int(std::clamp<int64_t>(processors / (tiling.units(choice) * choice.cluster()), 1, tiling.steps));
+        });
+    if (best->parts == 0 && is_free) /* it loses, but could run */
+        *best = { 1, 1, 1, 1, choice.stages, 1, false, to_beat };
     if (best->parts == 0)
         return "its params ask for a cluster above 8 blocks, or for a split that k or memory cannot hold";
     const int64_t band = forced[BAND] ? forced[BAND] : default_band(shape, tiling, *best);

@@ -64,15 +64,32 @@ class Model
     } x, y;
     int processors;
     bool is_small;
-    double batches, steps, per_resident;
+    double batches, tiles, steps, per_resident;
     double mma, latency, issue, store, partial_store, exchange; /* cycles */
     double read_us, write_us, reduce_us;                        /* for each row of X or Y, for D, and for each part */
+
+    /* No cluster of up to 2 x 2 has a shorter step, or a smaller sum of the fourth powers of power_us and memory_us. */
+    double least_step, least_flows;
+
+    /* What a block's share of a tile takes, whichever blocks it shares its loads with. */
+    struct Share {
+        double steps, tile_cycles, exchange_cycles, fixed_us;
+
+        double busy_us(double waves, double step) const;
+    };
+    Share share_of(int cluster_k, int parts) const;
+    double power_us(double all_tiles, double l2_rows) const;
+    double memory_us(int along_x, int along_y) const;
 
   public:
     Model(const Variant &variant, const gemmux_query &query, const Tiling &tiling, int stages);
 
     /* Microseconds. For a choice that clearly cannot beat `to_beat`, any figure no less than that. */
     double estimate(const Choice &choice, double to_beat) const;
+
+    /* False only if no cluster of up to 2 x 2 can: with this split of k, or with one through the workspace. */
+    bool may_beat(int cluster_k, double to_beat) const;
+    bool may_beat_in_parts(double to_beat) const;
 };
 
 } // namespace hopper

@@ -15,7 +15,7 @@ constexpr double LAUNCH_US = 1.40;
 constexpr double CROWDED_US = 0.63; /* with over half of the GPU taken, the next launch cannot move in early */
 constexpr double CLUSTER_US = 0.09;
 constexpr double REDUCE_US = 2.24, REDUCE_BYTES_PER_US = 2.25e6;
-constexpr double CYCLES_PER_US = 1710;
+constexpr double CYCLE_US = 1.0 / 1710;
 
 /* The cycles of a step, by what may bound it. */
 constexpr double MACS_PER_CYCLE = 2048;     /* of 16-bit values; a step takes as long in any type */
@@ -43,11 +43,26 @@ constexpr double SHARED_STORER = 1.15; /* writes take so much longer where three
 /* The power limit: what a multiprocessor's cycle of products, and a row from L2, take of the whole GPU's time. */
 constexpr double MMA_CYCLE_US = 3.57e-6, L2_ROW_US = 2.89e-6;
 
+double fourth(double x)
+{
+    return x * x * (x * x);
+}
+
 /* Bounds that are close all count, since the hardware never overlaps them perfectly. */
 template <class... Bounds>
 double soft_max(Bounds... bounds)
 {
-    return sqrt(sqrt(((bounds * bounds * bounds * bounds) + ...)));
+    return sqrt(sqrt((fourth(bounds) + ...)));
+}
+
+double start_us(double blocks, int cluster, int processors)
+{
+    return (2 * blocks > processors) * CROWDED_US + (cluster > 1) * CLUSTER_US;
+}
+
+double waves_of(double blocks, int cluster, int processors)
+{
+    return ceil(blocks / std::max(usable_processors(processors, cluster), 1));
 }
 
 bool varies_along_y(const Variant &variant, const gemmux_problem &problem)
@@ -84,7 +99,7 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
       y(variant.for_y(query.problem->a, query.problem->b), variant.for_y(query.problem->m, query.problem->n), tiling.y,
         variant.shape.columns, variant.shape.planes, variant.y_is_mn_major(*query.problem)),
       processors(query.device->processors), is_small(variant.shape.rows() + variant.shape.columns <= 256),
-      batches(double(tiling.batches)), steps(double(tiling.steps))
+      batches(double(tiling.batches)), tiles(batches * x.clusters[0] * y.clusters[0]), steps(double(tiling.steps))
 {
     const gemmux_problem &problem = *query.problem;
     const Shape &shape = variant.shape;
@@ -106,29 +121,63 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     read_us = planes * batches * double(problem.k) * in_size * us_per_byte * (1 / READ_SHARE);
     write_us = outputs * out_size * us_per_byte * (1 / WRITE_SHARE) * (shape.groups > STORERS ? SHARED_STORER : 1);
     reduce_us = outputs * (4 / REDUCE_BYTES_PER_US);
+
+    const double port = std::min(x.port_cycles[0], x.port_cycles[1]) + std::min(y.port_cycles[0], y.port_cycles[1]);
+    least_step = soft_max(mma, port, LATENCY * latency, issue);
+    least_flows = fourth(power_us(tiles, x.l2_rows[1] + y.l2_rows[1])) + fourth(memory_us(1, 1));
+}
+
+double Model::power_us(double all_tiles, double l2_rows) const
+{
+    return all_tiles * steps * (mma * MMA_CYCLE_US + l2_rows * L2_ROW_US);
+}
+
+double Model::memory_us(int along_x, int along_y) const
+{
+    return (x.extent * y.rereads[along_y] + y.extent * x.rereads[along_x]) * read_us + write_us;
+}
+
+double Model::Share::busy_us(double waves, double step) const
+{
+    return (waves * (steps * step + tile_cycles) + (waves - 1) * exchange_cycles) * CYCLE_US;
+}
+
+Model::Share Model::share_of(int cluster_k, int parts) const
+{
+    const double per_way = 1.0 / cluster_k, own_store = (parts > 1 ? partial_store : store) * per_way;
+    const double own_exchange = cluster_k > 1 ? EXCHANGE + exchange * (1 - per_way) : 0;
+    return { ceil(steps / (double(cluster_k) * parts)), (TILE + own_store * STORE_BETWEEN_TILES) * per_resident,
+             own_exchange,
+             LAUNCH_US + (own_exchange + own_store) * CYCLE_US + (parts > 1 ? REDUCE_US + reduce_us * parts : 0) };
+}
+
+bool Model::may_beat(int cluster_k, double to_beat) const
+{
+    const Share share = share_of(cluster_k, 1);
+    const double blocks = tiles * cluster_k;
+    const double left_us = to_beat - share.fixed_us - start_us(blocks, cluster_k, processors);
+    return left_us > 0 &&
+           fourth(left_us) > fourth(share.busy_us(waves_of(blocks, cluster_k, processors), least_step)) + least_flows;
+}
+
+bool Model::may_beat_in_parts(double to_beat) const
+{
+    const double left_us = to_beat - (LAUNCH_US + partial_store * CYCLE_US + REDUCE_US + 2 * reduce_us);
+    return left_us > 0 && fourth(left_us) > fourth(tiles * steps / processors * least_step * CYCLE_US) + least_flows;
 }
 
 double Model::estimate(const Choice &choice, double to_beat) const
 {
-    constexpr double CYCLE_US = 1 / CYCLES_PER_US;
     const int along_x = choice.cluster_x / 2, along_y = choice.cluster_y / 2,
               multicast = choice.cluster_x * choice.cluster_y;
-    const double ways = choice.cluster_k, shares = ways * choice.parts, per_way = 1 / ways;
-    const double tiles = x.clusters[along_x] * y.clusters[along_y] * batches * multicast, blocks = tiles * shares;
-    const double waves = ceil(blocks / std::max(usable_processors(processors, choice.cluster()), 1));
-    const double own_steps = ceil(steps / shares);
-
-    const double own_store = (choice.parts > 1 ? partial_store : store) * per_way;
-    const double own_exchange = ways > 1 ? EXCHANGE + exchange * (1 - per_way) : 0;
-    const double fixed_us = LAUNCH_US + (2 * blocks > processors) * CROWDED_US + (choice.cluster() > 1) * CLUSTER_US +
-                            (own_exchange + own_store) * CYCLE_US +
-                            (choice.parts > 1 ? REDUCE_US + reduce_us * choice.parts : 0);
-    const auto busy_us = [&](double step) {
-        const double tile = own_steps * step + (TILE + own_store * STORE_BETWEEN_TILES) * per_resident;
-        return (waves * tile + (waves - 1) * own_exchange) * CYCLE_US;
-    };
+    const Share share = share_of(choice.cluster_k, choice.parts);
+    const double ways = choice.cluster_k;
+    const double all_tiles = x.clusters[along_x] * y.clusters[along_y] * batches * multicast,
+                 blocks = all_tiles * ways * choice.parts;
+    const double waves = waves_of(blocks, choice.cluster(), processors);
+    const double fixed_us = share.fixed_us + start_us(blocks, choice.cluster(), processors);
     const double port = x.port_cycles[along_y] + y.port_cycles[along_x];
-    if (fixed_us + busy_us(std::max(mma, port)) >= to_beat)
+    if (fixed_us + share.busy_us(waves, std::max(mma, port)) >= to_beat)
         return to_beat;
 
     const double l2_rows = x.l2_rows[along_y] + y.l2_rows[along_x];
@@ -136,10 +185,8 @@ double Model::estimate(const Choice &choice, double to_beat) const
         (is_small && along_y > along_x ? SHARING_X_ALONE : 1) *
         soft_max(mma, port, blocks / waves * l2_rows * (1 / L2_ROWS_PER_CYCLE) * (1 + L2_SPLIT_LOSS * (ways - 1)),
                  (LATENCY + (multicast > 1) * MULTICAST_LATENCY) * latency, issue);
-    const double power_us = tiles * steps * (mma * MMA_CYCLE_US + l2_rows * L2_ROW_US);
-    const double memory_us = (x.extent * y.rereads[along_y] + y.extent * x.rereads[along_x]) * read_us + write_us;
-    return fixed_us +
-           soft_max(busy_us(step), power_us, memory_us) * (x.has_short_lines || y.has_short_lines ? SHORT_LINES : 1);
+    return fixed_us + soft_max(share.busy_us(waves, step), power_us(all_tiles, l2_rows), memory_us(along_x, along_y)) *
+                          (x.has_short_lines || y.has_short_lines ? SHORT_LINES : 1);
 }
 
 } // namespace hopper

@@ -94,7 +94,7 @@ gemmux_args Passes::args_of(const gemmux_problem &problem, gemmux_args args, int
 gemmux_query query_for_product(const hopper::Variant &variant, const gemmux_query &query, const gemmux_problem &product)
 {
     const hopper::Tiling tiling(variant, product);
-    gemmux_query inner{ sizeof inner, &product, query.device, 0, {} };
+    gemmux_query inner{ sizeof inner, &product, query.device, 0, {}, 0 };
     inner.params[hopper::CLUSTER_M] = query.params[CLUSTER_M];
     inner.params[hopper::CLUSTER_N] = query.params[CLUSTER_N];
     inner.params[hopper::BAND] = query.params[BAND];

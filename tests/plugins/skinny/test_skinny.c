@@ -52,7 +52,7 @@ static const char *ask(const request *r, uint64_t workspace_limit, gemmux_offer 
         .b = operand(r->in, r->trans[1] == 'T', r->k, r->n),
         .d = operand(r->in == GEMMUX_F64 ? GEMMUX_F64 : GEMMUX_F32, false, r->m, r->n),
     };
-    gemmux_query query = { sizeof query, &problem, &device, workspace_limit, { 0 } };
+    gemmux_query query = { sizeof query, &problem, &device, .workspace_limit = workspace_limit };
 
     memcpy(query.params, r->params, sizeof query.params);
     *offer = (gemmux_offer){ .struct_size = sizeof *offer };

@@ -34,6 +34,9 @@ typedef struct gemmux_query {
     const gemmux_device *device;
     uint64_t workspace_limit;          /* an offer that needs more is passed over */
     int64_t params[GEMMUX_MAX_PARAMS]; /* in the order of the kernel's own list */
+    /* A hint, unless it is 0: an estimate this long or longer loses. A kernel that finds it cannot get below may stop
+     * searching, and offer any such time. It is asked again without the hint before it is prepared. */
+    double microseconds_to_beat;
 } gemmux_query;
 
 /* A kernel's terms for a problem. Core zeroes it first. */
