@@ -1,5 +1,6 @@
 /* Copies a plain matrix to another pitch or alignment. A thread writes aligned 16-byte units of the target, each
- * shifted together from the two aligned units of the source that hold it. Only the ends of a line go by bytes. */
+ * shifted together from the two aligned units of the source that hold it. Only the ends of a line are written by bytes.
+ */
 #include "plugins/pack/plain.cuh"
 
 namespace
@@ -15,20 +16,24 @@ __global__ void __launch_bounds__(PACK_THREADS) copy_lines(const __grid_constant
     Unit units[UNITS_PER_THREAD];
     char *lines[UNITS_PER_THREAD];
     int64_t offsets[UNITS_PER_THREAD];
-    wait_for_earlier_kernels();
-
 #pragma unroll
     for (int i = 0; i < UNITS_PER_THREAD; i++) {
         int line = first + i * PACK_THREADS;
         const int64_t unit = copy.across.take(line);
         lines[i] = target + line * copy.to.pitch;
-        offsets[i] =
-            line < copy.lines ? unit * UNIT - int(reinterpret_cast<uintptr_t>(lines[i]) % UNIT) : copy.line_bytes;
-        units[i].load(source + line * copy.from.pitch, offsets[i], copy.line_bytes);
+        offsets[i] = unit * UNIT - int(reinterpret_cast<uintptr_t>(lines[i]) % UNIT);
+        offsets[i] = line < copy.lines ? offsets[i] : copy.line_bytes;
+        units[i].aim(source + line * copy.from.pitch, offsets[i], copy.line_bytes, source + copy.matrix_bytes);
     }
+    if (units[0].is_empty() && units[1].is_empty() && threadIdx.x > 0)
+        return; /* which also keeps the wait behind all that */
+    wait_for_earlier_kernels();
+#pragma unroll
+    for (Unit &unit : units)
+        unit.load();
 #pragma unroll
     for (int i = 0; i < UNITS_PER_THREAD; i++) {
-        const uint4 bytes = units[i].bytes();
+        const uint4 bytes = units[i].bytes(source + copy.matrix_bytes);
         if (offsets[i] >= 0 && offsets[i] + UNIT <= copy.line_bytes) {
             *reinterpret_cast<uint4 *>(lines[i] + offsets[i]) = bytes;
         } else if (offsets[i] < copy.line_bytes) {
@@ -49,6 +54,8 @@ int64_t units_per_line(const gemmux_problem &problem)
 const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_offer *offer)
 {
     const gemmux_problem &problem = *query->problem;
+    if (problem.a.type != problem.d.type)
+        return "it does not convert between planar and interleaved";
     if (gemmux_operand_is_transposed(&problem.a) != gemmux_operand_is_transposed(&problem.d))
         return "it does not transpose";
     const int64_t across = units_per_line(problem);

@@ -4,8 +4,6 @@ const char *offer_plain(const gemmux_query &query, int64_t across, double blocks
 {
     const gemmux_problem &problem = *query.problem;
     blocks *= double(gemmux_problem_batches(&problem));
-    if (problem.a.type != problem.d.type)
-        return "it does not convert between planar and interleaved";
     if (blocks > INT32_MAX || double(across) * double(line_count(problem)) > INT32_MAX / 2)
         return "the matrix is too large for 32-bit indices";
     offer->microseconds = copy_microseconds(query, share, blocks);
@@ -24,13 +22,15 @@ gemmux_status prepare_plain(const gemmux_query &query, void (*kernel)(PlainCopy)
                             void *state)
 {
     const gemmux_problem &problem = *query.problem;
-    const dim3 grid(unsigned(blocks * gemmux_problem_batches(&problem)), 1 + gemmux_type_is_planar(problem.a.type));
+    const bool has_planes = gemmux_type_is_planar(problem.a.type) && gemmux_type_is_planar(problem.d.type);
+    const dim3 grid(unsigned(blocks * gemmux_problem_batches(&problem)), 1 + has_planes);
     *static_cast<PlainPlan *>(state) = {
         kernel,
         { grid, PACK_THREADS, 0, 1, query.device->sm >= 90 },
         { lines_of(problem.a),
           lines_of(problem.d),
           line_bytes(problem),
+          (line_count(problem) - 1) * lines_of(problem.a).pitch + line_bytes(problem),
           int(line_count(problem)),
           Divisor::of(across),
           Divisor::of(blocks),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/common/divisor.cuh"
+#include "plugins/common/shift.cuh"
 #include "plugins/pack/pack.cuh"
 
 constexpr int UNIT = 16;
@@ -14,10 +15,10 @@ struct Lines {
     int64_t pitch, batch_pitch[GEMMUX_BATCH_MODES]; /* bytes */
 };
 
-/* blockIdx.x counts the blocks of one matrix, then the batch modes; blockIdx.y is the plane. */
+/* blockIdx.x counts the blocks of one matrix, then the batch modes; blockIdx.y is the plane, if both sides have two. */
 struct PlainCopy {
     Lines from, to;
-    int64_t line_bytes; /* of the source */
+    int64_t line_bytes, matrix_bytes; /* of the source; the latter up to the end of its last line */
     int lines;
     Divisor across; /* the pieces, of the kernel's choosing, into which a line is cut */
     Divisor blocks, batch[GEMMUX_BATCH_MODES - 1];
@@ -58,43 +59,67 @@ gemmux_status prepare_plain(const gemmux_query &query, void (*kernel)(PlainCopy)
                             void *state);
 gemmux_status run_plain(const gemmux_kernel *, const gemmux_problem *, const void *state, const gemmux_args *args);
 
-/* Sixteen bytes of a line, from any address. Loading comes apart from using, so that many loads can be in flight. */
+/* Sixteen bytes of a line, from any address, out of the aligned units that hold a byte of both. Allocations start at
+ * whole units but may end inside one, so the matrix's tail goes by words and bytes. Loading comes apart from using, so
+ * that many loads can be in flight. */
 class Unit
 {
-    uint4 low = {}, high = {};
-    int shift = 0;
+    uint4 halves[2] = {};
+    const char *start;
+    bool wanted[2], is_tail[2];
 
-  public:
-    /* Bytes outside the line are never read, and come out as zeros. */
-    __device__ __forceinline__ void load(const char *line, int64_t offset, int64_t length)
+    __device__ __forceinline__ int skew() const
     {
-        const int skew = reinterpret_cast<uintptr_t>(line + offset) % UNIT;
-        if (offset >= skew && offset - skew + (skew ? 2 : 1) * UNIT <= length) {
-            const uint4 *aligned = reinterpret_cast<const uint4 *>(line + offset - skew);
-            low = aligned[0];
-            if (skew)
-                high = aligned[1];
-            shift = skew;
-        } else if (offset < length) {
-            uint32_t words[4] = {};
-#pragma unroll
-            for (int i = 0; i < UNIT; i++)
-                if (offset + i >= 0 && offset + i < length)
-                    words[i / 4] |= uint32_t(uint8_t(line[offset + i])) << i % 4 * 8;
-            low = { words[0], words[1], words[2], words[3] };
-        }
+        return reinterpret_cast<uintptr_t>(start) % UNIT;
     }
 
-    __device__ __forceinline__ uint4 bytes() const
+    static __device__ __forceinline__ uint4 load_tail(const char *end)
     {
-        uint32_t words[] = { low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w };
+        const int count = reinterpret_cast<uintptr_t>(end) % UNIT;
+        uint32_t rest = 0;
 #pragma unroll
-        for (int i = 0; i < 6; i++)
-            words[i] = shift & 8 ? words[i + 2] : words[i];
+        for (int i = 0; i < 3; i++)
+            rest |= i < count % 4 ? uint32_t(uint8_t(end[i - count % 4])) << 8 * i : 0;
+        const auto word = [&](int i) {
+            return i < count / 4 ? reinterpret_cast<const uint32_t *>(end - count)[i] : rest;
+        };
+        return { word(0), word(1), word(2), rest };
+    }
+
+  public:
+    /* Touches no memory. `end` is that of the matrix. */
+    __device__ __forceinline__ void aim(const char *line, int64_t offset, int64_t length, const char *end)
+    {
+        start = line + offset;
+        const int first = int(max(-offset, int64_t(0))) + skew();
+        const int past = int(max(min(length - offset, int64_t(UNIT)), int64_t(0))) + skew();
+        wanted[0] = first < min(past, UNIT);
+        wanted[1] = max(first, UNIT) < past;
 #pragma unroll
-        for (int i = 0; i < 5; i++)
-            words[i] = shift & 4 ? words[i + 1] : words[i];
-        const auto word = [&](int i) { return __funnelshift_r(words[i], words[i + 1], shift * 8); };
-        return { word(0), word(1), word(2), word(3) };
+        for (int i = 0; i < 2; i++)
+            is_tail[i] = wanted[i] && end - start < (i + 1) * UNIT - skew();
+    }
+
+    __device__ __forceinline__ bool is_empty() const
+    {
+        return !wanted[0] && !wanted[1];
+    }
+
+    __device__ __forceinline__ void load()
+    {
+#pragma unroll
+        for (int i = 0; i < 2; i++)
+            if (wanted[i] && !is_tail[i])
+                halves[i] = reinterpret_cast<const uint4 *>(start - skew())[i];
+    }
+
+    /* Those outside the line are garbage. */
+    __device__ __forceinline__ uint4 bytes(const char *end)
+    {
+        if (is_tail[0] || is_tail[1]) {
+            const uint4 tail = load_tail(end);
+            halves[0] = is_tail[0] ? tail : halves[0], halves[1] = tail;
+        }
+        return shift_together(halves[0], halves[1], skew());
     }
 };

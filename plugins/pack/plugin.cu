@@ -3,7 +3,7 @@
 
 const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
 {
-    static const gemmux_kernel *const kernels[] = { &pack_lines, &pack_transpose, &pack_general, nullptr };
+    static const gemmux_kernel *const kernels[] = { &pack_lines, &pack_transpose, &pack_parts, &pack_general, nullptr };
     static const gemmux_plugin plugin = { sizeof plugin, "copies a view into another layout", kernels };
     plugin_host = host;
     return &plugin;

@@ -63,6 +63,7 @@ __global__ void __launch_bounds__(PACK_THREADS, 3) transpose(const __grid_consta
     constexpr int LINES_AT_ONCE = PACK_THREADS / UNITS;
     const int own_unit = threadIdx.x % UNITS, own_line = threadIdx.x / UNITS;
     const int64_t offset = first_element * SIZE + own_unit * UNIT;
+    const char *const end = source + copy.matrix_bytes;
     source += (first_line + own_line) * copy.from.pitch;
     if ((reinterpret_cast<uintptr_t>(source) | copy.from.pitch) % UNIT == 0 && lines == SIDE && elements == SIDE) {
         uint4 units[TURNS];
@@ -73,16 +74,19 @@ __global__ void __launch_bounds__(PACK_THREADS, 3) transpose(const __grid_consta
         for (int i = 0; i < TURNS; i++)
             slot(own_line + i * LINES_AT_ONCE, own_unit) = units[i];
     } else {
+        const int bytes = elements * SIZE - own_unit * UNIT; /* from the thread's unit to the tile's edge */
 #pragma unroll 1
         for (int turn = 0; turn < TURNS; turn += AT_ONCE) {
             Unit units[AT_ONCE];
 #pragma unroll
-            for (int i = 0; i < AT_ONCE; i++)
-                if (own_line + (turn + i) * LINES_AT_ONCE < lines)
-                    units[i].load(source + (turn + i) * LINES_AT_ONCE * copy.from.pitch, offset, copy.line_bytes);
+            for (int i = 0; i < AT_ONCE; i++, source += LINES_AT_ONCE * copy.from.pitch) {
+                const bool exists = own_line + (turn + i) * LINES_AT_ONCE < lines;
+                units[i].aim(source + offset, 0, exists ? bytes : 0, end);
+                units[i].load();
+            }
 #pragma unroll
             for (int i = 0; i < AT_ONCE; i++)
-                slot(own_line + (turn + i) * LINES_AT_ONCE, own_unit) = units[i].bytes();
+                slot(own_line + (turn + i) * LINES_AT_ONCE, own_unit) = units[i].bytes(end);
         }
     }
     __syncthreads();
@@ -120,6 +124,8 @@ struct Tiles {
 const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_offer *offer)
 {
     const gemmux_problem &problem = *query->problem;
+    if (problem.a.type != problem.d.type)
+        return "it does not convert between planar and interleaved";
     if (gemmux_operand_is_transposed(&problem.a) == gemmux_operand_is_transposed(&problem.d))
         return "it only transposes";
     if (problem.d.align < gemmux_type_size(problem.d.type))
