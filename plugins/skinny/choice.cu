@@ -19,13 +19,15 @@ class Chooser
     const Shape &shape;
     const Schedule given; /* 0 where the choice is open */
     const int extent, steps;
+    const int64_t layers; /* the blocks that have the same rows and k */
     Choice best = { {}, INFINITY };
 
-    /* A tile holds at least as many rows as the short side has. Lines along x are whole sectors, or whole boxes. */
+    /* A tile holds at least as many rows as a strip is wide. Aligned lines along x are whole sectors, or whole boxes.
+     */
     int fit_rows(int rows) const
     {
-        rows = round_up(std::max(std::min(rows, extent), int(shape.small.extent)), WARP_ROWS);
-        if (!shape.large.k_major && rows < extent)
+        rows = round_up(std::max(std::min(rows, extent), shape.strip), WARP_ROWS);
+        if (!shape.large.k_major && shape.large.whole_chunks && rows < extent)
             rows = rows * shape.size < 128 ? 1 << log2_up(rows) : round_up(rows * shape.size, 128) / shape.size;
         return std::min(rows, MAX_ROWS / std::max(given.k_warps, 1) / WARP_ROWS * WARP_ROWS);
     }
@@ -33,25 +35,28 @@ class Chooser
     /* The fewest rows with which all matrices make no more than so many tiles; more than MAX_ROWS if none do. */
     int even_rows(int tiles) const
     {
-        return tiles < shape.batches ? INT_MAX : ceil_div(extent, tiles / int(shape.batches));
+        return tiles < layers ? INT_MAX : ceil_div(extent, tiles / int(layers));
     }
 
     /* A block that is meant to have a multiprocessor to itself gets all the warps it can use. Others leave room for
-     * the next launch. */
+     * the next launch, unless they shift lines, which is work for all the warps that fit. */
     void consider(int rows, int cluster, int parts, int blocks_each)
     {
         Schedule schedule = { given.rows ? given.rows : fit_rows(rows), std::max(given.k_warps, 1), given.stages,
                               cluster, parts };
         const int64_t blocks = count_blocks(shape, schedule);
         const int sharers = blocks > query.device->processors ? blocks_each : 1;
-        const int most_warps = blocks_each == 1 ? MAX_WARPS : (MAX_WARPS - 2) / sharers;
+        const int room = shape.shifts() ? shape.variant->resident_warps : MAX_WARPS - 2;
+        const int most_warps = blocks_each == 1 ? MAX_WARPS : std::min(room / sharers, MAX_WARPS);
         const int own_steps = ceil_div(steps, schedule.splits());
         while (!given.k_warps && 2 * schedule.warps() <= most_warps && schedule.k_warps < own_steps)
             schedule.k_warps *= 2;
-        const int most_stages = schedule.warps() == MAX_WARPS ? 2 : schedule.warps() * blocks_each > 8 ? 3 : MAX_STAGES;
+        const int most_stages = schedule.warps() == MAX_WARPS || shape.shifts() ? 2
+                                : schedule.warps() * blocks_each > 8            ? 3
+                                                                                : MAX_STAGES;
         if (!given.stages)
             schedule.stages = std::clamp(ceil_div(own_steps, schedule.k_warps), 2, most_stages);
-        if (schedule.rows < shape.small.extent || schedule.warps() > MAX_WARPS || blocks > INT_MAX)
+        if (schedule.rows < shape.strip || schedule.warps() > MAX_WARPS || blocks > INT_MAX)
             return;
 
         int bytes;
@@ -75,7 +80,7 @@ class Chooser
     {
         if (rows <= MAX_ROWS / 2)
             consider(rows, 1, parts, 1);
-        if (shape.large.k_major && shape.small.extent <= WARP_ROWS / 2)
+        if (shape.large.k_major && shape.strip <= WARP_ROWS / 2)
             consider(WARP_ROWS, 1, parts, 2);
     }
 
@@ -93,6 +98,8 @@ class Chooser
         }
         if (cluster == 1 && rows > 64 && steps >= 16)
             consider_longer_lines(rows, parts);
+        if (shape.shifts())
+            return rows < 4 * std::max(shape.strip, 32) && steps > cluster * parts;
         return rows < 64 && steps >= 4 * cluster * parts;
     }
 
@@ -101,7 +108,7 @@ class Chooser
     {
         const int rows = given.rows ? given.rows : fit_rows(ceil_div(extent, ceil_div(extent, most_rows)));
         const int cluster = std::max(given.cluster, 1);
-        const int64_t blocks = ceil_div(extent, rows) * shape.batches * cluster;
+        const int64_t blocks = ceil_div(extent, rows) * layers * cluster;
         const int parts = int(std::min<int64_t>(query.device->processors * blocks_each / blocks, steps / 4));
         if (parts > 1)
             consider(rows, cluster, parts, blocks_each);
@@ -110,7 +117,7 @@ class Chooser
   public:
     Chooser(const gemmux_query &query, const Shape &shape, const Schedule &given)
         : query(query), shape(shape), given(given), extent(int(shape.large.extent)),
-          steps(int(ceil_div(shape.k * shape.size, STEP_BYTES)))
+          steps(int(ceil_div(shape.k * shape.size, STEP_BYTES))), layers(shape.batches * shape.strips)
     {
     }
 
@@ -124,6 +131,8 @@ class Chooser
         if (!given.parts && steps >= 32) {
             consider_parts(128, 1);
             consider_parts(64, 2);
+            if (shape.shifts())
+                consider_parts(128, 2), consider_parts(MAX_ROWS, 1);
         }
         return best;
     }

@@ -39,6 +39,7 @@ class Epilogue
     const char *tiles[TERMS]; /* each term at the tile's first element; null if not to be touched */
     double alpha, beta;
     int rows, columns;
+    int last_index[TERMS]; /* in the tile, of a bias or a scale */
 
     static DEVICE int64_t index(const Term &term, int row, int column)
     {
@@ -96,33 +97,43 @@ class Epilogue
         }
     }
 
-    template <class Narrow>
-    static DEVICE uint2 pack(const Run<float> &values, Narrow narrow)
+    /* Stores the first `count` values, as one vector if the run is `whole`. */
+    template <class Real, class Convert>
+    static DEVICE void store_as(char *to, const Run<Real> &values, bool whole, int count, Convert convert)
     {
-        const auto pair = [&](int i) { return narrow(values.at[i]) | uint32_t(narrow(values.at[i + 1])) << 16; };
-        return { pair(0), pair(2) };
+        using Element = decltype(convert(Real()));
+        struct alignas(sizeof(Element) == 2 ? 8 : 16) Vector {
+            Element at[RUN];
+        };
+        const Vector run = { convert(values.at[0]), convert(values.at[1]), convert(values.at[2]),
+                             convert(values.at[3]) };
+        if (whole)
+            *reinterpret_cast<Vector *>(to) = run;
+#pragma unroll
+        for (int i = 0; i < RUN; i++)
+            if (!whole & (i < count))
+                reinterpret_cast<Element *>(to)[i] = run.at[i];
     }
 
     /* Returns false if the type is not one of those worth the code. */
     template <class Real, class Sum>
-    static DEVICE bool store_vector(gemmux_type type, char *to, const Run<Real> &values)
+    static DEVICE bool store_run(gemmux_type type, char *to, const Run<Real> &values, bool whole, int count)
     {
         if constexpr (std::is_same_v<Real, float>) {
             if (type == GEMMUX_BF16)
-                *reinterpret_cast<uint2 *>(to) = pack(values, [](float x) { return gemmux_f32_to_bf16(x); });
+                store_as(to, values, whole, count, [](float x) { return gemmux_f32_to_bf16(x); });
             else if (type == GEMMUX_F16)
-                *reinterpret_cast<uint2 *>(to) = pack(values, [](float x) { return gemmux_f32_to_f16(x); });
+                store_as(to, values, whole, count, [](float x) { return gemmux_f32_to_f16(x); });
             else if (type == GEMMUX_F32)
-                *reinterpret_cast<Run<float> *>(to) = values;
+                store_as(to, values, whole, count, [](float x) { return x; });
             else
                 return false;
         } else if constexpr (std::is_same_v<Sum, double>) {
             if (type != GEMMUX_F64)
                 return false;
-            *reinterpret_cast<Run<double> *>(to) = values;
+            store_as(to, values, whole, count, [](double x) { return x; });
         } else {
-            *reinterpret_cast<int4 *>(to) = { gemmux_f64_to_i32(values.at[0]), gemmux_f64_to_i32(values.at[1]),
-                                              gemmux_f64_to_i32(values.at[2]), gemmux_f64_to_i32(values.at[3]) };
+            store_as(to, values, whole, count, [](double x) { return gemmux_f64_to_i32(x); });
         }
         return true;
     }
@@ -145,14 +156,14 @@ class Epilogue
             values.at[i] = Real(alpha) * Real(sums.at[i]);
         if (!output.plain)
             decorate<Real, Sum>(output, row, column, values);
-        if (whole && store_vector<Real, Sum>(d.type, to, values))
+        if (store_run<Real, Sum>(d.type, to, values, whole, rows - row))
             return;
 #pragma unroll 1
         for (int i = 0; i < min(RUN, rows - row); i++, values.rotate()) {
             if constexpr (std::is_same_v<Real, float>)
                 gemmux_store_f32(d.type, to, i, values.at[0]);
             else
-                gemmux_store_f64(std::is_integral_v<Sum> ? GEMMUX_I32 : d.type, to, i, values.at[0]);
+                gemmux_store_f64(d.type, to, i, values.at[0]);
         }
     }
 
@@ -174,6 +185,7 @@ class Epilogue
         if (wanted && term.series.first)
             tiles[which] = term.series.follow(term.series.entry(tile.batch)) +
                            index(term, tile.row, tile.column) * term.size + tile.part * output.part_stride;
+        last_index[which] = int(index(term, tile.rows - 1, tile.columns - 1));
         if (which == D) {
             this->alpha = output.part_stride ? 1 : alpha;
             this->beta = beta;
@@ -183,13 +195,12 @@ class Epilogue
     }
 
     /* For the same threads, once earlier kernels have ended. */
-    DEVICE void prefetch(const Output &output, int which, const Tile &tile) const
+    DEVICE void prefetch(const Output &output, int which) const
     {
         if (output.plain || which < BIAS || !tiles[which])
             return;
-        const Term &term = output.terms[which];
 #pragma unroll 1
-        for (int at = 0; at <= index(term, tile.rows - 1, tile.columns - 1) * term.size; at += 128)
+        for (int at = 0; at <= last_index[which] * output.terms[which].size; at += 128)
             asm volatile("prefetch.global.L1 [%0];" ::"l"(tiles[which] + at));
     }
 

@@ -2,17 +2,14 @@
  * laps that a block goes through one after another. The times are fitted to races on an H100, in microseconds. */
 #include "plugins/skinny/schedule.cuh"
 
-#include <math.h>
+#include "plugins/common/launch.cuh"
 
 namespace skinny
 {
 namespace
 {
 
-constexpr float FITTED_GHZ = 1.98F;
-
 constexpr float START = 1.8F;          /* from the end of one kernel to its data, and from the last data to the end */
-constexpr float LATE_START = 2;        /* more, for each launch that cannot start early */
 constexpr float CROWDED_START = 0.22F; /* more, if the next launch finds no room beside this one */
 constexpr float PAIRED_START = 0.45F;  /* more, for two blocks to a multiprocessor, which an early start places badly */
 constexpr float CLUSTER = 0.27F, CLUSTER_PER_BLOCK = 0.027F;
@@ -24,58 +21,52 @@ constexpr float WRITE_WEIGHT = 3;     /* a byte written among reads costs as muc
 constexpr float LINE_WASTE = 6.6F, UNEVEN_LINE_WASTE = 18; /* bytes, for each visit to a line */
 
 constexpr float LATENCY = 0.63F;
-constexpr float LAP = 0.16F, WORD_LAP = 0.5F, HALF_LAP = 1.27F; /* the last two add to the first */
+constexpr float LAP = 0.16F;
 constexpr float LAP_PER_PRODUCT = 4.5F, LAP_PER_STEP = 0.59F;
 constexpr float NEXT_WAVE = 3;
 constexpr float SMALL_COPY_WEIGHT = 0.59F; /* L1 serves some */
 constexpr float SHARED_READ = 0.0011F;     /* for each block that reads the same few lines of the small operand */
 
 constexpr float WARP = 0.029F, WARP_PER_RUN = 0.019F; /* what a warp takes from its multiprocessor, beside its steps */
-constexpr float FINISH_RUN = 0.08F, FINISH_K_WARP = 0.024F, UNALIGNED_RUN_WEIGHT = 4.5F;
+constexpr float FINISH_RUN = 0.08F, FINISH_K_WARP = 0.024F, UNALIGNED_RUN_WEIGHT = 1.48F;
 constexpr float DECORATED_RUN_WEIGHT = 4; /* not raced: its loops are like those of an unaligned run */
 
-/* What a multiprocessor spends on copying the 2 KiB of a warp's step, from lines of this alignment. */
+/* For lines that are shifted together: at the start, in each lap for either panel, and for each 2 KiB. */
+constexpr float SHIFTED_START = 0.11F, LARGE_SHIFT_LAP = 0.38F, SMALL_SHIFT_LAP = 0.27F;
+constexpr float SHIFTED_COPY = 0.078F, SHIFTED_WARP = 0.0094F, SMALL_SHIFT_WEIGHT = 0.591F;
+constexpr float SHIFTED_LAP_PER_STEP = 0.528F;
+
+/* What a multiprocessor spends on multiplying a warp's step by one element of the short side. */
+constexpr float HALF_PRODUCT = 0.00046F, FP8_PRODUCT = 0.0011F, TF32_PRODUCT = 0.00041F, F32_PRODUCT = 0.0042F;
+constexpr float F64_PRODUCT = 0.00094F;
+
+/* What it spends on copying the 2 KiB of a warp's step, from lines of this alignment. */
 float copy_time(int align)
 {
-    return align >= 128 ? 0.027F : align >= 32 ? 0.035F : align >= 16 ? 0.049F : align >= 4 ? 0.09F : 0.118F;
+    return align >= 128 ? 0.027F : align >= 32 ? 0.035F : align >= CHUNK ? 0.049F : SHIFTED_COPY;
 }
 
-/* What it spends on multiplying that step by one element of the short side. */
-float product_time(gemmux_type type, int sm)
+float product_time(const gemmux_problem &problem, int sm)
 {
-    switch (type) {
+    switch (problem.a.type) {
     case GEMMUX_F32:
-        return 0.0046F;
+        return problem.math == GEMMUX_MATH_TF32 ? TF32_PRODUCT : F32_PRODUCT;
     case GEMMUX_F64:
-        return sm == 80 || sm == 90 || sm == 100 ? 0.0015F : 0.07F;
+        return has_fast_f64(sm) ? F64_PRODUCT : 0.07F;
     case GEMMUX_E4M3:
     case GEMMUX_E5M2:
-        return sm >= 90 ? 0.0011F : 0.004F;
+        return sm >= 90 ? FP8_PRODUCT : 0.004F;
     default:
-        return 0.00046F;
+        return HALF_PRODUCT;
     }
 }
 
-/* The largest power of two, up to 128, that divides the distances between lines, if those start at whole chunks. */
+/* The largest power of two, up to 128, that divides the distances between lines, if those are whole chunks; else 1. */
 int line_align(const Shape &shape, const Shape::Input &input, int64_t further_distance)
 {
     const int64_t distances = gemmux_operand_ld(input.operand) * shape.size | further_distance | 128;
     const bool one_line = (input.k_major ? input.extent : shape.k) == 1;
-    return input.align < CHUNK ? input.align : one_line ? 128 : int(distances & -distances);
-}
-
-/* Rounds up. Quicker than ceilf, which is a call on a plain x86-64. */
-float whole(float count)
-{
-    const float down = float(int64_t(count));
-    return down < count ? down + 1 : down;
-}
-
-/* Close to the largest of the three, and more where another comes near it. */
-float slowest(float first, float second, float third)
-{
-    const auto fourth_power = [](double x) { return x * x * (x * x); };
-    return float(sqrt(sqrt(fourth_power(first) + fourth_power(second) + fourth_power(third))));
+    return !input.whole_chunks ? 1 : one_line ? 128 : int(distances & -distances);
 }
 
 /* The work of the busiest multiprocessor. */
@@ -86,12 +77,13 @@ struct Load {
     float runs;              /* that a thread finishes, by their weight */
 
     Load(const gemmux_device &device, const Shape &shape, const Schedule &schedule, int shared_bytes)
-        : x(float(shape.large.extent)), y(float(shape.small.extent)), k_bytes(float(shape.k * shape.size))
+        : x(float(shape.large.extent)), y(float(shape.strip)), k_bytes(float(shape.k * shape.size))
     {
         const int block_bytes = shared_bytes + STATIC_SHARED_BYTES + RESERVED_BYTES;
         const float splits = float(schedule.splits());
         tiles = whole(x / float(schedule.rows));
-        blocks = whole(tiles * float(shape.batches) * splits / float(usable_processors(device, schedule.cluster)));
+        blocks = whole(tiles * float(shape.batches * shape.strips) * splits /
+                       float(usable_processors(device, schedule.cluster)));
         resident = float(std::min((device.shared_bytes + RESERVED_BYTES) / block_bytes,
                                   shape.variant->resident_warps / schedule.warps()));
         waves = whole(blocks / resident);
@@ -118,7 +110,7 @@ float memory_time(const gemmux_query &query, const Shape &shape, const Schedule 
 float overhead(const gemmux_device &device, const Shape &shape, const Schedule &schedule, const Load &load)
 {
     const float late = device.sm >= 90 ? 0 : LATE_START, small_bytes = load.k_bytes * load.y;
-    const float sums = load.x * load.y * float(shape.batches) * float(schedule.parts * shape.sum_size);
+    const float sums = load.x * load.y * float(shape.batches * shape.strips) * float(schedule.parts * shape.sum_size);
     float time = START + late + SHARED_READ * load.tiles * std::min(small_bytes / 2048, 2048 / small_bytes);
     if (device.sm >= 90 && load.resident < 2 * load.blocks)
         time += CROWDED_START;
@@ -139,23 +131,30 @@ float estimate(const gemmux_query &query, const Shape &shape, const Schedule &sc
     const gemmux_device &device = *query.device;
     const Load load(device, shape, schedule, shared_bytes);
     const int large_align = line_align(shape, shape.large, shape.large.k_major ? 0 : schedule.rows * shape.size);
-    const int small_align = line_align(shape, shape.small, 0), align = std::min(large_align, small_align);
+    const int small_align = line_align(shape, shape.small, 0);
 
-    const float product = product_time(query.problem->a.type, device.sm) * float(shape.variant->width);
-    const float copies = copy_time(large_align) * load.rows + SMALL_COPY_WEIGHT * copy_time(small_align) * load.y;
+    const float product = product_time(*query.problem, device.sm) * float(shape.variant->width);
+    /* Short lines along y take a whole chunk each. */
+    const float small_rows =
+        shape.small.k_major ? load.y : float(round_up(shape.strip * shape.size, CHUNK) / shape.size);
+    const float small_weight = shape.small.whole_chunks ? SMALL_COPY_WEIGHT : SMALL_SHIFT_WEIGHT;
+    const float copies = copy_time(large_align) * load.rows + small_weight * copy_time(small_align) * small_rows;
     const float step = copies / float(schedule.rows) + product;
-    const float narrow_lap = align >= CHUNK ? 0 : align >= 4 ? WORD_LAP : HALF_LAP;
-    const float lap = LAP + narrow_lap + LAP_PER_PRODUCT * product + LAP_PER_STEP * load.warps * step;
+    const float shifting =
+        (shape.large.whole_chunks ? 0 : LARGE_SHIFT_LAP) + (shape.small.whole_chunks ? 0 : SMALL_SHIFT_LAP);
+    const float lap = LAP + shifting + LAP_PER_PRODUCT * product +
+                      (shape.shifts() ? SHIFTED_LAP_PER_STEP : LAP_PER_STEP) * load.warps * step;
     const float finish = FINISH_RUN * load.runs + FINISH_K_WARP * float(schedule.k_warps) +
                          (schedule.cluster > 1 ? CLUSTER + CLUSTER_PER_BLOCK * float(schedule.cluster) : 0);
 
     const float slowdown = FITTED_GHZ / float(device.clock_ghz);
-    const float path = load.blocks * load.warps * (load.laps * step + WARP + WARP_PER_RUN * load.runs);
+    const float path = load.blocks * load.warps *
+                       (load.laps * step + WARP + (shape.shifts() ? SHIFTED_WARP : 0) + WARP_PER_RUN * load.runs);
     const float chain = load.waves * whole(load.laps) * std::max(lap, LATENCY / float(schedule.stages)) +
                         (load.waves - 1) * (NEXT_WAVE + finish);
     const float memory = memory_time(query, shape, schedule, load, large_align);
-    return slowest(memory, slowdown * path, slowdown * chain) + slowdown * finish +
-           overhead(device, shape, schedule, load);
+    return slowest(memory, slowdown * path, slowdown * chain) +
+           slowdown * (finish + (shape.shifts() ? SHIFTED_START : 0)) + overhead(device, shape, schedule, load);
 }
 
 } // namespace skinny

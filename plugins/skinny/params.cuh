@@ -44,13 +44,18 @@ struct Panel {
     int64_t ld;        /* bytes from line to line in global memory */
     int64_t hop, leap; /* likewise within a piece, and from its last line to its first of the next stage */
     int extent;        /* along x or y */
-    int align;         /* of every line */
     Divisor line_chunks;
     int quarter, quarter_k; /* of the lines, rounded up; the same if they follow one another along k, or else 0 */
-    int offset, box_bytes, log_span, swizzle_shift;
+    int offset;             /* in a stage; or, unless it has whole chunks, from the first stage */
+    int box_bytes, log_span, swizzle_shift;
     gemmux_type type;
     bool k_major;      /* lines run along k */
     bool whole_chunks; /* lines start and end at multiples of a chunk */
+
+    /* Other lines lie in a stage as they do in memory, in whole chunks. */
+    int span;                /* of a line, which takes a chunk more */
+    int raw_offset, raw_hop; /* of the first line; from one quarter to the next */
+    int64_t matrix_bytes;    /* from the first element to the end of the last */
 };
 
 /* C, D, a bias or a scale, by D's rows and columns. Strides are in elements. */
@@ -86,10 +91,11 @@ struct SumsLayout {
 
 struct Params {
     Panel large, small;
-    Divisor cluster, tiles, parts, batch[GEMMUX_BATCH_MODES - 1]; /* the digits of a block's index, lowest first */
+    Divisor cluster, strips, tiles, parts,
+        batch[GEMMUX_BATCH_MODES - 1]; /* the digits of a block's index, lowest first */
     Divisor x_warps;
     int k_warps;
-    int rows;              /* of a tile, along x */
+    int rows, strip;       /* of a tile, along x and y */
     int k, block_k, depth; /* in all, for each block, in each stage */
     int stages, stage_bytes, last_stage;
     bool whole_chunks; /* in both panels */

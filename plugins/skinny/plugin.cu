@@ -1,5 +1,6 @@
 /* The skinny plugin: products with few columns or few rows, where memory bandwidth is the limit. */
 #include "plugins/common/reduce.cuh"
+#include "plugins/skinny/direct.cuh"
 #include "plugins/skinny/schedule.cuh"
 
 namespace skinny
@@ -8,6 +9,9 @@ namespace
 {
 
 constexpr int64_t MAX_EXTENT = 1 << 30; /* the kernel counts in 32 bits, and a little past the ends */
+
+/* Unaligned 8-bit and 16-bit inputs would have to be packed for other kernels. Strips save that, up to about here. */
+constexpr int64_t MAX_UNALIGNED_SIDE = 1024;
 
 struct State {
     Params params;
@@ -29,13 +33,15 @@ const char *refusal(const gemmux_query &query, const Shape &shape)
     if (query.device->sm < 80)
         return "needs SM 80 or later";
     if (!shape.variant)
-        return "the short side must be at most 48 for f16 and bf16, and 32 for other types";
+        return "the inputs must be floating-point or i8";
+    if (shape.strips > 1 && (shape.size > 2 || std::min(shape.large.align, shape.small.align) == CHUNK))
+        return "the short side must be at most 96 for f16 and bf16, and 32 for other types";
+    if (shape.strips > 1 && shape.small.extent > std::min(shape.large.extent, MAX_UNALIGNED_SIDE))
+        return "the short side must be the shorter one, and at most 1024";
     if (problem.a.type != problem.b.type && !(is_fp8(problem.a.type) && is_fp8(problem.b.type)))
         return "A and B must be of one type, or both FP8";
     if (problem.d.type == GEMMUX_F64 && problem.a.type != GEMMUX_F64)
         return "f64 output needs f64 input";
-    if (shape.size == 1 && std::min(shape.large.align, shape.small.align) < 4)
-        return "8-bit operands must be aligned to 4 bytes";
     if (shape.size == 1 && !shape.small.k_major)
         return "the smaller 8-bit operand must be contiguous along k";
     if (shape.k > MAX_EXTENT || shape.large.extent * shape.batches > MAX_EXTENT)
@@ -200,9 +206,9 @@ constexpr gemmux_kernel kernel_of(const char *name, const char *summary)
     };
 }
 
-const gemmux_kernel few_columns = kernel_of<true>("few_columns", "streams A once; n up to 32, or 48 for 16-bit types");
-const gemmux_kernel few_rows = kernel_of<false>("few_rows", "streams B once; m up to 32, or 48 for 16-bit types");
-const gemmux_kernel *const kernels[] = { &few_columns, &few_rows, nullptr };
+const gemmux_kernel few_columns = kernel_of<true>("few_columns", "streams A once; n up to 32, or 96 for 16-bit types");
+const gemmux_kernel few_rows = kernel_of<false>("few_rows", "streams B once; m up to 32, or 96 for 16-bit types");
+const gemmux_kernel *const kernels[] = { &few_columns, &few_rows, &direct, nullptr };
 const gemmux_plugin plugin = { sizeof plugin, "few columns or few rows, at the speed of memory, for SM 80 and later",
                                kernels };
 

@@ -15,6 +15,32 @@ DEVICE int lane()
     return threadIdx.x % 32;
 }
 
+/* Where the two panels that are to be multiplied start. */
+struct Panels {
+    uint32_t large, small;
+};
+
+/* The offset that lies `k` further than `first`. `k` has no bit in common with the k of `first`, so the swizzle lets
+ * their offsets be joined by XOR. */
+template <int SIZE>
+DEVICE uint32_t further(const Panel &panel, uint32_t first, int k)
+{
+    return settled(first) ^ offset_of<SIZE>(panel, 0, k);
+}
+
+template <class Product>
+DEVICE void accumulate_by_majors(Product &product, const Params &params, const Panels &panels)
+{
+    if (params.large.k_major && params.small.k_major)
+        product.template accumulate<true, true>(params, panels);
+    else if (params.large.k_major)
+        product.template accumulate<true, false>(params, panels);
+    else if (params.small.k_major)
+        product.template accumulate<false, true>(params, panels);
+    else
+        product.template accumulate<false, false>(params, panels);
+}
+
 /* The sums of mma's 16 x 8 tiles, side by side along y. */
 template <class SumType, int WIDTH_>
 struct Fragments {
@@ -49,35 +75,47 @@ struct Fragments {
 /* f16 and bf16. ldmatrix transposes what is not contiguous along k. */
 template <gemmux_type TYPE, int WIDTH>
 struct HalfProduct : Fragments<float, WIDTH> {
-    static constexpr int SIZE = 2, TILES = WIDTH / 8;
+    static constexpr int SIZE = 2, TILES = WIDTH / 8, BOX_TILES = STEP_BYTES / CHUNK;
 
-    uint32_t large[4], small[2][TILES];
+    uint32_t large, small;
 
     DEVICE HalfProduct(const Params &params, int x, int k)
+        : large(settled(offset_of<SIZE>(params.large, x + (lane() & 8), k + lane() / 16 * 8, lane() % 8))),
+          small(settled(offset_of<SIZE>(params.small, TILES > 1 ? lane() / 16 * 8 : 0, k + (lane() & 8), lane() % 8)))
     {
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            large[i] =
-                settled(offset_of<SIZE>(params.large, x + (lane() & 8), k + 16 * i + lane() / 16 * 8, lane() % 8));
-#pragma unroll
-        for (int i = 0; i < 2 * TILES; i++)
-            small[i % 2][i / 2] =
-                settled(offset_of<SIZE>(params.small, i / 2 * 8, k + i % 2 * 32 + (lane() & 24), lane() % 8));
     }
 
-    DEVICE void multiply(const Params &params, uint32_t stage)
+    /* Offsets are joined as in `further`, but for whole boxes and groups of eight full lines, which are a sum away. */
+    template <bool LARGE_K_MAJOR, bool SMALL_K_MAJOR>
+    DEVICE void accumulate(const Params &params, const Panels &panels)
     {
-        uint32_t a[4][4], b[TILES][4];
-        load_matrices(a, stage + params.large.offset, large, !params.large.k_major);
+        constexpr int UNROLLED = WIDTH <= 32 ? 4 : 1; /* ptxas would load all steps at once, and spill */
+#pragma unroll UNROLLED
+        for (int k = 0; k < STEP_BYTES / SIZE; k += 16) {
+            uint32_t a[4], b[4];
+            const uint32_t a_row = settled(large) ^ (LARGE_K_MAJOR ? k * SIZE : offset_in_line(params.large, k, 0));
+            const uint32_t first_b_row =
+                settled(small) ^ (SMALL_K_MAJOR ? k * SIZE : offset_in_line(params.small, k, 0));
+            ampere::load_matrices<!LARGE_K_MAJOR>(panels.large + a_row, a[0], a[1], a[2], a[3]);
 #pragma unroll
-        for (int half = 0; half < 2; half++) {
-            load_matrices(b, stage + params.small.offset, small[half], !params.small.k_major);
-#pragma unroll
-            for (int i = 0; i < 2; i++)
-#pragma unroll
-                for (int tile = 0; tile < TILES; tile++)
-                    mma<TYPE>(this->sums[tile], a[2 * half + i], b[tile][2 * i], b[tile][2 * i + 1]);
+            for (int tile = 0; tile < TILES; tile += 2) {
+                const uint32_t b_row = SMALL_K_MAJOR ? first_b_row + tile * 8 * STEP_BYTES
+                                                     : (first_b_row ^ tile % BOX_TILES * CHUNK) +
+                                                           tile / BOX_TILES * params.small.box_bytes;
+                if constexpr (TILES > 1) {
+                    ampere::load_matrices<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1], b[2], b[3]);
+                    mma<TYPE>(this->sums[tile + 1], a, b[2], b[3]);
+                } else {
+                    load_two_matrices<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1]);
+                }
+                mma<TYPE>(this->sums[tile], a, b[0], b[1]);
+            }
         }
+    }
+
+    DEVICE void multiply(const Params &params, const Panels &panels)
+    {
+        accumulate_by_majors(*this, params, panels);
     }
 };
 
@@ -161,10 +199,10 @@ struct ByteProduct : Fragments<Sum, WIDTH> {
         }
     }
 
-    DEVICE void multiply(const Params &params, uint32_t stage)
+    DEVICE void multiply(const Params &params, const Panels &panels)
     {
         uint32_t a[4][4];
-        load_matrices(a, stage + params.large.offset, large, this->interleaved);
+        load_matrices(a, panels.large, large, this->interleaved);
         if (this->interleaved) {
 #pragma unroll
             for (int i = 0; i < 8; i++) {
@@ -172,7 +210,7 @@ struct ByteProduct : Fragments<Sum, WIDTH> {
                 even = __byte_perm(first, odd, 0x6420), odd = __byte_perm(first, odd, 0x7531);
             }
         }
-        const uint32_t b = stage + params.small.offset;
+        const uint32_t b = panels.small;
         const auto is_e5m2 = [](const Panel &panel) { return !std::is_integral_v<Sum> && panel.type == GEMMUX_E5M2; };
         if (is_e5m2(params.large))
             is_e5m2(params.small) ? multiply_by<true, true>(a, b) : multiply_by<true, false>(a, b);
@@ -181,35 +219,77 @@ struct ByteProduct : Fragments<Sum, WIDTH> {
     }
 };
 
+/* f32 as TF32. Any order of k will do, so a lane takes that which keeps the large panel off bank conflicts. */
+template <int WIDTH>
+struct Tf32Product : Fragments<float, WIDTH> {
+    static constexpr int SIZE = 4, TILES = WIDTH / 8;
+
+    uint32_t large[4], small[TILES][2];
+
+    DEVICE Tf32Product(const Params &params, int x, int k)
+    {
+        const int g = lane() / 4, t = lane() % 4;
+        const auto own_k = [&](int i) { return k + (params.large.k_major ? t + 4 * i : 2 * t + i); };
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            large[i] = settled(offset_of<SIZE>(params.large, x + i % 2 * 8 + g, own_k(i / 2)));
+#pragma unroll
+        for (int i = 0; i < 2 * TILES; i++)
+            small[i / 2][i % 2] = settled(offset_of<SIZE>(params.small, i / 2 * 8 + g, own_k(i % 2)));
+    }
+
+    static DEVICE uint32_t load(const Panel &panel, uint32_t start, uint32_t first, int k)
+    {
+        return round_to_tf32(shared_at<float>(start + further<SIZE>(panel, first, k)));
+    }
+
+    DEVICE void multiply(const Params &params, const Panels &panels)
+    {
+#pragma unroll
+        for (int k = 0; k < STEP_BYTES / SIZE; k += 8) {
+            uint32_t a[4];
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                a[i] = load(params.large, panels.large, large[i], k);
+#pragma unroll
+            for (int tile = 0; tile < TILES; tile++)
+                mma<GEMMUX_F32>(this->sums[tile], a, load(params.small, panels.small, small[tile][0], k),
+                                load(params.small, panels.small, small[tile][1], k));
+        }
+    }
+};
+
 template <int WIDTH>
 struct DoubleProduct : Fragments<double, WIDTH> {
     static constexpr int SIZE = 8, TILES = WIDTH / 8;
 
-    uint32_t large[4][2], small[4][TILES];
+    uint32_t large[2], small[TILES];
 
     DEVICE DoubleProduct(const Params &params, int x, int k)
     {
         const int g = lane() / 4, t = lane() % 4;
 #pragma unroll
-        for (int i = 0; i < 4 * 2; i++)
-            large[i % 4][i / 4] = settled(offset_of<SIZE>(params.large, x + i / 4 * 8 + g, k + i % 4 * 4 + t));
+        for (int i = 0; i < 2; i++)
+            large[i] = settled(offset_of<SIZE>(params.large, x + i * 8 + g, k + t));
 #pragma unroll
-        for (int i = 0; i < 4 * TILES; i++)
-            small[i % 4][i / 4] = settled(offset_of<SIZE>(params.small, i / 4 * 8 + g, k + i % 4 * 4 + t));
+        for (int tile = 0; tile < TILES; tile++)
+            small[tile] = settled(offset_of<SIZE>(params.small, tile * 8 + g, k + t));
     }
 
-    DEVICE void multiply(const Params &params, uint32_t stage)
+    static DEVICE double load(const Panel &panel, uint32_t start, uint32_t first, int k)
+    {
+        return shared_at<double>(start + further<SIZE>(panel, first, k));
+    }
+
+    DEVICE void multiply(const Params &params, const Panels &panels)
     {
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
-            const double upper = shared_at<double>(stage + params.large.offset + large[i][0]);
-            const double lower = shared_at<double>(stage + params.large.offset + large[i][1]);
+        for (int k = 0; k < STEP_BYTES / SIZE; k += 4) {
+            const double a[] = { load(params.large, panels.large, large[0], k),
+                                 load(params.large, panels.large, large[1], k) };
 #pragma unroll
-            for (int tile = 0; tile < TILES; tile++) {
-                const double b = shared_at<double>(stage + params.small.offset + small[i][tile]);
-                mma_f64(this->sums[tile][0], this->sums[tile][1], upper, b);
-                mma_f64(this->sums[tile][2], this->sums[tile][3], lower, b);
-            }
+            for (int tile = 0; tile < TILES; tile++)
+                mma_f64(this->sums[tile], a, load(params.small, panels.small, small[tile], k));
         }
     }
 };
@@ -221,7 +301,7 @@ struct FloatProduct {
     using Sum = float;
     static constexpr int WIDTH = WIDTH_, K_LANES = 32 / WIDTH, SIZE = 4, LOG_SWIZZLE_LINES = 2;
 
-    uint32_t large[4], small[4];
+    uint32_t large, small;
     float sums[4][4] = {};
 
     static DEVICE int own_x()
@@ -235,33 +315,28 @@ struct FloatProduct {
     }
 
     DEVICE FloatProduct(const Params &params, int x, int k)
+        : large(settled(offset_of<SIZE>(params.large, x + own_x(), k + lane() % K_LANES * 4))),
+          small(settled(offset_of<SIZE>(params.small, own_y(), k + lane() % K_LANES * 4)))
     {
-#pragma unroll
-        for (int line = 0; line < 4; line++) {
-            large[line] = settled(offset_of<SIZE>(params.large, x + own_x(), k + lane() % K_LANES * 4, line));
-            small[line] = settled(offset_of<SIZE>(params.small, own_y(), k + lane() % K_LANES * 4, line));
-        }
     }
 
-    /* `k` has no bit in common with the lane's first, so the swizzle lets their offsets be joined by XOR. */
-    static DEVICE void load(float (&block)[4][4], const Panel &panel, uint32_t stage, const uint32_t (&lines)[4], int k)
+    static DEVICE void load(float (&block)[4][4], const Panel &panel, uint32_t start, uint32_t first, int k)
     {
-        const uint32_t further = offset_of<SIZE>(panel, 0, k);
 #pragma unroll
         for (int i = 0; i < 4; i++) {
-            const float4 line = shared_at<float4>(stage + panel.offset + (lines[i] ^ further));
+            const float4 line = shared_at<float4>(start + (further<SIZE>(panel, first, k) ^ i << panel.log_span));
             block[i][0] = line.x, block[i][1] = line.y, block[i][2] = line.z, block[i][3] = line.w;
         }
     }
 
     template <bool LARGE_K_MAJOR, bool SMALL_K_MAJOR>
-    DEVICE void accumulate(const Params &params, uint32_t stage)
+    DEVICE void accumulate(const Params &params, const Panels &panels)
     {
 #pragma unroll 1
         for (int first_k = 0; first_k < STEP_BYTES / SIZE; first_k += 4 * K_LANES) {
             float a[4][4], b[4][4];
-            load(a, params.large, stage, large, first_k);
-            load(b, params.small, stage, small, first_k);
+            load(a, params.large, panels.large, large, first_k);
+            load(b, params.small, panels.small, small, first_k);
 #pragma unroll
             for (int i = 0; i < 4 * 4 * 4; i++) {
                 const int k = i / 16, x = i / 4 % 4, y = i % 4;
@@ -270,12 +345,9 @@ struct FloatProduct {
         }
     }
 
-    DEVICE void multiply(const Params &params, uint32_t stage)
+    DEVICE void multiply(const Params &params, const Panels &panels)
     {
-        if (params.large.k_major)
-            params.small.k_major ? accumulate<true, true>(params, stage) : accumulate<true, false>(params, stage);
-        else
-            params.small.k_major ? accumulate<false, true>(params, stage) : accumulate<false, false>(params, stage);
+        accumulate_by_majors(*this, params, panels);
     }
 
     template <class Visit>

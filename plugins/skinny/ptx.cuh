@@ -4,11 +4,49 @@
 #include "plugins/common/ampere/ptx.cuh"
 #include "plugins/common/hopper/ptx.cuh"
 
+#include <type_traits>
+
 namespace skinny
 {
 
 using ampere::commit_copies;
 using hopper::shared_at;
+
+/* Computes a value here and now. Left to itself, the compiler works out addresses where they are used: in
+ * every lap of a loop, or at the kernel's end, when time is dearest. */
+DEVICE uint32_t settled(uint32_t value)
+{
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+template <class T>
+DEVICE T *settled(T *pointer)
+{
+    asm volatile("" : "+l"(pointer));
+    return pointer;
+}
+
+/* A branch around each load would keep the next from starting before its value is used. */
+template <class T, int COUNT>
+DEVICE void load_if(bool wanted, T (&to)[COUNT], const T *from)
+{
+#define LOAD(type, kind)                                                                                               \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global." type " %0, [%1]; }"                             \
+                 : kind(to[i])                                                                                         \
+                 : "l"(from + i), "r"(uint32_t(wanted))                                                                \
+                 : "memory")
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        if constexpr (sizeof(T) == 2)
+            LOAD("u16", "+h");
+        else if constexpr (sizeof(T) == 4)
+            LOAD("f32", "+f");
+        else
+            LOAD("f64", "+d");
+    }
+#undef LOAD
+}
 
 /* The large operand is read once, so it passes L1 by and is the first to leave L2, where it would push out the small
  * one and D. The small operand is read by every block. */
@@ -35,29 +73,54 @@ DEVICE void copy_chunk_if(bool wanted, uint32_t to, const char *from, bool zeros
 #undef COPY
 }
 
-/* Copies a word of SIZE bytes, or writes as many zeros. */
+/* The same for a chunk that the next block or stage may want too, and so with no policy. */
+template <Reuse REUSE>
+DEVICE void copy_shared_chunk_if(uint32_t wanted, uint32_t to, const char *from)
+{
+#define COPY(cache)                                                                                                    \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async." cache                                            \
+                 ".shared.global [%0], [%1], 16; }" ::"r"(to),                                                         \
+                 "l"(from), "r"(wanted)                                                                                \
+                 : "memory")
+    if constexpr (REUSE == READ_ONCE)
+        COPY("cg");
+    else
+        COPY("ca");
+#undef COPY
+}
+
+/* Copies the first `bytes` of a chunk, and no more, which a memory checker would not believe of a padded cp.async.
+ * Whole words arrive with the next commit. */
 template <int SIZE>
-DEVICE void copy_word(uint32_t to, const char *from, bool zeros)
+DEVICE void copy_elements(uint32_t to, const char *from, int bytes)
 {
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; cp.async.ca.shared.global [%0], [%1], %3, p; }" ::"r"(to),
-                 "l"(from), "r"(uint32_t(zeros)), "n"(SIZE)
-                 : "memory");
+#pragma unroll
+    for (int at = 0; at < 12; at += 4)
+        if (at + 4 <= bytes)
+            asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to + at), "l"(from + at) : "memory");
+    using Element = std::conditional_t<SIZE == 1, uint8_t, uint16_t>;
+#pragma unroll 1
+    for (int at = bytes & ~3; at < bytes && SIZE < 4; at += SIZE)
+        shared_at<Element>(to + at) = *ampere::in_global(reinterpret_cast<const Element *>(from + at));
 }
 
-/* Reads only the first `bytes` of a 4-byte word, and writes zeros for the rest. */
-DEVICE void copy_word_start(uint32_t to, const char *from, int bytes)
+/* The compiler would split this into loads of 8 bytes, which meet in the banks. */
+DEVICE uint4 load_chunk(uint32_t from)
 {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+    uint4 chunk;
+    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(chunk.x), "=r"(chunk.y), "=r"(chunk.z), "=r"(chunk.w)
+                 : "r"(from)
+                 : "memory");
+    return chunk;
 }
 
-DEVICE uint32_t load_half_if(bool wanted, const char *from)
+DEVICE void store_chunk_if(bool wanted, uint32_t to, const uint4 &chunk)
 {
-    uint32_t half = 0;
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.u16 %0, [%1]; }"
-                 : "+r"(half)
-                 : "l"(from), "r"(uint32_t(wanted))
-                 : "memory");
-    return half;
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.v4.u32 [%1], {%2, %3, %4, %5}; }" ::"r"(uint32_t(wanted)),
+        "r"(to), "r"(chunk.x), "r"(chunk.y), "r"(chunk.z), "r"(chunk.w)
+        : "memory");
 }
 
 /* Waits for the oldest of this thread's last 2, 3 or 4 commits. */
@@ -66,6 +129,22 @@ DEVICE void wait_for_oldest_of(int commits)
     asm volatile("{ .reg .pred three, two; setp.le.s32 three, %0, 3; setp.le.s32 two, %0, 2;"
                  "cp.async.wait_group 3; @three cp.async.wait_group 2; @two cp.async.wait_group 1; }" ::"r"(commits)
                  : "memory");
+}
+
+/* As ampere::load_matrices, for the rows that the first 16 lanes give. */
+template <bool TRANSPOSED>
+DEVICE void load_two_matrices(uint32_t row, uint32_t &first, uint32_t &second)
+{
+#define LDMATRIX(form)                                                                                                 \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2" form ".shared.b16 {%0, %1}, [%2];"                                    \
+                 : "=r"(first), "=r"(second)                                                                           \
+                 : "r"(row)                                                                                            \
+                 : "memory")
+    if constexpr (TRANSPOSED)
+        LDMATRIX(".trans");
+    else
+        LDMATRIX("");
+#undef LDMATRIX
 }
 
 template <int COUNT>
@@ -94,17 +173,39 @@ DEVICE void mma(Sum (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1)
         MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");
     else if constexpr (TYPE == GEMMUX_BF16)
         MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
+    else if constexpr (TYPE == GEMMUX_F32)
+        MMA("m16n8k8.row.col.f32.tf32.tf32.f32", "+f");
     else
         MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r");
 }
 
 #undef MMA
 
-DEVICE void mma_f64(double &c0, double &c1, double a, double b)
+DEVICE uint32_t round_to_tf32(float value)
 {
-    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-        : "+d"(c0), "+d"(c1)
-        : "d"(a), "d"(b));
+    uint32_t bits;
+#if __CUDA_ARCH__ >= 900
+    asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+#else
+    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+#endif
+    return bits;
+}
+
+/* A 16 x 8 x 4 product. Hopper runs the two smaller ones of older GPUs at half the rate. */
+DEVICE void mma_f64(double (&c)[4], const double (&a)[2], double b)
+{
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+        : "d"(a[0]), "d"(a[1]), "d"(b));
+#else
+#pragma unroll
+    for (int i = 0; i < 2; i++)
+        asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+            : "+d"(c[2 * i]), "+d"(c[2 * i + 1])
+            : "d"(a[i]), "d"(b));
+#endif
 }
 
 } // namespace skinny

@@ -1,6 +1,7 @@
 /* How a problem is dealt out to blocks and warps. */
 #pragma once
 
+#include "plugins/skinny/model.cuh"
 #include "plugins/skinny/variants.cuh"
 
 #include <gemmux/plugin.h>
@@ -12,11 +13,6 @@ namespace skinny
 
 constexpr int RESERVED_BYTES = 1024; /* of shared memory, that the driver takes for each block */
 
-inline int log2_up(int value)
-{
-    return 32 - __builtin_clz(value - 1);
-}
-
 /* A problem, seen by its long side and its short one. */
 struct Shape {
     struct Input {
@@ -24,15 +20,23 @@ struct Shape {
         int64_t extent;
         int align;
         bool k_major;
+        bool whole_chunks; /* its lines start and end at multiples of a chunk */
     } large, small;
     int64_t k, batches;
+    int64_t strips;                  /* that the short side is cut into */
+    int strip;                       /* the width of each */
     int size, sum_size, output_size; /* of an element */
     bool x_is_m;
     bool runs_aligned;      /* a run of D can be stored as a vector */
     bool plain;             /* D is alpha times the product */
-    const Variant *variant; /* null if none takes the short side */
+    const Variant *variant; /* null if none takes the type */
 
     Shape(const gemmux_problem &problem, bool x_is_m);
+
+    bool shifts() const
+    {
+        return !large.whole_chunks || !small.whole_chunks;
+    }
 };
 
 enum { ROWS_PARAM, K_WARPS_PARAM, STAGES_PARAM, CLUSTER_PARAM, PARTS_PARAM };

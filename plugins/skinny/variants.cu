@@ -21,7 +21,8 @@ const Variant *narrowest(int64_t width)
 template <gemmux_type TYPE>
 const Variant *of_halves(int64_t width)
 {
-    return narrowest<HalfProduct<TYPE, 8>, HalfProduct<TYPE, 16>, HalfProduct<TYPE, 32>, HalfProduct<TYPE, 48>>(width);
+    return narrowest<HalfProduct<TYPE, 8>, HalfProduct<TYPE, 16>, HalfProduct<TYPE, 32>, HalfProduct<TYPE, 48>,
+                     HalfProduct<TYPE, 64>, HalfProduct<TYPE, 96>>(width);
 }
 
 template <class Sum>
@@ -32,7 +33,7 @@ const Variant *of_bytes(int64_t width)
 
 } // namespace
 
-const Variant *find_variant(gemmux_type type, int64_t width)
+const Variant *find_variant(gemmux_type type, gemmux_math math, int64_t width)
 {
     switch (type) {
     case GEMMUX_F16:
@@ -45,6 +46,8 @@ const Variant *find_variant(gemmux_type type, int64_t width)
     case GEMMUX_I8:
         return of_bytes<int32_t>(width);
     case GEMMUX_F32:
+        if (math == GEMMUX_MATH_TF32)
+            return narrowest<Tf32Product<8>, Tf32Product<16>, Tf32Product<32>>(width);
         return narrowest<FloatProduct<4>, FloatProduct<8>, FloatProduct<16>, FloatProduct<32>>(width);
     case GEMMUX_F64:
         return narrowest<DoubleProduct<8>, DoubleProduct<16>, DoubleProduct<32>>(width);

@@ -36,13 +36,10 @@ static gemmux_device typical(int32_t sm)
     return device;
 }
 
-/* Asks the kernel that streams the longer side. */
-static const char *ask(const request *r, uint64_t workspace_limit, gemmux_offer *offer)
+static gemmux_problem problem_of(const request *r)
 {
-    const gemmux_kernel *kernel = find_kernel(r->m >= r->n ? "skinny/few_columns" : "skinny/few_rows");
-    const gemmux_device device = typical(r->sm);
-    const gemmux_problem problem = {
-        .struct_size = sizeof problem,
+    return (gemmux_problem){
+        .struct_size = sizeof(gemmux_problem),
         .device = GEMMUX_DEVICE_CUDA,
         .m = r->m,
         .n = r->n,
@@ -52,6 +49,13 @@ static const char *ask(const request *r, uint64_t workspace_limit, gemmux_offer 
         .b = operand(r->in, r->trans[1] == 'T', r->k, r->n),
         .d = operand(r->in == GEMMUX_F64 ? GEMMUX_F64 : GEMMUX_F32, false, r->m, r->n),
     };
+}
+
+static const char *ask_kernel(const char *name, const request *r, uint64_t workspace_limit, gemmux_offer *offer)
+{
+    const gemmux_kernel *kernel = find_kernel(name);
+    const gemmux_device device = typical(r->sm);
+    const gemmux_problem problem = problem_of(r);
     gemmux_query query = { sizeof query, &problem, &device, .workspace_limit = workspace_limit };
 
     memcpy(query.params, r->params, sizeof query.params);
@@ -59,14 +63,23 @@ static const char *ask(const request *r, uint64_t workspace_limit, gemmux_offer 
     return kernel->supports(kernel, &query, offer);
 }
 
-static const struct {
+/* Asks the kernel that streams the longer side. */
+static const char *ask(const request *r, uint64_t workspace_limit, gemmux_offer *offer)
+{
+    return ask_kernel(r->m >= r->n ? "skinny/few_columns" : "skinny/few_rows", r, workspace_limit, offer);
+}
+
+typedef struct refusal {
     const char *name, *blames;
     request request;
-} refused[] = {
+} refusal;
+
+static const refusal refused[] = {
     { "Turing", "SM 80", { 75, GEMMUX_F16, "TN", 4096, 8, 4096, { 0 } } },
-    { "49 columns of bf16", "short side", { 90, GEMMUX_BF16, "TN", 4096, 49, 4096, { 0 } } },
+    { "97 columns of bf16", "short side", { 90, GEMMUX_BF16, "TN", 4096, 97, 4096, { 0 } } },
     { "33 rows of f32", "short side", { 90, GEMMUX_F32, "TN", 33, 4096, 4096, { 0 } } },
-    { "i8 lines of 4098", "aligned to 4", { 90, GEMMUX_I8, "TN", 4096, 8, 4098, { 0 } } },
+    { "33 unaligned rows of f32", "short side", { 90, GEMMUX_F32, "TN", 33, 4096, 4095, { 0 } } },
+    { "1025 unaligned columns", "1024", { 90, GEMMUX_F16, "TN", 4096, 1025, 4095, { 0 } } },
     { "FP8 tokens along n", "along k", { 90, GEMMUX_E4M3, "TT", 4096, 16, 4096, { 0 } } },
     { "k past 2^30", "2^30", { 90, GEMMUX_F16, "TN", 16, 8, (INT64_C(1) << 30) + 8, { 0 } } },
     { "tile of 24", "tile", { 90, GEMMUX_F16, "TN", 4096, 8, 4096, { 24 } } },
@@ -88,9 +101,52 @@ START_TEST(a_refusal_names_its_cause)
 }
 END_TEST
 
+static const refusal refused_by_direct[] = {
+    { "Turing", "SM 80", { 75, GEMMUX_F32, "NN", 8, 8, 8, { 0 } } },
+    { "a large product", "2^27", { 90, GEMMUX_F32, "NN", 1024, 1024, 1024, { 0 } } },
+    { "two columns to a thread", "params", { 90, GEMMUX_F32, "NN", 8, 8, 8, { 2 } } },
+    { "three lanes", "params", { 90, GEMMUX_F32, "NN", 8, 8, 8, { 0, 3 } } },
+    { "a negative group", "params", { 90, GEMMUX_F32, "NN", 8, 8, 8, { 0, 0, -8 } } },
+    { "a team larger than a block", "params", { 90, GEMMUX_F32, "NN", 8, 8, 8, { 0, 64, 32 } } },
+};
+
+START_TEST(a_refusal_of_direct_names_its_cause)
+{
+    gemmux_offer offer;
+    const char *why = ask_kernel("skinny/direct", &refused_by_direct[_i].request, 0, &offer);
+    ck_assert_msg(why, "%s: accepted", refused_by_direct[_i].name);
+    test_assert_contains(refused_by_direct[_i].name, why, refused_by_direct[_i].blames);
+}
+END_TEST
+
+/* Each was timed on an H100, where the other routes are much slower. */
+static const struct {
+    const char *name, *kernel;
+    request request;
+} routes[] = {
+    { "tiny", "skinny/direct", { 90, GEMMUX_BF16, "TN", 70, 3, 52, { 0 } } },
+    { "unaligned GEMV", "skinny/direct", { 90, GEMMUX_F32, "TN", 278, 1, 17405, { 0 } } },
+    { "two unaligned rows", "skinny/few_rows", { 90, GEMMUX_F16, "NT", 2, 13316, 23941, { 0 } } },
+    { "small and unaligned", "skinny/few_columns", { 90, GEMMUX_BF16, "NT", 133, 34, 543, { 0 } } },
+    { "53 unaligned rows", "skinny/few_rows", { 90, GEMMUX_F16, "NT", 53, 6557, 11649, { 0 } } },
+    { "two strips", "skinny/few_rows", { 90, GEMMUX_BF16, "TT", 105, 879, 805, { 0 } } },
+    { "thin f64", "skinny/few_rows", { 90, GEMMUX_F64, "NT", 10, 12892, 132, { 0 } } },
+};
+
+START_TEST(the_shipped_rules_take_the_quick_route)
+{
+    const gemmux_problem problem = problem_of(&routes[_i].request);
+    const gemmux_device device = typical(routes[_i].request.sm);
+    gemmux_explanation *explanation = NULL;
+
+    ck_assert_int_eq(gemmux_explain(NULL, &problem, NULL, &device, &explanation), GEMMUX_OK);
+    test_assert_contains(routes[_i].name, explanation->kernel, routes[_i].kernel);
+    gemmux_explanation_destroy(explanation);
+}
+END_TEST
+
 static const int32_t architectures[] = { 80, 86, 89, 90 };
 
-/* Sizes are multiples of 4, which every type can take. */
 START_TEST(every_shape_has_an_offer_without_workspace_and_none_beats_memory)
 {
     static const gemmux_type types[] = { GEMMUX_BF16, GEMMUX_F32, GEMMUX_F64, GEMMUX_E4M3, GEMMUX_I8 };
@@ -98,8 +154,8 @@ START_TEST(every_shape_has_an_offer_without_workspace_and_none_beats_memory)
     const double bytes_per_microsecond = typical(architectures[_i]).memory_gb_per_s * 1e3;
 
     for (int i = 0; i < TEST_COUNT(types) * TEST_COUNT(widths) * 2; i++) {
-        for (int64_t x = 196; x < 1 << 30; x *= 7) {
-            for (int64_t k = 4; k < 1 << 30; k *= 7) {
+        for (int64_t x = 195 + i % 3; x < 1 << 30; x *= 7) {
+            for (int64_t k = 2 + i % 7; k < 1 << 30; k *= 7) {
                 const gemmux_type type = types[i / 2 / TEST_COUNT(widths)];
                 const request r = { architectures[_i], type, i % 2 ? "TN" : "NN", x, widths[i / 2 % 3], k, { 0 } };
                 const double floor = (double)x * (double)k * gemmux_type_size(type) / bytes_per_microsecond;
@@ -136,6 +192,8 @@ Suite *skinny_suite(void)
     const bool built = false;
 #endif
     test_add_if(built, "nvcc", tcase, a_refusal_names_its_cause, TEST_COUNT(refused));
+    test_add_if(built, "nvcc", tcase, a_refusal_of_direct_names_its_cause, TEST_COUNT(refused_by_direct));
+    test_add_if(built, "nvcc", tcase, the_shipped_rules_take_the_quick_route, TEST_COUNT(routes));
     test_add_if(built, "nvcc", tcase, every_shape_has_an_offer_without_workspace_and_none_beats_memory,
                 TEST_COUNT(architectures));
     test_add_if(built, "nvcc", tcase, a_deep_product_uses_workspace_where_it_may, TEST_COUNT(architectures));

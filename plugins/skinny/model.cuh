@@ -1,0 +1,37 @@
+/* What the plugin's estimates share. */
+#pragma once
+
+#include <math.h>
+#include <stdint.h>
+
+namespace skinny
+{
+
+constexpr float FITTED_GHZ = 1.98F;
+constexpr float LATE_START = 2; /* the microseconds that a launch loses if it cannot start early */
+
+inline int log2_up(int value)
+{
+    return value > 1 ? 32 - __builtin_clz(value - 1) : 0;
+}
+
+inline bool has_fast_f64(int sm)
+{
+    return sm == 80 || sm == 90 || sm == 100;
+}
+
+/* Rounds up. Quicker than ceilf, which is a call on a plain x86-64. */
+inline float whole(float count)
+{
+    const float down = float(int64_t(count));
+    return down < count ? down + 1 : down;
+}
+
+/* Close to the largest, and more where another comes near it. */
+inline float slowest(float first, float second, float third = 0)
+{
+    const auto fourth_power = [](double x) { return x * x * (x * x); };
+    return float(sqrt(sqrt(fourth_power(first) + fourth_power(second) + fourth_power(third))));
+}
+
+} // namespace skinny
