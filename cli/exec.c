@@ -131,12 +131,18 @@ static int preload_dropins(void)
     return preload(folder, "libgemmux_blas.so") == CLI_OK ? preload(folder, "libgemmux_cublas.so") : CLI_FAILED;
 }
 
+/* OpenBLAS keeps the other routines, and after each its idle threads spin a long while on the cores that ours need. */
+static int quieten_openblas(void)
+{
+    return set("OPENBLAS_THREAD_TIMEOUT", setting_of("OPENBLAS_THREAD_TIMEOUT") ? NULL : "18");
+}
+
 static int run(const request *asked, char **program)
 {
     gemmux_device gpu = { .struct_size = sizeof gpu };
     if (set_config(asked->config) || set_kernel(asked->kernel) || set_trace(asked->trace) || set_math(asked->math) ||
         set_switch("GEMMUX_BATCH_INVARIANT", asked->batch_invariant) || set_switch("GEMMUX_OFFLOAD", asked->offload) ||
-        set_switch("GEMMUX_VERIFY", asked->verify) || preload_dropins())
+        set_switch("GEMMUX_VERIFY", asked->verify) || quieten_openblas() || preload_dropins())
         return CLI_FAILED;
     if (asked->offload && gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &gpu) != GEMMUX_OK)
         cli_fail("--offload has no effect, and the CPU does the work: %s", gemmux_last_error());

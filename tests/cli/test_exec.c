@@ -114,6 +114,15 @@ START_TEST(copied_tree_works_under_a_name_with_spaces)
 }
 END_TEST
 
+START_TEST(openblas_spins_briefly_unless_the_user_says_otherwise)
+{
+    unsetenv("OPENBLAS_THREAD_TIMEOUT");
+    ck_assert_str_eq(test_gemmux("exec", "printenv", "OPENBLAS_THREAD_TIMEOUT").out, "18\n");
+    setenv("OPENBLAS_THREAD_TIMEOUT", "26", 1);
+    ck_assert_str_eq(test_gemmux("exec", "printenv", "OPENBLAS_THREAD_TIMEOUT").out, "26\n");
+}
+END_TEST
+
 START_TEST(drop_in_finds_the_library_through_a_relative_link)
 {
     ck_assert_int_eq(symlink(test_build_path("lib/libgemmux_cublas.so"), test_temp_path("link.so")), 0);
@@ -147,6 +156,7 @@ Suite *exec_suite(void)
     tcase_add_test(tcase, child_that_changes_its_folder_is_served_and_traced);
     tcase_add_test(tcase, verify_reports_at_exit);
     tcase_add_test(tcase, copied_tree_works_under_a_name_with_spaces);
+    tcase_add_test(tcase, openblas_spins_briefly_unless_the_user_says_otherwise);
     tcase_add_test(tcase, drop_in_finds_the_library_through_a_relative_link);
     tcase_add_test(tcase, missing_library_is_said);
     return suite;
