@@ -124,6 +124,29 @@ START_TEST(unmeasured_gpu_is_declined_until_a_rule_of_the_users_says_otherwise)
 }
 END_TEST
 
+/* Each rule for a kind of problem, and beside it a problem that differs in one respect. */
+static const struct {
+    const char *row, *rule;
+} kinds[] = {
+    { "c32,tf32,NN,2048,2048,2048,1,none", "complex_tf32" },
+    { "c32,split,NN,2048,2048,2048,1,none", "" },
+    { "c64,default,TN,4096,1,4096,1,none", "complex_vector" },
+    { "f64,default,TN,4096,1,4096,1,none", "" },
+};
+
+START_TEST(slow_kind_is_declined_unless_it_is_batch_invariant)
+{
+    const char *text = test_format("in,math,trans,m,n,k,batch,epilogue\n%s\n", kinds[_i].row);
+    bench_workload workload;
+    ck_assert_msg(bench_workload_load(test_write_file("row.csv", text), &workload), "%s", bench_error());
+    gemmux_problem problem = bench_row_problem(workload.rows, GEMMUX_DEVICE_CUDA);
+    const char *rule = declining_rule(&problem, 90, "NVIDIA H200");
+    ck_assert_str_eq(rule ? rule : "", kinds[_i].rule);
+    problem.flags = GEMMUX_BATCH_INVARIANT;
+    ck_assert_ptr_null(declining_rule(&problem, 90, "NVIDIA H200"));
+}
+END_TEST
+
 /* The ratio is the last cell of the row's line. */
 static double ratio_of(const char *results, const bench_row *row)
 {
@@ -132,26 +155,16 @@ static double ratio_of(const char *results, const bench_row *row)
     return strtod((const char *)memrchr(line, ',', strcspn(line + 1, "\n") + 1) + 1, NULL);
 }
 
-/* Each row at the first ratio or above is taken, and each below the second is declined. */
-static const struct {
-    const char *file;
-    double taken_from, declined_below;
-} measurements[] = {
-    { "bench/results/h100.csv", 1, 0 },
-};
-
-START_TEST(shipped_ranges_agree_with_the_measurements)
+START_TEST(every_suite_row_at_a_ratio_of_one_or_more_is_taken)
 {
-    const char *path = test_source_path(measurements[_i].file), *results = test_read_file(path, NULL);
+    const char *path = test_source_path("bench/results/h100.csv"), *results = test_read_file(path, NULL);
     bench_workload workload;
     ck_assert_msg(bench_workload_load(path, &workload) && workload.count > 100, "%s", bench_error());
     for (const bench_row *row = workload.rows; row < workload.rows + workload.count; row++) {
         const gemmux_problem problem = bench_row_problem(row, GEMMUX_DEVICE_CUDA);
         const char *rule = declining_rule(&problem, 90, "NVIDIA H100 80GB HBM3");
         const double ratio = ratio_of(results, row);
-        ck_assert_msg(!rule || ratio < measurements[_i].taken_from, "\"%s\" declines %s, at %g", rule, row->name,
-                      ratio);
-        ck_assert_msg(rule || ratio >= measurements[_i].declined_below, "%s is taken, at %g", row->name, ratio);
+        ck_assert_msg(!rule || ratio < 1, "\"%s\" declines %s, at %g", rule, row->name, ratio);
     }
 }
 END_TEST
@@ -166,6 +179,7 @@ Suite *decline_suite(void)
     test_add_table(tcase, config_check_knows_of_declining, checked);
     tcase_add_test(tcase, explain_names_the_rule);
     test_add_table(tcase, unmeasured_gpu_is_declined_until_a_rule_of_the_users_says_otherwise, gpus);
-    test_add_table(tcase, shipped_ranges_agree_with_the_measurements, measurements);
+    test_add_table(tcase, slow_kind_is_declined_unless_it_is_batch_invariant, kinds);
+    tcase_add_test(tcase, every_suite_row_at_a_ratio_of_one_or_more_is_taken);
     return suite;
 }
