@@ -344,7 +344,7 @@ Suite *gpu_calls_suite(void)
     ledger_add_test(tcase, stale_tuning_costs_a_warning_and_no_accuracy);
     ledger_add_test(tcase, pointers_decide_the_device);
     ledger_add_test(tcase, refused_or_empty_call_leaves_c_alone);
-    ledger_add_test(tcase, fork_works_before_and_after_cuda_starts);
+    ledger_add_test(test_case_unsanitized(suite, "forks"), fork_works_before_and_after_cuda_starts);
     ledger_add_test(tcase, handles_can_be_destroyed_after_cuda_has_ended);
     return suite;
 }

@@ -83,7 +83,7 @@ END_TEST
 
 START_TEST(both_sides_of_a_fork_go_on_with_several_threads)
 {
-    static const ledger_shape shape = { GEMMUX_F64, GEMMUX_F64, 512, SIZE(512), SIZE(512), 1, GEMMUX_DEVICE_CPU };
+    static const ledger_shape shape = { GEMMUX_F64, GEMMUX_F64, 512, 512, 512, 1, GEMMUX_DEVICE_CPU };
     ledger book;
     int status = -1;
     test_require(ledger_create(&book, &shape, 3, NULL));
@@ -131,11 +131,11 @@ END_TEST
 Suite *threads_suite(void)
 {
     Suite *suite = suite_create("threads");
-    TCase *tcase = test_case(suite, "threads");
+    TCase *tcase = test_case(suite, "threads"), *forks = test_case_unsanitized(suite, "forks");
     tcase_add_test(tcase, all_make_the_first_call_at_once);
     tcase_add_test(tcase, callers_share_the_workers);
-    tcase_add_test(tcase, both_sides_of_a_fork_go_on_with_several_threads);
+    tcase_add_test(forks, both_sides_of_a_fork_go_on_with_several_threads);
     tcase_add_loop_test(tcase, callers_are_not_disturbed, RELOADS, FORKS);
-    tcase_add_loop_test(test_case_unsanitized(suite, "forks"), callers_are_not_disturbed, FORKS, FORKS + 1);
+    tcase_add_loop_test(forks, callers_are_not_disturbed, FORKS, FORKS + 1);
     return suite;
 }

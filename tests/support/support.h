@@ -17,8 +17,8 @@ extern "C" {
 /* Adds a case to the suite, with a timeout that a busy machine does not reach. */
 TCase *test_case(Suite *suite, const char *name);
 
-/* The same for tests that `make sanitize` leaves out: very slow ones, and those that fork while other threads allocate,
- * which can leave a sanitizer's own heap locked in the child. */
+/* The same for tests that `make sanitize` leaves out: very slow ones, and those that fork among threads, after which a
+ * sanitizer's own heap may stay locked in the child. */
 TCase *test_case_unsanitized(Suite *suite, const char *name);
 
 /* Adds a test that runs once for each row of a table, as `_i`. */
