@@ -340,7 +340,7 @@ Suite *gpu_calls_suite(void)
     ledger_add_test(tcase, one_thread_goes_from_context_to_context);
     ledger_add_test(tcase, full_gpu_gets_a_kernel_without_workspace);
     test_add_gpu(tcase, batch_is_given_by_arrays_of_pointers);
-    ledger_add_test(tcase, threads_make_the_first_call_at_once);
+    ledger_add_test(test_case(suite, "threads"), threads_make_the_first_call_at_once);
     ledger_add_test(tcase, stale_tuning_costs_a_warning_and_no_accuracy);
     ledger_add_test(tcase, pointers_decide_the_device);
     ledger_add_test(tcase, refused_or_empty_call_leaves_c_alone);

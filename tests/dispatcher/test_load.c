@@ -210,6 +210,6 @@ END_TEST
 Suite *load_suite(void)
 {
     Suite *suite = suite_create("load");
-    ledger_add_test(test_case(suite, "load"), results_stay_right_and_memory_flat);
+    ledger_add_test(test_case(suite, "threads"), results_stay_right_and_memory_flat);
     return suite;
 }

@@ -200,7 +200,7 @@ static void *multiply_often(void *ctx)
 }
 
 /* The child comes while other threads are in the middle of their calls. */
-static void check_threads_and_fork(void)
+static void check_threads(bool forks)
 {
     gemmux_context *ctx = offloading_context(small.type, 0);
     pthread_t threads[3];
@@ -208,14 +208,14 @@ static void check_threads_and_fork(void)
     for (int i = 0; i < TEST_COUNT(threads); i++)
         pthread_create(&threads[i], NULL, multiply_often, ctx);
     int status = -1;
-    const pid_t child = fork();
+    const pid_t child = forks ? fork() : -1;
     if (child == 0) {
         const matrix c = result_of(ctx, &small);
         _exit(cpu_runs == 1 && !isnan(*(double *)c.first) && gemmux_context_trim(ctx) == GEMMUX_OK ? 0 : 1);
     }
     for (int i = 0; i < TEST_COUNT(threads); i++)
         pthread_join(threads[i], NULL);
-    ck_assert(waitpid(child, &status, 0) == child && status == 0);
+    ck_assert(!forks || (waitpid(child, &status, 0) == child && status == 0));
     ck_assert_int_eq(cpu_runs, 0);
     gemmux_context_destroy(ctx);
 }
@@ -233,7 +233,7 @@ START_TEST(real_gpu_gives_the_results_of_the_cpu)
         check_product(&large[i]);
     check_failures();
     watch_stop();
-    check_threads_and_fork();
+    check_threads(true);
 }
 END_TEST
 
@@ -269,7 +269,7 @@ END_TEST
 
 START_TEST(threads_take_turns_and_a_child_uses_the_cpu)
 {
-    check_threads_and_fork();
+    check_threads(_i);
 }
 END_TEST
 
@@ -426,7 +426,10 @@ Suite *offload_suite(void)
     tcase_add_test(simulated, tiles_fit_any_budget);
     TCase *forks = test_case_unsanitized(suite, "forks");
     tcase_add_checked_fixture(forks, simulate, NULL);
-    tcase_add_test(forks, threads_take_turns_and_a_child_uses_the_cpu);
+    tcase_add_loop_test(forks, threads_take_turns_and_a_child_uses_the_cpu, true, true + 1);
+    TCase *threads = test_case(suite, "threads");
+    tcase_add_checked_fixture(threads, simulate, NULL);
+    tcase_add_loop_test(threads, threads_take_turns_and_a_child_uses_the_cpu, false, false + 1);
     tcase_add_checked_fixture(gpu, set_up, NULL);
     test_add_gpu(gpu, real_gpu_gives_the_results_of_the_cpu);
     return suite;

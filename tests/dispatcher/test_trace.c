@@ -269,7 +269,7 @@ Suite *trace_suite(void)
 {
     Suite *suite = suite_create("trace");
     TCase *tcase = test_case(suite, "trace");
-    tcase_add_test(tcase, each_distinct_problem_is_a_row_with_its_calls);
+    tcase_add_test(test_case(suite, "threads"), each_distinct_problem_is_a_row_with_its_calls);
     tcase_add_test(tcase, trace_survives_a_kill);
     tcase_add_test(tcase, full_trace_says_so_and_goes_on_counting);
     tcase_add_loop_test(tcase, forked_child_has_a_file_of_its_own, 0, 2);

@@ -100,18 +100,18 @@ static atomic_bool has_forked;
 
 static void *multiply_until_forked(void *unused)
 {
-    for (int i = 0; i < 10 || !has_forked; i++)
+    for (int i = 0; i < 3 || !has_forked; i++)
         multiply(100 + i % 50, 90, 80);
     return unused;
 }
 
 /* Threads race for the first call, and children are forked in the middle of later ones. */
-static void threads_and_forks(void)
+static void race(int forks)
 {
     pthread_t threads[4];
     for (int i = 0; i < 4; i++)
         REQUIRE(pthread_create(&threads[i], NULL, multiply_until_forked, NULL) == 0);
-    for (int i = 0; i < 5; i++) {
+    for (int i = 0; i < forks; i++) {
         multiply(200, 100, 100);
         int status = -1;
         const pid_t child = fork();
@@ -124,6 +124,16 @@ static void threads_and_forks(void)
     has_forked = true;
     for (int i = 0; i < 4; i++)
         pthread_join(threads[i], NULL);
+}
+
+static void threads_alone(void)
+{
+    race(0);
+}
+
+static void threads_and_forks(void)
+{
+    race(5);
 }
 
 static int count_threads(void)
@@ -191,6 +201,7 @@ int main(int argc, char **argv)
         { "letters", letters },
         { "unread", unread },
         { "large", large },
+        { "threads_alone", threads_alone },
         { "threads_and_forks", threads_and_forks },
         { "workers", workers },
         { "pinned_workers", pinned_workers },

@@ -32,7 +32,7 @@
     __typeof__(name) *const real = __interceptor_##name ? __interceptor_##name : __libc_##name
 
 static atomic_long asked, doomed, blocks;
-static atomic_bool armed;
+static _Thread_local bool armed;
 
 /* The dynamic loader is left out: it keeps what it has got when a later allocation fails. */
 static bool is_loader(const void *caller)

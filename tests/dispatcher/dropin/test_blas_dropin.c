@@ -19,7 +19,9 @@ static test_output play(const char *scenario, real_blas real)
     return output;
 }
 
-static const char *const scenarios[] = { "letters", "unread", "large", "threads_and_forks" };
+enum { THREADS = 3, FORKS };
+static const char *const scenarios[] = { "letters", "unread",
+                                         "large", [THREADS] = "threads_alone", [FORKS] = "threads_and_forks" };
 
 /* The fake BLAS would print any call that reached it. */
 START_TEST(products_are_right_and_ours)
@@ -117,9 +119,9 @@ Suite *blas_dropin_suite(void)
     Suite *suite = suite_create("blas_dropin");
     TCase *tcase = test_case(suite, "blas_dropin");
     cpu_set_t allowed;
-    const int forking = TEST_COUNT(scenarios) - 1;
-    tcase_add_loop_test(tcase, products_are_right_and_ours, 0, forking);
-    tcase_add_loop_test(test_case_unsanitized(suite, "forks"), products_are_right_and_ours, forking, forking + 1);
+    tcase_add_loop_test(tcase, products_are_right_and_ours, 0, THREADS);
+    tcase_add_loop_test(test_case(suite, "threads"), products_are_right_and_ours, THREADS, THREADS + 1);
+    tcase_add_loop_test(test_case_unsanitized(suite, "forks"), products_are_right_and_ours, FORKS, FORKS + 1);
     test_add_if(sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) > 1, "two processors", tcase,
                 threads_follow_the_variables_and_the_affinity, TEST_COUNT(thread_limits));
     tcase_add_test(tcase, bad_arguments_reach_the_handlers_or_else_stderr);
