@@ -1,4 +1,4 @@
-/* What an element of D should be, and how far off it may be. docs/testing.md derives the bound.
+/* What an element of D should be, and how far off it may be. docs/numerics.md derives the bound.
  * Arrays of two hold a real and an imaginary part. */
 #ifndef GEMMUX_BENCH_REFERENCE_H
 #define GEMMUX_BENCH_REFERENCE_H

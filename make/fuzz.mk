@@ -1,4 +1,4 @@
-# `make fuzz` runs each parser under libFuzzer, with ASan and UBSan. docs/testing.md has the rest.
+# `make fuzz` runs each parser under libFuzzer, with ASan and UBSan. docs/faults.md has the rest.
 FUZZERS ?= rules layout workload npy
 FUZZ_SECONDS ?= 600
 FUZZ_CC ?= clang
