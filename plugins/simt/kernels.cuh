@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-constexpr int TILED_KERNELS = 11;
+constexpr int TILED_KERNELS = 13;
 
 extern const gemmux_kernel general_kernel, shallow_kernel, tiny_kernel, tiled_kernels[TILED_KERNELS];
 

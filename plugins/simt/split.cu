@@ -10,13 +10,13 @@
 namespace
 {
 
-/* Fitted to races on an H200, as are the costs of each tile. Cycles are those of one multiprocessor. */
-constexpr double LAUNCH_US = 1.95;
-constexpr double SHORT_WAVE_BLOCKS = 0.38;   /* the loss in a last wave that does not fill the multiprocessor */
-constexpr double NARROW_STORE_CYCLES = 0.19; /* for an element of a D that is not wide */
-constexpr double NARROW_COPY_CYCLES = 0.084; /* for four bytes of an input that is not copied in runs */
-constexpr double BANDWIDTH_SHARE = 0.85, EXPOSED_MEMORY_SHARE = 0.44;
-constexpr double PARTS_US = 2.3, PARTS_BYTES_PER_CYCLE = 14.6;
+/* Fitted to races on an H100, as are the costs of each tile. Cycles are those of one multiprocessor. */
+constexpr double LAUNCH_US = 1.93;
+constexpr double SHORT_WAVE_BLOCKS = 0.12;   /* the loss in a last wave that does not fill the multiprocessor */
+constexpr double NARROW_STORE_CYCLES = 0.02; /* for an element of a D that is not wide */
+constexpr double NARROW_COPY_CYCLES = 0.069; /* for four bytes of an input that is not copied in runs */
+constexpr double BANDWIDTH_SHARE = 0.85, EXPOSED_MEMORY_SHARE = 0.23;
+constexpr double PARTS_US = 1.5, PARTS_BYTES_PER_CYCLE = 8.5;
 
 /* All of the estimate that does not depend on the split. */
 struct Model {

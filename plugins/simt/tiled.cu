@@ -171,16 +171,18 @@ constexpr gemmux_kernel tiled(const char *name, const char *summary, const Varia
 }
 
 /* In turn: the tile; a thread's share of it; teams, steps, stages and resident blocks; then the costs. */
-constexpr Variant f32_256x128 = variant<TileShape<float, 256, 128, 8, 16, 1, 8, 4, 1>>(40, 0, 9400);
-constexpr Variant f32_128x64 = variant<TileShape<float, 128, 64, 8, 8, 1, 8, 4, 3>>(10, 15, 2100);
-constexpr Variant f32_128x64_teams = variant<TileShape<float, 128, 64, 8, 8, 2, 8, 4, 1>>(16, 0, 4700);
-constexpr Variant f32_64x64 = variant<TileShape<float, 64, 64, 8, 8, 2, 8, 4, 3>>(4, 9, 2100);
-constexpr Variant f32_64x32 = variant<TileShape<float, 64, 32, 8, 4, 4, 8, 4, 2>>(6, 2, 2300);
-constexpr Variant f32_32x32 = variant<TileShape<float, 32, 32, 4, 8, 4, 8, 4, 4>>(3, 4, 1000);
-constexpr Variant c32_128x128 = variant<TileShape<Complex<float>, 128, 128, 8, 8, 1, 4, 4, 1>>(56, 0, 12700);
-constexpr Variant c32_64x64 = variant<TileShape<Complex<float>, 64, 64, 8, 4, 1, 8, 3, 3>>(8, 34, 3000);
-constexpr Variant c32_64x32 = variant<TileShape<Complex<float>, 64, 32, 8, 4, 2, 4, 4, 3>>(5, 11, 3000);
-constexpr Variant c32_32x32 = variant<TileShape<Complex<float>, 32, 32, 4, 4, 2, 8, 3, 4>>(4, 13, 1500);
+constexpr Variant f32_256x128 = variant<TileShape<float, 256, 128, 8, 16, 1, 8, 4, 1>>(27, 0, 9400);
+constexpr Variant f32_128x64 = variant<TileShape<float, 128, 64, 8, 8, 1, 8, 4, 3>>(9, 18, 2200);
+constexpr Variant f32_128x64_teams = variant<TileShape<float, 128, 64, 8, 8, 2, 8, 4, 1>>(12, 0, 3800);
+constexpr Variant f32_64x64 = variant<TileShape<float, 64, 64, 8, 8, 2, 8, 4, 3>>(4, 9, 1750);
+constexpr Variant f32_128x32 = variant<TileShape<float, 128, 32, 8, 8, 2, 8, 4, 3>>(5, 9, 1750);
+constexpr Variant f32_32x128 = variant<TileShape<float, 32, 128, 4, 16, 2, 8, 4, 3>>(7, 9, 1750);
+constexpr Variant f32_64x32 = variant<TileShape<float, 64, 32, 8, 4, 4, 8, 4, 2>>(6, 0, 1650);
+constexpr Variant f32_32x32 = variant<TileShape<float, 32, 32, 4, 8, 4, 8, 4, 4>>(4, 4, 900);
+constexpr Variant c32_128x128 = variant<TileShape<Complex<float>, 128, 128, 8, 8, 1, 4, 4, 1>>(50, 0, 8700);
+constexpr Variant c32_64x64 = variant<TileShape<Complex<float>, 64, 64, 8, 4, 1, 8, 3, 3>>(10, 36, 2300);
+constexpr Variant c32_64x32 = variant<TileShape<Complex<float>, 64, 32, 8, 4, 2, 4, 4, 3>>(6, 9, 1750);
+constexpr Variant c32_32x32 = variant<TileShape<Complex<float>, 32, 32, 4, 4, 2, 8, 3, 4>>(5, 12, 1050);
 constexpr Variant f64_64x64 = variant<TileShape<double, 64, 64, 4, 4, 1, 8, 3, 2>>(16, 14, 1100);
 
 } // namespace
@@ -190,6 +192,8 @@ const gemmux_kernel tiled_kernels[] = {
     tiled("f32_128x64", "f32, three blocks to an SM", f32_128x64),
     tiled("f32_128x64_teams", "f32, one block to an SM", f32_128x64_teams),
     tiled("f32_64x64", "f32 products of middle size", f32_64x64),
+    tiled("f32_128x32", "long f32 products of few columns", f32_128x32),
+    tiled("f32_32x128", "long f32 products of few rows", f32_32x128),
     tiled("f32_64x32", "small or narrow f32 products", f32_64x32),
     tiled("f32_32x32", "the smallest f32 products", f32_32x32),
     tiled("c32_128x128", "large c32 products", c32_128x128),

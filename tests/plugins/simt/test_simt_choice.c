@@ -16,6 +16,8 @@ static const struct {
     { "large", "90", { SIZES(8192, 8192, 8192) }, "simt/f32_256x128", false },
     { "large and odd", "90", { SIZES(8191, 8191, 8191), "--trans", "TT" }, "simt/f32_256x128", false },
     { "small", "90", { SIZES(100, 100, 100) }, "simt/f32_32x32", false },
+    { "few rows", "90", { SIZES(30, 30000, 2000) }, "simt/f32_32x128", false },
+    { "few columns", "90", { SIZES(30000, 30, 2000) }, "simt/f32_128x32", false },
     { "deep", "90", { SIZES(128, 128, 100000) }, "simt/f32_", true },
     { "deep, no workspace", "90", { SIZES(128, 128, 100000), "--workspace", "0" }, "simt/f32_", false },
     { "complex", "80", { SIZES(8192, 8192, 8192), "--in", "c32", "--trans", "CN" }, "simt/c32_128x128", false },
