@@ -74,7 +74,7 @@ static bool try_kernels(const gemmux_config *config, const gemmux_rule *rule, co
     const gemmux_plugin_info *plugin = NULL;
     bool named = false, names_all = false;
     gemmux_precedent precedent;
-    precedent.cause = NULL;
+    gemmux_precedent_clear(&precedent);
     for (int32_t i = 0; i < request->registry->kernel_count; i++) {
         const gemmux_loaded_kernel *kernel = request->registry->kernels[i];
         if (kernel->entry.device != request->device->kind || kernel->entry.operation != GEMMUX_OPERATION_GEMM ||

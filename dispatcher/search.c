@@ -13,7 +13,6 @@
     (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED | GEMMUX_FEATURE_POINTER_ARRAYS |    \
      GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_MIXED_INPUTS)
 
-enum { FLIPS = 4 }; /* the pairs of major orders of A and B */
 enum { TO_PLANAR = GEMMUX_PLANAR_F16 - GEMMUX_C16 };
 
 /* Planar for interleaved and the other way round. A real type is its own. */
@@ -124,11 +123,11 @@ static gemmux_refusal price(const gemmux_request *request, gemmux_route *route, 
 }
 
 /* A kernel that takes one pair of major orders says so of the other three, and so its rarest answer tells the most. */
-static gemmux_refusal rarest(const gemmux_refusal answers[FLIPS])
+static gemmux_refusal rarest(const gemmux_refusal answers[GEMMUX_FLIPS])
 {
-    for (int i = 0; i < FLIPS; i++) {
+    for (int i = 0; i < GEMMUX_FLIPS; i++) {
         int alike = 0;
-        for (int j = 0; j < FLIPS; j++)
+        for (int j = 0; j < GEMMUX_FLIPS; j++)
             alike += answers[j].cause == answers[i].cause;
         if (alike == 1)
             return answers[i];
@@ -136,23 +135,42 @@ static gemmux_refusal rarest(const gemmux_refusal answers[FLIPS])
     return answers[0];
 }
 
+static bool packs_alike(const gemmux_route *one, const gemmux_route *other)
+{
+    for (int operand = 0; operand < GEMMUX_OPERANDS; operand++)
+        if (one->packing[operand].type != other->packing[operand].type ||
+            one->packing[operand].by_rows != other->packing[operand].by_rows)
+            return false;
+    return one->c_in_d == other->c_in_d && memcmp(one->panel, other->panel, sizeof one->panel) == 0;
+}
+
+/* Leaves the offer in the probe. Making a problem takes far longer than most refusals do. */
+static gemmux_refusal probe(const gemmux_request *request, gemmux_route *route, int flips, gemmux_precedent *record)
+{
+    gemmux_probe *last = &record->probes[flips];
+    pack_everything(request->problem, route, flips);
+    if (flips < record->probe_count && packs_alike(route, &last->route)) {
+        last->step.kernel = route->kernel;
+        return gemmux_step_ask(request, route, &last->step);
+    }
+    record->probe_count += flips == record->probe_count;
+    last->route = *route;
+    return gemmux_step_multiply(request, route, &last->step);
+}
+
 static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
 {
-    gemmux_step step;
-    gemmux_refusal answers[FLIPS];
-    for (int flips = 0;; flips++) {
-        if (flips == FLIPS)
+    gemmux_refusal answers[GEMMUX_FLIPS];
+    int flips = 0;
+    while ((answers[flips] = probe(request, route, flips, record)).cause)
+        if (++flips == GEMMUX_FLIPS)
             return rarest(answers);
-        pack_everything(request->problem, route, flips);
-        answers[flips] = gemmux_step_multiply(request, route, &step);
-        if (!answers[flips].cause)
-            break;
-    }
-    unpack_what_can_be(request, route, &step.offer);
+    gemmux_offer offer = record->probes[flips].step.offer;
+    unpack_what_can_be(request, route, &offer);
 
     /* The kernel gets the workspace that it asked for, as far as that leaves half for the packed operands. */
     const int64_t limit = (int64_t)request->workspace_limit;
-    if (!gemmux_panel_fit(request->problem, route, limit - gemmux_min((int64_t)step.offer.workspace_size, limit / 2)))
+    if (!gemmux_panel_fit(request->problem, route, limit - gemmux_min((int64_t)offer.workspace_size, limit / 2)))
         return (gemmux_refusal){ "needs more workspace than the limit to pack its operands", "" };
     return price(request, route, record);
 }
@@ -176,7 +194,7 @@ static bool keep_modes(const gemmux_problem *problem, gemmux_route *route, int k
     return true;
 }
 
-static gemmux_refusal try_panel(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
+static gemmux_refusal try_unpacked(const gemmux_request *request, gemmux_route *route)
 {
     gemmux_step step;
     memset(route->packing, 0, sizeof route->packing);
@@ -184,11 +202,12 @@ static gemmux_refusal try_panel(const gemmux_request *request, gemmux_route *rou
     const gemmux_refusal refusal = gemmux_step_multiply(request, route, &step);
     if (!refusal.cause)
         route->microseconds = step.offer.microseconds * (double)gemmux_shape_count(request->problem, route, 0);
-    return refusal.cause && can_copy(request) ? try_packing(request, route, record) : refusal;
+    return refusal;
 }
 
 /* A kernel may also refuse a batch for its strides, and still take the matrices one mode or one matrix at a time. */
-static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
+static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, gemmux_refusal as_it_is,
+                            gemmux_precedent *record)
 {
     static const gemmux_refusal no_loop = { "cannot loop over the batches of a swizzled operand", "" };
     const gemmux_problem *problem = request->problem;
@@ -198,7 +217,10 @@ static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, 
                                                                       : GEMMUX_BATCH_MODES;
     gemmux_refusal first = GEMMUX_ACCEPTED;
     for (int kept = modes < most ? modes : most; kept >= 0; kept = kept > 1 ? 1 : kept - 1) {
-        const gemmux_refusal refusal = keep_modes(problem, route, kept) ? try_panel(request, route, record) : no_loop;
+        const bool can_loop = keep_modes(problem, route, kept);
+        gemmux_refusal refusal = !can_loop ? no_loop : kept == modes ? as_it_is : try_unpacked(request, route);
+        if (refusal.cause && can_loop && can_copy(request))
+            refusal = try_packing(request, route, record);
         if (!refusal.cause)
             return refusal;
         if (!first.cause)
@@ -257,7 +279,7 @@ gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *ro
         return GEMMUX_ACCEPTED;
 
     precedent->shape_count = 0;
-    const gemmux_refusal refusal = adapt(request, route, precedent);
+    const gemmux_refusal refusal = adapt(request, route, as_it_is, precedent);
     const bool recorded = precedent->shape_count > 0 && precedent->shape_count <= GEMMUX_PRECEDENT_SHAPES;
     precedent->cause = recorded ? as_it_is.cause : NULL;
     precedent->route = *route;
