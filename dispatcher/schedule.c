@@ -19,14 +19,23 @@ static gemmux_status out_of_memory(void)
 
 static gemmux_status add_pass(const gemmux_request *request, gemmux_schedule *schedule, int shape)
 {
-    gemmux_pass *pass = schedule->passes[shape] = calloc(1, sizeof *pass);
-    if (!pass)
-        return out_of_memory();
-    const gemmux_refusal refusal = gemmux_steps_find(request, &schedule->route, shape, pass->steps);
+    gemmux_step steps[GEMMUX_STEPS];
+    const gemmux_refusal refusal = gemmux_steps_find(request, &schedule->route, shape, steps);
     if (refusal.cause)
         return gemmux_fail(GEMMUX_ERROR_PLUGIN, "%s took back its offer: %s%s", schedule->route.kernel->info.name,
                            refusal.cause, refusal.detail);
-    const uint64_t size = (uint64_t)schedule->buffers.size + pass->steps[GEMMUX_MULTIPLY].offer.workspace_size;
+    size_t count = 0;
+    for (int step = 0; step < GEMMUX_STEPS; step++)
+        count += steps[step].kernel != NULL;
+    gemmux_pass *pass = schedule->passes[shape] = malloc(sizeof *pass + count * sizeof *steps);
+    if (!pass)
+        return out_of_memory();
+    *pass = (gemmux_pass){ 0 };
+    for (int step = 0, kept = 0; step < GEMMUX_STEPS; step++)
+        if (steps[step].kernel)
+            pass->steps[step] = memcpy(&pass->needed[kept++], &steps[step], sizeof *steps);
+
+    const uint64_t size = (uint64_t)schedule->buffers.size + steps[GEMMUX_MULTIPLY].offer.workspace_size;
     if (size > schedule->workspace_size)
         schedule->workspace_size = size;
     return GEMMUX_OK;
@@ -85,8 +94,8 @@ gemmux_status gemmux_schedule_prepare(gemmux_schedule *schedule, const gemmux_de
     for (int shape = 0; shape < GEMMUX_SHAPES; shape++) {
         gemmux_pass *pass = schedule->passes[shape];
         for (int step = 0; pass && step < GEMMUX_STEPS && status == GEMMUX_OK; step++)
-            if (pass->steps[step].kernel)
-                status = prepare_step(&pass->steps[step], &schedule->route, device, &pass->states[step]);
+            if (pass->steps[step])
+                status = prepare_step(pass->steps[step], &schedule->route, device, &pass->states[step]);
     }
     return status;
 }
@@ -103,7 +112,7 @@ void gemmux_schedule_destroy(gemmux_schedule *schedule)
     for (int shape = 0; schedule && shape < GEMMUX_SHAPES; shape++) {
         gemmux_pass *pass = schedule->passes[shape];
         for (int step = 0; pass && step < GEMMUX_STEPS; step++)
-            release_step(&pass->steps[step], pass->states[step]);
+            release_step(pass->steps[step], pass->states[step]);
         free(pass);
     }
     free(schedule);
@@ -111,7 +120,7 @@ void gemmux_schedule_destroy(gemmux_schedule *schedule)
 
 static gemmux_status run_step(const gemmux_pass *pass, int index, const gemmux_args *args)
 {
-    const gemmux_step *step = &pass->steps[index];
+    const gemmux_step *step = pass->steps[index];
     return blame(step, step->kernel->entry.run(step->kernel->info.kernel, &step->problem, pass->states[index], args));
 }
 
@@ -127,22 +136,23 @@ gemmux_status gemmux_schedule_copy_once(const gemmux_device *cpu, const gemmux_p
 {
     const gemmux_request request = { .problem = copy, .device = cpu, .registry = gemmux_registry_get() };
     const gemmux_route no_params = { 0 };
-    gemmux_pass pass = { .steps[0].problem = *copy };
-    gemmux_copy_canonicalize(&pass.steps[0].problem);
-    if (gemmux_step_choose_copy(&request, &no_params, &pass.steps[0]).cause)
+    gemmux_step step = { .problem = *copy };
+    gemmux_pass pass = { .steps[0] = &step };
+    gemmux_copy_canonicalize(&step.problem);
+    if (gemmux_step_choose_copy(&request, &no_params, &step).cause)
         return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "no kernel can copy %s on the CPU",
                            gemmux_type_name(copy->d.type));
-    gemmux_status status = prepare_step(&pass.steps[0], &no_params, cpu, &pass.states[0]);
+    gemmux_status status = prepare_step(&step, &no_params, cpu, &pass.states[0]);
     if (status == GEMMUX_OK)
         status = run_copy(&pass, 0, (gemmux_planes){ (char *)from, NULL }, (gemmux_planes){ to, NULL }, NULL);
-    release_step(&pass.steps[0], pass.states[0]);
+    release_step(&step, pass.states[0]);
     return status;
 }
 
 static gemmux_status run_multiply(const gemmux_schedule *schedule, const gemmux_pass *pass, const gemmux_planes *planes,
                                   const gemmux_args *whole)
 {
-    const gemmux_step *step = &pass->steps[GEMMUX_MULTIPLY];
+    const gemmux_step *step = pass->steps[GEMMUX_MULTIPLY];
     gemmux_args args = *whole;
     gemmux_args_place(&args, planes);
     if (step->problem.c.type == GEMMUX_NO_TYPE) {
@@ -207,12 +217,12 @@ static gemmux_status run_panel(const gemmux_schedule *schedule, const gemmux_arg
     }
     gemmux_status status = GEMMUX_OK;
     for (int step = GEMMUX_PACK_A; step <= GEMMUX_PACK_C && status == GEMMUX_OK; step++)
-        if (pass->steps[step].kernel && !is_still_packed(schedule, step, start))
+        if (pass->steps[step] && !is_still_packed(schedule, step, start))
             status = run_copy(pass, step, outside[gemmux_pack_source(problem, step)],
                               inside[gemmux_pack_target(problem, route, step)], args->stream);
     if (status == GEMMUX_OK)
         status = run_multiply(schedule, pass, inside, args);
-    if (status == GEMMUX_OK && pass->steps[GEMMUX_UNPACK_D].kernel)
+    if (status == GEMMUX_OK && pass->steps[GEMMUX_UNPACK_D])
         status = run_copy(pass, GEMMUX_UNPACK_D, inside[GEMMUX_D], outside[GEMMUX_D], args->stream);
     return status;
 }
@@ -254,7 +264,7 @@ gemmux_status gemmux_schedule_run(const gemmux_schedule *schedule, const gemmux_
 
 static void word_action(const gemmux_schedule *schedule, int step, char *action, size_t size)
 {
-    const gemmux_problem *part = &schedule->passes[0]->steps[step].problem;
+    const gemmux_problem *part = &schedule->passes[0]->steps[step]->problem;
     action[0] = '\0';
     if (step == GEMMUX_MULTIPLY) {
         gemmux_append(action, size, "multiply %" PRId64 "x%" PRId64 "x%" PRId64, part->m, part->n, part->k);
@@ -274,8 +284,8 @@ static void word_action(const gemmux_schedule *schedule, int step, char *action,
 const char *gemmux_schedule_describe(const gemmux_schedule *schedule, int step, char *action, size_t size,
                                      int64_t *runs, double *microseconds)
 {
-    const gemmux_loaded_kernel *kernel = schedule->passes[0]->steps[step].kernel;
-    if (!kernel)
+    const gemmux_step *first = schedule->passes[0]->steps[step];
+    if (!first)
         return NULL;
     word_action(schedule, step, action, size);
     *runs = 0;
@@ -285,7 +295,7 @@ const char *gemmux_schedule_describe(const gemmux_schedule *schedule, int step, 
             continue;
         const int64_t count = gemmux_step_runs(&schedule->problem, &schedule->route, shape, step);
         *runs += count;
-        *microseconds += (double)count * schedule->passes[shape]->steps[step].offer.microseconds;
+        *microseconds += (double)count * schedule->passes[shape]->steps[step]->offer.microseconds;
     }
-    return kernel->info.name;
+    return first->kernel->info.name;
 }
