@@ -73,17 +73,18 @@ static bool has_wide_integers(const bench_case *test)
 static void widen_lines(factor *f, const bench_case *test, bench_random *random)
 {
     static const int bits_of_a[] = { 19, 9, 1 };
+    const int parts = 1 + gemmux_type_is_complex(test->problem.a.type);
     const int64_t k = test->problem.k, first = (int64_t)(test->seed % (uint64_t)k);
 
     for (int i = 0; i < f->count; i++) {
         for (int place = 0; place < 3; place++) {
             const int bits = bits_of_a[f->item == BENCH_ITEM_A ? place : 2 - place];
             const int64_t l = (first + place * (k / 3)) % k, odd = bench_random_between(random, 0, (1 << bits) - 1) | 1;
-            const int part = f->lines[i].part[1] && bench_random_chance(random, 50);
+            const int wide_part = (int)bench_random_between(random, 0, parts - 1);
+            const double value = (double)(bench_random_chance(random, 50) ? odd : -odd);
 
-            f->lines[i].part[part][l] = (double)(bench_random_chance(random, 50) ? odd : -odd);
-            if (f->lines[i].part[!part])
-                f->lines[i].part[!part][l] = 0;
+            for (int part = 0; part < parts; part++)
+                f->lines[i].part[part][l] = part == wide_part ? value : 0;
         }
     }
 }
