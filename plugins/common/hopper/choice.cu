@@ -124,7 +124,8 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
     });
     if (!forced_parts && forced_k <= 1 && 2 * tiles <= processors && (!is_free || model.may_beat_in_parts(to_beat)))
         consider_sides(1, [&] {
-            return int(std::clamp<int64_t>(processors / (tiling.units(choice) * choice.cluster()), 1, tiling.steps));
+            const int usable = usable_processors(processors, choice.cluster());
+            return int(std::clamp<int64_t>(usable / (tiling.units(choice) * choice.cluster()), 1, tiling.steps));
         });
     if (best->parts == 0 && is_free) /* it loses, but could run */
         *best = { 1, 1, 1, 1, choice.stages, 1, false, to_beat };

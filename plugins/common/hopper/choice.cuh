@@ -41,6 +41,11 @@ struct Tiling {
     }
 };
 
+inline int blocks_per_processor(const Shape &shape, int stages)
+{
+    return shape.pairs_up() && shape.shared_bytes(stages) <= HALF_SHARED_BYTES ? 2 : 1;
+}
+
 /* A cluster lies within one processing cluster of the chip, and those differ in size. */
 inline int usable_processors(int processors, int cluster)
 {

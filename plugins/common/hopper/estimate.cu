@@ -11,37 +11,37 @@ namespace hopper
 namespace
 {
 
-constexpr double LAUNCH_US = 1.40;
-constexpr double CROWDED_US = 0.63; /* with over half of the GPU taken, the next launch cannot move in early */
-constexpr double CLUSTER_US = 0.09;
-constexpr double REDUCE_US = 2.24, REDUCE_BYTES_PER_US = 2.25e6;
-constexpr double CYCLE_US = 1.0 / 1710;
+constexpr double LAUNCH_US = 1.34;
+constexpr double CROWDED_US = 0.685; /* with over half of the GPU taken, the next launch cannot move in early */
+constexpr double CLUSTER_US = 0.108;
+constexpr double REDUCE_US = 1.96, REDUCE_BYTES_PER_US = 2.01e6;
+constexpr double CYCLE_US = 1.0 / 1720;
 
 /* The cycles of a step, by what may bound it. */
 constexpr double MACS_PER_CYCLE = 2048;     /* of 16-bit values; a step takes as long in any type */
 constexpr double PROMOTED_IN_HALVES = 1.08; /* accurate FP8 sums on the widest tile */
-constexpr double SHARING_X_ALONE = 1.043;   /* small tiles lose by it */
-constexpr double LATENCY = 814, MULTICAST_LATENCY = 106;
-constexpr double ISSUE = 118, ISSUE_BOX = 66;
-constexpr double ROW = 1.32, MULTICAST_ROW = 0.58, ROW_PAST_EDGE = 5.01;
-constexpr double L2_ROWS_PER_CYCLE = 63.4, L2_SPLIT_LOSS = 0.175;
-constexpr double ALIGNED_TO_32 = 1.81, ALIGNED_TO_16 = 2.68, NARROW_BOXES = 1.77; /* what such a row costs L2 */
+constexpr double SHARING_X_ALONE = 1.1;     /* small tiles lose by it */
+constexpr double LATENCY = 860, MULTICAST_LATENCY = 107;
+constexpr double ISSUE = 108, ISSUE_BOX = 64.2;
+constexpr double ROW = 1.27, MULTICAST_ROW = 0.452, ROW_PAST_EDGE = 6.32;
+constexpr double L2_ROWS_PER_CYCLE = 63.5, L2_SPLIT_LOSS = 0.239;
+constexpr double ALIGNED_TO_32 = 1.72, ALIGNED_TO_16 = 2.46, NARROW_BOXES = 1.69; /* what such a row costs L2 */
 
 /* All blocks wait for the same few lines of L2 where an MN-major input has 32 bytes or fewer for each k. */
 constexpr double SHORT_LINES = 1.7;
 
 /* The cycles of a tile's end. */
-constexpr double TILE = 404, STORED_BYTES_PER_CYCLE = 59.9, STORE_BETWEEN_TILES = 1.92;
+constexpr double TILE = 446, STORED_BYTES_PER_CYCLE = 60.7, STORE_BETWEEN_TILES = 2.07;
 constexpr double BY_HAND = 6, BY_HAND_SHARED = 10; /* an unaligned D; the same where groups share a storer */
 constexpr double GATHERING = 6;                    /* a bias or a scale that each slab must fetch */
-constexpr double EXCHANGE = 786, EXCHANGED_BYTES_PER_CYCLE = 13.9;
+constexpr double EXCHANGE = 754, EXCHANGED_BYTES_PER_CYCLE = 12;
 
 /* Memory reaches these shares of its nominal speed. Clusters that read the same input cost a little each. */
-constexpr double READ_SHARE = 0.846, WRITE_SHARE = 0.894, REREAD = 0.194;
+constexpr double READ_SHARE = 0.846, WRITE_SHARE = 0.816, REREAD = 0.333;
 constexpr double SHARED_STORER = 1.15; /* writes take so much longer where three groups have two storers */
 
 /* The power limit: what a multiprocessor's cycle of products, and a row from L2, take of the whole GPU's time. */
-constexpr double MMA_CYCLE_US = 3.57e-6, L2_ROW_US = 2.89e-6;
+constexpr double MMA_CYCLE_US = 3.79e-6, L2_ROW_US = 2.73e-6;
 
 double fourth(double x)
 {
@@ -109,7 +109,7 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     const bool in_halves =
         shape.columns == 256 && in_size == 1 && problem.a.type != GEMMUX_I8 && problem.math != GEMMUX_MATH_FAST_ACCUM;
 
-    per_resident = shape.pairs_up() && shape.shared_bytes(stages) <= HALF_SHARED_BYTES ? 0.5 : 1;
+    per_resident = 1.0 / blocks_per_processor(shape, stages);
     mma = planes * area * MN_MAJOR_DEPTH / MACS_PER_CYCLE * (in_halves ? PROMOTED_IN_HALVES : 1);
     latency = per_resident / (stages - 1);
     issue = (ISSUE + ISSUE_BOX * planes * std::max(x.boxes, y.boxes)) * per_resident;

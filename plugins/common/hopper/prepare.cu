@@ -127,15 +127,12 @@ gemmux_status prepare_launch(const Variant &variant, const gemmux_device &device
     if (choice.cluster_k > 1)
         return GEMMUX_OK;
 
-    int resident = 0;
-    cudaError_t error;
-    if (launch.cluster > 1) {
+    /* How many larger clusters fit differs from chip to chip, and asking takes microseconds. */
+    int resident = device.processors * blocks_per_processor(variant.shape, choice.stages) / launch.cluster;
+    cudaError_t error = cudaSuccess;
+    if (launch.cluster > 2 && 2 * clusters > resident) {
         const LaunchConfig config(launch, nullptr);
         error = cudaOccupancyMaxActiveClusters(&resident, variant.function, &config);
-    } else {
-        error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, variant.function, launch.threads,
-                                                              launch.shared_bytes);
-        resident *= device.processors;
     }
     launch.grid = dim3(std::clamp(resident, 1, clusters) * launch.cluster);
     return cuda_status(error, "count the blocks that fit the GPU");
