@@ -3,6 +3,7 @@
  * GEMMUX_TEST_KERNELS narrows the kernels to a list of patterns. */
 #include "bench/conformance/judge.h"
 #include "bench/gpu.h"
+#include "core/driver.h"
 #include "tests/dispatcher/fixtures.h"
 #include "tests/dispatcher/ledger.h"
 #include "tests/support/compare.h"
@@ -14,17 +15,21 @@
 
 enum { TRIES = 2000, LARGEST_IMAGE = 48 << 20, GPU_REPEATS = 1000, CPU_REPEATS = 2, SM_OF_ALL_KERNELS = 90 };
 
+/* A race checker is thousands of times slower than a GPU. So for its sake the library is told that the GPU has only a
+ * few processors, which a few tiles are then enough to fill several times over. */
+enum { FEW_PROCESSORS = 8 };
+
 /* A kernel gets those whose param it has. */
 static const struct {
-    bench_shape shape;
+    bench_shape shape, shape_for_few;
     uint64_t features;
     const char *param;
     int64_t value;
 } themes[] = {
-    { BENCH_WAVES, GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS, NULL, 0 },
-    { BENCH_DEEP, 0, "split_k", 2 },
-    { BENCH_DEEP, GEMMUX_FEATURE_BETA, "cluster_k", 2 },
-    { BENCH_GRID, 0, "cluster_m", 2 },
+    { BENCH_WAVES, BENCH_MANY_WAVES, GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS, NULL, 0 },
+    { BENCH_DEEP, BENCH_DEEP, 0, "split_k", 2 },
+    { BENCH_DEEP, BENCH_EDGES, GEMMUX_FEATURE_BETA, "cluster_k", 2 },
+    { BENCH_GRID, BENCH_DEEP, 0, "cluster_m", 2 },
 };
 
 static gemmux_type draw_type(const gemmux_kernel *kernel, bench_random *random)
@@ -36,11 +41,17 @@ static gemmux_type draw_type(const gemmux_kernel *kernel, bench_random *random)
     }
 }
 
-/* Late tries are for a kernel that takes only batches of small matrices. */
-static bench_recipe draw_recipe(const gemmux_kernel *kernel, int theme, int tries, bench_random *random)
+static bool has_few_processors(const bench_subject *subject)
 {
+    return subject->device->kind == GEMMUX_DEVICE_CUDA && subject->device->processors == FEW_PROCESSORS;
+}
+
+/* Late tries are for a kernel that takes only batches of small matrices. */
+static bench_recipe draw_recipe(const bench_subject *subject, int theme, int tries, bench_random *random)
+{
+    const gemmux_kernel *kernel = subject->info->kernel;
     const bool is_copy = kernel->operation == GEMMUX_OPERATION_COPY;
-    bench_recipe recipe = { themes[theme].shape,
+    bench_recipe recipe = { has_few_processors(subject) ? themes[theme].shape_for_few : themes[theme].shape,
                             BENCH_ALIGNED,
                             is_copy ? 0 : themes[theme].features & kernel->features,
                             .in = draw_type(kernel, random),
@@ -67,10 +78,14 @@ static bool find_case(const bench_subject *subject, int theme, bench_case *test,
     for (const char *letter = subject->info->name; *letter; letter++)
         random.state = bench_random_next(&random) + (unsigned char)*letter;
     for (int tries = 0; tries < TRIES; tries++) {
-        const bench_recipe recipe = draw_recipe(subject->info->kernel, theme, tries, &random);
+        const bench_recipe recipe = draw_recipe(subject, theme, tries, &random);
         *test = bench_case_draw(subject, &recipe, &random);
         if (gemmux_type_real(recipe.in) == GEMMUX_F32 && test->problem.b.type && tries % 2)
             test->problem.math = GEMMUX_MATH_SPLIT;
+        /* The count of clusters that fit is the driver's, which would give each a single tile. */
+        if (has_few_processors(subject) && !*test->params &&
+            bench_kernel_find_param(subject->info->kernel, "cluster_n") >= 0)
+            snprintf(test->params, sizeof test->params, "cluster_m=1,cluster_n=1");
         bench_image_lay_out(&image, test);
         if (!test->exact && image.size <= LARGEST_IMAGE && bench_case_plan(test, subject, routine) == GEMMUX_OK)
             return true;
@@ -214,9 +229,23 @@ START_TEST(bits_are_the_same_on_the_cpu)
 }
 END_TEST
 
+static int (*real_attribute)(int *value, int attribute, int device);
+
+static int attribute_of_small_gpu(int *value, int attribute, int device)
+{
+    enum { PROCESSOR_COUNT = 16 };
+    const int result = real_attribute(value, attribute, device);
+    if (attribute == PROCESSOR_COUNT)
+        *value = FEW_PROCESSORS;
+    return result;
+}
+
 /* This is what make/sanitize-gpu gives the race checkers. */
 START_TEST(each_case_is_right_alone)
 {
+    assert_ok(gemmux_driver_start());
+    real_attribute = gemmux_cuda.device_attribute;
+    gemmux_cuda.device_attribute = attribute_of_small_gpu;
     try_kernels(GEMMUX_DEVICE_CUDA, 0);
 }
 END_TEST
