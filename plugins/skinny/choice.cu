@@ -114,6 +114,22 @@ class Chooser
             consider(rows, cluster, parts, blocks_each);
     }
 
+    /* Blocks that shift lines hide each other's barriers, so several should share a multiprocessor, and fill it. */
+    void consider_shifting_parts()
+    {
+        consider_parts(MAX_ROWS, 1);
+        for (int blocks_each = 2; blocks_each <= 3 && !given.cluster; blocks_each++) {
+            const int slots = query.device->processors * blocks_each;
+            const int most_rows = shape.variant->resident_warps / blocks_each * WARP_ROWS;
+            for (const int rows : { most_rows, most_rows / 2 }) {
+                const int parts =
+                    int(std::min<int64_t>(slots / (ceil_div(extent, fit_rows(rows)) * layers), steps / 4));
+                if (parts > 1)
+                    consider(even_rows(slots / parts), 1, parts, blocks_each);
+            }
+        }
+    }
+
   public:
     Chooser(const gemmux_query &query, const Shape &shape, const Schedule &given)
         : query(query), shape(shape), given(given), extent(int(shape.large.extent)),
@@ -132,7 +148,7 @@ class Chooser
             consider_parts(128, 1);
             consider_parts(64, 2);
             if (shape.shifts())
-                consider_parts(128, 2), consider_parts(MAX_ROWS, 1);
+                consider_shifting_parts();
         }
         return best;
     }

@@ -12,16 +12,18 @@ namespace skinny
 namespace
 {
 
-constexpr float START = 0.735F;
-constexpr float USABLE_BANDWIDTH = 0.831F;
+constexpr float START = 0.747F;
+constexpr float USABLE_BANDWIDTH = 0.95F;
 
 /* What a thread waits for, one thing after another. */
-constexpr float ROUND = 0.39F, CROWDED_ROUND = 0.18F; /* a trip to memory; more for each megabyte, up to one */
-constexpr float SHUFFLE = 0.025F, SHARED_SUM = 0.022F, SHARED_TERM = 0.029F;
+constexpr float ROUND = 0.34F, CROWDED_ROUND = 0.15F; /* a trip to memory; more for each megabyte, up to one */
+constexpr float NEXT_WAVE = 0.686F;                   /* as a share of all that the first one waits */
+constexpr float LINE_LATENCY = 0.00082F;              /* for each line that its warp loads */
+constexpr float SHUFFLE = 0.024F, SHARED_SUM = 0.032F, SHARED_TERM = 0.022F;
 
 /* What takes up a multiprocessor: for each block, warp, product, line of L1, or sector that comes from L2. */
-constexpr float BLOCK = 0.055F, WARP = 0.0039F, PRODUCT = 0.000071F;
-constexpr float LOADED_LINE = 0.00037F, STORED_LINE = 0.0015F, SECTOR = 0.000059F;
+constexpr float BLOCK = 0.024F, WARP = 0.015F, PRODUCT = 0.00027F;
+constexpr float LOADED_LINE = 0.00027F, STORED_LINE = 0.00076F, SECTOR = 0.00005F;
 
 /* An input by its strides in bytes, along D and along k. */
 struct Input {
@@ -74,10 +76,14 @@ float estimate(const gemmux_query &query, const DirectSchedule &schedule)
         SHUFFLE * float(log2_up(int(warp_lanes))) + (team_warps > 1 ? SHARED_SUM + SHARED_TERM * team_warps : 0);
 
     const float bytes = batches * ((m + n) * k * size + m * n * d_size * (problem.beta == GEMMUX_BETA_ZERO ? 1 : 2));
-    const float chain = rounds * (ROUND + CROWDED_ROUND * std::min(bytes * 1e-6F, 1.0F)) + sum;
+    const float chain = rounds * (ROUND + CROWDED_ROUND * std::min(bytes * 1e-6F, 1.0F)) + sum +
+                        LINE_LATENCY * lines * whole(k / lanes);
+    const float registers = 32 + terms * (1 + columns) * std::max(size / 4, 1.0F);
+    const float waves = whole(blocks / float(int(65536 / registers) / schedule.threads));
     const float memory = bytes / (USABLE_BANDWIDTH * 1e3F * float(device.memory_gb_per_s));
     const float slowdown = FITTED_GHZ / float(device.clock_ghz);
-    return START + (device.sm >= 90 ? 0 : LATE_START) + slowdown * chain + slowest(memory, slowdown * path);
+    return START + (device.sm >= 90 ? 0 : LATE_START) + slowdown * chain * (1 + NEXT_WAVE * (waves - 1)) +
+           slowest(memory, slowdown * path);
 }
 
 bool is_power_of_two_up_to(int64_t value, int most)
@@ -89,7 +95,7 @@ bool is_power_of_two_up_to(int64_t value, int most)
 
 DirectSchedule choose_direct(const gemmux_query &query)
 {
-    constexpr int FEWEST_THREADS = 128, FEWER_LANES = 4; /* how often their number is halved */
+    constexpr int USUAL_THREADS = 128, FEWER_LANES = 4; /* how often their number is halved */
     const gemmux_problem &problem = *query.problem;
     const int64_t given_columns = query.params[0], given_lanes = query.params[1], given_group = query.params[2];
     DirectSchedule best = { 0, 0, 0, 0, 0, INFINITY };
@@ -100,10 +106,7 @@ DirectSchedule choose_direct(const gemmux_query &query)
         const int64_t threads = round_up(problem.m * ceil_div(problem.n, columns), group) * lanes;
         if (lanes * group > DIRECT_THREADS || threads > 1 << 30)
             return;
-        const int share =
-            int(std::min<int64_t>(threads * problem.batch[0] / query.device->processors / 2, DIRECT_THREADS));
-        const int block = int(
-            std::min<int64_t>(std::max({ lanes * group, FEWEST_THREADS, 1 << log2_up(share) }), round_up(threads, 32)));
+        const int block = int(std::min<int64_t>(std::max(lanes * group, USUAL_THREADS), round_up(threads, 32)));
         DirectSchedule schedule = { columns, lanes, group, block, int(ceil_div(threads, block)), 0 };
         schedule.microseconds = estimate(query, schedule);
         best = schedule.microseconds < best.microseconds ? schedule : best;

@@ -28,16 +28,16 @@ constexpr float SMALL_COPY_WEIGHT = 0.59F; /* L1 serves some */
 constexpr float SHARED_READ = 0.0011F;     /* for each block that reads the same few lines of the small operand */
 
 constexpr float WARP = 0.029F, WARP_PER_RUN = 0.019F; /* what a warp takes from its multiprocessor, beside its steps */
-constexpr float FINISH_RUN = 0.08F, FINISH_K_WARP = 0.024F, UNALIGNED_RUN_WEIGHT = 1.48F;
+constexpr float FINISH_RUN = 0.08F, FINISH_K_WARP = 0.024F, UNALIGNED_RUN_WEIGHT = 1.31F;
 constexpr float DECORATED_RUN_WEIGHT = 4; /* not raced: its loops are like those of an unaligned run */
 
-/* For lines that are shifted together: at the start, in each lap for either panel, and for each 2 KiB. */
-constexpr float SHIFTED_START = 0.11F, LARGE_SHIFT_LAP = 0.38F, SMALL_SHIFT_LAP = 0.27F;
-constexpr float SHIFTED_COPY = 0.078F, SHIFTED_WARP = 0.0094F, SMALL_SHIFT_WEIGHT = 0.591F;
-constexpr float SHIFTED_LAP_PER_STEP = 0.528F;
+/* For lines that are shifted together. */
+constexpr float SHIFTED_LAP = 0.97F, SMALL_SHIFTED_LAP = 0.55F; /* the latter if only the small panel's are */
+constexpr float SHIFTED_COPY = 0.071F, SHIFTED_WARP = 0.021F, SMALL_SHIFT_WEIGHT = 0.58F;
+constexpr float SHIFTED_CLUSTERS = 0.12F; /* the share lost where clusters lie unevenly on shared multiprocessors */
 
 /* What a multiprocessor spends on multiplying a warp's step by one element of the short side. */
-constexpr float HALF_PRODUCT = 0.00046F, FP8_PRODUCT = 0.0011F, TF32_PRODUCT = 0.00041F, F32_PRODUCT = 0.0042F;
+constexpr float HALF_PRODUCT = 0.00046F, FP8_PRODUCT = 0.0011F, TF32_PRODUCT = 0.00062F, F32_PRODUCT = 0.0043F;
 constexpr float F64_PRODUCT = 0.00094F;
 
 /* What it spends on copying the 2 KiB of a warp's step, from lines of this alignment. */
@@ -106,6 +106,15 @@ float memory_time(const gemmux_query &query, const Shape &shape, const Schedule 
     return bytes * float(shape.batches) / (USABLE_BANDWIDTH * 1e3F * float(query.device->memory_gb_per_s));
 }
 
+/* The rows of the large panel that are as much work as the small one. Shifting goes by whole chunks and warps. */
+float small_rows(const Shape &shape, const Schedule &schedule)
+{
+    if (shape.small.whole_chunks)
+        return float(shape.strip);
+    const int rows = shape.small.k_major ? shape.strip : round_up(shape.strip * shape.size, CHUNK) / shape.size;
+    return float(round_up(rows * schedule.k_warps, WARP_ROWS)) / float(schedule.k_warps);
+}
+
 /* All that nothing else overlaps. */
 float overhead(const gemmux_device &device, const Shape &shape, const Schedule &schedule, const Load &load)
 {
@@ -123,7 +132,8 @@ float overhead(const gemmux_device &device, const Shape &shape, const Schedule &
 
 int usable_processors(const gemmux_device &device, int cluster)
 {
-    return cluster <= 2 ? device.processors : std::max(device.processors * 10 / 11 / cluster, 1) * cluster;
+    const int covered = cluster % 4 == 0 ? device.processors * 10 / 11 : device.processors * 8 / 9;
+    return cluster <= 2 ? device.processors : std::max(covered / cluster, 1) * cluster;
 }
 
 float estimate(const gemmux_query &query, const Shape &shape, const Schedule &schedule, int shared_bytes)
@@ -134,27 +144,24 @@ float estimate(const gemmux_query &query, const Shape &shape, const Schedule &sc
     const int small_align = line_align(shape, shape.small, 0);
 
     const float product = product_time(*query.problem, device.sm) * float(shape.variant->width);
-    /* Short lines along y take a whole chunk each. */
-    const float small_rows =
-        shape.small.k_major ? load.y : float(round_up(shape.strip * shape.size, CHUNK) / shape.size);
     const float small_weight = shape.small.whole_chunks ? SMALL_COPY_WEIGHT : SMALL_SHIFT_WEIGHT;
-    const float copies = copy_time(large_align) * load.rows + small_weight * copy_time(small_align) * small_rows;
+    const float copies =
+        copy_time(large_align) * load.rows + small_weight * copy_time(small_align) * small_rows(shape, schedule);
     const float step = copies / float(schedule.rows) + product;
-    const float shifting =
-        (shape.large.whole_chunks ? 0 : LARGE_SHIFT_LAP) + (shape.small.whole_chunks ? 0 : SMALL_SHIFT_LAP);
-    const float lap = LAP + shifting + LAP_PER_PRODUCT * product +
-                      (shape.shifts() ? SHIFTED_LAP_PER_STEP : LAP_PER_STEP) * load.warps * step;
+    const float shifting = !shape.large.whole_chunks ? SHIFTED_LAP : shape.shifts() ? SMALL_SHIFTED_LAP : 0;
+    const float lap = LAP + shifting + LAP_PER_PRODUCT * product + LAP_PER_STEP * load.warps * step;
     const float finish = FINISH_RUN * load.runs + FINISH_K_WARP * float(schedule.k_warps) +
                          (schedule.cluster > 1 ? CLUSTER + CLUSTER_PER_BLOCK * float(schedule.cluster) : 0);
 
     const float slowdown = FITTED_GHZ / float(device.clock_ghz);
-    const float path = load.blocks * load.warps *
+    const float uneven = shape.shifts() && schedule.cluster > 1 && load.blocks > 1 ? 1 + SHIFTED_CLUSTERS : 1;
+    const float path = uneven * load.blocks * load.warps *
                        (load.laps * step + WARP + (shape.shifts() ? SHIFTED_WARP : 0) + WARP_PER_RUN * load.runs);
     const float chain = load.waves * whole(load.laps) * std::max(lap, LATENCY / float(schedule.stages)) +
                         (load.waves - 1) * (NEXT_WAVE + finish);
     const float memory = memory_time(query, shape, schedule, load, large_align);
-    return slowest(memory, slowdown * path, slowdown * chain) +
-           slowdown * (finish + (shape.shifts() ? SHIFTED_START : 0)) + overhead(device, shape, schedule, load);
+    return slowest(memory, slowdown * path, slowdown * chain) + slowdown * finish +
+           overhead(device, shape, schedule, load);
 }
 
 } // namespace skinny
