@@ -41,6 +41,13 @@ int64_t element_bytes(gemmux_type type)
     return gemmux_type_size(type) << gemmux_type_is_planar(type);
 }
 
+/* What a byte of an input costs. cp.async is slower where every other line starts in the middle of a sector. */
+double read_weight(const gemmux_operand &input)
+{
+    constexpr double HALF_SECTOR_SLOWDOWN = 1.3;
+    return gemmux_operand_ld(&input) * gemmux_type_size(input.type) % 32 == 16 ? HALF_SECTOR_SLOWDOWN : 1;
+}
+
 class Model
 {
     const Costs &costs;
@@ -91,7 +98,8 @@ class Model
 
         const double passes_over_d = problem.beta == GEMMUX_BETA_ZERO ? 1 : 2;
         memory_us = byte_us * MEMORY_SLOWDOWN * batches *
-                    ((m + n) * k * element_bytes(in) + m * n * element_bytes(problem.d.type) * passes_over_d);
+                    ((m * read_weight(problem.a) + n * read_weight(problem.b)) * k * element_bytes(in) +
+                     m * n * element_bytes(problem.d.type) * passes_over_d);
         column_sums = double(gemmux_partials_ld(&problem)) * batches;
         sum_bytes = gemmux_type_size(gemmux_sum_type(&problem));
     }

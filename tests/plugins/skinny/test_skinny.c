@@ -119,7 +119,7 @@ START_TEST(a_refusal_of_direct_names_its_cause)
 }
 END_TEST
 
-/* Each was timed on an H100, where the other routes are much slower. */
+/* Each was timed on an H100, where the other routes are slower. */
 static const struct {
     const char *name, *kernel;
     request request;
@@ -130,6 +130,7 @@ static const struct {
     { "small and unaligned", "skinny/few_columns", { 90, GEMMUX_BF16, "NT", 133, 34, 543, { 0 } } },
     { "53 unaligned rows", "skinny/few_rows", { 90, GEMMUX_F16, "NT", 53, 6557, 11649, { 0 } } },
     { "two strips", "skinny/few_rows", { 90, GEMMUX_BF16, "TT", 105, 879, 805, { 0 } } },
+    { "f64 lines at half sectors", "skinny/few_rows", { 90, GEMMUX_F64, "TN", 20, 10581, 502, { 0 } } },
     { "thin f64", "skinny/few_rows", { 90, GEMMUX_F64, "NT", 10, 12892, 132, { 0 } } },
 };
 
