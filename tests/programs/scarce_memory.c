@@ -56,6 +56,7 @@ static UNCHECKED void *counted(void *memory)
 
 #define FAILS() fails(__builtin_return_address(0))
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
 INTERPOSED void *malloc(size_t size)
 {
     REAL(malloc);
@@ -108,6 +109,7 @@ INTERPOSED char *strdup(const char *text)
 {
     return strndup(text, strlen(text));
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* ---- The steps */
 

@@ -216,7 +216,8 @@ static bool is_close(double got, double want, double tolerance)
 const char *array_find_fault(const array *array, const bench_buffer *image, double tolerance)
 {
     const gemmux_type part = gemmux_type_real(array->shape.type);
-    const size_t part_size = (size_t)gemmux_type_size(part), room = bytes_of(array, array->image_extent);
+    const int part_shift = __builtin_ctz((unsigned)gemmux_type_size(part));
+    const size_t room = bytes_of(array, array->image_extent);
     const bench_buffer memory = { .device = array->shape.device, .data = array->planes[0] };
     char *got = bench_allocate(room, 2), *want = got + room;
     const char *fault = NULL;
@@ -225,11 +226,11 @@ const char *array_find_fault(const array *array, const bench_buffer *image, doub
         const piece at = piece_at(array, i);
         test_require(got && bench_buffer_read(&memory, at.in_memory, got, at.size, NULL) &&
                      bench_buffer_read(image, at.in_image, want, at.size, NULL));
-        const int64_t count = memcmp(got, want, at.size) == 0 ? 0 : (int64_t)(at.size / part_size);
+        const int64_t count = memcmp(got, want, at.size) == 0 ? 0 : (int64_t)(at.size >> part_shift);
         for (int64_t j = 0; j < count && !fault; j++)
             if (!is_close(gemmux_load_f64(part, got, j), gemmux_load_f64(part, want, j), tolerance))
                 fault = test_format("number %" PRId64 " in memory is %.17g, not %.17g",
-                                    (int64_t)(at.in_memory / part_size) + j, gemmux_load_f64(part, got, j),
+                                    (int64_t)(at.in_memory >> part_shift) + j, gemmux_load_f64(part, got, j),
                                     gemmux_load_f64(part, want, j));
     }
     free(got);

@@ -166,7 +166,7 @@ static bool add_trial(product *p, const char *kernel, const char *params, gemmux
 static void add_trials(product *p, const char *kernel)
 {
     static const gemmux_math maths[] = { GEMMUX_MATH_DEFAULT, GEMMUX_MATH_SPLIT, GEMMUX_MATH_TF32 };
-    const int choices = gemmux_type_real(p->row->in) == GEMMUX_F32 ? TEST_COUNT(maths) - p->row->needs_f32 : 1;
+    const int choices = gemmux_type_real(p->row->in) == GEMMUX_F32 ? (p->row->needs_f32 ? 2 : 3) : 1;
     int math = 0;
 
     while (math < choices && !add_trial(p, kernel, NULL, maths[math]))
@@ -261,14 +261,14 @@ static int run_trials(const product *p)
 static int try_variant(const product_case *row, const variant *variant, gemmux_device_kind device)
 {
     product p = { .row = row, .variant = variant };
-    array *const arrays[] = { &p.a, &p.b, &p.d, &p.bias, &p.alpha, &p.beta };
+    array *const arrays[] = { &p.a, &p.b, &p.d, &p.bias, &p.alpha, &p.beta, NULL };
 
     create_operands(&p, device);
     plan_trials(&p);
     const int faults = run_trials(&p);
     for (int i = 0; i < p.count; i++)
         gemmux_plan_destroy(p.trials[i].plan);
-    for (int i = 0; i < TEST_COUNT(arrays); i++)
+    for (int i = 0; arrays[i]; i++)
         array_destroy(arrays[i]);
     bench_buffer_destroy(&p.wanted);
     return faults;
