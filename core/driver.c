@@ -59,6 +59,11 @@ static bool can_answer(void)
            (!disowned && gemmux_cuda.pointer_attributes && gemmux_cuda.stream_wait && gemmux_cuda.error_string);
 }
 
+bool gemmux_driver_is_parents(void)
+{
+    return disowned;
+}
+
 gemmux_status gemmux_driver_check(int result, const char *doing)
 {
     if (result == GEMMUX_CU_SUCCESS)

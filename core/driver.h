@@ -64,6 +64,9 @@ extern gemmux_driver gemmux_cuda;
 /* Loads and initialises the driver, or says why there is no GPU. */
 gemmux_status gemmux_driver_start(void);
 
+/* Whether this is the forked child of a process that had started CUDA. */
+bool gemmux_driver_is_parents(void);
+
 /* Turns the driver's result into a status, with a message that says what we were `doing`. */
 gemmux_status gemmux_driver_check(int result, const char *doing);
 

@@ -33,9 +33,12 @@ gemmux_status gemmux_pool_lease(gemmux_pool *pool, const gemmux_gpu *gpu, void *
     return gemmux_graph_lease(pool, gpu, stream, capture, size, lease);
 }
 
+/* A forked child leaves its parent's device memory alone. The thread that held one of its locks is not there. */
 static gemmux_status trim(gemmux_pool *pool, bool for_good)
 {
     gemmux_host_trim(pool, for_good);
+    if (gemmux_driver_is_parents())
+        return GEMMUX_OK;
     gemmux_graph_trim();
     return gemmux_stream_trim(pool, for_good);
 }

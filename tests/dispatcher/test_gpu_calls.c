@@ -5,6 +5,7 @@
 #include "tests/dispatcher/ledger.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -304,6 +305,55 @@ START_TEST(fork_works_before_and_after_cuda_starts)
 }
 END_TEST
 
+static pthread_barrier_t meeting;
+static ledger held_up;
+
+/* The library calls this with a stream's workspace locked. */
+static void *allocate_after_fork(void *user, uint64_t size, void *stream)
+{
+    void *memory = NULL;
+    (void)user, (void)stream;
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    return bench_gpu_allocate(size, &memory) ? memory : NULL;
+}
+
+static void release(void *user, void *memory)
+{
+    (void)user;
+    bench_gpu_free(memory);
+}
+
+static void *call_and_settle(void *book)
+{
+    return bench_gpu_open() && ledger_call(book) && ledger_settle(book) ? book : NULL;
+}
+
+static bool trims_and_destroys(void)
+{
+    alarm(20);
+    const bool trimmed = gemmux_context_trim(held_up.ctx) == GEMMUX_OK;
+    gemmux_context_destroy(held_up.ctx);
+    return trimmed;
+}
+
+START_TEST(child_does_not_wait_for_a_call_that_its_parent_was_making)
+{
+    pthread_t thread;
+    void *settled = NULL;
+
+    open_gpu(_i);
+    held_up = on_own_stream(&shapes[_i][ODD], 1);
+    held_up.ctx = fixture_context((gemmux_context_options){ .allocate = allocate_after_fork, .release = release });
+    pthread_barrier_init(&meeting, NULL, 2);
+    ck_assert(pthread_create(&thread, NULL, call_and_settle, &held_up) == 0);
+    pthread_barrier_wait(&meeting);
+    expect_success_in_child(trims_and_destroys);
+    pthread_barrier_wait(&meeting);
+    ck_assert(pthread_join(thread, &settled) == 0 && settled);
+}
+END_TEST
+
 static gemmux_context *context_at_exit;
 static gemmux_plan *plan_at_exit;
 
@@ -344,7 +394,10 @@ Suite *gpu_calls_suite(void)
     ledger_add_test(tcase, stale_tuning_costs_a_warning_and_no_accuracy);
     ledger_add_test(tcase, pointers_decide_the_device);
     ledger_add_test(tcase, refused_or_empty_call_leaves_c_alone);
-    ledger_add_test(test_case_unsanitized(suite, "forks"), fork_works_before_and_after_cuda_starts);
+    TCase *forks = test_case_unsanitized(suite, "forks");
+    tcase_add_loop_test(forks, child_does_not_wait_for_a_call_that_its_parent_was_making, LEDGER_SIMULATED,
+                        LEDGER_SIMULATED + 1);
+    ledger_add_test(forks, fork_works_before_and_after_cuda_starts);
     ledger_add_test(tcase, handles_can_be_destroyed_after_cuda_has_ended);
     return suite;
 }
