@@ -17,19 +17,31 @@
 
 enum { MESSAGE_SIZE = 1024, PHRASE_SIZE = 128 };
 
+static pthread_mutex_t parsing = PTHREAD_MUTEX_INITIALIZER;
+
+/* The thread that was parsing is not in the child. */
+static void unlock_in_child(void)
+{
+    pthread_mutex_init(&parsing, NULL);
+}
+
+static __attribute__((constructor)) void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, unlock_in_child);
+}
+
 /* cJSON reads numbers in the thread's locale, and writes a global of its own on every parse. */
 static cJSON *parse_with_cjson(const char *text, const char **stop)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         return NULL;
     const locale_t callers = uselocale(plain);
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&parsing);
     errno = 0;
     cJSON *tree = cJSON_ParseWithOpts(text, stop, true);
     const int error = errno;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&parsing);
     uselocale(callers);
     freelocale(plain);
     errno = error;

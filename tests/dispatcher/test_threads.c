@@ -128,12 +128,42 @@ START_TEST(callers_are_not_disturbed)
 }
 END_TEST
 
+static void *reload_until_finished(void *path)
+{
+    while (finished == 0)
+        wrong += gemmux_context_load_config(NULL, path) != GEMMUX_OK;
+    return NULL;
+}
+
+/* Some forks come while the other thread is parsing. */
+START_TEST(child_reads_rules_while_its_parent_was_reading_some)
+{
+    enum { RULES = 256, FORKS_TRIED = 40 };
+    const char *rules = "";
+    pthread_t thread;
+    for (int i = 0; i < RULES; i++)
+        rules = test_format("%s{\"use\": \"cpu\"},", rules);
+    const char *path = test_write_file("many.json", test_format("{\"rules\": [%s]}", rules));
+    ck_assert(pthread_create(&thread, NULL, reload_until_finished, (void *)path) == 0);
+    for (int i = 0; i < FORKS_TRIED; i++) {
+        int status = -1;
+        const pid_t child = fork();
+        if (child == 0)
+            _exit(gemmux_context_load_config(NULL, path));
+        ck_assert(waitpid(child, &status, 0) == child && status == 0);
+    }
+    finished = 1;
+    ck_assert(pthread_join(thread, NULL) == 0 && wrong == 0);
+}
+END_TEST
+
 Suite *threads_suite(void)
 {
     Suite *suite = suite_create("threads");
     TCase *tcase = test_case(suite, "threads"), *forks = test_case_unsanitized(suite, "forks");
     tcase_add_test(tcase, all_make_the_first_call_at_once);
     tcase_add_test(tcase, callers_share_the_workers);
+    tcase_add_test(forks, child_reads_rules_while_its_parent_was_reading_some);
     tcase_add_test(forks, both_sides_of_a_fork_go_on_with_several_threads);
     tcase_add_loop_test(tcase, callers_are_not_disturbed, RELOADS, FORKS);
     tcase_add_loop_test(forks, callers_are_not_disturbed, FORKS, FORKS + 1);
