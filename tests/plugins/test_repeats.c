@@ -58,7 +58,10 @@ static bench_recipe draw_recipe(const bench_subject *subject, int theme, int tri
                             .usual = true,
                             .modest = true };
 
-    recipe.out = is_copy || bench_random_chance(random, 50) ? recipe.in : draw_type(kernel, random);
+    recipe.out = bench_random_chance(random, 50) ? recipe.in : draw_type(kernel, random);
+    if (is_copy && (gemmux_type_real(recipe.out) != gemmux_type_real(recipe.in) ||
+                    gemmux_type_is_complex(recipe.out) != gemmux_type_is_complex(recipe.in)))
+        recipe.out = recipe.in;
     if (themes[theme].param) {
         recipe.param = bench_kernel_find_param(kernel, themes[theme].param);
         recipe.param_value = themes[theme].value;
