@@ -44,7 +44,7 @@ int64_t element_bytes(gemmux_type type)
 /* What a byte of an input costs. cp.async is slower where every other line starts in the middle of a sector. */
 double read_weight(const gemmux_operand &input)
 {
-    constexpr double HALF_SECTOR_SLOWDOWN = 1.3;
+    constexpr double HALF_SECTOR_SLOWDOWN = 1.4;
     return gemmux_operand_ld(&input) * gemmux_type_size(input.type) % 32 == 16 ? HALF_SECTOR_SLOWDOWN : 1;
 }
 
