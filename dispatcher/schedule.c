@@ -49,12 +49,11 @@ gemmux_status gemmux_schedule_create(const gemmux_request *request, const gemmux
         return out_of_memory();
     *made = (gemmux_schedule){ *request->problem, *footprint, *route,
                                .buffers = gemmux_panel_buffers(request->problem, route) };
-    made->direct = made->buffers.size == 0;
-    for (int axis = 0; axis < GEMMUX_AXES; axis++)
-        made->direct &= route->panel[axis] == gemmux_axis_size(request->problem, axis);
+    const int shape_end = gemmux_shape_end(request->problem, route);
+    made->direct = made->buffers.size == 0 && shape_end == 1;
 
     gemmux_status status = GEMMUX_OK;
-    for (int shape = 0; shape < GEMMUX_SHAPES && status == GEMMUX_OK; shape++)
+    for (int shape = 0; shape < shape_end && status == GEMMUX_OK; shape++)
         if (gemmux_shape_count(request->problem, route, shape) != 0)
             status = add_pass(request, made, shape);
     if (status != GEMMUX_OK) {

@@ -99,7 +99,7 @@ static gemmux_refusal price(const gemmux_request *request, gemmux_route *route, 
     gemmux_step steps[GEMMUX_STEPS];
     route->microseconds = record->copy_microseconds = 0;
     record->shape_count = 0;
-    for (int shape = 0; shape < GEMMUX_SHAPES; shape++) {
+    for (int shape = 0, end = gemmux_shape_end(request->problem, route); shape < end; shape++) {
         const int64_t count = gemmux_shape_count(request->problem, route, shape);
         if (count == 0)
             continue;

@@ -24,6 +24,14 @@ int64_t gemmux_shape_count(const gemmux_problem *problem, const gemmux_route *ro
     return count;
 }
 
+int gemmux_shape_end(const gemmux_problem *problem, const gemmux_route *route)
+{
+    int cut_axes = 0;
+    for (int axis = 0; axis < GEMMUX_AXES; axis++)
+        cut_axes |= (route->panel[axis] != gemmux_axis_size(problem, axis)) << axis;
+    return cut_axes + 1;
+}
+
 int64_t gemmux_step_runs(const gemmux_problem *problem, const gemmux_route *route, int shape, int step)
 {
     int64_t runs = gemmux_shape_count(problem, route, shape);

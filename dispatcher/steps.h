@@ -22,6 +22,9 @@ enum { GEMMUX_SHAPES = 1 << GEMMUX_AXES };
 /* The number of the route's panels that have this shape, which is 0 for most shapes. */
 int64_t gemmux_shape_count(const gemmux_problem *problem, const gemmux_route *route, int shape);
 
+/* No panel has this shape or a later one. It is 1 for the usual route, of a single panel. */
+int gemmux_shape_end(const gemmux_problem *problem, const gemmux_route *route);
+
 /* The question that a step's kernel answered, to be put to its `prepare`. */
 gemmux_query gemmux_step_query(const gemmux_step *step, const gemmux_route *route, const gemmux_device *device);
 

@@ -23,7 +23,7 @@ bool tma_can_reach(const gemmux_operand &operand)
     int64_t strides = gemmux_operand_ld(&operand);
     for (const int64_t stride : operand.batch_stride)
         strides |= stride;
-    return gemmux_operand_align(&operand) >= 16 && strides < (int64_t(1) << 40) / gemmux_type_size(operand.type);
+    return gemmux_operand_align(&operand) >= 16 && double(strides) * gemmux_type_size(operand.type) < 0x1p40;
 }
 
 gemmux_status MapRecipe::describe(const gemmux_operand &operand, int64_t rows, int64_t columns, const int64_t *batch,
