@@ -6,7 +6,7 @@
 
 enum { SIMULATED_GPUS = 2 };
 
-/* Launches a host function on a stream as if it were a kernel, with a copy of `data`. Returns the driver's kind of result. */
+/* Launches a host function on a stream as if it were a kernel, with a copy of `data`. Returns a CUresult. */
 int simulated_launch(void *on, void (*run)(const void *data), const void *data, size_t size);
 
 #endif
