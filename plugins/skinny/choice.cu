@@ -12,6 +12,7 @@ namespace
 {
 
 constexpr int MAX_ROWS = MAX_WARPS * WARP_ROWS, MAX_STAGES = 4, MAX_CLUSTER = 8, MAX_PARTS = 4096;
+constexpr int NARROW_STRIP = 32; /* which spreads a small product over more multiprocessors */
 
 class Chooser
 {
@@ -20,7 +21,7 @@ class Chooser
     const Schedule given; /* 0 where the choice is open */
     const int extent, steps;
     const int64_t layers; /* the blocks that have the same rows and k */
-    Choice best = { {}, INFINITY };
+    Choice best = { shape, {}, INFINITY };
 
     /* A tile holds at least as many rows as a strip is wide. Aligned lines along x are whole sectors, or whole boxes.
      */
@@ -72,7 +73,7 @@ class Chooser
             return;
         const float microseconds = estimate(query, shape, schedule, bytes);
         if (microseconds < best.microseconds)
-            best = { schedule, microseconds };
+            best = { shape, schedule, microseconds };
     }
 
     /* Tall tiles have one warp along k, and so read short pieces of many lines. More waves may be quicker. */
@@ -175,7 +176,13 @@ Choice choose(const gemmux_query &query, const Shape &shape)
     const int64_t *params = query.params;
     const Schedule given = { int(params[ROWS_PARAM]), int(params[K_WARPS_PARAM]), int(params[STAGES_PARAM]),
                              int(params[CLUSTER_PARAM]), int(params[PARTS_PARAM]) };
-    return Chooser(query, shape, given).choose();
+    const Choice widest = Chooser(query, shape, given).choose();
+    if (!shape.shifts() || shape.strip <= NARROW_STRIP)
+        return widest;
+    Shape narrower = shape;
+    narrower.cut_into_strips(NARROW_STRIP);
+    const Choice narrow = Chooser(query, narrower, given).choose();
+    return narrow.microseconds < widest.microseconds ? narrow : widest;
 }
 
 } // namespace skinny

@@ -108,8 +108,9 @@ Output output_to_workspace(const gemmux_problem &problem, const gemmux_partials 
 gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *memory)
 {
     const gemmux_problem &problem = *query->problem;
-    const Shape shape(problem, x_is_m(self));
-    const Schedule schedule = choose(*query, shape).schedule;
+    const Choice choice = choose(*query, Shape(problem, x_is_m(self)));
+    const Shape &shape = choice.shape;
+    const Schedule &schedule = choice.schedule;
     State &state = *static_cast<State *>(memory);
 
     state.kernel = shape.variant->kernel;

@@ -109,8 +109,9 @@ Panel panel_of(const Shape &shape, const Shape::Input &input, const Lines &lines
 } // namespace
 
 Shape::Shape(const gemmux_problem &problem, bool x_is_m)
-    : k(problem.k), batches(gemmux_problem_batches(&problem)), size(gemmux_type_size(problem.a.type)),
-      sum_size(std::max(size, 4)), output_size(gemmux_type_size(problem.d.type)), x_is_m(x_is_m)
+    : type(problem.a.type), math(problem.math), k(problem.k), batches(gemmux_problem_batches(&problem)),
+      size(gemmux_type_size(problem.a.type)), sum_size(std::max(size, 4)),
+      output_size(gemmux_type_size(problem.d.type)), x_is_m(x_is_m)
 {
     runs_aligned = gemmux_operand_align(&problem.d) >= std::min(RUN * output_size, GEMMUX_MAX_ALIGN);
     plain = !(problem.features & (GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES)) &&
@@ -123,9 +124,14 @@ Shape::Shape(const gemmux_problem &problem, bool x_is_m)
     const Input b = input_of(problem.b, problem.n, !gemmux_operand_is_transposed(&problem.b));
     large = x_is_m ? a : b;
     small = x_is_m ? b : a;
-    strips = ceil_div(small.extent, widest_variant(size));
+    cut_into_strips(widest_variant(size));
+}
+
+void Shape::cut_into_strips(int widest)
+{
+    strips = ceil_div(small.extent, widest);
     strip = int(strips == 1 ? small.extent : round_up(ceil_div(small.extent, strips), 8));
-    variant = find_variant(problem.a.type, problem.math, strip);
+    variant = find_variant(type, math, strip);
 }
 
 int shared_bytes(const Shape &shape, const Schedule &schedule)

@@ -22,6 +22,8 @@ struct Shape {
         bool k_major;
         bool whole_chunks; /* its lines start and end at multiples of a chunk */
     } large, small;
+    gemmux_type type;
+    gemmux_math math;
     int64_t k, batches;
     int64_t strips;                  /* that the short side is cut into */
     int strip;                       /* the width of each */
@@ -32,6 +34,8 @@ struct Shape {
     const Variant *variant; /* null if none takes the type */
 
     Shape(const gemmux_problem &problem, bool x_is_m);
+
+    void cut_into_strips(int widest);
 
     bool shifts() const
     {
@@ -71,6 +75,7 @@ int usable_processors(const gemmux_device &device, int cluster);
 float estimate(const gemmux_query &query, const Shape &shape, const Schedule &schedule, int shared_bytes);
 
 struct Choice {
+    Shape shape; /* as given, or with narrower strips */
     Schedule schedule;
     float microseconds; /* infinite if no schedule suits the query's params */
 };

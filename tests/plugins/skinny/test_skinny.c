@@ -171,6 +171,18 @@ START_TEST(every_shape_has_an_offer_without_workspace_and_none_beats_memory)
 }
 END_TEST
 
+/* A tile is at least as tall as a strip is wide, so only narrower strips can take this one. */
+START_TEST(an_unaligned_short_side_can_be_cut_into_narrow_strips)
+{
+    const request unaligned = { architectures[_i], GEMMUX_F16, "TN", 2554, 90, 37, { 32 } };
+    const request aligned = { architectures[_i], GEMMUX_F16, "TN", 2554, 90, 40, { 32 } };
+    gemmux_offer offer;
+
+    ck_assert_ptr_null(ask(&unaligned, 0, &offer));
+    ck_assert_ptr_nonnull(ask(&aligned, 0, &offer));
+}
+END_TEST
+
 START_TEST(a_deep_product_uses_workspace_where_it_may)
 {
     const request dot = { architectures[_i], GEMMUX_F64, "TN", 16, 2, 1 << 22, { 0 } };
@@ -197,6 +209,7 @@ Suite *skinny_suite(void)
     test_add_if(built, "nvcc", tcase, the_shipped_rules_take_the_quick_route, TEST_COUNT(routes));
     test_add_if(built, "nvcc", tcase, every_shape_has_an_offer_without_workspace_and_none_beats_memory,
                 TEST_COUNT(architectures));
+    test_add_if(built, "nvcc", tcase, an_unaligned_short_side_can_be_cut_into_narrow_strips, TEST_COUNT(architectures));
     test_add_if(built, "nvcc", tcase, a_deep_product_uses_workspace_where_it_may, TEST_COUNT(architectures));
     return suite;
 }
