@@ -88,12 +88,21 @@ __device__ __forceinline__ void keep_running(T *&address)
     __builtin_assume(__isGlobal(address));
 }
 
+/* Only its speed depends on this: the next kernel's own wait lasts until this one has ended. */
+__device__ __forceinline__ void let_next_kernel_start()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 /* A kernel that starts early touches no global memory before this. The next kernel may start from here on. */
 __device__ __forceinline__ void wait_for_earlier_kernels()
 {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+    asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
+    let_next_kernel_start();
 }
 
 /* The same, once `ready` is known. ptxas would move the wait above all the arithmetic and the reads of params that lead

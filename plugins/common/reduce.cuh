@@ -91,6 +91,7 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 1)
     const int parts = index < partials.part && row < problem.m ? int(partials.parts) : 0;
     const Sums *first = static_cast<const Sums *>(args.workspace) + unit;
     const int64_t start = batch * problem.d.batch_stride[0] + column * problem.d.col_stride + row;
+    let_next_kernel_start(); /* this one is too short to hide its launch */
     wait_for_earlier_kernels(parts ^ start ^ uintptr_t(first) ^ uintptr_t(args.d) ^ problem.features ^ problem.d.type ^
                              __double2hiint(args.alpha.real));
 
