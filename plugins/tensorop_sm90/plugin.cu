@@ -63,10 +63,11 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
                                           catalogue.kernels() };
     plugin_host = host;
     if (!*catalogue.kernels()) {
+        /* Middling tiles first: an early good estimate cuts the others short. */
         const Compiled tiles[] = {
-            compiled<3, 192>(), compiled<3, 160>(), compiled<2, 256>(), compiled<2, 224>(), compiled<2, 192>(),
-            compiled<2, 160>(), compiled<2, 128>(), compiled<2, 96>(),  compiled<2, 64>(),  compiled<2, 32>(),
-            compiled<1, 96>(),  compiled<1, 64>(),  compiled<1, 32>(),
+            compiled<1, 64>(),  compiled<2, 128>(), compiled<2, 64>(),  compiled<2, 96>(),  compiled<1, 96>(),
+            compiled<2, 160>(), compiled<2, 256>(), compiled<2, 192>(), compiled<2, 224>(), compiled<3, 192>(),
+            compiled<3, 160>(), compiled<2, 32>(),  compiled<1, 32>(),
         };
         for (const Compiled &tile : tiles)
             catalogue.add({ tile.function, tile.shape, false, refuses, main_loop }, FEATURES,
