@@ -8,6 +8,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* A problem knows no alignment above GEMMUX_MAX_ALIGN. Such a pointer is nearly always an allocator's, and a replay at
+ * just 16 bytes would straddle cache lines, and take half as long again. */
+static int64_t alignment_to_replay(const gemmux_operand *operand)
+{
+    enum { ALLOCATED = 256 };
+    return operand->align == GEMMUX_MAX_ALIGN ? ALLOCATED : operand->align;
+}
+
 /* Where the columns cannot hold an operand's strides they get dense ones, and `more` gets the truth. */
 static char describe_operand(const gemmux_problem *problem, int tensor, int64_t *ld, int64_t *stride)
 {
@@ -37,9 +45,9 @@ static void describe(const gemmux_problem *problem, gemmux_row *row)
         .k = problem->k,
         .batch = gemmux_problem_batches(problem),
         .epilogue = gemmux_epilogue_of(problem),
-        .align_a = problem->a.align,
-        .align_b = problem->b.align,
-        .align_c = problem->d.align,
+        .align_a = alignment_to_replay(&problem->a),
+        .align_b = alignment_to_replay(&problem->b),
+        .align_c = alignment_to_replay(&problem->d),
         .beta = problem->beta != GEMMUX_BETA_ZERO,
         .invariant = gemmux_invariant_of(problem),
     };
