@@ -66,7 +66,8 @@ START_TEST(info_says_that_the_plugins_need_a_newer_driver)
 {
     install_as("simulated_gpu", "libcuda.so.1");
     const test_output info = test_gemmux("info");
-    test_assert_contains("info", info.out, "cannot be used: simt/");
+    test_assert_contains("info", info.out, "cannot be used: ");
+    test_assert_contains("info", info.out, ": cannot load a kernel: ");
     test_assert_contains("info", info.out, "driver");
 }
 END_TEST
