@@ -32,8 +32,9 @@ constexpr double SHORT_LINES = 1.7;
 
 /* The cycles of a tile's end. */
 constexpr double TILE = 446, STORED_BYTES_PER_CYCLE = 60.7, STORE_BETWEEN_TILES = 2.07;
-constexpr double BY_HAND = 6, BY_HAND_SHARED = 10; /* an unaligned D; the same where groups share a storer */
-constexpr double GATHERING = 6;                    /* a bias or a scale that each slab must fetch */
+constexpr double BY_HAND = 4.5, BY_HAND_SHARED = 7.5; /* an unaligned D; the same where groups share a storer */
+constexpr double HALF_SECTORS = 1.5;                  /* a D whose columns start on 16 bytes, but not on 32 */
+constexpr double GATHERING = 6;                       /* a bias or a scale that each slab must fetch */
 constexpr double EXCHANGE = 754, EXCHANGED_BYTES_PER_CYCLE = 12;
 
 /* Memory reaches these shares of its nominal speed. Clusters that read the same input cost a little each. */
@@ -113,13 +114,15 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     mma = planes * area * MN_MAJOR_DEPTH / MACS_PER_CYCLE * (in_halves ? PROMOTED_IN_HALVES : 1);
     latency = per_resident / (stages - 1);
     issue = (ISSUE + ISSUE_BOX * planes * std::max(x.boxes, y.boxes)) * per_resident;
-    const double by_hand = tma_can_reach(problem.d) ? 1 : shape.groups > STORERS ? BY_HAND_SHARED : BY_HAND;
+    const double sectors = problem.d.col_stride * gemmux_type_size(problem.d.type) % 32 == 16 ? HALF_SECTORS : 1;
+    const double by_hand = tma_can_reach(problem.d) ? sectors : shape.groups > STORERS ? BY_HAND_SHARED : BY_HAND;
     store = area * out_size * std::max(by_hand, varies_along_y(variant, problem) ? GATHERING : 1) *
             (1 / STORED_BYTES_PER_CYCLE);
     partial_store = area * (4 / STORED_BYTES_PER_CYCLE);
     exchange = area * (4 / EXCHANGED_BYTES_PER_CYCLE);
     read_us = planes * batches * double(problem.k) * in_size * us_per_byte * (1 / READ_SHARE);
-    write_us = outputs * out_size * us_per_byte * (1 / WRITE_SHARE) * (shape.groups > STORERS ? SHARED_STORER : 1);
+    write_us =
+        outputs * out_size * sectors * us_per_byte * (1 / WRITE_SHARE) * (shape.groups > STORERS ? SHARED_STORER : 1);
     reduce_us = outputs * (4 / REDUCE_BYTES_PER_US);
 
     const double port = std::min(x.port_cycles[0], x.port_cycles[1]) + std::min(y.port_cycles[0], y.port_cycles[1]);
@@ -146,8 +149,8 @@ Model::Share Model::share_of(int cluster_k, int parts) const
 {
     const double per_way = 1.0 / cluster_k, own_store = (parts > 1 ? partial_store : store) * per_way;
     const double own_exchange = cluster_k > 1 ? EXCHANGE + exchange * (1 - per_way) : 0;
-    return { ceil(steps / (double(cluster_k) * parts)), (TILE + own_store * STORE_BETWEEN_TILES) * per_resident,
-             own_exchange,
+    return { ceil(steps / (double(cluster_k) * parts)),
+             TILE * per_resident + own_store * STORE_BETWEEN_TILES * (1 + per_resident) / 2, own_exchange,
              LAUNCH_US + (own_exchange + own_store) * CYCLE_US + (parts > 1 ? REDUCE_US + reduce_us * parts : 0) };
 }
 
