@@ -148,7 +148,7 @@ DEVICE void prefetch_maps(const Params &params)
 }
 
 template <class Family, class Tile>
-__global__ void __launch_bounds__(Tile::shape().threads(), Tile::shape().pairs_up() ? 2 : 1)
+__global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape().pairs_up() ? 2 : 1)
     gemm(const __grid_constant__ Params params)
 {
     constexpr Shape SHAPE = Tile::shape();

@@ -1,9 +1,9 @@
 /* What a Hopper kernel keeps from `prepare` for `run`. */
 #pragma once
 
+#include "plugins/common/hopper/light_reduce.cuh"
 #include "plugins/common/hopper/tensor_map.cuh"
 #include "plugins/common/hopper/variant.cuh"
-#include "plugins/common/reduce.cuh"
 
 namespace hopper
 {
@@ -13,7 +13,8 @@ struct Plan {
     Launch launch;
     MapRecipe x, y, c, d;
     gemmux_partials partials;
-    ReduceKernel reduce; /* if k is split into parts */
+    ReduceKernel reduce; /* if k is split into parts that `light` does not take */
+    LightReduction light;
 };
 
 inline const Variant &variant_of(const gemmux_kernel *kernel)

@@ -160,7 +160,8 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
 
     gemmux_status status = load_kernel(variant.function, MAX_SHARED_BYTES);
     if (status == GEMMUX_OK && choice.parts > 1)
-        status = load_kernel(plan->reduce = reduce_kernel(problem));
+        status = LightReduction::takes(problem, plan->partials) ? plan->light.prepare(*query, plan->partials)
+                                                                : load_kernel(plan->reduce = reduce_kernel(problem));
     if (status == GEMMUX_OK)
         status = prepare_feed(variant, problem, choice, false, &params.feeds[0], &plan->x);
     if (status == GEMMUX_OK)

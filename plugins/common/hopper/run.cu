@@ -72,7 +72,7 @@ void set_terms(const Variant &variant, const gemmux_problem &problem, const gemm
 gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_problem *problem, const gemmux_args *args,
                       const void *gate)
 {
-    const bool split = plan.reduce != nullptr;
+    const bool split = plan.partials.parts > 1;
     const void *a[] = { args->a, args->a_imag }, *b[] = { args->b, args->b_imag };
     const void *d[] = { split ? args->workspace : args->d, args->d_imag };
 
@@ -93,7 +93,9 @@ gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_pro
         status = plan.c.encode(args->c, &params.c_map);
     if (status == GEMMUX_OK)
         status = launch_kernel(variant.function, plan.launch, args->stream, params);
-    return status == GEMMUX_OK && split ? launch_reduce(plan.reduce, *problem, *args, plan.partials, true) : status;
+    if (status != GEMMUX_OK || !split)
+        return status;
+    return plan.reduce ? launch_reduce(plan.reduce, *problem, *args, plan.partials, true) : plan.light.run(*args);
 }
 
 gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args)

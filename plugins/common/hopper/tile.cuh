@@ -51,8 +51,11 @@ struct Shape {
     MEASURE pairs_up() const { return groups == 1 && sums() * depth <= 32; }
 
     /* The consumers of a large tile take over most of the last group's registers. */
-    MEASURE trades_registers() const { return groups > 1 && sums() * depth > 64; }
-    MEASURE consumer_registers() const { return groups == 3 ? 160 : 232; }
+    MEASURE trades_registers() const { return groups > 1 && sums() * depth >= 64; }
+    /* The least of them is compiled as if for a fourth group, and leaves its registers to light_reduce.cuh. */
+    MEASURE leaves_room() const { return groups == 2 && sums() * depth == 64; }
+    MEASURE bounding_threads() const { return threads() + leaves_room() * GROUP_THREADS; }
+    MEASURE consumer_registers() const { return groups == 3 ? 160 : leaves_room() ? 168 : 232; }
     MEASURE other_registers() const { return groups == 3 ? 32 : 40; }
 #undef MEASURE
     /* clang-format on */
