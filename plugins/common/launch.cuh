@@ -80,14 +80,6 @@ gemmux_status load_kernel(void (*kernel)(Arguments...), int shared_bytes = 0)
                        "load a kernel");
 }
 
-/* Makes an unrolled loop step one global address along, where the compiler would work each out anew, or keep all. */
-template <class T>
-__device__ __forceinline__ void keep_running(T *&address)
-{
-    asm volatile("" : "+l"(address));
-    __builtin_assume(__isGlobal(address));
-}
-
 /* Only its speed depends on this: the next kernel's own wait lasts until this one has ended. */
 __device__ __forceinline__ void let_next_kernel_start()
 {

@@ -9,6 +9,7 @@
 
 #include "plugins/common/divisor.cuh"
 #include "plugins/common/launch.cuh"
+#include "plugins/common/settled.cuh"
 #include "plugins/common/simt/number.cuh"
 
 #include <cuda_bf16.h>

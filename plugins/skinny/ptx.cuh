@@ -3,6 +3,7 @@
 
 #include "plugins/common/ampere/ptx.cuh"
 #include "plugins/common/hopper/ptx.cuh"
+#include "plugins/common/settled.cuh"
 
 #include <type_traits>
 
@@ -11,21 +12,6 @@ namespace skinny
 
 using ampere::commit_copies;
 using hopper::shared_at;
-
-/* Computes a value here and now. Left to itself, the compiler works out addresses where they are used: in
- * every lap of a loop, or at the kernel's end, when time is dearest. */
-DEVICE uint32_t settled(uint32_t value)
-{
-    asm volatile("" : "+r"(value));
-    return value;
-}
-
-template <class T>
-DEVICE T *settled(T *pointer)
-{
-    asm volatile("" : "+l"(pointer));
-    return pointer;
-}
 
 /* A branch around each load would keep the next from starting before its value is used. */
 template <class T, int COUNT>

@@ -3,6 +3,7 @@
 
 #include "plugins/common/convert.h"
 #include "plugins/common/hopper/schedule.cuh"
+#include "plugins/common/settled.cuh"
 
 namespace hopper
 {

@@ -6,19 +6,9 @@
  * whole slices is made up by zeros at its start. So only the very first slice has anything to test. */
 #pragma once
 
+#include "plugins/common/settled.cuh"
 #include "plugins/common/simt/call.cuh"
 #include "plugins/common/simt/copy.cuh"
-
-/* Keeps the compiler from working a value out again in every turn of the main loop. */
-template <class Value>
-__device__ __forceinline__ Value pinned(Value value)
-{
-    if constexpr (sizeof(Value) == 4)
-        asm volatile("" : "+r"(value));
-    else
-        asm volatile("" : "+l"(value));
-    return value;
-}
 
 /* The row or column to copy for `index`. Past the edge it cycles through the last ones, up to a warp's worth: lanes
  * that copy from the same address take turns, which can halve the speed of a tile. */
@@ -64,10 +54,10 @@ class SliceCopier
                              (line + swaps_parts) % S::PLANES * REAL;
 #pragma unroll
         for (int visit = 0; visit < VISITS; visit++)
-            from[visit] = pinned(origin + within(first + across + visit * WIDTH, input.across - COUNT, input.across) *
-                                              stride_across);
-        advance = pinned(LINES / S::PLANES * stride_along);
-        to = pinned(ring + line * S::LINE_BYTES + across * REAL);
+            from[visit] = settled(origin + within(first + across + visit * WIDTH, input.across - COUNT, input.across) *
+                                               stride_across);
+        advance = settled_64(LINES / S::PLANES * stride_along);
+        to = settled(ring + line * S::LINE_BYTES + across * REAL);
     }
 
     /* Starts to copy the next slice to the stage at this offset. Its first `empty_steps` lie before the matrix. */

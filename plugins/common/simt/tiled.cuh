@@ -119,7 +119,8 @@ __device__ __forceinline__ void sum_tile(const Call &call, const Grid &grid, con
 
     const Seat<S> seat;
     const uint32_t own_lines = ring + seat.team * S::STEPS * S::PLANES * S::LINE_BYTES;
-    const uint32_t own_a = pinned(own_lines + seat.row * REAL), own_b = pinned(own_lines + (S::M + seat.column) * REAL);
+    const uint32_t own_a = settled(own_lines + seat.row * REAL),
+                   own_b = settled(own_lines + (S::M + seat.column) * REAL);
     uint32_t reading = 0, writing = LAST_STAGE;
     Fragments<S> fragments[2];
     wait_for_copies<S::STAGES - 2>();
