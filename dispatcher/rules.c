@@ -56,15 +56,16 @@ static gemmux_status read_patterns(const gemmux_json *json, gemmux_rule *rule)
     rule->patterns = calloc(count, sizeof *rule->patterns);
     if (!rule->patterns)
         return gemmux_json_no_memory(json->source);
-    rule->pattern_count = count;
 
-    gemmux_status status = GEMMUX_OK;
-    const gemmux_json *item = gemmux_json_first_item(json);
-    for (size_t i = 0; i < count && status == GEMMUX_OK; i++, item = item->next)
-        status = gemmux_is_name(item->text, MAX_NAME_LENGTH, "*?/.+-")
-                     ? copy_text(item, item->text, &rule->patterns[i])
-                     : gemmux_json_expected(item, "a pattern such as \"simt/*\", or a list of them");
-    return status;
+    for (const gemmux_json *item = gemmux_json_first_item(json); rule->pattern_count < count; item = item->next) {
+        if (!gemmux_is_name(item->text, MAX_NAME_LENGTH, "*?/.+-"))
+            return gemmux_json_expected(item, "a pattern such as \"simt/*\", or a list of them");
+        char *pattern = strdup(item->text);
+        if (!pattern)
+            return gemmux_json_no_memory(json->source);
+        rule->patterns[rule->pattern_count++] = pattern;
+    }
+    return GEMMUX_OK;
 }
 
 static gemmux_status read_params(const gemmux_json *json, gemmux_rule *rule)
