@@ -50,8 +50,11 @@ endif
 
 include make/functions.mk make/cuda.mk make/libraries.mk $(wildcard plugins/*/plugin.mk)
 
-LIBRARY_SOURCES := $(wildcard core/*.c core/*/*.c dispatcher/*.c dispatcher/*/*.c)
-COMMAND_SOURCES := $(wildcard cli/*.c cli/*/*.c bench/*.c bench/*/*.c core/field.c core/text*.c)
+LIBRARY_SOURCES := $(call sources_in,core,base text layout problem device loader) \
+    $(call sources_in,dispatcher,rules trace workspace adapter select api offload dropin/serve)
+COMMAND_SOURCES := cli/main.c $(call sources_in,cli,commands support layout numpy) \
+    $(call sources_in,bench,support reference workload conformance timing tuning) \
+    $(call sources_in,core,text) core/problem/field.c
 PLUGINS := $(call if_cuda,$(CUDA_PLUGINS)) $(HOST_PLUGINS)
 
 # Plugins come first: their files take longest, and would otherwise leave the other cores idle at the end.
@@ -81,10 +84,10 @@ LIBRARY_LINK = $(LINK) -shared -Wl,-z,defs,-z,nodelete,-soname,$(@F),-rpath,'$$O
     $(LIBRARY_OBJECTS) $(CJSON_LIBS) -ldl -lm
 
 $(LIBRARY_OBJECTS): OWN_FLAGS := -fvisibility=default -fno-semantic-interposition $(CJSON_CFLAGS)
-$(OBJ)/dispatcher/json.c.o: $(CJSON_FETCHED)
-$(OBJ)/dispatcher/shipped.c.o: configs/default.json configs/dropin.json
+$(OBJ)/dispatcher/rules/json.c.o: $(CJSON_FETCHED)
+$(OBJ)/dispatcher/rules/shipped.c.o: configs/default.json configs/dropin.json
 
-$(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h) dispatcher/dropin/call.h make/exports
+$(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h) dispatcher/dropin/serve/call.h make/exports
 	$(call step,GEN,$@) make/exports $(filter %.h,$^) >$@
 
 $(LIB)/$(SONAME): $(LIBRARY_OBJECTS) $(OBJ)/libgemmux.map
@@ -97,10 +100,10 @@ $(LIB)/libgemmux.so: $(LIB)/$(SONAME)
 
 COMMIT_MACRO := $(HASH)define GEMMUX_COMMIT "$(or $(shell git describe --always --dirty 2>/dev/null),unknown)"
 $(eval $(call file_holding,$(OBJ)/commit.h,COMMIT_MACRO))
-$(OBJ)/cli/bench.c.o: $(OBJ)/commit.h
-$(OBJ)/cli/bench.c.o: OWN_FLAGS := -include $(OBJ)/commit.h
+$(OBJ)/cli/commands/bench.c.o: $(OBJ)/commit.h
+$(OBJ)/cli/commands/bench.c.o: OWN_FLAGS := -include $(OBJ)/commit.h
 
-$(OBJ)/cli/new_plugin.c.o: $(wildcard templates/plugin/*)
+$(OBJ)/cli/commands/new_plugin.c.o: $(wildcard cli/templates/*)
 
 $(BUILD)/bin/gemmux: $(call objects,$(COMMAND_SOURCES)) $(LIB)/$(SONAME)
 	$(call step,LINK,$@) $(LINK) $^ -Wl,-rpath,'$$ORIGIN/../lib' -ldl -lm -o $@

@@ -1,7 +1,7 @@
 /* The gemmux command: finds the subcommand, and makes sure that its output arrived. */
-#include "cli/commands.h"
-#include "cli/options.h"
-#include "core/spelling.h"
+#include "cli/commands/commands.h"
+#include "cli/support/options.h"
+#include "core/text/spelling.h"
 
 #include <errno.h>
 #include <signal.h>

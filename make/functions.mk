@@ -2,6 +2,7 @@ HASH := \#
 COMMA := ,
 QUIET := $(if $(V),,@)
 
+sources_in = $(wildcard $(2:%=$(1)/%/*.c))
 objects = $(patsubst %,$(OBJ)/%.o,$(1))
 plugin_files = $(patsubst %,$(PLUGIN_DIR)/%.so,$(1))
 

@@ -2,13 +2,13 @@
 CLANG_FORMAT ?= $(or $(shell command -v clang-format-14),clang-format)
 CLANG_TIDY ?= clang-tidy
 
-SOURCE_FOLDERS := $(wildcard bench cli core dispatcher docs examples include make plugins templates tests)
+SOURCE_FOLDERS := $(wildcard bench cli core dispatcher docs examples include make plugins tests)
 FORMATTED := $(filter-out $(FROZEN_HEADERS)/%,\
     $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh'))
 PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py')
 SHELL_FILES = cli/completion.bash $(shell grep -rlE --exclude='*.md' '^$(HASH)!/bin/(ba)?sh' .ci $(SOURCE_FOLDERS))
 TIDIED := $(sort $(filter %.c,$(LIBRARY_SOURCES) $(DROPIN_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES) \
-    $(PROGRAM_SOURCES) $(wildcard templates/*/*) \
+    $(PROGRAM_SOURCES) $(wildcard cli/templates/*) \
     $(foreach plugin,$(HOST_PLUGINS) $(if $(CUDA_INCLUDE),$(CUDA_PLUGINS)),$($(plugin)_SOURCES))))
 
 .PHONY: lint lint-format lint-shell lint-python format $(TIDIED:%=tidy/%)

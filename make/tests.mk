@@ -1,6 +1,6 @@
 # The tests, all found by their place and name:
 #   tests/AREA/test_THING.c or .cu    a suite of the runner
-#   tests/plugins/NAME.c or .cu       a shared object, $(BUILD)/tests/plugins/NAME.so
+#   tests/doubles/NAME.c or .cu       a shared object, $(BUILD)/tests/doubles/NAME.so
 #   tests/programs/NAME.c             a program, $(BUILD)/tests/programs/NAME
 #   examples/NAME.c                   a program, $(BUILD)/examples/NAME
 # Any other source under tests/ is linked into the runner.
@@ -14,9 +14,9 @@ ALL_SUITES := $(call suites_in,$(TEST_SOURCES))
 # A build with sanitizers compiles only the suites that it runs.
 TEST_SOURCES := $(filter-out $(foreach suite,$(filter-out $(or $(BUILT_SUITES),%),$(ALL_SUITES)),%/test_$(suite).c \
     %/test_$(suite).cu),$(TEST_SOURCES))
-TEST_PLUGIN_SOURCES := $(filter-out tests/plugins/test_%,$(call buildable,$(wildcard tests/plugins/*)))
+DOUBLE_SOURCES := $(call buildable,$(wildcard tests/doubles/*))
 PROGRAM_SOURCES := $(wildcard tests/programs/*.c examples/*.c)
-RUNNER_SOURCES := $(filter-out $(TEST_PLUGIN_SOURCES) $(PROGRAM_SOURCES),$(call buildable,$(TEST_SOURCES)))
+RUNNER_SOURCES := $(filter-out $(DOUBLE_SOURCES) $(PROGRAM_SOURCES),$(call buildable,$(TEST_SOURCES)))
 PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(PROGRAM_SOURCES))
 
 TEST_FLAGS := -I$(OBJ) $(CHECK_CFLAGS) $(call if_cuda,-DTEST_WITH_CUDA) \
@@ -31,11 +31,11 @@ $(call objects,$(TEST_SOURCES)): OWN_FLAGS := $(TEST_FLAGS)
 $(call objects,$(TEST_SOURCES)): GENCODE := -gencode arch=compute_75,code=compute_75 -gencode arch=compute_90,code=sm_90
 $(call objects,$(TEST_SOURCES)): CUDA_FLAGS += $(filter-out -pthread,$(CHECK_CFLAGS))
 $(OBJ)/tests/main.c.o: $(OBJ)/suites.def
-.SECONDARY: $(call objects,$(TEST_PLUGIN_SOURCES))
+.SECONDARY: $(call objects,$(DOUBLE_SOURCES))
 
 # These two see the headers of the first release, which are never edited, and cannot reach today's.
 FROZEN_HEADERS := tests/abi/v1
-$(call objects,tests/plugins/first_abi.c tests/programs/first_abi.c): \
+$(call objects,tests/doubles/first_abi.c tests/programs/first_abi.c): \
     HOST_FLAGS := $(patsubst -Iinclude,-I$(FROZEN_HEADERS),$(HOST_FLAGS))
 
 # The library with nothing hidden, so that tests can call its internals. It is not installed.
@@ -47,20 +47,20 @@ $(BUILD)/tests/run: $(call objects,$(RUNNER_SOURCES) $(filter-out cli/main.c,$(C
 	$(call step,LINK,$@) $(LINK) $^ -Wl,-rpath,'$$ORIGIN/../lib' $(CHECK_LIBS) \
 	    $(if $(filter %.cu.o,$^),$(CUDA_LIBS)) -ldl -lm -o $@
 
-$(BUILD)/tests/plugins/%.so: $(OBJ)/tests/plugins/%.c.o
+$(BUILD)/tests/doubles/%.so: $(OBJ)/tests/doubles/%.c.o
 	$(call step,LINK,$@) $(LINK) -shared $^ $(OWN_LDFLAGS) -ldl -lm -o $@
 
 # Once a test has opened a fake driver, the library's own dlopen finds it under the real one's name.
-$(patsubst %,$(BUILD)/tests/plugins/%.so,fake_cuda old_cuda simulated_gpu): OWN_LDFLAGS := -Wl,-soname,libcuda.so.1
+$(patsubst %,$(BUILD)/tests/doubles/%.so,fake_cuda old_cuda simulated_gpu): OWN_LDFLAGS := -Wl,-soname,libcuda.so.1
 
-$(BUILD)/tests/plugins/%.so: $(OBJ)/tests/plugins/%.cu.o
+$(BUILD)/tests/doubles/%.so: $(OBJ)/tests/doubles/%.cu.o
 	$(call step,LINK,$@) $(LINK) -shared $^ $(CUDA_LIBS) -ldl -lm -o $@
 
 # A program that calls no gemmux function stands for one that was never linked with it.
 $(PROGRAMS): $(BUILD)/%: $(OBJ)/%.c.o $(LIB)/$(SONAME)
 	$(call step,LINK,$@) $(LINK) -Wl,--as-needed $^ -Wl,-rpath,'$$ORIGIN/'$$(realpath --relative-to=$(@D) $(LIB)) -ldl -lm -o $@
 
-test-programs: all $(BUILD)/tests/run $(PROGRAMS) $(patsubst %,$(BUILD)/%.so,$(basename $(TEST_PLUGIN_SOURCES)))
+test-programs: all $(BUILD)/tests/run $(PROGRAMS) $(patsubst %,$(BUILD)/%.so,$(basename $(DOUBLE_SOURCES)))
 
 # A GPU that the CUDA plugins cannot use is hidden, so that its tests count as skipped.
 test: test-programs

@@ -2,8 +2,8 @@
 #ifndef GEMMUX_BENCH_CASE_H
 #define GEMMUX_BENCH_CASE_H
 
-#include "bench/random.h"
-#include "bench/routine.h"
+#include "bench/support/random.h"
+#include "bench/support/routine.h"
 
 /* The kernel that is being checked, and where. */
 typedef struct bench_subject {

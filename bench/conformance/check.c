@@ -1,9 +1,9 @@
 /* Runs the examiner in a child process, watches it, and starts another after a kernel that has brought it down. */
 #include "bench/conformance/check.h"
 
-#include "bench/child.h"
-#include "bench/clock.h"
 #include "bench/conformance/examiner.h"
+#include "bench/support/child.h"
+#include "bench/support/clock.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #ifndef GEMMUX_BENCH_CHECK_H
 #define GEMMUX_BENCH_CHECK_H
 
-#include "bench/routine.h"
+#include "bench/support/routine.h"
 
 typedef enum bench_grade { BENCH_SKIPPED, BENCH_PASSED, BENCH_FLUNKED } bench_grade;
 

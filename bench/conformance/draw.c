@@ -2,7 +2,7 @@
 #include "bench/conformance/case.h"
 #include "bench/conformance/sizes.h"
 #include "bench/conformance/strides.h"
-#include "bench/number.h"
+#include "bench/reference/number.h"
 
 #define ACTIVATIONS (GEMMUX_FEATURE_RELU | GEMMUX_FEATURE_GELU_TANH | GEMMUX_FEATURE_GELU_ERF | GEMMUX_FEATURE_SILU)
 #define LAYOUTS (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED)

@@ -1,10 +1,10 @@
 #include "bench/conformance/examiner.h"
 
-#include "bench/clock.h"
 #include "bench/conformance/invariance.h"
 #include "bench/conformance/judge.h"
 #include "bench/conformance/shrink.h"
 #include "bench/conformance/syllabus.h"
+#include "bench/support/clock.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 #include "bench/conformance/image.h"
 
-#include "bench/buffer.h"
+#include "bench/support/buffer.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "bench/conformance/invariance.h"
 
-#include "bench/layer.h"
+#include "bench/reference/layer.h"
 
 #include <stdio.h>
 

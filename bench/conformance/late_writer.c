@@ -1,6 +1,6 @@
 #include "bench/conformance/late_writer.h"
 
-#include "bench/gpu.h"
+#include "bench/support/gpu.h"
 
 /* Few blocks, so that most multiprocessors are free for a dependent kernel that needs a whole one. */
 enum { BLOCKS = 16, THREADS = 1024 };

@@ -3,7 +3,7 @@
 #ifndef GEMMUX_BENCH_LATE_WRITER_H
 #define GEMMUX_BENCH_LATE_WRITER_H
 
-#include "bench/error.h"
+#include "bench/support/error.h"
 
 enum { BENCH_LATE_WRITER_UNIT = 16 };
 

@@ -1,7 +1,7 @@
 #include "bench/conformance/rig.h"
 
 #include "bench/conformance/late_writer.h"
-#include "bench/gpu.h"
+#include "bench/support/gpu.h"
 
 #include <stdlib.h>
 #include <string.h>

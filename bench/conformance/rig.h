@@ -2,8 +2,8 @@
 #ifndef GEMMUX_BENCH_RIG_H
 #define GEMMUX_BENCH_RIG_H
 
-#include "bench/buffer.h"
 #include "bench/conformance/image.h"
+#include "bench/support/buffer.h"
 
 /* Host memory for an image: pinned if it travels to a GPU. */
 typedef struct bench_tray {

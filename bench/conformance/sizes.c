@@ -1,6 +1,6 @@
 #include "bench/conformance/sizes.h"
 
-#include "bench/buffer.h"
+#include "bench/support/buffer.h"
 
 enum { DEFAULT_TILE = 32, LARGEST_TILE = 384, ROUND_SIZE = 16, VECTOR_SIZE = 8, GRID_LIMIT = 65535 };
 

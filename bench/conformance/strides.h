@@ -1,7 +1,7 @@
 #ifndef GEMMUX_BENCH_STRIDES_H
 #define GEMMUX_BENCH_STRIDES_H
 
-#include "bench/random.h"
+#include "bench/support/random.h"
 
 #include <gemmux/problem.h>
 

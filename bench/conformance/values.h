@@ -6,7 +6,7 @@
 #define GEMMUX_BENCH_VALUES_H
 
 #include "bench/conformance/image.h"
-#include "bench/reference.h"
+#include "bench/reference/reference.h"
 
 enum { BENCH_A_LINES = 31, BENCH_B_LINES = 29 };
 

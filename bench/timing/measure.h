@@ -2,9 +2,9 @@
 #ifndef GEMMUX_BENCH_MEASURE_H
 #define GEMMUX_BENCH_MEASURE_H
 
-#include "bench/routine.h"
+#include "bench/support/routine.h"
 #include "bench/timing/rival.h"
-#include "bench/workload.h"
+#include "bench/workload/workload.h"
 
 typedef struct bench_settings {
     const char *kernel, *params; /* NULL leaves the choice to the rules, or races all kernels */

@@ -1,6 +1,6 @@
 #include "bench/timing/operands.h"
 
-#include "bench/number.h"
+#include "bench/reference/number.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #define GEMMUX_BENCH_OPERANDS_H
 
 #include "bench/timing/stage.h"
-#include "bench/workload.h"
+#include "bench/workload/workload.h"
 
 typedef enum bench_role { BENCH_A, BENCH_B, BENCH_D, BENCH_BIAS, BENCH_SCALE_A, BENCH_SCALE_B, BENCH_ROLES } bench_role;
 

@@ -1,8 +1,8 @@
 #include "bench/timing/results.h"
 
-#include "bench/gpu.h"
-#include "bench/loaded.h"
-#include "bench/number.h"
+#include "bench/reference/number.h"
+#include "bench/support/gpu.h"
+#include "bench/support/loaded.h"
 
 void bench_results_write_setting(const bench_stage *stage, const char *commit, FILE *file)
 {

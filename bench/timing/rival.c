@@ -1,8 +1,8 @@
 #include "bench/timing/rival.h"
 
-#include "bench/clock.h"
-#include "bench/gpu.h"
-#include "bench/median.h"
+#include "bench/support/clock.h"
+#include "bench/support/gpu.h"
+#include "bench/support/median.h"
 
 #include <math.h>
 #include <stdlib.h>

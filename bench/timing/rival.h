@@ -2,7 +2,7 @@
 #ifndef GEMMUX_BENCH_RIVAL_H
 #define GEMMUX_BENCH_RIVAL_H
 
-#include "bench/routine.h"
+#include "bench/support/routine.h"
 #include "bench/timing/sample.h"
 
 /* What rivals compete on. */

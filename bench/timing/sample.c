@@ -1,6 +1,6 @@
 #include "bench/timing/sample.h"
 
-#include "bench/random.h"
+#include "bench/support/random.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

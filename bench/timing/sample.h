@@ -2,7 +2,7 @@
 #ifndef GEMMUX_BENCH_SAMPLE_H
 #define GEMMUX_BENCH_SAMPLE_H
 
-#include "bench/reference.h"
+#include "bench/reference/reference.h"
 #include "bench/timing/operands.h"
 
 enum { BENCH_SAMPLE_MATRICES = 3, BENCH_SAMPLE_COLUMNS = 8, BENCH_SAMPLE_ROWS = 32 };

@@ -1,7 +1,7 @@
 #include "bench/timing/stage.h"
 
-#include "bench/gpu.h"
-#include "bench/random.h"
+#include "bench/support/gpu.h"
+#include "bench/support/random.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef GEMMUX_BENCH_STAGE_H
 #define GEMMUX_BENCH_STAGE_H
 
-#include "bench/buffer.h"
+#include "bench/support/buffer.h"
 
 #include <gemmux/inspect.h>
 

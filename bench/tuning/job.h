@@ -2,9 +2,9 @@
 #ifndef GEMMUX_BENCH_TUNING_JOB_H
 #define GEMMUX_BENCH_TUNING_JOB_H
 
-#include "bench/list.h"
+#include "bench/support/list.h"
 #include "bench/timing/stage.h"
-#include "bench/workload.h"
+#include "bench/workload/workload.h"
 
 enum { BENCH_SIZE_M, BENCH_SIZE_N, BENCH_SIZE_K, BENCH_SIZE_BATCH, BENCH_SIZES };
 

@@ -1,6 +1,6 @@
 #include "bench/tuning/rules_file.h"
 
-#include "core/text.h"
+#include "core/text/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>

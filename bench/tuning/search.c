@@ -6,7 +6,7 @@
  *   5. for a problem that a drop-in declined, a race between our best and the vendor's library. */
 #include "bench/tuning/search.h"
 
-#include "bench/clock.h"
+#include "bench/support/clock.h"
 #include "bench/timing/measure.h"
 
 #include <math.h>

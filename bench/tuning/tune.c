@@ -1,7 +1,7 @@
 #include "bench/tuning/tune.h"
 
-#include "bench/child.h"
-#include "bench/clock.h"
+#include "bench/support/child.h"
+#include "bench/support/clock.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef GEMMUX_CLI_LAYOUT_CALCULATOR_H
 #define GEMMUX_CLI_LAYOUT_CALCULATOR_H
 
-#include "bench/error.h"
+#include "bench/support/error.h"
 
 #include <gemmux/layout.h>
 #include <stdio.h>

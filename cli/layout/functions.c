@@ -1,7 +1,7 @@
 /* The functions of layout expressions. A name has one row for each set of argument kinds that it takes. */
 #include "cli/layout/calculator.h"
-#include "core/spelling.h"
-#include "core/text.h"
+#include "core/text/spelling.h"
+#include "core/text/text.h"
 
 enum { MAX_PARAMETERS = 3, WHOLE = CLI_INTEGER | CLI_LAYOUT, BY_MODE = CLI_TUPLE | CLI_TILER };
 

@@ -1,6 +1,6 @@
 #include "cli/numpy/array.h"
 
-#include "core/text.h"
+#include "core/text/text.h"
 #include "plugins/common/element.h"
 
 #include <gemmux/problem.h>

@@ -2,7 +2,7 @@
 #ifndef GEMMUX_CLI_NUMPY_ARRAY_H
 #define GEMMUX_CLI_NUMPY_ARRAY_H
 
-#include "bench/error.h"
+#include "bench/support/error.h"
 
 enum { CLI_MAX_RANK = 64, CLI_SHAPE_TEXT_SIZE = 24 * CLI_MAX_RANK };
 

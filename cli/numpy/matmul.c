@@ -1,7 +1,7 @@
 #include "cli/numpy/matmul.h"
 
-#include "bench/buffer.h"
-#include "bench/gpu.h"
+#include "bench/support/buffer.h"
+#include "bench/support/gpu.h"
 
 #include <inttypes.h>
 #include <stdio.h>

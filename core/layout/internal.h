@@ -2,8 +2,8 @@
 #ifndef GEMMUX_CORE_LAYOUT_INTERNAL_H
 #define GEMMUX_CORE_LAYOUT_INTERNAL_H
 
-#include "core/error.h"
-#include "core/integer.h"
+#include "core/base/error.h"
+#include "core/base/integer.h"
 
 #include <gemmux/layout.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "dispatcher/offload/link.h"
 
-#include "core/device.h"
-#include "core/integer.h"
-#include "dispatcher/schedule.h"
+#include "core/base/integer.h"
+#include "core/device/device.h"
+#include "dispatcher/adapter/executor.h"
 
 enum {
     BUFFER_BYTES = GEMMUX_OFFLOAD_LONGEST * 16, /* holds the longest line of the widest type */

@@ -1,10 +1,10 @@
 /* Whether to offload, and to which GPU. */
 #include "dispatcher/offload/offload.h"
 
-#include "core/device.h"
-#include "core/error.h"
-#include "core/integer.h"
-#include "dispatcher/context.h"
+#include "core/base/error.h"
+#include "core/base/integer.h"
+#include "core/device/device.h"
+#include "dispatcher/api/context.h"
 #include "dispatcher/offload/pipeline.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 #ifndef GEMMUX_DISPATCHER_OFFLOAD_OFFLOAD_H
 #define GEMMUX_DISPATCHER_OFFLOAD_OFFLOAD_H
 
+#include "dispatcher/adapter/executor.h"
 #include "dispatcher/offload/link.h"
-#include "dispatcher/schedule.h"
 
 #include <sys/types.h>
 

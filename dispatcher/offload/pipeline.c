@@ -1,9 +1,9 @@
 #include "dispatcher/offload/pipeline.h"
 
-#include "core/error.h"
-#include "core/integer.h"
-#include "core/tensor.h"
-#include "dispatcher/call.h"
+#include "core/base/error.h"
+#include "core/base/integer.h"
+#include "core/problem/tensors.h"
+#include "dispatcher/api/call.h"
 
 /* A part of the product: m x n elements of one matrix of C, and k terms of their sums. */
 typedef struct part {

@@ -1,6 +1,6 @@
 #include "dispatcher/offload/tiling.h"
 
-#include "core/integer.h"
+#include "core/base/integer.h"
 
 #include <math.h>
 

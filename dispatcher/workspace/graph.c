@@ -2,7 +2,7 @@
  * the memory is the graph's alone. A CUDA user object tells us when the graph and all its instances are gone.
  *
  * A graph may outlive its context, so these slots belong to the process. */
-#include "core/error.h"
+#include "core/base/error.h"
 #include "dispatcher/workspace/slots.h"
 
 #include <stdatomic.h>

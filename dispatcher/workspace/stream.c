@@ -4,7 +4,7 @@
  * us when a stream is destroyed, so only an event after each call can show that a slot is idle and may pass to a new
  * stream. But recording one costs host time, and stands between two kernels that could overlap. So the first few
  * streams do without, and keep their slots until a trim: the driver itself waits for the GPU before it frees memory. */
-#include "core/error.h"
+#include "core/base/error.h"
 #include "dispatcher/workspace/slots.h"
 
 #include <stdatomic.h>

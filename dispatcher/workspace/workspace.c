@@ -1,4 +1,4 @@
-#include "core/error.h"
+#include "core/base/error.h"
 #include "dispatcher/workspace/slots.h"
 
 enum { CAPTURE_NONE = 0, CAPTURE_ACTIVE = 1, SMALLEST_ALLOCATION = 1 << 16 };

@@ -3,7 +3,7 @@
 #ifndef GEMMUX_DISPATCHER_WORKSPACE_WORKSPACE_H
 #define GEMMUX_DISPATCHER_WORKSPACE_WORKSPACE_H
 
-#include "core/driver.h"
+#include "core/device/driver.h"
 
 #include <pthread.h>
 

@@ -1,11 +1,11 @@
 /* What was built against the first release's headers, which v1/ keeps, works with today's library. */
 #include "bench/conformance/syllabus.h"
-#include "dispatcher/steps.h"
-#include "tests/dispatcher/fixtures.h"
+#include "dispatcher/adapter/steps.h"
+#include "tests/dispatcher/support/fixtures.h"
 
 #include <stdlib.h>
 
-static const char *const built_then[] = { "tests/plugins/first_abi.c", "tests/programs/first_abi.c" };
+static const char *const built_then[] = { "tests/doubles/first_abi.c", "tests/programs/first_abi.c" };
 
 START_TEST(it_was_built_from_the_frozen_headers_alone)
 {
@@ -26,7 +26,7 @@ END_TEST
 
 START_TEST(old_plugin_conforms)
 {
-    const test_output output = test_gemmux("check", "--plugin", test_build_path("tests/plugins/first_abi.so"));
+    const test_output output = test_gemmux("check", "--plugin", test_build_path("tests/doubles/first_abi.so"));
     test_assert_contains("summary", output.out, "1 passed, 0 failed");
     ck_assert_ptr_null(strstr(output.out, "never accepted"));
 }

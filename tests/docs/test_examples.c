@@ -1,5 +1,5 @@
 /* The examples run, and the manual's quotations, configs, options, variables and links are true. */
-#include "dispatcher/rules.h"
+#include "dispatcher/rules/rules.h"
 #include "tests/docs/page.h"
 #include "tests/support/support.h"
 

@@ -1,6 +1,6 @@
 /* Configs, from a file's bytes to the testing of their rules. */
-#include "core/row.h"
-#include "dispatcher/when.h"
+#include "core/problem/row.h"
+#include "dispatcher/rules/when.h"
 #include "tests/fuzz/fuzz.h"
 
 static void try_rule(const gemmux_rule *rule, const gemmux_rule *earlier, const gemmux_device *device)

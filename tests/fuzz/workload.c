@@ -1,5 +1,5 @@
 /* Workloads. A results file must be a workload of the same rows. */
-#include "bench/workload.h"
+#include "bench/workload/workload.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -2,10 +2,10 @@
  * use all its ways of sharing work: several tiles for each block, clusters, and splits of k.
  * GEMMUX_TEST_KERNELS narrows the kernels to a list of patterns. */
 #include "bench/conformance/judge.h"
-#include "bench/gpu.h"
-#include "core/driver.h"
-#include "tests/dispatcher/fixtures.h"
-#include "tests/dispatcher/ledger.h"
+#include "bench/support/gpu.h"
+#include "core/device/driver.h"
+#include "tests/dispatcher/support/fixtures.h"
+#include "tests/dispatcher/support/ledger.h"
 #include "tests/support/compare.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "tests/support/compare.h"
 
-#include "bench/gpu.h"
+#include "bench/support/gpu.h"
 #include "tests/support/support.h"
 
 enum { THREADS = 256, BYTES_PER_THREAD = 16 };

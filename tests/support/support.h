@@ -48,7 +48,7 @@ bool test_has_command(const char *name);
 
 char *test_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
-/* Absolute paths: of "bin/gemmux" or "tests/plugins/NAME.so" in the build tree, and of "README.md" in the source tree.
+/* Absolute paths: of "bin/gemmux" or "tests/doubles/NAME.so" in the build tree, and of "README.md" in the source tree.
  * Both are found from the runner's own place, so a built checkout can be moved. */
 const char *test_build_path(const char *relative);
 const char *test_source_path(const char *relative);

@@ -1,6 +1,6 @@
 #include "dispatcher/dropin/cublas/terms.h"
 
-#include "core/half.h"
+#include "core/base/half.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef GEMMUX_DISPATCHER_DROPIN_PRELOAD_H
 #define GEMMUX_DISPATCHER_DROPIN_PRELOAD_H
 
-#include "dispatcher/dropin/call.h"
+#include "dispatcher/dropin/serve/call.h"
 
 #include <stdbool.h>
 

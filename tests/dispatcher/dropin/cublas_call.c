@@ -1,6 +1,6 @@
 #include "tests/dispatcher/dropin/cublas_call.h"
 
-#include "bench/number.h"
+#include "bench/reference/number.h"
 #include "tests/support/support.h"
 
 #include <dlfcn.h>

@@ -64,7 +64,7 @@ void rig_set_up(void)
     fixture_watch_stderr();
 
     rig.dropin = cublas_dropin();
-    rig.scene = cublas_scene_open(dlopen(test_build_path("tests/plugins/mock_cublas.so"), RTLD_NOW | RTLD_LOCAL));
+    rig.scene = cublas_scene_open(dlopen(test_build_path("tests/doubles/mock_cublas.so"), RTLD_NOW | RTLD_LOCAL));
     rig.mock = dlsym(rig.scene->library, "mock");
     rig.mock->status = MOCKS_STATUS;
     rig.scene->stream = &rig.stream;

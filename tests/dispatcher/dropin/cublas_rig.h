@@ -3,8 +3,8 @@
 #define GEMMUX_TESTS_DISPATCHER_DROPIN_CUBLAS_RIG_H
 
 #include "tests/dispatcher/dropin/cublas_call.h"
-#include "tests/dispatcher/fake_cuda.h"
-#include "tests/dispatcher/fixtures.h"
+#include "tests/dispatcher/support/fixtures.h"
+#include "tests/doubles/fake_cuda.h"
 
 enum { MOCKS_STATUS = 42, WORD_D = 12 /* of cublasSgemm_v2 */ };
 

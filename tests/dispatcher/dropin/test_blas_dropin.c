@@ -12,7 +12,7 @@ static test_output play(const char *scenario, real_blas real)
 {
     const char *program = test_build_path("tests/programs/blas_caller");
     const char *dropin = test_build_path("lib/libgemmux_blas.so"),
-               *fake = test_build_path("tests/plugins/fake_blas.so");
+               *fake = test_build_path("tests/doubles/fake_blas.so");
     const test_output output = real == LOCAL_BLAS ? test_run(program, scenario, dropin, "--", fake)
                                                   : test_run(program, scenario, dropin, real ? fake : NULL);
     ck_assert_msg(output.status == 0, "%s: status %d: %s", scenario, output.status, output.err);
@@ -60,7 +60,7 @@ START_TEST(bad_arguments_reach_the_handlers_or_else_stderr)
 
     const test_output handled =
         test_run(test_build_path("tests/programs/blas_caller"), "bad_arguments",
-                 test_build_path("tests/plugins/blas_handlers.so"), test_build_path("lib/libgemmux_blas.so"));
+                 test_build_path("tests/doubles/blas_handlers.so"), test_build_path("lib/libgemmux_blas.so"));
     ck_assert_str_eq(handled.out, "xerbla_ 'DGEMM ' 2\nxerbla_ 'DGEMM ' 13\ncblas_xerbla cblas_dgemm 9 0\n");
     ck_assert_msg(handled.status == 0 && !*handled.err, "%s", handled.err);
 }
@@ -95,7 +95,7 @@ END_TEST
 /* The fake's zgemm_ calls cblas_zgemm, which is ours again. */
 START_TEST(the_blas_plugin_reaches_the_real_blas_and_never_comes_back)
 {
-    ck_assert_int_eq(test_run("ln", "-s", test_build_path("tests/plugins/fake_blas.so"), "libopenblas.so.0").status, 0);
+    ck_assert_int_eq(test_run("ln", "-s", test_build_path("tests/doubles/fake_blas.so"), "libopenblas.so.0").status, 0);
     setenv("LD_LIBRARY_PATH", test_temp_path(""), 1);
     setenv("GEMMUX_KERNEL", "blas/gemm", 1);
     const test_output output = play("caught_and_native", NO_BLAS);

@@ -1,8 +1,8 @@
 /* What the cuBLAS drop-in takes, and what it passes on. */
-#include "bench/gpu.h"
-#include "core/problem.h"
+#include "bench/support/gpu.h"
+#include "core/problem/problem.h"
 #include "tests/dispatcher/dropin/cublas_rig.h"
-#include "tests/dispatcher/ledger.h"
+#include "tests/dispatcher/support/ledger.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -318,7 +318,7 @@ START_TEST(threads_make_their_first_calls_at_once)
 {
     pthread_t threads[THREADS];
     rig_use_rules(test_format("{ \"use\": %s }", ledger_choose_gpu(LEDGER_SIMULATED)));
-    void *library = dlopen(test_build_path("tests/plugins/mock_cublas.so"), RTLD_NOW);
+    void *library = dlopen(test_build_path("tests/doubles/mock_cublas.so"), RTLD_NOW);
     rig.dropin = cublas_dropin();
     for (int i = 0; i < THREADS; i++)
         ck_assert_int_eq(pthread_create(&threads[i], NULL, call_on_own_stream, library), 0);

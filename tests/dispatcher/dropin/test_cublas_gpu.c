@@ -1,9 +1,9 @@
 /* The cuBLAS drop-in on a GPU, beside the real library. Small integers make every sum exact. */
-#include "bench/gpu.h"
-#include "bench/number.h"
-#include "core/text.h"
+#include "bench/reference/number.h"
+#include "bench/support/gpu.h"
+#include "core/text/text.h"
 #include "tests/dispatcher/dropin/cublas_call.h"
-#include "tests/dispatcher/fixtures.h"
+#include "tests/dispatcher/support/fixtures.h"
 
 #include <dlfcn.h>
 #include <math.h>

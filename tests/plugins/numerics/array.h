@@ -3,7 +3,7 @@
 #ifndef GEMMUX_TESTS_ARRAY_H
 #define GEMMUX_TESTS_ARRAY_H
 
-#include "bench/buffer.h"
+#include "bench/support/buffer.h"
 
 /* For `ld` or `batch_stride`: so large that the last line or matrix starts 8 GiB after the first, all planes counted.
  */

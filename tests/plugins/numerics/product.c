@@ -1,8 +1,8 @@
 #include "tests/plugins/numerics/product.h"
 
-#include "bench/gpu.h"
-#include "bench/random.h"
-#include "bench/routine.h"
+#include "bench/support/gpu.h"
+#include "bench/support/random.h"
+#include "bench/support/routine.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The arithmetic of split FP32 on a Hopper GPU: its error beside cuBLAS's, and the values that it leaves to FP32. */
-#include "bench/buffer.h"
-#include "bench/gpu.h"
-#include "bench/random.h"
-#include "bench/routine.h"
+#include "bench/support/buffer.h"
+#include "bench/support/gpu.h"
+#include "bench/support/random.h"
+#include "bench/support/routine.h"
 #include "tests/support/support.h"
 
 #include <float.h>

@@ -1,0 +1,140 @@
+#include "bench/reference/number.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { F64_FRACTION = 52, F64_BIAS = 1023 };
+
+/* A float of 8 or 16 bits. The code after `largest` is infinity if it has one, and all later ones are NaN. */
+typedef struct format {
+    int sign, fraction, bias;
+    uint32_t largest;
+    bool has_infinity, saturates;
+    double denormal;
+} format;
+
+static const format f16 = { 15, 10, 15, 0x7BFF, true, false, 0x1p-24 };
+static const format bf16 = { 15, 7, 127, 0x7F7F, true, false, 0x1p-133 };
+static const format e4m3 = { 7, 3, 7, 0x7E, false, true, 0x1p-9 };
+static const format e5m2 = { 7, 2, 15, 0x7B, true, true, 0x1p-16 };
+
+static inline double decode(const format *f, const void *from)
+{
+    const uint32_t code = f->sign == 7 ? *(const uint8_t *)from : *(const uint16_t *)from;
+    const uint32_t magnitude = code & ((1U << f->sign) - 1);
+    uint64_t bits = ((uint64_t)magnitude + ((uint64_t)(F64_BIAS - f->bias) << f->fraction))
+                    << (F64_FRACTION - f->fraction);
+    double value;
+
+    if (magnitude > f->largest || magnitude >> f->fraction == 0) {
+        const bool infinite = f->has_infinity && magnitude == f->largest + 1;
+        value = magnitude <= f->largest ? magnitude * f->denormal : infinite ? INFINITY : NAN;
+        memcpy(&bits, &value, sizeof bits);
+    }
+    bits |= (uint64_t)(code >> f->sign) << 63;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline void encode(const format *f, void *to, double value)
+{
+    const int dropped = F64_FRACTION - f->fraction;
+    const double magnitude = fabs(value);
+    uint64_t bits, code;
+
+    memcpy(&bits, &magnitude, sizeof bits);
+    if (isnan(value)) {
+        code = (1U << f->sign) - 1;
+    } else if (magnitude < f->denormal * (1 << f->fraction)) {
+        code = (uint64_t)rint(magnitude / f->denormal);
+    } else {
+        bits += (UINT64_C(1) << (dropped - 1)) - 1 + (bits >> dropped & 1);
+        code = (bits >> dropped) - ((uint64_t)(F64_BIAS - f->bias) << f->fraction);
+        code = code > f->largest ? f->largest + !f->saturates : code;
+    }
+    code |= (uint64_t)(signbit(value) != 0) << f->sign;
+    if (f->sign == 7)
+        *(uint8_t *)to = (uint8_t)code;
+    else
+        *(uint16_t *)to = (uint16_t)code;
+}
+
+static double saturate(double value, double least, double most)
+{
+    return isnan(value) ? 0 : value < least ? least : value > most ? most : rint(value);
+}
+
+double bench_number_load(gemmux_type type, const void *from)
+{
+    switch (type) {
+    case GEMMUX_F16:
+        return decode(&f16, from);
+    case GEMMUX_BF16:
+        return decode(&bf16, from);
+    case GEMMUX_E4M3:
+        return decode(&e4m3, from);
+    case GEMMUX_E5M2:
+        return decode(&e5m2, from);
+    case GEMMUX_I8:
+        return *(const int8_t *)from;
+    case GEMMUX_I32:
+        return *(const int32_t *)from;
+    case GEMMUX_F32:
+        return *(const float *)from;
+    default:
+        return *(const double *)from;
+    }
+}
+
+void bench_number_store(gemmux_type type, void *to, double value)
+{
+    switch (type) {
+    case GEMMUX_F16:
+        encode(&f16, to, value);
+        break;
+    case GEMMUX_BF16:
+        encode(&bf16, to, value);
+        break;
+    case GEMMUX_E4M3:
+        encode(&e4m3, to, value);
+        break;
+    case GEMMUX_E5M2:
+        encode(&e5m2, to, value);
+        break;
+    case GEMMUX_I8:
+        *(int8_t *)to = (int8_t)saturate(value, INT8_MIN, INT8_MAX);
+        break;
+    case GEMMUX_I32:
+        *(int32_t *)to = (int32_t)saturate(value, INT32_MIN, INT32_MAX);
+        break;
+    case GEMMUX_F32:
+        *(float *)to = (float)value;
+        break;
+    default:
+        *(double *)to = value;
+    }
+}
+
+double bench_number_round(gemmux_type type, double value)
+{
+    bench_stored stored = { 0 };
+
+    bench_number_store(type, &stored, value);
+    return bench_number_load(type, &stored);
+}
+
+bench_rounding bench_number_rounding(gemmux_type type)
+{
+    static const bench_rounding roundings[] = {
+        [GEMMUX_F16] = { 0x1p-11, 0x1p-25 },
+        [GEMMUX_BF16] = { 0x1p-8, 0x1p-134 },
+        [GEMMUX_F32] = { 0x1p-24, 0x1p-150 },
+        [GEMMUX_F64] = { 0x1p-53, 0x1p-1074 },
+        [GEMMUX_E4M3] = { 0x1p-4, 0x1p-10 },
+        [GEMMUX_E5M2] = { 0x1p-3, 0x1p-17 },
+        [GEMMUX_I8] = { 0, 0.5 },
+        [GEMMUX_I32] = { 0, 0.5 },
+    };
+    return roundings[gemmux_type_real(type)];
+}

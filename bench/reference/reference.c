@@ -1,0 +1,129 @@
+#include "bench/reference/reference.h"
+
+#include <math.h>
+
+/* No activation is steeper than GELU. */
+static const double steepest_slope = 1.13;
+
+/* A sum of `length` products of this type errs by at most this share of Q + |R|, where R is the sum and Q the root
+ * of the sum of the products' squares. Tensor cores truncate, so their error grows like the length. */
+static double sum_error(gemmux_type part, gemmux_math math, double length)
+{
+    if (part == GEMMUX_F16 || part == GEMMUX_BF16)
+        return (length + 128) * 0x1p-26;
+    if (part == GEMMUX_E4M3 || part == GEMMUX_E5M2)
+        return 0x1p-8 + (math == GEMMUX_MATH_FAST_ACCUM ? length * 0x1p-18 : 0);
+    if (part == GEMMUX_F32 && math == GEMMUX_MATH_TF32)
+        return 0x1p-8 + length * 0x1p-25;
+    return 8 * sqrt(length) * 0x1p-24;
+}
+
+bench_accuracy bench_accuracy_of(const gemmux_problem *problem, bench_rigor rigor)
+{
+    const gemmux_type a = gemmux_type_real(problem->a.type), b = gemmux_type_real(problem->b.type);
+    const gemmux_type scalar = gemmux_type_real(gemmux_scalar_type(problem));
+    const double length = (double)problem->k * (gemmux_type_is_complex(problem->d.type) ? 2 : 1);
+    const double unit = scalar == GEMMUX_F32 ? 0x1p-24 : 0x1p-53;
+    const bool smooth = problem->activation != GEMMUX_NO_ACTIVATION && problem->activation != GEMMUX_RELU;
+    bench_accuracy accuracy = {
+        .part = gemmux_type_real(problem->d.type),
+        .activation = problem->activation,
+        .k = problem->k,
+        .parts = gemmux_type_is_complex(problem->d.type) ? 2 : 1,
+        .wide = scalar != GEMMUX_F32,
+    };
+
+    if (rigor == BENCH_EXACT && !smooth)
+        return accuracy;
+    accuracy.output = bench_number_rounding(accuracy.part);
+    accuracy.epilogue = 4 * unit + 4 * 0x1p-53; /* the kernel's roundings, and the reference's */
+    if (rigor == BENCH_EXACT || (a == GEMMUX_I8 && b == GEMMUX_I8 && accuracy.parts == 1))
+        accuracy.sum = 2 * unit; /* the sum is exact until it is converted and scaled */
+    else if (accuracy.wide)
+        accuracy.sum = 8 * sqrt(length) * unit;
+    else
+        accuracy.sum = fmax(sum_error(a, problem->math, length), sum_error(b, problem->math, length));
+    if (rigor == BENCH_VENDOR)
+        accuracy.sum += 4 * accuracy.output.relative;
+
+    /* The GPU's tanh has 11 good bits, which will do only where the data have no more. */
+    const bool narrow = bench_part_size(a) < 4 || bench_part_size(accuracy.part) < 4 ||
+                        (problem->math != GEMMUX_MATH_DEFAULT && problem->math != GEMMUX_MATH_SPLIT);
+    if (smooth)
+        accuracy.curve = narrow && !accuracy.wide ? 0x1p-11 : 16 * unit;
+    return accuracy;
+}
+
+typedef struct dot {
+    double sum, squares;
+} dot;
+
+static dot dot_product(const bench_accuracy *accuracy, const double *x, const double *y)
+{
+    const int64_t k = x && y ? accuracy->k : 0;
+    dot result = { 0, 0 };
+
+    for (int64_t i = 0; i < k; i++) {
+        const double product = x[i] * y[i];
+        result.sum += product;
+        result.squares += product * product;
+    }
+    if (accuracy->wide) {
+        long double sum = 0;
+        for (int64_t i = 0; i < k; i++)
+            sum += (long double)x[i] * y[i];
+        result.sum = (double)sum;
+    }
+    return result;
+}
+
+bench_sum bench_sum_products(const bench_accuracy *accuracy, bench_line row, bench_line column)
+{
+    bench_sum sum = { { 0, 0 }, { 0, 0 } };
+
+    for (int part = 0; part < accuracy->parts; part++) {
+        const dot first = dot_product(accuracy, row.part[0], column.part[part]);
+        const dot second = dot_product(accuracy, row.part[1], column.part[1 - part]);
+        sum.value[part] = part == 0 ? first.sum - second.sum : first.sum + second.sum;
+        sum.error[part] = accuracy->sum * (sqrt(first.squares + second.squares) + fabs(sum.value[part]));
+    }
+    return sum;
+}
+
+static double activate(gemmux_activation activation, double x)
+{
+    switch (activation) {
+    case GEMMUX_RELU:
+        return x > 0 ? x : 0;
+    case GEMMUX_GELU_TANH:
+        return 0.5 * x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
+    case GEMMUX_GELU_ERF:
+        return 0.5 * x * erfc(-x * M_SQRT1_2);
+    default:
+        return x / (1 + exp(-x));
+    }
+}
+
+bench_expected bench_expect(const bench_accuracy *accuracy, const bench_sum *sum, const bench_terms *terms, int part)
+{
+    const int other = 1 - part;
+    const double sign = part == 0 ? -1 : 1;
+    const double product[2] = { terms->alpha.real * sum->value[part], sign * terms->alpha.imag * sum->value[other] };
+    const double old[2] = { terms->beta.real * terms->c[part], sign * terms->beta.imag * terms->c[other] };
+    const double size = fabs(product[0]) + fabs(product[1]) + fabs(old[0]) + fabs(old[1]) + fabs(terms->bias[part]);
+    double value = product[0] + product[1] + old[0] + old[1] + terms->bias[part];
+    double error = fabs(terms->alpha.real) * sum->error[part] + fabs(terms->alpha.imag) * sum->error[other] +
+                   accuracy->epilogue * size;
+
+    if (accuracy->activation != GEMMUX_NO_ACTIVATION) {
+        error = steepest_slope * error + accuracy->curve * fabs(value);
+        value = activate(accuracy->activation, value);
+    }
+    return (bench_expected){ value,
+                             error + accuracy->output.relative * (fabs(value) + error) + accuracy->output.absolute };
+}
+
+bool bench_accepts(const bench_accuracy *accuracy, bench_expected expected, double got)
+{
+    return fabs(got - expected.value) <= expected.bound || got == bench_number_round(accuracy->part, expected.value);
+}

@@ -1,0 +1,310 @@
+#include "bench/workload/row.h"
+
+#include "core/problem/field.h"
+#include "core/problem/tensors.h"
+#include "core/text/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_ALIGN = 256, MAX_FIELDS = 256, NUMBER_SIZE = 64, ABSENT = -1 };
+
+/* No operand's size in bytes can overflow below this. */
+static const double max_elements = 0x1p48;
+
+static const char *const operations[] = { "gemm", "copy", NULL };
+
+typedef enum cell_kind { TEXT, TYPE, CHOICE, TRANS, COUNT, REAL, FIELDS } cell_kind;
+
+static const struct column {
+    const char *name;
+    size_t offset;
+    cell_kind kind;
+    const char *expected;
+    const char *const *choices;
+} columns[] = {
+#define FIELD(name) #name, offsetof(bench_row, name)
+#define A_TYPE TYPE, "a type such as bf16, f32 or planar_f16", NULL
+#define A_COUNT COUNT, NULL, NULL
+    { FIELD(group), TEXT, NULL, NULL },
+    { FIELD(name), TEXT, NULL, NULL },
+    { FIELD(in), A_TYPE },
+    { FIELD(out), A_TYPE },
+    { FIELD(math), CHOICE, "default, tf32, fast_accum or split", gemmux_math_names },
+    { FIELD(trans), TRANS, "two of the letters N, T and C", NULL },
+    { FIELD(m), A_COUNT },
+    { FIELD(n), A_COUNT },
+    { FIELD(k), A_COUNT },
+    { FIELD(batch), A_COUNT },
+    { FIELD(epilogue), CHOICE, "none, bias, or relu, gelu, gelu_erf or silu, with or without bias_",
+      gemmux_epilogue_names },
+    { FIELD(op), CHOICE, "gemm or copy", operations },
+    { FIELD(device), CHOICE, "cpu or cuda", gemmux_device_names },
+    { FIELD(in_b), A_TYPE },
+    { FIELD(lda), A_COUNT },
+    { FIELD(ldb), A_COUNT },
+    { FIELD(ldc), A_COUNT },
+    { FIELD(stride_a), A_COUNT },
+    { FIELD(stride_b), A_COUNT },
+    { FIELD(stride_c), A_COUNT },
+    { FIELD(align), A_COUNT },
+    { FIELD(align_a), A_COUNT },
+    { FIELD(align_b), A_COUNT },
+    { FIELD(align_c), A_COUNT },
+    { FIELD(beta), REAL, "a number", NULL },
+    { FIELD(invariant), CHOICE, "true or false", gemmux_truth_names },
+    { FIELD(more), FIELDS, "fields of a problem, such as \"bias.axis=2 scale_a.type=3\"", NULL },
+    { FIELD(calls), A_COUNT },
+};
+enum { COLUMN_COUNT = sizeof columns / sizeof *columns };
+
+_Static_assert((int)COLUMN_COUNT <= BENCH_MAX_COLUMNS, "a set of columns needs more bits");
+
+int bench_column_find(const char *name)
+{
+    for (int i = 0; i < COLUMN_COUNT; i++)
+        if (gemmux_same_name(name, columns[i].name))
+            return i;
+    return -1;
+}
+
+static bool parse_real(const char *cell, double *value)
+{
+    char text[NUMBER_SIZE], *end = NULL;
+
+    if (snprintf(text, sizeof text, "%s", cell) >= NUMBER_SIZE)
+        return false;
+    char *comma = strchr(text, ',');
+    if (comma)
+        *comma = '.';
+    *value = strtod(text, &end);
+    return *end == '\0' && isfinite(*value);
+}
+
+/* Working out the fields' names takes far longer than comparing them. An empty name ends the list. */
+static gemmux_field fields[MAX_FIELDS + 1];
+
+static void list_fields(void)
+{
+    for (int i = 0; i < MAX_FIELDS && gemmux_field_at(i, &fields[i]);)
+        i++;
+}
+
+static const gemmux_field *find_field(const char *name, size_t length)
+{
+    static pthread_once_t listed = PTHREAD_ONCE_INIT;
+
+    pthread_once(&listed, list_fields);
+    for (const gemmux_field *field = fields; *field->name; field++)
+        if (strncmp(field->name, name, length) == 0 && field->name[length] == '\0')
+            return field;
+    return NULL;
+}
+
+/* False unless the text is settings of fields, parted by spaces. */
+static bool apply_more(const char *text, gemmux_problem *problem)
+{
+    while (*(text += strspn(text, " "))) {
+        const size_t length = strcspn(text, "= ");
+        const gemmux_field *field = find_field(text, length);
+        char *end = NULL;
+
+        if (!field || text[length] != '=')
+            return false;
+        errno = 0;
+        const int64_t value = strtoll(text + length + 1, &end, 10);
+        if (errno || end == text + length + 1 || (*end && *end != ' ') || !gemmux_field_set(field, problem, value))
+            return false;
+        text = end;
+    }
+    return true;
+}
+
+static bool parse_choice(const char *cell, const char *const *choices, int32_t *choice)
+{
+    if (choices == gemmux_device_names && gemmux_same_name(cell, "gpu"))
+        cell = "cuda";
+    if (choices == gemmux_truth_names && (strcmp(cell, "0") == 0 || strcmp(cell, "1") == 0))
+        cell = choices[*cell - '0'];
+    for (*choice = 0; choices[*choice]; ++*choice)
+        if (gemmux_same_name(cell, choices[*choice]))
+            return true;
+    return false;
+}
+
+static bool copy_text(const char *cell, char *field, int size)
+{
+    return snprintf(field, (size_t)size, "%s", cell) < size || bench_fail("is longer than %d bytes", size - 1);
+}
+
+static bool expected(const struct column *column)
+{
+    return bench_fail("is not %s", column->expected);
+}
+
+/* A failure's message is what follows "which". */
+static bool parse_cell(const struct column *column, const char *cell, char delimiter, void *field)
+{
+    switch (column->kind) {
+    case TEXT:
+        return copy_text(cell, field, GEMMUX_ROW_LABEL_SIZE);
+    case FIELDS:
+        return copy_text(cell, field, GEMMUX_ROW_MORE_SIZE) &&
+               (apply_more(cell, &(gemmux_problem){ 0 }) || expected(column));
+    case TYPE:
+        return (*(gemmux_type *)field = gemmux_type_parse(cell)) != GEMMUX_NO_TYPE || expected(column);
+    case CHOICE:
+        return parse_choice(cell, column->choices, field) || expected(column);
+    case TRANS:
+        snprintf(field, 3, "%c%c", toupper((unsigned char)cell[0]), toupper((unsigned char)cell[1]));
+        return (strlen(cell) == 2 && strspn(field, "NTC") == 2) || expected(column);
+    case COUNT:
+        return bench_csv_count(cell, delimiter, field);
+    default:
+        return parse_real(cell, field) || expected(column);
+    }
+}
+
+/* Gives an operand, which is `rows` x `cols` after `op`, its defaults, and checks its strides. */
+static bool complete_operand(const bench_row *row, char letter, char op, int64_t rows, int64_t cols, int64_t *ld,
+                             int64_t *stride)
+{
+    const int64_t run = op == 'N' ? rows : cols, runs = op == 'N' ? cols : rows;
+
+    if (*ld == ABSENT)
+        *ld = run;
+    if (*ld < run)
+        return bench_fail("ld%c is %" PRId64 ", but must be at least %" PRId64, letter, *ld, run);
+    if (fmax((double)*ld * (double)runs, (double)*stride) * (double)row->batch > max_elements)
+        return bench_fail("%c spans more than 2^48 elements", toupper(letter));
+    if (*stride == ABSENT)
+        *stride = *ld * runs;
+    return true;
+}
+
+static bool complete_row(bench_row *row)
+{
+    const bool is_copy = row->op == GEMMUX_OPERATION_COPY;
+
+    if (is_copy)
+        row->k = row->n;
+    const int64_t sizes[] = { row->m, row->n, row->k, row->batch };
+    const char *const names[] = { "m", "n", "k", "batch" };
+    for (int i = 0; i < 4; i++)
+        if (sizes[i] < 1)
+            return bench_fail("%s is %s", names[i], sizes[i] == ABSENT ? "missing" : "0, so there is nothing to time");
+    row->out = row->out ? row->out : row->in;
+    row->in_b = row->in_b ? row->in_b : row->in;
+    int64_t *const aligns[] = { &row->align, &row->align_a, &row->align_b, &row->align_c };
+    const char *const align_names[] = { "align", "align_a", "align_b", "align_c" };
+    for (int i = 0; i < 4; i++) {
+        const int64_t align = *aligns[i] = *aligns[i] == ABSENT ? row->align : *aligns[i];
+        if (align < 1 || align > MAX_ALIGN || (align & (align - 1)))
+            return bench_fail("%s is %" PRId64 ", but must be a power of two up to %d", align_names[i], align,
+                              MAX_ALIGN);
+    }
+    if (is_copy && (gemmux_type_real(row->in) != gemmux_type_real(row->out) || row->epilogue || row->beta != 0 ||
+                    gemmux_type_is_complex(row->in) != gemmux_type_is_complex(row->out)))
+        return bench_fail("a copy cannot convert values, or have an epilogue or a beta");
+    return complete_operand(row, 'a', row->trans[0], row->m, row->k, &row->lda, &row->stride_a) &&
+           complete_operand(row, 'b', row->trans[1], row->k, row->n, &row->ldb, &row->stride_b) &&
+           complete_operand(row, 'c', 'N', row->m, row->n, &row->ldc, &row->stride_c);
+}
+
+bool bench_row_read(const char *const cells[BENCH_MAX_COLUMNS], char delimiter, bench_row *row)
+{
+    *row = (bench_row){ .in = GEMMUX_F32, .trans = "NN", .batch = 1, .align = MAX_ALIGN, .calls = 1 };
+    row->m = row->n = row->k = row->lda = row->ldb = row->ldc = ABSENT;
+    row->stride_a = row->stride_b = row->stride_c = row->align_a = row->align_b = row->align_c = ABSENT;
+
+    for (int i = 0; i < COLUMN_COUNT; i++)
+        if (cells[i] && *cells[i] && !parse_cell(&columns[i], cells[i], delimiter, (char *)row + columns[i].offset))
+            return bench_fail("%s is \"%.100s\", which %s", columns[i].name, cells[i], bench_error());
+    return complete_row(row);
+}
+
+/* Briefly, unless that would change the value. */
+static void write_real(double value, FILE *file)
+{
+    char text[NUMBER_SIZE];
+
+    snprintf(text, sizeof text, "%.15g", value);
+    fprintf(file, "%.*g", strtod(text, NULL) == value ? 15 : 17, value);
+}
+
+static void write_cell(const struct column *column, const void *field, FILE *file)
+{
+    if (column->kind == TYPE)
+        fputs(gemmux_type_name(*(const gemmux_type *)field), file);
+    else if (column->kind == CHOICE)
+        fputs(column->choices[*(const int32_t *)field], file);
+    else if (column->kind == COUNT)
+        fprintf(file, "%" PRId64, *(const int64_t *)field);
+    else if (column->kind == REAL)
+        write_real(*(const double *)field, file);
+    else
+        bench_csv_write(file, field);
+}
+
+static bool is_written(uint32_t set, int column)
+{
+    return columns[column].offset < offsetof(bench_row, op) || (set >> column & 1);
+}
+
+void bench_columns_write(uint32_t set, FILE *file)
+{
+    for (int i = 0; i < COLUMN_COUNT; i++)
+        if (is_written(set, i))
+            fprintf(file, "%s,", columns[i].name);
+}
+
+void bench_row_write(const bench_row *row, uint32_t set, FILE *file)
+{
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        if (is_written(set, i)) {
+            write_cell(&columns[i], (const char *)row + columns[i].offset, file);
+            fputc(',', file);
+        }
+    }
+}
+
+gemmux_problem bench_row_problem(const bench_row *row, gemmux_device_kind device)
+{
+    gemmux_problem problem = gemmux_row_plain_problem(row, device);
+
+    if (row->op == GEMMUX_OPERATION_GEMM) {
+        apply_more(row->more, &problem);
+        return problem;
+    }
+    return (gemmux_problem){
+        .struct_size = sizeof problem,
+        .features = GEMMUX_FEATURE_TYPE(row->in) | GEMMUX_FEATURE_TYPE(row->out) |
+                    (row->batch > 1 ? GEMMUX_FEATURE_BATCH : 0) | (problem.a.flags ? GEMMUX_FEATURE_CONJUGATE : 0) |
+                    (row->lda == 1 || row->ldc == 1 ? GEMMUX_FEATURE_ANY_STRIDES : 0),
+        .device = device,
+        .m = row->m,
+        .n = row->n,
+        .batch = { row->batch, 1, 1 },
+        .a = problem.a,
+        .d = problem.d,
+    };
+}
+
+gemmux_problem bench_row_timed_problem(const bench_row *row, gemmux_device_kind device)
+{
+    const gemmux_problem whole = bench_row_problem(row, device);
+    if (row->op == GEMMUX_OPERATION_COPY)
+        return whole;
+
+    gemmux_problem problem = gemmux_row_plain_problem(row, device);
+    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++) {
+        const gemmux_vector *vector = gemmux_vector_of(&whole, tensor);
+        *gemmux_vector_of(&problem, tensor) = (gemmux_vector){ .type = vector->type, .axis = vector->axis };
+    }
+    return problem;
+}

@@ -1,0 +1,216 @@
+#include "core/device/driver.h"
+
+#include "core/base/error.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+enum { ATTRIBUTE_MEMORY_TYPE = 2, ATTRIBUTE_IS_MANAGED = 8, ATTRIBUTE_DEVICE_ORDINAL = 9 };
+enum { MEMORY_TYPE_DEVICE = 2, CAPTURE_MODE_RELAXED = 2 };
+
+gemmux_driver gemmux_cuda;
+
+static pthread_once_t load_once = PTHREAD_ONCE_INIT;
+static char unusable[256]; /* why the driver cannot be called; empty if it can */
+static atomic_bool started;
+static bool disowned;
+
+/* The child of a process that has started CUDA cannot use it, and may hang if it tries. */
+static void disown_in_child(void)
+{
+    disowned = started;
+    if (disowned)
+        snprintf(unusable, sizeof unusable, "CUDA was started before this process was forked");
+}
+
+static void bind(void *library, const char *symbol, void *function)
+{
+    *(void **)function = dlsym(library, symbol);
+    if (!*(void **)function && !unusable[0])
+        snprintf(unusable, sizeof unusable, "the CUDA driver is older than CUDA 12.0: it lacks %s", symbol);
+}
+
+/* Loading is not starting: until cuInit the driver touches no GPU, and the process may still fork. */
+static void load(void)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        snprintf(unusable, sizeof unusable, "no CUDA driver: %s", dlerror());
+        return;
+    }
+#define BIND(name, symbol, ...) bind(library, #symbol, &gemmux_cuda.name);
+    GEMMUX_DRIVER_FUNCTIONS(BIND)
+#undef BIND
+    pthread_atfork(NULL, NULL, disown_in_child);
+}
+
+static bool is_callable(void)
+{
+    pthread_once(&load_once, load);
+    return !unusable[0];
+}
+
+/* Even a driver that is too old for GPU work can tell its own memory from the host's, and wait for a stream. */
+static bool can_answer(void)
+{
+    return is_callable() ||
+           (!disowned && gemmux_cuda.pointer_attributes && gemmux_cuda.stream_wait && gemmux_cuda.error_string);
+}
+
+bool gemmux_driver_is_parents(void)
+{
+    return disowned;
+}
+
+gemmux_status gemmux_driver_check(int result, const char *doing)
+{
+    if (result == GEMMUX_CU_SUCCESS)
+        return GEMMUX_OK;
+    const char *text = NULL;
+    gemmux_cuda.error_string(result, &text);
+    return gemmux_fail(result == GEMMUX_CU_OUT_OF_MEMORY ? GEMMUX_ERROR_MEMORY : GEMMUX_ERROR_DEVICE,
+                       "%s: %s (CUDA error %d)", doing, text ? text : "unknown error", result);
+}
+
+gemmux_status gemmux_driver_start(void)
+{
+    if (!is_callable())
+        return gemmux_fail(GEMMUX_ERROR_DEVICE, "%s", unusable);
+    if (started)
+        return GEMMUX_OK;
+    const gemmux_status status = gemmux_driver_check(gemmux_cuda.init(0), "starting the CUDA driver");
+    if (status == GEMMUX_OK)
+        started = true;
+    return status;
+}
+
+int gemmux_driver_locate(const void *address)
+{
+    unsigned memory_type = 0, managed = 0;
+    int index = 0;
+    int attributes[] = { ATTRIBUTE_MEMORY_TYPE, ATTRIBUTE_IS_MANAGED, ATTRIBUTE_DEVICE_ORDINAL };
+    void *values[] = { &memory_type, &managed, &index };
+    if (!can_answer() || gemmux_cuda.pointer_attributes(3, attributes, values, address) != GEMMUX_CU_SUCCESS)
+        return GEMMUX_ON_HOST;
+    if (!started)
+        started = true;
+    if (managed)
+        return GEMMUX_MANAGED;
+    return memory_type == MEMORY_TYPE_DEVICE ? index : GEMMUX_ON_HOST;
+}
+
+gemmux_status gemmux_driver_wait(void *stream)
+{
+    if (!can_answer())
+        return GEMMUX_OK;
+    const int result = gemmux_cuda.stream_wait(stream);
+    if (result == GEMMUX_CU_NOT_INITIALIZED || result == GEMMUX_CU_INVALID_CONTEXT)
+        return GEMMUX_OK;
+    return gemmux_driver_check(result, "waiting for the stream");
+}
+
+gemmux_status gemmux_gpu_current(int *index)
+{
+    const gemmux_status status = gemmux_driver_start();
+    if (status != GEMMUX_OK || gemmux_cuda.context_device(index) != GEMMUX_CU_SUCCESS)
+        *index = 0;
+    return status;
+}
+
+/* The first reference to a primary context is kept for good, or the context would die with the call. Later ones are
+ * taken only because that revives it after a reset. */
+static int retain_primary(int index, void **context)
+{
+    static atomic_uint_fast64_t kept;
+    const uint64_t bit = UINT64_C(1) << (index % 64);
+    int device = 0;
+    int result = gemmux_cuda.device_get(&device, index);
+    if (result == GEMMUX_CU_SUCCESS)
+        result = gemmux_cuda.primary_retain(context, device);
+    if (result == GEMMUX_CU_SUCCESS && (atomic_fetch_or(&kept, bit) & bit))
+        gemmux_cuda.primary_release(device);
+    return result;
+}
+
+static gemmux_status enter(int index, bool keep_current, gemmux_gpu *gpu)
+{
+    *gpu = (gemmux_gpu){ 0 };
+    const gemmux_status status = gemmux_driver_start();
+    if (status != GEMMUX_OK)
+        return status;
+    unsigned long long id = 0;
+    int result = keep_current ? gemmux_cuda.context_current(&gpu->context) : GEMMUX_CU_SUCCESS;
+    if (result == GEMMUX_CU_SUCCESS && !gpu->context) {
+        result = retain_primary(index, &gpu->context);
+        if (result == GEMMUX_CU_SUCCESS)
+            result = gemmux_cuda.context_push(gpu->context);
+        gpu->pushed = result == GEMMUX_CU_SUCCESS;
+    }
+    if (result == GEMMUX_CU_SUCCESS)
+        result = gemmux_cuda.context_id(gpu->context, &id);
+    if (result == GEMMUX_CU_SUCCESS)
+        result = gemmux_cuda.context_device(&gpu->index);
+    gpu->id = id;
+    if (result != GEMMUX_CU_SUCCESS)
+        gemmux_gpu_leave(gpu);
+    return gemmux_driver_check(result, "finding the CUDA context");
+}
+
+gemmux_status gemmux_gpu_enter(int index, gemmux_gpu *gpu)
+{
+    return enter(index, true, gpu);
+}
+
+gemmux_status gemmux_gpu_enter_primary(int index, gemmux_gpu *gpu)
+{
+    return enter(index, false, gpu);
+}
+
+gemmux_status gemmux_gpu_reenter(gemmux_gpu *gpu)
+{
+    gpu->pushed = false;
+    const gemmux_status status = gemmux_driver_start();
+    if (status != GEMMUX_OK)
+        return status;
+    void *current = NULL;
+    unsigned long long id = 0;
+    int result = gemmux_cuda.context_current(&current);
+    if (result == GEMMUX_CU_SUCCESS)
+        result = gemmux_cuda.context_id(current ? current : gpu->context, &id);
+    if (result == GEMMUX_CU_SUCCESS && id != gpu->id)
+        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "the plan was made in another CUDA context than the current one");
+    if (result == GEMMUX_CU_SUCCESS && !current) {
+        result = gemmux_cuda.context_push(gpu->context);
+        gpu->pushed = result == GEMMUX_CU_SUCCESS;
+    }
+    return gemmux_driver_check(result, "entering the plan's CUDA context");
+}
+
+bool gemmux_gpu_visit(gemmux_gpu *gpu)
+{
+    unsigned long long id = 0;
+    gpu->pushed = is_callable() && gemmux_cuda.context_id(gpu->context, &id) == GEMMUX_CU_SUCCESS && id == gpu->id &&
+                  gemmux_cuda.context_push(gpu->context) == GEMMUX_CU_SUCCESS;
+    return gpu->pushed;
+}
+
+void gemmux_gpu_leave(const gemmux_gpu *gpu)
+{
+    void *popped = NULL;
+    if (gpu->pushed)
+        gemmux_cuda.context_pop(&popped);
+}
+
+int gemmux_capture_relax(void)
+{
+    int mode = CAPTURE_MODE_RELAXED;
+    gemmux_cuda.exchange_capture_mode(&mode);
+    return mode;
+}
+
+void gemmux_capture_restore(int mode)
+{
+    gemmux_cuda.exchange_capture_mode(&mode);
+}

@@ -1,0 +1,173 @@
+#include "core/loader/plugin_file.h"
+
+#include "core/base/error.h"
+#include "core/base/sized.h"
+#include "core/loader/elf.h"
+#include "core/text/text.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_PLUGIN, __VA_ARGS__)
+
+enum { MAX_KERNELS = 4096, MAX_NAME = 100, MAX_STATE_SIZE = 1 << 24 };
+
+static const gemmux_host host = { sizeof host, gemmux_fail, gemmux_log };
+
+static gemmux_loaded_plugin *create(const char *name, size_t name_length, const char *path)
+{
+    gemmux_loaded_plugin *plugin = calloc(1, sizeof *plugin);
+    char *own_path = strdup(path), *own_name = strndup(name, name_length);
+    if (!plugin || !own_path || !own_name) {
+        free(plugin);
+        free(own_path);
+        free(own_name);
+        return NULL;
+    }
+    plugin->info = (gemmux_plugin_info){ sizeof plugin->info, .name = own_name, .path = own_path, .summary = "" };
+    return plugin;
+}
+
+gemmux_loaded_plugin *gemmux_plugin_new(const char *path)
+{
+    const char *file = strrchr(path, '/') + 1;
+    const size_t length = strlen(file), suffix = strlen(".so");
+    const bool has_suffix = length > suffix && strcmp(file + length - suffix, ".so") == 0;
+    return create(file, has_suffix ? length - suffix : length, path);
+}
+
+gemmux_loaded_plugin *gemmux_plugin_new_in_program(const char *name, gemmux_plugin_entry *entry)
+{
+    gemmux_loaded_plugin *plugin = create(name, strlen(name), "");
+    if (plugin)
+        plugin->entry = entry;
+    return plugin;
+}
+
+static gemmux_status check_params(const gemmux_kernel *kernel)
+{
+    for (int i = 0; kernel->params && kernel->params[i]; i++) {
+        if (i == GEMMUX_MAX_PARAMS)
+            return REFUSE("kernel %s has more than %d params", kernel->name, GEMMUX_MAX_PARAMS);
+        if (kernel->params[i]->struct_size < GEMMUX_SIZE_THROUGH(gemmux_param, values) ||
+            !gemmux_is_name(kernel->params[i]->name, MAX_NAME, ""))
+            return REFUSE("param %d of kernel %s lacks a struct_size or a valid name", i, kernel->name);
+    }
+    return GEMMUX_OK;
+}
+
+static gemmux_status check_kernel(const gemmux_kernel *const *kernels, int index)
+{
+    const gemmux_kernel *kernel = kernels[index];
+    if (gemmux_sized_check("kernel", kernel, GEMMUX_SIZE_THROUGH(gemmux_kernel, release)) != GEMMUX_OK)
+        return REFUSE("kernel %d: %s", index, gemmux_last_error());
+    if (!gemmux_is_name(kernel->name, MAX_NAME, ""))
+        return REFUSE("the name of kernel %d is not 1 to %d letters, digits and '_'", index, MAX_NAME);
+    for (int earlier = 0; earlier < index; earlier++)
+        if (strcmp(kernels[earlier]->name, kernel->name) == 0)
+            return REFUSE("two kernels are named %s", kernel->name);
+    if (!kernel->supports || !kernel->run)
+        return REFUSE("kernel %s lacks its %s function", kernel->name, kernel->supports ? "run" : "supports");
+    if (kernel->device == GEMMUX_DEVICE_AUTO)
+        return REFUSE("kernel %s names no device", kernel->name);
+    if (kernel->state_size > MAX_STATE_SIZE)
+        return REFUSE("kernel %s asks for more than %d bytes of state", kernel->name, MAX_STATE_SIZE);
+    return check_params(kernel);
+}
+
+static gemmux_status check_table(const gemmux_plugin *table, int32_t *count)
+{
+    if (gemmux_sized_check("plugin", table, GEMMUX_SIZE_THROUGH(gemmux_plugin, kernels)) != GEMMUX_OK)
+        return GEMMUX_ERROR_PLUGIN;
+    for (*count = 0; table->kernels && table->kernels[*count]; ++*count) {
+        const gemmux_status status =
+            *count < MAX_KERNELS ? check_kernel(table->kernels, *count) : REFUSE("it has over %d kernels", MAX_KERNELS);
+        if (status != GEMMUX_OK)
+            return status;
+    }
+    return GEMMUX_OK;
+}
+
+static gemmux_status adopt_table(gemmux_loaded_plugin *plugin, const gemmux_plugin *table)
+{
+    int32_t count = 0;
+    const gemmux_status status = check_table(table, &count);
+    if (status != GEMMUX_OK)
+        return status;
+    if (count == 0)
+        return REFUSE("it has no kernels");
+
+    /* The kernels' full names follow the kernels, in the same allocation. */
+    const size_t name_size = strlen(plugin->info.name) + MAX_NAME + sizeof "/";
+    plugin->kernels = calloc((size_t)count, sizeof *plugin->kernels + name_size);
+    if (!plugin->kernels)
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory");
+    for (int32_t i = 0; i < count; i++) {
+        gemmux_loaded_kernel *kernel = &plugin->kernels[i];
+        char *name = (char *)(plugin->kernels + count) + (size_t)i * name_size;
+        snprintf(name, name_size, "%s/%s", plugin->info.name, table->kernels[i]->name);
+        kernel->info = (gemmux_kernel_info){ sizeof kernel->info, name, &plugin->info, table->kernels[i] };
+        gemmux_sized_copy(&kernel->entry, sizeof kernel->entry, table->kernels[i]);
+    }
+    plugin->kernel_count = count;
+    plugin->info.summary = table->summary ? table->summary : "";
+    return GEMMUX_OK;
+}
+
+static gemmux_status explain_missing_entry(void *library)
+{
+    for (int version = 0; version <= 9; version++) {
+        char symbol[32];
+        snprintf(symbol, sizeof symbol, "gemmux_plugin_v%d", version);
+        if (dlsym(library, symbol))
+            return REFUSE("it was built for plugin ABI %d, and this library has ABI 1", version);
+    }
+    return REFUSE("it does not export gemmux_plugin_v1");
+}
+
+/* The same file may be loaded twice, but its entry is called only once. */
+static const gemmux_plugin *enter(gemmux_plugin_entry *entry)
+{
+    static struct visit {
+        struct visit *next;
+        gemmux_plugin_entry *entry;
+        const gemmux_plugin *table;
+    } * visits;
+    for (const struct visit *visit = visits; visit; visit = visit->next)
+        if (visit->entry == entry)
+            return visit->table;
+
+    REFUSE("it declined to load, and gave no reason");
+    const gemmux_plugin *table = entry(&host);
+    struct visit *visit = table ? malloc(sizeof *visit) : NULL;
+    if (visit) {
+        *visit = (struct visit){ visits, entry, table };
+        visits = visit;
+    }
+    return table;
+}
+
+static gemmux_status find_entry(gemmux_loaded_plugin *plugin)
+{
+    const gemmux_status status = gemmux_elf_check(plugin->info.path);
+    if (status != GEMMUX_OK)
+        return status;
+    void *library = dlopen(plugin->info.path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return REFUSE("%s", dlerror());
+    plugin->entry = (gemmux_plugin_entry *)dlsym(library, "gemmux_plugin_v1");
+    return plugin->entry ? GEMMUX_OK : explain_missing_entry(library);
+}
+
+gemmux_status gemmux_plugin_open(gemmux_loaded_plugin *plugin)
+{
+    if (!gemmux_is_name(plugin->info.name, MAX_NAME, "-.") || plugin->info.name[0] == '-') /* no option or formula */
+        return REFUSE("its name is not 1 to %d letters, digits, '_', '.' and, after the first, '-'", MAX_NAME);
+    const gemmux_status status = plugin->entry ? GEMMUX_OK : find_entry(plugin);
+    if (!plugin->entry)
+        return status;
+    const gemmux_plugin *table = enter(plugin->entry);
+    return table ? adopt_table(plugin, table) : GEMMUX_ERROR_PLUGIN;
+}

@@ -1,0 +1,151 @@
+#include "core/problem/args.h"
+
+#include "core/base/error.h"
+#include "core/base/integer.h"
+
+#include <string.h>
+
+#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
+
+static int32_t address_align(const gemmux_problem *problem, int tensor)
+{
+    if (gemmux_is_pointer_array(problem, tensor))
+        return sizeof(void *);
+    return tensor < GEMMUX_OPERANDS ? gemmux_operand_of(problem, tensor)->align
+                                    : gemmux_type_size(gemmux_type_real(gemmux_type_of(problem, tensor)));
+}
+
+gemmux_status gemmux_footprint_measure(const gemmux_problem *problem, gemmux_footprint *footprint)
+{
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        const gemmux_span span = gemmux_tensor_span(problem, tensor);
+        footprint->span[tensor] = span;
+        footprint->align[tensor] = span.end > span.first ? address_align(problem, tensor) : 0;
+    }
+    if (gemmux_output_overlaps_itself(problem))
+        return REFUSE("the output overlaps itself: its strides give two elements one address");
+    return GEMMUX_OK;
+}
+
+void gemmux_args_transpose(gemmux_args *args)
+{
+    const gemmux_args before = *args;
+    args->a = before.b;
+    args->b = before.a;
+    args->a_imag = before.b_imag;
+    args->b_imag = before.a_imag;
+    args->scale_a = before.scale_b;
+    args->scale_b = before.scale_a;
+}
+
+static gemmux_status check_scalar(const char *name, gemmux_scalar value, gemmux_type type)
+{
+    if (value.imag != 0 && !gemmux_type_is_complex(type))
+        return REFUSE("%s has an imaginary part, but the problem is real", name);
+    if (type == GEMMUX_I32 &&
+        !(value.real >= INT32_MIN && value.real <= INT32_MAX && value.real == (int32_t)value.real))
+        return REFUSE("%s is %g, but i32 output needs a 32-bit integer", name, value.real);
+    return GEMMUX_OK;
+}
+
+static gemmux_status check_device_scalar(const char *name, const void *address, gemmux_type type)
+{
+    if (!address)
+        return REFUSE("%s is NULL, but the problem has its scalars on the device", name);
+    if ((uintptr_t)address % (uintptr_t)gemmux_type_size(gemmux_type_real(type)) != 0)
+        return REFUSE("%s is not aligned for %s", name, gemmux_type_name(type));
+    return GEMMUX_OK;
+}
+
+gemmux_status gemmux_args_check_scalars(const gemmux_problem *problem, const gemmux_args *args)
+{
+    const gemmux_type type = gemmux_scalar_type(problem);
+    if (problem->beta == GEMMUX_BETA_ON_DEVICE) {
+        const gemmux_status status = check_device_scalar("device_alpha", args->device_alpha, type);
+        return status == GEMMUX_OK ? check_device_scalar("device_beta", args->device_beta, type) : status;
+    }
+    if (args->device_alpha || args->device_beta)
+        return REFUSE("device_alpha or device_beta is set, but the plan was not made for GEMMUX_BETA_ON_DEVICE");
+    if (problem->beta == GEMMUX_BETA_ZERO && !gemmux_scalar_is(args->beta, 0))
+        return REFUSE("beta is not zero, but the plan was made for GEMMUX_BETA_ZERO");
+    const gemmux_status status = check_scalar("alpha", args->alpha, type);
+    return status == GEMMUX_OK ? check_scalar("beta", args->beta, type) : status;
+}
+
+/* One plane of one tensor. */
+typedef struct plane {
+    const char *address;
+    int tensor;
+    bool imaginary;
+} plane;
+
+static int list_planes(const gemmux_problem *problem, const gemmux_footprint *footprint, const gemmux_args *args,
+                       plane *planes)
+{
+    static const int output_first[GEMMUX_TENSORS] = { GEMMUX_D,    GEMMUX_A,       GEMMUX_B,      GEMMUX_C,
+                                                      GEMMUX_BIAS, GEMMUX_SCALE_A, GEMMUX_SCALE_B };
+    int count = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < GEMMUX_TENSORS; i++) {
+        const int tensor = output_first[i];
+        if (footprint->align[tensor] == 0)
+            continue;
+        const gemmux_planes addresses = gemmux_planes_of(args, tensor);
+        planes[count++] = (plane){ addresses.real, tensor, false };
+        if (gemmux_type_is_planar(gemmux_type_of(problem, tensor)))
+            planes[count++] = (plane){ addresses.imag, tensor, true };
+    }
+    return count;
+}
+
+/* Whether each element of C lies just where the same element of D does, so that it is read before it is written. */
+static bool c_lies_as_d(const gemmux_problem *problem)
+{
+    const size_t layout = offsetof(gemmux_operand, row_stride);
+    return gemmux_type_size(problem->c.type) == gemmux_type_size(problem->d.type) &&
+           gemmux_is_pointer_array(problem, GEMMUX_C) == gemmux_is_pointer_array(problem, GEMMUX_D) &&
+           memcmp((const char *)&problem->c + layout, (const char *)&problem->d + layout, sizeof problem->d - layout) ==
+               0;
+}
+
+static bool planes_overlap(const gemmux_problem *problem, const gemmux_footprint *footprint, plane output, plane other)
+{
+    const int64_t distance = (int64_t)((uintptr_t)other.address - (uintptr_t)output.address);
+    const gemmux_span ours = footprint->span[GEMMUX_D], theirs = footprint->span[other.tensor];
+    if (distance >= ours.end - theirs.first || distance <= ours.first - theirs.end)
+        return false;
+    if (other.tensor == GEMMUX_C && other.imaginary == output.imaginary && distance == 0 && c_lies_as_d(problem))
+        return false;
+    /* D's own array of pointers is only read. */
+    if (gemmux_is_pointer_array(problem, GEMMUX_D))
+        return false;
+    return gemmux_output_overlaps(problem, other.tensor, distance);
+}
+
+gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gemmux_footprint *footprint,
+                                        bool transposed, gemmux_args *args)
+{
+    if (problem->c.type == GEMMUX_NO_TYPE) {
+        if (problem->beta != GEMMUX_BETA_ZERO && args->c && args->c != args->d)
+            return REFUSE("c differs from d, but the problem says that C is D");
+        args->c = args->d;
+        args->c_imag = args->d_imag;
+    }
+    plane planes[GEMMUX_TENSORS + GEMMUX_OPERANDS];
+    const int count = list_planes(problem, footprint, args, planes);
+    for (int i = 0; i < count; i++) {
+        const char *name =
+            gemmux_tensor_name(transposed ? gemmux_tensor_transposed(planes[i].tensor) : planes[i].tensor);
+        const char *part = planes[i].imaginary ? "the imaginary plane of " : "";
+        const int32_t align = footprint->align[planes[i].tensor];
+        if (!planes[i].address)
+            return REFUSE("%s%s is NULL", part, name);
+        if (((uintptr_t)planes[i].address & (uintptr_t)(align - 1)) != 0)
+            return REFUSE("%s%s is aligned to %d bytes, but the plan needs %d", part, name,
+                          gemmux_alignment((uintptr_t)planes[i].address, align), align);
+        for (int output = 0; output < i && planes[output].tensor == GEMMUX_D; output++)
+            if (planes_overlap(problem, footprint, planes[output], planes[i]))
+                return REFUSE("the output overlaps %s%s", part, name);
+    }
+    return GEMMUX_OK;
+}

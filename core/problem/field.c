@@ -1,0 +1,92 @@
+#include "core/problem/field.h"
+
+#include <stdio.h>
+
+/* A number of a struct, or an array of them. A NULL name ends each list. */
+typedef struct member {
+    const char *name;
+    size_t offset, size;
+    int count;
+} member;
+
+#define ONE(type, name) #name, offsetof(type, name), sizeof((type *)0)->name, 1
+#define MANY(type, name, count) #name, offsetof(type, name), sizeof(int64_t), count
+
+static const member of_problem[] = {
+    { ONE(gemmux_problem, beta) },
+    { MANY(gemmux_problem, batch, GEMMUX_BATCH_MODES) },
+    { 0 },
+};
+
+static const member of_operand[] = {
+    { ONE(gemmux_operand, type) },
+    { ONE(gemmux_operand, flags) },
+    { ONE(gemmux_operand, align) },
+    { ONE(gemmux_operand, row_stride) },
+    { ONE(gemmux_operand, col_stride) },
+    { MANY(gemmux_operand, batch_stride, GEMMUX_BATCH_MODES) },
+    { MANY(gemmux_operand, row_nest.extent, GEMMUX_NEST_LEVELS) },
+    { MANY(gemmux_operand, row_nest.stride, GEMMUX_NEST_LEVELS) },
+    { MANY(gemmux_operand, col_nest.extent, GEMMUX_NEST_LEVELS) },
+    { MANY(gemmux_operand, col_nest.stride, GEMMUX_NEST_LEVELS) },
+    { ONE(gemmux_operand, swizzle.bits) },
+    { ONE(gemmux_operand, swizzle.base) },
+    { ONE(gemmux_operand, swizzle.shift) },
+    { ONE(gemmux_operand, swizzle_origin) },
+    { 0 },
+};
+
+static const member of_vector[] = {
+    { ONE(gemmux_vector, type) },
+    { ONE(gemmux_vector, axis) },
+    { MANY(gemmux_vector, batch_stride, GEMMUX_BATCH_MODES) },
+    { 0 },
+};
+
+static const struct {
+    const char *prefix;
+    size_t offset;
+    const member *members;
+} parts[] = {
+    { "", 0, of_problem },
+    { "a.", offsetof(gemmux_problem, a), of_operand },
+    { "b.", offsetof(gemmux_problem, b), of_operand },
+    { "c.", offsetof(gemmux_problem, c), of_operand },
+    { "d.", offsetof(gemmux_problem, d), of_operand },
+    { "bias.", offsetof(gemmux_problem, bias), of_vector },
+    { "scale_a.", offsetof(gemmux_problem, scale_a), of_vector },
+    { "scale_b.", offsetof(gemmux_problem, scale_b), of_vector },
+};
+
+bool gemmux_field_at(int index, gemmux_field *field)
+{
+    for (size_t part = 0; part < sizeof parts / sizeof *parts; part++) {
+        const member *found = parts[part].members;
+        for (; found->name && index >= found->count; found++)
+            index -= found->count;
+        if (!found->name)
+            continue;
+        const char digit[] = { (char)(found->count > 1 ? '0' + index : 0), 0 };
+        snprintf(field->name, sizeof field->name, "%s%s%s", parts[part].prefix, found->name, digit);
+        field->offset = parts[part].offset + found->offset + (size_t)index * found->size;
+        field->size = found->size;
+        return true;
+    }
+    return false;
+}
+
+int64_t gemmux_field_get(const gemmux_field *field, const gemmux_problem *problem)
+{
+    const void *place = (const char *)problem + field->offset;
+    return field->size == sizeof(int64_t) ? *(const int64_t *)place : *(const int32_t *)place;
+}
+
+bool gemmux_field_set(const gemmux_field *field, gemmux_problem *problem, int64_t value)
+{
+    void *place = (char *)problem + field->offset;
+    if (field->size == sizeof(int64_t))
+        *(int64_t *)place = value;
+    else
+        *(int32_t *)place = (int32_t)value;
+    return gemmux_field_get(field, problem) == value;
+}

@@ -1,0 +1,291 @@
+#include "core/problem/lower.h"
+
+#include "core/base/error.h"
+#include "core/base/integer.h"
+#include "core/problem/problem.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
+
+enum { ROWS, COLUMNS, FIRST_BATCH_MODE };
+
+/* Leaves of at least two elements each, and their product. A size that fits 64 bits has no more of them. */
+typedef struct leaves {
+    int64_t size;
+    int count;
+    gemmux_mode leaf[GEMMUX_MAX_LEAVES];
+} leaves;
+
+typedef struct lowering {
+    const gemmux_view *const *views;
+    gemmux_problem *problem;
+    int64_t slice, slices;          /* `slice` loses a digit to each mode that is looped over */
+    int64_t offset[GEMMUX_TENSORS]; /* of the slice, in elements */
+} lowering;
+
+/* One mode of a view, coalesced. A mode that the view lacks has one element. */
+static void read_mode(const gemmux_view *view, int mode, int tensor, leaves *read)
+{
+    const gemmux_tuple *shape = &view->layout.shape;
+    read->size = 1;
+    read->count = 0;
+    for (int i = 0, depth = 0, at = 0; i < shape->leaves && at <= mode; i++) {
+        if (at == mode) {
+            read->leaf[read->count] = (gemmux_mode){ .extent = shape->value[i] };
+            read->leaf[read->count++].stride[tensor] = view->layout.stride[i];
+            read->size = gemmux_saturating_mul(read->size, shape->value[i]);
+        }
+        depth += shape->opens[i] - shape->closes[i];
+        at += depth <= 1;
+    }
+    read->count = read->size == 0 ? 0 : gemmux_modes_coalesce(read->leaf, read->count);
+}
+
+static int64_t size_of_mode(const gemmux_view *view, int mode)
+{
+    leaves read;
+    read_mode(view, mode, 0, &read);
+    return read.size;
+}
+
+static void start_joint(leaves *joint, int64_t size)
+{
+    joint->size = size;
+    joint->count = size > 1;
+    joint->leaf[0] = (gemmux_mode){ .extent = size };
+}
+
+/* Once the splits of two tensors have crossed, the count stays at -1. */
+static void join(leaves *joint, const leaves *own, int tensor)
+{
+    if (joint->count > 0)
+        joint->count = gemmux_modes_refine(joint->leaf, joint->count, own->leaf, own->count, tensor);
+}
+
+static gemmux_status lower_vector(const lowering *state, int tensor)
+{
+    const gemmux_view *view = state->views[tensor];
+    const char *name = gemmux_tensor_name(tensor);
+    const int64_t sizes[] = { state->problem->m, state->problem->n };
+    gemmux_vector *vector = gemmux_vector_of(state->problem, tensor);
+    vector->type = view->type;
+    if (view->layout.swizzle.bits != 0 || (view->flags && gemmux_type_is_complex(view->type)))
+        return REFUSE("%s is swizzled or conjugated, but must be plain", name);
+    for (int mode = ROWS; mode <= COLUMNS; mode++) {
+        leaves own;
+        read_mode(view, mode, tensor, &own);
+        if (own.size != 1 && own.size != sizes[mode])
+            return REFUSE("%s has %" PRId64 " %s, but must have 1 or d's %" PRId64, name, own.size,
+                          mode == ROWS ? "rows" : "columns", sizes[mode]);
+        if (own.count == 0 || (own.count == 1 && own.leaf[0].stride[tensor] == 0))
+            continue;
+        if (own.count > 1 || own.leaf[0].stride[tensor] != 1 || vector->axis != GEMMUX_PER_TENSOR)
+            return REFUSE("%s must be one row or one column of consecutive values", name);
+        vector->axis = mode == ROWS ? GEMMUX_PER_ROW : GEMMUX_PER_COLUMN;
+    }
+    return GEMMUX_OK;
+}
+
+/* One of m, n and k: the operands that have it, the leading one first, and which of their modes it is. */
+typedef struct axis {
+    const char *name;
+    gemmux_axis of_vectors; /* GEMMUX_PER_TENSOR if none can lie along it */
+    int count;
+    struct {
+        int tensor, mode;
+    } of[3];
+} axis;
+
+/* A vector fixes the order of m or n. Batch invariance fixes that of k, whose strides may depend on the tokens. */
+static bool may_reorder(const gemmux_problem *problem, gemmux_axis along)
+{
+    if (along == GEMMUX_PER_TENSOR)
+        return !(problem->flags & GEMMUX_BATCH_INVARIANT);
+    return problem->bias.axis != along && problem->scale_a.axis != along && problem->scale_b.axis != along;
+}
+
+static void set_axis(gemmux_problem *problem, int tensor, int mode, const leaves *from)
+{
+    gemmux_operand *operand = gemmux_operand_of(problem, tensor);
+    gemmux_axis_from_leaves(from->leaf, from->count, tensor, mode == ROWS ? &operand->row_stride : &operand->col_stride,
+                            mode == ROWS ? &operand->row_nest : &operand->col_nest);
+}
+
+/* The order of an axis's elements is free so long as all operands agree on it. So the rows (batch, token) of two C
+ * arrays, which coalesce in neither, still make a flat axis. */
+static gemmux_status lower_axis(const lowering *state, const axis *which, int64_t size)
+{
+    leaves own[3], joint;
+    start_joint(&joint, size);
+    for (int i = 0; i < which->count; i++) {
+        const int tensor = which->of[i].tensor, mode = which->of[i].mode;
+        if (!state->views[tensor])
+            continue;
+        read_mode(state->views[tensor], mode, tensor, &own[i]);
+        if (own[i].size != size)
+            return REFUSE("%s has %" PRId64 " %s, but %s has %" PRId64 " %s", gemmux_tensor_name(tensor), own[i].size,
+                          mode == ROWS ? "rows" : "columns", gemmux_tensor_name(which->of[0].tensor), size,
+                          which->of[0].mode == ROWS ? "rows" : "columns");
+        join(&joint, &own[i], tensor);
+    }
+    if (joint.count > 1 && may_reorder(state->problem, which->of_vectors)) {
+        gemmux_modes_sort(joint.leaf, joint.count, which->of[0].tensor);
+        joint.count = gemmux_modes_coalesce(joint.leaf, joint.count);
+    }
+    for (int i = 0; i < which->count; i++) {
+        const int tensor = which->of[i].tensor;
+        if (!state->views[tensor])
+            continue;
+        const leaves *chosen = joint.count == 1 ? &joint : &own[i];
+        if (chosen->count > GEMMUX_NEST_LEVELS + 1)
+            return gemmux_fail(GEMMUX_ERROR_LAYOUT, "%s has %d separate runs along %s, but the limit is %d",
+                               gemmux_tensor_name(tensor), chosen->count, which->name, GEMMUX_NEST_LEVELS + 1);
+        set_axis(state->problem, tensor, which->of[i].mode, chosen);
+    }
+    return GEMMUX_OK;
+}
+
+static int64_t take_digit(lowering *state, int64_t extent)
+{
+    const int64_t digit = state->slice % extent;
+    state->slice /= extent;
+    state->slices *= extent;
+    return digit;
+}
+
+static void move_to(lowering *state, const gemmux_mode *modes, int count, int64_t index)
+{
+    for (int i = 0; i < count; index /= modes[i++].extent)
+        for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)
+            state->offset[tensor] += index % modes[i].extent * modes[i].stride[tensor];
+}
+
+/* Adds one batch mode of the views to `batch`, or loops over it if the views split it in ways that cross. */
+static gemmux_status add_batch_mode(lowering *state, int mode, leaves *batch)
+{
+    leaves own, joint;
+    start_joint(&joint, size_of_mode(state->views[GEMMUX_D], mode));
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        if (!state->views[tensor])
+            continue;
+        read_mode(state->views[tensor], mode, tensor, &own);
+        if (own.size != 1 && own.size != joint.size)
+            return REFUSE("mode %d of %s has size %" PRId64 ", but must have 1 or d's %" PRId64, mode,
+                          gemmux_tensor_name(tensor), own.size, joint.size);
+        for (int i = 0; tensor == GEMMUX_D && i < own.count; i++)
+            if (own.leaf[i].stride[tensor] == 0 && !gemmux_problem_is_empty(state->problem))
+                return REFUSE("the output overlaps itself: mode %d has a stride of 0", mode);
+        join(&joint, &own, tensor);
+    }
+    if (gemmux_problem_is_empty(state->problem))
+        return GEMMUX_OK;
+    if (joint.count >= 0) {
+        memcpy(batch->leaf + batch->count, joint.leaf, (size_t)joint.count * sizeof *joint.leaf);
+        batch->count += joint.count;
+        return GEMMUX_OK;
+    }
+    const int64_t index = take_digit(state, joint.size);
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        if (state->views[tensor]) {
+            read_mode(state->views[tensor], mode, tensor, &own);
+            move_to(state, own.leaf, own.count, index);
+        }
+    }
+    return GEMMUX_OK;
+}
+
+static void loop_over_shortest(lowering *state, leaves *batch)
+{
+    gemmux_mode *shortest = batch->leaf;
+    for (int i = 1; i < batch->count; i++)
+        if (batch->leaf[i].extent < shortest->extent)
+            shortest = &batch->leaf[i];
+    move_to(state, shortest, 1, take_digit(state, shortest->extent));
+    *shortest = batch->leaf[--batch->count];
+}
+
+static gemmux_status lower_batch(lowering *state)
+{
+    int rank = 0;
+    bool empty = false;
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)
+        if (state->views[tensor])
+            rank = (int)gemmux_max(rank, gemmux_layout_rank(&state->views[tensor]->layout));
+    for (int mode = FIRST_BATCH_MODE; mode < rank; mode++)
+        empty |= size_of_mode(state->views[GEMMUX_D], mode) == 0;
+    if (empty) /* a problem's batch count cannot say so */
+        state->problem->m = 0;
+
+    leaves batch;
+    start_joint(&batch, 1);
+    for (int mode = FIRST_BATCH_MODE; mode < rank; mode++) {
+        const gemmux_status status = add_batch_mode(state, mode, &batch);
+        if (status != GEMMUX_OK)
+            return status;
+    }
+    gemmux_modes_sort(batch.leaf, batch.count, GEMMUX_D);
+    batch.count = gemmux_modes_coalesce(batch.leaf, batch.count);
+    while (batch.count > GEMMUX_BATCH_MODES)
+        loop_over_shortest(state, &batch);
+    gemmux_problem_set_batch(state->problem, batch.leaf, batch.count);
+    return GEMMUX_OK;
+}
+
+static gemmux_planes place(const lowering *state, int tensor)
+{
+    const gemmux_view *view = state->views[tensor];
+    const bool swizzled = view->layout.swizzle.bits != 0;
+    const int64_t bytes = swizzled ? 0 : state->offset[tensor] * gemmux_type_size(view->type);
+    const gemmux_planes planes = { view->data ? (char *)view->data + bytes : NULL,
+                                   view->imag ? (char *)view->imag + bytes : NULL };
+    if (tensor < GEMMUX_OPERANDS) {
+        gemmux_operand *operand = gemmux_operand_of(state->problem, tensor);
+        operand->type = view->type;
+        operand->flags = view->flags;
+        operand->align = gemmux_alignment((uintptr_t)planes.real | (uintptr_t)planes.imag, GEMMUX_MAX_ALIGN);
+        operand->swizzle = view->layout.swizzle;
+        operand->swizzle_origin = swizzled ? view->layout.origin + state->offset[tensor] : 0;
+    }
+    return planes;
+}
+
+gemmux_status gemmux_lower(const gemmux_view *const views[GEMMUX_TENSORS], int64_t slice, int64_t *slices,
+                           gemmux_problem *problem, gemmux_args *args)
+{
+    static const axis axes[] = {
+        { "m", GEMMUX_PER_ROW, 3, { { GEMMUX_D, ROWS }, { GEMMUX_A, ROWS }, { GEMMUX_C, ROWS } } },
+        { "n", GEMMUX_PER_COLUMN, 3, { { GEMMUX_D, COLUMNS }, { GEMMUX_B, COLUMNS }, { GEMMUX_C, COLUMNS } } },
+        { "k", GEMMUX_PER_TENSOR, 2, { { GEMMUX_A, COLUMNS }, { GEMMUX_B, ROWS } } },
+    };
+    lowering state = { views, problem, slice, 1, { 0 } };
+    problem->m = size_of_mode(views[GEMMUX_D], ROWS);
+    problem->n = size_of_mode(views[GEMMUX_D], COLUMNS);
+    problem->k = size_of_mode(views[GEMMUX_A], COLUMNS);
+    const int64_t sizes[] = { problem->m, problem->n, problem->k };
+
+    gemmux_status status = GEMMUX_OK;
+    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS && status == GEMMUX_OK; tensor++)
+        if (views[tensor])
+            status = lower_vector(&state, tensor);
+    for (size_t i = 0; i < sizeof axes / sizeof *axes && status == GEMMUX_OK; i++)
+        status = lower_axis(&state, &axes[i], sizes[i]);
+    if (status == GEMMUX_OK)
+        status = lower_batch(&state);
+    if (status != GEMMUX_OK)
+        return status;
+
+    gemmux_planes planes[GEMMUX_TENSORS] = { { 0 } };
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)
+        if (views[tensor])
+            planes[tensor] = place(&state, tensor);
+    if (memcmp(&planes[GEMMUX_C], &planes[GEMMUX_D], sizeof *planes) == 0 &&
+        memcmp(&problem->c, &problem->d, sizeof problem->c) == 0) {
+        problem->c = (gemmux_operand){ 0 };
+        planes[GEMMUX_C] = (gemmux_planes){ 0 };
+    }
+    gemmux_args_place(args, planes);
+    *slices = state.slices;
+    return GEMMUX_OK;
+}

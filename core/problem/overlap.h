@@ -1,0 +1,23 @@
+/* Whether tensors share memory. The answer is exact for plain matrices. For the rest it comes from a bounded search,
+ * and is "no" where that does not decide. */
+#ifndef GEMMUX_CORE_OVERLAP_H
+#define GEMMUX_CORE_OVERLAP_H
+
+#include "core/problem/tensors.h"
+
+/* The bytes from a tensor's address within which its elements lie: from `first` up to, and without, `end`.
+ * Empty for a tensor that is absent or never read. For a pointer array, those of the array. */
+typedef struct gemmux_span {
+    int64_t first, end;
+} gemmux_span;
+
+/* Problems here are canonical. */
+gemmux_span gemmux_tensor_span(const gemmux_problem *problem, int tensor);
+
+bool gemmux_output_overlaps_itself(const gemmux_problem *problem);
+
+/* Whether a plane of D shares a byte with a plane of `tensor` that starts `distance` bytes after it.
+ * Their spans must intersect, which is much quicker to rule out. */
+bool gemmux_output_overlaps(const gemmux_problem *problem, int tensor, int64_t distance);
+
+#endif

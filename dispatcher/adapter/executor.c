@@ -1,0 +1,300 @@
+#include "dispatcher/adapter/executor.h"
+
+#include "core/base/error.h"
+#include "core/base/integer.h"
+#include "core/text/text.h"
+#include "dispatcher/adapter/nesting.h"
+#include "dispatcher/trace/trace.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STATE_ALIGN = 128 };
+
+static gemmux_status out_of_memory(void)
+{
+    return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
+}
+
+static gemmux_status add_pass(const gemmux_request *request, gemmux_schedule *schedule, int shape)
+{
+    gemmux_step steps[GEMMUX_STEPS];
+    const gemmux_refusal refusal = gemmux_steps_find(request, &schedule->route, shape, steps);
+    if (refusal.cause)
+        return gemmux_fail(GEMMUX_ERROR_PLUGIN, "%s took back its offer: %s%s", schedule->route.kernel->info.name,
+                           refusal.cause, refusal.detail);
+    size_t count = 0;
+    for (int step = 0; step < GEMMUX_STEPS; step++)
+        count += steps[step].kernel != NULL;
+    gemmux_pass *pass = schedule->passes[shape] = malloc(sizeof *pass + count * sizeof *steps);
+    if (!pass)
+        return out_of_memory();
+    *pass = (gemmux_pass){ 0 };
+    for (int step = 0, kept = 0; step < GEMMUX_STEPS; step++)
+        if (steps[step].kernel)
+            pass->steps[step] = memcpy(&pass->needed[kept++], &steps[step], sizeof *steps);
+
+    const uint64_t size = (uint64_t)schedule->buffers.size + steps[GEMMUX_MULTIPLY].offer.workspace_size;
+    if (size > schedule->workspace_size)
+        schedule->workspace_size = size;
+    return GEMMUX_OK;
+}
+
+gemmux_status gemmux_schedule_create(const gemmux_request *request, const gemmux_route *route,
+                                     const gemmux_footprint *footprint, gemmux_schedule **schedule)
+{
+    gemmux_schedule *made = *schedule = malloc(sizeof *made);
+    if (!made)
+        return out_of_memory();
+    *made = (gemmux_schedule){ *request->problem, *footprint, *route,
+                               .buffers = gemmux_panel_buffers(request->problem, route) };
+    const int shape_end = gemmux_shape_end(request->problem, route);
+    made->direct = made->buffers.size == 0 && shape_end == 1;
+
+    gemmux_status status = GEMMUX_OK;
+    for (int shape = 0; shape < shape_end && status == GEMMUX_OK; shape++)
+        if (gemmux_shape_count(request->problem, route, shape) != 0)
+            status = add_pass(request, made, shape);
+    if (status != GEMMUX_OK) {
+        gemmux_schedule_destroy(made);
+        *schedule = NULL;
+    }
+    return status;
+}
+
+/* The plugin has worded the message. This adds whose it is. */
+static gemmux_status blame(const gemmux_step *step, gemmux_status status)
+{
+    return status == GEMMUX_OK ? status : gemmux_fail(status, "%s: %s", step->kernel->info.name, gemmux_last_error());
+}
+
+static gemmux_status prepare_step(const gemmux_step *step, const gemmux_route *route, const gemmux_device *device,
+                                  void **state)
+{
+    const gemmux_kernel *entry = &step->kernel->entry;
+    const size_t size = (size_t)gemmux_round_up(gemmux_max((int64_t)entry->state_size, 1), STATE_ALIGN);
+    void *memory = aligned_alloc(STATE_ALIGN, size);
+    if (!memory)
+        return out_of_memory();
+    memset(memory, 0, size);
+    const gemmux_query query = gemmux_step_query(step, route, device);
+    const gemmux_status status = entry->prepare ? entry->prepare(step->kernel->info.kernel, &query, memory) : GEMMUX_OK;
+    if (status == GEMMUX_OK)
+        *state = memory;
+    else
+        free(memory);
+    return blame(step, status);
+}
+
+gemmux_status gemmux_schedule_prepare(gemmux_schedule *schedule, const gemmux_device *device)
+{
+    gemmux_status status = GEMMUX_OK;
+    for (int shape = 0; shape < GEMMUX_SHAPES; shape++) {
+        gemmux_pass *pass = schedule->passes[shape];
+        for (int step = 0; pass && step < GEMMUX_STEPS && status == GEMMUX_OK; step++)
+            if (pass->steps[step])
+                status = prepare_step(pass->steps[step], &schedule->route, device, &pass->states[step]);
+    }
+    return status;
+}
+
+static void release_step(const gemmux_step *step, void *state)
+{
+    if (state && step->kernel->entry.release)
+        step->kernel->entry.release(step->kernel->info.kernel, state);
+    free(state);
+}
+
+void gemmux_schedule_destroy(gemmux_schedule *schedule)
+{
+    for (int shape = 0; schedule && shape < GEMMUX_SHAPES; shape++) {
+        gemmux_pass *pass = schedule->passes[shape];
+        for (int step = 0; pass && step < GEMMUX_STEPS; step++)
+            release_step(pass->steps[step], pass->states[step]);
+        free(pass);
+    }
+    free(schedule);
+}
+
+static gemmux_status run_step(const gemmux_pass *pass, int index, const gemmux_args *args)
+{
+    const gemmux_step *step = pass->steps[index];
+    return blame(step, step->kernel->entry.run(step->kernel->info.kernel, &step->problem, pass->states[index], args));
+}
+
+static gemmux_status run_copy(const gemmux_pass *pass, int index, gemmux_planes from, gemmux_planes to, void *stream)
+{
+    gemmux_args args = { sizeof args, .alpha = { 1, 0 }, .stream = stream };
+    gemmux_args_place(&args, (gemmux_planes[GEMMUX_TENSORS]){ [GEMMUX_A] = from, [GEMMUX_C] = to, [GEMMUX_D] = to });
+    return run_step(pass, index, &args);
+}
+
+gemmux_status gemmux_schedule_copy_once(const gemmux_device *cpu, const gemmux_problem *copy, const void *from,
+                                        void *to)
+{
+    const gemmux_request request = { .problem = copy, .device = cpu, .registry = gemmux_registry_get() };
+    const gemmux_route no_params = { 0 };
+    gemmux_step step = { .problem = *copy };
+    gemmux_pass pass = { .steps[0] = &step };
+    gemmux_copy_canonicalize(&step.problem);
+    if (gemmux_step_choose_copy(&request, &no_params, &step).cause)
+        return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "no kernel can copy %s on the CPU",
+                           gemmux_type_name(copy->d.type));
+    gemmux_status status = prepare_step(&step, &no_params, cpu, &pass.states[0]);
+    if (status == GEMMUX_OK)
+        status = run_copy(&pass, 0, (gemmux_planes){ (char *)from, NULL }, (gemmux_planes){ to, NULL }, NULL);
+    release_step(&step, pass.states[0]);
+    return status;
+}
+
+static gemmux_status run_multiply(const gemmux_schedule *schedule, const gemmux_pass *pass, const gemmux_planes *planes,
+                                  const gemmux_args *whole)
+{
+    const gemmux_step *step = pass->steps[GEMMUX_MULTIPLY];
+    gemmux_args args = *whole;
+    gemmux_args_place(&args, planes);
+    if (step->problem.c.type == GEMMUX_NO_TYPE) {
+        args.c = args.d;
+        args.c_imag = args.d_imag;
+    }
+    if (step->transposed)
+        gemmux_args_transpose(&args);
+    args.workspace_size = step->offer.workspace_size;
+    args.workspace = args.workspace_size ? (char *)whole->workspace + schedule->buffers.size : NULL;
+    return run_step(pass, GEMMUX_MULTIPLY, &args);
+}
+
+static gemmux_planes panel_planes(const gemmux_schedule *schedule, const gemmux_args *args, const int64_t *start,
+                                  int tensor)
+{
+    if (schedule->footprint.align[tensor] == 0)
+        return (gemmux_planes){ NULL, NULL };
+    int64_t offset = 0;
+    for (int axis = 0; axis < GEMMUX_AXES; axis++)
+        if (start[axis] != 0)
+            offset += gemmux_panel_offset(&schedule->problem, tensor, axis, start[axis]);
+    const gemmux_planes whole = gemmux_planes_of(args, tensor);
+    const bool planar = gemmux_type_is_planar(gemmux_type_of(&schedule->problem, tensor));
+    return (gemmux_planes){ whole.real + offset, planar ? whole.imag + offset : NULL };
+}
+
+static gemmux_planes buffer_planes(const gemmux_schedule *schedule, char *workspace, int operand)
+{
+    const bool planar = gemmux_type_is_planar(schedule->route.packing[operand].type);
+    return (gemmux_planes){ workspace + schedule->buffers.real[operand],
+                            planar ? workspace + schedule->buffers.imag[operand] : NULL };
+}
+
+/* Whether an input's buffer still holds this panel's part, as only loops that it does not depend on have moved. */
+static bool is_still_packed(const gemmux_schedule *schedule, int step, const int64_t *start)
+{
+    for (int axis = 0; axis < GEMMUX_AXES && step <= GEMMUX_PACK_B; axis++) {
+        if (schedule->route.panel[axis] < gemmux_axis_size(&schedule->problem, axis) &&
+            gemmux_panel_varies(&schedule->problem, step, axis))
+            return false;
+        if (start[axis] != 0)
+            return true;
+    }
+    return false;
+}
+
+static gemmux_status run_panel(const gemmux_schedule *schedule, const gemmux_args *args, const int64_t *start)
+{
+    const gemmux_problem *problem = &schedule->problem;
+    const gemmux_route *route = &schedule->route;
+    int shape = 0;
+    for (int axis = 0; axis < GEMMUX_AXES; axis++)
+        shape |= (start[axis] + route->panel[axis] > gemmux_axis_size(problem, axis)) << axis;
+    const gemmux_pass *pass = schedule->passes[shape];
+
+    gemmux_planes outside[GEMMUX_TENSORS], inside[GEMMUX_TENSORS];
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        const bool packed = tensor < GEMMUX_OPERANDS && route->packing[tensor].type != GEMMUX_NO_TYPE;
+        outside[tensor] = panel_planes(schedule, args, start, tensor);
+        inside[tensor] = packed ? buffer_planes(schedule, args->workspace, tensor) : outside[tensor];
+    }
+    gemmux_status status = GEMMUX_OK;
+    for (int step = GEMMUX_PACK_A; step <= GEMMUX_PACK_C && status == GEMMUX_OK; step++)
+        if (pass->steps[step] && !is_still_packed(schedule, step, start))
+            status = run_copy(pass, step, outside[gemmux_pack_source(problem, step)],
+                              inside[gemmux_pack_target(problem, route, step)], args->stream);
+    if (status == GEMMUX_OK)
+        status = run_multiply(schedule, pass, inside, args);
+    if (status == GEMMUX_OK && pass->steps[GEMMUX_UNPACK_D])
+        status = run_copy(pass, GEMMUX_UNPACK_D, inside[GEMMUX_D], outside[GEMMUX_D], args->stream);
+    return status;
+}
+
+static bool advance(const gemmux_schedule *schedule, int64_t *start)
+{
+    for (int axis = 0; axis < GEMMUX_AXES; axis++) {
+        start[axis] += schedule->route.panel[axis];
+        if (start[axis] < gemmux_axis_size(&schedule->problem, axis))
+            return true;
+        start[axis] = 0;
+    }
+    return false;
+}
+
+static gemmux_status run_panels(const gemmux_schedule *schedule, const gemmux_args *args)
+{
+    if (schedule->direct)
+        return run_step(schedule->passes[0], GEMMUX_MULTIPLY, args);
+    int64_t start[GEMMUX_AXES] = { 0 };
+    gemmux_status status;
+    do
+        status = run_panel(schedule, args, start);
+    while (status == GEMMUX_OK && advance(schedule, start));
+    return status;
+}
+
+gemmux_status gemmux_schedule_run(const gemmux_schedule *schedule, const gemmux_args *args)
+{
+    gemmux_account_count(schedule->tally);
+    gemmux_trace_call(&schedule->problem, schedule->route.kernel->info.name);
+    gemmux_nesting *nesting = &gemmux_thread_nesting;
+    nesting->has_run = true;
+    nesting->depth++;
+    const gemmux_status status = run_panels(schedule, args);
+    nesting->depth--;
+    return status;
+}
+
+static void word_action(const gemmux_schedule *schedule, int step, char *action, size_t size)
+{
+    const gemmux_problem *part = &schedule->passes[0]->steps[step]->problem;
+    action[0] = '\0';
+    if (step == GEMMUX_MULTIPLY) {
+        gemmux_append(action, size, "multiply %" PRId64 "x%" PRId64 "x%" PRId64, part->m, part->n, part->k);
+        if (gemmux_problem_batches(part) > 1)
+            gemmux_append(action, size, ", batch %" PRId64, gemmux_problem_batches(part));
+        return;
+    }
+    if (step == GEMMUX_UNPACK_D)
+        gemmux_append(action, size, "unpack D");
+    else
+        gemmux_append(action, size, "pack %c by %s", 'A' + step,
+                      schedule->route.packing[step].by_rows ? "rows" : "columns");
+    if (part->a.type != part->d.type)
+        gemmux_append(action, size, " as %s", gemmux_type_name(part->d.type));
+}
+
+const char *gemmux_schedule_describe(const gemmux_schedule *schedule, int step, char *action, size_t size,
+                                     int64_t *runs, double *microseconds)
+{
+    const gemmux_step *first = schedule->passes[0]->steps[step];
+    if (!first)
+        return NULL;
+    word_action(schedule, step, action, size);
+    *runs = 0;
+    *microseconds = 0;
+    for (int shape = 0; shape < GEMMUX_SHAPES; shape++) {
+        if (!schedule->passes[shape])
+            continue;
+        const int64_t count = gemmux_step_runs(&schedule->problem, &schedule->route, shape, step);
+        *runs += count;
+        *microseconds += (double)count * schedule->passes[shape]->steps[step]->offer.microseconds;
+    }
+    return first->kernel->info.name;
+}

@@ -1,0 +1,287 @@
+/* A kernel says only yes or no, so the adapter learns what to pack by asking. It starts from the kindest problem, with
+ * everything packed, which disposes of a hopeless kernel in a few questions, and then takes back each packing that the
+ * kernel can do without. */
+#include "dispatcher/adapter/search.h"
+
+#include "core/base/integer.h"
+#include "dispatcher/adapter/panel.h"
+
+#include <string.h>
+
+/* What packing or a loop takes out of a problem. */
+#define ADAPTABLE_FEATURES                                                                                             \
+    (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED | GEMMUX_FEATURE_POINTER_ARRAYS |    \
+     GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_MIXED_INPUTS)
+
+enum { TO_PLANAR = GEMMUX_PLANAR_F16 - GEMMUX_C16 };
+
+/* Planar for interleaved and the other way round. A real type is its own. */
+static gemmux_type other_storage(gemmux_type type)
+{
+    return gemmux_type_is_planar(type) ? type - TO_PLANAR : gemmux_type_is_interleaved(type) ? type + TO_PLANAR : type;
+}
+
+static bool implements(const gemmux_route *route, uint64_t features)
+{
+    return (features & ~route->kernel->entry.features) == 0;
+}
+
+static gemmux_type type_for_kernel(const gemmux_route *route, gemmux_type type)
+{
+    return implements(route, GEMMUX_FEATURE_TYPE(type)) ? type : other_storage(type);
+}
+
+uint64_t gemmux_features_beyond_help(const gemmux_problem *problem, const gemmux_loaded_kernel *kernel)
+{
+    const uint64_t interleaved = GEMMUX_FEATURE_TYPE(GEMMUX_C64 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_C16);
+    const uint64_t own = kernel->entry.features;
+    const uint64_t converted = (own & interleaved) << TO_PLANAR | (own >> TO_PLANAR & interleaved);
+    return problem->features & ~(own | converted | ADAPTABLE_FEATURES);
+}
+
+static bool can_copy(const gemmux_request *request)
+{
+    for (int32_t i = 0; i < request->registry->copy_count; i++)
+        if (request->registry->copies[i]->entry.device == request->device->kind)
+            return true;
+    return false;
+}
+
+/* Keeping the major order makes the copy quickest, and a vector takes the least room when it is contiguous. */
+static bool prefers_rows(const gemmux_problem *problem, int tensor)
+{
+    const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
+    const int64_t rows = gemmux_rows_of(problem, tensor), cols = gemmux_cols_of(problem, tensor);
+    if (tensor >= GEMMUX_C || cols == 1)
+        return false;
+    return rows == 1 || gemmux_magnitude(operand->col_stride) < gemmux_magnitude(operand->row_stride);
+}
+
+static bool can_join_c_and_d(const gemmux_problem *problem)
+{
+    return gemmux_type_real(problem->c.type) == gemmux_type_real(problem->d.type) &&
+           ((problem->c.flags ^ problem->d.flags) & GEMMUX_CONJUGATE) == 0;
+}
+
+/* The bits of `flips` say whether A and B get the major order that they do not prefer. */
+static void pack_everything(const gemmux_problem *problem, gemmux_route *route, int flips)
+{
+    route->c_in_d = !implements(route, problem->features & GEMMUX_FEATURE_SEPARATE_C) && can_join_c_and_d(problem);
+    for (int operand = 0; operand < GEMMUX_OPERANDS; operand++) {
+        const bool unread = operand == GEMMUX_C ? route->c_in_d : operand != GEMMUX_D && problem->k == 0;
+        const gemmux_type type = type_for_kernel(route, gemmux_type_of(problem, operand));
+        route->packing[operand] = (gemmux_packing){ unread ? GEMMUX_NO_TYPE : type,
+                                                    prefers_rows(problem, operand) != (flips >> operand & 1) };
+    }
+    if (!implements(route, GEMMUX_FEATURE_MIXED_INPUTS) &&
+        route->packing[GEMMUX_B].type == other_storage(route->packing[GEMMUX_A].type))
+        route->packing[GEMMUX_B].type = route->packing[GEMMUX_A].type;
+}
+
+/* Leaves as they lie all the operands that the kernel can take so. D goes first, as packing it may cost two copies. */
+static void unpack_what_can_be(const gemmux_request *request, gemmux_route *route, gemmux_offer *offer)
+{
+    gemmux_step step;
+    for (int operand = GEMMUX_D; operand >= 0; operand--) {
+        const gemmux_packing packing = route->packing[operand];
+        if (packing.type == GEMMUX_NO_TYPE || (operand == GEMMUX_D && route->c_in_d))
+            continue;
+        route->packing[operand].type = GEMMUX_NO_TYPE;
+        if (gemmux_step_multiply(request, route, &step).cause)
+            route->packing[operand] = packing;
+        else
+            *offer = step.offer;
+    }
+}
+
+static gemmux_refusal price(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
+{
+    gemmux_step steps[GEMMUX_STEPS];
+    route->microseconds = record->copy_microseconds = 0;
+    record->shape_count = 0;
+    for (int shape = 0, end = gemmux_shape_end(request->problem, route); shape < end; shape++) {
+        const int64_t count = gemmux_shape_count(request->problem, route, shape);
+        if (count == 0)
+            continue;
+        const gemmux_refusal refusal = gemmux_steps_find(request, route, shape, steps);
+        if (refusal.cause) {
+            record->shape_count = 0;
+            return refusal;
+        }
+        for (int step = 0; step < GEMMUX_STEPS; step++)
+            if (steps[step].kernel && step != GEMMUX_MULTIPLY)
+                record->copy_microseconds +=
+                    steps[step].offer.microseconds * (double)gemmux_step_runs(request->problem, route, shape, step);
+        route->microseconds += steps[GEMMUX_MULTIPLY].offer.microseconds * (double)count;
+        if (record->shape_count++ < GEMMUX_PRECEDENT_SHAPES) {
+            record->runs[record->shape_count - 1] = count;
+            record->multiplies[record->shape_count - 1] = steps[GEMMUX_MULTIPLY];
+        }
+    }
+    route->microseconds += record->copy_microseconds;
+    return GEMMUX_ACCEPTED;
+}
+
+/* A kernel that takes one pair of major orders says so of the other three, and so its rarest answer tells the most. */
+static gemmux_refusal rarest(const gemmux_refusal answers[GEMMUX_FLIPS])
+{
+    for (int i = 0; i < GEMMUX_FLIPS; i++) {
+        int alike = 0;
+        for (int j = 0; j < GEMMUX_FLIPS; j++)
+            alike += answers[j].cause == answers[i].cause;
+        if (alike == 1)
+            return answers[i];
+    }
+    return answers[0];
+}
+
+static bool packs_alike(const gemmux_route *one, const gemmux_route *other)
+{
+    for (int operand = 0; operand < GEMMUX_OPERANDS; operand++)
+        if (one->packing[operand].type != other->packing[operand].type ||
+            one->packing[operand].by_rows != other->packing[operand].by_rows)
+            return false;
+    return one->c_in_d == other->c_in_d && memcmp(one->panel, other->panel, sizeof one->panel) == 0;
+}
+
+/* Leaves the offer in the probe. Making a problem takes far longer than most refusals do. */
+static gemmux_refusal probe(const gemmux_request *request, gemmux_route *route, int flips, gemmux_precedent *record)
+{
+    gemmux_probe *last = &record->probes[flips];
+    pack_everything(request->problem, route, flips);
+    if (flips < record->probe_count && packs_alike(route, &last->route)) {
+        last->step.kernel = route->kernel;
+        return gemmux_step_ask(request, route, &last->step);
+    }
+    record->probe_count += flips == record->probe_count;
+    last->route = *route;
+    return gemmux_step_multiply(request, route, &last->step);
+}
+
+static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
+{
+    gemmux_refusal answers[GEMMUX_FLIPS];
+    int flips = 0;
+    while ((answers[flips] = probe(request, route, flips, record)).cause)
+        if (++flips == GEMMUX_FLIPS)
+            return rarest(answers);
+    gemmux_offer offer = record->probes[flips].step.offer;
+    unpack_what_can_be(request, route, &offer);
+
+    /* The kernel gets the workspace that it asked for, as far as that leaves half for the packed operands. */
+    const int64_t limit = (int64_t)request->workspace_limit;
+    if (!gemmux_panel_fit(request->problem, route, limit - gemmux_min((int64_t)offer.workspace_size, limit / 2)))
+        return (gemmux_refusal){ "needs more workspace than the limit to pack its operands", "" };
+    return price(request, route, record);
+}
+
+/* Gives the kernel the `kept` longest batch modes, and loops over the others. */
+static bool keep_modes(const gemmux_problem *problem, gemmux_route *route, int kept)
+{
+    for (int axis = 0; axis < GEMMUX_AXES; axis++)
+        route->panel[axis] = gemmux_axis_size(problem, axis);
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++) {
+        int longer = 0;
+        for (int other = 0; other < GEMMUX_BATCH_MODES; other++)
+            longer += problem->batch[other] > problem->batch[mode] ||
+                      (problem->batch[other] == problem->batch[mode] && other < mode);
+        if (longer < kept || problem->batch[mode] == 1)
+            continue;
+        if (!gemmux_panel_can_cut(problem, GEMMUX_AXIS_BATCH + mode))
+            return false;
+        route->panel[GEMMUX_AXIS_BATCH + mode] = 1;
+    }
+    return true;
+}
+
+static gemmux_refusal try_unpacked(const gemmux_request *request, gemmux_route *route)
+{
+    gemmux_step step;
+    memset(route->packing, 0, sizeof route->packing);
+    route->c_in_d = false;
+    const gemmux_refusal refusal = gemmux_step_multiply(request, route, &step);
+    if (!refusal.cause)
+        route->microseconds = step.offer.microseconds * (double)gemmux_shape_count(request->problem, route, 0);
+    return refusal;
+}
+
+/* A kernel may also refuse a batch for its strides, and still take the matrices one mode or one matrix at a time. */
+static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, gemmux_refusal as_it_is,
+                            gemmux_precedent *record)
+{
+    static const gemmux_refusal no_loop = { "cannot loop over the batches of a swizzled operand", "" };
+    const gemmux_problem *problem = request->problem;
+    const int modes = (problem->batch[0] > 1) + (problem->batch[1] > 1) + (problem->batch[2] > 1);
+    const int most = !implements(route, GEMMUX_FEATURE_BATCH)         ? 0
+                     : !implements(route, GEMMUX_FEATURE_BATCH_MODES) ? 1
+                                                                      : GEMMUX_BATCH_MODES;
+    gemmux_refusal first = GEMMUX_ACCEPTED;
+    for (int kept = modes < most ? modes : most; kept >= 0; kept = kept > 1 ? 1 : kept - 1) {
+        const bool can_loop = keep_modes(problem, route, kept);
+        gemmux_refusal refusal = !can_loop ? no_loop : kept == modes ? as_it_is : try_unpacked(request, route);
+        if (refusal.cause && can_loop && can_copy(request))
+            refusal = try_packing(request, route, record);
+        if (!refusal.cause)
+            return refusal;
+        if (!first.cause)
+            first = refusal;
+    }
+    return first;
+}
+
+static gemmux_refusal try_as_it_is(const gemmux_request *request, gemmux_route *route, double to_beat)
+{
+    gemmux_query query = { sizeof query, request->problem, request->device, request->workspace_limit,
+                           .microseconds_to_beat = to_beat };
+    gemmux_offer offer = { 0 };
+    memcpy(query.params, route->params, sizeof query.params);
+    for (int axis = 0; axis < GEMMUX_AXES; axis++)
+        route->panel[axis] = gemmux_axis_size(request->problem, axis);
+    const gemmux_refusal refusal = gemmux_kernel_ask(request, route->kernel, &query, &offer);
+    route->microseconds = offer.microseconds;
+    return refusal;
+}
+
+static bool follow(const gemmux_request *request, gemmux_route *route, const char *cause, double to_beat,
+                   gemmux_precedent *precedent)
+{
+    if (precedent->cause != cause || precedent->route.kernel->info.plugin != route->kernel->info.plugin ||
+        precedent->route.kernel->entry.features != route->kernel->entry.features)
+        return false;
+    double microseconds = 0;
+    for (int i = 0; i < precedent->shape_count; i++) {
+        gemmux_step *step = &precedent->multiplies[i];
+        step->kernel = route->kernel;
+        gemmux_query query = gemmux_step_query(step, route, request->device);
+        query.microseconds_to_beat =
+            to_beat > precedent->copy_microseconds ? to_beat - precedent->copy_microseconds : 0;
+        if (gemmux_kernel_ask(request, step->kernel, &query, &step->offer).cause)
+            return false;
+        microseconds += step->offer.microseconds * (double)precedent->runs[i];
+    }
+    memcpy(route->packing, precedent->route.packing, sizeof route->packing);
+    memcpy(route->panel, precedent->route.panel, sizeof route->panel);
+    route->c_in_d = precedent->route.c_in_d;
+    route->microseconds = microseconds + precedent->copy_microseconds;
+    return true;
+}
+
+gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route, double to_beat,
+                                 gemmux_precedent *precedent)
+{
+    const gemmux_refusal as_it_is = try_as_it_is(request, route, to_beat);
+    if (!as_it_is.cause || request->direct)
+        return as_it_is;
+    const uint64_t missing = gemmux_features_beyond_help(request->problem, route->kernel);
+    if (missing)
+        return gemmux_refusal_for(missing);
+    if (follow(request, route, as_it_is.cause, to_beat, precedent))
+        return GEMMUX_ACCEPTED;
+
+    precedent->shape_count = 0;
+    const gemmux_refusal refusal = adapt(request, route, as_it_is, precedent);
+    const bool recorded = precedent->shape_count > 0 && precedent->shape_count <= GEMMUX_PRECEDENT_SHAPES;
+    precedent->cause = recorded ? as_it_is.cause : NULL;
+    precedent->route = *route;
+    return refusal;
+}

@@ -1,0 +1,183 @@
+#include "dispatcher/adapter/steps.h"
+
+#include "core/base/integer.h"
+#include "core/problem/problem.h"
+#include "dispatcher/adapter/panel.h"
+#include "dispatcher/select/invariance.h"
+
+#include <math.h>
+#include <string.h>
+
+static int64_t count_along(const gemmux_problem *problem, const gemmux_route *route, int shape, int axis)
+{
+    const int64_t size = gemmux_axis_size(problem, axis);
+    if (size == route->panel[axis])
+        return !(shape >> axis & 1);
+    return shape >> axis & 1 ? size % route->panel[axis] != 0 : size / route->panel[axis];
+}
+
+int64_t gemmux_shape_count(const gemmux_problem *problem, const gemmux_route *route, int shape)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < GEMMUX_AXES && count != 0; axis++)
+        count *= count_along(problem, route, shape, axis);
+    return count;
+}
+
+int gemmux_shape_end(const gemmux_problem *problem, const gemmux_route *route)
+{
+    int cut_axes = 0;
+    for (int axis = 0; axis < GEMMUX_AXES; axis++)
+        cut_axes |= (route->panel[axis] != gemmux_axis_size(problem, axis)) << axis;
+    return cut_axes + 1;
+}
+
+int64_t gemmux_step_runs(const gemmux_problem *problem, const gemmux_route *route, int shape, int step)
+{
+    int64_t runs = gemmux_shape_count(problem, route, shape);
+    for (int axis = 0; axis < GEMMUX_AXES && step <= GEMMUX_PACK_B && runs != 0; axis++) {
+        if (route->panel[axis] == gemmux_axis_size(problem, axis))
+            continue;
+        if (gemmux_panel_varies(problem, step, axis))
+            break;
+        runs = shape >> axis & 1 ? 0 : runs / count_along(problem, route, shape, axis);
+    }
+    return runs;
+}
+
+gemmux_query gemmux_step_query(const gemmux_step *step, const gemmux_route *route, const gemmux_device *device)
+{
+    gemmux_query query = { sizeof query, &step->problem, device, .workspace_limit = step->workspace_limit };
+    if (step->kernel == route->kernel)
+        memcpy(query.params, route->params, sizeof query.params);
+    return query;
+}
+
+static const char *order_fault(uint64_t required, uint64_t offered)
+{
+    if (offered == 0)
+        return "keeps no order of summation, which batch invariance needs";
+    if (required == GEMMUX_UNKNOWN_ORDER)
+        return "has no order of summation to keep, since no shipped kernel sets one";
+    return required && offered != required ? "sums in another order than batch invariance requires" : NULL;
+}
+
+gemmux_refusal gemmux_kernel_ask(const gemmux_request *request, const gemmux_loaded_kernel *kernel,
+                                 const gemmux_query *query, gemmux_offer *offer)
+{
+    const uint64_t missing = query->problem->features & ~kernel->entry.features;
+    if (missing)
+        return gemmux_refusal_for(missing);
+    *offer = (gemmux_offer){ .struct_size = sizeof *offer };
+    const char *reason = kernel->entry.supports(kernel->info.kernel, query, offer);
+    if (!reason && offer->workspace_size > query->workspace_limit)
+        reason = "needs more workspace than the limit";
+    if (!reason && !(isfinite(offer->microseconds) && offer->microseconds >= 0))
+        reason = "gave an estimate that is not a time";
+    if (!reason && query->problem->features & GEMMUX_FEATURE_BATCH_INVARIANT)
+        reason = order_fault(request->order, offer->summation_order);
+    return (gemmux_refusal){ reason, "" };
+}
+
+gemmux_refusal gemmux_step_ask(const gemmux_request *request, const gemmux_route *route, gemmux_step *step)
+{
+    const gemmux_query query = gemmux_step_query(step, route, request->device);
+    return gemmux_kernel_ask(request, step->kernel, &query, &step->offer);
+}
+
+static bool is_packed(const gemmux_route *route, int operand)
+{
+    return route->packing[operand].type != GEMMUX_NO_TYPE;
+}
+
+static gemmux_refusal find_multiply(const gemmux_request *request, const gemmux_route *route, const int64_t *extents,
+                                    uint64_t workspace_limit, gemmux_step *step)
+{
+    gemmux_panel_problem(request->problem, route, extents, &step->problem);
+    for (int operand = 0; operand < GEMMUX_OPERANDS; operand++)
+        if (is_packed(route, operand))
+            gemmux_panel_packed(request->problem, route, extents, operand, gemmux_operand_of(&step->problem, operand));
+    if (route->c_in_d)
+        step->problem.c = (gemmux_operand){ 0 };
+    step->transposed = gemmux_problem_canonicalize(&step->problem);
+    step->kernel = route->kernel;
+    step->workspace_limit = workspace_limit;
+    return gemmux_step_ask(request, route, step);
+}
+
+gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_route *route, gemmux_step *step)
+{
+    return find_multiply(request, route, route->panel, request->workspace_limit, step);
+}
+
+gemmux_refusal gemmux_step_choose_copy(const gemmux_request *request, const gemmux_route *route, gemmux_step *step)
+{
+    const gemmux_loaded_kernel *best = NULL;
+    gemmux_offer best_offer = { 0 };
+    for (int32_t i = 0; i < request->registry->copy_count; i++) {
+        step->kernel = request->registry->copies[i];
+        if (step->kernel->entry.device == request->device->kind && !gemmux_step_ask(request, route, step).cause &&
+            (!best || step->offer.microseconds < best_offer.microseconds)) {
+            best = step->kernel;
+            best_offer = step->offer;
+        }
+    }
+    step->kernel = best;
+    step->offer = best_offer;
+    return best ? GEMMUX_ACCEPTED : (gemmux_refusal){ "needs a packed operand that no kernel can copy", "" };
+}
+
+/* A copy moves bits: a conjugation stays a flag on the packed operand. */
+static void describe_copy(const gemmux_problem *panel, int operand, const gemmux_operand *from,
+                          const gemmux_operand *to, gemmux_problem *copy)
+{
+    *copy = (gemmux_problem){ sizeof *copy,
+                              .device = panel->device,
+                              .m = gemmux_rows_of(panel, operand),
+                              .n = gemmux_cols_of(panel, operand),
+                              .a = *from,
+                              .d = *to };
+    copy->a.flags &= ~(uint32_t)GEMMUX_CONJUGATE;
+    copy->d.flags &= ~(uint32_t)GEMMUX_CONJUGATE;
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
+        copy->batch[mode] = to->batch_stride[mode] != 0 ? panel->batch[mode] : 1;
+    gemmux_copy_canonicalize(copy);
+}
+
+static gemmux_refusal find_copy(const gemmux_request *request, const gemmux_route *route, const int64_t *extents,
+                                int index, gemmux_step *step)
+{
+    const gemmux_problem *problem = request->problem;
+    const int outside = index == GEMMUX_UNPACK_D ? GEMMUX_D : gemmux_pack_source(problem, index);
+    const int inside = index == GEMMUX_UNPACK_D ? GEMMUX_D : gemmux_pack_target(problem, route, index);
+    step->kernel = NULL;
+    if (!is_packed(route, inside) || (index == GEMMUX_PACK_C && problem->beta == GEMMUX_BETA_ZERO))
+        return GEMMUX_ACCEPTED;
+
+    gemmux_problem panel;
+    gemmux_operand packed;
+    gemmux_panel_problem(problem, route, extents, &panel);
+    gemmux_panel_packed(problem, route, extents, inside, &packed);
+    if (index == GEMMUX_UNPACK_D)
+        describe_copy(&panel, outside, &packed, &panel.d, &step->problem);
+    else
+        describe_copy(&panel, outside, gemmux_operand_of(&panel, outside), &packed, &step->problem);
+    step->transposed = false;
+    step->workspace_limit = 0;
+    return gemmux_step_choose_copy(request, route, step);
+}
+
+gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int shape,
+                                 gemmux_step steps[GEMMUX_STEPS])
+{
+    int64_t extents[GEMMUX_AXES];
+    for (int axis = 0; axis < GEMMUX_AXES; axis++)
+        extents[axis] =
+            shape >> axis & 1 ? gemmux_axis_size(request->problem, axis) % route->panel[axis] : route->panel[axis];
+    const uint64_t left = request->workspace_limit - (uint64_t)gemmux_panel_buffers(request->problem, route).size;
+    gemmux_refusal refusal = GEMMUX_ACCEPTED;
+    for (int index = 0; index < GEMMUX_STEPS && !refusal.cause; index++)
+        refusal = index == GEMMUX_MULTIPLY ? find_multiply(request, route, extents, left, &steps[index])
+                                           : find_copy(request, route, extents, index, &steps[index]);
+    return refusal;
+}

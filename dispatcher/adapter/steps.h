@@ -1,0 +1,68 @@
+/* The kernel runs that make up one panel of a route. */
+#ifndef GEMMUX_DISPATCHER_STEPS_H
+#define GEMMUX_DISPATCHER_STEPS_H
+
+#include "core/problem/problem.h"
+#include "dispatcher/adapter/route.h"
+
+/* In the order in which they run. A step that packs has the number of its operand. */
+enum { GEMMUX_PACK_A, GEMMUX_PACK_B, GEMMUX_PACK_C, GEMMUX_MULTIPLY, GEMMUX_UNPACK_D, GEMMUX_STEPS };
+
+typedef struct gemmux_step {
+    const gemmux_loaded_kernel *kernel; /* NULL for a step that the route does not need */
+    gemmux_offer offer;
+    uint64_t workspace_limit; /* under which the offer was made */
+    bool transposed;          /* whether making the panel's problem canonical transposed it */
+    gemmux_problem problem;
+} gemmux_step;
+
+/* The last panel along an axis may be short. A shape says along which axes a panel is, with one bit for each. */
+enum { GEMMUX_SHAPES = 1 << GEMMUX_AXES };
+
+/* The number of the route's panels that have this shape, which is 0 for most shapes. */
+int64_t gemmux_shape_count(const gemmux_problem *problem, const gemmux_route *route, int shape);
+
+/* No panel has this shape or a later one. It is 1 for the usual route, of a single panel. */
+int gemmux_shape_end(const gemmux_problem *problem, const gemmux_route *route);
+
+/* The question that a step's kernel answered, to be put to its `prepare`. */
+gemmux_query gemmux_step_query(const gemmux_step *step, const gemmux_route *route, const gemmux_device *device);
+
+static inline gemmux_refusal gemmux_refusal_for(uint64_t missing_features)
+{
+    return (gemmux_refusal){ "does not implement ", gemmux_feature_name(missing_features) };
+}
+
+/* Calls `supports` if the kernel knows the problem's features, and holds its offer to the query's limit and the
+ * request's order. */
+gemmux_refusal gemmux_kernel_ask(const gemmux_request *request, const gemmux_loaded_kernel *kernel,
+                                 const gemmux_query *query, gemmux_offer *offer);
+
+/* The same for a step's own kernel and problem. */
+gemmux_refusal gemmux_step_ask(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
+
+/* Asks the route's kernel whether it takes a whole panel, were all the workspace its own. */
+gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
+
+/* Gives a step with the problem of a copy its kernel. Any plugin's serves, and the lowest estimate wins. */
+gemmux_refusal gemmux_step_choose_copy(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
+
+/* Finds all the steps for panels of one shape. */
+gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int shape,
+                                 gemmux_step steps[GEMMUX_STEPS]);
+
+/* How often a step runs for panels of one shape. A packed input serves again until a loop that it depends on moves. */
+int64_t gemmux_step_runs(const gemmux_problem *problem, const gemmux_route *route, int shape, int step);
+
+/* The tensor that a packing step reads, and the one whose buffer it fills. Only C can differ in that. */
+static inline int gemmux_pack_source(const gemmux_problem *problem, int step)
+{
+    return step == GEMMUX_PACK_C && problem->c.type == GEMMUX_NO_TYPE ? GEMMUX_D : step;
+}
+
+static inline int gemmux_pack_target(const gemmux_problem *problem, const gemmux_route *route, int step)
+{
+    return step == GEMMUX_PACK_C && route->c_in_d ? GEMMUX_D : gemmux_pack_source(problem, step);
+}
+
+#endif

@@ -1,0 +1,169 @@
+#include "dispatcher/api/call.h"
+
+#include "core/base/error.h"
+#include "core/problem/problem.h"
+#include "dispatcher/api/context.h"
+#include "dispatcher/api/locate.h"
+#include "dispatcher/select/plan_cache.h"
+
+#include <inttypes.h>
+
+#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
+
+bool gemmux_call_changes_nothing(const gemmux_problem *problem, const gemmux_args *args)
+{
+    return gemmux_problem_is_empty(problem) ||
+           (problem->beta == GEMMUX_BETA_NONZERO && (problem->k == 0 || gemmux_scalar_is(args->alpha, 0)) &&
+            gemmux_scalar_is(args->beta, 1) && problem->c.type == GEMMUX_NO_TYPE &&
+            problem->bias.type == GEMMUX_NO_TYPE && problem->activation == GEMMUX_NO_ACTIVATION);
+}
+
+/* A call in canonical terms. */
+typedef struct call {
+    gemmux_context *ctx;
+    const gemmux_gpu *gpu; /* NULL on the CPU */
+    const gemmux_problem *problem;
+    bool transposed;
+    gemmux_args *args;
+} call;
+
+static gemmux_status decide(const call *made, const gemmux_cache_key *key, const gemmux_schedule **schedule)
+{
+    gemmux_device device;
+    gemmux_decision decision = { 0 };
+    const gemmux_chooser chooser = { .ctx = made->ctx, .never_declines = made->ctx->never_declines };
+    const gemmux_request request = { made->problem, &device, key->registry, .workspace_limit = key->workspace_limit };
+    gemmux_status status = gemmux_decision_device(made->ctx, made->gpu, &device);
+    if (status == GEMMUX_OK)
+        status = gemmux_decision_make(&chooser, &request, &decision);
+    if (status != GEMMUX_OK)
+        return status;
+    if (!decision.schedule) {
+        gemmux_decision_clear(&decision); /* it names the rule, if one declined */
+        return gemmux_choice_refuse(&chooser, &request);
+    }
+    *schedule = gemmux_cache_add(key, &decision);
+    return *schedule ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
+}
+
+/* NULL after a failure. */
+static const gemmux_schedule *find_schedule(const call *made, uint64_t workspace_limit, gemmux_status *status)
+{
+    const gemmux_cache_key key = { made->ctx->generation, made->gpu ? made->gpu->id : 0, workspace_limit,
+                                   gemmux_registry_get() };
+    const gemmux_schedule *schedule = gemmux_cache_find(&key, made->problem);
+    *status = schedule ? GEMMUX_OK : decide(made, &key, &schedule);
+    return schedule;
+}
+
+static gemmux_status run_without_workspace(const call *made, uint64_t wanted)
+{
+    gemmux_status status;
+    const gemmux_schedule *schedule = find_schedule(made, 0, &status);
+    if (!schedule)
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for %" PRIu64 " bytes of workspace, and without any, %s",
+                           wanted, gemmux_last_error());
+    gemmux_log("out of memory for %" PRIu64 " bytes of workspace: falling back on %s, whose last bits may differ",
+               wanted, schedule->route.kernel->info.name);
+    return gemmux_schedule_run(schedule, made->args);
+}
+
+static gemmux_status run(const call *made)
+{
+    gemmux_args *args = made->args;
+    gemmux_status status;
+    const gemmux_schedule *schedule = find_schedule(made, made->ctx->workspace_limit, &status);
+    if (!schedule)
+        return status;
+    status = gemmux_args_check_tensors(made->problem, &schedule->footprint, made->transposed, args);
+    if (status == GEMMUX_OK && !made->gpu && args->stream)
+        status = gemmux_driver_wait(args->stream);
+    if (status != GEMMUX_OK)
+        return status;
+    if (!made->gpu && made->ctx->offload) {
+        if (gemmux_offload(made->ctx, made->problem, &schedule->route, args, &status))
+            return status;
+        if (!(schedule = find_schedule(made, made->ctx->workspace_limit, &status)))
+            return status;
+    }
+    /* Of one-shot calls, only those of a drop-in may come with a workspace. */
+    if (schedule->workspace_size <= args->workspace_size)
+        return gemmux_schedule_run(schedule, args);
+
+    gemmux_lease lease;
+    status = gemmux_pool_lease(&made->ctx->pool, made->gpu, args->stream, schedule->workspace_size, &lease);
+    /* cuBLAS is a better fallback than a kernel without workspace, unless the order of summation must be kept. */
+    if (status == GEMMUX_ERROR_MEMORY &&
+        (!made->ctx->has_cublas_behind || (made->problem->flags & GEMMUX_BATCH_INVARIANT)))
+        return run_without_workspace(made, schedule->workspace_size);
+    if (status != GEMMUX_OK)
+        return status;
+    args->workspace = lease.memory;
+    args->workspace_size = schedule->workspace_size;
+    status = gemmux_schedule_run(schedule, args);
+    const gemmux_status ended = lease.end(lease.slot, args->stream);
+    return status != GEMMUX_OK ? status : ended;
+}
+
+static gemmux_status run_on_gpu(call made, gemmux_whereabouts pointers)
+{
+    gemmux_gpu gpu;
+    gemmux_status status = gemmux_gpu_enter(pointers.place >= 0 ? pointers.place : 0, &gpu);
+    if (status != GEMMUX_OK)
+        return status;
+    made.gpu = &gpu;
+    if (pointers.place >= 0 && pointers.place != gpu.index)
+        status = REFUSE("%s is on GPU %d, but the current CUDA context is on GPU %d", pointers.name, pointers.place,
+                        gpu.index);
+    else
+        status = run(&made);
+    gemmux_gpu_leave(&gpu);
+    return status;
+}
+
+gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem, bool transposed, gemmux_args *args)
+{
+    gemmux_whereabouts pointers = { NULL, GEMMUX_ON_HOST };
+    if (transposed)
+        gemmux_args_transpose(args);
+    ctx = gemmux_context_or_default(ctx);
+    problem->device = ctx->device;
+    if (problem->device == GEMMUX_DEVICE_AUTO) {
+        const gemmux_status status = gemmux_locate(problem, transposed, args, &pointers);
+        if (status != GEMMUX_OK)
+            return status;
+        problem->device = pointers.place == GEMMUX_ON_HOST ? GEMMUX_DEVICE_CPU : GEMMUX_DEVICE_CUDA;
+    }
+    const call made = { ctx, NULL, problem, transposed, args };
+    return problem->device == GEMMUX_DEVICE_CUDA ? run_on_gpu(made, pointers) : run(&made);
+}
+
+gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_args *args)
+{
+    gemmux_status status = gemmux_problem_check(problem);
+    if (status == GEMMUX_OK)
+        status = gemmux_args_check_scalars(problem, args);
+    if (status != GEMMUX_OK || gemmux_call_changes_nothing(problem, args))
+        return status;
+    gemmux_call_drop_product(problem, args);
+    return gemmux_call_canonical(ctx, problem, gemmux_problem_canonicalize(problem), args);
+}
+
+gemmux_status gemmux_call_part(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem, gemmux_args *args)
+{
+    const bool transposed = gemmux_problem_canonicalize(problem);
+    if (transposed)
+        gemmux_args_transpose(args);
+    return run(&(call){ .ctx = ctx, .gpu = gpu, .problem = problem, .transposed = transposed, .args = args });
+}
+
+gemmux_status gemmux_call_part_estimate(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem,
+                                        double *microseconds)
+{
+    gemmux_status status;
+    gemmux_problem_canonicalize(problem);
+    const call made = { .ctx = ctx, .gpu = gpu, .problem = problem };
+    const gemmux_schedule *schedule = find_schedule(&made, ctx->workspace_limit, &status);
+    *microseconds = schedule ? schedule->route.microseconds : 0;
+    return status;
+}

@@ -1,0 +1,34 @@
+/* One-shot calls, which find their own device, plan and workspace. */
+#ifndef GEMMUX_DISPATCHER_CALL_H
+#define GEMMUX_DISPATCHER_CALL_H
+
+#include "core/device/driver.h"
+#include "core/problem/args.h"
+
+#include <gemmux/plan.h>
+
+/* Both structs have this release's size, and are changed. The problem names no device, and its beta and alignments are
+ * those of the arguments. */
+gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_args *args);
+
+/* The rest of such a call, for a canonical problem whose scalars have been checked. The arguments are still the
+ * caller's, and of the problem only the device is changed. */
+gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem, bool transposed, gemmux_args *args);
+
+/* Runs, or only estimates, a part of an offloaded call in `gpu`, the current CUDA context. The problem is valid and not
+ * empty, and is made canonical. */
+gemmux_status gemmux_call_part(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem, gemmux_args *args);
+gemmux_status gemmux_call_part_estimate(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem,
+                                        double *microseconds);
+
+/* Whether D is empty, or is to stay as it is, down to the bits of its NaNs. */
+bool gemmux_call_changes_nothing(const gemmux_problem *problem, const gemmux_args *args);
+
+/* An alpha of zero leaves the problem that a k of zero does, in which A and B are not read. */
+static inline void gemmux_call_drop_product(gemmux_problem *problem, const gemmux_args *args)
+{
+    if (problem->beta != GEMMUX_BETA_ON_DEVICE && gemmux_scalar_is(args->alpha, 0))
+        problem->k = 0;
+}
+
+#endif

@@ -1,0 +1,217 @@
+/* gemmux_config_check: what is amiss with rules that have been read without an error. */
+#include "core/loader/registry.h"
+#include "core/text/spelling.h"
+#include "core/text/text.h"
+#include "dispatcher/rules/params.h"
+#include "dispatcher/rules/rules.h"
+#include "dispatcher/rules/when.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FINDING_SIZE = 8192, REASON_SIZE = 512, SHADOW_REACH = 500 };
+
+typedef struct review {
+    const gemmux_rules *rules;
+    const gemmux_registry *registry;
+    void (*report)(void *user, const char *finding);
+    void *user;
+    bool *takes_all;  /* for each kernel */
+    bool *candidates; /* for each rule, and in it for each kernel */
+} review;
+
+static void find(const review *r, const gemmux_rule *rule, const char *lead, const char *reason)
+{
+    char finding[FINDING_SIZE];
+    snprintf(finding, sizeof finding, "%s:%d: rule \"%s\"%s: %s", rule->source, rule->line, rule->name, lead, reason);
+    r->report(r->user, finding);
+}
+
+static bool *candidates_of(const review *r, const gemmux_rule *rule)
+{
+    return r->candidates + (rule - r->rules->rule) * r->registry->kernel_count;
+}
+
+/* Marks the kernels that the pattern names, and returns whether there is one. */
+static bool match_pattern(const review *r, const gemmux_rule *rule, const char *pattern)
+{
+    bool matched = false;
+    for (int32_t i = 0; i < r->registry->kernel_count; i++) {
+        const gemmux_loaded_kernel *kernel = r->registry->kernels[i];
+        if (kernel->entry.operation == GEMMUX_OPERATION_GEMM && gemmux_kernel_matches(&kernel->info, pattern))
+            matched = candidates_of(r, rule)[i] = true;
+    }
+    if (matched)
+        return true;
+
+    char reason[REASON_SIZE];
+    gemmux_spelling spelling = { .typed = pattern };
+    for (int32_t i = 0; i < r->registry->kernel_count; i++)
+        if (r->registry->kernels[i]->entry.operation == GEMMUX_OPERATION_GEMM)
+            gemmux_spelling_offer(&spelling, r->registry->kernels[i]->info.name);
+    snprintf(reason, sizeof reason, "\"%s\" matches no kernel", pattern);
+    if (spelling.nearest && spelling.edits <= strlen(pattern) / 3)
+        gemmux_append(reason, sizeof reason, "; the nearest is \"%s\"", spelling.nearest);
+    find(r, rule, "", reason);
+    return false;
+}
+
+static bool allows_device(const gemmux_rule *rule, gemmux_device_kind device)
+{
+    return gemmux_when_allows(rule->when, GEMMUX_SUBJECT_DEVICE, device, device) &&
+           (device == GEMMUX_DEVICE_CUDA ||
+            !(gemmux_when_tests(rule->when, GEMMUX_SUBJECT_SM) || gemmux_when_tests(rule->when, GEMMUX_SUBJECT_GPU)));
+}
+
+/* Whether the rule allows one of the types as `subject`. The adapter turns one form of complex into the other. */
+static bool allows_a_type(const gemmux_rule *rule, gemmux_subject subject, uint64_t types)
+{
+    for (gemmux_type type = GEMMUX_F16; gemmux_type_name(type); type++) {
+        const gemmux_type step = GEMMUX_PLANAR_F16 - GEMMUX_C16;
+        const gemmux_type twin = gemmux_type_is_planar(type)    ? type - step
+                                 : gemmux_type_is_complex(type) ? type + step
+                                                                : type;
+        const uint64_t forms = GEMMUX_FEATURE_TYPE(type) | GEMMUX_FEATURE_TYPE(twin);
+        if ((types & forms) && gemmux_when_allows(rule->when, subject, type, type))
+            return true;
+    }
+    return false;
+}
+
+static const char *contradiction(const gemmux_rule *rule)
+{
+    const uint64_t of_f32 = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_C32);
+    const uint64_t of_fast_accum = GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) | GEMMUX_FEATURE_TYPE(GEMMUX_E5M2);
+    const uint64_t inputs_of_math[] = { UINT64_MAX, of_f32, of_fast_accum, of_f32 };
+    bool has_math = false;
+
+    if (!allows_device(rule, GEMMUX_DEVICE_CPU) && !allows_device(rule, GEMMUX_DEVICE_CUDA))
+        return "the CPU has no sm or gpu";
+    if (!gemmux_when_allows(rule->when, GEMMUX_SUBJECT_M, 1, INT64_MAX) ||
+        !gemmux_when_allows(rule->when, GEMMUX_SUBJECT_N, 1, INT64_MAX) ||
+        !gemmux_when_allows(rule->when, GEMMUX_SUBJECT_BATCH, 1, INT64_MAX))
+        return "m, n and batch are never 0";
+    for (gemmux_math math = GEMMUX_MATH_DEFAULT; math <= GEMMUX_MATH_SPLIT; math++)
+        has_math |= gemmux_when_allows(rule->when, GEMMUX_SUBJECT_MATH, math, math) &&
+                    allows_a_type(rule, GEMMUX_SUBJECT_IN, inputs_of_math[math]);
+    return has_math ? NULL : "its math mode does not concern its input types";
+}
+
+static bool suits(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, char *why)
+{
+    int64_t values[GEMMUX_MAX_PARAMS];
+    const uint64_t features = kernel->entry.features;
+    const size_t length = (size_t)snprintf(why, REASON_SIZE, "%s ", kernel->info.name);
+
+    if (!allows_device(rule, kernel->entry.device))
+        gemmux_append(why, REASON_SIZE, "runs on another device");
+    else if (!allows_a_type(rule, GEMMUX_SUBJECT_IN, features) || !allows_a_type(rule, GEMMUX_SUBJECT_OUT, features))
+        gemmux_append(why, REASON_SIZE, "lacks its types");
+    else
+        return gemmux_params_assign(rule->params, &kernel->entry, values, why + length, REASON_SIZE - length);
+    return false;
+}
+
+/* Whether `earlier` has a candidate wherever `rule` has one: the same kernel, or one that takes all on that device.
+ * Candidates are only those of the devices that their rule allows. */
+static bool shadows(const review *r, const gemmux_rule *earlier, const gemmux_rule *rule)
+{
+    if (!gemmux_when_covers(earlier->when, rule->when) ||
+        (earlier->params && !(rule->params && strcmp(earlier->params, rule->params) == 0)))
+        return false;
+    bool takes_all[GEMMUX_DEVICE_CUDA + 1] = { false };
+    for (int32_t i = 0; i < r->registry->kernel_count; i++)
+        takes_all[r->registry->kernels[i]->entry.device] |= candidates_of(r, earlier)[i] && r->takes_all[i];
+    for (gemmux_device_kind device = GEMMUX_DEVICE_CPU; device <= GEMMUX_DEVICE_CUDA; device++) {
+        takes_all[device] |= gemmux_rule_declines(earlier) && allows_device(earlier, device);
+        if (gemmux_rule_declines(rule) && allows_device(rule, device) && !takes_all[device])
+            return false;
+    }
+    for (int32_t i = 0; i < r->registry->kernel_count; i++)
+        if (candidates_of(r, rule)[i] && !candidates_of(r, earlier)[i] &&
+            !takes_all[r->registry->kernels[i]->entry.device])
+            return false;
+    return true;
+}
+
+/* Comparing all pairs would take quadratic time, so this looks at the first rules of the file and at the nearest. */
+static const gemmux_rule *find_shadow(const review *r, const gemmux_rule *rule)
+{
+    const gemmux_rule *first = r->rules->rule;
+    for (const gemmux_rule *earlier = first; earlier < rule; earlier++) {
+        if (earlier - first == SHADOW_REACH && rule - earlier > SHADOW_REACH)
+            earlier = rule - SHADOW_REACH;
+        if (shadows(r, earlier, rule))
+            return earlier;
+    }
+    return NULL;
+}
+
+static void review_rule(const review *r, const gemmux_rule *rule)
+{
+    static const char never[] = " can never apply";
+    char why[REASON_SIZE];
+    bool *candidates = candidates_of(r, rule), named = false, suited = false;
+    const bool declines = gemmux_rule_declines(rule);
+
+    for (size_t i = 0; i < rule->pattern_count && !declines; i++)
+        named |= match_pattern(r, rule, rule->patterns[i]);
+    for (int32_t i = 0; i < r->registry->kernel_count; i++)
+        suited |= candidates[i] = candidates[i] && suits(rule, r->registry->kernels[i], why);
+    const char *flaw = contradiction(rule);
+    if (flaw || (named && !suited))
+        find(r, rule, never, flaw ? flaw : why);
+    const gemmux_rule *earlier = !flaw && (suited || declines) ? find_shadow(r, rule) : NULL;
+    if (earlier) {
+        snprintf(why, sizeof why, "\"%s\" on line %d takes all its problems first", earlier->name, earlier->line);
+        find(r, rule, never, why);
+    }
+}
+
+/* A kernel that has every feature is taken to refuse either nothing, or this machine altogether. */
+static bool takes_all(const gemmux_loaded_kernel *kernel)
+{
+    const uint64_t types = GEMMUX_FEATURE_TYPE(GEMMUX_PLANAR_F64 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_F16);
+    const uint64_t all = types | (2 * GEMMUX_FEATURE_SILU - GEMMUX_FEATURE_MIXED_INPUTS);
+    const gemmux_operand odd = { GEMMUX_F64, .align = sizeof(double), .row_stride = 3, .col_stride = 21 };
+    const gemmux_problem probe = { sizeof probe, .m = 7, .n = 7, .k = 7, .a = odd, .b = odd, .d = odd };
+    const gemmux_plan_options options = { sizeof options, kernel->info.name, .flags = GEMMUX_PLAN_DIRECT };
+    gemmux_device device = { .struct_size = sizeof device };
+    gemmux_explanation *explanation = NULL;
+
+    if ((kernel->entry.features & all) != all)
+        return false;
+    if (kernel->entry.device == GEMMUX_DEVICE_CPU)
+        gemmux_device_describe(GEMMUX_DEVICE_CPU, 0, &device);
+    else
+        gemmux_device_typical(75, &device);
+    const bool takes =
+        gemmux_explain(NULL, &probe, &options, &device, &explanation) == GEMMUX_OK && explanation->kernel;
+    gemmux_explanation_destroy(explanation);
+    return takes;
+}
+
+gemmux_status gemmux_config_check(const char *path, void (*report)(void *user, const char *finding), void *user)
+{
+    gemmux_rules *rules = NULL;
+    if (!path || !report)
+        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "%s is NULL", path ? "report" : "path");
+    gemmux_status status = gemmux_rules_load(path, &rules);
+    if (status != GEMMUX_OK)
+        return status;
+
+    const gemmux_registry *registry = gemmux_registry_get();
+    bool *marks = calloc(rules->count + 1, (size_t)registry->kernel_count + 1);
+    if (marks) {
+        const review r = { rules, registry, report, user, marks, marks + registry->kernel_count };
+        for (int32_t i = 0; i < registry->kernel_count; i++)
+            marks[i] = takes_all(registry->kernels[i]);
+        for (size_t i = 0; i < rules->count; i++)
+            review_rule(&r, &rules->rule[i]);
+    } else {
+        status = gemmux_json_no_memory(path);
+    }
+    free(marks);
+    gemmux_rules_destroy(rules);
+    return status;
+}

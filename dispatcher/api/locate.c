@@ -1,0 +1,57 @@
+#include "dispatcher/api/locate.h"
+
+#include "core/base/error.h"
+
+#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
+
+static gemmux_status add_pointer(gemmux_whereabouts *known, const char *name, const void *address)
+{
+    if (!address)
+        return GEMMUX_OK;
+    const int place = gemmux_driver_locate(address);
+    if (known->name && (place == GEMMUX_ON_HOST) != (known->place == GEMMUX_ON_HOST))
+        return REFUSE("%s is in host memory, but %s is in device memory", place == GEMMUX_ON_HOST ? name : known->name,
+                      place == GEMMUX_ON_HOST ? known->name : name);
+    if (known->name && place >= 0 && known->place >= 0 && place != known->place)
+        return REFUSE("%s is on GPU %d, but %s is on GPU %d", name, place, known->name, known->place);
+    if (!known->name || known->place == GEMMUX_MANAGED)
+        *known = (gemmux_whereabouts){ name, place };
+    return GEMMUX_OK;
+}
+
+/* The canonical form has dropped every other tensor that is not read. */
+static bool is_read(const gemmux_problem *problem, int tensor)
+{
+    return gemmux_type_of(problem, tensor) != GEMMUX_NO_TYPE && (tensor > GEMMUX_B || problem->k != 0);
+}
+
+/* An array of device pointers that was never copied to the device is an easy slip, on which the CPU would crash. */
+static gemmux_status check_host_array(const char *name, const void *array)
+{
+    const void *const *pointers = array;
+    if (pointers && (uintptr_t)array % sizeof *pointers == 0 && gemmux_driver_locate(pointers[0]) >= 0)
+        return REFUSE("%s is an array in host memory, but its first matrix is in device memory", name);
+    return GEMMUX_OK;
+}
+
+gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
+                            gemmux_whereabouts *known)
+{
+    gemmux_status status = add_pointer(known, "device_alpha", args->device_alpha);
+    if (status == GEMMUX_OK)
+        status = add_pointer(known, "device_beta", args->device_beta);
+#pragma GCC unroll 8
+    for (int given = 0; given < GEMMUX_TENSORS; given++) {
+        const int tensor = transposed ? gemmux_tensor_transposed(given) : given;
+        if (status != GEMMUX_OK || !is_read(problem, tensor))
+            continue;
+        const char *name = tensor == GEMMUX_D ? "the output" : gemmux_tensor_name(given);
+        const gemmux_planes planes = gemmux_planes_of(args, tensor);
+        status = add_pointer(known, name, planes.real);
+        if (status == GEMMUX_OK && gemmux_type_is_planar(gemmux_type_of(problem, tensor)))
+            status = add_pointer(known, "an imaginary plane", planes.imag);
+        if (status == GEMMUX_OK && known->place == GEMMUX_ON_HOST && gemmux_is_pointer_array(problem, tensor))
+            status = check_host_array(name, planes.real);
+    }
+    return status;
+}

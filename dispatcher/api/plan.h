@@ -1,0 +1,14 @@
+/* What planning shares with explaining. */
+#ifndef GEMMUX_DISPATCHER_PLAN_H
+#define GEMMUX_DISPATCHER_PLAN_H
+
+#include "dispatcher/select/decision.h"
+
+/* Reads a caller's options, which may be NULL, into the chooser and all of the request but its problem and device. */
+gemmux_status gemmux_plan_read_options(gemmux_context *ctx, const gemmux_plan_options *options, gemmux_chooser *chooser,
+                                       gemmux_request *request);
+
+/* Gives a problem that names no device the context's, and refuses one that is then left with none, or with two. */
+gemmux_status gemmux_plan_settle_device(const gemmux_context *ctx, gemmux_problem *problem);
+
+#endif

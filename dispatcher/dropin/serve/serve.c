@@ -1,0 +1,157 @@
+/* The way of a call that a drop-in has caught: to a kernel of ours, or on to the real library. */
+#include "core/base/error.h"
+#include "dispatcher/adapter/nesting.h"
+#include "dispatcher/api/call.h"
+#include "dispatcher/api/context.h"
+#include "dispatcher/dropin/serve/memo.h"
+#include "dispatcher/dropin/serve/settings.h"
+#include "dispatcher/dropin/serve/verify.h"
+#include "dispatcher/trace/trace.h"
+
+#include <errno.h>
+
+_Thread_local gemmux_nesting gemmux_thread_nesting;
+
+static const gemmux_dropin_result done = { GEMMUX_OK, 0 };
+
+/* Whether a thing of this hash is said for the first time, as far as a small table remembers. */
+static bool is_news(uint64_t hash)
+{
+    enum { SLOTS = 1021 };
+    static _Atomic uint64_t said[SLOTS];
+    return said[hash % SLOTS] != hash && atomic_exchange(&said[hash % SLOTS], hash) != hash;
+}
+
+static uint64_t hash_of_text(const char *routine, const char *text)
+{
+    uint64_t hash = (uintptr_t)routine;
+    while (*text)
+        hash = hash * 131 + (unsigned char)*text++;
+    return hash;
+}
+
+static gemmux_dropin_result fail(const gemmux_dropin_call *call, gemmux_status status, const char *cause)
+{
+    if (is_news(~hash_of_text(call->routine, cause)))
+        gemmux_warn("%s fails%s: %s", call->routine,
+                    gemmux_dropin_settings_get()->flags ? " under GEMMUX_BATCH_INVARIANT" : "", cause);
+    return (gemmux_dropin_result){ status, 0 };
+}
+
+static gemmux_dropin_result pass_on(const gemmux_dropin_call *call)
+{
+    return (gemmux_dropin_result){ GEMMUX_OK, call->pass_on(call->original, NULL) };
+}
+
+/* The real library promises no order of summation. */
+static bool may_pass_on(const gemmux_dropin_call *call)
+{
+    return call->pass_on && !(gemmux_dropin_settings_get()->flags & GEMMUX_BATCH_INVARIANT);
+}
+
+static gemmux_dropin_result turn_away_for_obstacle(const gemmux_dropin_call *call, const char *obstacle)
+{
+    if (!may_pass_on(call))
+        return fail(call, GEMMUX_ERROR_UNSUPPORTED, obstacle);
+    if (is_news((uintptr_t)call->routine * 8191 + (uintptr_t)obstacle))
+        gemmux_log("%s is passed on: %s", call->routine, obstacle);
+    gemmux_trace_remark(call->routine, obstacle);
+    return pass_on(call);
+}
+
+/* `memo` is NULL for a call that makes no problem. */
+static gemmux_dropin_result turn_away_for_error(const gemmux_dropin_call *call, const gemmux_memo *memo,
+                                                gemmux_status status)
+{
+    const char *cause = gemmux_last_error();
+    if (!may_pass_on(call))
+        return fail(call, status, cause);
+    if (is_news(hash_of_text(call->routine, cause)))
+        gemmux_log("%s is passed on: %s", call->routine, cause);
+    if (memo)
+        gemmux_trace_call(&memo->problem, gemmux_trace_refusal(status));
+    else
+        gemmux_trace_remark(call->routine, "gemmux refuses its arguments");
+    return pass_on(call);
+}
+
+/* Threads may move between GPUs, and rules tell GPUs apart. */
+static const void *current_context(const gemmux_dropin_call *call)
+{
+    void *context = NULL;
+    if (call->device == GEMMUX_DEVICE_CUDA && gemmux_driver_start() == GEMMUX_OK)
+        gemmux_cuda.context_current(&context);
+    return context;
+}
+
+static gemmux_status multiply(gemmux_dropin_call *call, gemmux_memo *memo)
+{
+    const gemmux_dropin_settings *settings = gemmux_dropin_settings_get();
+    gemmux_context *ctx = settings->context[call->device];
+    if (!ctx)
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a context");
+    if (!call->pass_on && !ctx->never_declines)
+        ctx->never_declines = true;
+    gemmux_trial *trial = settings->verify && !memo->is_verified ? gemmux_trial_begin(call, memo) : NULL;
+    const gemmux_status status = gemmux_call_canonical(ctx, &memo->problem, memo->transposed, &call->args);
+    if (trial)
+        gemmux_trial_end(trial, status == GEMMUX_OK);
+    return status;
+}
+
+static gemmux_dropin_result take(gemmux_dropin_call *call, gemmux_memo *memo, gemmux_nesting *nesting)
+{
+    nesting->has_run = false;
+    gemmux_status status = gemmux_args_check_scalars(&memo->problem, &call->args);
+    if (status == GEMMUX_OK)
+        status = multiply(call, memo);
+    if (status == GEMMUX_OK)
+        return done;
+    /* The real library can start again unless we may have overwritten the C that it needs. */
+    if (nesting->has_run && memo->problem.beta != GEMMUX_BETA_ZERO)
+        return fail(call, status, gemmux_last_error());
+    const gemmux_dropin_result result = turn_away_for_error(call, memo, status);
+    /* Addresses and free memory differ from call to call; any other cause stays. */
+    if (status != GEMMUX_ERROR_ARGUMENT && status != GEMMUX_ERROR_MEMORY && !nesting->has_run) {
+        memo->refusal = status;
+        memo->refused_in = current_context(call);
+    }
+    return result;
+}
+
+static gemmux_dropin_result serve(gemmux_dropin_call *call, gemmux_nesting *nesting)
+{
+    const gemmux_dropin_shape *shape = &call->shape;
+    if (call->obstacle)
+        return turn_away_for_obstacle(call, call->obstacle);
+    /* Not knowing their alignment, we would have to pack the matrices, and be slower. */
+    if ((shape->d.flags & GEMMUX_POINTER_ARRAY) && may_pass_on(call))
+        return turn_away_for_obstacle(call, "its matrices are behind arrays of pointers");
+
+    gemmux_memo *memo = NULL;
+    const bool is_empty = shape->m == 0 || shape->n == 0 || shape->batch == 0;
+    const gemmux_status status = is_empty ? GEMMUX_OK : gemmux_memo_find(call, &memo);
+    if (status != GEMMUX_OK)
+        return turn_away_for_error(call, NULL, status);
+    if (memo && memo->refusal != GEMMUX_OK && memo->refused_in == current_context(call) && may_pass_on(call)) {
+        gemmux_trace_call(&memo->problem, gemmux_trace_refusal(memo->refusal));
+        return pass_on(call);
+    }
+    const char *obstacle = call->confirm ? call->confirm(call->original) : NULL;
+    if (obstacle)
+        return turn_away_for_obstacle(call, obstacle);
+    return !memo || gemmux_call_changes_nothing(&memo->problem, &call->args) ? done : take(call, memo, nesting);
+}
+
+gemmux_dropin_result gemmux_private_dropin_1(gemmux_dropin_call *call)
+{
+    gemmux_nesting *nesting = &gemmux_thread_nesting;
+    if (nesting->depth > 0)
+        return call->pass_on ? pass_on(call) : fail(call, GEMMUX_ERROR_PLUGIN, "a kernel needs the real library");
+    const int callers_errno = errno;
+    nesting->depth++;
+    const gemmux_dropin_result result = serve(call, nesting);
+    nesting->depth--;
+    errno = callers_errno;
+    return result;
+}

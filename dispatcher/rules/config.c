@@ -1,0 +1,144 @@
+#include "dispatcher/rules/config.h"
+
+#include "core/base/error.h"
+#include "core/base/lock.h"
+#include "core/text/text.h"
+#include "dispatcher/api/context.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The rules beside a plugin, which like the plugin are read once and kept. */
+typedef struct plugin_config {
+    struct plugin_config *next;
+    gemmux_config config;
+} plugin_config;
+
+static plugin_config *plugin_configs;
+static gemmux_config of_dropin, shipped;
+
+gemmux_config gemmux_config_of(gemmux_rules *rules)
+{
+    if (!rules)
+        return (gemmux_config){ 0 };
+    return (gemmux_config){ { sizeof(gemmux_config_info), rules->source, (int64_t)rules->count }, .rules = rules };
+}
+
+void gemmux_forced_init(gemmux_forced *forced, const char *source, const char *pattern, const char *params)
+{
+    forced->pattern = (char *)pattern;
+    forced->rule = (gemmux_rule){
+        .name = "forced", .source = source, .patterns = &forced->pattern, .pattern_count = 1, .params = (char *)params
+    };
+    forced->rules = (gemmux_rules){ .source = (char *)source, .rule = &forced->rule, .count = 1 };
+    forced->config = gemmux_config_of(pattern ? &forced->rules : NULL);
+}
+
+bool gemmux_config_names(const gemmux_config *config, const gemmux_rule *rule, const gemmux_loaded_kernel *kernel)
+{
+    if (kernel->entry.operation != GEMMUX_OPERATION_GEMM || (config->owner && kernel->info.plugin != config->owner))
+        return false;
+    for (size_t i = 0; i < rule->pattern_count; i++)
+        if (gemmux_kernel_matches(&kernel->info, rule->patterns[i]))
+            return true;
+    return false;
+}
+
+bool gemmux_config_declines(const gemmux_config *config, const gemmux_rule *rule)
+{
+    return !config->owner && gemmux_rule_declines(rule);
+}
+
+void gemmux_config_word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why,
+                                 size_t why_size)
+{
+    snprintf(why, why_size, "no %skernel%s matches", kind, config->owner ? " of its own plugin" : "");
+    for (size_t i = 0; i < rule->pattern_count; i++)
+        gemmux_append(why, why_size, "%s \"%s\"", i > 0 ? " or" : "", rule->patterns[i]);
+}
+
+static gemmux_rules *read_beside(const gemmux_plugin_info *plugin)
+{
+    char path[2 * PATH_MAX];
+    gemmux_rules *rules = NULL;
+    const char *slash = strrchr(plugin->path, '/');
+    if (!slash) /* the program registered it */
+        return NULL;
+    const int folder = (int)(slash - plugin->path);
+    snprintf(path, sizeof path, "%.*s/%s.json", folder, plugin->path, plugin->name);
+    if (!plugin->skipped && access(path, F_OK) == 0 && gemmux_rules_load(path, &rules) != GEMMUX_OK)
+        gemmux_warn("ignoring the rules of the plugin %s: %s", plugin->name, gemmux_last_error());
+    return rules;
+}
+
+static gemmux_status config_of_plugin(const gemmux_plugin_info *plugin, gemmux_config **config)
+{
+    plugin_config *entry = plugin_configs;
+    while (entry && entry->config.owner != plugin)
+        entry = entry->next;
+    if (!entry) {
+        entry = malloc(sizeof *entry);
+        if (!entry)
+            return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the rules of the plugin %s", plugin->name);
+        *entry = (plugin_config){ plugin_configs, gemmux_config_of(read_beside(plugin)) };
+        entry->config.owner = plugin;
+        plugin_configs = entry;
+    }
+    *config = &entry->config;
+    return GEMMUX_OK;
+}
+
+static gemmux_status compiled_in(gemmux_config *kept, gemmux_status (*parse)(gemmux_rules **), gemmux_config **config)
+{
+    gemmux_rules *rules = kept->rules;
+    const gemmux_status status = rules ? GEMMUX_OK : parse(&rules);
+    if (!kept->rules)
+        *kept = gemmux_config_of(rules);
+    *config = kept;
+    return status;
+}
+
+gemmux_status gemmux_config_shipped(gemmux_config **config)
+{
+    return compiled_in(&shipped, gemmux_rules_shipped, config);
+}
+
+gemmux_status gemmux_config_next(gemmux_context *ctx, const gemmux_registry *registry, int32_t *cursor,
+                                 gemmux_config **config)
+{
+    gemmux_config *const own[] = { &ctx->forced.config, &ctx->given, &ctx->environment };
+    const int32_t own_count = sizeof own / sizeof own[0];
+    const int32_t last = own_count + registry->plugin_count + ctx->has_cublas_behind;
+    gemmux_status status = GEMMUX_OK;
+    while (status == GEMMUX_OK && *cursor <= last) {
+        const int32_t at = (*cursor)++;
+        if (at < own_count)
+            *config = own[at];
+        else if (at < own_count + registry->plugin_count)
+            status = config_of_plugin(&registry->plugins[at - own_count]->info, config);
+        else if (at < last)
+            status = compiled_in(&of_dropin, gemmux_rules_of_dropin, config);
+        else
+            status = gemmux_config_shipped(config);
+        if (status == GEMMUX_OK && (*config)->rules)
+            return GEMMUX_OK;
+    }
+    *config = NULL;
+    return status;
+}
+
+const gemmux_config_info *gemmux_config_at(gemmux_context *ctx, int32_t index)
+{
+    const gemmux_registry *registry = gemmux_registry_get();
+    gemmux_config *config = NULL;
+    int32_t cursor = 0;
+    ctx = gemmux_context_or_default(ctx);
+    gemmux_lock();
+    while (index-- >= 0 && gemmux_config_next(ctx, registry, &cursor, &config) == GEMMUX_OK && config)
+        continue;
+    gemmux_unlock();
+    return config ? &config->info : NULL;
+}

@@ -1,0 +1,22 @@
+/* Turns a file as people save it into the plain JSON text that cJSON reads safely. */
+#ifndef GEMMUX_DISPATCHER_JSON_TEXT_H
+#define GEMMUX_DISPATCHER_JSON_TEXT_H
+
+#include "dispatcher/rules/json.h"
+
+enum { GEMMUX_JSON_MAX_MIB = 32, GEMMUX_JSON_MAX_TOKENS = 2000000, GEMMUX_JSON_MAX_DEPTH = 32 };
+
+/* Where the keys and values stand, in the order in which they are written. cJSON keeps no such thing. */
+typedef struct gemmux_json_lines {
+    int *line;
+    size_t count, capacity;
+} gemmux_json_lines;
+
+/* Overwrites comments and trailing commas with spaces, and refuses what cJSON would misread or not explain.
+ * The caller frees lines->line, after a failure too. */
+gemmux_status gemmux_json_clean(const char *source, char *text, gemmux_json_lines *lines);
+
+/* The line on which `position` stands. */
+int gemmux_json_line_at(const char *text, const char *position);
+
+#endif

@@ -1,0 +1,168 @@
+#include "dispatcher/select/plan_cache.h"
+
+#include "core/base/integer.h"
+#include "core/base/lock.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WAYS = 4, SHARED_SETS = 256, THREAD_SETS = 32 };
+
+typedef struct entry {
+    atomic_int references; /* one for each table that holds it */
+    uint64_t hash;
+    gemmux_cache_key key;
+    gemmux_decision decision;
+} entry;
+
+/* The most recently used comes first. */
+typedef struct set {
+    entry *way[WAYS];
+} set;
+
+static set shared_table[SHARED_SETS]; /* under gemmux_lock */
+static _Thread_local set *thread_table;
+static pthread_key_t thread_end;
+static pthread_once_t thread_end_once = PTHREAD_ONCE_INIT;
+static bool has_thread_end;
+
+/* Only the fields that tell usual problems apart. */
+static uint64_t hash_of(const gemmux_cache_key *key, const gemmux_problem *problem)
+{
+    const int64_t words[] = {
+        problem->m,
+        problem->n,
+        problem->k,
+        problem->batch[0],
+        (int64_t)problem->features,
+        (int64_t)key->generation,
+        (int64_t)key->gpu_id,
+        problem->a.row_stride + 3 * problem->a.col_stride,
+        problem->b.row_stride + 3 * problem->b.col_stride,
+        problem->d.col_stride,
+        problem->a.batch_stride[0],
+        problem->b.batch_stride[0],
+        problem->a.align | problem->b.align << 8 | problem->d.align << 16 | problem->math << 24,
+    };
+    return gemmux_hash(words, sizeof words / sizeof *words);
+}
+
+static void release(entry *held)
+{
+    if (held && atomic_fetch_sub(&held->references, 1) == 1) {
+        gemmux_decision_clear(&held->decision);
+        free(held);
+    }
+}
+
+/* Puts an entry first, and returns the one that this pushes out of place `last`. */
+static entry *push_front(set *ways, entry *first, int last)
+{
+    entry *pushed_out = ways->way[last];
+    for (int i = last; i > 0; i--)
+        ways->way[i] = ways->way[i - 1];
+    ways->way[0] = first;
+    return pushed_out;
+}
+
+static entry *find_in(set *ways, uint64_t hash, const gemmux_cache_key *key, const gemmux_problem *problem)
+{
+    for (int i = 0; i < WAYS; i++) {
+        entry *held = ways->way[i];
+        if (held && held->hash == hash && memcmp(&held->key, key, sizeof *key) == 0 &&
+            memcmp(&held->decision.schedule->problem, problem, sizeof *problem) == 0)
+            return push_front(ways, held, i);
+    }
+    return NULL;
+}
+
+static void release_thread_table(void *table)
+{
+    for (int i = 0; i < THREAD_SETS * WAYS; i++)
+        release(((set *)table)[i / WAYS].way[i % WAYS]);
+    free(table);
+    thread_table = NULL;
+}
+
+static void watch_thread_ends(void)
+{
+    has_thread_end = pthread_key_create(&thread_end, release_thread_table) == 0;
+}
+
+/* Hands one reference to this thread's table. */
+static const gemmux_schedule *keep_for_thread(entry *held)
+{
+    if (!thread_table) {
+        pthread_once(&thread_end_once, watch_thread_ends);
+        thread_table = calloc(THREAD_SETS, sizeof *thread_table);
+        if (has_thread_end)
+            pthread_setspecific(thread_end, thread_table);
+    }
+    if (!thread_table) {
+        release(held);
+        return NULL;
+    }
+    release(push_front(&thread_table[held->hash % THREAD_SETS], held, WAYS - 1));
+    return held->decision.schedule;
+}
+
+const gemmux_schedule *gemmux_cache_find(const gemmux_cache_key *key, const gemmux_problem *problem)
+{
+    const uint64_t hash = hash_of(key, problem);
+    set *table = thread_table;
+    entry *held = table ? find_in(&table[hash % THREAD_SETS], hash, key, problem) : NULL;
+    if (held)
+        return held->decision.schedule;
+    gemmux_lock();
+    held = find_in(&shared_table[hash % SHARED_SETS], hash, key, problem);
+    if (held)
+        held->references++;
+    gemmux_unlock();
+    return held ? keep_for_thread(held) : NULL;
+}
+
+const gemmux_schedule *gemmux_cache_add(const gemmux_cache_key *key, gemmux_decision *decision)
+{
+    entry *added = malloc(sizeof *added);
+    if (!added) {
+        gemmux_decision_clear(decision);
+        return NULL;
+    }
+    *added = (entry){ 2, hash_of(key, &decision->schedule->problem), *key, *decision };
+
+    /* Threads that race to the same decision replace one another's, and push out nothing else. */
+    set *ways = &shared_table[added->hash % SHARED_SETS];
+    gemmux_lock();
+    const bool known = find_in(ways, added->hash, key, &decision->schedule->problem);
+    entry *dropped = push_front(ways, added, known ? 0 : WAYS - 1);
+    gemmux_unlock();
+    release(dropped);
+    return keep_for_thread(added);
+}
+
+static int take_generation(set *table, int sets, uint64_t generation, entry **taken)
+{
+    int count = 0;
+    for (int i = 0; i < sets * WAYS; i++) {
+        entry **place = &table[i / WAYS].way[i % WAYS];
+        if (*place && (*place)->key.generation == generation) {
+            taken[count++] = *place;
+            *place = NULL;
+        }
+    }
+    return count;
+}
+
+void gemmux_cache_forget(uint64_t generation)
+{
+    entry *taken[(SHARED_SETS + THREAD_SETS) * WAYS];
+    gemmux_lock();
+    int count = take_generation(shared_table, SHARED_SETS, generation, taken);
+    gemmux_unlock();
+    if (thread_table)
+        count += take_generation(thread_table, THREAD_SETS, generation, taken + count);
+    while (count > 0)
+        release(taken[--count]);
+}

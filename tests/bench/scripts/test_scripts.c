@@ -1,0 +1,78 @@
+/* The Python scripts of bench/. */
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+
+#define run_script(name, ...) test_run("python3", "-B", test_source_path("bench/" name), __VA_ARGS__)
+
+START_TEST(random_workload_is_what_its_generator_prints)
+{
+    const char *stored = test_read_file(test_source_path("bench/workloads/random.csv"), NULL);
+    const test_output fresh = run_script("random_workload.py", "--seed", "2");
+    ck_assert_msg(strcmp(run_script("random_workload.py", NULL).out, stored) == 0, "random.csv is out of date");
+    ck_assert(fresh.status == 0 && strcmp(fresh.out, stored) != 0);
+}
+END_TEST
+
+/* At the limits, 989 GFLOP of bf16 take 1000 us, and 3.19 GB as long. */
+static const char results[] = "# gpu: NVIDIA H100\n"
+                              "group,name,in,out,math,trans,m,n,k,batch,epilogue,kernel,us,peer_us,lt_best_us,ratio\n"
+                              "math,slow,bf16,bf16,default,TN,9890,10000,5000,1,none,k,4000,2000,1000,0.5\n"
+                              "math,fast,bf16,bf16,default,TN,9890,10000,5000,1,none,k,1000,8000,,8\n"
+                              "a&b,tiny,f32,f32,default,NN,1,1,2,159500000,none,k,4000,4000,4000,1\n"
+                              "a&b,refused,f32,f32,default,NN,1,1,1,1,none,,,5,5,\n";
+
+START_TEST(report_takes_geometric_means_and_owns_up_to_missing_rows)
+{
+    const test_output output = run_script("report.py", test_write_file("results.csv", results), "--chart", "chart.svg");
+    ck_assert_msg(output.status == 0 && !*output.err, "%s", output.err);
+    test_assert_contains("math", output.out, "| `math` | 2 | 2.00 | 0.50, `slow` | 0.25 (1 of 2 rows) | 50% |");
+    test_assert_contains("memory", output.out, "| no ratio, `refused` | 1.00 (1 of 2 rows) | 25% (1 of 2 rows) |");
+    const char *chart = test_read_file(test_temp_path("chart.svg"), NULL);
+    test_assert_contains("label", chart, ">a&amp;b<");
+    test_assert_contains("overall mean", chart, ">1.59");
+}
+END_TEST
+
+START_TEST(report_keeps_names_as_text)
+{
+    const char *odd = test_format("%sa|`b\x1B<,,f32,f32,default,NN,1,1,1,1,none,k,1,1,1,1\n", results);
+    const test_output output = run_script("report.py", test_write_file("results.csv", odd), "--chart", "chart.svg");
+    test_assert_contains("table", output.out, "| `` a\\|`b < `` | 1 |");
+    test_assert_contains("chart", test_read_file(test_temp_path("chart.svg"), NULL), ">a|`b &lt;<");
+}
+END_TEST
+
+START_TEST(report_leaves_the_earlier_chart_on_a_full_disk)
+{
+    const char *chart = test_write_file("chart.svg", "earlier");
+    const test_output output =
+        test_run("sh", "-c", "ulimit -f 1; python3 -B \"$@\"", "sh", test_source_path("bench/scripts/report.py"),
+                 test_write_file("results.csv", results), "--chart", chart);
+    ck_assert_int_eq(output.status, 1);
+    test_assert_contains("cause", output.err, "File too large");
+    ck_assert_str_eq(test_read_file(chart, NULL), "earlier");
+}
+END_TEST
+
+START_TEST(report_refuses_a_workload)
+{
+    const test_output output = run_script("report.py", test_source_path("bench/workloads/suite.csv"));
+    ck_assert_int_eq(output.status, 1);
+    test_assert_contains("workload", output.err, "is not a results file");
+}
+END_TEST
+
+Suite *scripts_suite(void)
+{
+    /* NOLINTNEXTLINE(cert-env33-c): a fixed command */
+    const bool has_python = system("python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null") == 0;
+    Suite *suite = suite_create("scripts");
+    TCase *tcase = test_case(suite, "scripts");
+    test_add_if(has_python, "Python 3.10", tcase, random_workload_is_what_its_generator_prints, 1);
+    test_add_if(has_python, "Python 3.10", tcase, report_takes_geometric_means_and_owns_up_to_missing_rows, 1);
+    test_add_if(has_python, "Python 3.10", tcase, report_keeps_names_as_text, 1);
+    test_add_if(has_python, "Python 3.10", tcase, report_leaves_the_earlier_chart_on_a_full_disk, 1);
+    test_add_if(has_python, "Python 3.10", tcase, report_refuses_a_workload, 1);
+    return suite;
+}
