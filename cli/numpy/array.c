@@ -1,7 +1,7 @@
 #include "cli/numpy/array.h"
 
 #include "core/text/text.h"
-#include "plugins/common/element.h"
+#include "plugins/common/numeric/element.h"
 
 #include <gemmux/problem.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* The blas plugin: the system's BLAS as a baseline. It is opened for the first plan, so nothing else needs it. */
-#include "plugins/common/matrix.h"
+#include "plugins/common/numeric/matrix.h"
 
 #include <gemmux/plugin.h>
 

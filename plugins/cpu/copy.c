@@ -3,8 +3,8 @@
  * whole, by several threads. */
 #include "plugins/cpu/copy.h"
 
-#include "plugins/common/integer.h"
-#include "plugins/common/matrix.h"
+#include "plugins/common/numeric/integer.h"
+#include "plugins/common/numeric/matrix.h"
 #include "plugins/cpu/pool.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef GEMMUX_CPU_FINISH_H
 #define GEMMUX_CPU_FINISH_H
 
-#include "plugins/common/epilogue.h"
+#include "plugins/common/epilogue/general.h"
 #include "plugins/cpu/pack.h"
 
 /* `sums` are those of `region`, column-major and of the problem's sum type. They are NULL if there is no product. */

@@ -6,7 +6,7 @@
 #ifndef GEMMUX_CPU_ISA_H
 #define GEMMUX_CPU_ISA_H
 
-#include "plugins/common/integer.h"
+#include "plugins/common/numeric/integer.h"
 
 #include <gemmux/problem.h>
 

@@ -1,6 +1,6 @@
 #include "plugins/cpu/pack.h"
 
-#include "plugins/common/element.h"
+#include "plugins/common/numeric/element.h"
 #include "plugins/cpu/isa.h"
 
 enum {

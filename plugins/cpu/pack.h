@@ -2,7 +2,7 @@
 #ifndef GEMMUX_CPU_PACK_H
 #define GEMMUX_CPU_PACK_H
 
-#include "plugins/common/matrix.h"
+#include "plugins/common/numeric/matrix.h"
 
 #include <stdbool.h>
 

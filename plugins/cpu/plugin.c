@@ -1,5 +1,5 @@
 /* The cpu plugin: one packed and threaded method for every problem, as a kernel for each instruction set. */
-#include "plugins/common/epilogue.h"
+#include "plugins/common/epilogue/general.h"
 #include "plugins/common/orders.h"
 #include "plugins/cpu/copy.h"
 #include "plugins/cpu/pool.h"

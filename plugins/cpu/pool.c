@@ -1,6 +1,6 @@
 #include "plugins/cpu/pool.h"
 
-#include "plugins/common/integer.h"
+#include "plugins/common/numeric/integer.h"
 
 #include <fenv.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "plugins/cpu/schedule.h"
 
-#include "plugins/common/epilogue.h"
+#include "plugins/common/epilogue/general.h"
 #include "plugins/common/orders.h"
 #include "plugins/cpu/pack.h"
 

@@ -1,8 +1,8 @@
 /* Copies between plain matrices, seen as lines of contiguous bytes that move in 16-byte units. */
 #pragma once
 
-#include "plugins/common/divisor.cuh"
-#include "plugins/common/shift.cuh"
+#include "plugins/common/numeric/divisor.cuh"
+#include "plugins/common/numeric/shift.cuh"
 #include "plugins/pack/pack.cuh"
 
 constexpr int UNIT = 16;

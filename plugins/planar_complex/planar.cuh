@@ -6,8 +6,8 @@
  * wgmma negates for free, so two loops cover all conjugations, and sy is left to the epilogue. */
 #pragma once
 
-#include "plugins/common/hopper/kernel.cuh"
-#include "plugins/common/planar_epilogue.h"
+#include "plugins/common/epilogue/planar.h"
+#include "plugins/common/hopper/device/kernel.cuh"
 
 namespace hopper
 {

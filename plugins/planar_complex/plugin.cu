@@ -1,5 +1,5 @@
 /* planar_complex: complex products on split real and imaginary planes, in one pass over the operands. */
-#include "plugins/common/hopper/variant.cuh"
+#include "plugins/common/hopper/host/table.cuh"
 #include "plugins/planar_complex/ampere.cuh"
 #include "plugins/planar_complex/planar.cuh"
 

@@ -11,8 +11,8 @@
  * more than a flat one. Each sum takes its products in order of k. Blocks loop over tiles, so any count fits. */
 #pragma once
 
-#include "plugins/common/epilogue.h"
-#include "plugins/common/integer.h"
+#include "plugins/common/epilogue/general.h"
+#include "plugins/common/numeric/integer.h"
 
 #include <type_traits>
 

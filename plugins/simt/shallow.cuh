@@ -7,9 +7,9 @@
  *      +-+  +------+------+-----     its registers. */
 #pragma once
 
-#include "plugins/common/divisor.cuh"
 #include "plugins/common/launch.cuh"
-#include "plugins/common/settled.cuh"
+#include "plugins/common/numeric/divisor.cuh"
+#include "plugins/common/ptx/compiler.cuh"
 #include "plugins/common/simt/number.cuh"
 
 #include <cuda_bf16.h>

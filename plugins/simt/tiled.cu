@@ -1,10 +1,10 @@
 /* The menu of tiled kernels. */
-#include "plugins/common/convert.h"
-#include "plugins/common/partials.h"
+#include "plugins/common/numeric/convert.h"
 #include "plugins/common/simt/tiled.cuh"
+#include "plugins/common/split_k/partials.h"
+#include "plugins/simt/cost.cuh"
 #include "plugins/simt/kernels.cuh"
-#include "plugins/simt/parts.cuh"
-#include "plugins/simt/split.cuh"
+#include "plugins/simt/reduce.cuh"
 
 #include <algorithm>
 

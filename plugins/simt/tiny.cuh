@@ -7,8 +7,8 @@
  * and the loads of some hide the work of the others. Sizes are not compiled in; k is padded with zeros to 16 bytes. */
 #pragma once
 
-#include "plugins/common/convert.h"
 #include "plugins/common/launch.cuh"
+#include "plugins/common/numeric/convert.h"
 #include "plugins/common/simt/copy.cuh"
 #include "plugins/common/simt/epilogue.cuh"
 

@@ -3,7 +3,7 @@
 
 #include "plugins/common/ampere/ptx.cuh"
 #include "plugins/common/hopper/ptx.cuh"
-#include "plugins/common/settled.cuh"
+#include "plugins/common/ptx/compiler.cuh"
 
 #include <type_traits>
 

@@ -2,8 +2,8 @@
  * for each of a thread's two rows. A sum meets `alpha * (scale_a * scale_b)` whichever way those run. */
 #pragma once
 
-#include "plugins/common/activation.h"
-#include "plugins/common/hopper/writer.cuh"
+#include "plugins/common/epilogue/activation.h"
+#include "plugins/common/hopper/device/smem_writer.cuh"
 
 namespace hopper
 {

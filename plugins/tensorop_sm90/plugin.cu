@@ -1,5 +1,5 @@
-/* tensorop_sm90: real products on Hopper's tensor cores. The kernel is plugins/common/hopper/kernel.cuh. */
-#include "plugins/common/hopper/variant.cuh"
+/* tensorop_sm90: real products on Hopper's tensor cores. The kernel is plugins/common/hopper/device/kernel.cuh. */
+#include "plugins/common/hopper/host/table.cuh"
 #include "plugins/tensorop_sm90/family.cuh"
 #include "plugins/tensorop_sm90/split/kernels.cuh"
 

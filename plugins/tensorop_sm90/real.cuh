@@ -2,7 +2,7 @@
  * short, so sharing all that surrounds them keeps the plugin small and quick to build. */
 #pragma once
 
-#include "plugins/common/hopper/kernel.cuh"
+#include "plugins/common/hopper/device/kernel.cuh"
 #include "plugins/tensorop_sm90/epilogue.cuh"
 #include "plugins/tensorop_sm90/family.cuh"
 

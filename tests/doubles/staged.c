@@ -1,6 +1,6 @@
 /* Sound kernels for the simulated GPU, on every type but the planar ones. Like a split of k, `staged/two_steps` leaves
  * its sums in the workspace for a second launch. `staged/one_step` needs none, and claims to be slower. */
-#include "plugins/common/element.h"
+#include "plugins/common/numeric/element.h"
 #include "tests/doubles/simulated_gpu.h"
 
 #include <gemmux/plugin.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "plugins/common/ampere/params.cuh"
-#include "plugins/common/epilogue.h"
+#include "plugins/common/epilogue/general.h"
 
 #include <type_traits>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugins/common/ampere/ptx.cuh"
-#include "plugins/common/divisor.cuh"
+#include "plugins/common/numeric/divisor.cuh"
 
 #include <gemmux/problem.h>
 

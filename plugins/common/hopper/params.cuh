@@ -1,8 +1,8 @@
 /* What the host tells a Hopper kernel. A plan fills in all but addresses and scalars. */
 #pragma once
 
-#include "plugins/common/divisor.cuh"
 #include "plugins/common/hopper/tile.cuh"
+#include "plugins/common/numeric/divisor.cuh"
 
 #include <cuda.h>
 

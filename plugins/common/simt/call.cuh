@@ -1,7 +1,7 @@
 /* A problem and its arguments as the tuned kernels receive them. */
 #pragma once
 
-#include "plugins/common/divisor.cuh"
+#include "plugins/common/numeric/divisor.cuh"
 #include "plugins/common/simt/number.cuh"
 
 #include <gemmux/plugin.h>

@@ -5,7 +5,7 @@
  * picks the cheapest writer once, outside the caller's loop. */
 #pragma once
 
-#include "plugins/common/activation.h"
+#include "plugins/common/epilogue/activation.h"
 #include "plugins/common/simt/call.cuh"
 
 /* Where one member of the batch is finished. */

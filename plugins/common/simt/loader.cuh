@@ -6,7 +6,7 @@
  * whole slices is made up by zeros at its start. So only the very first slice has anything to test. */
 #pragma once
 
-#include "plugins/common/settled.cuh"
+#include "plugins/common/ptx/compiler.cuh"
 #include "plugins/common/simt/call.cuh"
 #include "plugins/common/simt/copy.cuh"
 

@@ -17,7 +17,7 @@
 #include "plugins/common/launch.cuh"
 #include "plugins/common/simt/epilogue.cuh"
 #include "plugins/common/simt/loader.cuh"
-#include "plugins/common/simt/shape.cuh"
+#include "plugins/common/simt/tile.cuh"
 
 /* Volatile, so that ptxas keeps the loads of fragments in order, and with them the steps. The largest
  * tiles gain 3%. */

@@ -3,8 +3,8 @@
 
 #include "plugins/common/launch.cuh"
 #include "plugins/common/simt/call.cuh"
-#include "plugins/common/simt/shape.cuh"
-#include "plugins/tensorop_sm90/split/gate.cuh"
+#include "plugins/common/simt/tile.cuh"
+#include "plugins/tensorop_sm90/split/range_check.cuh"
 
 namespace split
 {

@@ -7,10 +7,10 @@
  *        low         1                       the long sum over the steps to additions that round. */
 #pragma once
 
-#include "plugins/common/hopper/kernel.cuh"
+#include "plugins/common/hopper/device/kernel.cuh"
 #include "plugins/common/simt/number.cuh"
-#include "plugins/tensorop_sm90/split/gate.cuh"
 #include "plugins/tensorop_sm90/split/pieces.cuh"
+#include "plugins/tensorop_sm90/split/range_check.cuh"
 
 namespace split
 {

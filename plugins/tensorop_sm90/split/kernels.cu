@@ -3,8 +3,8 @@
  *     reset the gate, then for each pass:  cut A and B --> tensor cores, if the gate is open --> FP32, if it is shut */
 #include "plugins/tensorop_sm90/split/kernels.cuh"
 
-#include "plugins/common/hopper/choice.cuh"
-#include "plugins/common/hopper/plan.cuh"
+#include "plugins/common/hopper/host/choice.cuh"
+#include "plugins/common/hopper/host/plan.cuh"
 #include "plugins/tensorop_sm90/split/fallback.cuh"
 #include "plugins/tensorop_sm90/split/passes.cuh"
 #include "plugins/tensorop_sm90/split/pieces.cuh"

@@ -1,7 +1,7 @@
 /* Split FP32: f32 and c32 products on the tensor cores, at FP32's accuracy. docs/kernels.md has the whole picture. */
 #pragma once
 
-#include "plugins/common/hopper/variant.cuh"
+#include "plugins/common/hopper/host/table.cuh"
 
 namespace split
 {

@@ -1,9 +1,9 @@
 #include "plugins/tensorop_sm90/split/passes.cuh"
 
-#include "plugins/common/hopper/choice.cuh"
-#include "plugins/common/hopper/tensor_map.cuh"
-#include "plugins/tensorop_sm90/split/gate.cuh"
+#include "plugins/common/hopper/host/choice.cuh"
+#include "plugins/common/hopper/host/tensor_map.cuh"
 #include "plugins/tensorop_sm90/split/pieces.cuh"
+#include "plugins/tensorop_sm90/split/range_check.cuh"
 
 #include <algorithm>
 #include <math.h>

@@ -3,7 +3,7 @@
  * activation. */
 #pragma once
 
-#include "plugins/common/hopper/variant.cuh"
+#include "plugins/common/hopper/host/table.cuh"
 
 namespace split
 {

@@ -4,7 +4,7 @@
 #include "plugins/tensorop_sm90/split/pieces.cuh"
 
 #include "plugins/common/simt/epilogue.cuh"
-#include "plugins/tensorop_sm90/split/gate.cuh"
+#include "plugins/tensorop_sm90/split/range_check.cuh"
 
 namespace split
 {

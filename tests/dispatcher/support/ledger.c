@@ -1,7 +1,7 @@
 #include "tests/dispatcher/support/ledger.h"
 
 #include "bench/support/gpu.h"
-#include "plugins/common/element.h"
+#include "plugins/common/numeric/element.h"
 #include "tests/dispatcher/support/fixtures.h"
 
 #include <dlfcn.h>

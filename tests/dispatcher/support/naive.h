@@ -3,8 +3,8 @@
 #ifndef GEMMUX_TESTS_DISPATCHER_NAIVE_H
 #define GEMMUX_TESTS_DISPATCHER_NAIVE_H
 
-#include "plugins/common/element.h"
-#include "plugins/common/matrix.h"
+#include "plugins/common/numeric/element.h"
+#include "plugins/common/numeric/matrix.h"
 
 #include <complex.h>
 

@@ -2,7 +2,7 @@
 #ifndef GEMMUX_TESTS_ACTIVATION_CASES_H
 #define GEMMUX_TESTS_ACTIVATION_CASES_H
 
-#include "plugins/common/activation.h"
+#include "plugins/common/epilogue/activation.h"
 
 #include <stdbool.h>
 

@@ -2,7 +2,7 @@
 #ifndef GEMMUX_TESTS_PLANAR_CASES_H
 #define GEMMUX_TESTS_PLANAR_CASES_H
 
-#include "plugins/common/planar_epilogue.h"
+#include "plugins/common/epilogue/planar.h"
 #include "tests/support/support.h"
 
 enum { PLANAR_MAX_COUNT = 8 };

@@ -1,4 +1,4 @@
-#include "plugins/common/element.h"
+#include "plugins/common/numeric/element.h"
 #include "tests/plugins/common/narrow_formats.h"
 #include "tests/support/support.h"
 

@@ -1,6 +1,6 @@
 /* The Hopper kernels' shared-memory tiles, stated as layouts from (row, byte) to a byte offset. Every check is
  * exhaustive over the tallest tile that TMA can move. */
-#include "plugins/common/swizzle.h"
+#include "plugins/common/numeric/swizzle.h"
 #include "tests/core/layout/layouts.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* What conformance does not reach: sizes past the cache blocks, the count of threads, and the life of the process. */
-#include "plugins/common/element.h"
+#include "plugins/common/numeric/element.h"
 #include "tests/support/support.h"
 
 #include <gemmux/gemmux.h>

@@ -1,6 +1,6 @@
 #include "tests/plugins/numerics/array.h"
 
-#include "plugins/common/element.h"
+#include "plugins/common/numeric/element.h"
 #include "tests/support/compare.h"
 #include "tests/support/support.h"
 

@@ -1,0 +1,81 @@
+/* Split-K inside a cluster. The slabs of a tile are dealt out in turn among the blocks that share it. Each block
+ * sends the others their slabs, into the memory that held their stages, and adds what it gets to its own in the order
+ * of k. Such a cluster does one unit only. */
+#pragma once
+
+#include "plugins/common/hopper/device/ring.cuh"
+#include "plugins/common/hopper/device/subtile.cuh"
+
+namespace hopper
+{
+
+/* A group finishes this slab, and every cluster_k-th after it. */
+template <class Tile>
+DEVICE int first_own_slab(const Schedule &schedule, const Seat &seat, int group)
+{
+    int turn = seat.k + (schedule.cluster_k.value - 1) * group * Tile::slabs;
+    return schedule.cluster_k.take(turn);
+}
+
+template <class Tile>
+DEVICE void exchange_sums(const Params &params, const Seat &seat, const Ring &inbox, int group,
+                          typename Tile::Sums &sums)
+{
+    constexpr int SLABS = Tile::slabs, QUADS = SLAB_SUMS / 4, QUAD_BYTES = GROUP_THREADS * 16;
+    constexpr int LETTER_BYTES = Tile::planes * SLAB_BYTES;
+    const Schedule &schedule = params.schedule;
+    const int ways = schedule.cluster_k.value, sharers = sharing_blocks(schedule),
+              first_rank = cluster_rank() - seat.k * sharers;
+
+    /* Calls `use(slab's sums in each plane, its owner, where its letters lie there)` for each of the group's slabs. */
+    const auto for_slabs = [&](auto use) {
+        int round = group * SLABS;
+        int owner = schedule.cluster_k.take(round);
+        uint32_t letters = inbox.base + round * (ways - 1) * LETTER_BYTES + thread_in_group() * 16;
+#pragma unroll
+        for (int slab = 0; slab < SLABS; slab++) {
+            use([&](int quad) { return &sums[quad / QUADS][slab * SLAB_SUMS + quad % QUADS * 4]; }, owner, letters);
+            if (++owner == ways)
+                owner = 0, letters += (ways - 1) * LETTER_BYTES;
+        }
+    };
+
+    if (threadIdx.x == 0) {
+        int own_slabs = Tile::groups * SLABS + ways - 1 - seat.k;
+        schedule.cluster_k.take(own_slabs);
+        barrier_arrive_expecting(inbox.full(), own_slabs * (ways - 1) * LETTER_BYTES);
+    }
+    const int lane = threadIdx.x % 32;
+    barrier_arrive_if(lane < ways, in_block(inbox.empty(), first_rank + (lane < ways ? lane : 0) * sharers));
+    barrier_wait(inbox.empty(), 0); /* no warp of any of them still reads its stages */
+
+    for_slabs([&](auto quad_of, int owner, uint32_t letters) {
+        if (owner == seat.k)
+            return;
+        const int rank = first_rank + owner * sharers;
+        const uint32_t to = in_block(letters + (seat.k - (seat.k > owner)) * LETTER_BYTES, rank);
+#pragma unroll
+        for (int quad = 0; quad < Tile::planes * QUADS; quad++)
+            send_to_block(to + quad * QUAD_BYTES, quad_of(quad), in_block(inbox.full(), rank));
+    });
+    barrier_wait_for_cluster(inbox.full(), 0);
+
+    for_slabs([&](auto quad_of, int owner, uint32_t letters) {
+#pragma unroll 1
+        for (int left = owner == seat.k ? ways - 1 : 0; left > 0; left--, letters += LETTER_BYTES) {
+#pragma unroll
+            for (int quad = 0; quad < Tile::planes * QUADS; quad++) {
+                const uint4 four = shared_at<uint4>(letters + quad * QUAD_BYTES);
+                const uint32_t terms[] = { four.x, four.y, four.z, four.w };
+#pragma unroll
+                for (int i = 0; i < 4; i++) {
+                    uint32_t &sum = quad_of(quad)[i];
+                    sum = params.terms.integer_sums ? sum + terms[i]
+                                                    : __float_as_uint(__uint_as_float(sum) + __uint_as_float(terms[i]));
+                }
+            }
+        }
+    });
+}
+
+} // namespace hopper

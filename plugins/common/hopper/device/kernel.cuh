@@ -1,0 +1,193 @@
+/* The Hopper GEMM: persistent blocks of one to three consumer warpgroups, two producers and two storers.
+ * Drawn for 128 x 256, in a cluster of two that shares Y:
+ *
+ *                       Y: 256 rows              producers:  global --TMA--> a ring of stages
+ *                 +---------------------+        consumers:  stages --wgmma--> sums --epilogue--> buffers
+ *            +--+ +---------------------+        storers:    buffers --TMA--> global
+ *            |  | | group 0: 64 x 256   |
+ *   block 0  |X | | group 1             |        Each block fetches its own X, and half of Y for both.
+ *            +--+ +---------------------+        While the consumers finish one tile, the producers already
+ *   block 1  |X | |                     |        fill the ring for the next.
+ *            +--+ +---------------------+
+ *
+ * X and Y are aligned to 16 bytes, strides too; D may lie anywhere. Any m, n and k: TMA fills edges with zeros.
+ *
+ * A Family brings the arithmetic:
+ *   stands_down(params)                     may send all blocks home, before anything else;
+ *   multiply(params, reader, steps, sums)   runs the main loop that params.loop names;
+ *   Epilogue::prefetch(params, place)       comes before it, if the epilogue reads memory;
+ *   Epilogue(params, place)                 comes after it, and finishes the group's slabs by
+ *   .quick<FORM>(sums, plane, writer)       if params.terms.form is below UNROLLED_FORMS, and else by
+ *   .general(sums, place, writer, values). */
+#pragma once
+
+#include "plugins/common/hopper/device/mainloop.cuh"
+#include "plugins/common/hopper/device/smem_writer.cuh"
+#include "plugins/common/hopper/device/store.cuh"
+
+#include <type_traits>
+
+namespace hopper
+{
+
+/* A base for the families that always run. */
+struct Ungated {
+    static DEVICE bool stands_down(const Params &)
+    {
+        return false;
+    }
+};
+
+/* Calls `use` with `index`, which is below COUNT, as a std::integral_constant. */
+template <int COUNT, int FIRST = 0, class Use>
+DEVICE void with_constant(int index, Use use)
+{
+    if constexpr (COUNT == 1)
+        use(std::integral_constant<int, FIRST>());
+    else if (index < FIRST + COUNT / 2)
+        with_constant<COUNT / 2, FIRST>(index, use);
+    else
+        with_constant<COUNT - COUNT / 2, FIRST + COUNT / 2>(index, use);
+}
+
+/* Registers cannot be indexed, so this branches to the copy of one slab. It lets all that follows be a loop. */
+template <class Tile>
+DEVICE void pick_slab(const typename Tile::Sums &sums, int slab, uint32_t (&picked)[Tile::planes][SLAB_SUMS])
+{
+    with_constant<Tile::slabs>(slab, [&](auto constant) {
+        constexpr int FIRST = decltype(constant)::value * SLAB_SUMS;
+#pragma unroll
+        for (int plane = 0; plane < Tile::planes; plane++)
+#pragma unroll
+            for (int i = 0; i < SLAB_SUMS; i++)
+                asm volatile("mov.b32 %0, %1;" : "=r"(picked[plane][i]) : "r"(sums[plane][FIRST + i]));
+    });
+}
+
+/* `slabs` has a bit for each that this block finishes. */
+template <class Family, class Tile>
+DEVICE void finish(const Params &params, const typename Tile::Sums &sums, uint32_t slabs, Place place, Writer &writer)
+{
+    const typename Family::Epilogue epilogue(params, place);
+    if constexpr (Family::UNROLLED_FORMS > 0) {
+        if (params.terms.form < Family::UNROLLED_FORMS) {
+            return with_constant<Family::UNROLLED_FORMS>(params.terms.form, [&](auto form) {
+#pragma unroll
+                for (int slab = 0; slab < Tile::slabs; slab++) {
+                    if (slabs & 1 << slab) {
+#pragma unroll
+                        for (int plane = 0; plane < Tile::planes; plane++)
+                            epilogue.template quick<Form(decltype(form)::value)>(&sums[plane][slab * SLAB_SUMS], plane,
+                                                                                 writer);
+                    }
+                }
+            });
+        }
+    }
+
+#pragma unroll 1
+    for (int slab = 0; slab < Tile::slabs; slab++, place.y += SLAB_COLUMNS) {
+        if (!(slabs & 1 << slab))
+            continue;
+        uint32_t picked[Tile::planes][SLAB_SUMS];
+        float values[Tile::planes][SLAB_SUMS];
+        pick_slab<Tile>(sums, slab, picked);
+        epilogue.general(picked, place, writer, values);
+#pragma unroll
+        for (int plane = 0; plane < Tile::planes; plane++)
+            writer.write(values[plane]);
+    }
+}
+
+template <class Family, class Tile>
+DEVICE void consume(const Params &params, SharedMemory<Tile> shared, int group)
+{
+    const Schedule &schedule = params.schedule;
+    const Seat seat(schedule);
+    Reader<Tile> reader(shared.stages(params), schedule, seat, group);
+    Writer writer(params.output, shared.buffers(group));
+    uint32_t own_slabs = 0;
+#pragma unroll 1
+    for (int slab = first_own_slab<Tile>(schedule, seat, group); slab < Tile::slabs; slab += schedule.cluster_k.value)
+        own_slabs |= 1 << slab;
+
+    wait_for_earlier_kernels();
+    const bool needs_work = params.terms.reads_memory || schedule.parts.value > 1;
+    int steps = schedule.steps + (seat.k < schedule.longer_shares);
+#pragma unroll 1
+    for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
+        Place corner{};
+        if (needs_work) {
+            const Work work = work_of<Tile>(schedule, seat, unit);
+            steps = work.steps;
+            corner = { work.x + group * GROUP_ROWS, work.y, { work.batch[0], work.batch[1], work.batch[2] } };
+            if (params.terms.c.planes[0])
+                prefetch_c<Tile>(params.terms.c, params.output, corner);
+            Family::Epilogue::prefetch(params, corner);
+        }
+
+        typename Tile::Sums sums;
+        Family::multiply(params, reader, steps, sums);
+        pin<Tile::shape().sums()>(&sums[0][0]);
+        if (schedule.cluster_k.value > 1)
+            exchange_sums<Tile>(params, seat, shared.exchange(), group, sums);
+        finish<Family, Tile>(params, sums, own_slabs, corner, writer);
+    }
+}
+
+template <class Tile>
+DEVICE void prefetch_maps(const Params &params)
+{
+#pragma unroll
+    for (int plane = 0; plane < Tile::planes; plane++) {
+        tma_prefetch_map(params.input_maps[0][plane]);
+        tma_prefetch_map(params.input_maps[1][plane]);
+        if (params.output.by_hand_from > 0)
+            tma_prefetch_map(params.d_maps[plane]);
+    }
+}
+
+template <class Family, class Tile>
+__global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape().pairs_up() ? 2 : 1)
+    gemm(const __grid_constant__ Params params)
+{
+    constexpr Shape SHAPE = Tile::shape();
+    constexpr int CONSUMER_WARPS = 4 * Tile::groups;
+    extern __shared__ __align__(1024) uint8_t memory[];
+    const SharedMemory<Tile> shared{ uint32_t(__cvta_generic_to_shared(memory)) };
+    const Schedule &schedule = params.schedule;
+    const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
+
+    if (Family::stands_down(params))
+        return;
+    if (warp == 0)
+        shared.stages(params).init(PRODUCERS, CONSUMER_WARPS * sharing_blocks(schedule));
+    else if (warp <= Tile::groups)
+        shared.buffers(warp - 1).init(4, 1);
+    else if (warp == Tile::groups + 1)
+        shared.exchange().init(1, CONSUMER_WARPS * schedule.cluster_k.value);
+    else if (warp == CONSUMER_WARPS && elect_one())
+        prefetch_maps<Tile>(params);
+    publish_barrier_inits();
+    __syncthreads();
+    if (sharing_blocks(schedule) * schedule.cluster_k.value > 1)
+        sync_cluster();
+
+    if (warp < CONSUMER_WARPS) {
+        if constexpr (SHAPE.trades_registers())
+            grow_registers<SHAPE.consumer_registers()>();
+        consume<Family>(params, shared, warp / 4);
+    } else {
+        if constexpr (SHAPE.trades_registers())
+            shrink_registers<SHAPE.other_registers()>();
+        const int storer = warp - CONSUMER_WARPS - PRODUCERS;
+        if (storer < 0) {
+            if (elect_one())
+                produce<Tile>(params, shared.stages(params), warp > CONSUMER_WARPS);
+        } else if (storer < Tile::groups) {
+            store(params, shared, storer);
+        }
+    }
+}
+
+} // namespace hopper

@@ -1,0 +1,145 @@
+/* The stages, from the producers to the consumers. A stage's `full` barrier counts the bytes that land; its `empty`
+ * barrier counts the consumer warps of every block that this block's loads may reach. The ring runs on from one tile
+ * into the next. */
+#pragma once
+
+#include "plugins/common/hopper/device/ring.cuh"
+#include "plugins/common/hopper/device/tile_scheduler.cuh"
+#include "plugins/common/ptx/wgmma.cuh"
+
+namespace hopper
+{
+
+/* A producer's whole life, in one thread. There is one for X and one for Y: a single thread cannot issue the loads
+ * of a small tile as fast as they are used. */
+template <class Tile>
+DEVICE void produce(const Params &params, Ring ring, bool is_y)
+{
+    const Schedule &schedule = params.schedule;
+    const Feed &feed = params.feeds[is_y];
+    const CUtensorMap *maps = params.input_maps[is_y];
+    const Seat seat(schedule);
+
+    /* X goes to the blocks of the same x, each of which fetches one part of it; likewise Y. */
+    const int part = is_y ? seat.x : seat.y;
+    const uint16_t sharers = feed.sharers << (cluster_rank() - part * (is_y ? 1 : schedule.cluster_x.value));
+    const int plane_bytes = (is_y ? Tile::columns : Tile::rows) * Tile::depth * STEP_BYTES;
+    const uint32_t in_stage = (is_y ? Tile::x_bytes : 0) + part * feed.part_bytes;
+    const int inner_step = feed.mn_major ? 0 : schedule.round_elements,
+              outer_step = schedule.round_elements - inner_step;
+
+    /* The wait comes as late as it can, so that all before it is done while the last kernel ends. */
+    bool started = false;
+#pragma unroll 1
+    for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
+        const Work work = work_of<Tile>(schedule, seat, unit);
+        const int row = is_y ? work.y : work.x, k = work.k;
+        Coordinates at{ feed.mn_major ? row : k,
+                        (feed.mn_major ? k : row) + part * feed.part_extent,
+                        { work.batch[0] * feed.batch_step[0], work.batch[1] * feed.batch_step[1],
+                          work.batch[2] * feed.batch_step[2] } };
+        __builtin_assume(work.steps > 0 && feed.boxes > 0);
+#pragma unroll 1
+        for (int step = 0; step < work.steps; step++, at.inner += inner_step, at.outer += outer_step, ring.advance()) {
+            barrier_wait(ring.empty(), ring.lap ^ 1);
+            barrier_arrive_expecting(ring.full(), Tile::planes * plane_bytes);
+            if (!started)
+                wait_for_earlier_kernels();
+            started = true;
+            Coordinates box_at = at;
+            uint32_t to = ring.slot() + in_stage;
+#pragma unroll 1
+            for (int box = 0; box < feed.boxes; box++, box_at.inner += feed.box_length, to += feed.box_bytes) {
+#pragma unroll
+                for (int plane = 0; plane < Tile::planes; plane++) {
+                    if (feed.sharers == 1)
+                        tma_load(to + plane * plane_bytes, maps[plane], box_at, ring.full());
+                    else
+                        tma_multicast(to + plane * plane_bytes, maps[plane], box_at, ring.full(), sharers);
+                }
+            }
+        }
+    }
+
+    /* This block must outlive the last arrivals from the others. */
+    if (is_y && sharing_blocks(schedule) > 1) {
+#pragma unroll 1
+        for (int i = 0; i < ring.slots; i++, ring.advance())
+            barrier_wait(ring.empty(), ring.lap ^ 1);
+    }
+}
+
+/* A consumer warp's end of the ring. */
+template <class Tile>
+class Reader
+{
+    Ring ring;
+    const int group, solo_steps;
+    uint32_t to_peer; /* lane l releases stages in the l-th sharing block: this leads from a barrier to that one's */
+    bool releases;
+
+    DEVICE uint32_t x() const
+    {
+        return ring.slot() + group * GROUP_ROWS * STEP_BYTES;
+    }
+    DEVICE uint32_t y() const
+    {
+        return ring.slot() + Tile::x_bytes;
+    }
+
+  public:
+    DEVICE Reader(const Ring &ring, const Schedule &schedule, const Seat &seat, int group)
+        : ring(ring), group(group), solo_steps(Tile::groups > 1 ? schedule.solo_steps : 0)
+    {
+        const int lane = threadIdx.x % 32, sharers = sharing_blocks(schedule);
+        releases = lane < sharers;
+        to_peer = in_block(ring.barriers, seat.k * sharers + (releases ? lane : 0)) - ring.barriers;
+    }
+
+    /* Runs `multiply(x, y, adds)`, which issues wgmma instructions, on each of the next `steps` stages. One step's
+     * instructions stay in flight behind the next one's.
+     *
+     * The groups take a tile's last `solo_steps` one after another, each at the tensor cores' whole speed, so that
+     * one's epilogue runs beside another's products. */
+    template <class Multiply>
+    DEVICE void overlapped(int steps, Multiply multiply)
+    {
+        const int yields_at = group > 0 && solo_steps > 0 ? steps - solo_steps : -1;
+        uint32_t previous = 0; /* the barrier on which this lane has yet to release a stage */
+        __builtin_assume(steps > 0);
+#pragma unroll 1
+        for (int step = 0; step < steps;) {
+            barrier_wait(ring.full(), ring.lap);
+            wgmma_begin();
+            multiply(x(), y(), step > 0);
+            wgmma_commit();
+            wgmma_wait<1>();
+            barrier_arrive_if(previous, previous);
+            previous = releases ? ring.empty() + to_peer : 0;
+            ring.advance();
+            if (++step == yields_at) {
+                wgmma_wait<0>();
+                barrier_arrive_if(previous, previous);
+                previous = 0;
+                sync_threads(group, 2 * GROUP_THREADS);
+            }
+        }
+        signal_threads_if(solo_steps > 0 && group + 1 < Tile::groups, group + 1, 2 * GROUP_THREADS);
+        wgmma_wait<0>();
+        barrier_arrive_if(previous, previous);
+    }
+
+    /* Likewise for a `multiply(x, y, release)` that waits for its own instructions, and then calls `release`. */
+    template <class Multiply>
+    DEVICE void one_by_one(int steps, Multiply multiply)
+    {
+        __builtin_assume(steps > 0);
+#pragma unroll 1
+        for (int step = 0; step < steps; step++, ring.advance()) {
+            barrier_wait(ring.full(), ring.lap);
+            multiply(x(), y(), [&] { barrier_arrive_if(releases, ring.empty() + to_peer); });
+        }
+    }
+};
+
+} // namespace hopper

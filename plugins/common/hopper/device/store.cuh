@@ -1,0 +1,231 @@
+/* A storer warp empties the buffers of writer.cuh into D: by TMA or, where that cannot, by hand. It follows the
+ * schedule on its own, so it knows where each buffer belongs. If it can, it also brings C into them beforehand. */
+#pragma once
+
+#include "plugins/common/hopper/device/cluster_reduce.cuh"
+#include "plugins/common/numeric/swizzle.h"
+
+namespace hopper
+{
+
+DEVICE bool has_two_boxes(const Output &output)
+{
+    return output.x_contiguous && !is_16_bit(output.d.type);
+}
+
+DEVICE Coordinates second_box(Coordinates at)
+{
+    at.inner += GROUP_ROWS / 2;
+    return at;
+}
+
+/* What tma_store does, for a buffer of BOXES boxes, side by side, of ROWS rows of SPAN bytes. One warp issues all of
+ * it, so instructions count: a lane takes every eighth row, over which the swizzle repeats, at constant offsets. */
+template <class Element, int SPAN, int ROWS, int BOXES = 1>
+DEVICE void copy_boxes(uint32_t from, const Output &output, int plane, const Coordinates &at)
+{
+    constexpr int LENGTH = SPAN / sizeof(Element), LANES = LENGTH < 32 ? LENGTH : 32, RUNS = BOXES * LENGTH / LANES;
+    constexpr bool X_CONTIGUOUS = SPAN == 128;
+    const int lane = thread_in_group() % 32, along = lane % LANES;
+    const int64_t ld = X_CONTIGUOUS ? output.d.y_stride : output.d.x_stride;
+    const int length = (X_CONTIGUOUS ? output.extent_x : output.extent_y) - at.inner - along;
+    const int rows = (X_CONTIGUOUS ? output.extent_y : output.extent_x) - at.outer;
+    Element *line = static_cast<Element *>(const_cast<void *>(output.d.planes[plane])) +
+                    batch_offset(output.d, at.batch) + (at.outer + lane / LANES) * ld + at.inner + along;
+#pragma unroll 1
+    for (int row = lane / LANES; row < 8; row += 32 / LANES, line += 32 / LANES * ld) {
+        const uint32_t own = from + gemmux_swizzled_offset(SPAN, row, along * sizeof(Element));
+        Element elements[ROWS / 8][RUNS];
+#pragma unroll
+        for (int run = 0; run < RUNS; run++) {
+            const uint32_t start = BOXES > 1 ? own + run * ROWS * SPAN : own ^ run * LANES * sizeof(Element);
+#pragma unroll
+            for (int i = 0; i < ROWS / 8; i++)
+                elements[i][run] = shared_at<Element>(start + i * 8 * SPAN);
+        }
+        Element *to = line;
+#pragma unroll
+        for (int i = 0; i < ROWS / 8; i++, to += 8 * ld) {
+            keep_running(to);
+#pragma unroll
+            for (int run = 0; run < RUNS; run++)
+                if (run * LANES < length && 8 * i < rows - row)
+                    to[run * LANES] = elements[i][run];
+        }
+    }
+}
+
+DEVICE void copy_buffer(uint32_t from, const Output &output, int plane, const Coordinates &at)
+{
+    if (is_16_bit(output.d.type)) {
+        if (output.x_contiguous)
+            copy_boxes<uint16_t, 128, 32>(from, output, plane, at);
+        else
+            copy_boxes<uint16_t, 64, 64>(from, output, plane, at);
+    } else if (output.x_contiguous) {
+        copy_boxes<uint32_t, 128, 16, 2>(from, output, plane, at);
+    } else {
+        copy_boxes<uint32_t, 64, 64>(from, output, plane, at);
+    }
+}
+
+/* The buffers that one group fills for one tile, and where in D each belongs. */
+template <class Tile>
+struct Parcels {
+    int halves; /* log2 of the buffers of a slab's plane */
+    int first_slab, slab_step, count;
+    int x;
+
+    DEVICE Parcels(const Params &params, const Seat &seat, const Work &work, int group)
+        : halves(!is_16_bit(params.output.d.type)), first_slab(first_own_slab<Tile>(params.schedule, seat, group)),
+          slab_step(params.schedule.cluster_k.value), count(Tile::slabs - first_slab + slab_step - 1),
+          x(work.x + group * GROUP_ROWS)
+    {
+        params.schedule.cluster_k.take(count);
+        count = count * Tile::planes << halves;
+    }
+
+    DEVICE int plane(int parcel) const
+    {
+        return (parcel >> halves) % Tile::planes;
+    }
+
+    DEVICE Coordinates at(const Output &output, const Work &work, int parcel) const
+    {
+        const int slab = first_slab + (parcel >> halves) / Tile::planes * slab_step;
+        const int y = work.y + slab * SLAB_COLUMNS + (parcel & halves) * SLAB_COLUMNS / 2;
+        return { output.x_contiguous ? x : y,
+                 output.x_contiguous ? y : x,
+                 { work.batch[0], work.batch[1], work.batch[2] + work.part * output.part_batch } };
+    }
+};
+
+/* The usual case, in one thread: all goes by TMA. A buffer is handed back while the next one is on its way. This loop
+ * sets the pace of the epilogue, so it carries its coordinates along and decides nothing. */
+template <class Tile, bool TWO_BOXES>
+DEVICE void send_all(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring buffers)
+{
+    Coordinates at = parcels.at(params.output, work, 0);
+    const int along_outer = params.output.x_contiguous, along_inner = 1 - along_outer;
+    const int half = parcels.halves * SLAB_COLUMNS / 2;
+    uint32_t in_flight = 0; /* the `empty` barrier of a buffer that TMA may still be reading */
+#pragma unroll 1
+    for (int parcel = 0; parcel < parcels.count; parcel++, buffers.advance()) {
+        const CUtensorMap &map = params.d_maps[parcels.plane(parcel)];
+        barrier_wait(buffers.full(), buffers.lap);
+        publish_to_tma();
+        tma_store(buffers.slot(), map, at);
+        if constexpr (TWO_BOXES)
+            tma_store(buffers.slot() + BUFFER_BYTES / 2, map, second_box(at));
+        tma_commit_stores();
+        tma_wait_for_stores<1>();
+        barrier_arrive_if(in_flight, in_flight);
+        in_flight = buffers.empty();
+
+        const bool ends_slab = parcels.plane(parcel) == Tile::planes - 1;
+        const int step = ~parcel & parcels.halves ? half : ends_slab * parcels.slab_step * SLAB_COLUMNS - half;
+        at.inner += step * along_inner, at.outer += step * along_outer;
+    }
+    tma_wait_for_stores<0>();
+    barrier_arrive_if(in_flight, in_flight);
+}
+
+/* In one thread: hands a buffer to the consumers with the part of C in it that they will replace. */
+DEVICE void stage_c(const Params &params, const Ring &buffers, const Coordinates &at)
+{
+    barrier_arrive_expecting(buffers.empty(), BUFFER_BYTES);
+    tma_load(buffers.slot(), params.c_map, at, buffers.empty());
+    if (has_two_boxes(params.output))
+        tma_load(buffers.slot() + BUFFER_BYTES / 2, params.c_map, second_box(at), buffers.empty());
+}
+
+/* Any case, in a whole warp. */
+template <class Tile>
+DEVICE void send_each(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring buffers)
+{
+    const Output &output = params.output;
+#pragma unroll 1
+    for (int parcel = 0; parcel < parcels.count; parcel++, buffers.advance()) {
+        const Coordinates at = parcels.at(output, work, parcel);
+        const bool by_hand = at.inner >= output.by_hand_from;
+        barrier_wait(buffers.full(), buffers.lap);
+        if (by_hand)
+            copy_buffer(buffers.slot(), output, parcels.plane(parcel), at);
+        __syncwarp();
+        if (elect_one()) {
+            if (!by_hand || output.stages_c)
+                publish_to_tma();
+            if (!by_hand) {
+                const CUtensorMap &map = params.d_maps[parcels.plane(parcel)];
+                tma_store(buffers.slot(), map, at);
+                if (has_two_boxes(output))
+                    tma_store(buffers.slot() + BUFFER_BYTES / 2, map, second_box(at));
+                tma_commit_stores();
+                tma_wait_for_stores<0>();
+            }
+            if (!output.stages_c)
+                barrier_arrive_if(true, buffers.empty());
+            else if (parcel + buffers.slots < parcels.count)
+                stage_c(params, buffers, parcels.at(output, work, parcel + buffers.slots));
+        }
+    }
+}
+
+/* Fills the buffers with the first parts of C, while the groups still multiply. */
+template <class Tile>
+DEVICE void stage_first_c(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring buffers)
+{
+#pragma unroll 1
+    for (int parcel = 0; parcel < min(parcels.count, buffers.slots); parcel++, buffers.advance())
+        if (elect_one())
+            stage_c(params, buffers, parcels.at(params.output, work, parcel));
+}
+
+/* Calls `prepare` for each of this storer's groups, then `send` for each, tile after tile. With three groups, the
+ * first storer serves the last group too. */
+template <class Tile, class Prepare, class Send>
+DEVICE void follow_groups(const Params &params, SharedMemory<Tile> shared, int storer, Prepare prepare, Send send)
+{
+    const Schedule &schedule = params.schedule;
+    const Seat seat(schedule);
+    /* All groups' rings start a unit at the same place: they differ only where k is split, and there is one unit. */
+    Ring start = shared.buffers(0);
+#pragma unroll 1
+    for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
+        const Work work = work_of<Tile>(schedule, seat, unit);
+        const auto for_groups = [&](auto use) {
+#pragma unroll 1
+            for (int group = storer; group < Tile::groups; group += STORERS)
+                use(work, Parcels<Tile>(params, seat, work, group), shared.buffers(group).at(start));
+        };
+        for_groups(prepare);
+        for_groups(send);
+        start.skip(Tile::shape().slabs() << !is_16_bit(params.output.d.type));
+    }
+}
+
+/* A storer warp's whole life. */
+template <class Tile>
+DEVICE void store(const Params &params, SharedMemory<Tile> shared, int storer)
+{
+    const Output &output = params.output;
+    wait_for_earlier_kernels();
+    if (output.stages_c || output.by_hand_from != INT32_MAX) {
+        const auto prepare = [&](const auto &...tile) {
+            if (output.stages_c)
+                stage_first_c(params, tile...);
+        };
+        follow_groups(params, shared, storer, prepare, [&](const auto &...tile) { send_each(params, tile...); });
+    } else if (elect_one()) {
+        const auto send = [&](const auto &...tile) {
+            if (has_two_boxes(output))
+                send_all<Tile, true>(params, tile...);
+            else
+                send_all<Tile, false>(params, tile...);
+        };
+        follow_groups(
+            params, shared, storer, [](const auto &...) {}, send);
+    }
+}
+
+} // namespace hopper

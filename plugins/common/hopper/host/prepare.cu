@@ -1,0 +1,174 @@
+/* Turns a choice into all of a kernel's params but addresses and scalars. */
+#include "plugins/common/hopper/host/choice.cuh"
+#include "plugins/common/hopper/host/plan.cuh"
+
+#include <algorithm>
+
+namespace hopper
+{
+namespace
+{
+
+Schedule schedule_of(const Shape &shape, const gemmux_problem &problem, const Tiling &tiling, const Choice &choice)
+{
+    const int64_t across = ceil_div(tiling.x, choice.cluster_x), down = ceil_div(tiling.y, choice.cluster_y);
+    const int shares = choice.parts * choice.cluster_k;
+    Schedule schedule;
+    schedule.units = int(tiling.units(choice));
+    schedule.cluster_x = Divisor::of(choice.cluster_x);
+    schedule.cluster_y = Divisor::of(choice.cluster_y);
+    schedule.cluster_k = Divisor::of(choice.cluster_k);
+    schedule.tiles = Divisor::of(across * down);
+    schedule.parts = Divisor::of(choice.parts);
+    schedule.batch[0] = Divisor::of(problem.batch[0]);
+    schedule.batch[1] = Divisor::of(problem.batch[1]);
+    schedule.tiles_y = int(down);
+    schedule.band_tiles = Divisor::of(choice.band * down);
+    schedule.band_width = Divisor::of(choice.band);
+    schedule.last_band = int((across - 1) / choice.band);
+    schedule.last_band_width = Divisor::of(across - schedule.last_band * choice.band);
+    schedule.steps = int(tiling.steps / shares);
+    schedule.longer_shares = int(tiling.steps % shares);
+    schedule.step_elements = shape.depth * STEP_BYTES / gemmux_type_size(problem.a.type);
+    schedule.round_elements = shares * schedule.step_elements;
+    /* With fewer steps than this, the first group could get a whole tile ahead and signal the second twice. */
+    const int solo_steps = std::min(choice.stages, schedule.steps - 1);
+    schedule.solo_steps = choice.takes_turns && solo_steps + schedule.steps > choice.stages ? solo_steps : 0;
+    return schedule;
+}
+
+gemmux_status prepare_feed(const Variant &variant, const gemmux_problem &problem, const Choice &choice, bool is_y,
+                           Feed *feed, MapRecipe *recipe)
+{
+    const bool is_b = is_y != variant.swapped;
+    const bool mn_major = is_y ? variant.y_is_mn_major(problem) : variant.x_is_mn_major(problem);
+    const int rows = is_y ? variant.shape.columns : variant.shape.rows();
+    const int sharers = is_y ? choice.cluster_x : choice.cluster_y, ranks_apart = is_y ? 1 : choice.cluster_x;
+    const gemmux_operand &operand = is_b ? problem.b : problem.a;
+    const int span = mn_major ? mn_major_span(rows) : STEP_BYTES;
+    feed->mn_major = mn_major;
+    for (int sharer = 0; sharer < sharers; sharer++)
+        feed->sharers |= 1 << sharer * ranks_apart;
+    feed->box_length = span / gemmux_type_size(operand.type);
+    feed->boxes = mn_major ? rows / feed->box_length : variant.shape.depth;
+    feed->box_bytes = (mn_major ? feed->box_length : rows) * STEP_BYTES;
+    feed->part_extent = (mn_major ? STEP_BYTES / gemmux_type_size(operand.type) : rows) / sharers;
+    feed->part_bytes = feed->box_bytes / sharers;
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
+        feed->batch_step[mode] = operand.batch_stride[mode] != 0;
+    return recipe->describe(operand, is_b ? problem.k : problem.m, is_b ? problem.n : problem.k, problem.batch, span,
+                            feed->part_extent, operand.type == GEMMUX_F32);
+}
+
+int by_hand_from(const Variant &variant, const gemmux_operand &d, int64_t rows)
+{
+    const int size = gemmux_type_size(d.type), buffer_rows = variant.swapped ? 64 / size : GROUP_ROWS;
+    if (!tma_can_reach(d))
+        return 0;
+    return rows * size % 16 == 0 ? INT32_MAX : int(rows / buffer_rows * buffer_rows);
+}
+
+/* C can come through D's buffers if it is as they hold it, and is sure to be needed. Else threads fetch their own. */
+bool can_stage_c(const gemmux_problem &problem)
+{
+    const gemmux_operand &c = *gemmux_problem_c(&problem);
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
+        if (problem.batch[mode] > 1 && c.batch_stride[mode] == 0)
+            return false;
+    return problem.beta == GEMMUX_BETA_NONZERO && c.type == problem.d.type && c.type != GEMMUX_I32 &&
+           !gemmux_type_is_planar(c.type) && tma_can_reach(c);
+}
+
+/* The kernel writes D or, if k is split, the partial products, whose parts extend the last batch mode. */
+gemmux_status prepare_output(const Variant &variant, const gemmux_problem &problem, Plan *plan)
+{
+    const gemmux_partials &partials = plan->partials;
+    gemmux_operand d = problem.d;
+    int64_t batch[] = { problem.batch[0], problem.batch[1], problem.batch[2] * partials.parts };
+    if (partials.parts > 1) {
+        d = { gemmux_sum_type(&problem),
+              0,
+              GEMMUX_MAX_ALIGN,
+              0,
+              1,
+              partials.ld,
+              { partials.matrix, partials.matrix * batch[0], partials.matrix * batch[0] * batch[1] },
+              {},
+              {},
+              {},
+              0 };
+    }
+    const int64_t rows = partials.parts > 1 ? partials.ld : problem.m;
+    const gemmux_operand &c = *gemmux_problem_c(&problem);
+    Output &output = plan->params.output;
+    output.d = strided(variant, d);
+    output.extent_x = int(variant.for_x(problem.m, problem.n));
+    output.extent_y = int(variant.for_y(problem.m, problem.n));
+    output.x_contiguous = !variant.swapped;
+    output.by_hand_from = by_hand_from(variant, d, rows);
+    output.stages_c = partials.parts == 1 && can_stage_c(problem);
+    output.part_batch = int(problem.batch[2]);
+
+    const int span = output.x_contiguous ? 128 : 64;
+    const int box_rows = output.x_contiguous ? BUFFER_BYTES / GROUP_ROWS / gemmux_type_size(d.type) : GROUP_ROWS;
+    const gemmux_status status = plan->d.describe(d, problem.m, problem.n, batch, span, box_rows, false);
+    return status == GEMMUX_OK && output.stages_c
+               ? plan->c.describe(c, problem.m, problem.n, batch, span, box_rows, false)
+               : status;
+}
+
+/* A cluster that splits k does one unit. The others stay, as many as fit at once. */
+gemmux_status prepare_launch(const Variant &variant, const gemmux_device &device, const Choice &choice, Plan *plan)
+{
+    Launch &launch = plan->launch;
+    int clusters = plan->params.schedule.units;
+    launch = { dim3(clusters * choice.cluster()), variant.shape.threads(), variant.shape.shared_bytes(choice.stages),
+               choice.cluster(), true };
+    if (choice.cluster_k > 1)
+        return GEMMUX_OK;
+
+    /* How many larger clusters fit differs from chip to chip, and asking takes microseconds. */
+    int resident = device.processors * blocks_per_processor(variant.shape, choice.stages) / launch.cluster;
+    cudaError_t error = cudaSuccess;
+    if (launch.cluster > 2 && 2 * clusters > resident) {
+        const LaunchConfig config(launch, nullptr);
+        error = cudaOccupancyMaxActiveClusters(&resident, variant.function, &config);
+    }
+    launch.grid = dim3(std::clamp(resident, 1, clusters) * launch.cluster);
+    return cuda_status(error, "count the blocks that fit the GPU");
+}
+
+} // namespace
+
+gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
+{
+    const Variant &variant = variant_of(self);
+    const gemmux_problem &problem = *query->problem;
+    Plan *plan = static_cast<Plan *>(state);
+    Params &params = plan->params;
+    Choice choice;
+    choose(variant, *query, &choice);
+
+    params.stages = choice.stages;
+    params.loop = variant.main_loop(variant, problem);
+    params.schedule = schedule_of(variant.shape, problem, Tiling(variant, problem), choice);
+    params.terms.form = PLAIN_WORDS; /* for partial products, which keep these terms */
+    params.terms.integer_sums = gemmux_sum_type(&problem) == GEMMUX_I32;
+    params.terms.alpha[0] = params.terms.imag_sign = 1;
+    params.terms.exact_alpha = 1;
+    plan->partials = gemmux_partials_of(&problem, choice.parts);
+
+    gemmux_status status = load_kernel(variant.function, MAX_SHARED_BYTES);
+    if (status == GEMMUX_OK && choice.parts > 1)
+        status = LightReduction::takes(problem, plan->partials) ? plan->light.prepare(*query, plan->partials)
+                                                                : load_kernel(plan->reduce = reduce_kernel(problem));
+    if (status == GEMMUX_OK)
+        status = prepare_feed(variant, problem, choice, false, &params.feeds[0], &plan->x);
+    if (status == GEMMUX_OK)
+        status = prepare_feed(variant, problem, choice, true, &params.feeds[1], &plan->y);
+    if (status == GEMMUX_OK)
+        status = prepare_output(variant, problem, plan);
+    return status == GEMMUX_OK ? prepare_launch(variant, *query->device, choice, plan) : status;
+}
+
+} // namespace hopper

@@ -1,0 +1,65 @@
+#include "plugins/common/hopper/host/tensor_map.cuh"
+
+#include "plugins/common/launch.cuh"
+
+#include <cudaTypedefs.h>
+
+namespace hopper
+{
+
+/* The driver's own, so it is the same in every context. */
+static PFN_cuTensorMapEncodeTiled_v12000 encoder()
+{
+    static const auto function = [] {
+        void *address = nullptr;
+        cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &address, 12000, cudaEnableDefault);
+        return reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(address);
+    }();
+    return function;
+}
+
+bool tma_can_reach(const gemmux_operand &operand)
+{
+    int64_t strides = gemmux_operand_ld(&operand);
+    for (const int64_t stride : operand.batch_stride)
+        strides |= stride;
+    return gemmux_operand_align(&operand) >= 16 && double(strides) * gemmux_type_size(operand.type) < 0x1p40;
+}
+
+gemmux_status MapRecipe::describe(const gemmux_operand &operand, int64_t rows, int64_t columns, const int64_t *batch,
+                                  int span, int box_rows, bool rounds_to_tf32)
+{
+    const int size = gemmux_type_size(operand.type);
+    const bool transposed = gemmux_operand_is_transposed(&operand);
+    type = rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+           : size == 4    ? CU_TENSOR_MAP_DATA_TYPE_UINT32
+           : size == 2    ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                          : CU_TENSOR_MAP_DATA_TYPE_UINT8;
+    swizzle = span == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B;
+    extents[0] = transposed ? columns : rows;
+    extents[1] = transposed ? rows : columns;
+    strides[0] = gemmux_operand_ld(&operand) * size;
+    box[0] = span / size;
+    box[1] = box_rows;
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++) {
+        const bool steps = operand.batch_stride[mode] != 0;
+        extents[2 + mode] = steps ? batch[mode] : 1;
+        strides[1 + mode] = steps ? operand.batch_stride[mode] * size : strides[0];
+        box[2 + mode] = 1;
+    }
+
+    return cuda_status(encoder() ? cudaSuccess : cudaErrorCallRequiresNewerDriver, "find the tensor map encoder");
+}
+
+gemmux_status MapRecipe::encode(const void *address, CUtensorMap *map) const
+{
+    static const cuuint32_t every_element[5] = { 1, 1, 1, 1, 1 };
+    const CUresult result = encoder()(map, type, 5, const_cast<void *>(address), extents, strides, box, every_element,
+                                      CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    if (result != CUDA_SUCCESS)
+        return plugin_host->fail(GEMMUX_ERROR_DEVICE, "cannot encode a tensor map: CUDA error %d", int(result));
+    return GEMMUX_OK;
+}
+
+} // namespace hopper

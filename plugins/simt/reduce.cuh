@@ -1,0 +1,41 @@
+/* The second half of a split along k, as in common/reduce.cuh, but with the typed epilogue, whose few registers and
+ * instructions save several microseconds. */
+#pragma once
+
+#include "plugins/common/simt/epilogue.cuh"
+#include "plugins/common/split_k/reduce.cuh"
+
+struct Parts {
+    const void *partials; /* as partials.h lays them out */
+    int count;
+    int stride;            /* in runs of 16 bytes */
+    Divisor runs, columns; /* of a column; of a matrix */
+    int sharers_log2;
+};
+
+template <class T>
+static __global__ void __launch_bounds__(REDUCE_THREADS, 8)
+    sum_parts(const __grid_constant__ Call call, const __grid_constant__ Parts parts)
+{
+    __shared__ Run<T> shares[REDUCE_THREADS];
+    const int width = REDUCE_THREADS >> parts.sharers_log2, index = blockIdx.x * width + (threadIdx.x & (width - 1));
+    int batch = index;
+    const int row = parts.runs.take(batch) * WIDE<T>, column = parts.columns.take(batch);
+    const int count = batch < call.batches && row < call.a.across ? parts.count : 0;
+
+    wait_for_earlier_kernels();
+    const Epilogue<T> epilogue(call);
+    Run<T> sums;
+    if (epilogue.keeps_d() || !add_up_parts(static_cast<const Run<T> *>(parts.partials) + index, parts.stride, count,
+                                            parts.sharers_log2, shares, sums))
+        return;
+
+    shares[threadIdx.x] = sums; /* which, unlike registers, a loop can index */
+    epilogue.with_writer([&](auto writer_for) {
+        const auto writer = writer_for(epilogue.target(batch));
+        constexpr int COUNT = decltype(writer)::COUNT;
+#pragma unroll 1
+        for (int i = 0; i < WIDE<T> && row + i < call.a.across; i += COUNT)
+            writer.write(row + i, column, load_run<COUNT>(shares[threadIdx.x].at + i));
+    });
+}

@@ -1,0 +1,131 @@
+/* Tries a few numbers of lanes, and takes the lowest estimate. The times are fitted to races on an H100, in
+ * microseconds. */
+#include "plugins/skinny/direct/choice.cuh"
+
+#include "plugins/common/launch.cuh"
+#include "plugins/skinny/cost.cuh"
+
+#include <algorithm>
+
+namespace skinny
+{
+namespace
+{
+
+constexpr float START = 0.747F;
+constexpr float USABLE_BANDWIDTH = 0.95F;
+
+/* What a thread waits for, one thing after another. */
+constexpr float ROUND = 0.34F, CROWDED_ROUND = 0.15F; /* a trip to memory; more for each megabyte, up to one */
+constexpr float NEXT_WAVE = 0.686F;                   /* as a share of all that the first one waits */
+constexpr float LINE_LATENCY = 0.00082F;              /* for each line that its warp loads */
+constexpr float SHUFFLE = 0.024F, SHARED_SUM = 0.032F, SHARED_TERM = 0.022F;
+
+/* What takes up a multiprocessor: for each block, warp, product, line of L1, or sector that comes from L2. */
+constexpr float BLOCK = 0.024F, WARP = 0.015F, PRODUCT = 0.00027F;
+constexpr float LOADED_LINE = 0.00027F, STORED_LINE = 0.00076F, SECTOR = 0.00005F;
+
+/* An input by its strides in bytes, along D and along k. */
+struct Input {
+    float across, along;
+
+    /* About how many aligned pieces of memory hold so many rows or columns, over so much of k. */
+    float pieces(float count, float k, float piece) const
+    {
+        const bool k_major = along < across;
+        const float lines = k_major ? count : k, pitch = std::max(across, along);
+        const float line = 1 + ((k_major ? k : count) - 1) * std::min(std::min(across, along) / piece, 1.0F);
+        return std::min(lines * line, line + (lines - 1) * pitch / piece);
+    }
+};
+
+float estimate(const gemmux_query &query, const DirectSchedule &schedule)
+{
+    const gemmux_problem &problem = *query.problem;
+    const gemmux_device &device = *query.device;
+    const float m = float(problem.m), n = float(problem.n), k = float(problem.k), batches = float(problem.batch[0]);
+    const float size = float(gemmux_type_size(problem.a.type)), d_size = float(gemmux_type_size(problem.d.type));
+    const float parts = gemmux_type_is_complex(problem.a.type) ? 2 : 1;
+    const float columns = float(schedule.columns), lanes = float(schedule.lanes);
+    const float terms = schedule.columns == 1 ? TERMS_IN_FLIGHT<1> : TERMS_IN_FLIGHT<DIRECT_COLUMNS>;
+    const Input a = { float(problem.a.row_stride) * size, float(problem.a.col_stride) * size };
+    const Input b = { float(problem.b.col_stride) * size, float(problem.b.row_stride) * size };
+    const Input b_of_units = { b.across * columns, b.along };
+    const Input d = { d_size, float(problem.d.col_stride) * d_size * columns };
+    const auto units_across = [&](float units) { return std::min(std::max(units / m, 1.0F), whole(n / columns)); };
+
+    /* What a warp does. */
+    const float warp_lanes = std::min(lanes, float(32 / schedule.group)), warp_units = 32 / warp_lanes;
+    const float rounds = whole(k / (terms * lanes));
+    const float lines = a.pieces(std::min(warp_units, m), warp_lanes, 128) +
+                        columns * b_of_units.pieces(units_across(warp_units), warp_lanes, 128);
+    const float stored_lines = columns * d.pieces(std::min(warp_units, m), units_across(warp_units), 128);
+    const float slow_f64 = size == 8 * parts && !has_fast_f64(device.sm) ? 32 : 1;
+    const float products = PRODUCT * slow_f64 * parts * parts * terms * columns;
+    const float warp =
+        WARP + rounds * products + parts * (LOADED_LINE * lines * whole(k / lanes) + STORED_LINE * stored_lines);
+
+    /* What the busiest multiprocessor does. */
+    const float units = float(schedule.threads) / lanes, warps = float(schedule.threads / 32);
+    const float blocks = whole(float(schedule.blocks) * batches / float(device.processors));
+    const float sectors =
+        a.pieces(std::min(units, m), k, 32) + b.pieces(std::min(units_across(units) * columns, n), k, 32);
+    const float path = blocks * (BLOCK + warps * warp + SECTOR * sectors);
+    const float team_warps = lanes / warp_lanes;
+    const float sum =
+        SHUFFLE * float(log2_up(int(warp_lanes))) + (team_warps > 1 ? SHARED_SUM + SHARED_TERM * team_warps : 0);
+
+    const float bytes = batches * ((m + n) * k * size + m * n * d_size * (problem.beta == GEMMUX_BETA_ZERO ? 1 : 2));
+    const float chain = rounds * (ROUND + CROWDED_ROUND * std::min(bytes * 1e-6F, 1.0F)) + sum +
+                        LINE_LATENCY * lines * whole(k / lanes);
+    const float registers = 32 + terms * (1 + columns) * std::max(size / 4, 1.0F);
+    const float waves = whole(blocks / float(int(65536 / registers) / schedule.threads));
+    const float memory = bytes / (USABLE_BANDWIDTH * 1e3F * float(device.memory_gb_per_s));
+    const float slowdown = FITTED_GHZ / float(device.clock_ghz);
+    return START + (device.sm >= 90 ? 0 : LATE_START) + slowdown * chain * (1 + NEXT_WAVE * (waves - 1)) +
+           slowest(memory, slowdown * path);
+}
+
+bool is_power_of_two_up_to(int64_t value, int most)
+{
+    return value >= 0 && value <= most && (value & (value - 1)) == 0;
+}
+
+} // namespace
+
+DirectSchedule choose_direct(const gemmux_query &query)
+{
+    constexpr int USUAL_THREADS = 128, FEWER_LANES = 4; /* how often their number is halved */
+    const gemmux_problem &problem = *query.problem;
+    const int64_t given_columns = query.params[0], given_lanes = query.params[1], given_group = query.params[2];
+    DirectSchedule best = { 0, 0, 0, 0, 0, INFINITY };
+    if (!is_power_of_two_up_to(given_lanes, DIRECT_THREADS) || !is_power_of_two_up_to(given_group, 32))
+        return best;
+
+    const auto consider = [&](int columns, int lanes, int group) {
+        const int64_t threads = round_up(problem.m * ceil_div(problem.n, columns), group) * lanes;
+        if (lanes * group > DIRECT_THREADS || threads > 1 << 30)
+            return;
+        const int block = int(std::min<int64_t>(std::max(lanes * group, USUAL_THREADS), round_up(threads, 32)));
+        DirectSchedule schedule = { columns, lanes, group, block, int(ceil_div(threads, block)), 0 };
+        schedule.microseconds = estimate(query, schedule);
+        best = schedule.microseconds < best.microseconds ? schedule : best;
+    };
+    for (const int columns : { 1, DIRECT_COLUMNS }) {
+        if (given_columns ? columns != given_columns : columns > 1 && problem.n == 1)
+            continue;
+        const int terms = columns == 1 ? TERMS_IN_FLIGHT<1> : TERMS_IN_FLIGHT<DIRECT_COLUMNS>;
+        const int most = 1 << log2_up(int(std::min<int64_t>(ceil_div(problem.k, terms), DIRECT_THREADS)));
+        const int first = given_lanes ? int(given_lanes) : most;
+        for (int lanes = first; lanes > (given_lanes ? first / 2 : first >> FEWER_LANES); lanes /= 2) {
+            consider(columns, lanes, std::max(int(given_group), 1));
+            if (!given_group && lanes > 1 && lanes < DIRECT_THREADS)
+                consider(columns, lanes, std::min(DIRECT_THREADS / lanes, 32));
+            if (!given_group && lanes > 1 && lanes < DIRECT_THREADS / 8)
+                consider(columns, lanes, 8);
+        }
+    }
+    return best;
+}
+
+} // namespace skinny

@@ -1,0 +1,8 @@
+#pragma once
+
+#include <gemmux/plugin.h>
+
+namespace skinny
+{
+extern const gemmux_kernel few_columns, few_rows, direct;
+}

@@ -1,0 +1,215 @@
+/* The streaming kernel's entries in the plugin's table: what they accept, prepare and launch. */
+#include "plugins/common/split_k/reduce.cuh"
+#include "plugins/skinny/kernels.cuh"
+#include "plugins/skinny/stream/config.cuh"
+
+namespace skinny
+{
+namespace
+{
+
+constexpr int64_t MAX_EXTENT = 1 << 30; /* the kernel counts in 32 bits, and a little past the ends */
+
+/* Unaligned 8-bit and 16-bit inputs would have to be packed for other kernels. Strips save that, up to about here. */
+constexpr int64_t MAX_UNALIGNED_SIDE = 1024;
+
+struct State {
+    Params params;
+    Kernel kernel;
+    Launch launch;
+    ReduceKernel reduce; /* null unless the parts of k meet in the workspace */
+    gemmux_partials partials;
+};
+
+bool x_is_m(const gemmux_kernel *self)
+{
+    return *static_cast<const bool *>(self->data);
+}
+
+const char *refusal(const gemmux_query &query, const Shape &shape)
+{
+    const gemmux_problem &problem = *query.problem;
+    const auto is_fp8 = [](gemmux_type type) { return type == GEMMUX_E4M3 || type == GEMMUX_E5M2; };
+    if (query.device->sm < 80)
+        return "needs SM 80 or later";
+    if (!shape.variant)
+        return "the inputs must be floating-point or i8";
+    if (shape.strips > 1 && (shape.size > 2 || std::min(shape.large.align, shape.small.align) == CHUNK))
+        return "the short side must be at most 96 for f16 and bf16, and 32 for other types";
+    if (shape.strips > 1 && shape.small.extent > std::min(shape.large.extent, MAX_UNALIGNED_SIDE))
+        return "the short side must be the shorter one, and at most 1024";
+    if (problem.a.type != problem.b.type && !(is_fp8(problem.a.type) && is_fp8(problem.b.type)))
+        return "A and B must be of one type, or both FP8";
+    if (problem.d.type == GEMMUX_F64 && problem.a.type != GEMMUX_F64)
+        return "f64 output needs f64 input";
+    if (shape.size == 1 && !shape.small.k_major)
+        return "the smaller 8-bit operand must be contiguous along k";
+    if (shape.k > MAX_EXTENT || shape.large.extent * shape.batches > MAX_EXTENT)
+        return "k, and the long side times the batch, must be at most 2^30";
+    return param_refusal(query);
+}
+
+const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
+{
+    const Shape shape(*query->problem, x_is_m(self));
+    if (const char *why = refusal(*query, shape))
+        return why;
+    const Choice choice = choose(*query, shape);
+    if (choice.microseconds == INFINITY)
+        return "its params do not suit the problem or the GPU";
+    offer->microseconds = choice.microseconds;
+    if (choice.schedule.parts > 1) {
+        const gemmux_partials partials = gemmux_partials_of(query->problem, choice.schedule.parts);
+        offer->workspace_size = gemmux_partials_bytes(&partials);
+    }
+    return nullptr;
+}
+
+Term term_of(const gemmux_operand &matrix)
+{
+    return { series_of(matrix.batch_stride, matrix.type, matrix.flags), matrix.col_stride, 1,
+             gemmux_type_size(matrix.type), matrix.type };
+}
+
+Term term_of(const gemmux_vector &vector)
+{
+    return { series_of(vector.batch_stride, vector.type), vector.axis == GEMMUX_PER_COLUMN,
+             vector.axis == GEMMUX_PER_ROW, gemmux_type_size(vector.type), vector.type };
+}
+
+Output output_to_d(const gemmux_problem &problem, const Shape &shape)
+{
+    Output output = {};
+    output.terms[D] = term_of(problem.d);
+    output.terms[C] = term_of(*gemmux_problem_c(&problem));
+    output.terms[BIAS] = term_of(problem.bias);
+    output.terms[SCALE_A] = term_of(problem.scale_a);
+    output.terms[SCALE_B] = term_of(problem.scale_b);
+    output.activation = problem.activation;
+    output.runs_aligned = shape.runs_aligned;
+    output.plain = shape.plain;
+    output.in_place = !(problem.features & (GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BIAS)) &&
+                      problem.activation == GEMMUX_NO_ACTIVATION;
+    return output;
+}
+
+Output output_to_workspace(const gemmux_problem &problem, const gemmux_partials &partials)
+{
+    const gemmux_type type = gemmux_sum_type(&problem);
+    const int64_t strides[] = { partials.matrix, partials.matrix * problem.batch[0],
+                                partials.matrix * problem.batch[0] * problem.batch[1] };
+    Output output = {};
+    output.terms[D] = { series_of(strides, type), partials.ld, 1, gemmux_type_size(type), type };
+    output.part_stride = partials.part * gemmux_type_size(type);
+    output.runs_aligned = output.plain = true;
+    return output;
+}
+
+gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *memory)
+{
+    const gemmux_problem &problem = *query->problem;
+    const Choice choice = choose(*query, Shape(problem, x_is_m(self)));
+    const Shape &shape = choice.shape;
+    const Schedule &schedule = choice.schedule;
+    State &state = *static_cast<State *>(memory);
+
+    state.kernel = shape.variant->kernel;
+    state.launch = { dim3(unsigned(count_blocks(shape, schedule))), schedule.warps() * 32,
+                     shared_bytes(shape, schedule), schedule.cluster, query->device->sm >= 90 };
+    state.params = lay_out(problem, shape, schedule);
+    gemmux_status status = load_kernel(state.kernel, query->device->shared_bytes - STATIC_SHARED_BYTES);
+    if (schedule.parts == 1) {
+        state.params.output = output_to_d(problem, shape);
+    } else if (status == GEMMUX_OK) {
+        state.partials = gemmux_partials_of(&problem, schedule.parts);
+        state.params.output = output_to_workspace(problem, state.partials);
+        state.reduce = shape.size == 8 ? reduce_partials<GEMMUX_F64> : reduce_kernel(problem);
+        status = load_kernel(state.reduce);
+    }
+    state.params.output.scalar_type = gemmux_scalar_type(&problem);
+    return status;
+}
+
+void bind(Params &params, const gemmux_problem &problem, const gemmux_args &args)
+{
+    Output &output = params.output;
+    const auto point = [](Series &series, const void *first) { series.first = static_cast<const char *>(first); };
+    point(params.large.series, params.x_is_m ? args.a : args.b);
+    point(params.small.series, params.x_is_m ? args.b : args.a);
+
+    const void *const terms[TERMS] = { output.part_stride ? args.workspace : args.d, args.c, args.bias, args.scale_a,
+                                       args.scale_b };
+    for (int which = 0; which < TERMS; which++)
+        point(output.terms[which].series, output.terms[which].type != GEMMUX_NO_TYPE ? terms[which] : nullptr);
+
+    output.alpha = args.alpha.real;
+    output.beta = problem.beta == GEMMUX_BETA_ZERO ? 0 : args.beta.real;
+    if (problem.beta == GEMMUX_BETA_ON_DEVICE) {
+        output.device_alpha = args.device_alpha;
+        output.device_beta = args.device_beta;
+    }
+}
+
+gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const void *memory, const gemmux_args *args)
+{
+    const State &state = *static_cast<const State *>(memory);
+    Params params = state.params;
+    bind(params, *problem, *args);
+    const gemmux_status status = launch_kernel(state.kernel, state.launch, args->stream, params);
+    if (status != GEMMUX_OK || !state.reduce)
+        return status;
+    return launch_reduce(state.reduce, *problem, *args, state.partials, state.launch.starts_early);
+}
+
+const int64_t rows_values[] = { 16, 32, 48, 64, 112, 128, 256, 0 }, k_warps_values[] = { 1, 2, 3, 4, 8, 16, 0 };
+const int64_t stages_values[] = { 2, 3, 4, 0 }, cluster_values[] = { 1, 2, 3, 4, 8, 0 };
+const int64_t split_values[] = { 1, 2, 8, 33, 0 };
+const gemmux_param knobs[] = {
+    { sizeof(gemmux_param), "tile", "a block's share of the long side: a multiple of 16", rows_values },
+    { sizeof(gemmux_param), "warps_k", "a block's warps along k, each of which has 128 bytes of a stage",
+      k_warps_values },
+    { sizeof(gemmux_param), "stages", "the length of the ring in shared memory", stages_values },
+    { sizeof(gemmux_param), "cluster_k", "blocks that share k and add their sums in a cluster; from SM 90",
+      cluster_values },
+    { sizeof(gemmux_param), "split_k", "parts of k whose sums meet in the workspace", split_values },
+};
+const gemmux_param *const knob_list[] = { &knobs[0], &knobs[1], &knobs[2], &knobs[3], &knobs[4], nullptr };
+
+constexpr uint64_t REAL_TYPES = GEMMUX_FEATURE_TYPE(GEMMUX_I32 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_F16);
+constexpr uint64_t FEATURES = REAL_TYPES | GEMMUX_FEATURE_MIXED_INPUTS | GEMMUX_FEATURE_BETA |
+                              GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_DEVICE_SCALARS | GEMMUX_FEATURE_BATCH |
+                              GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_POINTER_ARRAYS | GEMMUX_FEATURE_BIAS |
+                              GEMMUX_FEATURE_SCALES | GEMMUX_FEATURE_RELU | GEMMUX_FEATURE_GELU_TANH |
+                              GEMMUX_FEATURE_GELU_ERF | GEMMUX_FEATURE_SILU;
+
+template <bool X_IS_M>
+constexpr gemmux_kernel kernel_of(const char *name, const char *summary)
+{
+    constexpr int LONG_TILE = 128, SHORT_TILE = 24;
+    return {
+        .struct_size = sizeof(gemmux_kernel),
+        .name = name,
+        .summary = summary,
+        .device = GEMMUX_DEVICE_CUDA,
+        .operation = GEMMUX_OPERATION_GEMM,
+        .features = FEATURES,
+        .flags = 0,
+        .tile_m = X_IS_M ? LONG_TILE : SHORT_TILE,
+        .tile_n = X_IS_M ? SHORT_TILE : LONG_TILE,
+        .tile_k = STEP_BYTES,
+        .params = knob_list,
+        .data = &std::bool_constant<X_IS_M>::value,
+        .state_size = sizeof(State),
+        .supports = supports,
+        .prepare = prepare,
+        .run = run,
+        .release = nullptr,
+    };
+}
+
+} // namespace
+
+const gemmux_kernel few_columns = kernel_of<true>("few_columns", "streams A once; n up to 32, or 96 for 16-bit types");
+const gemmux_kernel few_rows = kernel_of<false>("few_rows", "streams B once; m up to 32, or 96 for 16-bit types");
+
+} // namespace skinny
