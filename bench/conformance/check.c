@@ -1,7 +1,7 @@
 /* Runs the examiner in a child process, watches it, and starts another after a kernel that has brought it down. */
 #include "bench/conformance/check.h"
 
-#include "bench/conformance/examiner.h"
+#include "bench/conformance/runner.h"
 #include "bench/support/child.h"
 #include "bench/support/clock.h"
 

@@ -3,7 +3,7 @@
 #define GEMMUX_BENCH_MEASURE_H
 
 #include "bench/support/routine.h"
-#include "bench/timing/rival.h"
+#include "bench/timing/candidate.h"
 #include "bench/workload/workload.h"
 
 typedef struct bench_settings {

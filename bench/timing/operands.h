@@ -3,7 +3,7 @@
 #ifndef GEMMUX_BENCH_OPERANDS_H
 #define GEMMUX_BENCH_OPERANDS_H
 
-#include "bench/timing/stage.h"
+#include "bench/timing/timing_run.h"
 #include "bench/workload/workload.h"
 
 typedef enum bench_role { BENCH_A, BENCH_B, BENCH_D, BENCH_BIAS, BENCH_SCALE_A, BENCH_SCALE_B, BENCH_ROLES } bench_role;

@@ -3,7 +3,7 @@
 #define GEMMUX_BENCH_TUNING_JOB_H
 
 #include "bench/support/list.h"
-#include "bench/timing/stage.h"
+#include "bench/timing/timing_run.h"
 #include "bench/workload/workload.h"
 
 enum { BENCH_SIZE_M, BENCH_SIZE_N, BENCH_SIZE_K, BENCH_SIZE_BATCH, BENCH_SIZES };

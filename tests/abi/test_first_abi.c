@@ -1,5 +1,5 @@
 /* What was built against the first release's headers, which v1/ keeps, works with today's library. */
-#include "bench/conformance/syllabus.h"
+#include "bench/conformance/case_list.h"
 #include "dispatcher/adapter/steps.h"
 #include "tests/dispatcher/support/fixtures.h"
 

@@ -1,7 +1,7 @@
 /* A race in a kernel shows as other bits now and then, or to a race checker. So each kernel gets a few small cases that
  * use all its ways of sharing work: several tiles for each block, clusters, and splits of k.
  * GEMMUX_TEST_KERNELS narrows the kernels to a list of patterns. */
-#include "bench/conformance/judge.h"
+#include "bench/conformance/verify.h"
 #include "bench/support/gpu.h"
 #include "core/device/driver.h"
 #include "tests/dispatcher/support/fixtures.h"

@@ -1,5 +1,5 @@
 /* The shipped kernels pass the conformance suite, and kernels that are wrong on purpose do not. */
-#include "bench/conformance/syllabus.h"
+#include "bench/conformance/case_list.h"
 #include "tests/support/simulation.h"
 
 #include <stdio.h>

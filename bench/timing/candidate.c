@@ -1,4 +1,4 @@
-#include "bench/timing/rival.h"
+#include "bench/timing/candidate.h"
 
 #include "bench/support/clock.h"
 #include "bench/support/gpu.h"

@@ -1,4 +1,4 @@
-#include "bench/conformance/judge.h"
+#include "bench/conformance/verify.h"
 
 #include <inttypes.h>
 #include <stdio.h>

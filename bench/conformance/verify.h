@@ -1,5 +1,5 @@
-#ifndef GEMMUX_BENCH_JUDGE_H
-#define GEMMUX_BENCH_JUDGE_H
+#ifndef GEMMUX_BENCH_VERIFY_H
+#define GEMMUX_BENCH_VERIFY_H
 
 #include "bench/conformance/values.h"
 

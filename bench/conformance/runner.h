@@ -1,9 +1,9 @@
 /* Takes one kernel after another through its cases. Threads fill and judge them, and take turns at the device. */
-#ifndef GEMMUX_BENCH_EXAMINER_H
-#define GEMMUX_BENCH_EXAMINER_H
+#ifndef GEMMUX_BENCH_RUNNER_H
+#define GEMMUX_BENCH_RUNNER_H
 
 #include "bench/conformance/check.h"
-#include "bench/conformance/rig.h"
+#include "bench/conformance/device_runner.h"
 
 #include <stdatomic.h>
 

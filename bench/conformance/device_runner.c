@@ -1,4 +1,4 @@
-#include "bench/conformance/rig.h"
+#include "bench/conformance/device_runner.h"
 
 #include "bench/conformance/late_writer.h"
 #include "bench/support/gpu.h"

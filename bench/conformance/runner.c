@@ -1,9 +1,9 @@
-#include "bench/conformance/examiner.h"
+#include "bench/conformance/runner.h"
 
+#include "bench/conformance/case_list.h"
 #include "bench/conformance/invariance.h"
-#include "bench/conformance/judge.h"
 #include "bench/conformance/shrink.h"
-#include "bench/conformance/syllabus.h"
+#include "bench/conformance/verify.h"
 #include "bench/support/clock.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* Runs cases on one device, one at a time. There a case's memory is a guard, the workspace, and then its image. */
-#ifndef GEMMUX_BENCH_RIG_H
-#define GEMMUX_BENCH_RIG_H
+#ifndef GEMMUX_BENCH_DEVICE_RUNNER_H
+#define GEMMUX_BENCH_DEVICE_RUNNER_H
 
 #include "bench/conformance/image.h"
 #include "bench/support/buffer.h"

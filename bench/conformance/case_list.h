@@ -1,7 +1,7 @@
 /* The cases for one kernel. A kernel says what it takes only one problem at a time, so each recipe is drawn again and
  * again until the kernel takes the case. Equal seeds give equal cases. */
-#ifndef GEMMUX_BENCH_SYLLABUS_H
-#define GEMMUX_BENCH_SYLLABUS_H
+#ifndef GEMMUX_BENCH_CASE_LIST_H
+#define GEMMUX_BENCH_CASE_LIST_H
 
 #include "bench/conformance/case.h"
 

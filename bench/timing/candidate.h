@@ -1,6 +1,6 @@
 /* Rivals, and the rounds in which they are timed against each other. */
-#ifndef GEMMUX_BENCH_RIVAL_H
-#define GEMMUX_BENCH_RIVAL_H
+#ifndef GEMMUX_BENCH_CANDIDATE_H
+#define GEMMUX_BENCH_CANDIDATE_H
 
 #include "bench/support/routine.h"
 #include "bench/timing/sample.h"

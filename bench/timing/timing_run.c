@@ -1,4 +1,4 @@
-#include "bench/timing/stage.h"
+#include "bench/timing/timing_run.h"
 
 #include "bench/support/gpu.h"
 #include "bench/support/random.h"

@@ -1,6 +1,6 @@
 /* What one run of the benchmark keeps from row to row: the device, its stream, and memory. */
-#ifndef GEMMUX_BENCH_STAGE_H
-#define GEMMUX_BENCH_STAGE_H
+#ifndef GEMMUX_BENCH_TIMING_RUN_H
+#define GEMMUX_BENCH_TIMING_RUN_H
 
 #include "bench/support/buffer.h"
 

@@ -1,4 +1,4 @@
-#include "bench/conformance/syllabus.h"
+#include "bench/conformance/case_list.h"
 
 #include "bench/conformance/image.h"
 
