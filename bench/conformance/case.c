@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-gemmux_status bench_case_plan(const bench_case *test, const bench_subject *subject, bench_routine *routine)
+gemmux_status bench_case_plan(const bench_case *test, const bench_tested_kernel *tested, bench_routine *routine)
 {
     const bench_choice choice = {
-        .ctx = subject->ctx,
-        .device = subject->device,
-        .operation = subject->info->kernel->operation,
-        .kernel = subject->info->name,
+        .ctx = tested->ctx,
+        .device = tested->device,
+        .operation = tested->info->kernel->operation,
+        .kernel = tested->info->name,
         .params = test->params,
         .workspace_limit = test->workspace_limit,
         .flags = GEMMUX_PLAN_OWN_ORDER | (test->adapted ? 0 : GEMMUX_PLAN_DIRECT),

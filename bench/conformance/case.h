@@ -5,20 +5,20 @@
 #include "bench/support/random.h"
 #include "bench/support/routine.h"
 
-/* The kernel that is being checked, and where. */
-typedef struct bench_subject {
+/* The kernel under test, and its device. */
+typedef struct bench_tested_kernel {
     const gemmux_kernel_info *info;
     gemmux_context *ctx;
     const gemmux_device *device;
-} bench_subject;
+} bench_tested_kernel;
 
 /* Every case runs twice, and must give the same bits. This is how the second run differs. */
-typedef enum bench_encore {
+typedef enum bench_rerun {
     BENCH_AGAIN,       /* only in the garbage in its workspace */
     BENCH_BURST,       /* it is three calls back to back */
     BENCH_REPLAY,      /* both runs are replays of one graph, and the second finds the first's workspace */
     BENCH_LATE_WRITER, /* it follows a kernel that lets it start, and only then writes the operands */
-} bench_encore;
+} bench_rerun;
 
 typedef struct bench_case {
     gemmux_problem problem;
@@ -28,10 +28,10 @@ typedef struct bench_case {
     uint64_t seed; /* of the operands' values and places */
     bool adapted;  /* the kernel takes it only through the adapter */
     bool exact;    /* its values are small integers */
-    bench_encore encore;
+    bench_rerun rerun;
 } bench_case;
 
-typedef enum bench_shape {
+typedef enum bench_size_class {
     BENCH_EDGES,         /* up to three tiles each way, ending on or near an edge */
     BENCH_TINY,          /* less than any tile */
     BENCH_THIN,          /* few rows or few columns */
@@ -43,7 +43,7 @@ typedef enum bench_shape {
     BENCH_MANY_WAVES,    /* so many for each that every buffer of an epilogue is used again */
     BENCH_MANY_MATRICES, /* several small matrices for each processor */
     BENCH_MOST_MATRICES, /* more tiny ones than the second dimension of a grid can count */
-} bench_shape;
+} bench_size_class;
 
 typedef enum bench_storage {
     BENCH_ANY_STORAGE,
@@ -57,7 +57,7 @@ typedef enum bench_storage {
 
 /* What a case must have. All else is drawn. */
 typedef struct bench_recipe {
-    bench_shape shape;
+    bench_size_class sizes;
     bench_storage storage;
     uint64_t features;
     gemmux_type in, out;
@@ -67,12 +67,12 @@ typedef struct bench_recipe {
     int64_t param_value; /* 0 fixes no param */
     bool adapted;
     bool usual;  /* no feature but those asked for, and m a multiple of 8: what an epilogue has its fast paths for */
-    bool modest; /* draw only what a choosy kernel is likely to take */
+    bool modest; /* draw only what even a specialised kernel is likely to take */
 } bench_recipe;
 
-bench_case bench_case_draw(const bench_subject *subject, const bench_recipe *recipe, bench_random *random);
+bench_case bench_case_draw(const bench_tested_kernel *tested, const bench_recipe *recipe, bench_random *random);
 
-gemmux_status bench_case_plan(const bench_case *test, const bench_subject *subject, bench_routine *routine);
+gemmux_status bench_case_plan(const bench_case *test, const bench_tested_kernel *tested, bench_routine *routine);
 
 /* A few indented lines that give all of the case but its values. */
 void bench_case_describe(const bench_case *test, char *buffer, size_t size);

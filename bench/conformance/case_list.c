@@ -9,23 +9,23 @@
 
 enum { TYPES = GEMMUX_PLANAR_F64 + 1, TRIES = 160, FEW_TRIES = 40, MANY_TRIES = 600, LARGEST_IMAGE = 128 << 20 };
 
-typedef struct theme {
+typedef struct case_group {
     const char *name; /* of a feature, for the remark */
     int count, quick_count;
     bench_recipe recipe;
-} theme;
+} case_group;
 
-static const theme themes[] = {
-    { NULL, 10, 2, { .shape = BENCH_TINY } },
-    { NULL, 12, 2, { .shape = BENCH_THIN } },
-    { NULL, 12, 2, { .shape = BENCH_DEEP } },
-    { NULL, 2, 0, { .shape = BENCH_DEEPEST } },
-    { NULL, 6, 1, { .shape = BENCH_GRID } },
-    { NULL, 3, 1, { .shape = BENCH_WAVE } },
-    { NULL, 3, 0, { .shape = BENCH_WAVES, .storage = BENCH_ALIGNED } },
-    { NULL, 1, 0, { .shape = BENCH_WAVES, .storage = BENCH_OUTPUT_UNALIGNED } },
-    { NULL, 3, 1, { .shape = BENCH_MANY_MATRICES, .features = GEMMUX_FEATURE_BATCH } },
-    { NULL, 1, 0, { .shape = BENCH_MOST_MATRICES, .features = GEMMUX_FEATURE_BATCH } },
+static const case_group groups[] = {
+    { NULL, 10, 2, { .sizes = BENCH_TINY } },
+    { NULL, 12, 2, { .sizes = BENCH_THIN } },
+    { NULL, 12, 2, { .sizes = BENCH_DEEP } },
+    { NULL, 2, 0, { .sizes = BENCH_DEEPEST } },
+    { NULL, 6, 1, { .sizes = BENCH_GRID } },
+    { NULL, 3, 1, { .sizes = BENCH_WAVE } },
+    { NULL, 3, 0, { .sizes = BENCH_WAVES, .storage = BENCH_ALIGNED } },
+    { NULL, 1, 0, { .sizes = BENCH_WAVES, .storage = BENCH_OUTPUT_UNALIGNED } },
+    { NULL, 3, 1, { .sizes = BENCH_MANY_MATRICES, .features = GEMMUX_FEATURE_BATCH } },
+    { NULL, 1, 0, { .sizes = BENCH_MOST_MATRICES, .features = GEMMUX_FEATURE_BATCH } },
     { NULL, 12, 1, { .storage = BENCH_ALIGNED } },
     { NULL, 8, 2, { .storage = BENCH_TIGHT } },
     { NULL, 6, 1, { .storage = BENCH_A_UNALIGNED } },
@@ -51,7 +51,7 @@ static const theme themes[] = {
     { "gelu_erf", 3, 1, { .features = GEMMUX_FEATURE_GELU_ERF } },
     { "silu", 3, 1, { .features = GEMMUX_FEATURE_SILU } },
     { NULL, 16, 3, { .adapted = true } },
-    { NULL, 4, 1, { .shape = BENCH_GRID, .adapted = true } },
+    { NULL, 4, 1, { .sizes = BENCH_GRID, .adapted = true } },
 };
 
 /* Each of these epilogues comes by itself on aligned operands, in a small grid and in a long run of tiles. */
@@ -72,16 +72,16 @@ static const struct {
 };
 
 /* Each value of each param meets each of these. */
-static const theme param_themes[] = {
-    { NULL, 2, 0, { .shape = BENCH_EDGES } },
-    { NULL, 2, 1, { .shape = BENCH_DEEP } },
-    { NULL, 1, 0, { .shape = BENCH_GRID } },
-    { NULL, 1, 0, { .shape = BENCH_WAVE } },
+static const case_group param_groups[] = {
+    { NULL, 2, 0, { .sizes = BENCH_EDGES } },
+    { NULL, 2, 1, { .sizes = BENCH_DEEP } },
+    { NULL, 1, 0, { .sizes = BENCH_GRID } },
+    { NULL, 1, 0, { .sizes = BENCH_WAVE } },
 };
 
-typedef struct author {
-    bench_syllabus *syllabus;
-    const bench_subject *subject;
+typedef struct generator {
+    bench_case_list *list;
+    const bench_tested_kernel *tested;
     bench_random random;
     bool quick, out_of_memory;
     struct {
@@ -89,68 +89,68 @@ typedef struct author {
     } pairs[TYPES * TYPES]; /* that the kernel has taken */
     int pair_count;
     char refusal[BENCH_MESSAGE_SIZE];
-} author;
+} generator;
 
 /* A kernel that fails to prepare has taken the case, and will fail it. A vendor's library may just be absent. */
-static bool is_taken(author *a, bench_case *test)
+static bool is_taken(generator *g, bench_case *test)
 {
     bench_routine routine;
-    const gemmux_status status = bench_case_plan(test, a->subject, &routine);
+    const gemmux_status status = bench_case_plan(test, g->tested, &routine);
 
     test->workspace_size = routine.workspace_size;
     bench_routine_destroy(&routine);
-    if (status != GEMMUX_OK && status != GEMMUX_ERROR_ARGUMENT && !*a->refusal)
-        snprintf(a->refusal, sizeof a->refusal, "%s", bench_error());
+    if (status != GEMMUX_OK && status != GEMMUX_ERROR_ARGUMENT && !*g->refusal)
+        snprintf(g->refusal, sizeof g->refusal, "%s", bench_error());
     if (status == GEMMUX_ERROR_UNSUPPORTED || status == GEMMUX_ERROR_ARGUMENT)
         return false;
-    return status == GEMMUX_OK || !(a->subject->info->kernel->flags & GEMMUX_KERNEL_VENDOR);
+    return status == GEMMUX_OK || !(g->tested->info->kernel->flags & GEMMUX_KERNEL_VENDOR);
 }
 
 /* Now and then a case gets less workspace than it would like, so that the kernel or the adapter has to make do. */
-static void limit_workspace(author *a, bench_case *test)
+static void limit_workspace(generator *g, bench_case *test)
 {
     bench_case limited = *test;
 
     limited.workspace_limit = test->adapted ? test->workspace_size / 2 : GEMMUX_NO_WORKSPACE;
-    if (test->workspace_size && bench_random_chance(&a->random, test->adapted ? 40 : 10) && is_taken(a, &limited))
+    if (test->workspace_size && bench_random_chance(&g->random, test->adapted ? 40 : 10) && is_taken(g, &limited))
         *test = limited;
 }
 
-static void append(author *a, const bench_case *test)
+static void append(generator *g, const bench_case *test)
 {
-    bench_syllabus *syllabus = a->syllabus;
+    bench_case_list *list = g->list;
 
-    if ((syllabus->count & (syllabus->count - 1)) == 0) {
-        bench_case *cases = realloc(syllabus->cases, (2 * (size_t)syllabus->count + 1) * sizeof *cases);
-        a->out_of_memory |= !cases;
+    if ((list->count & (list->count - 1)) == 0) {
+        bench_case *cases = realloc(list->cases, (2 * (size_t)list->count + 1) * sizeof *cases);
+        g->out_of_memory |= !cases;
         if (!cases)
             return;
-        syllabus->cases = cases;
+        list->cases = cases;
     }
-    syllabus->cases[syllabus->count++] = *test;
+    list->cases[list->count++] = *test;
 }
 
-static bool add_case(author *a, bench_recipe recipe, int tries)
+static bool add_case(generator *g, bench_recipe recipe, int tries)
 {
     const bool draws_types = recipe.in == GEMMUX_NO_TYPE;
 
     for (int i = 0; i < tries; i++) {
         if (draws_types) {
-            const int64_t pair = bench_random_between(&a->random, 0, a->pair_count - 1);
-            recipe.in = a->pairs[pair].in;
-            recipe.out = a->pairs[pair].out;
+            const int64_t pair = bench_random_between(&g->random, 0, g->pair_count - 1);
+            recipe.in = g->pairs[pair].in;
+            recipe.out = g->pairs[pair].out;
         }
         if (gemmux_type_is_complex(recipe.out) ? recipe.features >= GEMMUX_FEATURE_RELU
                                                : recipe.features & GEMMUX_FEATURE_CONJUGATE)
             continue;
         recipe.modest = i >= tries / 2;
-        bench_case test = bench_case_draw(a->subject, &recipe, &a->random), direct = test;
+        bench_case test = bench_case_draw(g->tested, &recipe, &g->random), direct = test;
         direct.adapted = false;
         bench_image image;
         bench_image_lay_out(&image, &test);
-        if (image.size <= LARGEST_IMAGE && is_taken(a, &test) && !(test.adapted && is_taken(a, &direct))) {
-            limit_workspace(a, &test);
-            append(a, &test);
+        if (image.size <= LARGEST_IMAGE && is_taken(g, &test) && !(test.adapted && is_taken(g, &direct))) {
+            limit_workspace(g, &test);
+            append(g, &test);
             return true;
         }
     }
@@ -158,20 +158,20 @@ static bool add_case(author *a, bench_recipe recipe, int tries)
 }
 
 /* Returns how many of them the kernel took. */
-static int add_theme(author *a, const theme *t)
+static int add_group(generator *g, const case_group *t)
 {
-    const int count = a->quick ? t->quick_count : t->count;
+    const int count = g->quick ? t->quick_count : t->count;
     int added = 0;
 
-    while (added < count && add_case(a, t->recipe, t->name ? MANY_TRIES : TRIES))
+    while (added < count && add_case(g, t->recipe, t->name ? MANY_TRIES : TRIES))
         added++;
     return added;
 }
 
-static void remark_untested(author *a, const char *name, int64_t value)
+static void remark_untested(generator *g, const char *name, int64_t value)
 {
-    char *remark = a->syllabus->remark;
-    const size_t used = strlen(remark), room = sizeof a->syllabus->remark - used;
+    char *remark = g->list->remark;
+    const size_t used = strlen(remark), room = sizeof g->list->remark - used;
 
     if (value)
         snprintf(remark + used, room, "%s%s=%" PRId64, used ? ", " : "", name, value);
@@ -180,9 +180,9 @@ static void remark_untested(author *a, const char *name, int64_t value)
 }
 
 /* One case for each pair of types that the kernel takes, equal types first. */
-static void add_types(author *a)
+static void add_types(generator *g)
 {
-    const gemmux_kernel *kernel = a->subject->info->kernel;
+    const gemmux_kernel *kernel = g->tested->info->kernel;
     uint64_t taken = 0;
 
     for (int i = 0; i < TYPES * TYPES; i++) {
@@ -192,88 +192,88 @@ static void add_types(author *a)
         if (!in || !out || (both & ~kernel->features) || gemmux_type_is_complex(in) != gemmux_type_is_complex(out) ||
             (kernel->operation == GEMMUX_OPERATION_COPY && gemmux_type_real(in) != gemmux_type_real(out)))
             continue;
-        if (add_case(a, (bench_recipe){ .in = in, .out = out }, FEW_TRIES) ||
-            add_case(a, (bench_recipe){ .in = in, .out = out, .shape = BENCH_THIN }, FEW_TRIES) ||
+        if (add_case(g, (bench_recipe){ .in = in, .out = out }, FEW_TRIES) ||
+            add_case(g, (bench_recipe){ .in = in, .out = out, .sizes = BENCH_THIN }, FEW_TRIES) ||
             add_case(
-                a,
-                (bench_recipe){ .in = in, .out = out, .shape = BENCH_MANY_MATRICES, .features = GEMMUX_FEATURE_BATCH },
+                g,
+                (bench_recipe){ .in = in, .out = out, .sizes = BENCH_MANY_MATRICES, .features = GEMMUX_FEATURE_BATCH },
                 kernel->features & GEMMUX_FEATURE_BATCH ? FEW_TRIES : 0)) {
-            a->pairs[a->pair_count].in = in;
-            a->pairs[a->pair_count++].out = out;
+            g->pairs[g->pair_count].in = in;
+            g->pairs[g->pair_count++].out = out;
             taken |= both;
         }
     }
     for (gemmux_type type = GEMMUX_F16; type < TYPES; type++)
         if (kernel->features & ~taken & GEMMUX_FEATURE_TYPE(type))
-            remark_untested(a, gemmux_type_name(type), 0);
+            remark_untested(g, gemmux_type_name(type), 0);
 }
 
 /* A kernel is often compiled anew for each transposition and pair of types, so all of those meet if they are few. */
-static void add_transpositions(author *a)
+static void add_transpositions(generator *g)
 {
     enum { FEW_PAIRS = 24, CASES_EACH = 12 };
-    const int pairs = a->pair_count <= FEW_PAIRS ? a->pair_count : 1;
-    const bool conjugates = a->subject->info->kernel->features & GEMMUX_FEATURE_CONJUGATE;
+    const int pairs = g->pair_count <= FEW_PAIRS ? g->pair_count : 1;
+    const bool conjugates = g->tested->info->kernel->features & GEMMUX_FEATURE_CONJUGATE;
 
     for (unsigned ops = 0; ops < (conjugates ? 16 : 4); ops++) {
         for (int pair = 0; pair < pairs; pair++) {
-            theme t = { NULL, ops < 4 ? CASES_EACH / pairs + 1 : 1, ops < 4 || pair == 0, { .fixes_ops = true } };
+            case_group t = { NULL, ops < 4 ? CASES_EACH / pairs + 1 : 1, ops < 4 || pair == 0, { .fixes_ops = true } };
             t.recipe.transposed = ops % 4;
             t.recipe.conjugated = ops / 4;
             t.recipe.features = ops < 4 ? 0 : GEMMUX_FEATURE_CONJUGATE;
-            t.recipe.in = pairs > 1 ? a->pairs[pair].in : GEMMUX_NO_TYPE;
-            t.recipe.out = pairs > 1 ? a->pairs[pair].out : GEMMUX_NO_TYPE;
-            add_theme(a, &t);
+            t.recipe.in = pairs > 1 ? g->pairs[pair].in : GEMMUX_NO_TYPE;
+            t.recipe.out = pairs > 1 ? g->pairs[pair].out : GEMMUX_NO_TYPE;
+            add_group(g, &t);
         }
     }
 }
 
-static void add_params(author *a)
+static void add_params(generator *g)
 {
-    const gemmux_kernel *kernel = a->subject->info->kernel;
+    const gemmux_kernel *kernel = g->tested->info->kernel;
 
     for (int param = 0; param < bench_kernel_param_count(kernel); param++) {
         for (const int64_t *value = kernel->params[param]->values; value && *value; value++) {
-            bench_recipe recipe = { .shape = BENCH_DEEPEST, .param = param, .param_value = *value };
+            bench_recipe recipe = { .sizes = BENCH_DEEPEST, .param = param, .param_value = *value };
             int added = 0;
 
-            for (size_t i = 0; i < sizeof param_themes / sizeof *param_themes; i++) {
-                theme t = param_themes[i];
+            for (size_t i = 0; i < sizeof param_groups / sizeof *param_groups; i++) {
+                case_group t = param_groups[i];
                 t.recipe.param = param;
                 t.recipe.param_value = *value;
-                added += add_theme(a, &t);
+                added += add_group(g, &t);
             }
-            if (added == 0 && !add_case(a, recipe, TRIES))
-                remark_untested(a, kernel->params[param]->name, *value);
+            if (added == 0 && !add_case(g, recipe, TRIES))
+                remark_untested(g, kernel->params[param]->name, *value);
         }
     }
 }
 
-static void add_themes(author *a)
+static void add_groups(generator *g)
 {
-    const gemmux_kernel *kernel = a->subject->info->kernel;
+    const gemmux_kernel *kernel = g->tested->info->kernel;
 
-    for (size_t i = 0; i < sizeof themes / sizeof *themes; i++) {
-        const theme *t = &themes[i];
+    for (size_t i = 0; i < sizeof groups / sizeof *groups; i++) {
+        const case_group *t = &groups[i];
         if ((t->recipe.features & ~kernel->features) ||
             (t->recipe.adapted && kernel->operation != GEMMUX_OPERATION_GEMM))
             continue;
-        if (add_theme(a, t) == 0 && t->name)
-            remark_untested(a, t->name, 0);
+        if (add_group(g, t) == 0 && t->name)
+            remark_untested(g, t->name, 0);
     }
 }
 
-static void add_epilogues(author *a)
+static void add_epilogues(generator *g)
 {
-    const gemmux_kernel *kernel = a->subject->info->kernel;
+    const gemmux_kernel *kernel = g->tested->info->kernel;
 
     for (size_t i = 0; i < sizeof epilogues / sizeof *epilogues && kernel->operation == GEMMUX_OPERATION_GEMM; i++) {
         bench_recipe recipe = { BENCH_GRID, BENCH_ALIGNED, epilogues[i].features, .usual = true };
         if (recipe.features & ~kernel->features)
             continue;
-        add_theme(a, &(theme){ NULL, 2, 0, recipe });
-        recipe.shape = BENCH_MANY_WAVES;
-        add_theme(a, &(theme){ NULL, epilogues[i].long_runs, 0, recipe });
+        add_group(g, &(case_group){ NULL, 2, 0, recipe });
+        recipe.sizes = BENCH_MANY_WAVES;
+        add_group(g, &(case_group){ NULL, epilogues[i].long_runs, 0, recipe });
     }
 }
 
@@ -292,23 +292,23 @@ static int compare_cases(const void *first, const void *second)
     return (x->seed > y->seed) - (x->seed < y->seed);
 }
 
-bool bench_syllabus_create(bench_syllabus *syllabus, const bench_subject *subject, uint64_t seed, bool quick)
+bool bench_case_list_create(bench_case_list *list, const bench_tested_kernel *tested, uint64_t seed, bool quick)
 {
-    author a = { .syllabus = syllabus, .subject = subject, .random = { seed }, .quick = quick };
+    generator g = { .list = list, .tested = tested, .random = { seed }, .quick = quick };
 
-    *syllabus = (bench_syllabus){ 0 };
-    for (const char *letter = subject->info->name; *letter; letter++)
-        a.random.state = bench_random_next(&a.random) + (unsigned char)*letter;
-    add_types(&a);
-    if (a.pair_count > 0) {
-        add_transpositions(&a);
-        add_themes(&a);
-        add_epilogues(&a);
-        add_params(&a);
+    *list = (bench_case_list){ 0 };
+    for (const char *letter = tested->info->name; *letter; letter++)
+        g.random.state = bench_random_next(&g.random) + (unsigned char)*letter;
+    add_types(&g);
+    if (g.pair_count > 0) {
+        add_transpositions(&g);
+        add_groups(&g);
+        add_epilogues(&g);
+        add_params(&g);
     } else {
-        snprintf(syllabus->remark, sizeof syllabus->remark, "%s", *a.refusal ? a.refusal : "it claims no usable type");
+        snprintf(list->remark, sizeof list->remark, "%s", *g.refusal ? g.refusal : "it claims no usable type");
     }
-    if (syllabus->count > 0)
-        qsort(syllabus->cases, (size_t)syllabus->count, sizeof *syllabus->cases, compare_cases);
-    return !a.out_of_memory || bench_fail("out of host memory");
+    if (list->count > 0)
+        qsort(list->cases, (size_t)list->count, sizeof *list->cases, compare_cases);
+    return !g.out_of_memory || bench_fail("out of host memory");
 }

@@ -5,13 +5,13 @@
 
 #include "bench/conformance/case.h"
 
-typedef struct bench_syllabus {
+typedef struct bench_case_list {
     bench_case *cases; /* the smallest first; the caller frees them */
     int count;
     /* With no cases, why the kernel refuses. Else the features and params that it declares but never accepted. */
     char remark[BENCH_MESSAGE_SIZE];
-} bench_syllabus;
+} bench_case_list;
 
-bool bench_syllabus_create(bench_syllabus *syllabus, const bench_subject *subject, uint64_t seed, bool quick);
+bool bench_case_list_create(bench_case_list *list, const bench_tested_kernel *tested, uint64_t seed, bool quick);
 
 #endif

@@ -1,4 +1,4 @@
-/* Runs the examiner in a child process, watches it, and starts another after a kernel that has brought it down. */
+/* Runs the runner in a child process, watches it, and starts another after a kernel has crashed or hung it. */
 #include "bench/conformance/check.h"
 
 #include "bench/conformance/runner.h"
@@ -11,42 +11,42 @@
 enum { LOADING_SECONDS = 60 };
 
 /* The memory that both processes see. */
-typedef struct board {
+typedef struct progress {
     bench_watch watch;
     atomic_int finished;
     bench_verdict verdicts[];
-} board;
+} progress;
 
 typedef struct session {
     const gemmux_kernel_info *const *kernels;
     int count, reported;
     const bench_check_options *options;
-    board *board;
+    progress *progress;
 } session;
 
 static void report(session *s)
 {
-    for (; s->reported < s->board->finished; s->reported++)
-        s->options->report(s->options->user, s->kernels[s->reported], &s->board->verdicts[s->reported]);
+    for (; s->reported < s->progress->finished; s->reported++)
+        s->options->report(s->options->user, s->kernels[s->reported], &s->progress->verdicts[s->reported]);
     if (s->options->progress)
         s->options->progress(s->options->user, s->reported);
 }
 
 /* Goes on from the first kernel without a verdict, for as long as the GPU is usable. */
-static void examine(void *user)
+static void check_kernels(void *user)
 {
     session *s = user;
-    bench_examiner examiner = { .options = s->options, .watch = &s->board->watch };
+    bench_runner runner = { .options = s->options, .watch = &s->progress->watch };
 
-    for (bool usable = true; usable && s->board->finished < s->count;) {
-        const int index = s->board->finished;
-        usable = bench_examine(&examiner, s->kernels[index], &s->board->verdicts[index]);
-        s->board->finished++;
+    for (bool usable = true; usable && s->progress->finished < s->count;) {
+        const int index = s->progress->finished;
+        usable = bench_runner_check(&runner, s->kernels[index], &s->progress->verdicts[index]);
+        s->progress->finished++;
         if (s->options->in_process)
             report(s);
     }
     if (s->options->in_process)
-        bench_examiner_close(&examiner);
+        bench_runner_close(&runner);
 }
 
 typedef struct loading {
@@ -85,19 +85,19 @@ bool bench_check_loading(const char *path, double seconds)
            (!path || survives_loading(path, seconds, path));
 }
 
-static void blame(board *b, const char *fate)
+static void blame(progress *p, const char *fate)
 {
-    bench_verdict *verdict = &b->verdicts[b->finished];
+    bench_verdict *verdict = &p->verdicts[p->finished];
 
-    *verdict = (bench_verdict){ .grade = BENCH_FLUNKED, .case_number = b->watch.case_number };
-    snprintf(verdict->text, sizeof verdict->text, "%s    it %s\n", b->watch.activity, fate);
-    b->finished++;
+    *verdict = (bench_verdict){ .status = BENCH_CHECK_FAILED, .case_number = p->watch.case_number };
+    snprintf(verdict->text, sizeof verdict->text, "%s    it %s\n", p->watch.activity, fate);
+    p->finished++;
 }
 
 static bool watch(void *user)
 {
     session *s = user;
-    const double now = bench_seconds(), deadline = s->board->watch.deadline;
+    const double now = bench_seconds(), deadline = s->progress->watch.deadline;
 
     report(s);
     return deadline == 0 || now <= deadline;
@@ -105,34 +105,34 @@ static bool watch(void *user)
 
 static bool supervise(session *s)
 {
-    board *b = s->board;
+    progress *p = s->progress;
     char fate[BENCH_FATE_SIZE];
 
-    b->watch.deadline = 0;
-    b->watch.case_number = 0;
-    b->watch.activity[0] = '\0';
-    if (!bench_child_run(examine, watch, s, fate))
+    p->watch.deadline = 0;
+    p->watch.case_number = 0;
+    p->watch.activity[0] = '\0';
+    if (!bench_child_run(check_kernels, watch, s, fate))
         return false;
-    if (*fate && b->finished < s->count)
-        blame(b, fate);
+    if (*fate && p->finished < s->count)
+        blame(p, fate);
     report(s);
     return true;
 }
 
 bool bench_check(const gemmux_kernel_info *const *kernels, int count, const bench_check_options *options)
 {
-    const size_t size = sizeof(board) + (size_t)count * sizeof(bench_verdict);
+    const size_t size = sizeof(progress) + (size_t)count * sizeof(bench_verdict);
     session s = { kernels, count, 0, options, bench_shared_create(size) };
     bool ok = true;
 
-    if (!s.board)
+    if (!s.progress)
         return false;
     if (options->in_process) {
-        examine(&s);
+        check_kernels(&s);
         ok = s.reported == count || bench_fail("the GPU is lost, so the other kernels were not checked");
     }
     while (ok && s.reported < count)
         ok = supervise(&s);
-    bench_shared_destroy(s.board, size);
+    bench_shared_destroy(s.progress, size);
     return ok;
 }

@@ -4,14 +4,14 @@
 
 #include "bench/support/routine.h"
 
-typedef enum bench_grade { BENCH_SKIPPED, BENCH_PASSED, BENCH_FLUNKED } bench_grade;
+typedef enum bench_check_status { BENCH_CHECK_SKIPPED, BENCH_CHECK_PASSED, BENCH_CHECK_FAILED } bench_check_status;
 
 typedef struct bench_verdict {
-    bench_grade grade;
+    bench_check_status status;
     int cases;       /* that ran */
     int case_number; /* of the first that failed, from 1; 0 if none did */
     double seconds;
-    /* Skipped: why. Passed: what the kernel declares but never accepted, if anything. Flunked: the smallest failing
+    /* Skipped: why. Passed: what the kernel declares but never accepted, if anything. Failed: the smallest failing
      * cases, each with its fault. */
     char text[4 * BENCH_MESSAGE_SIZE];
 } bench_verdict;

@@ -9,34 +9,34 @@
 /* The second garbage is huge as a float and positive as a counter, where the poison is NaN and -1. */
 enum { GUARD = BENCH_BUFFER_ALIGN, OTHER_GARBAGE = 0x7B, BURST_CALLS = 3 };
 
-static bool on_gpu(const bench_rig *rig)
+static bool on_gpu(const bench_device_runner *runner)
 {
-    return rig->device.kind == GEMMUX_DEVICE_CUDA;
+    return runner->device.kind == GEMMUX_DEVICE_CUDA;
 }
 
-bool bench_rig_open(bench_rig *rig, gemmux_device_kind device, bool fitted)
+bool bench_device_runner_open(bench_device_runner *runner, gemmux_device_kind device, bool fitted)
 {
     const gemmux_context_options options = { .struct_size = sizeof options, .device = device };
 
-    *rig = (bench_rig){ .device.struct_size = sizeof rig->device, .fitted = fitted };
-    return (device != GEMMUX_DEVICE_CUDA || (bench_gpu_open() && bench_stream_create(&rig->stream))) &&
-           bench_ok(gemmux_device_describe(device, 0, &rig->device)) &&
-           bench_ok(gemmux_context_create(&options, &rig->ctx));
+    *runner = (bench_device_runner){ .device.struct_size = sizeof runner->device, .fitted = fitted };
+    return (device != GEMMUX_DEVICE_CUDA || (bench_gpu_open() && bench_stream_create(&runner->stream))) &&
+           bench_ok(gemmux_device_describe(device, 0, &runner->device)) &&
+           bench_ok(gemmux_context_create(&options, &runner->ctx));
 }
 
-void bench_rig_close(bench_rig *rig)
+void bench_device_runner_close(bench_device_runner *runner)
 {
-    bench_tray_destroy(&rig->second, rig);
-    bench_buffer_destroy(&rig->live);
-    bench_buffer_destroy(&rig->pristine);
-    bench_stream_destroy(rig->stream);
-    gemmux_context_destroy(rig->ctx);
-    *rig = (bench_rig){ 0 };
+    bench_host_buffer_destroy(&runner->second, runner);
+    bench_buffer_destroy(&runner->live);
+    bench_buffer_destroy(&runner->pristine);
+    bench_stream_destroy(runner->stream);
+    gemmux_context_destroy(runner->ctx);
+    *runner = (bench_device_runner){ 0 };
 }
 
-bool bench_rig_enter(const bench_rig *rig)
+bool bench_device_runner_enter(const bench_device_runner *runner)
 {
-    return !on_gpu(rig) || (bench_gpu_open() && bench_stream_wait(rig->stream));
+    return !on_gpu(runner) || (bench_gpu_open() && bench_stream_wait(runner->stream));
 }
 
 /* Allocation is slow on a GPU, and cases come smallest first, so memory grows in few, large steps. */
@@ -48,35 +48,35 @@ static size_t roomy(size_t size)
     return room;
 }
 
-bool bench_tray_reserve(bench_tray *tray, const bench_rig *rig, size_t size)
+bool bench_host_buffer_reserve(bench_host_buffer *buffer, const bench_device_runner *runner, size_t size)
 {
     void *bytes = NULL;
 
-    if (tray->size >= size)
+    if (buffer->size >= size)
         return true;
-    bench_tray_destroy(tray, rig);
+    bench_host_buffer_destroy(buffer, runner);
     size = roomy(size);
-    if (on_gpu(rig) ? !bench_gpu_allocate_pinned(size, &bytes) : !(bytes = bench_allocate(size, 1)))
+    if (on_gpu(runner) ? !bench_gpu_allocate_pinned(size, &bytes) : !(bytes = bench_allocate(size, 1)))
         return false;
-    *tray = (bench_tray){ bytes, size };
+    *buffer = (bench_host_buffer){ bytes, size };
     return true;
 }
 
-void bench_tray_destroy(bench_tray *tray, const bench_rig *rig)
+void bench_host_buffer_destroy(bench_host_buffer *buffer, const bench_device_runner *runner)
 {
-    if (on_gpu(rig))
-        bench_gpu_free_pinned(tray->bytes);
+    if (on_gpu(runner))
+        bench_gpu_free_pinned(buffer->bytes);
     else
-        free(tray->bytes);
-    *tray = (bench_tray){ 0 };
+        free(buffer->bytes);
+    *buffer = (bench_host_buffer){ 0 };
 }
 
 typedef struct run {
-    bench_rig *rig;
+    bench_device_runner *runner;
     const bench_image *image;
     bench_routine routine;
     gemmux_args args;
-    size_t image_start, size; /* in the rig's buffers */
+    size_t image_start, size; /* in the device runner's buffers */
     void *graph;
 } run;
 
@@ -89,42 +89,42 @@ static bool call(void *user)
 /* Gives the live memory its first contents again, from byte `start` on. */
 static bool restore(const run *r, size_t start)
 {
-    const bench_rig *rig = r->rig;
-    return bench_memory_copy(rig->device.kind, rig->live.data + start, rig->pristine.data + start, r->size - start,
-                             rig->stream);
+    const bench_device_runner *runner = r->runner;
+    return bench_memory_copy(runner->device.kind, runner->live.data + start, runner->pristine.data + start,
+                             r->size - start, runner->stream);
 }
 
 static bool fill(const run *r, const bench_buffer *buffer, size_t start, size_t size, int byte)
 {
-    return bench_memory_fill(buffer->device, buffer->data + start, byte, size, r->rig->stream);
+    return bench_memory_fill(buffer->device, buffer->data + start, byte, size, r->runner->stream);
 }
 
 static bool upload(run *r, char *before)
 {
-    bench_rig *rig = r->rig;
+    bench_device_runner *runner = r->runner;
     const uint64_t workspace_size = r->image->test->workspace_size;
 
     r->image_start = GUARD + workspace_size - r->image->first;
     r->size = r->image_start + r->image->size;
-    if (rig->fitted)
-        bench_buffer_destroy(&rig->live);
-    if (!bench_buffer_reserve(&rig->live, rig->device.kind, rig->fitted ? r->size : roomy(r->size)) ||
-        !bench_buffer_reserve(&rig->pristine, rig->device.kind, roomy(r->size)))
+    if (runner->fitted)
+        bench_buffer_destroy(&runner->live);
+    if (!bench_buffer_reserve(&runner->live, runner->device.kind, runner->fitted ? r->size : roomy(r->size)) ||
+        !bench_buffer_reserve(&runner->pristine, runner->device.kind, roomy(r->size)))
         return false;
-    r->args = bench_image_bind(r->image, before, rig->live.data + r->image_start);
-    r->args.workspace = workspace_size ? rig->live.data + GUARD : NULL;
+    r->args = bench_image_bind(r->image, before, runner->live.data + r->image_start);
+    r->args.workspace = workspace_size ? runner->live.data + GUARD : NULL;
     r->args.workspace_size = workspace_size;
-    r->args.stream = rig->stream;
-    return fill(r, &rig->pristine, 0, r->image_start, BENCH_POISON) &&
-           bench_buffer_write(&rig->pristine, r->image_start, before, r->image->size, rig->stream);
+    r->args.stream = runner->stream;
+    return fill(r, &runner->pristine, 0, r->image_start, BENCH_POISON) &&
+           bench_buffer_write(&runner->pristine, r->image_start, before, r->image->size, runner->stream);
 }
 
 static bool download(const run *r, char *result)
 {
     unsigned char guard[GUARD];
 
-    if (!bench_buffer_read(&r->rig->live, r->image_start, result, r->image->size, r->rig->stream) ||
-        !bench_buffer_read(&r->rig->live, 0, guard, GUARD, r->rig->stream))
+    if (!bench_buffer_read(&r->runner->live, r->image_start, result, r->image->size, r->runner->stream) ||
+        !bench_buffer_read(&r->runner->live, 0, guard, GUARD, r->runner->stream))
         return false;
     for (int i = 0; i < GUARD; i++)
         if (guard[i] != BENCH_POISON)
@@ -136,49 +136,51 @@ static bool run_first(run *r)
 {
     if (!restore(r, 0))
         return false;
-    if (r->image->test->encore != BENCH_REPLAY)
+    if (r->image->test->rerun != BENCH_REPLAY)
         return call(r);
-    return bench_graph_capture(r->rig->stream, call, r, &r->graph) && bench_graph_launch(r->graph, r->rig->stream);
+    return bench_graph_capture(r->runner->stream, call, r, &r->graph) &&
+           bench_graph_launch(r->graph, r->runner->stream);
 }
 
 static bool run_second(run *r)
 {
-    bench_rig *rig = r->rig;
+    bench_device_runner *runner = r->runner;
     const bench_case *test = r->image->test;
     const size_t units = r->size / BENCH_LATE_WRITER_UNIT;
 
-    if (test->encore == BENCH_REPLAY)
-        return restore(r, GUARD + test->workspace_size) && bench_graph_launch(r->graph, rig->stream);
-    bool ok = fill(r, &rig->pristine, GUARD, test->workspace_size, OTHER_GARBAGE) && restore(r, 0);
-    if (test->encore == BENCH_LATE_WRITER)
-        ok = ok && fill(r, &rig->live, 0, units * BENCH_LATE_WRITER_UNIT, BENCH_POISON) &&
-             bench_late_writer_launch(&rig->late_writer, rig->live.data, rig->pristine.data, units, rig->stream);
-    for (int i = 0; ok && i < (test->encore == BENCH_BURST ? BURST_CALLS : 1); i++)
+    if (test->rerun == BENCH_REPLAY)
+        return restore(r, GUARD + test->workspace_size) && bench_graph_launch(r->graph, runner->stream);
+    bool ok = fill(r, &runner->pristine, GUARD, test->workspace_size, OTHER_GARBAGE) && restore(r, 0);
+    if (test->rerun == BENCH_LATE_WRITER)
+        ok = ok && fill(r, &runner->live, 0, units * BENCH_LATE_WRITER_UNIT, BENCH_POISON) &&
+             bench_late_writer_launch(&runner->late_writer, runner->live.data, runner->pristine.data, units,
+                                      runner->stream);
+    for (int i = 0; ok && i < (test->rerun == BENCH_BURST ? BURST_CALLS : 1); i++)
         ok = call(r);
     return ok;
 }
 
-bool bench_rig_run(bench_rig *rig, const bench_subject *subject, const bench_image *image, char *before, char *after,
-                   const char **difference)
+bool bench_device_runner_run(bench_device_runner *runner, const bench_tested_kernel *tested, const bench_image *image,
+                             char *before, char *after, const char **difference)
 {
-    static const char *const encores[] = {
+    static const char *const reruns[] = {
         [BENCH_AGAIN] = "with other garbage in the workspace",
         [BENCH_BURST] = "as three calls back to back",
         [BENCH_REPLAY] = "as the second replay of a graph",
         [BENCH_LATE_WRITER] = "behind a kernel that signals early and writes the operands and workspace late",
     };
     const size_t first = image->first;
-    run r = { .rig = rig, .image = image };
+    run r = { .runner = runner, .image = image };
 
     *difference = NULL;
-    bool ok = bench_tray_reserve(&rig->second, rig, image->size) &&
-              bench_case_plan(image->test, subject, &r.routine) == GEMMUX_OK && upload(&r, before) && run_first(&r) &&
+    bool ok = bench_host_buffer_reserve(&runner->second, runner, image->size) &&
+              bench_case_plan(image->test, tested, &r.routine) == GEMMUX_OK && upload(&r, before) && run_first(&r) &&
               download(&r, after);
-    if (ok && !(run_second(&r) && download(&r, rig->second.bytes)))
-        ok = bench_fail("in the second run, %s: %s", encores[image->test->encore], bench_error());
-    if (ok && memcmp(after + first, rig->second.bytes + first, image->size - first) != 0) {
-        *difference = encores[image->test->encore];
-        memcpy(after, rig->second.bytes, image->size);
+    if (ok && !(run_second(&r) && download(&r, runner->second.bytes)))
+        ok = bench_fail("in the second run, %s: %s", reruns[image->test->rerun], bench_error());
+    if (ok && memcmp(after + first, runner->second.bytes + first, image->size - first) != 0) {
+        *difference = reruns[image->test->rerun];
+        memcpy(after, runner->second.bytes, image->size);
     }
     bench_graph_destroy(r.graph);
     bench_routine_destroy(&r.routine);

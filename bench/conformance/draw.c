@@ -31,11 +31,11 @@ static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *r
 
     if (kernel->operation == GEMMUX_OPERATION_COPY)
         allowed &= OF_COPIES;
-    if (recipe->shape >= BENCH_DEEPEST)
+    if (recipe->sizes >= BENCH_DEEPEST)
         allowed &= ~(LAYOUTS | GEMMUX_FEATURE_BATCH_MODES); /* they would make a large case huge */
     allowed &= gemmux_type_is_complex(recipe->out) ? ~ACTIVATIONS : ~GEMMUX_FEATURE_CONJUGATE;
-    /* The largest cases are about the schedule, and are judged far more quickly without an epilogue. */
-    const int rarity = recipe->shape == BENCH_WAVE || recipe->shape == BENCH_WAVES ? 2 : 1;
+    /* The largest cases are about the schedule, and are verified far more quickly without an epilogue. */
+    const int rarity = recipe->sizes == BENCH_WAVE || recipe->sizes == BENCH_WAVES ? 2 : 1;
     for (size_t i = 0; i < sizeof odds / sizeof *odds && !recipe->modest && !recipe->usual; i++) {
         if ((allowed & odds[i].feature) && bench_random_chance(random, odds[i].percent / rarity) &&
             !((odds[i].feature & ACTIVATIONS) && (features & ACTIVATIONS)))
@@ -256,7 +256,7 @@ static void draw_params(bench_case *test, const gemmux_kernel *kernel, const ben
     bench_params_format(kernel, values, test->params);
 }
 
-static bench_encore draw_encore(const bench_case *test, const gemmux_device *device, bench_random *random)
+static bench_rerun draw_rerun(const bench_case *test, const gemmux_device *device, bench_random *random)
 {
     const gemmux_problem *p = &test->problem;
     const int64_t lot = bench_random_between(random, 0, 9);
@@ -270,22 +270,22 @@ static bench_encore draw_encore(const bench_case *test, const gemmux_device *dev
     return p->beta == GEMMUX_BETA_ZERO || p->c.type ? BENCH_BURST : BENCH_AGAIN;
 }
 
-bench_case bench_case_draw(const bench_subject *subject, const bench_recipe *recipe, bench_random *random)
+bench_case bench_case_draw(const bench_tested_kernel *tested, const bench_recipe *recipe, bench_random *random)
 {
-    const gemmux_kernel *kernel = subject->info->kernel;
+    const gemmux_kernel *kernel = tested->info->kernel;
     bench_case test = { .problem = { .struct_size = sizeof(gemmux_problem), .device = kernel->device } };
 
     test.seed = bench_random_next(random);
     test.adapted = recipe->adapted;
     test.exact = kernel->operation == GEMMUX_OPERATION_GEMM && bench_random_chance(random, 60);
     test.problem.features = draw_features(kernel, recipe, random);
-    bench_draw_sizes(&test.problem, subject, recipe, random);
+    bench_draw_sizes(&test.problem, tested, recipe, random);
     draw_operands(&test.problem, kernel, recipe, random);
     if (test.problem.features & GEMMUX_FEATURE_NESTED)
         test.problem.features |= GEMMUX_FEATURE_ANY_STRIDES;
     draw_epilogue(&test.problem, random);
     draw_scalars(&test, random);
     draw_params(&test, kernel, recipe, random);
-    test.encore = draw_encore(&test, subject->device, random);
+    test.rerun = draw_rerun(&test, tested->device, random);
     return test;
 }

@@ -29,7 +29,7 @@ static const bench_batching batchings[] = {
 };
 
 typedef struct trial {
-    const bench_subject *subject;
+    const bench_tested_kernel *tested;
     bench_layer_kind kind;
     bench_layer *layer;
     int *runs;
@@ -37,7 +37,7 @@ typedef struct trial {
 
 static bench_choice forcing(const trial *t, const gemmux_kernel_info *info, const char *params)
 {
-    return (bench_choice){ t->subject->ctx, t->subject->device, .kernel = info->name, .params = params,
+    return (bench_choice){ t->tested->ctx, t->tested->device, .kernel = info->name, .params = params,
                            .flags = GEMMUX_PLAN_OWN_ORDER };
 }
 
@@ -56,12 +56,12 @@ static bool keeps_bits(const trial *t, bench_batching batching, const bench_choi
 
 static bool keeps_bits_under_params(const trial *t)
 {
-    const gemmux_kernel *kernel = t->subject->info->kernel;
+    const gemmux_kernel *kernel = t->tested->info->kernel;
     for (int i = 0; i < bench_kernel_param_count(kernel); i++) {
         for (const int64_t *value = kernel->params[i]->values; value && *value; value++) {
             char params[BENCH_NAME_SIZE];
             snprintf(params, sizeof params, "%s=%lld", kernel->params[i]->name, (long long)*value);
-            const bench_choice choice = forcing(t, t->subject->info, params);
+            const bench_choice choice = forcing(t, t->tested->info, params);
             if (!keeps_bits(t, (bench_batching){ .batch = 1 }, &choice))
                 return false;
         }
@@ -76,7 +76,7 @@ static bool agrees_with_first_of_order(const trial *t)
     const gemmux_kernel_info *other;
     for (int32_t i = 0; status == GEMMUX_ERROR_UNSUPPORTED && (other = gemmux_kernel_at(i)); i++) {
         const bench_choice choice = forcing(t, other, NULL);
-        if (other->kernel->device == t->subject->device->kind &&
+        if (other->kernel->device == t->tested->device->kind &&
             other->kernel->features & GEMMUX_FEATURE_BATCH_INVARIANT)
             status = bench_layer_compare(t->layer, &(bench_batching){ .n = t->kind.tokens, .batch = 1 }, &choice);
     }
@@ -85,7 +85,7 @@ static bool agrees_with_first_of_order(const trial *t)
 
 static bool holds_for_epilogue(const trial *t, int epilogue)
 {
-    const bench_choice choice = forcing(t, t->subject->info, NULL);
+    const bench_choice choice = forcing(t, t->tested->info, NULL);
     const gemmux_status status = bench_layer_record(t->layer, &epilogues[epilogue], &choice);
     if (status != GEMMUX_OK)
         return is_no_fault(t, status);
@@ -96,10 +96,10 @@ static bool holds_for_epilogue(const trial *t, int epilogue)
     return agrees_with_first_of_order(t) && (epilogue > 0 || keeps_bits_under_params(t));
 }
 
-static bool takes(const bench_subject *subject, const bench_layer_kind *kind)
+static bool takes(const bench_tested_kernel *tested, const bench_layer_kind *kind)
 {
     const gemmux_problem problem = { sizeof problem,
-                                     .device = subject->device->kind,
+                                     .device = tested->device->kind,
                                      .math = kind->math,
                                      .m = kind->features,
                                      .n = kind->tokens,
@@ -108,27 +108,27 @@ static bool takes(const bench_subject *subject, const bench_layer_kind *kind)
                                      .b = { kind->in, .row_stride = 1, .col_stride = kind->k },
                                      .d = { kind->out, .row_stride = 1, .col_stride = kind->features },
                                      .flags = GEMMUX_BATCH_INVARIANT };
-    const gemmux_plan_options options = { sizeof options, subject->info->name,
+    const gemmux_plan_options options = { sizeof options, tested->info->name,
                                           .flags = GEMMUX_PLAN_OWN_ORDER | GEMMUX_PLAN_DIRECT };
     gemmux_explanation *explanation = NULL;
-    gemmux_explain(subject->ctx, &problem, &options, NULL, &explanation);
+    gemmux_explain(tested->ctx, &problem, &options, NULL, &explanation);
     const bool taken = explanation && explanation->kernel;
     gemmux_explanation_destroy(explanation);
     return taken;
 }
 
 /* A whole tile and an edge both ways, or less for a kernel that takes only small problems. */
-static bool holds_for_kind(const bench_subject *subject, bench_layer_kind kind, bool quick, int *runs)
+static bool holds_for_kind(const bench_tested_kernel *tested, bench_layer_kind kind, bool quick, int *runs)
 {
-    const gemmux_kernel *kernel = subject->info->kernel;
+    const gemmux_kernel *kernel = tested->info->kernel;
     kind.features = kernel->tile_m + 24;
     kind.tokens = kernel->tile_n + FEWEST_TOKENS;
-    if (!takes(subject, &kind))
+    if (!takes(tested, &kind))
         kind = (bench_layer_kind){ kind.in, kind.out, kind.math, 24, FEWEST_TOKENS, 32 };
-    if (!takes(subject, &kind))
+    if (!takes(tested, &kind))
         return true;
 
-    const trial t = { subject, kind, bench_layer_create(subject->device->kind, &kind), runs };
+    const trial t = { tested, kind, bench_layer_create(tested->device->kind, &kind), runs };
     bool holds = t.layer != NULL;
     for (int i = 0; holds && i < (quick ? QUICK_EPILOGUES : COUNT(epilogues)); i++)
         holds = holds_for_epilogue(&t, i);
@@ -161,10 +161,10 @@ static const bench_layer_kind kinds[] = {
 
 enum { QUICK_KINDS = 8 };
 
-bool bench_invariance_holds(const bench_subject *subject, bool quick, int *runs)
+bool bench_invariance_holds(const bench_tested_kernel *tested, bool quick, int *runs)
 {
     for (int i = 0; i < (quick ? QUICK_KINDS : COUNT(kinds)); i++)
-        if (!holds_for_kind(subject, kinds[i], quick, runs))
+        if (!holds_for_kind(tested, kinds[i], quick, runs))
             return false;
     return true;
 }

@@ -6,6 +6,6 @@
 
 /* For each type of input: a token must keep its bits in other company, in other layouts, under other params, and in
  * another kernel of the same order. Adds its runs to *runs. */
-bool bench_invariance_holds(const bench_subject *subject, bool quick, int *runs);
+bool bench_invariance_holds(const bench_tested_kernel *tested, bool quick, int *runs);
 
 #endif

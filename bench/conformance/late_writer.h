@@ -1,5 +1,5 @@
-/* A kernel that is as hard on the next one as programmatic dependent launch allows. It lets that one start at once,
- * waits, and only then writes its operands. A kernel that touches memory before `griddepcontrol.wait` loses. */
+/* The worst predecessor that programmatic dependent launch (PDL) allows. It lets the next kernel start at once, waits,
+ * and only then writes that kernel's operands, so any access before `griddepcontrol.wait` gives a wrong result. */
 #ifndef GEMMUX_BENCH_LATE_WRITER_H
 #define GEMMUX_BENCH_LATE_WRITER_H
 

@@ -15,111 +15,112 @@
 /* The first plan may load a large library, so drawing the cases is given longer than any one of them. */
 enum { FAILURES_SHOWN = 2, GPU_CASE_SECONDS = 5, CPU_CASE_SECONDS = 60, DRAWING_SECONDS = 120 };
 
-typedef struct exam {
-    bench_examiner *examiner;
-    bench_subject subject;
-    bench_syllabus syllabus;
+typedef struct kernel_check {
+    bench_runner *runner;
+    bench_tested_kernel tested;
+    bench_case_list list;
     char **faults; /* of each case, or NULL */
     int end;
     atomic_int next, ran, failed;
-    pthread_mutex_t device; /* held for every use of the rig */
+    pthread_mutex_t device; /* held for every use of the device runner */
     bool lost;              /* under that lock */
-} exam;
+} kernel_check;
 
 typedef struct worker {
-    exam *exam;
-    bench_tray *before, *after;
+    kernel_check *check;
+    bench_host_buffer *before, *after;
     pthread_t thread;
 } worker;
 
-/* One run of a case, which is that of the syllabus or a smaller one made from it. */
+/* One run of a case, which is that of the list or a smaller one made from it. */
 typedef struct attempt {
     int index;
     const bench_case *test;
     char *fault; /* NULL unless it has failed */
 } attempt;
 
-static void describe(const exam *e, const attempt *a, char text[BENCH_MESSAGE_SIZE])
+static void describe(const kernel_check *c, const attempt *a, char text[BENCH_MESSAGE_SIZE])
 {
     const int used = snprintf(text, BENCH_MESSAGE_SIZE, "  case %d%s:\n", a->index + 1,
-                              a->test == &e->syllabus.cases[a->index] ? "" : ", shrunk");
+                              a->test == &c->list.cases[a->index] ? "" : ", shrunk");
     bench_case_describe(a->test, text + used, (size_t)(BENCH_MESSAGE_SIZE - used));
 }
 
-static double case_seconds(const exam *e)
+static double case_seconds(const kernel_check *c)
 {
-    const gemmux_kernel *kernel = e->subject.info->kernel;
+    const gemmux_kernel *kernel = c->tested.info->kernel;
 
-    if (e->examiner->options->case_seconds > 0)
-        return e->examiner->options->case_seconds;
+    if (c->runner->options->case_seconds > 0)
+        return c->runner->options->case_seconds;
     if (kernel->flags & GEMMUX_KERNEL_VENDOR)
         return DRAWING_SECONDS;
     return kernel->device == GEMMUX_DEVICE_CUDA ? GPU_CASE_SECONDS : CPU_CASE_SECONDS;
 }
 
-static bool reserve_trays(const worker *w, size_t size)
+static bool reserve_host_buffers(const worker *w, size_t size)
 {
-    const bench_rig *rig = &w->exam->examiner->rig;
+    const bench_device_runner *device_runner = &w->check->runner->device_runner;
 
     if (w->before->size >= size && w->after->size >= size)
         return true;
-    pthread_mutex_lock(&w->exam->device);
-    const bool ok =
-        bench_rig_enter(rig) && bench_tray_reserve(w->before, rig, size) && bench_tray_reserve(w->after, rig, size);
-    pthread_mutex_unlock(&w->exam->device);
+    pthread_mutex_lock(&w->check->device);
+    const bool ok = bench_device_runner_enter(device_runner) &&
+                    bench_host_buffer_reserve(w->before, device_runner, size) &&
+                    bench_host_buffer_reserve(w->after, device_runner, size);
+    pthread_mutex_unlock(&w->check->device);
     return ok;
 }
 
-static void record_fault(exam *e, attempt *a)
+static void record_fault(kernel_check *c, attempt *a)
 {
     a->fault = strdup(bench_error());
-    e->failed++;
+    c->failed++;
 }
 
-/* Returns whether there is a result to judge. Once one case has lost the GPU, no other is blamed for that. */
-static bool take_turn(const worker *w, attempt *a, const bench_image *image, bool prepared, const char **difference)
+/* Returns whether there is a result to verify. Once one case has lost the GPU, no other is blamed for that. */
+static bool run_on_device(const worker *w, attempt *a, const bench_image *image, bool prepared, const char **difference)
 {
-    exam *e = w->exam;
-    bench_rig *rig = &e->examiner->rig;
-    bench_watch *watch = e->examiner->watch;
+    kernel_check *c = w->check;
+    bench_device_runner *device_runner = &c->runner->device_runner;
+    bench_watch *watch = c->runner->watch;
     bool ran = false;
 
-    pthread_mutex_lock(&e->device);
-    if (!e->lost) {
-        describe(e, a, watch->activity);
+    pthread_mutex_lock(&c->device);
+    if (!c->lost) {
+        describe(c, a, watch->activity);
         watch->case_number = a->index + 1;
-        watch->deadline = bench_seconds() + case_seconds(e);
-        ran = prepared && bench_rig_enter(rig) &&
-              bench_rig_run(rig, &e->subject, image, w->before->bytes, w->after->bytes, difference);
+        watch->deadline = bench_seconds() + case_seconds(c);
+        ran = prepared && bench_device_runner_enter(device_runner) &&
+              bench_device_runner_run(device_runner, &c->tested, image, w->before->bytes, w->after->bytes, difference);
         if (!ran) {
-            record_fault(e, a);
-            e->lost = !bench_rig_enter(rig);
+            record_fault(c, a);
+            c->lost = !bench_device_runner_enter(device_runner);
         }
         watch->deadline = 0;
-        e->ran++;
+        c->ran++;
     }
-    pthread_mutex_unlock(&e->device);
+    pthread_mutex_unlock(&c->device);
     return ran;
 }
 
 static void run_case(const worker *w, attempt *a)
 {
-    exam *e = w->exam;
-    const bool vendor = e->subject.info->kernel->flags & GEMMUX_KERNEL_VENDOR;
+    kernel_check *c = w->check;
+    const bool vendor = c->tested.info->kernel->flags & GEMMUX_KERNEL_VENDOR;
     const char *difference = NULL;
     bench_image image;
     bench_values values = { 0 };
 
     bench_image_lay_out(&image, a->test);
     const bool prepared =
-        reserve_trays(w, image.size) && bench_values_create(&values, &image, w->before->bytes, vendor);
-    if (take_turn(w, a, &image, prepared, &difference)) {
-        const bool right = bench_judge(&image, &values, w->before->bytes, w->after->bytes);
+        reserve_host_buffers(w, image.size) && bench_values_create(&values, &image, w->before->bytes, vendor);
+    if (run_on_device(w, a, &image, prepared, &difference)) {
+        const bool right = bench_verify(&image, &values, w->before->bytes, w->after->bytes);
         if (difference)
             bench_fail("other bits in the second run, %s%s%s", difference, right ? "" : ":\n    ",
                        right ? "" : bench_error());
         if (difference || !right)
-            record_fault(e, a);
+            record_fault(c, a);
     }
     bench_values_destroy(&values);
 }
@@ -127,17 +128,17 @@ static void run_case(const worker *w, attempt *a)
 static void *work(void *user)
 {
     const worker *w = user;
-    exam *e = w->exam;
+    kernel_check *c = w->check;
 
-    for (int index; e->failed < FAILURES_SHOWN && (index = e->next++) < e->end;) {
-        attempt a = { index, &e->syllabus.cases[index], NULL };
+    for (int index; c->failed < FAILURES_SHOWN && (index = c->next++) < c->end;) {
+        attempt a = { index, &c->list.cases[index], NULL };
         run_case(w, &a);
-        e->faults[index] = a.fault;
+        c->faults[index] = a.fault;
     }
     return NULL;
 }
 
-static void run_cases(exam *e)
+static void run_cases(kernel_check *c)
 {
     worker workers[BENCH_MAX_WORKERS];
     cpu_set_t cores;
@@ -145,7 +146,7 @@ static void run_cases(exam *e)
     int started = 1;
 
     for (int i = 0; i < BENCH_MAX_WORKERS; i++)
-        workers[i] = (worker){ e, &e->examiner->trays[i][0], &e->examiner->trays[i][1], 0 };
+        workers[i] = (worker){ c, &c->runner->host_buffers[i][0], &c->runner->host_buffers[i][1], 0 };
     while (started < wanted && started < BENCH_MAX_WORKERS &&
            pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
         started++;
@@ -154,28 +155,28 @@ static void run_cases(exam *e)
         pthread_join(workers[i].thread, NULL);
 }
 
-static void conclude(bench_verdict *verdict, bench_grade grade, const char *text)
+static void conclude(bench_verdict *verdict, bench_check_status status, const char *text)
 {
-    verdict->grade = grade;
+    verdict->status = status;
     snprintf(verdict->text, sizeof verdict->text, "%s", text);
 }
 
 /* The search for a smaller case that fails too. */
-typedef struct hunt {
+typedef struct shrinker {
     worker worker;
     int index;
     bench_case smallest;
     char *fault; /* of that case; NULL while there is none */
-} hunt;
+} shrinker;
 
 static bool trial_fails(void *user, const bench_case *trial)
 {
-    hunt *h = user;
+    shrinker *h = user;
     bench_case test = *trial;
     attempt a = { h->index, &test, NULL };
     bench_routine routine;
 
-    if (h->worker.exam->lost || bench_case_plan(&test, &h->worker.exam->subject, &routine) != GEMMUX_OK)
+    if (h->worker.check->lost || bench_case_plan(&test, &h->worker.check->tested, &routine) != GEMMUX_OK)
         return false;
     test.workspace_size = routine.workspace_size;
     bench_routine_destroy(&routine);
@@ -188,108 +189,108 @@ static bool trial_fails(void *user, const bench_case *trial)
     return true;
 }
 
-static void show(const exam *e, const attempt *a, bench_verdict *verdict)
+static void show(const kernel_check *c, const attempt *a, bench_verdict *verdict)
 {
     const size_t used = strlen(verdict->text);
     char description[BENCH_MESSAGE_SIZE];
 
-    describe(e, a, description);
+    describe(c, a, description);
     snprintf(verdict->text + used, sizeof verdict->text - used, "%s    %s\n", description, a->fault);
 }
 
-static void show_shrunk(exam *e, int index, bench_verdict *verdict)
+static void show_shrunk(kernel_check *c, int index, bench_verdict *verdict)
 {
-    hunt h = { { e, &e->examiner->trays[0][0], &e->examiner->trays[0][1], 0 }, .index = index };
+    shrinker h = { { c, &c->runner->host_buffers[0][0], &c->runner->host_buffers[0][1], 0 }, .index = index };
 
-    bench_case_shrink(e->syllabus.cases[index], trial_fails, &h);
+    bench_case_shrink(c->list.cases[index], trial_fails, &h);
     if (h.fault)
-        show(e, &(attempt){ index, &h.smallest, h.fault }, verdict);
+        show(c, &(attempt){ index, &h.smallest, h.fault }, verdict);
     free(h.fault);
 }
 
-static void grade(exam *e, bench_verdict *verdict)
+static void report_cases(kernel_check *c, bench_verdict *verdict)
 {
-    verdict->cases = e->ran;
-    conclude(verdict, e->failed ? BENCH_FLUNKED : BENCH_PASSED, e->failed ? "" : e->syllabus.remark);
-    for (int index = 0, shown = 0; index < e->syllabus.count; index++) {
-        if (e->faults[index] && shown == 0) {
+    verdict->cases = c->ran;
+    conclude(verdict, c->failed ? BENCH_CHECK_FAILED : BENCH_CHECK_PASSED, c->failed ? "" : c->list.remark);
+    for (int index = 0, shown = 0; index < c->list.count; index++) {
+        if (c->faults[index] && shown == 0) {
             verdict->case_number = index + 1;
-            show_shrunk(e, index, verdict);
+            show_shrunk(c, index, verdict);
         }
-        if (e->faults[index] && shown++ < FAILURES_SHOWN)
-            show(e, &(attempt){ index, &e->syllabus.cases[index], e->faults[index] }, verdict);
-        free(e->faults[index]);
+        if (c->faults[index] && shown++ < FAILURES_SHOWN)
+            show(c, &(attempt){ index, &c->list.cases[index], c->faults[index] }, verdict);
+        free(c->faults[index]);
     }
 }
 
-static void test_invariance(exam *e, bench_verdict *verdict)
+static void test_invariance(kernel_check *c, bench_verdict *verdict)
 {
-    bench_watch *watch = e->examiner->watch;
+    bench_watch *watch = c->runner->watch;
 
     snprintf(watch->activity, sizeof watch->activity, "  while it was held to batch invariance\n");
     watch->case_number = 0;
-    watch->deadline = bench_seconds() + fmax(DRAWING_SECONDS, case_seconds(e));
-    if (!bench_rig_enter(&e->examiner->rig) ||
-        !bench_invariance_holds(&e->subject, e->examiner->options->quick, &verdict->cases)) {
-        verdict->grade = BENCH_FLUNKED;
+    watch->deadline = bench_seconds() + fmax(DRAWING_SECONDS, case_seconds(c));
+    if (!bench_device_runner_enter(&c->runner->device_runner) ||
+        !bench_invariance_holds(&c->tested, c->runner->options->quick, &verdict->cases)) {
+        verdict->status = BENCH_CHECK_FAILED;
         snprintf(verdict->text, sizeof verdict->text, "  batch invariance:\n    %s\n", bench_error());
-        e->lost = !bench_rig_enter(&e->examiner->rig);
+        c->lost = !bench_device_runner_enter(&c->runner->device_runner);
     }
     watch->deadline = 0;
 }
 
-static void sit(exam *e, bench_verdict *verdict)
+static void check_kernel(kernel_check *c, bench_verdict *verdict)
 {
-    const bench_check_options *options = e->examiner->options;
-    bench_watch *watch = e->examiner->watch;
+    const bench_check_options *options = c->runner->options;
+    bench_watch *watch = c->runner->watch;
 
     snprintf(watch->activity, sizeof watch->activity, "  while it was asked which problems it takes\n");
     watch->case_number = 0;
     watch->deadline = bench_seconds() + fmax(DRAWING_SECONDS, options->case_seconds);
-    const bool drawn = bench_syllabus_create(&e->syllabus, &e->subject, options->seed, options->quick);
+    const bool drawn = bench_case_list_create(&c->list, &c->tested, options->seed, options->quick);
     watch->deadline = 0;
 
-    e->faults = drawn ? bench_allocate((size_t)e->syllabus.count, sizeof *e->faults) : NULL;
-    if (!e->faults) {
-        conclude(verdict, BENCH_FLUNKED, bench_error());
-    } else if (e->syllabus.count == 0 || options->only_case > e->syllabus.count) {
-        conclude(verdict, BENCH_SKIPPED, e->syllabus.count ? "it has no case of that number" : e->syllabus.remark);
+    c->faults = drawn ? bench_allocate((size_t)c->list.count, sizeof *c->faults) : NULL;
+    if (!c->faults) {
+        conclude(verdict, BENCH_CHECK_FAILED, bench_error());
+    } else if (c->list.count == 0 || options->only_case > c->list.count) {
+        conclude(verdict, BENCH_CHECK_SKIPPED, c->list.count ? "it has no case of that number" : c->list.remark);
     } else {
-        e->next = options->only_case ? (int)options->only_case - 1 : 0;
-        e->end = options->only_case ? (int)options->only_case : e->syllabus.count;
-        run_cases(e);
-        grade(e, verdict);
-        if (verdict->grade == BENCH_PASSED && !options->only_case &&
-            e->subject.info->kernel->features & GEMMUX_FEATURE_BATCH_INVARIANT)
-            test_invariance(e, verdict);
+        c->next = options->only_case ? (int)options->only_case - 1 : 0;
+        c->end = options->only_case ? (int)options->only_case : c->list.count;
+        run_cases(c);
+        report_cases(c, verdict);
+        if (verdict->status == BENCH_CHECK_PASSED && !options->only_case &&
+            c->tested.info->kernel->features & GEMMUX_FEATURE_BATCH_INVARIANT)
+            test_invariance(c, verdict);
     }
-    free(e->faults);
-    free(e->syllabus.cases);
+    free(c->faults);
+    free(c->list.cases);
 }
 
-bool bench_examine(bench_examiner *examiner, const gemmux_kernel_info *kernel, bench_verdict *verdict)
+bool bench_runner_check(bench_runner *runner, const gemmux_kernel_info *kernel, bench_verdict *verdict)
 {
-    bench_rig *rig = &examiner->rig;
-    exam e = { .examiner = examiner, .device = PTHREAD_MUTEX_INITIALIZER };
+    bench_device_runner *device_runner = &runner->device_runner;
+    kernel_check c = { .runner = runner, .device = PTHREAD_MUTEX_INITIALIZER };
     const double start = bench_seconds();
 
     *verdict = (bench_verdict){ 0 };
-    if (!rig->ctx || rig->device.kind != kernel->kernel->device) {
-        bench_examiner_close(examiner);
-        if (!bench_rig_open(rig, kernel->kernel->device, examiner->options->quick)) {
-            conclude(verdict, BENCH_SKIPPED, bench_error());
+    if (!device_runner->ctx || device_runner->device.kind != kernel->kernel->device) {
+        bench_runner_close(runner);
+        if (!bench_device_runner_open(device_runner, kernel->kernel->device, runner->options->quick)) {
+            conclude(verdict, BENCH_CHECK_SKIPPED, bench_error());
             return true;
         }
     }
-    e.subject = (bench_subject){ kernel, rig->ctx, &rig->device };
-    sit(&e, verdict);
+    c.tested = (bench_tested_kernel){ kernel, device_runner->ctx, &device_runner->device };
+    check_kernel(&c, verdict);
     verdict->seconds = bench_seconds() - start;
-    return !e.lost;
+    return !c.lost;
 }
 
-void bench_examiner_close(bench_examiner *examiner)
+void bench_runner_close(bench_runner *runner)
 {
     for (int i = 0; i < 2 * BENCH_MAX_WORKERS; i++)
-        bench_tray_destroy(&examiner->trays[i / 2][i % 2], &examiner->rig);
-    bench_rig_close(&examiner->rig);
+        bench_host_buffer_destroy(&runner->host_buffers[i / 2][i % 2], &runner->device_runner);
+    bench_device_runner_close(&runner->device_runner);
 }

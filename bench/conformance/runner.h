@@ -1,4 +1,4 @@
-/* Takes one kernel after another through its cases. Threads fill and judge them, and take turns at the device. */
+/* Runs each kernel's cases. Threads fill and verify them in parallel, and use the device one at a time. */
 #ifndef GEMMUX_BENCH_RUNNER_H
 #define GEMMUX_BENCH_RUNNER_H
 
@@ -17,16 +17,16 @@ typedef struct bench_watch {
 } bench_watch;
 
 /* Start from all zeros but the first two. */
-typedef struct bench_examiner {
+typedef struct bench_runner {
     const bench_check_options *options;
     bench_watch *watch;
-    bench_rig rig;
-    bench_tray trays[BENCH_MAX_WORKERS][2];
-} bench_examiner;
+    bench_device_runner device_runner;
+    bench_host_buffer host_buffers[BENCH_MAX_WORKERS][2];
+} bench_runner;
 
 /* False if the kernel has left the GPU unusable to this process. */
-bool bench_examine(bench_examiner *examiner, const gemmux_kernel_info *kernel, bench_verdict *verdict);
+bool bench_runner_check(bench_runner *runner, const gemmux_kernel_info *kernel, bench_verdict *verdict);
 
-void bench_examiner_close(bench_examiner *examiner);
+void bench_runner_close(bench_runner *runner);
 
 #endif

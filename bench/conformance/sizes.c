@@ -25,12 +25,12 @@ static int64_t span_between(bench_random *random, int64_t tile, int64_t fewest, 
 }
 
 /* Covers about `percent` of the processors with tiles. Small tiles may share one, so they count for less. */
-static void draw_waves(gemmux_problem *problem, const bench_subject *subject, const int64_t tile[3], int64_t percent,
-                       bench_random *random)
+static void draw_waves(gemmux_problem *problem, const bench_tested_kernel *tested, const int64_t tile[3],
+                       int64_t percent, bench_random *random)
 {
-    const int64_t area = subject->device->kind == GEMMUX_DEVICE_CUDA ? 128 * 32 : 256 * 128;
+    const int64_t area = tested->device->kind == GEMMUX_DEVICE_CUDA ? 128 * 32 : 256 * 128;
     const int64_t sharing = tile[0] * tile[1] < area ? area / (tile[0] * tile[1]) : 1;
-    const int64_t tiles = subject->device->processors * sharing * percent / 100 / gemmux_problem_batches(problem) + 1;
+    const int64_t tiles = tested->device->processors * sharing * percent / 100 / gemmux_problem_batches(problem) + 1;
     const int64_t root = (int64_t)sqrt((double)tiles);
     const int64_t across = bench_random_chance(random, 20) ? 1 : bench_random_between(random, root / 2, root) | 1;
     const int64_t along = ((tiles + across - 1) / across) | 1;
@@ -40,24 +40,25 @@ static void draw_waves(gemmux_problem *problem, const bench_subject *subject, co
     problem->n = span(random, tile[1], tall ? across : along);
 }
 
-static void draw_shape(gemmux_problem *p, const bench_subject *subject, bench_shape shape, bench_random *random)
+static void draw_class(gemmux_problem *p, const bench_tested_kernel *tested, bench_size_class sizes,
+                       bench_random *random)
 {
-    const gemmux_kernel *kernel = subject->info->kernel;
+    const gemmux_kernel *kernel = tested->info->kernel;
     const int64_t tile[] = { tile_size(kernel->tile_m), tile_size(kernel->tile_n), tile_size(kernel->tile_k) };
-    const bool small = shape == BENCH_DEEPEST || shape == BENCH_MANY_MATRICES;
+    const bool small = sizes == BENCH_DEEPEST || sizes == BENCH_MANY_MATRICES;
 
     p->m = span_between(random, tile[0], 1, small ? 1 : 3);
     p->n = span_between(random, tile[1], 1, small ? 1 : 3);
     p->k = span_between(random, tile[2], 1, small ? 2 : 4);
-    switch (shape) {
+    switch (sizes) {
     case BENCH_EDGES:
         break;
     case BENCH_TINY:
     case BENCH_MOST_MATRICES:
-        p->m = bench_random_between(random, 1, shape == BENCH_TINY ? 9 : 3);
-        p->n = bench_random_between(random, 1, shape == BENCH_TINY ? 9 : 3);
-        p->k = bench_random_between(random, 1, shape == BENCH_TINY ? 9 : 3);
-        if (shape == BENCH_MOST_MATRICES)
+        p->m = bench_random_between(random, 1, sizes == BENCH_TINY ? 9 : 3);
+        p->n = bench_random_between(random, 1, sizes == BENCH_TINY ? 9 : 3);
+        p->k = bench_random_between(random, 1, sizes == BENCH_TINY ? 9 : 3);
+        if (sizes == BENCH_MOST_MATRICES)
             p->batch[0] = GRID_LIMIT + 2;
         break;
     case BENCH_THIN:
@@ -76,21 +77,21 @@ static void draw_shape(gemmux_problem *p, const bench_subject *subject, bench_sh
         p->k = span_between(random, tile[2], 3, 18);
         break;
     case BENCH_WAVE:
-        draw_waves(p, subject, tile, bench_random_between(random, 100, 140), random);
+        draw_waves(p, tested, tile, bench_random_between(random, 100, 140), random);
         p->k = span_between(random, tile[2], 5, 18);
         break;
     case BENCH_WAVES:
-        draw_waves(p, subject, tile, bench_random_between(random, 205, 260), random);
+        draw_waves(p, tested, tile, bench_random_between(random, 205, 260), random);
         p->k = span_between(random, tile[2], 1, 7);
         break;
     case BENCH_MANY_WAVES:
-        draw_waves(p, subject, tile, bench_random_between(random, 305, 420), random);
+        draw_waves(p, tested, tile, bench_random_between(random, 305, 420), random);
         p->k = span_between(random, tile[2], 1, 5);
         break;
     case BENCH_MANY_MATRICES:
         p->m = p->m % 72 + 1;
         p->n = p->n % 72 + 1;
-        p->batch[0] = bench_random_between(random, 2, 3) * subject->device->processors + 5;
+        p->batch[0] = bench_random_between(random, 2, 3) * tested->device->processors + 5;
         break;
     }
 }
@@ -102,10 +103,10 @@ static void round_sizes(gemmux_problem *problem, size_t unit)
     problem->k = (int64_t)bench_round_up((size_t)problem->k, unit);
 }
 
-void bench_draw_sizes(gemmux_problem *problem, const bench_subject *subject, const bench_recipe *recipe,
+void bench_draw_sizes(gemmux_problem *problem, const bench_tested_kernel *tested, const bench_recipe *recipe,
                       bench_random *random)
 {
-    const bool light = recipe->shape == BENCH_EDGES || recipe->shape == BENCH_TINY || recipe->shape == BENCH_THIN;
+    const bool light = recipe->sizes == BENCH_EDGES || recipe->sizes == BENCH_TINY || recipe->sizes == BENCH_THIN;
 
     problem->batch[0] = problem->batch[1] = problem->batch[2] = 1;
     if (problem->features & GEMMUX_FEATURE_BATCH)
@@ -114,14 +115,14 @@ void bench_draw_sizes(gemmux_problem *problem, const bench_subject *subject, con
         problem->batch[1] = 2;
         problem->batch[2] = bench_random_between(random, 1, 2);
     }
-    draw_shape(problem, subject, recipe->shape, random);
-    if (recipe->shape != BENCH_TINY && recipe->shape != BENCH_MOST_MATRICES &&
+    draw_class(problem, tested, recipe->sizes, random);
+    if (recipe->sizes != BENCH_TINY && recipe->sizes != BENCH_MOST_MATRICES &&
         bench_random_chance(random, recipe->modest ? 50 : 10))
         round_sizes(problem, ROUND_SIZE);
     if (recipe->usual)
         problem->m = (int64_t)bench_round_up((size_t)problem->m, VECTOR_SIZE);
     if (problem->features & GEMMUX_FEATURE_NESTED)
         round_sizes(problem, 12); /* an axis needs factors to be split */
-    if ((problem->features & GEMMUX_FEATURE_EMPTY_K) || subject->info->kernel->operation == GEMMUX_OPERATION_COPY)
+    if ((problem->features & GEMMUX_FEATURE_EMPTY_K) || tested->info->kernel->operation == GEMMUX_OPERATION_COPY)
         problem->k = 0;
 }

@@ -6,14 +6,14 @@
 
 enum { MAP_ROWS = 12, MAP_COLUMNS = 64 };
 
-typedef struct tally {
+typedef struct mismatches {
     int64_t wrong, wrong_matrices, last_matrix;
     int64_t cell_rows, cell_columns;
     int64_t cells[MAP_ROWS][MAP_COLUMNS]; /* the wrong values in each block of the first wrong matrix */
     char first[256];
-} tally;
+} mismatches;
 
-static void count_wrong(tally *t, int64_t batch, int64_t row, int64_t column, int part, bench_expected expected,
+static void count_wrong(mismatches *t, int64_t batch, int64_t row, int64_t column, int part, bench_expected expected,
                         double got)
 {
     if (t->wrong++ == 0)
@@ -83,8 +83,8 @@ static bench_terms terms_at(const inputs *in, int64_t row, int64_t column)
     return terms;
 }
 
-static void judge_matrix(const bench_image *image, const bench_values *values, int64_t batch, const char *before,
-                         char *after, tally *t)
+static void verify_matrix(const bench_image *image, const bench_values *values, int64_t batch, const char *before,
+                          char *after, mismatches *t)
 {
     const int64_t m = image->test->problem.m, n = image->test->problem.n;
     const inputs in = inputs_of(image, batch, before);
@@ -135,7 +135,7 @@ static int64_t cell_extent(int64_t extent, int64_t size, int64_t cell)
     return extent - cell * size < size ? extent - cell * size : size;
 }
 
-static bool report_wrong(const tally *t, const gemmux_problem *p, int parts)
+static bool report_wrong(const mismatches *t, const gemmux_problem *p, int parts)
 {
     char map[MAP_ROWS * (MAP_COLUMNS + 8) + 1], *next = map;
 
@@ -166,15 +166,15 @@ static bool report_stray(const bench_image *image, const char *before, const cha
     return bench_fail("a stray write changed %zu bytes outside D's elements, the first %s", changed, where);
 }
 
-bool bench_judge(const bench_image *image, const bench_values *values, const char *before, char *after)
+bool bench_verify(const bench_image *image, const bench_values *values, const char *before, char *after)
 {
     const gemmux_problem *p = &image->test->problem;
-    tally t = { .last_matrix = -1,
-                .cell_rows = cell_size(p->m, MAP_ROWS),
-                .cell_columns = cell_size(p->n, MAP_COLUMNS) };
+    mismatches t = { .last_matrix = -1,
+                     .cell_rows = cell_size(p->m, MAP_ROWS),
+                     .cell_columns = cell_size(p->n, MAP_COLUMNS) };
 
     for (int64_t batch = 0; batch < gemmux_problem_batches(p); batch++)
-        judge_matrix(image, values, batch, before, after, &t);
+        verify_matrix(image, values, batch, before, after, &t);
     if (t.wrong)
         return report_wrong(&t, p, values->accuracy.parts);
     return memcmp(before + image->first, after + image->first, image->size - image->first) == 0 ||

@@ -137,12 +137,12 @@ typedef struct field {
     truth truths[SAMPLED_LINES][SAMPLED_LINES];
 } field;
 
-static void grade(const field *f, bench_contestant *contestant)
+static void grade(const field *f, bench_attempt *attempt)
 {
     const gemmux_type type = f->problem.d.type, part = gemmux_type_real(type);
     const int64_t to_imag = gemmux_type_is_planar(type) ? (int64_t)f->d.size / 2 : bench_part_size(type);
     double squares = 0;
-    contestant->worst = 0;
+    attempt->worst = 0;
     for (int64_t i = 0; i < f->a.samples; i++) {
         for (int64_t j = 0; j < f->b.samples; j++) {
             const truth *exact = &f->truths[i][j];
@@ -152,10 +152,10 @@ static void grade(const field *f, bench_contestant *contestant)
             const long double distance = hypotl(bench_number_load(part, real) - exact->part[0], imag - exact->part[1]);
             const double error = distance == 0 ? 0 : (double)(distance / exact->scale);
             squares += error * error;
-            contestant->worst = isnan(error) || error > contestant->worst ? error : contestant->worst;
+            attempt->worst = isnan(error) || error > attempt->worst ? error : attempt->worst;
         }
     }
-    contestant->rms = sqrt(squares / (double)(f->a.samples * f->b.samples));
+    attempt->rms = sqrt(squares / (double)(f->a.samples * f->b.samples));
 }
 
 static char *imag_of(gemmux_type type, const bench_buffer *buffer)
@@ -163,16 +163,16 @@ static char *imag_of(gemmux_type type, const bench_buffer *buffer)
     return gemmux_type_is_planar(type) ? buffer->data + buffer->size / 2 : NULL;
 }
 
-static bool compete(field *f, bench_contestant *contestant)
+static bool compete(field *f, bench_attempt *attempt)
 {
     enum { POISON = 0xFF };
     bench_routine routine;
     bench_buffer workspace = { 0 };
-    f->problem.flags = contestant->flags;
-    const gemmux_status status = bench_routine_create(&routine, &contestant->choice, &f->problem);
-    contestant->kernel = routine.name;
+    f->problem.flags = attempt->flags;
+    const gemmux_status status = bench_routine_create(&routine, &attempt->choice, &f->problem);
+    attempt->kernel = routine.name;
     if (status != GEMMUX_OK)
-        return status == GEMMUX_ERROR_UNSUPPORTED || contestant->choice.is_peer; /* whose library may be missing */
+        return status == GEMMUX_ERROR_UNSUPPORTED || attempt->choice.is_peer; /* whose library may be missing */
 
     bool ok = bench_buffer_create(&workspace, f->d.device, routine.workspace_size);
     const gemmux_args args = { sizeof args,
@@ -188,7 +188,7 @@ static bool compete(field *f, bench_contestant *contestant)
     ok = ok && bench_memory_fill(f->d.device, f->d.data, POISON, f->d.size, NULL) &&
          bench_routine_run(&routine, &args) && bench_buffer_read(&f->d, 0, f->result, f->d.size, NULL);
     if (ok)
-        grade(f, contestant);
+        grade(f, attempt);
     bench_buffer_destroy(&workspace);
     bench_routine_destroy(&routine);
     return ok;
@@ -204,7 +204,7 @@ static gemmux_operand operand_of(gemmux_type type, int64_t rows, int64_t columns
                              .col_stride = by_rows ? 1 : rows };
 }
 
-bool bench_experiment_run(const bench_experiment *experiment, bench_contestant *contestants, int count)
+bool bench_experiment_run(const bench_experiment *experiment, bench_attempt *attempts, int count)
 {
     const int64_t m = experiment->m, n = experiment->n, k = experiment->k;
     const gemmux_type out = type_of_sums(experiment->in);
@@ -230,7 +230,7 @@ bool bench_experiment_run(const bench_experiment *experiment, bench_contestant *
         for (int64_t j = 0; j < f->b.samples; j++)
             f->truths[i][j] = truth_of(&f->a, &f->b, i, j);
     for (int i = 0; ok && i < count; i++)
-        ok = compete(f, &contestants[i]);
+        ok = compete(f, &attempts[i]);
     destroy_input(&f->a);
     destroy_input(&f->b);
     bench_buffer_destroy(&f->d);

@@ -19,14 +19,14 @@ typedef struct bench_experiment {
 } bench_experiment;
 
 /* One way to multiply, and how it fared. */
-typedef struct bench_contestant {
+typedef struct bench_attempt {
     bench_choice choice;
     uint64_t flags;     /* of the problem */
     const char *kernel; /* NULL if the choice has none for the problem */
     double rms, worst;  /* of the errors, each relative to its element's scale */
-} bench_contestant;
+} bench_attempt;
 
-/* Gives all contestants the same operands, and a result as wide as the sums. A GPU needs bench_gpu_open first. */
-bool bench_experiment_run(const bench_experiment *experiment, bench_contestant *contestants, int count);
+/* Gives all attempts the same operands, and a result as wide as the sums. A GPU needs bench_gpu_open first. */
+bool bench_experiment_run(const bench_experiment *experiment, bench_attempt *attempts, int count);
 
 #endif

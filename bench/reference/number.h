@@ -1,4 +1,4 @@
-/* Values of the real types as doubles. These conversions share no code with the kernels', which they help to judge. */
+/* Values of the real types as doubles. These conversions share no code with the kernels', which they help to verify. */
 #ifndef GEMMUX_BENCH_NUMBER_H
 #define GEMMUX_BENCH_NUMBER_H
 

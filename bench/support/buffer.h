@@ -24,7 +24,7 @@ void bench_buffer_destroy(bench_buffer *buffer);
 /* Makes the buffer hold at least `size` bytes, losing its contents if it has to grow. It may be all zeros. */
 bool bench_buffer_reserve(bench_buffer *buffer, gemmux_device_kind device, size_t size);
 
-/* These two return finished. */
+/* These two are synchronous. */
 bool bench_buffer_write(const bench_buffer *buffer, size_t offset, const void *from, size_t size, void *stream);
 bool bench_buffer_read(const bench_buffer *buffer, size_t offset, void *to, size_t size, void *stream);
 

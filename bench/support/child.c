@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* No kernel that ends the process is likely to choose this status. */
+/* RETURNED is the child's exit status after `work`: one that a kernel which calls exit is unlikely to use. */
 enum { POLL_MICROSECONDS = 5000, RETURNED = 113 };
 
 void *bench_shared_create(size_t size)

@@ -11,7 +11,7 @@ void *bench_shared_create(size_t size);
 void bench_shared_destroy(void *memory, size_t size);
 
 /* Runs `work` in a child, and calls `watch` every few milliseconds, which has the child killed by returning false.
- * `fate` then says what befell it, as in "hung", and is empty if `work` returned. */
+ * `fate` then says how it ended, as in "hung", and is empty if `work` returned. */
 bool bench_child_run(void (*work)(void *user), bool (*watch)(void *user), void *user, char fate[BENCH_FATE_SIZE]);
 
 #endif

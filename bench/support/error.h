@@ -7,7 +7,7 @@
 
 enum { BENCH_MESSAGE_SIZE = 2048 };
 
-/* Words this thread's bench_error, which the arguments may quote, and returns false. */
+/* Sets this thread's bench_error, and returns false. The arguments may include the old message. */
 bool bench_fail(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
 /* Whether a call of the library succeeded. If not, its message becomes bench_error. */

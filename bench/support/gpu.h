@@ -1,5 +1,5 @@
 /* The first GPU, through a driver that is opened at run time, so that nothing here links CUDA.
- * Streams, events, graphs and functions are the driver's own handles. Failures are worded in bench_error. */
+ * Streams, events, graphs and functions are the driver's own handles. A failure sets bench_error. */
 #ifndef GEMMUX_BENCH_GPU_H
 #define GEMMUX_BENCH_GPU_H
 

@@ -8,7 +8,7 @@
 
 size_t bench_kernel_count(void);
 
-/* Whether any of a list of patterns, parted by commas, selects the kernel. NULL selects all but vendors' kernels. */
+/* Whether any of a list of patterns, separated by commas, selects the kernel. NULL selects all but vendors' kernels. */
 bool bench_kernel_is_selected(const gemmux_kernel_info *kernel, const char *patterns);
 
 int bench_kernel_param_count(const gemmux_kernel *kernel);

@@ -1,4 +1,4 @@
-/* Lists that are parted by commas, as options give them. */
+/* Lists that are separated by commas, as options give them. */
 #ifndef GEMMUX_BENCH_LIST_H
 #define GEMMUX_BENCH_LIST_H
 

@@ -8,82 +8,83 @@
 #include <stdlib.h>
 #include <string.h>
 
-bench_course *bench_course_create(bench_stage *stage, const bench_row *row)
+bench_fixture *bench_fixture_create(bench_timing_run *run, const bench_row *row)
 {
-    bench_course *course = bench_allocate(1, sizeof *course);
+    bench_fixture *fixture = bench_allocate(1, sizeof *fixture);
 
-    if (course && bench_operands_create(&course->operands, stage, row) &&
-        bench_sample_create(&course->sample, &course->operands))
-        return course;
-    free(course);
+    if (fixture && bench_operands_create(&fixture->operands, run, row) &&
+        bench_sample_create(&fixture->sample, &fixture->operands))
+        return fixture;
+    free(fixture);
     return NULL;
 }
 
-static bool is_plain_copy(const bench_rival *rival)
+static bool is_plain_copy(const bench_candidate *candidate)
 {
-    return !rival->routine.name;
+    return !candidate->routine.name;
 }
 
-static bool call(const bench_rival *rival, int64_t set)
+static bool call(const bench_candidate *candidate, int64_t set)
 {
-    const bench_operands *operands = &rival->course->operands;
+    const bench_operands *operands = &candidate->fixture->operands;
     const gemmux_problem *problem = &operands->problem;
     gemmux_args args = bench_operands_args(operands, set);
 
-    if (is_plain_copy(rival)) {
+    if (is_plain_copy(candidate)) {
         const int64_t matrices = problem->a.batch_stride[0] ? problem->batch[0] : 1;
         const int64_t element = bench_part_size(problem->a.type) * (gemmux_type_is_complex(problem->a.type) ? 2 : 1);
         return bench_memory_copy(problem->device, (char *)args.d - operands->regions[BENCH_D].skew,
                                  (const char *)args.a - operands->regions[BENCH_A].skew,
                                  (size_t)(problem->m * problem->n * matrices * element), args.stream);
     }
-    args.workspace = rival->workspace.data;
-    args.workspace_size = rival->workspace.size;
-    return bench_routine_run(&rival->routine, &args);
+    args.workspace = candidate->workspace.data;
+    args.workspace_size = candidate->workspace.size;
+    return bench_routine_run(&candidate->routine, &args);
 }
 
-/* Set 0, whose result is checked, comes last: hard on the heels of the other calls. */
+/* Set 0, whose result is checked, comes last, so that it follows other calls as a timed one does. */
 static bool enqueue_calls(void *user)
 {
-    const bench_rival *rival = user;
+    const bench_candidate *candidate = user;
     bool ok = true;
 
-    for (int64_t i = rival->calls - 1; ok && i >= 0; i--)
-        ok = call(rival, i % rival->course->operands.sets);
+    for (int64_t i = candidate->calls - 1; ok && i >= 0; i--)
+        ok = call(candidate, i % candidate->fixture->operands.sets);
     return ok;
 }
 
-static bool set_calls(bench_rival *rival, int64_t calls)
+static bool set_calls(bench_candidate *candidate, int64_t calls)
 {
-    const bench_stage *stage = rival->course->operands.stage;
+    const bench_timing_run *run = candidate->fixture->operands.run;
 
-    rival->calls = calls;
-    bench_graph_destroy(rival->graph);
-    rival->graph = NULL;
+    candidate->calls = calls;
+    bench_graph_destroy(candidate->graph);
+    candidate->graph = NULL;
     /* A graph may hand a plain copy to the copy engines, which would make a poor baseline. */
-    return stage->device.kind != GEMMUX_DEVICE_CUDA || is_plain_copy(rival) ||
-           bench_graph_capture(stage->stream, enqueue_calls, rival, &rival->graph);
+    return run->device.kind != GEMMUX_DEVICE_CUDA || is_plain_copy(candidate) ||
+           bench_graph_capture(run->stream, enqueue_calls, candidate, &candidate->graph);
 }
 
-/* Runs the laps in turn, and gives the time of one call in each. The GPU gets them all at once, so it never waits. */
-static bool time_laps(const bench_operands *operands, bench_rival *const *laps, int count, double *us)
+/* Runs the replays in turn, and gives the time of one call in each. The GPU gets them all at once, so it never waits.
+ */
+static bool time_replays(const bench_operands *operands, bench_candidate *const *replays, int count, double *us)
 {
-    const bench_stage *stage = operands->stage;
-    const bool on_gpu = stage->device.kind == GEMMUX_DEVICE_CUDA;
+    const bench_timing_run *run = operands->run;
+    const bool on_gpu = run->device.kind == GEMMUX_DEVICE_CUDA;
     bool ok = true;
 
     for (int i = 0; ok && i < count; i++) {
-        if (laps[i]->calls < operands->sets)
-            ok = bench_memory_fill(stage->device.kind, stage->sweeper.data, i, stage->sweeper.size, stage->stream);
+        if (replays[i]->calls < operands->sets)
+            ok = bench_memory_fill(run->device.kind, run->sweeper.data, i, run->sweeper.size, run->stream);
         const double start = bench_seconds();
-        ok = ok && (!on_gpu || bench_event_record(stage->events[i][0], stage->stream)) &&
-             (laps[i]->graph ? bench_graph_launch(laps[i]->graph, stage->stream) : enqueue_calls(laps[i])) &&
-             (!on_gpu || bench_event_record(stage->events[i][1], stage->stream));
+        ok = ok && (!on_gpu || bench_event_record(run->events[i][0], run->stream)) &&
+             (replays[i]->graph ? bench_graph_launch(replays[i]->graph, run->stream) : enqueue_calls(replays[i])) &&
+             (!on_gpu || bench_event_record(run->events[i][1], run->stream));
         us[i] = 1e6 * (bench_seconds() - start);
     }
     for (int i = 0; ok && i < count; i++) {
-        ok = !on_gpu || bench_event_elapsed(stage->events[i][0], stage->events[i][1], &us[i]);
-        us[i] /= (double)laps[i]->calls;
+        ok = !on_gpu || bench_event_elapsed(run->events[i][0], run->events[i][1], &us[i]);
+        us[i] /= (double)replays[i]->calls;
     }
     return ok;
 }
@@ -98,60 +99,62 @@ static bool is_vendor(const char *name)
     return false;
 }
 
-static bool qualify(bench_rival *rival, const bench_pace *pace)
+static bool check_and_capture(bench_candidate *candidate, const bench_pace *pace)
 {
-    const bench_operands *operands = &rival->course->operands;
+    const bench_operands *operands = &candidate->fixture->operands;
     const int64_t calls = operands->sets < pace->max_calls ? operands->sets : pace->max_calls;
 
-    if (rival->routine.workspace_size &&
-        !bench_buffer_create(&rival->workspace, operands->problem.device, rival->routine.workspace_size))
+    if (candidate->routine.workspace_size &&
+        !bench_buffer_create(&candidate->workspace, operands->problem.device, candidate->routine.workspace_size))
         return false;
-    if (!call(rival, 0) || !set_calls(rival, calls) || !bench_operands_restore(operands) ||
-        !time_laps(operands, &rival, 1, &rival->us))
+    if (!call(candidate, 0) || !set_calls(candidate, calls) || !bench_operands_restore(operands) ||
+        !time_replays(operands, &candidate, 1, &candidate->us))
         return false;
-    if (!is_plain_copy(rival) && !bench_sample_check(&rival->course->sample, operands, is_vendor(rival->routine.name)))
+    if (!is_plain_copy(candidate) &&
+        !bench_sample_check(&candidate->fixture->sample, operands, is_vendor(candidate->routine.name)))
         return false;
 
-    const int64_t wanted = llround(pace->lap_us / fmax(rival->us * (double)calls, 1e-3));
+    const int64_t wanted = llround(pace->replay_us / fmax(candidate->us * (double)calls, 1e-3));
     const int64_t repeats = wanted < pace->max_calls / calls ? wanted : pace->max_calls / calls;
-    return repeats <= 1 || set_calls(rival, calls * repeats);
+    return repeats <= 1 || set_calls(candidate, calls * repeats);
 }
 
-gemmux_status bench_rival_enlist(bench_rival *rival, const bench_course *course, const bench_choice *choice,
-                                 const bench_pace *pace)
+gemmux_status bench_candidate_create(bench_candidate *candidate, const bench_fixture *fixture,
+                                     const bench_choice *choice, const bench_pace *pace)
 {
-    *rival = (bench_rival){ .course = course };
+    *candidate = (bench_candidate){ .fixture = fixture };
     gemmux_status status =
-        choice ? bench_routine_create(&rival->routine, choice, &course->operands.problem) : GEMMUX_OK;
+        choice ? bench_routine_create(&candidate->routine, choice, &fixture->operands.problem) : GEMMUX_OK;
 
-    if (status == GEMMUX_OK && !qualify(rival, pace)) {
-        bench_fail("%s: %s", choice ? rival->routine.name : "memcpy", bench_error());
+    if (status == GEMMUX_OK && !check_and_capture(candidate, pace)) {
+        bench_fail("%s: %s", choice ? candidate->routine.name : "memcpy", bench_error());
         status = GEMMUX_ERROR_PLUGIN;
     }
     if (status != GEMMUX_OK)
-        bench_rival_destroy(rival);
+        bench_candidate_destroy(candidate);
     return status;
 }
 
-bool bench_rival_check(const bench_rival *rival)
+bool bench_candidate_check(const bench_candidate *candidate)
 {
-    const bench_operands *operands = &rival->course->operands;
+    const bench_operands *operands = &candidate->fixture->operands;
 
-    return bench_operands_restore(operands) && call(rival, 0) &&
-           bench_sample_check(&rival->course->sample, operands, is_vendor(rival->routine.name));
+    return bench_operands_restore(operands) && call(candidate, 0) &&
+           bench_sample_check(&candidate->fixture->sample, operands, is_vendor(candidate->routine.name));
 }
 
-void bench_rival_destroy(bench_rival *rival)
+void bench_candidate_destroy(bench_candidate *candidate)
 {
-    bench_graph_destroy(rival->graph);
-    bench_buffer_destroy(&rival->workspace);
-    bench_routine_destroy(&rival->routine);
-    *rival = (bench_rival){ 0 };
+    bench_graph_destroy(candidate->graph);
+    bench_buffer_destroy(&candidate->workspace);
+    bench_routine_destroy(&candidate->routine);
+    *candidate = (bench_candidate){ 0 };
 }
 
 /* A GPU's clock moves in steps of several percent, and plain medians can fall on different steps. So each time is
- * taken relative to the mean of its round: a rival gets the median of its shares, times the median of those means. */
-static void take_medians(bench_rival *const *laps, const double *us, int size, int rounds)
+ * taken relative to the mean of its round: a candidate gets the median of its shares, times the median of those means.
+ */
+static void take_medians(bench_candidate *const *replays, const double *us, int size, int rounds)
 {
     double means[BENCH_MAX_TIMINGS], shares[BENCH_MAX_TIMINGS];
 
@@ -161,27 +164,27 @@ static void take_medians(bench_rival *const *laps, const double *us, int size, i
             logs += log(us[i]);
         means[round] = exp(logs / size);
     }
-    for (int rival = 0; rival < size; rival++) {
+    for (int candidate = 0; candidate < size; candidate++) {
         for (int i = 0; i < rounds * size; i++)
-            if (laps[i] == laps[rival])
+            if (replays[i] == replays[candidate])
                 shares[i / size] = us[i] / means[i / size];
-        laps[rival]->us = bench_median(shares, rounds);
+        replays[candidate]->us = bench_median(shares, rounds);
     }
     const double typical = bench_median(means, rounds);
-    for (int rival = 0; rival < size; rival++)
-        laps[rival]->us *= typical;
+    for (int candidate = 0; candidate < size; candidate++)
+        replays[candidate]->us *= typical;
 }
 
-bool bench_rivals_time(bench_rival *const *rivals, int count, const bench_pace *pace)
+bool bench_candidates_time(bench_candidate *const *candidates, int count, const bench_pace *pace)
 {
-    bench_rival *present[BENCH_MAX_TIMINGS], *laps[BENCH_MAX_TIMINGS] = { 0 };
+    bench_candidate *present[BENCH_MAX_TIMINGS], *replays[BENCH_MAX_TIMINGS] = { 0 };
     double us[BENCH_MAX_TIMINGS] = { 0 }, round_us = 0;
     int size = 0, total = 0;
 
     for (int i = 0; i < count; i++) {
-        if (rivals[i]->course)
-            present[size++] = rivals[i];
-        round_us += rivals[i]->us * (double)rivals[i]->calls;
+        if (candidates[i]->fixture)
+            present[size++] = candidates[i];
+        round_us += candidates[i]->us * (double)candidates[i]->calls;
     }
     if (size == 0)
         return true;
@@ -189,12 +192,12 @@ bool bench_rivals_time(bench_rival *const *rivals, int count, const bench_pace *
     const int rounds = (int)fmax(pace->min_rounds, fmin(fmin(pace->max_rounds, room), pace->budget_us / round_us));
     const int warm_ups = (int)fmin(room - rounds, pace->warm_up_us / round_us), skipped = warm_ups * size;
 
-    /* The order rotates, and reverses after each full turn, so that no rival keeps its place or its predecessor. */
+    /* The order rotates, and reverses after each full turn, so that no candidate keeps its place or its predecessor. */
     for (int round = 0; round < warm_ups + rounds; round++)
         for (int i = 0; i < size; i++)
-            laps[total++] = present[(round + (round / size % 2 ? size - i : i)) % size];
-    if (!time_laps(&present[0]->course->operands, laps, total, us))
+            replays[total++] = present[(round + (round / size % 2 ? size - i : i)) % size];
+    if (!time_replays(&present[0]->fixture->operands, replays, total, us))
         return false;
-    take_medians(laps + skipped, us + skipped, size, rounds);
+    take_medians(replays + skipped, us + skipped, size, rounds);
     return true;
 }

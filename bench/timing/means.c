@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct tally {
+typedef struct counter {
     const bench_row *first, *worst; /* `worst` is NULL while no row has a ratio */
     double logs, least;
     int rows, counted;
-} tally;
+} counter;
 
-static void add(tally *sum, const tally *more)
+static void add(counter *sum, const counter *more)
 {
     if (more->worst && (!sum->worst || more->least < sum->least)) {
         sum->worst = more->worst;
@@ -23,18 +23,18 @@ static void add(tally *sum, const tally *more)
 
 static int by_place(const void *one, const void *other)
 {
-    const tally *x = one, *y = other;
+    const counter *x = one, *y = other;
     return (x->first > y->first) - (x->first < y->first);
 }
 
 static int by_group_then_place(const void *one, const void *other)
 {
-    const tally *x = one, *y = other;
+    const counter *x = one, *y = other;
     const int groups = strcmp(x->first->group, y->first->group);
     return groups ? groups : by_place(x, y);
 }
 
-static void print(const char *label, const tally *sum, FILE *table)
+static void print(const char *label, const counter *sum, FILE *table)
 {
     if (sum->worst)
         fprintf(table, "%-10s geometric mean %.3f over %d of %d rows; worst %.3f %s\n", label,
@@ -43,29 +43,30 @@ static void print(const char *label, const tally *sum, FILE *table)
 
 bool bench_means_print(const bench_workload *workload, const double *ratios, FILE *table)
 {
-    tally *tallies = bench_allocate(workload->count, sizeof *tallies), all = { 0 };
+    counter *counters = bench_allocate(workload->count, sizeof *counters), all = { 0 };
     size_t groups = 0;
 
-    if (!tallies)
+    if (!counters)
         return false;
     for (size_t i = 0; i < workload->count; i++) {
         const bench_row *row = &workload->rows[i];
-        tallies[i] = ratios[i] > 0 ? (tally){ row, row, log(ratios[i]), ratios[i], 1, 1 } : (tally){ row, .rows = 1 };
-        add(&all, &tallies[i]);
+        counters[i] =
+            ratios[i] > 0 ? (counter){ row, row, log(ratios[i]), ratios[i], 1, 1 } : (counter){ row, .rows = 1 };
+        add(&all, &counters[i]);
     }
-    qsort(tallies, workload->count, sizeof *tallies, by_group_then_place);
+    qsort(counters, workload->count, sizeof *counters, by_group_then_place);
     for (size_t i = 0; i < workload->count; i++) {
-        if (groups > 0 && strcmp(tallies[groups - 1].first->group, tallies[i].first->group) == 0)
-            add(&tallies[groups - 1], &tallies[i]);
+        if (groups > 0 && strcmp(counters[groups - 1].first->group, counters[i].first->group) == 0)
+            add(&counters[groups - 1], &counters[i]);
         else
-            tallies[groups++] = tallies[i];
+            counters[groups++] = counters[i];
     }
-    qsort(tallies, groups, sizeof *tallies, by_place);
+    qsort(counters, groups, sizeof *counters, by_place);
     fputc('\n', table);
     for (size_t i = 0; i < groups; i++)
-        print(tallies[i].first->group, &tallies[i], table);
+        print(counters[i].first->group, &counters[i], table);
     if (groups > 1)
         print("all", &all, table);
-    free(tallies);
+    free(counters);
     return true;
 }

@@ -9,7 +9,7 @@
 typedef struct bench_settings {
     const char *kernel, *params; /* NULL leaves the choice to the rules, or races all kernels */
     bool skip_lt_best;
-    const char *varied; /* the params that a race varies, parted by commas; NULL for all that `params` leaves open */
+    const char *varied; /* the params that a race varies, separated by commas; NULL for all that `params` leaves open */
     double within;      /* a race leaves out what is estimated at over this many times the rules' choice; 0 for none */
 } bench_settings;
 
@@ -23,14 +23,14 @@ typedef struct bench_timing {
     char note[BENCH_MESSAGE_SIZE]; /* why there is no `us`, or else why a peer is missing */
 } bench_timing;
 
-void bench_measure(bench_stage *stage, const bench_row *row, const bench_settings *settings, bench_timing *timing);
+void bench_measure(bench_timing_run *run, const bench_row *row, const bench_settings *settings, bench_timing *timing);
 
 /* Briefly times each selected kernel with each combination of its params, beside the peer, and reports those that
  * take the problem. Fails only if the row cannot be set up, or the device is lost. */
-bool bench_race(bench_stage *stage, const bench_row *row, const bench_settings *settings,
+bool bench_race(bench_timing_run *run, const bench_row *row, const bench_settings *settings,
                 void (*report)(void *user, const bench_timing *timing), void *user);
 
-/* Enlists what a user of the vendor's library would call for a product that is not planar. */
-gemmux_status bench_peer_enlist(bench_rival *peer, const bench_course *course, const bench_pace *pace);
+/* Creates what a user of the vendor's library would call for a product that is not planar. */
+gemmux_status bench_peer_create(bench_candidate *peer, const bench_fixture *fixture, const bench_pace *pace);
 
 #endif

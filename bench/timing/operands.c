@@ -8,7 +8,7 @@ static double pool_value(const bench_operands *operands, bench_role role, size_t
 {
     const size_t pool = role < BENCH_D ? role : BENCH_D;
     const double scale = bench_type_is_integer(operands->regions[role].operand.type) ? BENCH_INTEGER_DEVIATION : 1;
-    return scale * operands->stage->pools[pool * BENCH_POOL_SIZE + index % BENCH_POOL_SIZE];
+    return scale * operands->run->pools[pool * BENCH_POOL_SIZE + index % BENCH_POOL_SIZE];
 }
 
 /* Returns the bytes that a call touches. */
@@ -48,25 +48,24 @@ static size_t region_size(const bench_operands *operands, bench_role role)
 static bool fill(const bench_operands *operands, bench_role role, char *pool)
 {
     const bench_region *region = &operands->regions[role];
-    const bench_buffer *buffer = &operands->stage->operands;
+    const bench_buffer *buffer = &operands->run->operands;
     const gemmux_type part = gemmux_type_real(region->operand.type);
     const size_t size = region_size(operands, role);
     size_t filled = 0;
 
     for (size_t i = 0; i < BENCH_POOL_SIZE && filled < size; i++, filled += region->part_size)
         bench_number_store(part, pool + filled, pool_value(operands, role, i));
-    bool ok = bench_buffer_write(buffer, region->start, pool, filled, operands->stage->stream);
+    bool ok = bench_buffer_write(buffer, region->start, pool, filled, operands->run->stream);
     for (char *start = buffer->data + region->start; ok && filled < size; filled *= 2)
         ok = bench_memory_copy(buffer->device, start + filled, start, filled < size - filled ? filled : size - filled,
-                               operands->stage->stream);
+                               operands->run->stream);
     return ok;
 }
 
-bool bench_operands_create(bench_operands *operands, bench_stage *stage, const bench_row *row)
+bool bench_operands_create(bench_operands *operands, bench_timing_run *run, const bench_row *row)
 {
     enum { MAX_SETS = 1 << 14 };
-    *operands =
-        (bench_operands){ .stage = stage, .row = row, .problem = bench_row_timed_problem(row, stage->device.kind) };
+    *operands = (bench_operands){ .run = run, .row = row, .problem = bench_row_timed_problem(row, run->device.kind) };
     const gemmux_problem *problem = &operands->problem;
     bench_region *regions = operands->regions;
 
@@ -76,7 +75,7 @@ bool bench_operands_create(bench_operands *operands, bench_stage *stage, const b
                            lay_out_vector(&regions[BENCH_BIAS], row, problem->bias) +
                            lay_out_vector(&regions[BENCH_SCALE_A], row, problem->scale_a) +
                            lay_out_vector(&regions[BENCH_SCALE_B], row, problem->scale_b);
-    const int64_t sets = (int64_t)((double)stage->sweeper.size / touched) + 1;
+    const int64_t sets = (int64_t)((double)run->sweeper.size / touched) + 1;
     operands->sets = sets < MAX_SETS ? sets : MAX_SETS;
 
     size_t size = 0;
@@ -85,7 +84,7 @@ bool bench_operands_create(bench_operands *operands, bench_stage *stage, const b
         size += region_size(operands, role);
     }
     char *pool = bench_allocate(BENCH_POOL_SIZE, sizeof(double));
-    bool ok = pool && bench_buffer_reserve(&stage->operands, stage->device.kind, size);
+    bool ok = pool && bench_buffer_reserve(&run->operands, run->device.kind, size);
     for (bench_role role = 0; ok && role < BENCH_ROLES; role++)
         ok = fill(operands, role, pool);
     free(pool);
@@ -99,7 +98,7 @@ static char *plane(const bench_operands *operands, bench_role role, int64_t set,
 
     if (region->set_size == 0 || (part && !gemmux_type_is_planar(region->operand.type)))
         return NULL;
-    return operands->stage->operands.data + bench_operands_locate(operands, role, 0, 0, 0, part) +
+    return operands->run->operands.data + bench_operands_locate(operands, role, 0, 0, 0, part) +
            (size_t)set * region->set_size;
 }
 
@@ -118,18 +117,18 @@ gemmux_args bench_operands_args(const bench_operands *operands, int64_t set)
         .scale_b = plane(operands, BENCH_SCALE_B, set, 0),
         .alpha = { 1, 0 },
         .beta = { operands->row->beta, 0 },
-        .stream = operands->stage->stream,
+        .stream = operands->run->stream,
     };
 }
 
 bool bench_operands_restore(const bench_operands *operands)
 {
     const bench_region *d = &operands->regions[BENCH_D];
-    const bench_stage *stage = operands->stage;
-    char *first = stage->operands.data + d->start;
+    const bench_timing_run *run = operands->run;
+    char *first = run->operands.data + d->start;
 
-    return bench_memory_copy(stage->device.kind, first, first + (size_t)operands->sets * d->set_size, d->set_size,
-                             stage->stream);
+    return bench_memory_copy(run->device.kind, first, first + (size_t)operands->sets * d->set_size, d->set_size,
+                             run->stream);
 }
 
 size_t bench_operands_locate(const bench_operands *operands, bench_role role, int64_t batch, int64_t row,

@@ -11,22 +11,22 @@ typedef enum bench_role { BENCH_A, BENCH_B, BENCH_D, BENCH_BIAS, BENCH_SCALE_A, 
 /* All sets of one operand. Sizes and offsets are in bytes. */
 typedef struct bench_region {
     gemmux_operand operand;
-    size_t start; /* in the stage's buffer */
+    size_t start; /* in the run's buffer */
     size_t skew;  /* from the start of a set to its first element */
     size_t imag;  /* from a real part to its imaginary part */
     size_t part_size, set_size;
 } bench_region;
 
 typedef struct bench_operands {
-    bench_stage *stage;
+    bench_timing_run *run;
     const bench_row *row;
     gemmux_problem problem;
     int64_t sets;
     bench_region regions[BENCH_ROLES];
 } bench_operands;
 
-/* They last until the stage is given the next row's. */
-bool bench_operands_create(bench_operands *operands, bench_stage *stage, const bench_row *row);
+/* They last until the run is given the next row's. */
+bool bench_operands_create(bench_operands *operands, bench_timing_run *run, const bench_row *row);
 
 /* All but the workspace. */
 gemmux_args bench_operands_args(const bench_operands *operands, int64_t set);
@@ -34,7 +34,7 @@ gemmux_args bench_operands_args(const bench_operands *operands, int64_t set);
 /* Gives D of set 0 the values that bench_operands_value tells. */
 bool bench_operands_restore(const bench_operands *operands);
 
-/* Where a part of an element of set 0 lies in the stage's buffer. */
+/* Where a part of an element of set 0 lies in the run's buffer. */
 size_t bench_operands_locate(const bench_operands *operands, bench_role role, int64_t batch, int64_t row,
                              int64_t column, int part);
 

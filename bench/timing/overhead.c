@@ -8,8 +8,8 @@
 
 enum {
     ROUNDS = 51,
-    GPU_LAP = 100, /* calls: far fewer than fill the driver's queue, after which the host would wait for the GPU */
-    CPU_LAP = 1000,
+    GPU_BURST = 100, /* calls: far fewer than fill the driver's queue, after which the host would wait for the GPU */
+    CPU_BURST = 1000,
     SHAPES = 200,
     LARGEST_GPU_SIZE = 2048,
     LARGEST_CPU_SIZE = 48, /* the product must not drown the planning */
@@ -27,8 +27,8 @@ static double us_since(double seconds)
 }
 
 /* Starts and ends with an idle device. Both times are for one call. */
-static bool time_lap(const bench_caller *caller, bench_way way, const bench_call *call, int calls, double *us,
-                     double *finished_us)
+static bool time_burst(const bench_caller *caller, bench_way way, const bench_call *call, int calls, double *us,
+                       double *finished_us)
 {
     bool ok = true;
     const double start = bench_seconds();
@@ -43,17 +43,17 @@ static bool time_lap(const bench_caller *caller, bench_way way, const bench_call
 bool bench_time_repeats(const bench_caller *caller, const bench_shape *shape, bench_repeat_cost *cost)
 {
     const gemmux_problem problem = bench_caller_problem(caller, shape);
-    const int calls = caller->device == GEMMUX_DEVICE_CUDA ? GPU_LAP : CPU_LAP;
+    const int calls = caller->device == GEMMUX_DEVICE_CUDA ? GPU_BURST : CPU_BURST;
     double us[BENCH_WAYS][ROUNDS] = { 0 }, finished_us[BENCH_WAYS][ROUNDS] = { 0 };
     bench_call call = { .shape = *shape };
 
     bool ok = bench_ok(gemmux_plan_create(NULL, &problem, &call.plan)) &&
               bench_buffer_create(&call.workspace, caller->device, gemmux_plan_workspace_size(call.plan));
-    for (int lap = 0; lap < ROUNDS * BENCH_WAYS && ok; lap++) {
-        const int round = lap / BENCH_WAYS;
-        const bench_way way = (lap + round) % BENCH_WAYS;
+    for (int burst = 0; burst < ROUNDS * BENCH_WAYS && ok; burst++) {
+        const int round = burst / BENCH_WAYS;
+        const bench_way way = (burst + round) % BENCH_WAYS;
         if (bench_caller_has(caller, way))
-            ok = time_lap(caller, way, &call, calls, &us[way][round], &finished_us[way][round]);
+            ok = time_burst(caller, way, &call, calls, &us[way][round], &finished_us[way][round]);
     }
     for (bench_way way = 0; way < BENCH_WAYS; way++) {
         cost->us[way] = bench_median(us[way], ROUNDS);
@@ -86,8 +86,8 @@ static bool time_first_call(const bench_caller *caller, bench_shape shape, doubl
 {
     const bench_call call = { .shape = shape };
     double first = 0, second = 0, finished = 0;
-    const bool ok = time_lap(caller, BENCH_ONE_SHOT, &call, 1, &first, &finished) &&
-                    time_lap(caller, BENCH_ONE_SHOT, &call, 1, &second, &finished);
+    const bool ok = time_burst(caller, BENCH_ONE_SHOT, &call, 1, &first, &finished) &&
+                    time_burst(caller, BENCH_ONE_SHOT, &call, 1, &second, &finished);
     *us = first - second;
     return ok;
 }

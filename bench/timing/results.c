@@ -4,17 +4,17 @@
 #include "bench/support/gpu.h"
 #include "bench/support/loaded.h"
 
-void bench_results_write_setting(const bench_stage *stage, const char *commit, FILE *file)
+void bench_results_write_setting(const bench_timing_run *run, const char *commit, FILE *file)
 {
     size_t (*cublas_version)(void) = NULL;
     const char *(*openblas_config)(void) = NULL;
     char driver[128];
 
-    if (stage->device.kind == GEMMUX_DEVICE_CUDA) {
+    if (run->device.kind == GEMMUX_DEVICE_CUDA) {
         bench_gpu_driver_version(driver, sizeof driver);
-        fprintf(file, "# gpu: %s\n# driver: %s\n", stage->device.name, driver);
+        fprintf(file, "# gpu: %s\n# driver: %s\n", run->device.name, driver);
     } else {
-        fprintf(file, "# cpu: %s\n# threads: %d\n", stage->device.name, stage->device.processors);
+        fprintf(file, "# cpu: %s\n# threads: %d\n", run->device.name, run->device.processors);
     }
     if (bench_find_loaded("libcublasLt.so", "cublasLtGetVersion", &cublas_version)) {
         const size_t version = cublas_version();

@@ -5,7 +5,7 @@
 #include "bench/timing/measure.h"
 
 /* The lines that start with '#'. Write them once a row has run: only then is the vendor's library loaded. */
-void bench_results_write_setting(const bench_stage *stage, const char *commit, FILE *file);
+void bench_results_write_setting(const bench_timing_run *run, const char *commit, FILE *file);
 
 /* A race's file has the columns `params` and `estimate_us` in place of `lt_best_us`. */
 void bench_results_write_header(const bench_workload *workload, bool race, FILE *file);

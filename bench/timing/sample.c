@@ -82,8 +82,8 @@ static bool check_column(const bench_sample *sample, const bench_operands *opera
     const size_t length = (size_t)((operands->problem.m - 1) * size + gemmux_type_size(accuracy->part));
     const bool is_copy = operands->row->op == GEMMUX_OPERATION_COPY;
 
-    if (!bench_buffer_read(&operands->stage->operands, bench_operands_locate(operands, BENCH_D, batch, 0, column, part),
-                           values, length, operands->stage->stream))
+    if (!bench_buffer_read(&operands->run->operands, bench_operands_locate(operands, BENCH_D, batch, 0, column, part),
+                           values, length, operands->run->stream))
         return false;
     for (int i = 0; i < sample->rows.count; i++) {
         const int64_t row = sample->rows.index[i];

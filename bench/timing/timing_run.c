@@ -5,18 +5,18 @@
 
 #include <stdlib.h>
 
-static bool open_gpu(bench_stage *stage)
+static bool open_gpu(bench_timing_run *run)
 {
-    bool ok = bench_stream_create(&stage->stream);
+    bool ok = bench_stream_create(&run->stream);
 
     for (int i = 0; ok && i < BENCH_MAX_TIMINGS; i++)
-        ok = bench_event_create(&stage->events[i][0]) && bench_event_create(&stage->events[i][1]);
+        ok = bench_event_create(&run->events[i][0]) && bench_event_create(&run->events[i][1]);
     return ok;
 }
 
-bool bench_stage_open(bench_stage *stage, gemmux_device_kind device, const char *config)
+bool bench_timing_run_open(bench_timing_run *run, gemmux_device_kind device, const char *config)
 {
-    *stage = (bench_stage){ .device.struct_size = sizeof stage->device };
+    *run = (bench_timing_run){ .device.struct_size = sizeof run->device };
     if (device != GEMMUX_DEVICE_CPU && bench_gpu_open())
         device = GEMMUX_DEVICE_CUDA;
     else if (device == GEMMUX_DEVICE_CUDA)
@@ -25,33 +25,33 @@ bool bench_stage_open(bench_stage *stage, gemmux_device_kind device, const char 
         device = GEMMUX_DEVICE_CPU;
 
     const gemmux_context_options options = { .struct_size = sizeof options, .device = device, .config = config };
-    if (!bench_ok(gemmux_context_create(&options, &stage->ctx)) ||
-        !bench_ok(gemmux_device_describe(device, 0, &stage->device)) ||
-        (device == GEMMUX_DEVICE_CUDA && !open_gpu(stage)) ||
-        !bench_buffer_create(&stage->sweeper, device, 2 * (size_t)stage->device.l2_bytes) ||
-        !(stage->pools = bench_allocate((size_t)BENCH_POOLS * BENCH_POOL_SIZE, sizeof *stage->pools)))
+    if (!bench_ok(gemmux_context_create(&options, &run->ctx)) ||
+        !bench_ok(gemmux_device_describe(device, 0, &run->device)) ||
+        (device == GEMMUX_DEVICE_CUDA && !open_gpu(run)) ||
+        !bench_buffer_create(&run->sweeper, device, 2 * (size_t)run->device.l2_bytes) ||
+        !(run->pools = bench_allocate((size_t)BENCH_POOLS * BENCH_POOL_SIZE, sizeof *run->pools)))
         return false;
 
     bench_random random = { 1 };
     for (int i = 0; i < BENCH_POOLS * BENCH_POOL_SIZE; i++)
-        stage->pools[i] = bench_random_normal(&random);
+        run->pools[i] = bench_random_normal(&random);
     return true;
 }
 
-void bench_stage_close(bench_stage *stage)
+void bench_timing_run_close(bench_timing_run *run)
 {
-    free(stage->pools);
-    bench_buffer_destroy(&stage->sweeper);
-    bench_buffer_destroy(&stage->operands);
+    free(run->pools);
+    bench_buffer_destroy(&run->sweeper);
+    bench_buffer_destroy(&run->operands);
     for (int i = 0; i < BENCH_MAX_TIMINGS; i++) {
-        bench_event_destroy(stage->events[i][0]);
-        bench_event_destroy(stage->events[i][1]);
+        bench_event_destroy(run->events[i][0]);
+        bench_event_destroy(run->events[i][1]);
     }
-    bench_stream_destroy(stage->stream);
-    gemmux_context_destroy(stage->ctx);
+    bench_stream_destroy(run->stream);
+    gemmux_context_destroy(run->ctx);
 }
 
-bool bench_stage_wait(const bench_stage *stage)
+bool bench_timing_run_wait(const bench_timing_run *run)
 {
-    return stage->device.kind != GEMMUX_DEVICE_CUDA || bench_stream_wait(stage->stream);
+    return run->device.kind != GEMMUX_DEVICE_CUDA || bench_stream_wait(run->stream);
 }

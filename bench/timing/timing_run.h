@@ -13,7 +13,7 @@ enum {
     BENCH_POOL_SIZE = 16 * 16381,
 };
 
-typedef struct bench_stage {
+typedef struct bench_timing_run {
     gemmux_context *ctx;
     gemmux_device device;
     void *stream;
@@ -21,13 +21,13 @@ typedef struct bench_stage {
     bench_buffer operands;
     bench_buffer sweeper; /* twice the size of L2: writing it evicts all else */
     double *pools;        /* BENCH_POOLS runs of normal random values */
-} bench_stage;
+} bench_timing_run;
 
-/* GEMMUX_DEVICE_AUTO is the GPU if there is one. `config` may be NULL. Close the stage after a failure too. */
-bool bench_stage_open(bench_stage *stage, gemmux_device_kind device, const char *config);
-void bench_stage_close(bench_stage *stage);
+/* GEMMUX_DEVICE_AUTO is the GPU if there is one. `config` may be NULL. Close the run after a failure too. */
+bool bench_timing_run_open(bench_timing_run *run, gemmux_device_kind device, const char *config);
+void bench_timing_run_close(bench_timing_run *run);
 
 /* Waits for the stream. After a kernel's fault this fails for good. */
-bool bench_stage_wait(const bench_stage *stage);
+bool bench_timing_run_wait(const bench_timing_run *run);
 
 #endif

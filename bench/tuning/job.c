@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-static double estimate(const bench_stage *stage, const gemmux_problem *problem, const gemmux_plan_options *options)
+static double estimate(const bench_timing_run *run, const gemmux_problem *problem, const gemmux_plan_options *options)
 {
     gemmux_explanation *explanation = NULL;
     double us = 0;
 
-    if (!bench_ok(gemmux_explain(stage->ctx, problem, options, &stage->device, &explanation)))
+    if (!bench_ok(gemmux_explain(run->ctx, problem, options, &run->device, &explanation)))
         return 0;
     if (explanation->kernel)
         us = explanation->microseconds > 1e-3 ? explanation->microseconds : 1e-3;
@@ -17,14 +17,14 @@ static double estimate(const bench_stage *stage, const gemmux_problem *problem, 
     return us;
 }
 
-double bench_job_estimate(const bench_stage *stage, const bench_row *row, const char *kernel, const char *params)
+double bench_job_estimate(const bench_timing_run *run, const bench_row *row, const char *kernel, const char *params)
 {
     const gemmux_plan_options options = { sizeof options, kernel, params, 0, 0 };
-    const gemmux_problem whole = bench_row_problem(row, stage->device.kind);
-    const gemmux_problem timed = bench_row_timed_problem(row, stage->device.kind);
-    const double us = estimate(stage, &whole, &options), tolerance = 1.25;
+    const gemmux_problem whole = bench_row_problem(row, run->device.kind);
+    const gemmux_problem timed = bench_row_timed_problem(row, run->device.kind);
+    const double us = estimate(run, &whole, &options), tolerance = 1.25;
 
-    if (us == 0 || !*row->more || us <= tolerance * estimate(stage, &timed, &options))
+    if (us == 0 || !*row->more || us <= tolerance * estimate(run, &timed, &options))
         return us;
     bench_fail("its layout cannot be timed, and a plain one would not stand for it");
     return 0;
@@ -36,16 +36,16 @@ void bench_job_skip(bench_job *job, const char *why)
     job->state = BENCH_JOB_SKIPPED;
 }
 
-static void describe(const bench_stage *stage, const bench_row *row, bench_job *job)
+static void describe(const bench_timing_run *run, const bench_row *row, bench_job *job)
 {
-    const gemmux_problem given = bench_row_problem(row, stage->device.kind);
+    const gemmux_problem given = bench_row_problem(row, run->device.kind);
     gemmux_explanation *explanation = NULL;
 
     *job = (bench_job){ row, .sizes = { row->m, row->n, row->k, row->batch }, .calls = (double)row->calls,
                         .was_declined = row->was_declined };
     if (row->op != GEMMUX_OPERATION_GEMM) {
         bench_job_skip(job, "rules do not choose among copy kernels");
-    } else if (gemmux_explain(stage->ctx, &given, NULL, &stage->device, &explanation) != GEMMUX_OK) {
+    } else if (gemmux_explain(run->ctx, &given, NULL, &run->device, &explanation) != GEMMUX_OK) {
         bench_job_skip(job, gemmux_last_error());
     } else {
         const gemmux_problem *p = explanation->problem;
@@ -89,12 +89,12 @@ static int by_total_time(const void *one, const void *other)
     return descending(x->calls * x->estimate_us, y->calls * y->estimate_us, x, y);
 }
 
-size_t bench_jobs_list(const bench_stage *stage, const bench_workload *workload, bench_job *jobs)
+size_t bench_jobs_list(const bench_timing_run *run, const bench_workload *workload, bench_job *jobs)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < workload->count; i++)
-        describe(stage, &workload->rows[i], &jobs[i]);
+        describe(run, &workload->rows[i], &jobs[i]);
     qsort(jobs, workload->count, sizeof *jobs, by_problem_then_calls);
     for (size_t i = 0; i < workload->count; i++) {
         if (count > 0 && compare_problems(&jobs[count - 1], &jobs[i]) == 0) {

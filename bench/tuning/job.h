@@ -35,11 +35,11 @@ typedef struct bench_job {
 } bench_job;
 
 /* Fills `jobs`, which has room for one to a row, those with the most estimated time first. Returns their number. */
-size_t bench_jobs_list(const bench_stage *stage, const bench_workload *workload, bench_job *jobs);
+size_t bench_jobs_list(const bench_timing_run *run, const bench_workload *workload, bench_job *jobs);
 
 /* The estimate in microseconds for a kernel, or for the rules' choice if that is NULL. 0, with a message, if it does
  * not take the row's problem, or would take the part that can be timed in quite another way. */
-double bench_job_estimate(const bench_stage *stage, const bench_row *row, const char *kernel, const char *params);
+double bench_job_estimate(const bench_timing_run *run, const bench_row *row, const char *kernel, const char *params);
 
 void bench_job_skip(bench_job *job, const char *why);
 

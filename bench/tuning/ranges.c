@@ -77,7 +77,7 @@ size_t bench_ranges_find(const bench_job *jobs, size_t count, bench_range *range
     return found;
 }
 
-/* Whatever JSON or a pattern would take amiss becomes the pattern's mark for any character. */
+/* A character that is special in JSON or in a pattern becomes the wildcard '?'. */
 static void write_device_name(const gemmux_device *device, FILE *file)
 {
     for (const char *at = device->name; *at; at++)

@@ -32,53 +32,53 @@ static double search_ends(const session *s)
     return s->started + s->options->budget - fmin(finals_seconds, s->options->budget / 10);
 }
 
-/* The child's part. Its exit releases the stage. */
+/* The child's part. Its exit releases the run. */
 static void work(void *user)
 {
-    static bench_stage stage;
+    static bench_timing_run run;
     const session *s = user;
     bench_tuning *tuning = s->tuning;
-    bench_search_terms terms = { s->options->kernels, s->options->allow_vendor, .budget_ends = search_ends(s) };
+    bench_search_options limits = { s->options->kernels, s->options->allow_vendor, .budget_ends = search_ends(s) };
 
-    if (!bench_stage_open(&stage, s->options->device, s->options->config)) {
+    if (!bench_timing_run_open(&run, s->options->device, s->options->config)) {
         snprintf(tuning->error, sizeof tuning->error, "%s", bench_error());
         return;
     }
-    tuning->device = stage.device;
+    tuning->device = run.device;
     if (tuning->count == 0)
-        tuning->count = bench_jobs_list(&stage, s->workload, tuning->jobs);
+        tuning->count = bench_jobs_list(&run, s->workload, tuning->jobs);
     for (bench_job *job = tuning->jobs, *end = job + tuning->count; job < end; job++) {
         const double now = bench_seconds();
-        if (job->state != BENCH_JOB_WAITING || now >= terms.budget_ends)
+        if (job->state != BENCH_JOB_WAITING || now >= limits.budget_ends)
             continue;
-        terms.share_ends = now + (terms.budget_ends - now) * share_of(job, end);
-        tuning->board.job = job;
-        if (!bench_search(&stage, &tuning->board, &terms))
+        limits.share_ends = now + (limits.budget_ends - now) * share_of(job, end);
+        tuning->progress.job = job;
+        if (!bench_search(&run, &tuning->progress, &limits))
             return;
     }
 }
 
 static void tell_failures(session *s)
 {
-    const bench_board *board = &s->tuning->board;
+    const bench_progress *progress = &s->tuning->progress;
 
-    while (s->failures_told < board->failure_count)
-        s->options->failure(s->options->user, &board->failures[s->failures_told++]);
+    while (s->failures_told < progress->failure_count)
+        s->options->failure(s->options->user, &progress->failures[s->failures_told++]);
 }
 
 static bool watch(void *user)
 {
     session *s = user;
     const bench_tuning *tuning = s->tuning;
-    const bench_job *job = tuning->board.job;
-    const double now = bench_seconds(), patience_ends = tuning->board.patience_ends;
+    const bench_job *job = tuning->progress.job;
+    const double now = bench_seconds(), deadline = tuning->progress.deadline;
     const double of_jobs = job ? (double)(job - tuning->jobs) / (double)tuning->count : 0;
     const double of_budget = fmin((now - s->started) / s->options->budget, 1);
 
     tell_failures(s);
     s->stopped |= !s->options->progress(s->options->user, fmax(of_jobs, of_budget), job) ||
                   now > s->started + s->options->budget + grace_seconds;
-    return !s->stopped && (patience_ends == 0 || now < patience_ends);
+    return !s->stopped && (deadline == 0 || now < deadline);
 }
 
 static bool has_more_to_do(const session *s)
@@ -89,28 +89,28 @@ static bool has_more_to_do(const session *s)
     return false;
 }
 
-static void blame(bench_board *board, const char *fate)
+static void blame(bench_progress *progress, const char *fate)
 {
     char why[BENCH_NAME_SIZE];
 
-    snprintf(why, sizeof why, "%s %s", board->suspect.kernel ? "it" : "the choice in force", fate);
-    bench_board_blame(board, why);
+    snprintf(why, sizeof why, "%s %s", progress->current.kernel ? "it" : "the choice in force", fate);
+    bench_progress_blame(progress, why);
 }
 
 static bool supervise(session *s)
 {
-    bench_board *board = &s->tuning->board;
+    bench_progress *progress = &s->tuning->progress;
     char fate[BENCH_FATE_SIZE];
 
-    board->job = NULL;
-    board->patience_ends = 0;
+    progress->job = NULL;
+    progress->deadline = 0;
     if (!bench_child_run(work, watch, s, fate))
         return false;
-    if (*fate && !s->stopped && !board->job)
+    if (*fate && !s->stopped && !progress->job)
         snprintf(s->tuning->error, sizeof s->tuning->error, "while it was being asked for estimates, a kernel %s",
                  fate);
-    else if (*fate && !s->stopped && board->job->state == BENCH_JOB_WAITING)
-        blame(board, fate);
+    else if (*fate && !s->stopped && progress->job->state == BENCH_JOB_WAITING)
+        blame(progress, fate);
     tell_failures(s);
     return !*s->tuning->error || bench_fail("%s", s->tuning->error);
 }

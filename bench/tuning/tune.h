@@ -8,7 +8,7 @@
 typedef struct bench_tune_options {
     gemmux_device_kind device;
     const char *config;  /* rules in force, or NULL */
-    const char *kernels; /* patterns parted by commas, or NULL for all */
+    const char *kernels; /* patterns separated by commas, or NULL for all */
     bool allow_vendor;
     double budget; /* seconds */
 
@@ -23,7 +23,7 @@ typedef struct bench_tuning {
     size_t size;
     gemmux_device device;
     char error[BENCH_MESSAGE_SIZE]; /* why it ended early, if it did */
-    bench_board board;
+    bench_progress progress;
     _Atomic size_t count; /* 0 until the jobs are listed */
     bench_job jobs[];
 } bench_tuning;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* The last is no formula's start, but a comment's. */
+/* '#' starts a comment rather than a formula, and is escaped likewise. */
 static const char formula_starts[] = "=+-@#";
 static const char digits[] = "0123456789";
 

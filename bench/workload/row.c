@@ -106,7 +106,7 @@ static const gemmux_field *find_field(const char *name, size_t length)
     return NULL;
 }
 
-/* False unless the text is settings of fields, parted by spaces. */
+/* False unless the text is settings of fields, separated by spaces. */
 static bool apply_more(const char *text, gemmux_problem *problem)
 {
     while (*(text += strspn(text, " "))) {

@@ -117,7 +117,7 @@ static bool add_row(const reader *in)
     return true;
 }
 
-/* What is no row may be another header, where files were joined or a title looked like one. */
+/* A line that does not parse as a row may be another header, where files were joined or a title looked like one. */
 static bool read_line(reader *in)
 {
     const bench_csv_cursor line = in->cursor;
@@ -138,8 +138,8 @@ static bool read_workload(reader *in, const char *text)
 {
     if (!find_header(in, text, false) && !find_header(in, text, true))
         return bench_fail(
-            "%s: no header in its first %d lines: one names m, n and k, parted by commas, semicolons or tabs", in->path,
-            LAST_HEADER_LINE);
+            "%s: no header in its first %d lines: one names m, n and k, separated by commas, semicolons or tabs",
+            in->path, LAST_HEADER_LINE);
     bool ok = adopt_header(in);
     while (ok && *in->cursor.next)
         ok = read_line(in);

@@ -8,7 +8,7 @@ typedef struct bench_workload {
     bench_row *rows;
     size_t count;
     uint32_t columns;  /* a bit for each that the file has */
-    char unknown[256]; /* the names of its other columns, for the user to hear of; those of results are left out */
+    char unknown[256]; /* the names of its other columns, for a warning; those of results are left out */
 } bench_workload;
 
 /* A failure names the file, the line and the cause, and leaves the workload empty. */

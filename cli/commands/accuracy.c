@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 enum { ANY = -1, LARGEST_SIDE = 1 << 24, PEER_WORKSPACE = 32 << 20 };
-enum { ORDINARY, INVARIANT, PEER, CONTESTANTS };
+enum { ORDINARY, INVARIANT, PEER, ATTEMPTS };
 
 static const char *const data_names[] = { "normal", "positive", "wide", NULL };
 
@@ -71,7 +71,7 @@ static const char *peer_of(const bench_experiment *experiment)
 
 static bool print_row(const bench_experiment *experiment, const char *kernel)
 {
-    bench_contestant contestants[CONTESTANTS] = {
+    bench_attempt attempts[ATTEMPTS] = {
         [ORDINARY] = { .choice.kernel = kernel },
         [INVARIANT] = { .choice.kernel = kernel, .flags = GEMMUX_BATCH_INVARIANT },
         [PEER] = { .choice = { .kernel = peer_of(experiment),
@@ -80,19 +80,19 @@ static bool print_row(const bench_experiment *experiment, const char *kernel)
                                .is_peer = true } },
     };
     char shape[64];
-    if (!bench_experiment_run(experiment, contestants, CONTESTANTS))
+    if (!bench_experiment_run(experiment, attempts, ATTEMPTS))
         return false;
     snprintf(shape, sizeof shape, "%lldx%lldx%lld", (long long)experiment->m, (long long)experiment->n,
              (long long)experiment->k);
     printf("%-12s %-10s %-8s %-16s", gemmux_type_name(experiment->in), gemmux_math_names[experiment->math],
            data_names[experiment->data], shape);
-    for (int i = 0; i < CONTESTANTS; i++) {
-        if (contestants[i].kernel)
-            printf("  %8.2e %8.2e", contestants[i].rms, contestants[i].worst);
+    for (int i = 0; i < ATTEMPTS; i++) {
+        if (attempts[i].kernel)
+            printf("  %8.2e %8.2e", attempts[i].rms, attempts[i].worst);
         else
             printf("  %8s %8s", "-", "-");
     }
-    printf("  %s\n", contestants[ORDINARY].kernel ? contestants[ORDINARY].kernel : "none");
+    printf("  %s\n", attempts[ORDINARY].kernel ? attempts[ORDINARY].kernel : "none");
     return true;
 }
 

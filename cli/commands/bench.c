@@ -16,7 +16,7 @@ enum { SAVES_PER_DOUBLING = 128 };
 typedef struct session {
     bench_workload workload;
     bench_settings settings;
-    bench_stage stage;
+    bench_timing_run run;
     const char *output;
     bool race;
     FILE *table;   /* what people read */
@@ -31,7 +31,7 @@ typedef struct session {
     bool told_of_peer;
 } session;
 
-/* Whether any of a list of patterns, parted by commas, matches. No list matches all. */
+/* Whether any of a list of patterns, separated by commas, matches. No list matches all. */
 static bool is_listed(const char *text, const char *patterns)
 {
     if (!patterns)
@@ -77,7 +77,7 @@ static void print_heading(const session *s)
 {
     const bool copies = s->workload.rows[0].op == GEMMUX_OPERATION_COPY;
 
-    fprintf(s->table, "%s\n%-10s %-20s %10s %8s %10s %10s %6s  %s\n", s->stage.device.name, "group", "name", "us",
+    fprintf(s->table, "%s\n%-10s %-20s %10s %8s %10s %10s %6s  %s\n", s->run.device.name, "group", "name", "us",
             copies ? "TB/s" : "TFLOP/s", "peer us", "lt best us", "ratio", s->race ? "winner" : "kernel");
 }
 
@@ -90,13 +90,13 @@ static void print_row(session *s, const bench_timing *timing)
                 *timing->params ? ": " : "", timing->note);
     } else {
         print_figure(s->table, 10, 2, timing->us);
-        print_figure(s->table, 8, s->stage.device.kind == GEMMUX_DEVICE_CUDA ? 2 : 3,
+        print_figure(s->table, 8, s->run.device.kind == GEMMUX_DEVICE_CUDA ? 2 : 3,
                      bench_row_speed(s->row, timing->us));
         print_figure(s->table, 10, 2, timing->peer_us);
         print_figure(s->table, 10, 2, timing->lt_best_us);
         print_figure(s->table, 6, 3, bench_timing_ratio(timing));
         fprintf(s->table, "  %s%s%s\n", timing->kernel, *timing->params ? " " : "", timing->params);
-        if (*timing->note && (!s->told_of_peer || s->stage.device.kind == GEMMUX_DEVICE_CUDA))
+        if (*timing->note && (!s->told_of_peer || s->run.device.kind == GEMMUX_DEVICE_CUDA))
             fprintf(s->table, "  %s: %s\n", timing->peer_us > 0 ? "one peer is missing" : "no peer", timing->note);
         s->told_of_peer |= *timing->note != '\0';
     }
@@ -113,7 +113,7 @@ static bool save(session *s)
         return !cli_fail("out of memory for the results");
     if (!cli_output_open(&output, s->output))
         return false;
-    bench_results_write_setting(&s->stage, GEMMUX_COMMIT, output.file);
+    bench_results_write_setting(&s->run, GEMMUX_COMMIT, output.file);
     bench_results_write_header(&s->workload, s->race, output.file);
     fwrite(s->records_text, 1, s->records_size, output.file);
     return cli_output_commit(&output);
@@ -140,8 +140,8 @@ static void run_row(session *s)
 
     s->best = (bench_timing){ 0 };
     if (!s->race) {
-        bench_measure(&s->stage, s->row, &s->settings, &timing);
-    } else if (!bench_race(&s->stage, s->row, &s->settings, record, s)) {
+        bench_measure(&s->run, s->row, &s->settings, &timing);
+    } else if (!bench_race(&s->run, s->row, &s->settings, record, s)) {
         timing.outcome = BENCH_FAILED;
         snprintf(timing.note, sizeof timing.note, "%s", bench_error());
     }
@@ -176,7 +176,7 @@ static int run_rows(session *s)
         cli_progress_update(&s->progress, (int64_t)i, s->row->name);
         run_row(s);
         s->ratios[i] = bench_timing_ratio(&s->best);
-        if (!(alive = bench_stage_wait(&s->stage)))
+        if (!(alive = bench_timing_run_wait(&s->run)))
             cli_fail("the GPU is lost, so the other rows have no time: %s", bench_error());
         if (s->race && s->table == stdout && is_worth_saving(i) && !save(s))
             return CLI_FAILED;
@@ -200,11 +200,11 @@ static int run_session(session *s, gemmux_device_kind device, const char *config
     s->ratios = calloc(s->workload.count, sizeof *s->ratios);
     if (!s->records || !s->ratios)
         cli_fail("out of memory for the results");
-    else if (!bench_stage_open(&s->stage, device, config))
+    else if (!bench_timing_run_open(&s->run, device, config))
         cli_fail("%s", bench_error());
     else
         status = run_rows(s);
-    bench_stage_close(&s->stage);
+    bench_timing_run_close(&s->run);
     if (s->records)
         fclose(s->records);
     free(s->records_text);
@@ -219,7 +219,7 @@ int cli_bench(int argc, char **argv)
     gemmux_device_kind device = GEMMUX_DEVICE_AUTO;
     const cli_option options[] = {
         { "output", 'o', "FILE", "write the results as CSV", .text = &s.output },
-        { "group", 0, "PATTERNS", "only the rows of these groups, parted by commas", .text = &groups },
+        { "group", 0, "PATTERNS", "only the rows of these groups, separated by commas", .text = &groups },
         { "name", 0, "PATTERNS", "only the rows of these names", .text = &names },
         { "kernel", 0, "PATTERN", "only these kernels, on the rows that they take", .text = &s.settings.kernel },
         { "params", 0, "LIST", "their params, such as split_k=4,band=8", .text = &s.settings.params },

@@ -17,7 +17,7 @@ typedef struct session {
     const char *plugin_path; /* as it was given, or NULL */
     const gemmux_kernel_info **kernels;
     int count, cases;
-    int grades[BENCH_FLUNKED + 1];
+    int counts[BENCH_CHECK_FAILED + 1];
     cli_progress progress;
 } session;
 
@@ -45,18 +45,18 @@ static void report(void *user, const gemmux_kernel_info *kernel, const bench_ver
 {
     session *s = user;
 
-    s->grades[verdict->grade]++;
+    s->counts[verdict->status]++;
     s->cases += verdict->cases;
     cli_progress_clear(&s->progress);
     printf("%-36s ", kernel->name);
-    if (verdict->grade == BENCH_SKIPPED)
+    if (verdict->status == BENCH_CHECK_SKIPPED)
         printf("skipped: %s\n", verdict->text);
-    else if (verdict->grade == BENCH_FLUNKED)
+    else if (verdict->status == BENCH_CHECK_FAILED)
         printf("FAILED\n%s", verdict->text);
     else
         printf("passed %4d cases in %.1f s%s%s\n", verdict->cases, verdict->seconds,
                *verdict->text ? "; it never accepted " : "", verdict->text);
-    if (verdict->grade == BENCH_FLUNKED)
+    if (verdict->status == BENCH_CHECK_FAILED)
         print_repeat_command(s, kernel, verdict->case_number);
     fflush(stdout);
 }
@@ -91,14 +91,14 @@ static int run_session(session *s)
     s->progress = cli_progress_start(s->count);
     const bool ran = bench_check(s->kernels, s->count, s->options);
     cli_progress_clear(&s->progress);
-    printf("\n%d passed, %d failed, %d skipped; %d cases in %.1f s\n", s->grades[BENCH_PASSED],
-           s->grades[BENCH_FLUNKED], s->grades[BENCH_SKIPPED], s->cases, bench_seconds() - start);
+    printf("\n%d passed, %d failed, %d skipped; %d cases in %.1f s\n", s->counts[BENCH_CHECK_PASSED],
+           s->counts[BENCH_CHECK_FAILED], s->counts[BENCH_CHECK_SKIPPED], s->cases, bench_seconds() - start);
     fflush(stdout);
     if (!ran)
         return cli_fail("%s", bench_error());
-    if (s->grades[BENCH_FLUNKED])
+    if (s->counts[BENCH_CHECK_FAILED])
         return CLI_FAILED;
-    return s->grades[BENCH_PASSED] ? CLI_OK : cli_fail("no kernel could be checked");
+    return s->counts[BENCH_CHECK_PASSED] ? CLI_OK : cli_fail("no kernel could be checked");
 }
 
 int cli_check(int argc, char **argv)
@@ -109,7 +109,8 @@ int cli_check(int argc, char **argv)
     gemmux_device_kind device = GEMMUX_DEVICE_AUTO;
     int64_t seed = 0, timeout = 0;
     const cli_option options[] = {
-        { "kernel", 0, "PATTERNS", "only these kernels, parted by commas; vendors' only if named", .text = &patterns },
+        { "kernel", 0, "PATTERNS", "only these kernels, separated by commas; vendors' only if named",
+          .text = &patterns },
         { "plugin", 0, "FILE", "load this plugin, and check only its kernels", .text = &path },
         { "device", 0, "DEVICE", "only the kernels of cpu or of cuda", .device = &device },
         { "quick", 0, NULL, "far fewer cases, laid out for a memory checker", .flag = &check.quick },

@@ -46,10 +46,10 @@ static bool show_progress(void *progress, double share_done, const bench_job *jo
 
 static void show_failure(void *progress, const bench_failure *failure)
 {
-    const gemmux_kernel_info *kernel = failure->candidate.kernel;
+    const gemmux_kernel_info *kernel = failure->variant.kernel;
     char label[LABEL_SIZE], params[BENCH_NAME_SIZE];
 
-    bench_params_format(kernel->kernel, failure->candidate.values, params);
+    bench_params_format(kernel->kernel, failure->variant.values, params);
     cli_progress_clear(progress);
     cli_fail("%s: leaving out %s%s%s: %s", label_of(failure->job, label), kernel->name, *params ? " " : "", params,
              failure->why);
@@ -217,7 +217,7 @@ int cli_tune(int argc, char **argv)
     const cli_option options[] = {
         { "output", 'o', "FILE", "the rules; those already in it stay", .text = &output, .required = true },
         { "budget", 0, "SECONDS", "the time that tuning may take (default 60)", .real = &given.budget },
-        { "kernel", 0, "PATTERNS", "race only these kernels, parted by commas", .text = &given.kernels },
+        { "kernel", 0, "PATTERNS", "race only these kernels, separated by commas", .text = &given.kernels },
         { "allow-vendor", 0, NULL, "race cuBLAS or OpenBLAS too", .flag = &given.allow_vendor },
         { "config", 0, "FILE", "further rules in force, in place of GEMMUX_CONFIG", .text = &config },
         { "device", 0, "DEVICE", "cpu or cuda; by default the trace's, or else the GPU if there is one",

@@ -14,7 +14,7 @@ const cli_option *cli_options_of(const cli_syntax *syntax);
 /* The words that an option takes, with a NULL after them, or NULL if it takes no words. */
 const char *const *cli_choices_of(const cli_option *option);
 
-/* Those words, parted by commas. Returns `list`. */
+/* Those words, separated by commas. Returns `list`. */
 const char *cli_choices_list(const cli_option *option, char list[CLI_LIST_SIZE]);
 
 void cli_usage_print(FILE *out, const char *command, const cli_syntax *syntax);

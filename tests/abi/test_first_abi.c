@@ -47,15 +47,15 @@ START_TEST(old_plugin_is_shown_only_what_it_understands)
 {
     void *plugin = fixture_plugin("first_abi");
     gemmux_device device = { .struct_size = sizeof device };
-    const bench_subject general = { &kernel_named("cpu/portable")->info, NULL, &device };
+    const bench_tested_kernel general = { &kernel_named("cpu/portable")->info, NULL, &device };
     const gemmux_plan_options old = { sizeof old, .kernel = "first_abi" };
-    bench_syllabus syllabus;
+    bench_case_list list;
     int taken = 0;
 
     assert_ok(gemmux_device_describe(GEMMUX_DEVICE_CPU, 0, &device));
-    ck_assert(bench_syllabus_create(&syllabus, &general, 0, false));
-    for (int i = 0; i < syllabus.count; i++) {
-        gemmux_problem problem = syllabus.cases[i].problem;
+    ck_assert(bench_case_list_create(&list, &general, 0, false));
+    for (int i = 0; i < list.count; i++) {
+        gemmux_problem problem = list.cases[i].problem;
         gemmux_plan *plan = NULL;
         /* Once as drawn, and once in f32, lest the types alone keep it away. */
         for (int round = 0; round < 2; round++) {
@@ -65,10 +65,10 @@ START_TEST(old_plugin_is_shown_only_what_it_understands)
             problem.a.align = problem.b.align = problem.d.align = 0;
         }
     }
-    ck_assert(taken > 0 && taken < syllabus.count && fixture_counter(plugin, "problems_seen") >= taken);
+    ck_assert(taken > 0 && taken < list.count && fixture_counter(plugin, "problems_seen") >= taken);
     ck_assert_int_eq(fixture_counter(plugin, "problems_not_understood"), 0);
     ck_assert_int_eq(fixture_counter(plugin, "plans_alive"), 0);
-    free(syllabus.cases);
+    free(list.cases);
 }
 END_TEST
 

@@ -21,11 +21,11 @@ enum { FEW_PROCESSORS = 8 };
 
 /* A kernel gets those whose param it has. */
 static const struct {
-    bench_shape shape, shape_for_few;
+    bench_size_class sizes, sizes_for_few;
     uint64_t features;
     const char *param;
     int64_t value;
-} themes[] = {
+} groups[] = {
     { BENCH_WAVES, BENCH_MANY_WAVES, GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS, NULL, 0 },
     { BENCH_DEEP, BENCH_DEEP, 0, "split_k", 2 },
     { BENCH_DEEP, BENCH_EDGES, GEMMUX_FEATURE_BETA, "cluster_k", 2 },
@@ -41,19 +41,19 @@ static gemmux_type draw_type(const gemmux_kernel *kernel, bench_random *random)
     }
 }
 
-static bool has_few_processors(const bench_subject *subject)
+static bool has_few_processors(const bench_tested_kernel *tested)
 {
-    return subject->device->kind == GEMMUX_DEVICE_CUDA && subject->device->processors == FEW_PROCESSORS;
+    return tested->device->kind == GEMMUX_DEVICE_CUDA && tested->device->processors == FEW_PROCESSORS;
 }
 
 /* Late tries are for a kernel that takes only batches of small matrices. */
-static bench_recipe draw_recipe(const bench_subject *subject, int theme, int tries, bench_random *random)
+static bench_recipe draw_recipe(const bench_tested_kernel *tested, int group, int tries, bench_random *random)
 {
-    const gemmux_kernel *kernel = subject->info->kernel;
+    const gemmux_kernel *kernel = tested->info->kernel;
     const bool is_copy = kernel->operation == GEMMUX_OPERATION_COPY;
-    bench_recipe recipe = { has_few_processors(subject) ? themes[theme].shape_for_few : themes[theme].shape,
+    bench_recipe recipe = { has_few_processors(tested) ? groups[group].sizes_for_few : groups[group].sizes,
                             BENCH_ALIGNED,
-                            is_copy ? 0 : themes[theme].features & kernel->features,
+                            is_copy ? 0 : groups[group].features & kernel->features,
                             .in = draw_type(kernel, random),
                             .usual = true,
                             .modest = true };
@@ -62,35 +62,35 @@ static bench_recipe draw_recipe(const bench_subject *subject, int theme, int tri
     if (is_copy && (gemmux_type_real(recipe.out) != gemmux_type_real(recipe.in) ||
                     gemmux_type_is_complex(recipe.out) != gemmux_type_is_complex(recipe.in)))
         recipe.out = recipe.in;
-    if (themes[theme].param) {
-        recipe.param = bench_kernel_find_param(kernel, themes[theme].param);
-        recipe.param_value = themes[theme].value;
+    if (groups[group].param) {
+        recipe.param = bench_kernel_find_param(kernel, groups[group].param);
+        recipe.param_value = groups[group].value;
     }
     if (tries > TRIES / 2) {
-        recipe.shape = BENCH_MANY_MATRICES;
+        recipe.sizes = BENCH_MANY_MATRICES;
         recipe.features = GEMMUX_FEATURE_BATCH;
     }
     return recipe;
 }
 
-static bool find_case(const bench_subject *subject, int theme, bench_case *test, bench_routine *routine)
+static bool find_case(const bench_tested_kernel *tested, int group, bench_case *test, bench_routine *routine)
 {
-    bench_random random = { (uint64_t)theme };
+    bench_random random = { (uint64_t)group };
     bench_image image;
 
-    for (const char *letter = subject->info->name; *letter; letter++)
+    for (const char *letter = tested->info->name; *letter; letter++)
         random.state = bench_random_next(&random) + (unsigned char)*letter;
     for (int tries = 0; tries < TRIES; tries++) {
-        const bench_recipe recipe = draw_recipe(subject, theme, tries, &random);
-        *test = bench_case_draw(subject, &recipe, &random);
+        const bench_recipe recipe = draw_recipe(tested, group, tries, &random);
+        *test = bench_case_draw(tested, &recipe, &random);
         if (gemmux_type_real(recipe.in) == GEMMUX_F32 && test->problem.b.type && tries % 2)
             test->problem.math = GEMMUX_MATH_SPLIT;
         /* The count of clusters that fit is the driver's, which would give each a single tile. */
-        if (has_few_processors(subject) && !*test->params &&
-            bench_kernel_find_param(subject->info->kernel, "cluster_n") >= 0)
+        if (has_few_processors(tested) && !*test->params &&
+            bench_kernel_find_param(tested->info->kernel, "cluster_n") >= 0)
             snprintf(test->params, sizeof test->params, "cluster_m=1,cluster_n=1");
         bench_image_lay_out(&image, test);
-        if (!test->exact && image.size <= LARGEST_IMAGE && bench_case_plan(test, subject, routine) == GEMMUX_OK)
+        if (!test->exact && image.size <= LARGEST_IMAGE && bench_case_plan(test, tested, routine) == GEMMUX_OK)
             return true;
     }
     return false;
@@ -139,7 +139,7 @@ static bool is_right_every_time(bed *b, const bench_case *test, const bench_rout
                  bench_memory_copy(b->device.kind, b->live.data, b->before.data, image.size, b->stream));
     const bool right = bench_routine_run(routine, &args) &&
                        bench_buffer_read(&b->live, 0, after, image.size, b->stream) &&
-                       bench_judge(&image, &values, before, after) && repeats_agree(b, &image, routine, &args);
+                       bench_verify(&image, &values, before, after) && repeats_agree(b, &image, routine, &args);
     bench_values_destroy(&values);
     free(before);
     return right;
@@ -148,17 +148,17 @@ static bool is_right_every_time(bed *b, const bench_case *test, const bench_rout
 /* Returns the count of cases, which is 0 for a kernel that this device cannot run. */
 static int try_kernel(bed *b, const gemmux_kernel_info *info, int *faults)
 {
-    const bench_subject subject = { info, NULL, &b->device };
+    const bench_tested_kernel tested = { info, NULL, &b->device };
     char description[BENCH_MESSAGE_SIZE];
     int cases = 0;
 
-    for (int theme = 0; theme < TEST_COUNT(themes); theme++) {
+    for (int group = 0; group < TEST_COUNT(groups); group++) {
         bench_case test;
         bench_routine routine;
-        if (themes[theme].param && bench_kernel_find_param(info->kernel, themes[theme].param) < 0)
+        if (groups[group].param && bench_kernel_find_param(info->kernel, groups[group].param) < 0)
             continue;
-        if (!find_case(&subject, theme, &test, &routine)) {
-            printf("%s takes no case with %s\n", info->name, themes[theme].param ? themes[theme].param : "many tiles");
+        if (!find_case(&tested, group, &test, &routine)) {
+            printf("%s takes no case with %s\n", info->name, groups[group].param ? groups[group].param : "many tiles");
             continue;
         }
         if (!is_right_every_time(b, &test, &routine)) {

@@ -138,43 +138,43 @@ static uint64_t lone_feature(const gemmux_problem *p)
     return features & (features - 1) ? 0 : features;
 }
 
-static bool is_long_aligned_run(const gemmux_problem *p, const bench_subject *subject)
+static bool is_long_aligned_run(const gemmux_problem *p, const bench_tested_kernel *tested)
 {
-    const gemmux_kernel *kernel = subject->info->kernel;
+    const gemmux_kernel *kernel = tested->info->kernel;
     const int64_t tiles = ((p->m - 1) / kernel->tile_m + 1) * ((p->n - 1) / kernel->tile_n + 1);
-    return p->m % 8 == 0 && tiles > INT64_C(3) * subject->device->processors &&
+    return p->m % 8 == 0 && tiles > INT64_C(3) * tested->device->processors &&
            (gemmux_operand_align(&p->a) | gemmux_operand_align(&p->b) | gemmux_operand_align(&p->d)) == 16;
 }
 
 START_TEST(the_cases_cover_what_a_kernel_claims)
 {
     gemmux_device device = { .struct_size = sizeof device };
-    bench_subject subject = { .device = &device };
-    bench_syllabus syllabus;
+    bench_tested_kernel tested = { .device = &device };
+    bench_case_list list;
     uint64_t features = 0, alone = 0;
     unsigned ops = 0, adapted = 0, most_tiles = 0;
 
     ck_assert_int_eq(gemmux_device_describe(GEMMUX_DEVICE_CPU, 0, &device), GEMMUX_OK);
-    for (int32_t i = 0; (subject.info = gemmux_kernel_at(i)) && strcmp(subject.info->name, "cpu/portable") != 0;)
+    for (int32_t i = 0; (tested.info = gemmux_kernel_at(i)) && strcmp(tested.info->name, "cpu/portable") != 0;)
         i++;
-    ck_assert_ptr_nonnull(subject.info);
-    ck_assert(bench_syllabus_create(&syllabus, &subject, 0, false));
-    for (int i = 0; i < syllabus.count; i++) {
-        const gemmux_problem *p = &syllabus.cases[i].problem;
+    ck_assert_ptr_nonnull(tested.info);
+    ck_assert(bench_case_list_create(&list, &tested, 0, false));
+    for (int i = 0; i < list.count; i++) {
+        const gemmux_problem *p = &list.cases[i].problem;
         features |= p->features;
-        alone |= is_long_aligned_run(p, &subject) ? lone_feature(p) : 0;
-        adapted += syllabus.cases[i].adapted;
+        alone |= is_long_aligned_run(p, &tested) ? lone_feature(p) : 0;
+        adapted += list.cases[i].adapted;
         most_tiles |=
-            p->m * p->n > INT64_C(2) * device.processors * subject.info->kernel->tile_m * subject.info->kernel->tile_n;
+            p->m * p->n > INT64_C(2) * device.processors * tested.info->kernel->tile_m * tested.info->kernel->tile_n;
         ops |= 1U << (gemmux_operand_is_transposed(&p->a) + 2 * gemmux_operand_is_transposed(&p->b) +
                       4 * (p->a.flags & GEMMUX_CONJUGATE) + 8 * (p->b.flags & GEMMUX_CONJUGATE));
     }
-    ck_assert_uint_eq(features, subject.info->kernel->features);
+    ck_assert_uint_eq(features, tested.info->kernel->features);
     ck_assert_uint_eq(alone & EPILOGUES, EPILOGUES);
     ck_assert_uint_eq(ops, 0xFFFF);
     ck_assert(most_tiles && !adapted); /* it takes everything as it is */
-    ck_assert_str_eq(syllabus.remark, "");
-    free(syllabus.cases);
+    ck_assert_str_eq(list.remark, "");
+    free(list.cases);
 }
 END_TEST
 

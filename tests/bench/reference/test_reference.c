@@ -1,4 +1,4 @@
-/* The judge's own numbers: its conversions, its sums and its bound. */
+/* The reference's own numbers: its conversions, its sums and its bound. */
 #include "bench/reference/reference.h"
 #include "bench/support/random.h"
 #include "tests/support/support.h"

@@ -104,7 +104,7 @@ static const struct {
     { "m,n,k\n1.05E+06,2,3\n", "not a whole number in digits" },
     { "m,n,k,note\n1,024,2,3\n", "n is \"024\", which looks like the rest of a number with a comma in it" },
     { "m,n,k,name\r1,2,3,\"a\rb\"\rTotal\r", "w.csv:4: m is \"Total\"" },
-    { "m n k\n1 2 3\n", "parted by commas, semicolons or tabs" },
+    { "m n k\n1 2 3\n", "separated by commas, semicolons or tabs" },
     { "m;n;k\n40,96;2;3\n", "m is \"40,96\"" },
     { "m,n,k\n4,096,2,3\n", "4 cells under a header of 3" },
     { "m,n,k\n99999999999999999999,2,3\n", "9\", which is too large" },
