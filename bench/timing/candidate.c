@@ -65,8 +65,7 @@ static bool set_calls(bench_candidate *candidate, int64_t calls)
            bench_graph_capture(run->stream, enqueue_calls, candidate, &candidate->graph);
 }
 
-/* Runs the replays in turn, and gives the time of one call in each. The GPU gets them all at once, so it never waits.
- */
+/* Gives the time of one call in each replay. All are enqueued before any is awaited, so the GPU never idles. */
 static bool time_replays(const bench_operands *operands, bench_candidate *const *replays, int count, double *us)
 {
     const bench_timing_run *run = operands->run;
@@ -152,8 +151,7 @@ void bench_candidate_destroy(bench_candidate *candidate)
 }
 
 /* A GPU's clock moves in steps of several percent, and plain medians can fall on different steps. So each time is
- * taken relative to the mean of its round: a candidate gets the median of its shares, times the median of those means.
- */
+ * taken relative to the mean of its round: a candidate gets its median share, times the median of those means. */
 static void take_medians(bench_candidate *const *replays, const double *us, int size, int rounds)
 {
     double means[BENCH_MAX_TIMINGS], shares[BENCH_MAX_TIMINGS];

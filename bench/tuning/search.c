@@ -1,6 +1,5 @@
 /* A family of kernels may have thousands of combinations of params, so the most promising go first, until time is up:
- *   1. trials, each against the choice in force, for the kernels with the lowest estimates and the first of each
- * plugin;
+ *   1. trials, each against the choice in force, for the lowest estimates of all and of each plugin;
  *   2. for the fastest of them, one param at a time, for as long as that gains;
  *   3. trials for all other kernels, and then their params, the fastest first;
  *   4. two longer races, both of which the winner must win by a margin;
@@ -256,8 +255,7 @@ static bool is_incumbent(const search *s, const entry *e)
            memcmp(e->variant.values, none, sizeof none) == 0;
 }
 
-/* Whether the fastest of the candidates after the first, which is the choice in force, beats it. It then comes second.
- */
+/* Whether any candidate beats the first, which is the choice in force. The fastest is moved to the second place. */
 static bool has_winner(search *s, bench_candidate **candidates, int count)
 {
     if (count < 2 || !race(s, candidates, count, &s->method->final))

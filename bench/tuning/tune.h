@@ -1,5 +1,4 @@
-/* Tunes a workload within a budget of time. All kernels run in child processes, so this one must not have started CUDA.
- */
+/* Tunes a workload within a budget of time. Kernels run in child processes, so this one must not have started CUDA. */
 #ifndef GEMMUX_BENCH_TUNING_TUNE_H
 #define GEMMUX_BENCH_TUNING_TUNE_H
 

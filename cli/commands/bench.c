@@ -151,7 +151,7 @@ static void run_row(session *s)
         print_row(s, &s->best);
 }
 
-/* A race is long, so an interrupted one keeps what it has measured. Each save writes all rows, so they grow rarer. */
+/* A race is long, so an interrupted one keeps what it has measured. Each save writes all rows, so saves get rarer. */
 static bool is_worth_saving(size_t row)
 {
     size_t interval = 1;

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* As a shell's. */
+/* The exit statuses that a shell uses. */
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 typedef struct request {
@@ -41,7 +41,7 @@ static int set(const char *variable, const char *value)
     return value ? set_joined(variable, value, "", "") : CLI_OK;
 }
 
-/* The program may change its folder. */
+/* An absolute path, since the program may change its working directory. */
 static int set_path(const char *variable, const char *path)
 {
     char folder[PATH_MAX];
@@ -105,8 +105,7 @@ static int set_trace(const char *given)
     return cli_output_is_possible(path) ? set_path("GEMMUX_TRACE", path) : CLI_FAILED;
 }
 
-/* LD_PRELOAD is split at spaces too, so from such a folder the library goes by its name, which LD_LIBRARY_PATH finds.
- */
+/* LD_PRELOAD is split at spaces, so a library whose path has one is named alone, and found by LD_LIBRARY_PATH. */
 static int preload(const char *folder, const char *name)
 {
     char path[2 * PATH_MAX];
@@ -116,7 +115,7 @@ static int preload(const char *folder, const char *name)
     return prepend("LD_PRELOAD", strchr(folder, ' ') ? name : path);
 }
 
-/* They lie beside the library. */
+/* The drop-ins are in the library's folder. */
 static int preload_dropins(void)
 {
     Dl_info library;
@@ -131,7 +130,7 @@ static int preload_dropins(void)
     return preload(folder, "libgemmux_blas.so") == CLI_OK ? preload(folder, "libgemmux_cublas.so") : CLI_FAILED;
 }
 
-/* OpenBLAS keeps the other routines, and after each its idle threads spin a long while on the cores that ours need. */
+/* OpenBLAS still runs the other routines, and its idle threads would then spin on the cores that ours need. */
 static int quieten_openblas(void)
 {
     return set("OPENBLAS_THREAD_TIMEOUT", setting_of("OPENBLAS_THREAD_TIMEOUT") ? NULL : "18");

@@ -1,4 +1,4 @@
-/* The parts of `gemmux layout`. Failures are worded in bench_error. */
+/* The parts of `gemmux layout`. A failure sets bench_error. */
 #ifndef GEMMUX_CLI_LAYOUT_CALCULATOR_H
 #define GEMMUX_CLI_LAYOUT_CALCULATOR_H
 

@@ -1,4 +1,4 @@
-/* NumPy's arrays and their element types, in this machine's byte order. Failures are worded in bench_error. */
+/* NumPy's arrays and their element types, in this machine's byte order. A failure sets bench_error. */
 #ifndef GEMMUX_CLI_NUMPY_ARRAY_H
 #define GEMMUX_CLI_NUMPY_ARRAY_H
 

@@ -1,4 +1,4 @@
-/* NumPy's `A @ B` on gemmux: vectors, broadcast batches and promoted types. Failures are worded in bench_error. */
+/* NumPy's `A @ B` on gemmux: vectors, broadcast batches and promoted types. A failure sets bench_error. */
 #ifndef GEMMUX_CLI_NUMPY_MATMUL_H
 #define GEMMUX_CLI_NUMPY_MATMUL_H
 

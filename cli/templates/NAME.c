@@ -22,7 +22,7 @@ static const char *supports(const gemmux_kernel *self, const gemmux_query *query
     const gemmux_problem *problem = query->problem;
     (void)self;
 
-    /* Be as choosy as you like: gemmux can copy an operand into the form that you want, and then asks again. */
+    /* Refuse any layout that you like: gemmux can copy an operand into the form that you want, and then asks again. */
     if (gemmux_operand_is_transposed(&problem->a) || gemmux_operand_is_transposed(&problem->b))
         return "needs column-major A and B";
     if (query->params[0] < 0 || query->params[0] > MAX_ROWS)
