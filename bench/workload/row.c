@@ -1,6 +1,5 @@
 #include "bench/workload/row.h"
 
-#include "core/problem/field.h"
 #include "core/problem/tensors.h"
 #include "core/text/text.h"
 

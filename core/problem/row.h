@@ -1,5 +1,5 @@
 /* A row of a workload, which the library's trace writes and the command reads. docs/testing.md describes the columns.
- * What the plain ones cannot say is in `more`, in the terms of core/problem/field.h. */
+ * What the plain ones cannot say is in `more`, in the terms of core/problem/tensors.h. */
 #ifndef GEMMUX_CORE_ROW_H
 #define GEMMUX_CORE_ROW_H
 

@@ -112,4 +112,18 @@ static inline void gemmux_args_place(gemmux_args *args, const gemmux_planes plan
     args->scale_b = planes[GEMMUX_SCALE_B].real;
 }
 
+/* One number of a gemmux_problem, by the name that it has in a workload's `more`, such as "a.batch_stride1". */
+typedef struct gemmux_field {
+    char name[32];
+    size_t offset, size;
+} gemmux_field;
+
+/* False past the last. */
+bool gemmux_field_at(int index, gemmux_field *field);
+
+int64_t gemmux_field_get(const gemmux_field *field, const gemmux_problem *problem);
+
+/* False if the value does not fit. */
+bool gemmux_field_set(const gemmux_field *field, gemmux_problem *problem, int64_t value);
+
 #endif

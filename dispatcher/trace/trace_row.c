@@ -1,5 +1,4 @@
 /* From a canonical problem to the row that gives it back. */
-#include "core/problem/field.h"
 #include "core/problem/row.h"
 #include "core/problem/tensors.h"
 #include "core/text/text.h"

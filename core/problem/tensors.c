@@ -1,4 +1,4 @@
-#include "core/problem/field.h"
+#include "core/problem/tensors.h"
 
 #include <stdio.h>
 
