@@ -21,21 +21,23 @@ gemmux_status gemmux_footprint_measure(const gemmux_problem *problem, gemmux_foo
         const gemmux_span span = gemmux_tensor_span(problem, tensor);
         footprint->span[tensor] = span;
         footprint->align[tensor] = span.end > span.first ? address_align(problem, tensor) : 0;
+        if (gemmux_tensors[tensor].role == GEMMUX_OUTPUT && gemmux_tensor_overlaps_itself(problem, tensor))
+            return REFUSE("the output overlaps itself: its strides give two elements one address");
     }
-    if (gemmux_output_overlaps_itself(problem))
-        return REFUSE("the output overlaps itself: its strides give two elements one address");
     return GEMMUX_OK;
 }
 
 void gemmux_args_transpose(gemmux_args *args)
 {
-    const gemmux_args before = *args;
-    args->a = before.b;
-    args->b = before.a;
-    args->a_imag = before.b_imag;
-    args->b_imag = before.a_imag;
-    args->scale_a = before.scale_b;
-    args->scale_b = before.scale_a;
+    GEMMUX_UNROLLED
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        const int twin = gemmux_tensors[tensor].twin;
+        const gemmux_planes own = gemmux_planes_of(args, tensor);
+        if (twin > tensor) {
+            gemmux_planes_set(args, tensor, gemmux_planes_of(args, twin));
+            gemmux_planes_set(args, twin, own);
+        }
+    }
 }
 
 static gemmux_status check_scalar(const char *name, gemmux_scalar value, gemmux_type type)
@@ -79,16 +81,15 @@ typedef struct plane {
     bool imaginary;
 } plane;
 
-static int list_planes(const gemmux_problem *problem, const gemmux_footprint *footprint, const gemmux_args *args,
-                       plane *planes)
+/* Lists the planes of the outputs, or else of the inputs, and returns their number. */
+static inline __attribute__((always_inline)) int list_planes(const gemmux_problem *problem,
+                                                             const gemmux_footprint *footprint, const gemmux_args *args,
+                                                             bool of_outputs, plane *planes)
 {
-    static const int output_first[GEMMUX_TENSORS] = { GEMMUX_D,    GEMMUX_A,       GEMMUX_B,      GEMMUX_C,
-                                                      GEMMUX_BIAS, GEMMUX_SCALE_A, GEMMUX_SCALE_B };
     int count = 0;
-#pragma GCC unroll 8
-    for (int i = 0; i < GEMMUX_TENSORS; i++) {
-        const int tensor = output_first[i];
-        if (footprint->align[tensor] == 0)
+    GEMMUX_UNROLLED
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        if ((gemmux_tensors[tensor].role == GEMMUX_OUTPUT) != of_outputs || footprint->align[tensor] == 0)
             continue;
         const gemmux_planes addresses = gemmux_planes_of(args, tensor);
         planes[count++] = (plane){ addresses.real, tensor, false };
@@ -111,15 +112,16 @@ static bool c_lies_as_d(const gemmux_problem *problem)
 static bool planes_overlap(const gemmux_problem *problem, const gemmux_footprint *footprint, plane output, plane other)
 {
     const int64_t distance = (int64_t)((uintptr_t)other.address - (uintptr_t)output.address);
-    const gemmux_span ours = footprint->span[GEMMUX_D], theirs = footprint->span[other.tensor];
+    const gemmux_span ours = footprint->span[output.tensor], theirs = footprint->span[other.tensor];
     if (distance >= ours.end - theirs.first || distance <= ours.first - theirs.end)
         return false;
-    if (other.tensor == GEMMUX_C && other.imaginary == output.imaginary && distance == 0 && c_lies_as_d(problem))
+    if (output.tensor == GEMMUX_D && other.tensor == GEMMUX_C && other.imaginary == output.imaginary && distance == 0 &&
+        c_lies_as_d(problem))
         return false;
-    /* D's own array of pointers is only read. */
-    if (gemmux_is_pointer_array(problem, GEMMUX_D))
+    /* An output's own array of pointers is only read. */
+    if (gemmux_is_pointer_array(problem, output.tensor))
         return false;
-    return gemmux_output_overlaps(problem, other.tensor, distance);
+    return gemmux_tensors_overlap(problem, output.tensor, other.tensor, distance);
 }
 
 gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gemmux_footprint *footprint,
@@ -132,10 +134,10 @@ gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gem
         args->c_imag = args->d_imag;
     }
     plane planes[GEMMUX_TENSORS + GEMMUX_OPERANDS];
-    const int count = list_planes(problem, footprint, args, planes);
+    const int outputs = list_planes(problem, footprint, args, true, planes);
+    const int count = outputs + list_planes(problem, footprint, args, false, planes + outputs);
     for (int i = 0; i < count; i++) {
-        const char *name =
-            gemmux_tensor_name(transposed ? gemmux_tensor_transposed(planes[i].tensor) : planes[i].tensor);
+        const char *name = gemmux_tensors[transposed ? gemmux_tensors[planes[i].tensor].twin : planes[i].tensor].name;
         const char *part = planes[i].imaginary ? "the imaginary plane of " : "";
         const int32_t align = footprint->align[planes[i].tensor];
         if (!planes[i].address)
@@ -143,7 +145,7 @@ gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gem
         if (((uintptr_t)planes[i].address & (uintptr_t)(align - 1)) != 0)
             return REFUSE("%s%s is aligned to %d bytes, but the plan needs %d", part, name,
                           gemmux_alignment((uintptr_t)planes[i].address, align), align);
-        for (int output = 0; output < i && planes[output].tensor == GEMMUX_D; output++)
+        for (int output = 0; output < i && output < outputs; output++)
             if (planes_overlap(problem, footprint, planes[output], planes[i]))
                 return REFUSE("the output overlaps %s%s", part, name);
     }

@@ -1,6 +1,7 @@
 /* The canonical form that <gemmux/problem.h> describes. Every call passes through here, so the usual problem, with
  * flat axes and no batch, takes no loop over leaves or modes. */
 #include "core/base/integer.h"
+#include "core/problem/names.h"
 #include "core/problem/problem.h"
 
 /* The leading dimension of a single row or column is free, and this many elements align it for every type. */
@@ -42,7 +43,7 @@ void gemmux_problem_set_batch(gemmux_problem *problem, const gemmux_mode *modes,
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++) {
         const gemmux_mode *from = mode < count ? &modes[mode] : &unused;
         problem->batch[mode] = from->extent;
-#pragma GCC unroll 8
+        GEMMUX_UNROLLED
         for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)
             gemmux_batch_strides_of(problem, tensor)[mode] = from->stride[tensor];
     }
@@ -53,21 +54,19 @@ static void drop_unused(gemmux_problem *problem)
 {
     if (problem->beta == GEMMUX_BETA_ZERO && problem->c.type != GEMMUX_NO_TYPE)
         problem->c = (gemmux_operand){ 0 };
-    if (problem->k == 0) {
-        problem->a = (gemmux_operand){ .type = problem->a.type, .row_stride = 1 };
-        problem->b = (gemmux_operand){ .type = problem->b.type, .row_stride = 1 };
-        problem->scale_a.type = problem->scale_b.type = GEMMUX_NO_TYPE;
-    }
-    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++)
-        if (gemmux_type_of(problem, tensor) == GEMMUX_NO_TYPE)
+    GEMMUX_UNROLLED
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        if (gemmux_is_used(problem, tensor))
+            continue;
+        if (tensor >= GEMMUX_OPERANDS)
             *gemmux_vector_of(problem, tensor) = (gemmux_vector){ 0 };
+        else if (gemmux_tensors[tensor].role == GEMMUX_FACTOR)
+            *gemmux_operand_of(problem, tensor) = (gemmux_operand){ gemmux_type_of(problem, tensor), .row_stride = 1 };
+    }
 
     const uint64_t inputs =
         GEMMUX_FEATURE_TYPE(gemmux_type_real(problem->a.type)) | GEMMUX_FEATURE_TYPE(gemmux_type_real(problem->b.type));
-    const uint64_t affected = problem->math == GEMMUX_MATH_FAST_ACCUM
-                                  ? GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) | GEMMUX_FEATURE_TYPE(GEMMUX_E5M2)
-                                  : GEMMUX_FEATURE_TYPE(GEMMUX_F32);
-    if (!(inputs & affected))
+    if (!(inputs & gemmux_math_inputs[problem->math]))
         problem->math = GEMMUX_MATH_DEFAULT;
 }
 
@@ -142,10 +141,18 @@ static void transpose_operand(gemmux_operand *operand)
 static void transpose(gemmux_problem *problem)
 {
     SWAP(problem->m, problem->n);
-    SWAP(problem->a, problem->b);
-    SWAP(problem->scale_a, problem->scale_b);
+    GEMMUX_UNROLLED
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        const int twin = gemmux_tensors[tensor].twin;
+        if (twin > tensor && tensor < GEMMUX_OPERANDS)
+            SWAP(*gemmux_operand_of(problem, tensor), *gemmux_operand_of(problem, twin));
+        else if (twin > tensor)
+            SWAP(*gemmux_vector_of(problem, tensor), *gemmux_vector_of(problem, twin));
+    }
+    GEMMUX_UNROLLED
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++)
         transpose_operand(gemmux_operand_of(problem, tensor));
+    GEMMUX_UNROLLED
     for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++) {
         gemmux_vector *vector = gemmux_vector_of(problem, tensor);
         if (vector->axis != GEMMUX_PER_TENSOR)
@@ -177,14 +184,14 @@ static uint64_t layout_features(const gemmux_operand *operand, int64_t rows, int
     return features;
 }
 
-static uint64_t operand_features(const gemmux_problem *problem, int tensor)
+static inline uint64_t operand_features(const gemmux_problem *problem, int tensor)
 {
     const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
     if (operand->type == GEMMUX_NO_TYPE)
         return 0;
     return layout_features(operand, gemmux_rows_of(problem, tensor), gemmux_cols_of(problem, tensor),
-                           tensor == GEMMUX_A || tensor == GEMMUX_B) |
-           (tensor == GEMMUX_C ? GEMMUX_FEATURE_SEPARATE_C : 0);
+                           gemmux_tensors[tensor].role == GEMMUX_FACTOR) |
+           gemmux_tensors[tensor].feature;
 }
 
 static uint64_t batch_features(const gemmux_problem *problem)
@@ -199,12 +206,14 @@ static uint64_t product_features(const gemmux_problem *problem)
                                               GEMMUX_FEATURE_SILU };
     static const uint64_t of_beta[] = { 0, GEMMUX_FEATURE_BETA, GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_DEVICE_SCALARS };
     uint64_t features = batch_features(problem) | of_activation[problem->activation] | of_beta[problem->beta];
+    GEMMUX_UNROLLED
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++)
         features |= operand_features(problem, tensor);
+    GEMMUX_UNROLLED
     for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++) {
         const gemmux_vector *vector = gemmux_vector_of(problem, tensor);
         if (vector->type != GEMMUX_NO_TYPE)
-            features |= tensor == GEMMUX_BIAS ? GEMMUX_FEATURE_BIAS : GEMMUX_FEATURE_SCALES;
+            features |= gemmux_tensors[tensor].feature;
         if (has_negative_stride(vector->batch_stride))
             features |= GEMMUX_FEATURE_ANY_STRIDES;
     }
@@ -222,6 +231,7 @@ bool gemmux_problem_canonicalize(gemmux_problem *problem)
     if (transposed)
         transpose(problem);
     drop_unused(problem);
+    GEMMUX_UNROLLED
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
         gemmux_operand *operand = gemmux_operand_of(problem, tensor);
         const int64_t rows = gemmux_rows_of(problem, tensor), cols = gemmux_cols_of(problem, tensor);

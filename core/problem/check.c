@@ -2,6 +2,7 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/base/sized.h"
+#include "core/problem/names.h"
 #include "core/problem/problem.h"
 
 #include <inttypes.h>
@@ -21,7 +22,7 @@ gemmux_status gemmux_numerics_check(gemmux_math math, uint64_t flags)
 {
     if (flags & ~(uint64_t)GEMMUX_BATCH_INVARIANT)
         return REFUSE("flags is %#" PRIx64 ", which has an unknown flag set", flags);
-    return check_choice("math", math, GEMMUX_MATH_SPLIT);
+    return check_choice("math", math, GEMMUX_MATHS - 1);
 }
 
 static gemmux_status check_choices(const gemmux_problem *problem)
@@ -78,7 +79,7 @@ static gemmux_status check_span(const gemmux_problem *problem, int tensor, int64
     const int64_t unit =
         gemmux_max(gemmux_type_size(gemmux_type_of(problem, tensor)), gemmux_batch_unit(problem, tensor));
     if (gemmux_saturating_mul(span, unit) > LARGEST_SPAN)
-        return REFUSE("the sizes and strides of %s span more than 2^60 bytes", gemmux_tensor_name(tensor));
+        return REFUSE("the sizes and strides of %s span more than 2^60 bytes", gemmux_tensors[tensor].name);
     return GEMMUX_OK;
 }
 
@@ -93,7 +94,7 @@ static bool swizzle_is_valid(gemmux_swizzle swizzle)
 static gemmux_status check_operand(const gemmux_problem *problem, int tensor)
 {
     const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
-    const char *name = gemmux_tensor_name(tensor);
+    const char *name = gemmux_tensors[tensor].name;
     const int32_t part_size = gemmux_type_size(gemmux_type_real(operand->type));
     if (part_size == 0)
         return REFUSE("the type of %s is %d, which is not a gemmux_type", name, operand->type);
@@ -121,19 +122,18 @@ static gemmux_status check_operand(const gemmux_problem *problem, int tensor)
 static gemmux_status check_vector(const gemmux_problem *problem, int tensor)
 {
     const gemmux_vector *vector = gemmux_vector_of(problem, tensor);
-    const char *name = gemmux_tensor_name(tensor);
+    const gemmux_tensor_spec *spec = &gemmux_tensors[tensor];
+    const char *name = spec->name;
     if (gemmux_type_size(vector->type) == 0)
         return REFUSE("the type of %s is %d, which is not a gemmux_type", name, vector->type);
     if (vector->axis < GEMMUX_PER_TENSOR || vector->axis > GEMMUX_PER_COLUMN)
         return REFUSE("%s.axis is %d, which is not a gemmux_axis", name, vector->axis);
-    if (tensor != GEMMUX_BIAS && vector->type != GEMMUX_F32)
+    if (spec->feature == GEMMUX_FEATURE_SCALES && vector->type != GEMMUX_F32)
         return REFUSE("%s is %s, but scales are f32", name, gemmux_type_name(vector->type));
-    if (tensor == GEMMUX_SCALE_A && vector->axis == GEMMUX_PER_COLUMN)
-        return REFUSE("scale_a is per column, but must be per tensor or per row");
-    if (tensor == GEMMUX_SCALE_B && vector->axis == GEMMUX_PER_ROW)
-        return REFUSE("scale_b is per row, but must be per tensor or per column");
-    const int64_t lengths[] = { 1, problem->m, problem->n };
-    return check_span(problem, tensor, lengths[vector->axis]);
+    if (vector->axis != GEMMUX_PER_TENSOR && vector->axis != spec->rows && vector->axis != spec->cols)
+        return REFUSE("%s is per %s, but must be per tensor or per %s", name, spec->rows ? "column" : "row",
+                      spec->rows ? "row" : "column");
+    return check_span(problem, tensor, gemmux_dim_size(problem, vector->axis));
 }
 
 /* Why the types mean nothing together, or NULL. Whether a kernel takes the rest is the kernels' affair. */
@@ -165,7 +165,7 @@ gemmux_status gemmux_problem_check(const gemmux_problem *problem)
     if (status == GEMMUX_OK)
         status = check_sizes(problem);
     for (int tensor = 0; tensor < GEMMUX_TENSORS && status == GEMMUX_OK; tensor++) {
-        const bool optional = tensor == GEMMUX_C || tensor >= GEMMUX_OPERANDS;
+        const bool optional = gemmux_tensors[tensor].feature != 0;
         if (!optional || gemmux_type_of(problem, tensor) != GEMMUX_NO_TYPE)
             status = tensor < GEMMUX_OPERANDS ? check_operand(problem, tensor) : check_vector(problem, tensor);
     }
@@ -194,6 +194,7 @@ gemmux_status gemmux_problem_read(gemmux_problem *ours, const gemmux_problem *th
         return status;
     if (ours->c.type == GEMMUX_NO_TYPE && memcmp(&ours->c, &absent, sizeof absent) != 0)
         return REFUSE("c has a layout, but no type");
+    GEMMUX_UNROLLED
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
         clear_if_flat(&gemmux_operand_of(ours, tensor)->row_nest);
         clear_if_flat(&gemmux_operand_of(ours, tensor)->col_nest);

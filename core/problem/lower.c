@@ -67,7 +67,7 @@ static void join(leaves *joint, const leaves *own, int tensor)
 static gemmux_status lower_vector(const lowering *state, int tensor)
 {
     const gemmux_view *view = state->views[tensor];
-    const char *name = gemmux_tensor_name(tensor);
+    const char *name = gemmux_tensors[tensor].name;
     const int64_t sizes[] = { state->problem->m, state->problem->n };
     gemmux_vector *vector = gemmux_vector_of(state->problem, tensor);
     vector->type = view->type;
@@ -88,22 +88,20 @@ static gemmux_status lower_vector(const lowering *state, int tensor)
     return GEMMUX_OK;
 }
 
-/* One of m, n and k: the operands that have it, the leading one first, and which of their modes it is. */
-typedef struct axis {
-    const char *name;
-    gemmux_axis of_vectors; /* GEMMUX_PER_TENSOR if none can lie along it */
-    int count;
-    struct {
-        int tensor, mode;
-    } of[3];
-} axis;
-
 /* A vector fixes the order of m or n. Batch invariance fixes that of k, whose strides may depend on the tokens. */
-static bool may_reorder(const gemmux_problem *problem, gemmux_axis along)
+static bool may_reorder(const gemmux_problem *problem, gemmux_dim dim)
 {
-    if (along == GEMMUX_PER_TENSOR)
-        return !(problem->flags & GEMMUX_BATCH_INVARIANT);
-    return problem->bias.axis != along && problem->scale_a.axis != along && problem->scale_b.axis != along;
+    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++)
+        if (gemmux_vector_of(problem, tensor)->axis == dim)
+            return false;
+    return dim != GEMMUX_DIM_K || !(problem->flags & GEMMUX_BATCH_INVARIANT);
+}
+
+/* Which of an operand's modes runs along `dim`: ROWS, COLUMNS, or -1 if it is absent or has no such mode. */
+static int mode_along(const lowering *state, int tensor, gemmux_dim dim)
+{
+    const gemmux_tensor_spec *spec = &gemmux_tensors[tensor];
+    return !state->views[tensor] ? -1 : spec->rows == dim ? ROWS : spec->cols == dim ? COLUMNS : -1;
 }
 
 static void set_axis(gemmux_problem *problem, int tensor, int mode, const leaves *from)
@@ -115,34 +113,37 @@ static void set_axis(gemmux_problem *problem, int tensor, int mode, const leaves
 
 /* The order of an axis's elements is free so long as all operands agree on it. So the rows (batch, token) of two C
  * arrays, which coalesce in neither, still make a flat axis. */
-static gemmux_status lower_axis(const lowering *state, const axis *which, int64_t size)
+static gemmux_status lower_axis(const lowering *state, gemmux_dim dim)
 {
-    leaves own[3], joint;
-    start_joint(&joint, size);
-    for (int i = 0; i < which->count; i++) {
-        const int tensor = which->of[i].tensor, mode = which->of[i].mode;
-        if (!state->views[tensor])
+    static const char *const mode_names[] = { "rows", "columns" };
+    const int leader = dim == GEMMUX_DIM_K ? GEMMUX_A : GEMMUX_D; /* which gives the size and the order */
+    leaves own[GEMMUX_OPERANDS], joint;
+    start_joint(&joint, gemmux_dim_size(state->problem, dim));
+    for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
+        const int mode = mode_along(state, tensor, dim);
+        if (mode < 0)
             continue;
-        read_mode(state->views[tensor], mode, tensor, &own[i]);
-        if (own[i].size != size)
-            return REFUSE("%s has %" PRId64 " %s, but %s has %" PRId64 " %s", gemmux_tensor_name(tensor), own[i].size,
-                          mode == ROWS ? "rows" : "columns", gemmux_tensor_name(which->of[0].tensor), size,
-                          which->of[0].mode == ROWS ? "rows" : "columns");
-        join(&joint, &own[i], tensor);
+        read_mode(state->views[tensor], mode, tensor, &own[tensor]);
+        if (own[tensor].size != joint.size)
+            return REFUSE("%s has %" PRId64 " %s, but %s has %" PRId64 " %s", gemmux_tensors[tensor].name,
+                          own[tensor].size, mode_names[mode], gemmux_tensors[leader].name, joint.size,
+                          mode_names[gemmux_tensors[leader].cols == dim]);
+        join(&joint, &own[tensor], tensor);
     }
-    if (joint.count > 1 && may_reorder(state->problem, which->of_vectors)) {
-        gemmux_modes_sort(joint.leaf, joint.count, which->of[0].tensor);
+    if (joint.count > 1 && may_reorder(state->problem, dim)) {
+        gemmux_modes_sort(joint.leaf, joint.count, leader);
         joint.count = gemmux_modes_coalesce(joint.leaf, joint.count);
     }
-    for (int i = 0; i < which->count; i++) {
-        const int tensor = which->of[i].tensor;
-        if (!state->views[tensor])
+    for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
+        const int mode = mode_along(state, tensor, dim);
+        if (mode < 0)
             continue;
-        const leaves *chosen = joint.count == 1 ? &joint : &own[i];
+        const leaves *chosen = joint.count == 1 ? &joint : &own[tensor];
         if (chosen->count > GEMMUX_NEST_LEVELS + 1)
-            return gemmux_fail(GEMMUX_ERROR_LAYOUT, "%s has %d separate runs along %s, but the limit is %d",
-                               gemmux_tensor_name(tensor), chosen->count, which->name, GEMMUX_NEST_LEVELS + 1);
-        set_axis(state->problem, tensor, which->of[i].mode, chosen);
+            return gemmux_fail(GEMMUX_ERROR_LAYOUT, "%s has %d separate runs along %c, but the limit is %d",
+                               gemmux_tensors[tensor].name, chosen->count, (int)gemmux_dim_pick(dim, 'm', 'n', 'k'),
+                               GEMMUX_NEST_LEVELS + 1);
+        set_axis(state->problem, tensor, mode, chosen);
     }
     return GEMMUX_OK;
 }
@@ -173,7 +174,7 @@ static gemmux_status add_batch_mode(lowering *state, int mode, leaves *batch)
         read_mode(state->views[tensor], mode, tensor, &own);
         if (own.size != 1 && own.size != joint.size)
             return REFUSE("mode %d of %s has size %" PRId64 ", but must have 1 or d's %" PRId64, mode,
-                          gemmux_tensor_name(tensor), own.size, joint.size);
+                          gemmux_tensors[tensor].name, own.size, joint.size);
         for (int i = 0; tensor == GEMMUX_D && i < own.count; i++)
             if (own.leaf[i].stride[tensor] == 0 && !gemmux_problem_is_empty(state->problem))
                 return REFUSE("the output overlaps itself: mode %d has a stride of 0", mode);
@@ -254,23 +255,17 @@ static gemmux_planes place(const lowering *state, int tensor)
 gemmux_status gemmux_lower(const gemmux_view *const views[GEMMUX_TENSORS], int64_t slice, int64_t *slices,
                            gemmux_problem *problem, gemmux_args *args)
 {
-    static const axis axes[] = {
-        { "m", GEMMUX_PER_ROW, 3, { { GEMMUX_D, ROWS }, { GEMMUX_A, ROWS }, { GEMMUX_C, ROWS } } },
-        { "n", GEMMUX_PER_COLUMN, 3, { { GEMMUX_D, COLUMNS }, { GEMMUX_B, COLUMNS }, { GEMMUX_C, COLUMNS } } },
-        { "k", GEMMUX_PER_TENSOR, 2, { { GEMMUX_A, COLUMNS }, { GEMMUX_B, ROWS } } },
-    };
     lowering state = { views, problem, slice, 1, { 0 } };
     problem->m = size_of_mode(views[GEMMUX_D], ROWS);
     problem->n = size_of_mode(views[GEMMUX_D], COLUMNS);
     problem->k = size_of_mode(views[GEMMUX_A], COLUMNS);
-    const int64_t sizes[] = { problem->m, problem->n, problem->k };
 
     gemmux_status status = GEMMUX_OK;
     for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS && status == GEMMUX_OK; tensor++)
         if (views[tensor])
             status = lower_vector(&state, tensor);
-    for (size_t i = 0; i < sizeof axes / sizeof *axes && status == GEMMUX_OK; i++)
-        status = lower_axis(&state, &axes[i], sizes[i]);
+    for (gemmux_dim dim = GEMMUX_DIM_M; dim <= GEMMUX_DIM_K && status == GEMMUX_OK; dim++)
+        status = lower_axis(&state, dim);
     if (status == GEMMUX_OK)
         status = lower_batch(&state);
     if (status != GEMMUX_OK)

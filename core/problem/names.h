@@ -1,9 +1,83 @@
-/* The words in which rules, workloads and the command speak of a problem. A NULL ends each list. */
+/* The tables of types and features, and the words in which rules, workloads and the command speak of a problem. */
 #ifndef GEMMUX_CORE_NAMES_H
 #define GEMMUX_CORE_NAMES_H
 
-#include <gemmux/problem.h>
+#include <gemmux/plugin.h>
 
+enum { GEMMUX_TYPE_NAMES = 5 };
+
+/* Indexed by gemmux_type. NumPy and PyTorch name complex types by the size of both parts. */
+static const struct {
+    gemmux_type twin; /* planar for interleaved and the reverse, which the adapter converts; a real type is its own */
+    const char *names[GEMMUX_TYPE_NAMES]; /* gemmux's own comes first */
+} gemmux_types[] = {
+    [GEMMUX_F16] = { GEMMUX_F16, { "f16", "fp16", "float16", "half" } },
+    [GEMMUX_BF16] = { GEMMUX_BF16, { "bf16", "bfloat16" } },
+    [GEMMUX_F32] = { GEMMUX_F32, { "f32", "fp32", "float32", "float", "single" } },
+    [GEMMUX_F64] = { GEMMUX_F64, { "f64", "fp64", "float64", "double" } },
+    [GEMMUX_E4M3] = { GEMMUX_E4M3, { "e4m3", "fp8_e4m3", "float8_e4m3fn" } },
+    [GEMMUX_E5M2] = { GEMMUX_E5M2, { "e5m2", "fp8_e5m2", "float8_e5m2" } },
+    [GEMMUX_I8] = { GEMMUX_I8, { "i8", "int8", "s8" } },
+    [GEMMUX_I32] = { GEMMUX_I32, { "i32", "int32", "s32" } },
+    [GEMMUX_C16] = { GEMMUX_PLANAR_F16, { "c16", "complex32" } },
+    [GEMMUX_CBF16] = { GEMMUX_PLANAR_BF16, { "cbf16" } },
+    [GEMMUX_C32] = { GEMMUX_PLANAR_F32, { "c32", "complex64" } },
+    [GEMMUX_C64] = { GEMMUX_PLANAR_F64, { "c64", "complex128" } },
+    [GEMMUX_PLANAR_F16] = { GEMMUX_C16, { "planar_f16" } },
+    [GEMMUX_PLANAR_BF16] = { GEMMUX_CBF16, { "planar_bf16" } },
+    [GEMMUX_PLANAR_F32] = { GEMMUX_C32, { "planar_f32" } },
+    [GEMMUX_PLANAR_F64] = { GEMMUX_C64, { "planar_f64" } },
+};
+enum { GEMMUX_FIRST_TYPE = GEMMUX_NO_TYPE + 1, GEMMUX_TYPES = sizeof gemmux_types / sizeof *gemmux_types };
+
+/* The features other than types. */
+static const struct {
+    uint64_t bit;
+    const char *name;
+} gemmux_features[] = {
+    { GEMMUX_FEATURE_MIXED_INPUTS, "mixed input types" },
+    { GEMMUX_FEATURE_BETA, "beta" },
+    { GEMMUX_FEATURE_SEPARATE_C, "C apart from D" },
+    { GEMMUX_FEATURE_DEVICE_SCALARS, "scalars on the device" },
+    { GEMMUX_FEATURE_EMPTY_K, "k = 0" },
+    { GEMMUX_FEATURE_BATCH, "batches" },
+    { GEMMUX_FEATURE_BATCH_MODES, "several batch modes" },
+    { GEMMUX_FEATURE_POINTER_ARRAYS, "pointer arrays" },
+    { GEMMUX_FEATURE_ANY_STRIDES, "general strides" },
+    { GEMMUX_FEATURE_NESTED, "nested axes" },
+    { GEMMUX_FEATURE_SWIZZLED, "swizzles" },
+    { GEMMUX_FEATURE_CONJUGATE, "conjugation" },
+    { GEMMUX_FEATURE_BIAS, "bias" },
+    { GEMMUX_FEATURE_SCALES, "scales" },
+    { GEMMUX_FEATURE_RELU, "ReLU" },
+    { GEMMUX_FEATURE_GELU_TANH, "GELU (tanh)" },
+    { GEMMUX_FEATURE_GELU_ERF, "GELU (erf)" },
+    { GEMMUX_FEATURE_SILU, "SiLU" },
+    { GEMMUX_FEATURE_BATCH_INVARIANT, "batch invariance" },
+};
+enum { GEMMUX_FEATURES = sizeof gemmux_features / sizeof *gemmux_features };
+
+/* The bits of every type and every feature. */
+static inline uint64_t gemmux_features_all(void)
+{
+    uint64_t all = 0;
+    for (gemmux_type type = GEMMUX_FIRST_TYPE; type < GEMMUX_TYPES; type++)
+        all |= GEMMUX_FEATURE_TYPE(type);
+    for (int i = 0; i < GEMMUX_FEATURES; i++)
+        all |= gemmux_features[i].bit;
+    return all;
+}
+
+/* For each math mode, the real types of input that it concerns. */
+static const uint64_t gemmux_math_inputs[] = {
+    [GEMMUX_MATH_DEFAULT] = UINT64_MAX,
+    [GEMMUX_MATH_TF32] = GEMMUX_FEATURE_TYPE(GEMMUX_F32),
+    [GEMMUX_MATH_FAST_ACCUM] = GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) | GEMMUX_FEATURE_TYPE(GEMMUX_E5M2),
+    [GEMMUX_MATH_SPLIT] = GEMMUX_FEATURE_TYPE(GEMMUX_F32),
+};
+enum { GEMMUX_MATHS = sizeof gemmux_math_inputs / sizeof *gemmux_math_inputs };
+
+/* A NULL ends each list of names. */
 static const char *const gemmux_device_names[] = { "auto", "cpu", "cuda", NULL };
 static const char *const gemmux_math_names[] = { "default", "tf32", "fast_accum", "split", NULL };
 static const char *const gemmux_truth_names[] = { "false", "true", NULL };

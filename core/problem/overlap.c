@@ -75,8 +75,7 @@ static void add_tensor(sums *set, const gemmux_problem *problem, int tensor, int
 {
     const int64_t unit = sign * gemmux_batch_unit(problem, tensor);
     if (tensor >= GEMMUX_OPERANDS) {
-        const int64_t lengths[] = { 1, problem->m, problem->n };
-        add_term(set, lengths[gemmux_vector_of(problem, tensor)->axis], 1, unit);
+        add_term(set, gemmux_dim_size(problem, gemmux_vector_of(problem, tensor)->axis), 1, unit);
     } else if (!gemmux_is_pointer_array(problem, tensor)) {
         add_matrix(set, problem, tensor, unit);
     }
@@ -143,11 +142,11 @@ static bool has_equal_sums(const sums *set)
 }
 
 /* A swizzle is one-to-one, and so makes no difference here. */
-bool gemmux_output_overlaps_itself(const gemmux_problem *problem)
+bool gemmux_tensor_overlaps_itself(const gemmux_problem *problem, int output)
 {
     sums elements = { 0 }, pointers = { 0 };
-    add_matrix(&elements, problem, GEMMUX_D, 1);
-    add_batch(gemmux_is_pointer_array(problem, GEMMUX_D) ? &pointers : &elements, problem, GEMMUX_D, 1);
+    add_matrix(&elements, problem, output, 1);
+    add_batch(gemmux_is_pointer_array(problem, output) ? &pointers : &elements, problem, output, 1);
     return has_equal_sums(&elements) || has_equal_sums(&pointers);
 }
 
@@ -160,7 +159,7 @@ static gemmux_swizzle swizzle_of(const gemmux_problem *problem, int tensor)
 
 gemmux_span gemmux_tensor_span(const gemmux_problem *problem, int tensor)
 {
-    if (gemmux_type_of(problem, tensor) == GEMMUX_NO_TYPE || (problem->k == 0 && tensor <= GEMMUX_B))
+    if (!gemmux_is_used(problem, tensor))
         return (gemmux_span){ 0, 0 };
     sums offsets = { 0 };
     add_tensor(&offsets, problem, tensor, 1);
@@ -173,16 +172,16 @@ gemmux_span gemmux_tensor_span(const gemmux_problem *problem, int tensor)
     return (gemmux_span){ gemmux_floor_div(offsets.base, block) * block, gemmux_round_up(end, block) };
 }
 
-bool gemmux_output_overlaps(const gemmux_problem *problem, int tensor, int64_t distance)
+bool gemmux_tensors_overlap(const gemmux_problem *problem, int output, int tensor, int64_t distance)
 {
-    const int64_t unit = gemmux_batch_unit(problem, tensor), output_unit = gemmux_batch_unit(problem, GEMMUX_D);
-    const gemmux_swizzle ours = swizzle_of(problem, GEMMUX_D), theirs = swizzle_of(problem, tensor);
+    const int64_t unit = gemmux_batch_unit(problem, tensor), output_unit = gemmux_batch_unit(problem, output);
+    const gemmux_swizzle ours = swizzle_of(problem, output), theirs = swizzle_of(problem, tensor);
     const bool swizzled_alike = ours.bits == theirs.bits && ours.base == theirs.base && ours.shift == theirs.shift &&
                                 distance == 0 && unit == output_unit;
     if ((ours.bits != 0 || theirs.bits != 0) && !swizzled_alike)
         return false;
     sums differences = { .base = distance };
     add_tensor(&differences, problem, tensor, 1);
-    add_tensor(&differences, problem, GEMMUX_D, -1);
+    add_tensor(&differences, problem, output, -1);
     return has_sum_between(&differences, 1 - unit, output_unit - 1);
 }

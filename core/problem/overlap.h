@@ -14,10 +14,10 @@ typedef struct gemmux_span {
 /* Problems here are canonical. */
 gemmux_span gemmux_tensor_span(const gemmux_problem *problem, int tensor);
 
-bool gemmux_output_overlaps_itself(const gemmux_problem *problem);
+bool gemmux_tensor_overlaps_itself(const gemmux_problem *problem, int output);
 
-/* Whether a plane of D shares a byte with a plane of `tensor` that starts `distance` bytes after it.
+/* Whether a plane of `output` shares a byte with a plane of `tensor` that starts `distance` bytes after it.
  * Their spans must intersect, which is much quicker to rule out. */
-bool gemmux_output_overlaps(const gemmux_problem *problem, int tensor, int64_t distance);
+bool gemmux_tensors_overlap(const gemmux_problem *problem, int output, int tensor, int64_t distance);
 
 #endif

@@ -43,32 +43,20 @@ static const member of_vector[] = {
     { 0 },
 };
 
-static const struct {
-    const char *prefix;
-    size_t offset;
-    const member *members;
-} parts[] = {
-    { "", 0, of_problem },
-    { "a.", offsetof(gemmux_problem, a), of_operand },
-    { "b.", offsetof(gemmux_problem, b), of_operand },
-    { "c.", offsetof(gemmux_problem, c), of_operand },
-    { "d.", offsetof(gemmux_problem, d), of_operand },
-    { "bias.", offsetof(gemmux_problem, bias), of_vector },
-    { "scale_a.", offsetof(gemmux_problem, scale_a), of_vector },
-    { "scale_b.", offsetof(gemmux_problem, scale_b), of_vector },
-};
-
+/* The problem's own fields come first, as those of tensor -1. */
 bool gemmux_field_at(int index, gemmux_field *field)
 {
-    for (size_t part = 0; part < sizeof parts / sizeof *parts; part++) {
-        const member *found = parts[part].members;
+    for (int tensor = -1; tensor < GEMMUX_TENSORS; tensor++) {
+        const member *found = tensor < 0 ? of_problem : tensor < GEMMUX_OPERANDS ? of_operand : of_vector;
         for (; found->name && index >= found->count; found++)
             index -= found->count;
         if (!found->name)
             continue;
         const char digit[] = { (char)(found->count > 1 ? '0' + index : 0), 0 };
-        snprintf(field->name, sizeof field->name, "%s%s%s", parts[part].prefix, found->name, digit);
-        field->offset = parts[part].offset + found->offset + (size_t)index * found->size;
+        snprintf(field->name, sizeof field->name, "%s%s%s%s", tensor < 0 ? "" : gemmux_tensors[tensor].name,
+                 tensor < 0 ? "" : ".", found->name, digit);
+        field->offset =
+            (tensor < 0 ? 0 : gemmux_tensors[tensor].in_problem) + found->offset + (size_t)index * found->size;
         field->size = found->size;
         return true;
     }

@@ -1,40 +1,68 @@
-/* The seven tensors of a problem by number, so that what holds for all of them is written once. */
-#ifndef GEMMUX_CORE_TENSOR_H
-#define GEMMUX_CORE_TENSOR_H
+/* The table of a problem's tensors. Code that holds for all of them walks it, and names none. */
+#ifndef GEMMUX_CORE_TENSORS_H
+#define GEMMUX_CORE_TENSORS_H
 
 #include <gemmux/problem.h>
 #include <stdbool.h>
+#include <string.h>
 
-/* The operands come first, then the vectors. */
+/* The operands (gemmux_operand) come first, then the vectors (gemmux_vector). */
 enum { GEMMUX_A, GEMMUX_B, GEMMUX_C, GEMMUX_D, GEMMUX_BIAS, GEMMUX_SCALE_A, GEMMUX_SCALE_B, GEMMUX_TENSORS };
 enum { GEMMUX_OPERANDS = GEMMUX_BIAS };
 
-static inline const char *gemmux_tensor_name(int tensor)
-{
-    static const char *const names[] = { "a", "b", "c", "d", "bias", "scale_a", "scale_b" };
-    return names[tensor];
-}
+/* A dimension of the problem. A vector's gemmux_axis is one too. */
+typedef int32_t gemmux_dim;
+enum {
+    GEMMUX_DIM_NONE = GEMMUX_PER_TENSOR,
+    GEMMUX_DIM_M = GEMMUX_PER_ROW,
+    GEMMUX_DIM_N = GEMMUX_PER_COLUMN,
+    GEMMUX_DIM_K,
+};
 
-/* What a tensor becomes in the transposed problem, and the other way round. */
-static inline int gemmux_tensor_transposed(int tensor)
-{
-    static const int others[] = { GEMMUX_B, GEMMUX_A, GEMMUX_C, GEMMUX_D, GEMMUX_BIAS, GEMMUX_SCALE_B, GEMMUX_SCALE_A };
-    return others[tensor];
-}
+typedef enum gemmux_role {
+    GEMMUX_FACTOR, /* read, unless k is 0 */
+    GEMMUX_ADDEND, /* read */
+    GEMMUX_OUTPUT, /* written */
+} gemmux_role;
 
-/* Like strchr, the next three serve constant and changeable problems alike. */
+typedef struct gemmux_tensor_spec {
+    const char *name;
+    size_t in_problem, in_args, imag_in_args; /* offsets; the last is 0 for a tensor that is never planar */
+    gemmux_role role;
+    gemmux_dim rows, cols; /* of a vector, the dimensions along which it may lie */
+    int twin;              /* what it becomes in the transposed problem */
+    uint64_t feature;      /* of a problem that has it; 0 if every problem does */
+} gemmux_tensor_spec;
+
+#define OPERAND(x) #x, offsetof(gemmux_problem, x), offsetof(gemmux_args, x), offsetof(gemmux_args, x##_imag)
+#define VECTOR(x) #x, offsetof(gemmux_problem, x), offsetof(gemmux_args, x), 0
+
+/* In the header, so that an unrolled loop over it compiles to plain loads and stores. */
+static const gemmux_tensor_spec gemmux_tensors[GEMMUX_TENSORS] = {
+    { OPERAND(a), GEMMUX_FACTOR, GEMMUX_DIM_M, GEMMUX_DIM_K, GEMMUX_B, 0 },
+    { OPERAND(b), GEMMUX_FACTOR, GEMMUX_DIM_K, GEMMUX_DIM_N, GEMMUX_A, 0 },
+    { OPERAND(c), GEMMUX_ADDEND, GEMMUX_DIM_M, GEMMUX_DIM_N, GEMMUX_C, GEMMUX_FEATURE_SEPARATE_C },
+    { OPERAND(d), GEMMUX_OUTPUT, GEMMUX_DIM_M, GEMMUX_DIM_N, GEMMUX_D, 0 },
+    { VECTOR(bias), GEMMUX_ADDEND, GEMMUX_DIM_M, GEMMUX_DIM_N, GEMMUX_BIAS, GEMMUX_FEATURE_BIAS },
+    { VECTOR(scale_a), GEMMUX_FACTOR, GEMMUX_DIM_M, GEMMUX_DIM_NONE, GEMMUX_SCALE_B, GEMMUX_FEATURE_SCALES },
+    { VECTOR(scale_b), GEMMUX_FACTOR, GEMMUX_DIM_NONE, GEMMUX_DIM_N, GEMMUX_SCALE_A, GEMMUX_FEATURE_SCALES },
+};
+
+#undef OPERAND
+#undef VECTOR
+
+/* Stands before a loop over the table that every call runs. */
+#define GEMMUX_UNROLLED _Pragma("GCC unroll 16")
+
+/* Like strchr, the next three take a const pointer and return one that is not. */
 static inline gemmux_operand *gemmux_operand_of(const gemmux_problem *problem, int tensor)
 {
-    static const size_t offsets[] = { offsetof(gemmux_problem, a), offsetof(gemmux_problem, b),
-                                      offsetof(gemmux_problem, c), offsetof(gemmux_problem, d) };
-    return (gemmux_operand *)((char *)problem + offsets[tensor]);
+    return (gemmux_operand *)((char *)problem + gemmux_tensors[tensor].in_problem);
 }
 
 static inline gemmux_vector *gemmux_vector_of(const gemmux_problem *problem, int tensor)
 {
-    return (gemmux_vector *)(tensor == GEMMUX_BIAS      ? &problem->bias
-                             : tensor == GEMMUX_SCALE_A ? &problem->scale_a
-                                                        : &problem->scale_b);
+    return (gemmux_vector *)((char *)problem + gemmux_tensors[tensor].in_problem);
 }
 
 static inline int64_t *gemmux_batch_strides_of(const gemmux_problem *problem, int tensor)
@@ -50,14 +78,32 @@ static inline gemmux_type gemmux_type_of(const gemmux_problem *problem, int tens
                                     : gemmux_vector_of(problem, tensor)->type;
 }
 
+/* Whether a run reads or writes the tensor. */
+static inline bool gemmux_is_used(const gemmux_problem *problem, int tensor)
+{
+    return gemmux_type_of(problem, tensor) != GEMMUX_NO_TYPE &&
+           (gemmux_tensors[tensor].role != GEMMUX_FACTOR || problem->k != 0);
+}
+
+/* What stands for `dim` among the values for m, n and k; 1 for GEMMUX_DIM_NONE. */
+static inline int64_t gemmux_dim_pick(gemmux_dim dim, int64_t m, int64_t n, int64_t k)
+{
+    return dim == GEMMUX_DIM_M ? m : dim == GEMMUX_DIM_N ? n : dim == GEMMUX_DIM_K ? k : 1;
+}
+
+static inline int64_t gemmux_dim_size(const gemmux_problem *problem, gemmux_dim dim)
+{
+    return gemmux_dim_pick(dim, problem->m, problem->n, problem->k);
+}
+
 static inline int64_t gemmux_rows_of(const gemmux_problem *problem, int operand)
 {
-    return operand == GEMMUX_B ? problem->k : problem->m;
+    return gemmux_dim_size(problem, gemmux_tensors[operand].rows);
 }
 
 static inline int64_t gemmux_cols_of(const gemmux_problem *problem, int operand)
 {
-    return operand == GEMMUX_A ? problem->k : problem->n;
+    return gemmux_dim_size(problem, gemmux_tensors[operand].cols);
 }
 
 static inline bool gemmux_is_pointer_array(const gemmux_problem *problem, int tensor)
@@ -79,37 +125,27 @@ typedef struct gemmux_planes {
 
 static inline gemmux_planes gemmux_planes_of(const gemmux_args *args, int tensor)
 {
-    switch (tensor) {
-    case GEMMUX_A:
-        return (gemmux_planes){ (char *)args->a, (char *)args->a_imag };
-    case GEMMUX_B:
-        return (gemmux_planes){ (char *)args->b, (char *)args->b_imag };
-    case GEMMUX_C:
-        return (gemmux_planes){ (char *)args->c, (char *)args->c_imag };
-    case GEMMUX_D:
-        return (gemmux_planes){ args->d, args->d_imag };
-    case GEMMUX_BIAS:
-        return (gemmux_planes){ (char *)args->bias, NULL };
-    case GEMMUX_SCALE_A:
-        return (gemmux_planes){ (char *)args->scale_a, NULL };
-    default:
-        return (gemmux_planes){ (char *)args->scale_b, NULL };
-    }
+    const gemmux_tensor_spec *spec = &gemmux_tensors[tensor];
+    gemmux_planes planes = { NULL, NULL };
+    memcpy(&planes.real, (const char *)args + spec->in_args, sizeof planes.real);
+    if (spec->imag_in_args)
+        memcpy(&planes.imag, (const char *)args + spec->imag_in_args, sizeof planes.imag);
+    return planes;
+}
+
+static inline void gemmux_planes_set(gemmux_args *args, int tensor, gemmux_planes planes)
+{
+    const gemmux_tensor_spec *spec = &gemmux_tensors[tensor];
+    memcpy((char *)args + spec->in_args, &planes.real, sizeof planes.real);
+    if (spec->imag_in_args)
+        memcpy((char *)args + spec->imag_in_args, &planes.imag, sizeof planes.imag);
 }
 
 static inline void gemmux_args_place(gemmux_args *args, const gemmux_planes planes[GEMMUX_TENSORS])
 {
-    args->a = planes[GEMMUX_A].real;
-    args->b = planes[GEMMUX_B].real;
-    args->c = planes[GEMMUX_C].real;
-    args->d = planes[GEMMUX_D].real;
-    args->a_imag = planes[GEMMUX_A].imag;
-    args->b_imag = planes[GEMMUX_B].imag;
-    args->c_imag = planes[GEMMUX_C].imag;
-    args->d_imag = planes[GEMMUX_D].imag;
-    args->bias = planes[GEMMUX_BIAS].real;
-    args->scale_a = planes[GEMMUX_SCALE_A].real;
-    args->scale_b = planes[GEMMUX_SCALE_B].real;
+    GEMMUX_UNROLLED
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)
+        gemmux_planes_set(args, tensor, planes[tensor]);
 }
 
 /* One number of a gemmux_problem, by the name that it has in a workload's `more`, such as "a.batch_stride1". */

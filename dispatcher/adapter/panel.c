@@ -7,15 +7,18 @@ enum {
     SMALLEST_PANEL = 128,  /* rows or columns: fewer would not fill a tile */
 };
 
+static gemmux_dim dim_of(int axis)
+{
+    return axis == GEMMUX_AXIS_M ? GEMMUX_DIM_M : GEMMUX_DIM_N;
+}
+
 int64_t gemmux_panel_offset(const gemmux_problem *problem, int tensor, int axis, int64_t index)
 {
     const int64_t unit = gemmux_batch_unit(problem, tensor);
     if (axis >= GEMMUX_AXIS_BATCH)
         return index * gemmux_batch_strides_of(problem, tensor)[axis - GEMMUX_AXIS_BATCH] * unit;
-    if (tensor >= GEMMUX_OPERANDS) {
-        const gemmux_axis along = axis == GEMMUX_AXIS_M ? GEMMUX_PER_ROW : GEMMUX_PER_COLUMN;
-        return gemmux_vector_of(problem, tensor)->axis == along ? index * unit : 0;
-    }
+    if (tensor >= GEMMUX_OPERANDS)
+        return gemmux_vector_of(problem, tensor)->axis == dim_of(axis) ? index * unit : 0;
     const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
     if (!gemmux_panel_varies(problem, tensor, axis))
         return 0;
@@ -27,7 +30,7 @@ bool gemmux_panel_varies(const gemmux_problem *problem, int operand, int axis)
 {
     if (axis >= GEMMUX_AXIS_BATCH)
         return gemmux_batch_strides_of(problem, operand)[axis - GEMMUX_AXIS_BATCH] != 0;
-    return operand != (axis == GEMMUX_AXIS_M ? GEMMUX_B : GEMMUX_A);
+    return gemmux_tensors[operand].rows == dim_of(axis) || gemmux_tensors[operand].cols == dim_of(axis);
 }
 
 /* An offset goes inside a swizzle, and one within a matrix behind an array's pointer, where no address can say it. */
@@ -66,8 +69,9 @@ int64_t gemmux_panel_packed(const gemmux_problem *problem, const gemmux_route *r
 {
     const gemmux_packing packing = route->packing[operand];
     const int64_t size = gemmux_max(gemmux_type_size(packing.type), 1);
-    const int64_t rows = operand == GEMMUX_B ? problem->k : extents[GEMMUX_AXIS_M];
-    const int64_t cols = operand == GEMMUX_A ? problem->k : extents[GEMMUX_AXIS_N];
+    const int64_t m = extents[GEMMUX_AXIS_M], n = extents[GEMMUX_AXIS_N];
+    const int64_t rows = gemmux_dim_pick(gemmux_tensors[operand].rows, m, n, problem->k);
+    const int64_t cols = gemmux_dim_pick(gemmux_tensors[operand].cols, m, n, problem->k);
     const int64_t ld = gemmux_round_up(packing.by_rows ? cols : rows, PACKED_LD_BYTES / size);
     *packed = (gemmux_operand){
         .type = packing.type,

@@ -4,6 +4,7 @@
 #include "dispatcher/adapter/search.h"
 
 #include "core/base/integer.h"
+#include "core/problem/names.h"
 #include "dispatcher/adapter/panel.h"
 
 #include <string.h>
@@ -13,14 +14,6 @@
     (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED | GEMMUX_FEATURE_POINTER_ARRAYS |    \
      GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_MIXED_INPUTS)
 
-enum { TO_PLANAR = GEMMUX_PLANAR_F16 - GEMMUX_C16 };
-
-/* Planar for interleaved and the other way round. A real type is its own. */
-static gemmux_type other_storage(gemmux_type type)
-{
-    return gemmux_type_is_planar(type) ? type - TO_PLANAR : gemmux_type_is_interleaved(type) ? type + TO_PLANAR : type;
-}
-
 static bool implements(const gemmux_route *route, uint64_t features)
 {
     return (features & ~route->kernel->entry.features) == 0;
@@ -28,15 +21,17 @@ static bool implements(const gemmux_route *route, uint64_t features)
 
 static gemmux_type type_for_kernel(const gemmux_route *route, gemmux_type type)
 {
-    return implements(route, GEMMUX_FEATURE_TYPE(type)) ? type : other_storage(type);
+    return implements(route, GEMMUX_FEATURE_TYPE(type)) ? type : gemmux_types[type].twin;
 }
 
 uint64_t gemmux_features_beyond_help(const gemmux_problem *problem, const gemmux_loaded_kernel *kernel)
 {
-    const uint64_t interleaved = GEMMUX_FEATURE_TYPE(GEMMUX_C64 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_C16);
     const uint64_t own = kernel->entry.features;
-    const uint64_t converted = (own & interleaved) << TO_PLANAR | (own >> TO_PLANAR & interleaved);
-    return problem->features & ~(own | converted | ADAPTABLE_FEATURES);
+    uint64_t missing = problem->features & ~(own | ADAPTABLE_FEATURES);
+    for (uint64_t types = missing & (GEMMUX_FEATURE_TYPE(GEMMUX_TYPES) - 1); types; types &= types - 1)
+        if (own & GEMMUX_FEATURE_TYPE(gemmux_types[__builtin_ctzll(types)].twin))
+            missing &= ~(types & -types);
+    return missing;
 }
 
 static bool can_copy(const gemmux_request *request)
@@ -52,7 +47,7 @@ static bool prefers_rows(const gemmux_problem *problem, int tensor)
 {
     const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
     const int64_t rows = gemmux_rows_of(problem, tensor), cols = gemmux_cols_of(problem, tensor);
-    if (tensor >= GEMMUX_C || cols == 1)
+    if (gemmux_tensors[tensor].role != GEMMUX_FACTOR || cols == 1)
         return false;
     return rows == 1 || gemmux_magnitude(operand->col_stride) < gemmux_magnitude(operand->row_stride);
 }
@@ -68,13 +63,13 @@ static void pack_everything(const gemmux_problem *problem, gemmux_route *route, 
 {
     route->c_in_d = !implements(route, problem->features & GEMMUX_FEATURE_SEPARATE_C) && can_join_c_and_d(problem);
     for (int operand = 0; operand < GEMMUX_OPERANDS; operand++) {
-        const bool unread = operand == GEMMUX_C ? route->c_in_d : operand != GEMMUX_D && problem->k == 0;
+        const bool unread = !gemmux_is_used(problem, operand) || (operand == GEMMUX_C && route->c_in_d);
         const gemmux_type type = type_for_kernel(route, gemmux_type_of(problem, operand));
         route->packing[operand] = (gemmux_packing){ unread ? GEMMUX_NO_TYPE : type,
                                                     prefers_rows(problem, operand) != (flips >> operand & 1) };
     }
     if (!implements(route, GEMMUX_FEATURE_MIXED_INPUTS) &&
-        route->packing[GEMMUX_B].type == other_storage(route->packing[GEMMUX_A].type))
+        route->packing[GEMMUX_B].type == gemmux_types[route->packing[GEMMUX_A].type].twin)
         route->packing[GEMMUX_B].type = route->packing[GEMMUX_A].type;
 }
 

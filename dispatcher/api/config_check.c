@@ -1,5 +1,6 @@
 /* gemmux_config_check: what is amiss with rules that have been read without an error. */
 #include "core/loader/registry.h"
+#include "core/problem/names.h"
 #include "core/text/spelling.h"
 #include "core/text/text.h"
 #include "dispatcher/rules/params.h"
@@ -63,38 +64,36 @@ static bool allows_device(const gemmux_rule *rule, gemmux_device_kind device)
             !(gemmux_when_tests(rule->when, GEMMUX_SUBJECT_SM) || gemmux_when_tests(rule->when, GEMMUX_SUBJECT_GPU)));
 }
 
-/* Whether the rule allows one of the types as `subject`. The adapter turns one form of complex into the other. */
-static bool allows_a_type(const gemmux_rule *rule, gemmux_subject subject, uint64_t types)
+/* Whether the rule allows, as `subject`, a type that a kernel with these features takes, if need be as its twin. */
+static bool allows_a_type(const gemmux_rule *rule, gemmux_subject subject, uint64_t features)
 {
-    for (gemmux_type type = GEMMUX_F16; gemmux_type_name(type); type++) {
-        const gemmux_type step = GEMMUX_PLANAR_F16 - GEMMUX_C16;
-        const gemmux_type twin = gemmux_type_is_planar(type)    ? type - step
-                                 : gemmux_type_is_complex(type) ? type + step
-                                                                : type;
-        const uint64_t forms = GEMMUX_FEATURE_TYPE(type) | GEMMUX_FEATURE_TYPE(twin);
-        if ((types & forms) && gemmux_when_allows(rule->when, subject, type, type))
+    for (gemmux_type type = GEMMUX_FIRST_TYPE; type < GEMMUX_TYPES; type++)
+        if ((features & (GEMMUX_FEATURE_TYPE(type) | GEMMUX_FEATURE_TYPE(gemmux_types[type].twin))) &&
+            gemmux_when_allows(rule->when, subject, type, type))
             return true;
-    }
+    return false;
+}
+
+static bool math_concerns_inputs(const gemmux_rule *rule)
+{
+    for (gemmux_math math = 0; math < GEMMUX_MATHS; math++)
+        for (gemmux_type type = GEMMUX_FIRST_TYPE; type < GEMMUX_TYPES; type++)
+            if ((gemmux_math_inputs[math] & GEMMUX_FEATURE_TYPE(gemmux_type_real(type))) &&
+                gemmux_when_allows(rule->when, GEMMUX_SUBJECT_MATH, math, math) &&
+                gemmux_when_allows(rule->when, GEMMUX_SUBJECT_IN, type, type))
+                return true;
     return false;
 }
 
 static const char *contradiction(const gemmux_rule *rule)
 {
-    const uint64_t of_f32 = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_C32);
-    const uint64_t of_fast_accum = GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) | GEMMUX_FEATURE_TYPE(GEMMUX_E5M2);
-    const uint64_t inputs_of_math[] = { UINT64_MAX, of_f32, of_fast_accum, of_f32 };
-    bool has_math = false;
-
     if (!allows_device(rule, GEMMUX_DEVICE_CPU) && !allows_device(rule, GEMMUX_DEVICE_CUDA))
         return "the CPU has no sm or gpu";
     if (!gemmux_when_allows(rule->when, GEMMUX_SUBJECT_M, 1, INT64_MAX) ||
         !gemmux_when_allows(rule->when, GEMMUX_SUBJECT_N, 1, INT64_MAX) ||
         !gemmux_when_allows(rule->when, GEMMUX_SUBJECT_BATCH, 1, INT64_MAX))
         return "m, n and batch are never 0";
-    for (gemmux_math math = GEMMUX_MATH_DEFAULT; math <= GEMMUX_MATH_SPLIT; math++)
-        has_math |= gemmux_when_allows(rule->when, GEMMUX_SUBJECT_MATH, math, math) &&
-                    allows_a_type(rule, GEMMUX_SUBJECT_IN, inputs_of_math[math]);
-    return has_math ? NULL : "its math mode does not concern its input types";
+    return math_concerns_inputs(rule) ? NULL : "its math mode does not concern its input types";
 }
 
 static bool suits(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, char *why)
@@ -171,8 +170,7 @@ static void review_rule(const review *r, const gemmux_rule *rule)
 /* A kernel that has every feature is taken to refuse either nothing, or this machine altogether. */
 static bool takes_all(const gemmux_loaded_kernel *kernel)
 {
-    const uint64_t types = GEMMUX_FEATURE_TYPE(GEMMUX_PLANAR_F64 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_F16);
-    const uint64_t all = types | (2 * GEMMUX_FEATURE_SILU - GEMMUX_FEATURE_MIXED_INPUTS);
+    const uint64_t all = gemmux_features_all() & ~GEMMUX_FEATURE_BATCH_INVARIANT;
     const gemmux_operand odd = { GEMMUX_F64, .align = sizeof(double), .row_stride = 3, .col_stride = 21 };
     const gemmux_problem probe = { sizeof probe, .m = 7, .n = 7, .k = 7, .a = odd, .b = odd, .d = odd };
     const gemmux_plan_options options = { sizeof options, kernel->info.name, .flags = GEMMUX_PLAN_DIRECT };

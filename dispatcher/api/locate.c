@@ -19,12 +19,6 @@ static gemmux_status add_pointer(gemmux_whereabouts *known, const char *name, co
     return GEMMUX_OK;
 }
 
-/* The canonical form has dropped every other tensor that is not read. */
-static bool is_read(const gemmux_problem *problem, int tensor)
-{
-    return gemmux_type_of(problem, tensor) != GEMMUX_NO_TYPE && (tensor > GEMMUX_B || problem->k != 0);
-}
-
 /* An array of device pointers that was never copied to the device is an easy slip, on which the CPU would crash. */
 static gemmux_status check_host_array(const char *name, const void *array)
 {
@@ -40,12 +34,12 @@ gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, cons
     gemmux_status status = add_pointer(known, "device_alpha", args->device_alpha);
     if (status == GEMMUX_OK)
         status = add_pointer(known, "device_beta", args->device_beta);
-#pragma GCC unroll 8
+    GEMMUX_UNROLLED
     for (int given = 0; given < GEMMUX_TENSORS; given++) {
-        const int tensor = transposed ? gemmux_tensor_transposed(given) : given;
-        if (status != GEMMUX_OK || !is_read(problem, tensor))
+        const int tensor = transposed ? gemmux_tensors[given].twin : given;
+        if (status != GEMMUX_OK || !gemmux_is_used(problem, tensor))
             continue;
-        const char *name = tensor == GEMMUX_D ? "the output" : gemmux_tensor_name(given);
+        const char *name = gemmux_tensors[tensor].role == GEMMUX_OUTPUT ? "the output" : gemmux_tensors[given].name;
         const gemmux_planes planes = gemmux_planes_of(args, tensor);
         status = add_pointer(known, name, planes.real);
         if (status == GEMMUX_OK && gemmux_type_is_planar(gemmux_type_of(problem, tensor)))

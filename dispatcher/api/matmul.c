@@ -31,7 +31,7 @@ static gemmux_status read_matmul(const gemmux_view *a, const gemmux_view *b, con
     for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
         status = call->views[tensor] ? gemmux_view_check(call->views[tensor]) : GEMMUX_OK;
         if (status != GEMMUX_OK)
-            return gemmux_fail(status, "%s: %s", gemmux_tensor_name(tensor), gemmux_last_error());
+            return gemmux_fail(status, "%s: %s", gemmux_tensors[tensor].name, gemmux_last_error());
     }
     return GEMMUX_OK;
 }

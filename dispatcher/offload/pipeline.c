@@ -14,8 +14,11 @@ typedef struct part {
 static gemmux_patch patch_of(const gemmux_pipeline *pipeline, const part *at, int tensor)
 {
     const gemmux_operand *operand = gemmux_operand_of(pipeline->problem, tensor);
-    const int64_t row = tensor == GEMMUX_B ? at->term : at->row, rows = tensor == GEMMUX_B ? at->k : at->m;
-    const int64_t column = tensor == GEMMUX_A ? at->term : at->column, columns = tensor == GEMMUX_A ? at->k : at->n;
+    const gemmux_tensor_spec *spec = &gemmux_tensors[tensor];
+    const int64_t row = gemmux_dim_pick(spec->rows, at->row, at->column, at->term);
+    const int64_t column = gemmux_dim_pick(spec->cols, at->row, at->column, at->term);
+    const int64_t rows = gemmux_dim_pick(spec->rows, at->m, at->n, at->k);
+    const int64_t columns = gemmux_dim_pick(spec->cols, at->m, at->n, at->k);
     const int64_t offset = gemmux_batch_offset(pipeline->problem, operand->batch_stride, at->batch) +
                            row * operand->row_stride + column * operand->col_stride;
     const bool by_rows = gemmux_operand_is_transposed(operand);

@@ -11,16 +11,6 @@ enum { REFERENCE_SIDE = 4096 };
 /* Leaves room for sizes of workspace to be added up. */
 #define AMPLE_WORKSPACE (UINT64_C(1) << 56)
 
-static gemmux_operand plain_like(const gemmux_operand *operand, int64_t row_stride, int64_t col_stride)
-{
-    if (operand->type == GEMMUX_NO_TYPE)
-        return (gemmux_operand){ 0 };
-    return (gemmux_operand){ .type = operand->type,
-                             .flags = operand->flags & GEMMUX_CONJUGATE,
-                             .row_stride = row_stride,
-                             .col_stride = col_stride };
-}
-
 /* In the layout that all kernels like best: aligned, and contiguous along k. */
 static void describe_reference(const gemmux_problem *problem, gemmux_problem *reference)
 {
@@ -34,15 +24,22 @@ static void describe_reference(const gemmux_problem *problem, gemmux_problem *re
         .m = REFERENCE_SIDE,
         .n = REFERENCE_SIDE,
         .k = k,
-        .a = plain_like(&problem->a, ld, 1),
-        .b = plain_like(&problem->b, 1, ld),
-        .c = plain_like(&problem->c, 1, REFERENCE_SIDE),
-        .d = plain_like(&problem->d, 1, REFERENCE_SIDE),
-        .bias.type = problem->bias.type,
-        .scale_a.type = problem->scale_a.type,
-        .scale_b.type = problem->scale_b.type,
         .flags = problem->flags,
     };
+    for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
+        const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
+        const gemmux_tensor_spec *spec = &gemmux_tensors[tensor];
+        const bool by_rows = spec->cols == GEMMUX_DIM_K;
+        if (operand->type != GEMMUX_NO_TYPE)
+            *gemmux_operand_of(reference, tensor) = (gemmux_operand){
+                .type = operand->type,
+                .flags = operand->flags & GEMMUX_CONJUGATE,
+                .row_stride = by_rows ? ld : 1,
+                .col_stride = by_rows ? 1 : gemmux_dim_pick(spec->rows, REFERENCE_SIDE, REFERENCE_SIDE, ld),
+            };
+    }
+    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++)
+        gemmux_vector_of(reference, tensor)->type = gemmux_type_of(problem, tensor);
     gemmux_problem_canonicalize(reference);
 }
 

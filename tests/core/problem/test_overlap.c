@@ -89,7 +89,8 @@ START_TEST(blocks_of_one_matrix_are_told_apart)
     p.d.col_stride = SIDE;
     gemmux_problem_canonicalize(&p);
     const int64_t distance = blocks[_i].a_row - 64 + (blocks[_i].a_column - 64) * SIDE;
-    ck_assert_msg(gemmux_output_overlaps(&p, GEMMUX_A, 4 * distance) == blocks[_i].overlaps, "%s", blocks[_i].name);
+    ck_assert_msg(gemmux_tensors_overlap(&p, GEMMUX_D, GEMMUX_A, 4 * distance) == blocks[_i].overlaps, "%s",
+                  blocks[_i].name);
 }
 END_TEST
 
