@@ -5,6 +5,7 @@
 #include "cli/support/options.h"
 #include "cli/support/progress.h"
 #include "cli/support/quote.h"
+#include "core/problem/names.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -56,6 +57,9 @@ static void report(void *user, const gemmux_kernel_info *kernel, const bench_ver
     else
         printf("passed %4d cases in %.1f s%s%s\n", verdict->cases, verdict->seconds,
                *verdict->text ? "; it never accepted " : "", verdict->text);
+    const uint64_t unknown = kernel->kernel->features & ~gemmux_features_known(kernel->kernel->struct_size);
+    if (unknown)
+        printf("  its feature bits %#" PRIx64 " are unknown at its struct_size, and are ignored\n", unknown);
     if (verdict->status == BENCH_CHECK_FAILED)
         print_repeat_command(s, kernel, verdict->case_number);
     fflush(stdout);

@@ -9,6 +9,7 @@
 
 #define GEMMUX_FIRST_PROBLEM_SIZE GEMMUX_SIZE_THROUGH(gemmux_problem, flags)
 #define GEMMUX_FIRST_ARGS_SIZE GEMMUX_SIZE_THROUGH(gemmux_args, stream)
+#define GEMMUX_FIRST_KERNEL_SIZE GEMMUX_SIZE_THROUGH(gemmux_kernel, release)
 #define GEMMUX_FIRST_DEVICE_SIZE GEMMUX_SIZE_THROUGH(gemmux_device, name)
 
 /* Refuses NULL, and a `struct_size` that no release can have had. Messages call the struct `name`. */

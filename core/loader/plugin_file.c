@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/sized.h"
 #include "core/loader/elf.h"
+#include "core/problem/names.h"
 #include "core/text/text.h"
 
 #include <dlfcn.h>
@@ -61,7 +62,7 @@ static gemmux_status check_params(const gemmux_kernel *kernel)
 static gemmux_status check_kernel(const gemmux_kernel *const *kernels, int index)
 {
     const gemmux_kernel *kernel = kernels[index];
-    if (gemmux_sized_check("kernel", kernel, GEMMUX_SIZE_THROUGH(gemmux_kernel, release)) != GEMMUX_OK)
+    if (gemmux_sized_check("kernel", kernel, GEMMUX_FIRST_KERNEL_SIZE) != GEMMUX_OK)
         return REFUSE("kernel %d: %s", index, gemmux_last_error());
     if (!gemmux_is_name(kernel->name, MAX_NAME, ""))
         return REFUSE("the name of kernel %d is not 1 to %d letters, digits and '_'", index, MAX_NAME);
@@ -110,6 +111,7 @@ static gemmux_status adopt_table(gemmux_loaded_plugin *plugin, const gemmux_plug
         snprintf(name, name_size, "%s/%s", plugin->info.name, table->kernels[i]->name);
         kernel->info = (gemmux_kernel_info){ sizeof kernel->info, name, &plugin->info, table->kernels[i] };
         gemmux_sized_copy(&kernel->entry, sizeof kernel->entry, table->kernels[i]);
+        kernel->entry.features &= gemmux_features_known(table->kernels[i]->struct_size);
     }
     plugin->kernel_count = count;
     plugin->info.summary = table->summary ? table->summary : "";

@@ -7,7 +7,8 @@
 
 typedef struct gemmux_loaded_kernel {
     gemmux_kernel_info info;
-    /* The plugin's entry with every field that we know. Its functions get info.kernel, the original, as `self`. */
+    /* A copy at our struct_size, without the feature bits that the plugin cannot know. Its functions get info.kernel,
+     * the original, as `self`. */
     gemmux_kernel entry;
 } gemmux_loaded_kernel;
 

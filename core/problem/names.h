@@ -2,6 +2,8 @@
 #ifndef GEMMUX_CORE_NAMES_H
 #define GEMMUX_CORE_NAMES_H
 
+#include "core/base/sized.h"
+
 #include <gemmux/plugin.h>
 
 enum { GEMMUX_TYPE_NAMES = 5 };
@@ -66,6 +68,21 @@ static inline uint64_t gemmux_features_all(void)
     for (int i = 0; i < GEMMUX_FEATURES; i++)
         all |= gemmux_features[i].bit;
     return all;
+}
+
+/* The bits that had a meaning when a kernel of this `struct_size` was compiled. Any others in its `features` are
+ * masked. A release that adds a bit also grows gemmux_kernel, and adds a row here. */
+static inline uint64_t gemmux_features_known(uint64_t kernel_size)
+{
+    static const struct {
+        uint64_t kernel_size, features;
+    } releases[] = {
+        { GEMMUX_FIRST_KERNEL_SIZE, UINT64_C(0x0007FFFF0001FFFE) }, /* types 1 to 16, and bits 32 to 50 */
+    };
+    uint64_t known = 0;
+    for (size_t i = 0; i < sizeof releases / sizeof *releases; i++)
+        known |= kernel_size >= releases[i].kernel_size ? releases[i].features : 0;
+    return known;
 }
 
 /* For each math mode, the real types of input that it concerns. */

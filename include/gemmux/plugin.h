@@ -79,7 +79,7 @@ struct gemmux_kernel {
     const char *summary;
     gemmux_device_kind device;
     gemmux_operation operation;
-    uint64_t features; /* the GEMMUX_FEATURE bits that it implements */
+    uint64_t features; /* the GEMMUX_FEATURE bits that it implements; those unknown at its struct_size are ignored */
     uint32_t flags;
     int32_t tile_m, tile_n, tile_k;    /* conformance tests sizes around these; 0 if there is no such edge */
     const gemmux_param *const *params; /* optional; a NULL ends the list */

@@ -35,9 +35,12 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
     static gemmux_kernel kernel;
     static const gemmux_kernel *kernels[3];
     static gemmux_plugin plugin;
-    kernel = (gemmux_kernel){ has("short kernel") ? 16 : sizeof kernel, has("name") ? "a/b" : "only",
-                              .device = has("device") ? GEMMUX_DEVICE_AUTO : GEMMUX_DEVICE_CPU, .supports = supports,
-                              .run = has("run") ? NULL : run };
+    kernel = (gemmux_kernel){ has("short kernel") ? 16 : sizeof kernel,
+                              has("name") ? "a/b" : "only",
+                              .device = has("device") ? GEMMUX_DEVICE_AUTO : GEMMUX_DEVICE_CPU,
+                              .supports = supports,
+                              .run = has("run") ? NULL : run,
+                              .features = has("every bit") ? UINT64_MAX : 0 };
     kernels[0] = has("empty") ? NULL : &kernel;
     kernels[1] = has("twins") ? &kernel : NULL;
     plugin = (gemmux_plugin){ has("short table") ? 8 : sizeof plugin, NULL, kernels };

@@ -1,4 +1,6 @@
 /* Finding plugins, and skipping bad ones with a reason. Each test is a new process, which has not searched yet. */
+#include "core/loader/registry.h"
+#include "core/problem/names.h"
 #include "tests/dispatcher/support/fixtures.h"
 
 #include <elf.h>
@@ -54,6 +56,19 @@ START_TEST(bad_table_is_skipped)
 {
     setenv("MALFORMED", tables[_i].fault, 1);
     expect_skipped(install("malformed", "bad.so"), tables[_i].reason);
+}
+END_TEST
+
+START_TEST(unknown_feature_bits_are_masked_and_reported)
+{
+    const char *path = install("malformed", "greedy.so");
+    setenv("MALFORMED", "every bit", 1);
+    assert_ok(gemmux_plugin_load(path, NULL));
+    const gemmux_registry *registry = gemmux_registry_get();
+    ck_assert_uint_eq(registry->kernels[registry->kernel_count - 1]->entry.features, gemmux_features_all());
+    test_assert_contains("check", test_gemmux("check", "--quick", "--plugin", path).out,
+                         test_format("feature bits %#llx are unknown", (unsigned long long)~gemmux_features_all()));
+    ck_assert_uint_eq(gemmux_features_known(GEMMUX_FIRST_KERNEL_SIZE) >> 51, 0);
 }
 END_TEST
 
@@ -237,6 +252,7 @@ Suite *loader_suite(void)
     Suite *suite = suite_create("loader");
     TCase *tcase = test_case(suite, "loader");
     test_add_table(tcase, bad_table_is_skipped, tables);
+    tcase_add_test(tcase, unknown_feature_bits_are_masked_and_reported);
     test_add_table(tcase, cut_file_is_skipped, cuts);
     test_add_table(tcase, other_file_is_skipped, other_files);
     tcase_add_test(tcase, first_of_a_name_wins_and_the_working_folder_is_not_searched);
