@@ -64,12 +64,19 @@ static bool allows_device(const gemmux_rule *rule, gemmux_device_kind device)
             !(gemmux_when_tests(rule->when, GEMMUX_SUBJECT_SM) || gemmux_when_tests(rule->when, GEMMUX_SUBJECT_GPU)));
 }
 
+/* Whether the rule lets the operand of `subject` have this type. `in` binds both inputs. */
+static bool allows_type(const gemmux_rule *rule, gemmux_subject subject, gemmux_type type)
+{
+    return gemmux_when_allows(rule->when, subject, type, type) &&
+           (subject == GEMMUX_SUBJECT_OUT || gemmux_when_allows(rule->when, GEMMUX_SUBJECT_IN, type, type));
+}
+
 /* Whether the rule allows, as `subject`, a type that a kernel with these features takes, if need be as its twin. */
 static bool allows_a_type(const gemmux_rule *rule, gemmux_subject subject, uint64_t features)
 {
     for (gemmux_type type = GEMMUX_FIRST_TYPE; type < GEMMUX_TYPES; type++)
         if ((features & (GEMMUX_FEATURE_TYPE(type) | GEMMUX_FEATURE_TYPE(gemmux_types[type].twin))) &&
-            gemmux_when_allows(rule->when, subject, type, type))
+            allows_type(rule, subject, type))
             return true;
     return false;
 }
@@ -80,7 +87,7 @@ static bool math_concerns_inputs(const gemmux_rule *rule)
         for (gemmux_type type = GEMMUX_FIRST_TYPE; type < GEMMUX_TYPES; type++)
             if ((gemmux_math_inputs[math] & GEMMUX_FEATURE_TYPE(gemmux_type_real(type))) &&
                 gemmux_when_allows(rule->when, GEMMUX_SUBJECT_MATH, math, math) &&
-                gemmux_when_allows(rule->when, GEMMUX_SUBJECT_IN, type, type))
+                (allows_type(rule, GEMMUX_SUBJECT_IN_A, type) || allows_type(rule, GEMMUX_SUBJECT_IN_B, type)))
                 return true;
     return false;
 }
@@ -93,6 +100,8 @@ static const char *contradiction(const gemmux_rule *rule)
         !gemmux_when_allows(rule->when, GEMMUX_SUBJECT_N, 1, INT64_MAX) ||
         !gemmux_when_allows(rule->when, GEMMUX_SUBJECT_BATCH, 1, INT64_MAX))
         return "m, n and batch are never 0";
+    if (!allows_a_type(rule, GEMMUX_SUBJECT_IN_A, UINT64_MAX) || !allows_a_type(rule, GEMMUX_SUBJECT_IN_B, UINT64_MAX))
+        return "in_a or in_b has no type in common with in";
     return math_concerns_inputs(rule) ? NULL : "its math mode does not concern its input types";
 }
 
@@ -104,7 +113,8 @@ static bool suits(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, c
 
     if (!allows_device(rule, kernel->entry.device))
         gemmux_append(why, REASON_SIZE, "runs on another device");
-    else if (!allows_a_type(rule, GEMMUX_SUBJECT_IN, features) || !allows_a_type(rule, GEMMUX_SUBJECT_OUT, features))
+    else if (!allows_a_type(rule, GEMMUX_SUBJECT_IN_A, features) ||
+             !allows_a_type(rule, GEMMUX_SUBJECT_IN_B, features) || !allows_a_type(rule, GEMMUX_SUBJECT_OUT, features))
         gemmux_append(why, REASON_SIZE, "lacks its types");
     else
         return gemmux_params_assign(rule->params, &kernel->entry, values, why + length, REASON_SIZE - length);

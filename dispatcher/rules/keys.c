@@ -5,7 +5,8 @@
 #include "core/text/text.h"
 
 const char *const gemmux_subject_keys[GEMMUX_SUBJECT_COUNT] = {
-    "device", "sm", "gpu", "in", "out", "math", "trans", "m", "n", "k", "batch", "align", "epilogue", "invariant",
+    "device", "sm", "gpu", "in", "in_a",  "in_b",  "out",      "math",
+    "trans",  "m",  "n",   "k",  "batch", "align", "epilogue", "invariant",
 };
 
 #define NAMES(list) list, sizeof(list) / sizeof *(list)-1
@@ -23,7 +24,8 @@ static const struct {
 
 static bool is_type(gemmux_subject subject)
 {
-    return subject == GEMMUX_SUBJECT_IN || subject == GEMMUX_SUBJECT_OUT;
+    return subject == GEMMUX_SUBJECT_IN || subject == GEMMUX_SUBJECT_IN_A || subject == GEMMUX_SUBJECT_IN_B ||
+           subject == GEMMUX_SUBJECT_OUT;
 }
 
 bool gemmux_subject_is_ordered(gemmux_subject subject)
@@ -97,7 +99,10 @@ int64_t gemmux_subject_measure(gemmux_subject subject, const gemmux_problem *pro
     case GEMMUX_SUBJECT_SM:
         return device->sm;
     case GEMMUX_SUBJECT_IN:
+    case GEMMUX_SUBJECT_IN_A:
         return problem->a.type;
+    case GEMMUX_SUBJECT_IN_B:
+        return problem->b.type;
     case GEMMUX_SUBJECT_OUT:
         return problem->d.type;
     case GEMMUX_SUBJECT_MATH:

@@ -12,6 +12,8 @@ typedef enum gemmux_subject {
     GEMMUX_SUBJECT_SM,
     GEMMUX_SUBJECT_GPU, /* the one that is text: it has no value */
     GEMMUX_SUBJECT_IN,
+    GEMMUX_SUBJECT_IN_A,
+    GEMMUX_SUBJECT_IN_B,
     GEMMUX_SUBJECT_OUT,
     GEMMUX_SUBJECT_MATH,
     GEMMUX_SUBJECT_TRANS,

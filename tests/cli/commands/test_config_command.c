@@ -31,6 +31,8 @@ static const struct {
     { RULE("\"device\": \"cpu\", \"sm\": 90", "cpu"), "the CPU has no sm or gpu" },
     { RULE("\"gpu\": \"H100\"", "cpu/portable"), "cpu/portable runs on another device" },
     { RULE("\"in\": \"f64\"", "sleepy/slow"), "sleepy/slow lacks its types" },
+    { RULE("\"in_b\": \"f64\"", "sleepy/slow"), "sleepy/slow lacks its types" },
+    { RULE("\"in\": \"f16\", \"in_a\": \"f32\"", "cpu"), "no type in common" },
     { RULE("\"m\": { \"max\": 7, \"multiple_of\": 8 }", "cpu"), "m, n and batch are never 0" },
     { RULE("\"in\": \"bf16\", \"math\": \"tf32\"", "cpu"), "math mode does not concern" },
     { RULE("\"in\": \"c32\", \"math\": \"tf32\"", "cpu"), NULL },

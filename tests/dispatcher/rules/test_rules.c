@@ -110,6 +110,9 @@ START_TEST(both_inputs_count)
     mixed.b.type = GEMMUX_F16;
     ck_assert_str_eq(why_not("'in': 'bf16'", &mixed, &gpu), "in is f16, not bf16");
     ck_assert_str_eq(why_not("'in': ['bf16', 'f16']", &mixed, &gpu), "");
+    ck_assert_str_eq(why_not("'in_a': 'bf16', 'in_b': 'half'", &mixed, &gpu), "");
+    ck_assert_str_eq(why_not("'in_a': 'f16'", &mixed, &gpu), "in_a is bf16, not f16");
+    ck_assert_str_eq(why_not("'in_a': 'bf16', 'in_b': 'f16'", &layer, &gpu), "in_b is bf16, not f16");
     mixed.a.flags = mixed.b.flags = GEMMUX_CONJUGATE;
     ck_assert_str_eq(why_not("'trans': 'TN'", &mixed, &gpu), "trans is CR, not TN");
 }
