@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#define run_script(name, ...) test_run("python3", "-B", test_source_path("bench/" name), __VA_ARGS__)
+#define run_script(name, ...) test_run("python3", "-B", test_source_path("bench/scripts/" name), __VA_ARGS__)
 
 START_TEST(random_workload_is_what_its_generator_prints)
 {
