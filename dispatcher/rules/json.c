@@ -4,7 +4,6 @@
 #include "core/base/error.h"
 #include "core/text/spelling.h"
 #include "core/text/text.h"
-#include "dispatcher/rules/json_scan.h"
 
 #include <cJSON.h>
 #include <errno.h>

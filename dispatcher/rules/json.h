@@ -3,7 +3,7 @@
 #ifndef GEMMUX_DISPATCHER_JSON_H
 #define GEMMUX_DISPATCHER_JSON_H
 
-#include "core/base/error.h"
+#include "dispatcher/rules/json_scan.h"
 
 typedef enum gemmux_json_kind {
     GEMMUX_JSON_NULL,
@@ -38,12 +38,6 @@ void gemmux_json_release(gemmux_json_document *document);
 
 /* Words a failure at the value's line, and returns GEMMUX_ERROR_CONFIG. */
 gemmux_status gemmux_json_fail(const gemmux_json *value, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-static inline gemmux_status gemmux_json_no_memory(const char *source)
-{
-    gemmux_fail(GEMMUX_ERROR_MEMORY, "%s: out of memory", source);
-    return GEMMUX_ERROR_MEMORY;
-}
 
 /* Fails with `"key" has VALUE, but needs EXPECTED`. */
 gemmux_status gemmux_json_expected(const gemmux_json *value, const char *expected);

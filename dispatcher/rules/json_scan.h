@@ -2,7 +2,7 @@
 #ifndef GEMMUX_DISPATCHER_JSON_TEXT_H
 #define GEMMUX_DISPATCHER_JSON_TEXT_H
 
-#include "dispatcher/rules/json.h"
+#include "core/base/error.h"
 
 enum { GEMMUX_JSON_MAX_MIB = 32, GEMMUX_JSON_MAX_TOKENS = 2000000, GEMMUX_JSON_MAX_DEPTH = 32 };
 
@@ -18,5 +18,11 @@ gemmux_status gemmux_json_clean(const char *source, char *text, gemmux_json_line
 
 /* The line on which `position` stands. */
 int gemmux_json_line_at(const char *text, const char *position);
+
+static inline gemmux_status gemmux_json_no_memory(const char *source)
+{
+    gemmux_fail(GEMMUX_ERROR_MEMORY, "%s: out of memory", source);
+    return GEMMUX_ERROR_MEMORY;
+}
 
 #endif
