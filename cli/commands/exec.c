@@ -2,7 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/support/options.h"
 #include "cli/support/output.h"
-#include "core/text/setting.h"
+#include "core/base/setting.h"
 
 #include <dlfcn.h>
 #include <errno.h>

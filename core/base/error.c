@@ -1,6 +1,6 @@
 #include "core/base/error.h"
 
-#include "core/text/setting.h"
+#include "core/base/setting.h"
 
 #include <stdarg.h>
 #include <stdio.h>

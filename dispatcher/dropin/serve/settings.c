@@ -1,7 +1,7 @@
 #include "dispatcher/dropin/serve/settings.h"
 
 #include "core/base/error.h"
-#include "core/text/setting.h"
+#include "core/base/setting.h"
 #include "dispatcher/api/context.h"
 
 #include <pthread.h>
