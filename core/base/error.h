@@ -8,6 +8,12 @@
 /* Words this thread's gemmux_last_error, which the arguments may quote, and returns `status`. */
 gemmux_status gemmux_fail(gemmux_status status, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
 
+/* The status is repeated so that compilers and analysers can see that a refusal is never GEMMUX_OK. */
+#define REFUSE_WITH(status, ...) (gemmux_fail(status, __VA_ARGS__), status)
+#define REFUSE(...) REFUSE_WITH(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
+#define REFUSE_LAYOUT(...) REFUSE_WITH(GEMMUX_ERROR_LAYOUT, __VA_ARGS__)
+#define REFUSE_PLUGIN(...) REFUSE_WITH(GEMMUX_ERROR_PLUGIN, __VA_ARGS__)
+
 /* One line on stderr, for a fault that has no caller to tell. */
 void gemmux_warn(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 

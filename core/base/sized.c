@@ -16,10 +16,9 @@ static uint64_t size_of(const void *sized)
 gemmux_status gemmux_sized_check(const char *name, const void *theirs, size_t first_size)
 {
     if (!theirs)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "%s is NULL", name);
+        return REFUSE("%s is NULL", name);
     if (size_of(theirs) < first_size || size_of(theirs) > LARGEST_SIZE)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "%s->struct_size is %" PRIu64 ": set it to the struct's sizeof", name,
-                           size_of(theirs));
+        return REFUSE("%s->struct_size is %" PRIu64 ": set it to the struct's sizeof", name, size_of(theirs));
     return GEMMUX_OK;
 }
 
@@ -44,8 +43,7 @@ gemmux_status gemmux_sized_read(const char *name, void *ours, size_t our_size, c
     gemmux_sized_copy(ours, our_size, theirs);
     for (size_t byte = our_size; byte < size_of(theirs); byte++)
         if (((const char *)theirs)[byte] != 0)
-            return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "%s sets a field at byte %zu, which gemmux %s does not know",
-                               name, byte, gemmux_version());
+            return REFUSE("%s sets a field at byte %zu, which gemmux %s does not know", name, byte, gemmux_version());
     return GEMMUX_OK;
 }
 

@@ -155,8 +155,7 @@ gemmux_status gemmux_device_typical(int32_t sm, gemmux_device *device)
     if (status != GEMMUX_OK)
         return status;
     if (sm < 50 || sm > 999)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "sm is %d, but must be from 50 to 999: 90 is compute capability 9.0",
-                           sm);
+        return REFUSE("sm is %d, but must be from 50 to 999: 90 is compute capability 9.0", sm);
 
     /* Of another architecture we assume no more shared memory than all of its generation have. */
     gemmux_device model = {

@@ -180,7 +180,7 @@ gemmux_status gemmux_gpu_reenter(gemmux_gpu *gpu)
     if (result == GEMMUX_CU_SUCCESS)
         result = gemmux_cuda.context_id(current ? current : gpu->context, &id);
     if (result == GEMMUX_CU_SUCCESS && id != gpu->id)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "the plan was made in another CUDA context than the current one");
+        return REFUSE("the plan was made in another CUDA context than the current one");
     if (result == GEMMUX_CU_SUCCESS && !current) {
         result = gemmux_cuda.context_push(gpu->context);
         gpu->pushed = result == GEMMUX_CU_SUCCESS;

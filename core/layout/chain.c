@@ -5,7 +5,7 @@
 static gemmux_status check_stages(int stages)
 {
     if (stages < 1 || stages > GEMMUX_MAX_STAGES)
-        return REFUSE("a chain has 1 to %d stages, not %d", GEMMUX_MAX_STAGES, stages);
+        return REFUSE_LAYOUT("a chain has 1 to %d stages, not %d", GEMMUX_MAX_STAGES, stages);
     return GEMMUX_OK;
 }
 
@@ -13,7 +13,7 @@ static gemmux_status check_chain(const gemmux_chain *chain)
 {
     TRY(require(chain, "a chain"));
     if (chain->reserved != 0)
-        return REFUSE("a chain's reserved field is not zero");
+        return REFUSE_LAYOUT("a chain's reserved field is not zero");
     return check_stages(chain->stages);
 }
 
@@ -75,7 +75,7 @@ static gemmux_status invert(const gemmux_layout *layout, bool on_the_right, gemm
 {
     TRY(gemmux_layout_check_map(layout));
     if (layout->origin != 0)
-        return REFUSE("cannot invert %s: its origin is not 0", LAYOUT_TEXT(layout));
+        return REFUSE_LAYOUT("cannot invert %s: its origin is not 0", LAYOUT_TEXT(layout));
     gemmux_layout inverse = gemmux_layout_unswizzled(layout);
     TRY(on_the_right ? gemmux_layout_right_inverse(&inverse, &inverse)
                      : gemmux_layout_left_inverse(&inverse, &inverse));
@@ -84,7 +84,8 @@ static gemmux_status invert(const gemmux_layout *layout, bool on_the_right, gemm
     int64_t size = 0;
     TRY(gemmux_layout_size(&inverse, &size));
     if (on_the_right && !permutes(layout->swizzle, size))
-        return REFUSE("cannot invert %s: its swizzle does not permute 0..%" PRId64, LAYOUT_TEXT(layout), size - 1);
+        return REFUSE_LAYOUT("cannot invert %s: its swizzle does not permute 0..%" PRId64, LAYOUT_TEXT(layout),
+                             size - 1);
     gemmux_chain chain = { .stages = 2, .stage = { gemmux_layout_leaf(size, 1), inverse } };
     copy_swizzle(&chain.stage[0], layout);
     return DELIVER(result, chain);

@@ -13,7 +13,7 @@ typedef struct composition {
 
 static gemmux_status refuse(const composition *c, const char *cause)
 {
-    return REFUSE("cannot compose %s with %s: %s", LAYOUT_TEXT(c->a), LAYOUT_TEXT(c->b), cause);
+    return REFUSE_LAYOUT("cannot compose %s with %s: %s", LAYOUT_TEXT(c->a), LAYOUT_TEXT(c->b), cause);
 }
 
 /* The last leaf takes what lies past the size, so its stride matters even where its extent is 1. It is coalesced

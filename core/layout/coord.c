@@ -42,7 +42,7 @@ static gemmux_status visit_entry(const gemmux_layout *layout, int64_t index, coo
         int64_t size = 0;
         TRY(gemmux_tuple_size(&layout->shape, &size));
         if (index < 0 || index >= size)
-            return REFUSE("%" PRId64 " is outside the shape %s", index, TUPLE_TEXT(&layout->shape));
+            return REFUSE_LAYOUT("%" PRId64 " is outside the shape %s", index, TUPLE_TEXT(&layout->shape));
     }
     int64_t offset = 0;
     TRY(gemmux_layout_sum(layout, index, &offset));
@@ -56,8 +56,8 @@ static gemmux_status visit(const gemmux_layout *layout, const gemmux_tuple *coor
         return visit_entry(layout, coord->value[0], walk);
     const int rank = gemmux_tuple_rank(coord);
     if (is_integer(&layout->shape) || gemmux_layout_rank(layout) != rank)
-        return REFUSE("the coordinate %s is not nested like the shape %s", TUPLE_TEXT(coord),
-                      TUPLE_TEXT(&layout->shape));
+        return REFUSE_LAYOUT("the coordinate %s is not nested like the shape %s", TUPLE_TEXT(coord),
+                             TUPLE_TEXT(&layout->shape));
     for (int mode = 0; mode < rank; mode++) {
         const gemmux_layout part = gemmux_layout_extract(layout, mode);
         gemmux_tuple entry;
@@ -105,7 +105,7 @@ gemmux_status gemmux_shape_coord(const gemmux_tuple *shape, int64_t index, gemmu
         rest /= shape->value[leaf];
     }
     if (index < 0 || rest != 0)
-        return REFUSE("%" PRId64 " is outside the shape %s", index, TUPLE_TEXT(shape));
+        return REFUSE_LAYOUT("%" PRId64 " is outside the shape %s", index, TUPLE_TEXT(shape));
     return DELIVER(coord, digits);
 }
 
@@ -141,6 +141,6 @@ gemmux_status gemmux_layout_hier_coord(const gemmux_layout *layout, int64_t offs
         rest -= change * stride[leaf];
     }
     if (rest != 0)
-        return REFUSE("found no coordinate of %s with the offset %" PRId64, LAYOUT_TEXT(layout), offset);
+        return REFUSE_LAYOUT("found no coordinate of %s with the offset %" PRId64, LAYOUT_TEXT(layout), offset);
     return DELIVER(coord, digits);
 }

@@ -16,10 +16,6 @@
             return tried;                                                                                              \
     } while (0)
 
-/* The status is spelt out so that compilers and analysers can see that a refusal is never GEMMUX_OK. */
-#define REFUSE(...) (gemmux_fail(GEMMUX_ERROR_LAYOUT, __VA_ARGS__), GEMMUX_ERROR_LAYOUT)
-#define REFUSE_ARGUMENT(...) (gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__), GEMMUX_ERROR_ARGUMENT)
-
 /* For messages: the text lasts until the end of the enclosing block. */
 enum { QUOTE_SIZE = 200 };
 #define TUPLE_TEXT(tuple) gemmux_tuple_format(tuple, (char[QUOTE_SIZE]){ 0 }, QUOTE_SIZE)
@@ -27,23 +23,23 @@ enum { QUOTE_SIZE = 200 };
 
 static inline gemmux_status require(const void *pointer, const char *name)
 {
-    return pointer ? GEMMUX_OK : REFUSE_ARGUMENT("%s is NULL", name);
+    return pointer ? GEMMUX_OK : REFUSE("%s is NULL", name);
 }
 
 /* Delivers a public function's result, once nothing else can fail. */
-#define DELIVER(result, value) ((result) ? (*(result) = (value), GEMMUX_OK) : REFUSE_ARGUMENT(#result " is NULL"))
+#define DELIVER(result, value) ((result) ? (*(result) = (value), GEMMUX_OK) : REFUSE(#result " is NULL"))
 
 static inline gemmux_status checked_add(int64_t a, int64_t b, int64_t *sum)
 {
     if (__builtin_add_overflow(a, b, sum))
-        return REFUSE("%" PRId64 " + %" PRId64 " overflows 64 bits", a, b);
+        return REFUSE_LAYOUT("%" PRId64 " + %" PRId64 " overflows 64 bits", a, b);
     return GEMMUX_OK;
 }
 
 static inline gemmux_status checked_multiply(int64_t a, int64_t b, int64_t *product)
 {
     if (__builtin_mul_overflow(a, b, product))
-        return REFUSE("%" PRId64 " * %" PRId64 " overflows 64 bits", a, b);
+        return REFUSE_LAYOUT("%" PRId64 " * %" PRId64 " overflows 64 bits", a, b);
     return GEMMUX_OK;
 }
 

@@ -5,7 +5,7 @@ gemmux_status gemmux_layout_complement(const gemmux_layout *layout, int64_t size
 {
     TRY(gemmux_layout_check_linear(layout));
     if (size < 1)
-        return REFUSE("a complement fills a size of at least 1, not %" PRId64, size);
+        return REFUSE_LAYOUT("a complement fills a size of at least 1, not %" PRId64, size);
     int order[GEMMUX_MAX_LEAVES];
     const int count = gemmux_layout_sort_leaves(layout, order);
     gemmux_layout gaps = gemmux_layout_leaf(1, 0);
@@ -13,8 +13,8 @@ gemmux_status gemmux_layout_complement(const gemmux_layout *layout, int64_t size
     for (int place = 0; place < count; place++) {
         const int64_t extent = layout->shape.value[order[place]], stride = layout->stride[order[place]];
         if (stride < covered)
-            return REFUSE("%s has no complement: %s", LAYOUT_TEXT(layout),
-                          stride < 0 ? "it has a negative stride" : "its leaves overlap or interleave");
+            return REFUSE_LAYOUT("%s has no complement: %s", LAYOUT_TEXT(layout),
+                                 stride < 0 ? "it has a negative stride" : "its leaves overlap or interleave");
         TRY(gemmux_layout_extend(&gaps, stride / covered, covered));
         TRY(checked_multiply(extent, stride, &covered));
     }
@@ -67,11 +67,11 @@ gemmux_status gemmux_layout_left_inverse(const gemmux_layout *layout, gemmux_lay
         int64_t stride = 0;
         TRY(checked_multiply(sign, layout->stride[leaf], &stride));
         if (stride < 0)
-            return REFUSE("cannot invert %s: it mixes positive and negative strides", LAYOUT_TEXT(layout));
+            return REFUSE_LAYOUT("cannot invert %s: it mixes positive and negative strides", LAYOUT_TEXT(layout));
         if (stride / previous_stride < previous_extent)
-            return REFUSE("cannot invert %s: its leaves overlap or interleave", LAYOUT_TEXT(layout));
+            return REFUSE_LAYOUT("cannot invert %s: its leaves overlap or interleave", LAYOUT_TEXT(layout));
         if (stride % previous_stride != 0)
-            return REFUSE("cannot invert %s: a stride is no multiple of the next smaller", LAYOUT_TEXT(layout));
+            return REFUSE_LAYOUT("cannot invert %s: a stride is no multiple of the next smaller", LAYOUT_TEXT(layout));
         TRY(gemmux_layout_extend(&inverse, stride / previous_stride, sign * previous_index_stride));
         TRY(index_stride(layout, leaf, &previous_index_stride));
         previous_extent = layout->shape.value[leaf];

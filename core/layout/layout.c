@@ -13,7 +13,7 @@ gemmux_status gemmux_swizzle_make(int64_t bits, int64_t base, int64_t shift, gem
     else if (base > VALUE_BITS || gemmux_magnitude(shift) > VALUE_BITS || bits + base + imaxabs(shift) > VALUE_BITS)
         fault = "reaches past the 63 bits of an offset";
     if (fault)
-        return REFUSE("the swizzle Sw<%" PRId64 ",%" PRId64 ",%" PRId64 "> %s", bits, base, shift, fault);
+        return REFUSE_LAYOUT("the swizzle Sw<%" PRId64 ",%" PRId64 ",%" PRId64 "> %s", bits, base, shift, fault);
     const gemmux_swizzle made = { .bits = (int32_t)bits, .base = (int32_t)base, .shift = (int32_t)shift };
     return DELIVER(swizzle, made);
 }
@@ -24,9 +24,9 @@ gemmux_status gemmux_layout_check(const gemmux_layout *layout)
     TRY(gemmux_tuple_check(&layout->shape));
     for (int leaf = 0; leaf < layout->shape.leaves; leaf++)
         if (layout->shape.value[leaf] < 0)
-            return REFUSE("the shape %s has a negative extent", TUPLE_TEXT(&layout->shape));
+            return REFUSE_LAYOUT("the shape %s has a negative extent", TUPLE_TEXT(&layout->shape));
     if (layout->reserved[0] || layout->reserved[1] || layout->swizzle.reserved)
-        return REFUSE("a layout's reserved fields are not zero");
+        return REFUSE_LAYOUT("a layout's reserved fields are not zero");
     gemmux_swizzle swizzle = layout->swizzle;
     return gemmux_swizzle_make(swizzle.bits, swizzle.base, swizzle.shift, &swizzle);
 }
@@ -40,7 +40,7 @@ gemmux_status gemmux_layout_check_map(const gemmux_layout *layout)
 static gemmux_status check_unswizzled(const gemmux_layout *layout)
 {
     if (gemmux_layout_is_swizzled(layout))
-        return REFUSE("a layout without a swizzle is needed, not %s", LAYOUT_TEXT(layout));
+        return REFUSE_LAYOUT("a layout without a swizzle is needed, not %s", LAYOUT_TEXT(layout));
     return GEMMUX_OK;
 }
 
@@ -62,7 +62,8 @@ gemmux_status gemmux_layout_make(const gemmux_tuple *shape, const gemmux_tuple *
     const size_t leaves = (size_t)shape->leaves;
     if (stride->leaves != shape->leaves || memcmp(shape->opens, stride->opens, leaves) != 0 ||
         memcmp(shape->closes, stride->closes, leaves) != 0)
-        return REFUSE("the shape %s and the stride %s are not nested alike", TUPLE_TEXT(shape), TUPLE_TEXT(stride));
+        return REFUSE_LAYOUT("the shape %s and the stride %s are not nested alike", TUPLE_TEXT(shape),
+                             TUPLE_TEXT(stride));
     gemmux_layout made = { .shape = *shape };
     memcpy(made.stride, stride->value, leaves * sizeof *made.stride);
     return DELIVER(layout, made);
@@ -159,7 +160,7 @@ gemmux_status gemmux_layout_cosize(const gemmux_layout *layout, int64_t *cosize)
         int64_t reach = 0;
         if (__builtin_mul_overflow(layout->shape.value[leaf] - 1, gemmux_magnitude(layout->stride[leaf]), &reach) ||
             __builtin_add_overflow(span, reach, &span))
-            return REFUSE("the cosize of %s overflows 64 bits", LAYOUT_TEXT(layout));
+            return REFUSE_LAYOUT("the cosize of %s overflows 64 bits", LAYOUT_TEXT(layout));
     }
     return DELIVER(cosize, span);
 }
@@ -186,7 +187,7 @@ gemmux_status gemmux_layout_mode(const gemmux_layout *layout, int mode, gemmux_l
 {
     TRY(gemmux_layout_check(layout));
     if (mode < 0 || mode >= gemmux_tuple_rank(&layout->shape))
-        return REFUSE("%s has no mode %d", LAYOUT_TEXT(layout), mode);
+        return REFUSE_LAYOUT("%s has no mode %d", LAYOUT_TEXT(layout), mode);
     gemmux_layout part = gemmux_layout_extract(layout, mode);
     copy_swizzle(&part, layout);
     return DELIVER(result, part);

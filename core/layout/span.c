@@ -18,11 +18,11 @@ static gemmux_status read_spans(const gemmux_tuple *spans, span_list *list)
         gemmux_tuple pair;
         gemmux_tuple_extract(spans, mode, &pair);
         if (pair.leaves != 2 || gemmux_tuple_depth(&pair) != 1)
-            return REFUSE("a span is (dimension,extent), not %s", TUPLE_TEXT(&pair));
+            return REFUSE_LAYOUT("a span is (dimension,extent), not %s", TUPLE_TEXT(&pair));
         const int64_t dimension = pair.value[0], extent = pair.value[1];
         if (dimension < 0 || dimension >= GEMMUX_MAX_LEAVES || extent < 1)
-            return REFUSE("the span %s needs a dimension from 0 to %d and an extent of at least 1", TUPLE_TEXT(&pair),
-                          GEMMUX_MAX_LEAVES - 1);
+            return REFUSE_LAYOUT("the span %s needs a dimension from 0 to %d and an extent of at least 1",
+                                 TUPLE_TEXT(&pair), GEMMUX_MAX_LEAVES - 1);
         TRY(checked_multiply(list->size, extent, &list->size));
         list->span[list->count].dimension = (int)dimension;
         list->span[list->count++].extent = extent;
@@ -37,7 +37,7 @@ gemmux_status gemmux_span_coord(const gemmux_tuple *spans, int64_t index, gemmux
     span_list list;
     TRY(read_spans(spans, &list));
     if (index < 0 || index >= list.size)
-        return REFUSE("%" PRId64 " is outside the spans %s", index, TUPLE_TEXT(spans));
+        return REFUSE_LAYOUT("%" PRId64 " is outside the spans %s", index, TUPLE_TEXT(spans));
     int64_t entry[GEMMUX_MAX_LEAVES] = { 0 }, weight = list.size;
     for (int place = list.count - 1; place >= 0; place--) {
         const int64_t extent = list.span[place].extent;
@@ -54,8 +54,8 @@ gemmux_status gemmux_span_index(const gemmux_tuple *spans, const gemmux_tuple *c
     TRY(read_spans(spans, &list));
     TRY(gemmux_tuple_check(coord));
     if (gemmux_tuple_depth(coord) != 1 || coord->leaves != list.rank)
-        return REFUSE("the spans %s need a flat coordinate of rank %d, not %s", TUPLE_TEXT(spans), list.rank,
-                      TUPLE_TEXT(coord));
+        return REFUSE_LAYOUT("the spans %s need a flat coordinate of rank %d, not %s", TUPLE_TEXT(spans), list.rank,
+                             TUPLE_TEXT(coord));
     gemmux_tuple rest = *coord;
     int64_t sum = 0, weight = 1;
     for (int place = 0; place < list.count; place++) {
@@ -67,6 +67,6 @@ gemmux_status gemmux_span_index(const gemmux_tuple *spans, const gemmux_tuple *c
     }
     for (int dimension = 0; dimension < list.rank; dimension++)
         if (coord->value[dimension] < 0 || rest.value[dimension] != 0)
-            return REFUSE("%s is outside the spans %s", TUPLE_TEXT(coord), TUPLE_TEXT(spans));
+            return REFUSE_LAYOUT("%s is outside the spans %s", TUPLE_TEXT(coord), TUPLE_TEXT(spans));
     return DELIVER(index, sum);
 }

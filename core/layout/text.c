@@ -25,7 +25,7 @@ static bool accept(reader *in, const char *token)
 
 static gemmux_status expected(const reader *in, const char *what)
 {
-    return REFUSE("expected %s at column %td of \"%.*s\"", what, in->next - in->text + 1, QUOTE_SIZE, in->text);
+    return REFUSE_LAYOUT("expected %s at column %td of \"%.*s\"", what, in->next - in->text + 1, QUOTE_SIZE, in->text);
 }
 
 static gemmux_status read_integer(reader *in, int64_t *value)
@@ -51,11 +51,11 @@ static gemmux_status read_tuple(reader *in, gemmux_tuple *tuple)
     int level = 0;
     do {
         if (tuple->leaves == GEMMUX_MAX_LEAVES)
-            return REFUSE("a tuple has at most %d leaves", GEMMUX_MAX_LEAVES);
+            return REFUSE_LAYOUT("a tuple has at most %d leaves", GEMMUX_MAX_LEAVES);
         const int leaf = tuple->leaves++;
         for (; accept(in, "("); tuple->opens[leaf]++)
             if (++level > GEMMUX_MAX_DEPTH)
-                return REFUSE("a tuple has at most %d levels of nesting", GEMMUX_MAX_DEPTH);
+                return REFUSE_LAYOUT("a tuple has at most %d levels of nesting", GEMMUX_MAX_DEPTH);
         TRY(read_integer(in, &tuple->value[leaf]));
         for (; level > 0 && accept(in, ")"); level--)
             tuple->closes[leaf]++;

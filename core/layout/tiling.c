@@ -73,7 +73,7 @@ static gemmux_status by_mode(operation *operate, bool keep_further_modes, const 
     TRY(gemmux_layout_check_linear(b));
     const int rank_a = gemmux_layout_rank(a), rank_b = gemmux_layout_rank(b);
     if (rank_b > rank_a)
-        return REFUSE("cannot apply %d modes to %s, which has %d", rank_b, LAYOUT_TEXT(a), rank_a);
+        return REFUSE_LAYOUT("cannot apply %d modes to %s, which has %d", rank_b, LAYOUT_TEXT(a), rank_a);
     gemmux_layout modes = { 0 };
     for (int mode = 0; mode < rank_b; mode++) {
         gemmux_layout part = gemmux_layout_extract(a, mode);

@@ -6,7 +6,7 @@
 static gemmux_status check_leaves(int leaves)
 {
     if (leaves < 1 || leaves > GEMMUX_MAX_LEAVES)
-        return REFUSE("a tuple has 1 to %d leaves, not %d", GEMMUX_MAX_LEAVES, leaves);
+        return REFUSE_LAYOUT("a tuple has 1 to %d leaves, not %d", GEMMUX_MAX_LEAVES, leaves);
     return GEMMUX_OK;
 }
 
@@ -15,15 +15,15 @@ gemmux_status gemmux_tuple_check(const gemmux_tuple *tuple)
     TRY(require(tuple, "a tuple"));
     TRY(check_leaves(tuple->leaves));
     if (tuple->reserved != 0)
-        return REFUSE("a tuple's reserved field is not zero");
+        return REFUSE_LAYOUT("a tuple's reserved field is not zero");
     int level = 0;
     for (int leaf = 0; leaf < tuple->leaves; leaf++) {
         level += tuple->opens[leaf];
         if (level > GEMMUX_MAX_DEPTH)
-            return REFUSE("a tuple has at most %d levels of nesting", GEMMUX_MAX_DEPTH);
+            return REFUSE_LAYOUT("a tuple has at most %d levels of nesting", GEMMUX_MAX_DEPTH);
         level -= tuple->closes[leaf];
         if (leaf == tuple->leaves - 1 ? level != 0 : level < 1)
-            return REFUSE("a tuple's parentheses do not match");
+            return REFUSE_LAYOUT("a tuple's parentheses do not match");
     }
     return GEMMUX_OK;
 }
@@ -33,7 +33,7 @@ gemmux_status gemmux_shape_check(const gemmux_tuple *shape)
     TRY(gemmux_tuple_check(shape));
     for (int leaf = 0; leaf < shape->leaves; leaf++)
         if (shape->value[leaf] < 1)
-            return REFUSE("the shape %s has an extent below 1", TUPLE_TEXT(shape));
+            return REFUSE_LAYOUT("the shape %s has an extent below 1", TUPLE_TEXT(shape));
     return GEMMUX_OK;
 }
 
@@ -126,7 +126,7 @@ gemmux_status gemmux_tuple_size(const gemmux_tuple *tuple, int64_t *size)
             return DELIVER(size, 0);
     for (int leaf = 0; leaf < tuple->leaves; leaf++)
         if (__builtin_mul_overflow(product, tuple->value[leaf], &product))
-            return REFUSE("the size of %s overflows 64 bits", TUPLE_TEXT(tuple));
+            return REFUSE_LAYOUT("the size of %s overflows 64 bits", TUPLE_TEXT(tuple));
     return DELIVER(size, product);
 }
 
@@ -151,7 +151,7 @@ gemmux_status gemmux_tuple_mode(const gemmux_tuple *tuple, int mode, gemmux_tupl
     TRY(gemmux_tuple_check(tuple));
     TRY(require(result, "result"));
     if (mode < 0 || mode >= gemmux_tuple_rank(tuple))
-        return REFUSE("%s has no mode %d", TUPLE_TEXT(tuple), mode);
+        return REFUSE_LAYOUT("%s has no mode %d", TUPLE_TEXT(tuple), mode);
     gemmux_tuple_extract(tuple, mode, result);
     return GEMMUX_OK;
 }
@@ -168,7 +168,7 @@ typedef enum { LEX, COLEX, ELEMENTWISE } ordering;
 static gemmux_status compare(ordering order, const gemmux_tuple *a, const gemmux_tuple *b, int *sign)
 {
     if (is_integer(a) != is_integer(b))
-        return REFUSE("cannot compare %s with %s: only one is a tuple", TUPLE_TEXT(a), TUPLE_TEXT(b));
+        return REFUSE_LAYOUT("cannot compare %s with %s: only one is a tuple", TUPLE_TEXT(a), TUPLE_TEXT(b));
     if (is_integer(a)) {
         *sign = (a->value[0] > b->value[0]) - (a->value[0] < b->value[0]);
         return GEMMUX_OK;

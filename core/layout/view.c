@@ -17,7 +17,7 @@ static gemmux_status check_reach(const gemmux_view *view)
     if (__builtin_add_overflow(reach, gemmux_magnitude(layout->origin), &reach) ||
         __builtin_add_overflow(reach, swizzle_reach, &reach) ||
         __builtin_mul_overflow(reach, gemmux_type_size(view->type), &reach))
-        return REFUSE("the byte offsets of %s overflow 64 bits", LAYOUT_TEXT(layout));
+        return REFUSE_LAYOUT("the byte offsets of %s overflow 64 bits", LAYOUT_TEXT(layout));
     return GEMMUX_OK;
 }
 
@@ -25,16 +25,15 @@ gemmux_status gemmux_view_check(const gemmux_view *view)
 {
     TRY(require(view, "view"));
     if (gemmux_type_size(view->type) == 0)
-        return REFUSE_ARGUMENT("a view's type is %d, which is unknown", (int)view->type);
+        return REFUSE("a view's type is %d, which is unknown", (int)view->type);
     if (view->flags & ~(uint32_t)GEMMUX_CONJUGATE)
-        return REFUSE_ARGUMENT("a view's flags are %#x, but only GEMMUX_CONJUGATE applies", view->flags);
+        return REFUSE("a view's flags are %#x, but only GEMMUX_CONJUGATE applies", view->flags);
     if (view->reserved[0] || view->reserved[1])
-        return REFUSE_ARGUMENT("a view's reserved fields are not zero");
+        return REFUSE("a view's reserved fields are not zero");
     if (view->imag && !gemmux_type_is_planar(view->type))
-        return REFUSE_ARGUMENT("a view of %s has no imaginary plane", gemmux_type_name(view->type));
+        return REFUSE("a view of %s has no imaginary plane", gemmux_type_name(view->type));
     if (view->data && !view->imag && gemmux_type_is_planar(view->type))
-        return REFUSE_ARGUMENT("a view of %s needs an imaginary plane: see gemmux_view_planar",
-                               gemmux_type_name(view->type));
+        return REFUSE("a view of %s needs an imaginary plane: see gemmux_view_planar", gemmux_type_name(view->type));
     TRY(gemmux_layout_check(&view->layout));
     return check_reach(view);
 }
@@ -57,7 +56,7 @@ gemmux_status gemmux_view_strided(const void *data, gemmux_type type, int rank, 
 {
     gemmux_layout layout = gemmux_layout_leaf(1, 0);
     if (rank < 0 || rank > GEMMUX_MAX_LEAVES)
-        return REFUSE_ARGUMENT("rank is %d, but must be from 0 to %d", rank, GEMMUX_MAX_LEAVES);
+        return REFUSE("rank is %d, but must be from 0 to %d", rank, GEMMUX_MAX_LEAVES);
     if (rank > 0) {
         TRY(require(extents, "extents"));
         TRY(gemmux_tuple_flat(rank, extents, &layout.shape));
@@ -75,7 +74,7 @@ gemmux_status gemmux_view_planar(const gemmux_view *real, const void *imag, gemm
 {
     TRY(gemmux_view_check(real));
     if (real->type < GEMMUX_F16 || real->type > GEMMUX_F64)
-        return REFUSE_ARGUMENT("a plane is f16, bf16, f32 or f64, not %s", gemmux_type_name(real->type));
+        return REFUSE("a plane is f16, bf16, f32 or f64, not %s", gemmux_type_name(real->type));
     gemmux_view planar = *real;
     planar.imag = (void *)imag;
     planar.type = real->type - GEMMUX_F16 + GEMMUX_PLANAR_F16;
@@ -95,7 +94,7 @@ static gemmux_status check_mode(const gemmux_view *view, int mode)
 {
     TRY(gemmux_view_check(view));
     if (mode < 0 || mode >= gemmux_layout_rank(&view->layout))
-        return REFUSE_ARGUMENT("mode is %d, but the view's shape is %s", mode, TUPLE_TEXT(&view->layout.shape));
+        return REFUSE("mode is %d, but the view's shape is %s", mode, TUPLE_TEXT(&view->layout.shape));
     return GEMMUX_OK;
 }
 
@@ -159,13 +158,13 @@ gemmux_status gemmux_view_permute(const gemmux_view *view, int rank, const int *
     TRY(gemmux_view_check(view));
     TRY(require(order, "order"));
     if (rank != gemmux_layout_rank(&view->layout))
-        return REFUSE_ARGUMENT("rank is %d, but the view's shape is %s", rank, TUPLE_TEXT(&view->layout.shape));
+        return REFUSE("rank is %d, but the view's shape is %s", rank, TUPLE_TEXT(&view->layout.shape));
     gemmux_layout layout = { 0 };
     bool named[GEMMUX_MAX_LEAVES] = { false };
     for (int place = 0; place < rank; place++) {
         const int mode = order[place];
         if (mode < 0 || mode >= rank || named[mode])
-            return REFUSE_ARGUMENT("order[%d] is %d, but order must name each of 0..%d once", place, mode, rank - 1);
+            return REFUSE("order[%d] is %d, but order must name each of 0..%d once", place, mode, rank - 1);
         named[mode] = true;
         TRY(append_modes(&layout, &view->layout, mode, mode + 1));
     }
@@ -176,8 +175,8 @@ gemmux_status gemmux_view_group(const gemmux_view *view, int first, int count, g
 {
     TRY(gemmux_view_check(view));
     if (first < 0 || count < 1 || count > gemmux_layout_rank(&view->layout) - first)
-        return REFUSE_ARGUMENT("first is %d and count is %d, but the view's shape is %s", first, count,
-                               TUPLE_TEXT(&view->layout.shape));
+        return REFUSE("first is %d and count is %d, but the view's shape is %s", first, count,
+                      TUPLE_TEXT(&view->layout.shape));
     gemmux_layout group = { 0 };
     TRY(append_modes(&group, &view->layout, first, first + count));
     return splice(view, first, count, &group, 1, 0, result);
@@ -189,7 +188,7 @@ gemmux_status gemmux_view_broadcast(const gemmux_view *view, int mode, int64_t e
     if (mode != gemmux_layout_rank(&view->layout))
         TRY(check_mode(view, mode));
     if (extent < 0)
-        return REFUSE_ARGUMENT("extent is %" PRId64 ", but must be at least 0", extent);
+        return REFUSE("extent is %" PRId64 ", but must be at least 0", extent);
     const gemmux_layout repeats = gemmux_layout_leaf(extent, 0);
     return splice(view, mode, 0, &repeats, 1, 0, result);
 }
@@ -209,9 +208,9 @@ static gemmux_status pick(const gemmux_layout *mode, int64_t start, int64_t coun
     const int64_t lowest = step < 0 ? start + (count - 1) * step : start;
     const gemmux_layout forwards = gemmux_layout_leaf(count, imaxabs(step));
     if (gemmux_layout_compose_from(mode, lowest, &forwards, picked) != GEMMUX_OK)
-        return REFUSE("%" PRId64 " elements of the mode %s, from %" PRId64 " in steps of %" PRId64
-                      ", cross its leaves unevenly",
-                      count, LAYOUT_TEXT(mode), start, step);
+        return REFUSE_LAYOUT("%" PRId64 " elements of the mode %s, from %" PRId64 " in steps of %" PRId64
+                             ", cross its leaves unevenly",
+                             count, LAYOUT_TEXT(mode), start, step);
     for (int leaf = 0; leaf < picked->shape.leaves && step < 0; leaf++)
         TRY(checked_multiply(picked->stride[leaf], -1, &picked->stride[leaf]));
     return GEMMUX_OK;
@@ -231,15 +230,15 @@ gemmux_status gemmux_view_slice(const gemmux_view *view, int mode, int64_t start
     int64_t size = 0, offset = 0, last = start;
     TRY(take_mode(view, mode, &part, &size));
     if (count < 0 || step == 0)
-        return REFUSE_ARGUMENT("count is %" PRId64 " and step is %" PRId64 ", but a slice needs a count of at least 0 "
-                               "and a step other than 0",
-                               count, step);
+        return REFUSE("count is %" PRId64 " and step is %" PRId64 ", but a slice needs a count of at least 0 "
+                      "and a step other than 0",
+                      count, step);
     const int64_t limit = count == 0 ? size : size - 1;
     if ((count > 0 && checked_accumulate(&last, count - 1, step) != GEMMUX_OK) || start < 0 || start > limit ||
         last < 0 || last > limit)
-        return REFUSE_ARGUMENT("start is %" PRId64 ", count is %" PRId64 " and step is %" PRId64
-                               ", but mode %d has %" PRId64 " elements",
-                               start, count, step, mode, size);
+        return REFUSE("start is %" PRId64 ", count is %" PRId64 " and step is %" PRId64 ", but mode %d has %" PRId64
+                      " elements",
+                      start, count, step, mode, size);
     TRY(pick(&part, start, count, step, &picked, &offset));
     return splice(view, mode, 1, &picked, 1, offset, result);
 }
@@ -250,7 +249,7 @@ gemmux_status gemmux_view_select(const gemmux_view *view, int mode, int64_t inde
     int64_t size = 0, offset = 0;
     TRY(take_mode(view, mode, &part, &size));
     if (index < 0 || index >= size)
-        return REFUSE_ARGUMENT("index is %" PRId64 ", but mode %d has %" PRId64 " elements", index, mode, size);
+        return REFUSE("index is %" PRId64 ", but mode %d has %" PRId64 " elements", index, mode, size);
     TRY(gemmux_layout_sum(&part, index, &offset));
     return splice(view, mode, 1, NULL, 0, offset, result);
 }
@@ -261,8 +260,8 @@ gemmux_status gemmux_view_split(const gemmux_view *view, int mode, int64_t exten
     int64_t size = 0;
     TRY(take_mode(view, mode, &part, &size));
     if (extent < 1 || size % extent != 0)
-        return REFUSE_ARGUMENT("the %" PRId64 " elements of mode %d are no whole number of runs of %" PRId64, size,
-                               mode, extent);
+        return REFUSE("the %" PRId64 " elements of mode %d are no whole number of runs of %" PRId64, size, mode,
+                      extent);
     gemmux_layout halves[] = { gemmux_layout_leaf(extent, 0), gemmux_layout_leaf(0, 0) };
     if (size != 0) {
         const gemmux_layout run = gemmux_layout_leaf(extent, 1);

@@ -19,7 +19,7 @@ enum { CODE_COUNT = sizeof codes / sizeof *codes };
 
 gemmux_status gemmux_dlpack_refuse_null(void)
 {
-    return REFUSE_ARGUMENT("tensor is NULL");
+    return REFUSE("tensor is NULL");
 }
 
 gemmux_status gemmux_dlpack_import(int device_type, int code, int bits, int lanes, gemmux_type *type)

@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_PLUGIN, __VA_ARGS__)
-
 typedef ElfW(Ehdr) file_header;
 typedef ElfW(Phdr) segment_header;
 
@@ -31,23 +29,23 @@ static gemmux_status check_contents(int file)
     struct stat facts;
     file_header header;
     if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode))
-        return REFUSE("it is not a regular file");
+        return REFUSE_PLUGIN("it is not a regular file");
     const ssize_t length = pread(file, &header, sizeof header, 0);
     if (length < SELFMAG || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return REFUSE("it is not a shared object");
+        return REFUSE_PLUGIN("it is not a shared object");
     if (length != sizeof header)
-        return REFUSE("it is cut short");
+        return REFUSE_PLUGIN("it is cut short");
     if (!is_for_this_machine(&header))
-        return REFUSE("it was built for another kind of processor");
+        return REFUSE_PLUGIN("it was built for another kind of processor");
     if (header.e_type != ET_DYN || header.e_phentsize != sizeof(segment_header))
-        return REFUSE("it is not a shared object");
+        return REFUSE_PLUGIN("it is not a shared object");
 
     const uint64_t size = (uint64_t)facts.st_size;
     for (unsigned i = 0; i < header.e_phnum; i++) {
         segment_header segment;
         if (pread(file, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) != sizeof segment ||
             (segment.p_type == PT_LOAD && (segment.p_offset > size || segment.p_filesz > size - segment.p_offset)))
-            return REFUSE("it is cut short");
+            return REFUSE_PLUGIN("it is cut short");
     }
     return GEMMUX_OK;
 }
@@ -56,7 +54,7 @@ gemmux_status gemmux_elf_check(const char *path)
 {
     const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0)
-        return REFUSE("it cannot be opened: %s", strerror(errno));
+        return REFUSE_PLUGIN("it cannot be opened: %s", strerror(errno));
     const gemmux_status status = check_contents(file);
     close(file);
     return status;

@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_PLUGIN, __VA_ARGS__)
-
 enum { MAX_KERNELS = 4096, MAX_NAME = 100, MAX_STATE_SIZE = 1 << 24 };
 
 static const gemmux_host host = { sizeof host, gemmux_fail, gemmux_log };
@@ -51,10 +49,10 @@ static gemmux_status check_params(const gemmux_kernel *kernel)
 {
     for (int i = 0; kernel->params && kernel->params[i]; i++) {
         if (i == GEMMUX_MAX_PARAMS)
-            return REFUSE("kernel %s has more than %d params", kernel->name, GEMMUX_MAX_PARAMS);
+            return REFUSE_PLUGIN("kernel %s has more than %d params", kernel->name, GEMMUX_MAX_PARAMS);
         if (kernel->params[i]->struct_size < GEMMUX_SIZE_THROUGH(gemmux_param, values) ||
             !gemmux_is_name(kernel->params[i]->name, MAX_NAME, ""))
-            return REFUSE("param %d of kernel %s lacks a struct_size or a valid name", i, kernel->name);
+            return REFUSE_PLUGIN("param %d of kernel %s lacks a struct_size or a valid name", i, kernel->name);
     }
     return GEMMUX_OK;
 }
@@ -63,18 +61,18 @@ static gemmux_status check_kernel(const gemmux_kernel *const *kernels, int index
 {
     const gemmux_kernel *kernel = kernels[index];
     if (gemmux_sized_check("kernel", kernel, GEMMUX_FIRST_KERNEL_SIZE) != GEMMUX_OK)
-        return REFUSE("kernel %d: %s", index, gemmux_last_error());
+        return REFUSE_PLUGIN("kernel %d: %s", index, gemmux_last_error());
     if (!gemmux_is_name(kernel->name, MAX_NAME, ""))
-        return REFUSE("the name of kernel %d is not 1 to %d letters, digits and '_'", index, MAX_NAME);
+        return REFUSE_PLUGIN("the name of kernel %d is not 1 to %d letters, digits and '_'", index, MAX_NAME);
     for (int earlier = 0; earlier < index; earlier++)
         if (strcmp(kernels[earlier]->name, kernel->name) == 0)
-            return REFUSE("two kernels are named %s", kernel->name);
+            return REFUSE_PLUGIN("two kernels are named %s", kernel->name);
     if (!kernel->supports || !kernel->run)
-        return REFUSE("kernel %s lacks its %s function", kernel->name, kernel->supports ? "run" : "supports");
+        return REFUSE_PLUGIN("kernel %s lacks its %s function", kernel->name, kernel->supports ? "run" : "supports");
     if (kernel->device == GEMMUX_DEVICE_AUTO)
-        return REFUSE("kernel %s names no device", kernel->name);
+        return REFUSE_PLUGIN("kernel %s names no device", kernel->name);
     if (kernel->state_size > MAX_STATE_SIZE)
-        return REFUSE("kernel %s asks for more than %d bytes of state", kernel->name, MAX_STATE_SIZE);
+        return REFUSE_PLUGIN("kernel %s asks for more than %d bytes of state", kernel->name, MAX_STATE_SIZE);
     return check_params(kernel);
 }
 
@@ -83,8 +81,8 @@ static gemmux_status check_table(const gemmux_plugin *table, int32_t *count)
     if (gemmux_sized_check("plugin", table, GEMMUX_SIZE_THROUGH(gemmux_plugin, kernels)) != GEMMUX_OK)
         return GEMMUX_ERROR_PLUGIN;
     for (*count = 0; table->kernels && table->kernels[*count]; ++*count) {
-        const gemmux_status status =
-            *count < MAX_KERNELS ? check_kernel(table->kernels, *count) : REFUSE("it has over %d kernels", MAX_KERNELS);
+        const gemmux_status status = *count < MAX_KERNELS ? check_kernel(table->kernels, *count)
+                                                          : REFUSE_PLUGIN("it has over %d kernels", MAX_KERNELS);
         if (status != GEMMUX_OK)
             return status;
     }
@@ -98,7 +96,7 @@ static gemmux_status adopt_table(gemmux_loaded_plugin *plugin, const gemmux_plug
     if (status != GEMMUX_OK)
         return status;
     if (count == 0)
-        return REFUSE("it has no kernels");
+        return REFUSE_PLUGIN("it has no kernels");
 
     /* The kernels' full names follow the kernels, in the same allocation. */
     const size_t name_size = strlen(plugin->info.name) + MAX_NAME + sizeof "/";
@@ -124,9 +122,9 @@ static gemmux_status explain_missing_entry(void *library)
         char symbol[32];
         snprintf(symbol, sizeof symbol, "gemmux_plugin_v%d", version);
         if (dlsym(library, symbol))
-            return REFUSE("it was built for plugin ABI %d, and this library has ABI 1", version);
+            return REFUSE_PLUGIN("it was built for plugin ABI %d, and this library has ABI 1", version);
     }
-    return REFUSE("it does not export gemmux_plugin_v1");
+    return REFUSE_PLUGIN("it does not export gemmux_plugin_v1");
 }
 
 /* The same file may be loaded twice, but its entry is called only once. */
@@ -141,7 +139,7 @@ static const gemmux_plugin *enter(gemmux_plugin_entry *entry)
         if (visit->entry == entry)
             return visit->table;
 
-    REFUSE("it declined to load, and gave no reason");
+    gemmux_fail(GEMMUX_ERROR_PLUGIN, "it declined to load, and gave no reason");
     const gemmux_plugin *table = entry(&host);
     struct visit *visit = table ? malloc(sizeof *visit) : NULL;
     if (visit) {
@@ -158,7 +156,7 @@ static gemmux_status find_entry(gemmux_loaded_plugin *plugin)
         return status;
     void *library = dlopen(plugin->info.path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return REFUSE("%s", dlerror());
+        return REFUSE_PLUGIN("%s", dlerror());
     plugin->entry = (gemmux_plugin_entry *)dlsym(library, "gemmux_plugin_v1");
     return plugin->entry ? GEMMUX_OK : explain_missing_entry(library);
 }
@@ -166,7 +164,7 @@ static gemmux_status find_entry(gemmux_loaded_plugin *plugin)
 gemmux_status gemmux_plugin_open(gemmux_loaded_plugin *plugin)
 {
     if (!gemmux_is_name(plugin->info.name, MAX_NAME, "-.") || plugin->info.name[0] == '-') /* no option or formula */
-        return REFUSE("its name is not 1 to %d letters, digits, '_', '.' and, after the first, '-'", MAX_NAME);
+        return REFUSE_PLUGIN("its name is not 1 to %d letters, digits, '_', '.' and, after the first, '-'", MAX_NAME);
     const gemmux_status status = plugin->entry ? GEMMUX_OK : find_entry(plugin);
     if (!plugin->entry)
         return status;

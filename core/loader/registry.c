@@ -222,9 +222,9 @@ gemmux_status gemmux_plugin_load(const char *path, const gemmux_plugin_info **pl
     if (plugin)
         *plugin = NULL;
     if (!path)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "path is NULL");
+        return REFUSE("path is NULL");
     if (!make_absolute(path, absolute, sizeof absolute))
-        return gemmux_fail(GEMMUX_ERROR_PLUGIN, "%s: it cannot be opened: %s", path, strerror(errno));
+        return REFUSE_PLUGIN("%s: it cannot be opened: %s", path, strerror(errno));
     return add_or_replace(gemmux_plugin_new(absolute), path, plugin);
 }
 
@@ -233,6 +233,6 @@ gemmux_status gemmux_plugin_register(const char *name, gemmux_plugin_entry *entr
     if (plugin)
         *plugin = NULL;
     if (!name || !entry)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "%s is NULL", name ? "entry" : "name");
+        return REFUSE("%s is NULL", name ? "entry" : "name");
     return add_or_replace(gemmux_plugin_new_in_program(name, entry), name, plugin);
 }

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
-
 static int32_t address_align(const gemmux_problem *problem, int tensor)
 {
     if (gemmux_is_pointer_array(problem, tensor))

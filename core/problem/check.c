@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
-
 /* Leaves room to add a few spans of bytes without overflow, and is still far beyond any memory. */
 #define LARGEST_SPAN (INT64_C(1) << 60)
 

@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
-
 enum { ROWS, COLUMNS, FIRST_BATCH_MODE };
 
 /* Leaves of at least two elements each, and their product. A size that fits 64 bits has no more of them. */
@@ -140,9 +138,8 @@ static gemmux_status lower_axis(const lowering *state, gemmux_dim dim)
             continue;
         const leaves *chosen = joint.count == 1 ? &joint : &own[tensor];
         if (chosen->count > GEMMUX_NEST_LEVELS + 1)
-            return gemmux_fail(GEMMUX_ERROR_LAYOUT, "%s has %d separate runs along %c, but the limit is %d",
-                               gemmux_tensors[tensor].name, chosen->count, (int)gemmux_dim_pick(dim, 'm', 'n', 'k'),
-                               GEMMUX_NEST_LEVELS + 1);
+            return REFUSE_LAYOUT("%s has %d separate runs along %c, but the limit is %d", gemmux_tensors[tensor].name,
+                                 chosen->count, (int)gemmux_dim_pick(dim, 'm', 'n', 'k'), GEMMUX_NEST_LEVELS + 1);
         set_axis(state->problem, tensor, mode, chosen);
     }
     return GEMMUX_OK;

@@ -22,8 +22,8 @@ static gemmux_status add_pass(const gemmux_request *request, gemmux_schedule *sc
     gemmux_step steps[GEMMUX_STEPS];
     const gemmux_refusal refusal = gemmux_steps_find(request, &schedule->route, shape, steps);
     if (refusal.cause)
-        return gemmux_fail(GEMMUX_ERROR_PLUGIN, "%s took back its offer: %s%s", schedule->route.kernel->info.name,
-                           refusal.cause, refusal.detail);
+        return REFUSE_PLUGIN("%s took back its offer: %s%s", schedule->route.kernel->info.name, refusal.cause,
+                             refusal.detail);
     size_t count = 0;
     for (int step = 0; step < GEMMUX_STEPS; step++)
         count += steps[step].kernel != NULL;

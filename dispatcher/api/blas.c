@@ -6,8 +6,6 @@
 #include "dispatcher/api/call_cache.h"
 #include "dispatcher/api/context.h"
 
-#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
-
 typedef struct matrix {
     const void *data;
     gemmux_type type;

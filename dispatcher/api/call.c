@@ -8,8 +8,6 @@
 
 #include <inttypes.h>
 
-#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
-
 bool gemmux_call_changes_nothing(const gemmux_problem *problem, const gemmux_args *args)
 {
     return gemmux_problem_is_empty(problem) ||

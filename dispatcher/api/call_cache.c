@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
-
 /* Two signatures that want the same slot take turns in it, which costs each a check and no more. */
 enum { SLOTS = 64 };
 

@@ -203,7 +203,7 @@ gemmux_status gemmux_config_check(const char *path, void (*report)(void *user, c
 {
     gemmux_rules *rules = NULL;
     if (!path || !report)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "%s is NULL", path ? "report" : "path");
+        return REFUSE("%s is NULL", path ? "report" : "path");
     gemmux_status status = gemmux_rules_load(path, &rules);
     if (status != GEMMUX_OK)
         return status;

@@ -109,18 +109,18 @@ static gemmux_status read_options(gemmux_context_options *ours, const gemmux_con
     if (status != GEMMUX_OK)
         return status;
     if (ours->device < GEMMUX_DEVICE_AUTO || ours->device > GEMMUX_DEVICE_CUDA)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "device is %d, which is not a gemmux_device_kind", ours->device);
+        return REFUSE("device is %d, which is not a gemmux_device_kind", ours->device);
     if (ours->threads < 0)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "threads is %d, but must not be negative", ours->threads);
+        return REFUSE("threads is %d, but must not be negative", ours->threads);
     if (!ours->allocate != !ours->release)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "allocate and release must be given together");
+        return REFUSE("allocate and release must be given together");
     return gemmux_numerics_check(ours->math, ours->flags);
 }
 
 gemmux_status gemmux_context_create(const gemmux_context_options *options, gemmux_context **ctx)
 {
     if (!ctx)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "ctx is NULL");
+        return REFUSE("ctx is NULL");
     *ctx = NULL;
     gemmux_context_options ours = { 0 };
     gemmux_status status = options ? read_options(&ours, options) : GEMMUX_OK;

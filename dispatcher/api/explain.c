@@ -118,7 +118,7 @@ static gemmux_status given_device(const gemmux_device *given, gemmux_problem *pr
         return status;
     if ((device->kind != GEMMUX_DEVICE_CPU && device->kind != GEMMUX_DEVICE_CUDA) || device->processors < 1 ||
         !(device->clock_ghz > 0 && device->memory_gb_per_s > 0))
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "device lacks a kind, processors, a clock or a bandwidth");
+        return REFUSE("device lacks a kind, processors, a clock or a bandwidth");
     device->name[sizeof device->name - 1] = '\0';
     problem->device = device->kind;
     return GEMMUX_OK;
@@ -140,7 +140,7 @@ static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_proble
     if (status != GEMMUX_OK)
         return status;
     if (gemmux_problem_is_empty(&made->problem))
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "m or n is 0, so no kernel runs and there is nothing to explain");
+        return REFUSE("m or n is 0, so no kernel runs and there is nothing to explain");
 
     made->problem.flags |= chooser.ctx->flags;
     gemmux_problem_canonicalize(&made->problem);
@@ -172,7 +172,7 @@ gemmux_status gemmux_explain(gemmux_context *ctx, const gemmux_problem *problem,
                              const gemmux_device *device, gemmux_explanation **explanation)
 {
     if (!explanation)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "explanation is NULL");
+        return REFUSE("explanation is NULL");
     *explanation = NULL;
     report *made = calloc(1, sizeof *made);
     if (!made)

@@ -2,8 +2,6 @@
 
 #include "core/base/error.h"
 
-#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
-
 static gemmux_status add_pointer(gemmux_whereabouts *known, const char *name, const void *address)
 {
     if (!address)

@@ -25,9 +25,9 @@ static gemmux_status read_matmul(const gemmux_view *a, const gemmux_view *b, con
     if (status != GEMMUX_OK)
         return status;
     if (!a || !b || !d)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "the view %s is NULL", !a ? "a" : !b ? "b" : "d");
+        return REFUSE("the view %s is NULL", !a ? "a" : !b ? "b" : "d");
     if (!ours.device_alpha != !ours.device_beta)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "device_alpha and device_beta must be given together");
+        return REFUSE("device_alpha and device_beta must be given together");
     for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
         status = call->views[tensor] ? gemmux_view_check(call->views[tensor]) : GEMMUX_OK;
         if (status != GEMMUX_OK)

@@ -12,8 +12,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define REFUSE(...) gemmux_fail(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)
-
 enum { ZERO_BETA = 1, ZERO_ALPHA = 2, VARIANTS = 4 };
 
 struct gemmux_plan {

@@ -35,7 +35,7 @@ gemmux_status gemmux_params_check(const char *text)
     while (rest && *rest)
         rest = read_setting(rest, &read);
     if (text && !rest)
-        return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "params is \"%s\", but must read like \"split_k=4,band=8\"", text);
+        return REFUSE("params is \"%s\", but must read like \"split_k=4,band=8\"", text);
     return GEMMUX_OK;
 }
 

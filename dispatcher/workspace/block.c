@@ -15,8 +15,7 @@ static gemmux_status allocate(gemmux_block *block, uint64_t size, void *stream)
             return gemmux_fail(GEMMUX_ERROR_MEMORY, "the context's allocator has no %" PRIu64 " bytes", size);
         if ((uintptr_t)memory % GEMMUX_WORKSPACE_ALIGN != 0) {
             allocator->release(allocator->user, memory);
-            return gemmux_fail(GEMMUX_ERROR_ARGUMENT, "the context's allocator returned memory not aligned to %d bytes",
-                               GEMMUX_WORKSPACE_ALIGN);
+            return REFUSE("the context's allocator returned memory not aligned to %d bytes", GEMMUX_WORKSPACE_ALIGN);
         }
     } else {
         const gemmux_status status = gemmux_driver_check(gemmux_cuda.allocate(&memory, size), "allocating workspace");
