@@ -54,7 +54,7 @@ LIBRARY_SOURCES := $(call sources_in,core,base text layout problem device loader
     $(call sources_in,dispatcher,rules trace workspace adapter select api offload dropin/serve)
 COMMAND_SOURCES := cli/main.c $(call sources_in,cli,commands support layout numpy) \
     $(call sources_in,bench,support reference workload conformance timing tuning) \
-    $(call sources_in,core,text) core/problem/tensors.c
+    $(call sources_in,core,text) core/problem/row.c core/problem/tensors.c
 PLUGINS := $(call if_cuda,$(CUDA_PLUGINS)) $(HOST_PLUGINS)
 
 # Plugins come first: their files take longest, and would otherwise leave the other cores idle at the end.

@@ -11,72 +11,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_ALIGN = 256, MAX_FIELDS = 256, NUMBER_SIZE = 64, ABSENT = -1 };
+enum { MAX_ALIGN = 256, MAX_FIELDS = 256, ABSENT = -1 };
 
 /* No operand's size in bytes can overflow below this. */
 static const double max_elements = 0x1p48;
 
-static const char *const operations[] = { "gemm", "copy", NULL };
-
-typedef enum cell_kind { TEXT, TYPE, CHOICE, TRANS, COUNT, REAL, FIELDS } cell_kind;
-
-static const struct column {
-    const char *name;
-    size_t offset;
-    cell_kind kind;
-    const char *expected;
-    const char *const *choices;
-} columns[] = {
-#define FIELD(name) #name, offsetof(bench_row, name)
-#define A_TYPE TYPE, "a type such as bf16, f32 or planar_f16", NULL
-#define A_COUNT COUNT, NULL, NULL
-    { FIELD(group), TEXT, NULL, NULL },
-    { FIELD(name), TEXT, NULL, NULL },
-    { FIELD(in), A_TYPE },
-    { FIELD(out), A_TYPE },
-    { FIELD(math), CHOICE, "default, tf32, fast_accum or split", gemmux_math_names },
-    { FIELD(trans), TRANS, "two of the letters N, T and C", NULL },
-    { FIELD(m), A_COUNT },
-    { FIELD(n), A_COUNT },
-    { FIELD(k), A_COUNT },
-    { FIELD(batch), A_COUNT },
-    { FIELD(epilogue), CHOICE, "none, bias, or relu, gelu, gelu_erf or silu, with or without bias_",
-      gemmux_epilogue_names },
-    { FIELD(op), CHOICE, "gemm or copy", operations },
-    { FIELD(device), CHOICE, "cpu or cuda", gemmux_device_names },
-    { FIELD(in_b), A_TYPE },
-    { FIELD(lda), A_COUNT },
-    { FIELD(ldb), A_COUNT },
-    { FIELD(ldc), A_COUNT },
-    { FIELD(stride_a), A_COUNT },
-    { FIELD(stride_b), A_COUNT },
-    { FIELD(stride_c), A_COUNT },
-    { FIELD(align), A_COUNT },
-    { FIELD(align_a), A_COUNT },
-    { FIELD(align_b), A_COUNT },
-    { FIELD(align_c), A_COUNT },
-    { FIELD(beta), REAL, "a number", NULL },
-    { FIELD(invariant), CHOICE, "true or false", gemmux_truth_names },
-    { FIELD(more), FIELDS, "fields of a problem, such as \"bias.axis=2 scale_a.type=3\"", NULL },
-    { FIELD(calls), A_COUNT },
-};
-enum { COLUMN_COUNT = sizeof columns / sizeof *columns };
-
-_Static_assert((int)COLUMN_COUNT <= BENCH_MAX_COLUMNS, "a set of columns needs more bits");
+_Static_assert((int)GEMMUX_COLUMNS <= BENCH_MAX_COLUMNS, "a set of columns needs more bits");
 
 int bench_column_find(const char *name)
 {
-    for (int i = 0; i < COLUMN_COUNT; i++)
-        if (gemmux_same_name(name, columns[i].name))
+    for (int i = 0; i < GEMMUX_COLUMNS; i++)
+        if (gemmux_same_name(name, gemmux_columns[i].name))
             return i;
     return -1;
 }
 
 static bool parse_real(const char *cell, double *value)
 {
-    char text[NUMBER_SIZE], *end = NULL;
+    char text[GEMMUX_NUMBER_SIZE], *end = NULL;
 
-    if (snprintf(text, sizeof text, "%s", cell) >= NUMBER_SIZE)
+    if (snprintf(text, sizeof text, "%s", cell) >= GEMMUX_NUMBER_SIZE)
         return false;
     char *comma = strchr(text, ',');
     if (comma)
@@ -124,11 +78,13 @@ static bool apply_more(const char *text, gemmux_problem *problem)
     return true;
 }
 
-static bool parse_choice(const char *cell, const char *const *choices, int32_t *choice)
+static bool parse_choice(const char *cell, const gemmux_column *column, int32_t *choice)
 {
-    if (choices == gemmux_device_names && gemmux_same_name(cell, "gpu"))
+    const char *const *choices = column->choices;
+
+    if (column->offset == offsetof(bench_row, device) && gemmux_same_name(cell, "gpu"))
         cell = "cuda";
-    if (choices == gemmux_truth_names && (strcmp(cell, "0") == 0 || strcmp(cell, "1") == 0))
+    if (column->offset == offsetof(bench_row, invariant) && (strcmp(cell, "0") == 0 || strcmp(cell, "1") == 0))
         cell = choices[*cell - '0'];
     for (*choice = 0; choices[*choice]; ++*choice)
         if (gemmux_same_name(cell, choices[*choice]))
@@ -141,28 +97,28 @@ static bool copy_text(const char *cell, char *field, int size)
     return snprintf(field, (size_t)size, "%s", cell) < size || bench_fail("is longer than %d bytes", size - 1);
 }
 
-static bool expected(const struct column *column)
+static bool expected(const gemmux_column *column)
 {
     return bench_fail("is not %s", column->expected);
 }
 
 /* A failure's message is what follows "which". */
-static bool parse_cell(const struct column *column, const char *cell, char delimiter, void *field)
+static bool parse_cell(const gemmux_column *column, const char *cell, char delimiter, void *field)
 {
     switch (column->kind) {
-    case TEXT:
+    case GEMMUX_CELL_TEXT:
         return copy_text(cell, field, GEMMUX_ROW_LABEL_SIZE);
-    case FIELDS:
+    case GEMMUX_CELL_FIELDS:
         return copy_text(cell, field, GEMMUX_ROW_MORE_SIZE) &&
                (apply_more(cell, &(gemmux_problem){ 0 }) || expected(column));
-    case TYPE:
+    case GEMMUX_CELL_TYPE:
         return (*(gemmux_type *)field = gemmux_type_parse(cell)) != GEMMUX_NO_TYPE || expected(column);
-    case CHOICE:
-        return parse_choice(cell, column->choices, field) || expected(column);
-    case TRANS:
+    case GEMMUX_CELL_CHOICE:
+        return parse_choice(cell, column, field) || expected(column);
+    case GEMMUX_CELL_TRANS:
         snprintf(field, 3, "%c%c", toupper((unsigned char)cell[0]), toupper((unsigned char)cell[1]));
         return (strlen(cell) == 2 && strspn(field, "NTC") == 2) || expected(column);
-    case COUNT:
+    case GEMMUX_CELL_COUNT:
         return bench_csv_count(cell, delimiter, field);
     default:
         return parse_real(cell, field) || expected(column);
@@ -221,52 +177,35 @@ bool bench_row_read(const char *const cells[BENCH_MAX_COLUMNS], char delimiter, 
     row->m = row->n = row->k = row->lda = row->ldb = row->ldc = ABSENT;
     row->stride_a = row->stride_b = row->stride_c = row->align_a = row->align_b = row->align_c = ABSENT;
 
-    for (int i = 0; i < COLUMN_COUNT; i++)
-        if (cells[i] && *cells[i] && !parse_cell(&columns[i], cells[i], delimiter, (char *)row + columns[i].offset))
-            return bench_fail("%s is \"%.100s\", which %s", columns[i].name, cells[i], bench_error());
+    for (int i = 0; i < GEMMUX_COLUMNS; i++)
+        if (cells[i] && *cells[i] &&
+            !parse_cell(&gemmux_columns[i], cells[i], delimiter, (char *)row + gemmux_columns[i].offset))
+            return bench_fail("%s is \"%.100s\", which %s", gemmux_columns[i].name, cells[i], bench_error());
     return complete_row(row);
-}
-
-/* Briefly, unless that would change the value. */
-static void write_real(double value, FILE *file)
-{
-    char text[NUMBER_SIZE];
-
-    snprintf(text, sizeof text, "%.15g", value);
-    fprintf(file, "%.*g", strtod(text, NULL) == value ? 15 : 17, value);
-}
-
-static void write_cell(const struct column *column, const void *field, FILE *file)
-{
-    if (column->kind == TYPE)
-        fputs(gemmux_type_name(*(const gemmux_type *)field), file);
-    else if (column->kind == CHOICE)
-        fputs(column->choices[*(const int32_t *)field], file);
-    else if (column->kind == COUNT)
-        fprintf(file, "%" PRId64, *(const int64_t *)field);
-    else if (column->kind == REAL)
-        write_real(*(const double *)field, file);
-    else
-        bench_csv_write(file, field);
 }
 
 static bool is_written(uint32_t set, int column)
 {
-    return columns[column].offset < offsetof(bench_row, op) || (set >> column & 1);
+    return gemmux_columns[column].offset < offsetof(bench_row, op) || (set >> column & 1);
 }
 
 void bench_columns_write(uint32_t set, FILE *file)
 {
-    for (int i = 0; i < COLUMN_COUNT; i++)
+    for (int i = 0; i < GEMMUX_COLUMNS; i++)
         if (is_written(set, i))
-            fprintf(file, "%s,", columns[i].name);
+            fprintf(file, "%s,", gemmux_columns[i].name);
 }
 
 void bench_row_write(const bench_row *row, uint32_t set, FILE *file)
 {
-    for (int i = 0; i < COLUMN_COUNT; i++) {
+    for (int i = 0; i < GEMMUX_COLUMNS; i++) {
         if (is_written(set, i)) {
-            write_cell(&columns[i], (const char *)row + columns[i].offset, file);
+            char number[GEMMUX_NUMBER_SIZE];
+            const char *cell = gemmux_row_cell(row, &gemmux_columns[i], number);
+            if (cell == number)
+                fputs(cell, file);
+            else
+                bench_csv_write(file, cell);
             fputc(',', file);
         }
     }

@@ -94,6 +94,9 @@ static const uint64_t gemmux_math_inputs[] = {
 };
 enum { GEMMUX_MATHS = sizeof gemmux_math_inputs / sizeof *gemmux_math_inputs };
 
+/* The pattern that names no kernel, but leaves a rule's problems to another library. */
+#define GEMMUX_DECLINE "decline"
+
 /* A NULL ends each list of names. */
 static const char *const gemmux_device_names[] = { "auto", "cpu", "cuda", NULL };
 static const char *const gemmux_math_names[] = { "default", "tf32", "fast_accum", "split", NULL };

@@ -1,5 +1,5 @@
 /* A row of a workload, which the library's trace writes and the command reads. docs/testing.md describes the columns.
- * What the plain ones cannot say is in `more`, in the terms of core/problem/tensors.h. */
+ * What the plain ones cannot say is in `more`, as settings of a gemmux_field. */
 #ifndef GEMMUX_CORE_ROW_H
 #define GEMMUX_CORE_ROW_H
 
@@ -29,39 +29,34 @@ typedef struct gemmux_row {
     bool was_declined; /* as a trace says in its `kernel` */
 } gemmux_row;
 
-static inline gemmux_operand gemmux_row_operand(const gemmux_row *row, gemmux_type type, char op, int64_t ld,
-                                                int64_t stride, int64_t align)
-{
-    align = align > gemmux_type_size(type) ? align : gemmux_type_size(type);
-    return (gemmux_operand){
-        .type = type,
-        .flags = op == 'C' && gemmux_type_is_complex(type) ? GEMMUX_CONJUGATE : 0,
-        .align = (int32_t)(align < GEMMUX_MAX_ALIGN ? align : GEMMUX_MAX_ALIGN),
-        .row_stride = op == 'N' ? 1 : ld,
-        .col_stride = op == 'N' ? ld : 1,
-        .batch_stride = { row->batch > 1 ? stride : 0 },
-    };
-}
+typedef enum gemmux_cell_kind {
+    GEMMUX_CELL_TEXT,
+    GEMMUX_CELL_TYPE,
+    GEMMUX_CELL_CHOICE,
+    GEMMUX_CELL_TRANS,
+    GEMMUX_CELL_COUNT,
+    GEMMUX_CELL_REAL,
+    GEMMUX_CELL_FIELDS,
+} gemmux_cell_kind;
+
+typedef struct gemmux_column {
+    const char *name;
+    size_t offset;
+    gemmux_cell_kind kind;
+    const char *expected; /* for the message about a bad cell */
+    const char *const *choices;
+} gemmux_column;
+
+enum { GEMMUX_COLUMNS = 28, GEMMUX_NUMBER_SIZE = 64 };
+extern const gemmux_column gemmux_columns[GEMMUX_COLUMNS];
+
+/* The text of a cell, unquoted. A number's is put in `number`. */
+const char *gemmux_row_cell(const gemmux_row *row, const gemmux_column *column, char number[GEMMUX_NUMBER_SIZE]);
+
+/* The row, without labels or calls, that gives a canonical problem back. False if its `more` does not fit. */
+bool gemmux_row_describe(const gemmux_problem *problem, gemmux_row *row);
 
 /* The product that the row describes without its `more`. */
-static inline gemmux_problem gemmux_row_plain_problem(const gemmux_row *row, gemmux_device_kind device)
-{
-    gemmux_problem problem = {
-        .struct_size = sizeof problem,
-        .device = device,
-        .math = row->math,
-        .beta = row->beta != 0 ? GEMMUX_BETA_NONZERO : GEMMUX_BETA_ZERO,
-        .m = row->m,
-        .n = row->n,
-        .k = row->k,
-        .batch = { row->batch, 1, 1 },
-        .a = gemmux_row_operand(row, row->in, row->trans[0], row->lda, row->stride_a, row->align_a),
-        .b = gemmux_row_operand(row, row->in_b, row->trans[1], row->ldb, row->stride_b, row->align_b),
-        .d = gemmux_row_operand(row, row->out, 'N', row->ldc, row->stride_c, row->align_c),
-        .flags = row->invariant ? GEMMUX_BATCH_INVARIANT : 0,
-    };
-    gemmux_epilogue_set(&problem, row->epilogue);
-    return problem;
-}
+gemmux_problem gemmux_row_plain_problem(const gemmux_row *row, gemmux_device_kind device);
 
 #endif

@@ -3,11 +3,9 @@
 #ifndef GEMMUX_DISPATCHER_RULES_H
 #define GEMMUX_DISPATCHER_RULES_H
 
-#include <gemmux/plugin.h>
-#include <stdbool.h>
+#include "core/problem/names.h"
 
-/* The pattern that names no kernel, but leaves a rule's problems to another library. */
-#define GEMMUX_DECLINE "decline"
+#include <stdbool.h>
 
 typedef struct gemmux_condition gemmux_condition;
 

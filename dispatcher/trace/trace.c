@@ -3,8 +3,8 @@
 #include "dispatcher/trace/trace.h"
 
 #include "core/base/error.h"
+#include "core/problem/row.h"
 #include "core/text/text.h"
-#include "dispatcher/rules/rules.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,6 +41,7 @@ static struct trace {
     bool is_stream; /* a pipe or a terminal, which gets everything at exit */
     int file, rows;
     off_t size;
+    char header[LINE_SIZE];
     entry *first, *last, *buckets[BUCKETS];
 } trace;
 
@@ -126,6 +127,25 @@ static bool claim(const char *path)
     return trace.is_open;
 }
 
+/* The cells that a trace has before `calls`, each followed by a comma; without a row, their names. */
+static void format_cells(const gemmux_row *row, char line[LINE_SIZE])
+{
+    char number[GEMMUX_NUMBER_SIZE];
+    for (const gemmux_column *column = gemmux_columns; column->offset != offsetof(gemmux_row, calls); column++)
+        if (column->offset != offsetof(gemmux_row, op) && column->offset != offsetof(gemmux_row, align))
+            gemmux_append(line, LINE_SIZE, "%s,", row ? gemmux_row_cell(row, column, number) : column->name);
+}
+
+/* A problem that does not fit in a row becomes a comment. */
+static void format_problem(const gemmux_problem *problem, char line[LINE_SIZE])
+{
+    gemmux_row row;
+    snprintf(line, LINE_SIZE, "%s", gemmux_row_describe(problem, &row) ? "" : "#");
+    snprintf(row.group, sizeof row.group, "trace");
+    snprintf(row.name, sizeof row.name, "%" PRId64 "x%" PRId64 "x%" PRId64, row.m, row.n, row.k);
+    format_cells(&row, line);
+}
+
 static bool open_trace(void)
 {
     char path[PATH_MAX + 1] = "";
@@ -140,9 +160,13 @@ static bool open_trace(void)
         gemmux_append(path, sizeof path, ".%d", (int)getpid());
         claim(path);
     }
-    if (!trace.is_open)
+    if (!trace.is_open) {
         gemmux_warn("ignoring GEMMUX_TRACE: cannot write %s: %s", path, strerror(errno));
-    return trace.is_open && append(GEMMUX_TRACE_HEADER);
+        return false;
+    }
+    format_cells(NULL, trace.header);
+    gemmux_append(trace.header, LINE_SIZE, "calls,kernel\n");
+    return append(trace.header);
 }
 
 static void add_row(entry **bucket, const gemmux_problem *problem, const char *routine, const char *kernel)
@@ -151,7 +175,7 @@ static void add_row(entry **bucket, const gemmux_problem *problem, const char *r
     if (routine)
         snprintf(line, sizeof line, "# %s is passed on,", routine);
     else
-        gemmux_trace_format(problem, line, sizeof line);
+        format_problem(problem, line);
     const size_t length = strlen(line);
     entry *added = malloc(sizeof *added + length + 1);
     if (!added) {
@@ -231,7 +255,7 @@ static void write_final_counts(void)
     char *text = malloc(size + 1), *end = text;
     if (!text)
         return;
-    end = stpcpy(end, GEMMUX_TRACE_HEADER);
+    end = stpcpy(end, trace.header);
     for (const entry *row = trace.first; row; row = row->next_in_file)
         end += sprintf(end, "%s%" PRId64 ",%s\n", row->cells, row->calls, row->kernel);
     const size_t length = (size_t)(stpcpy(end, trace.is_full ? full_note : "") - text);

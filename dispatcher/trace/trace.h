@@ -26,11 +26,4 @@ const char *gemmux_trace_refusal(gemmux_status status);
 /* Counts a call that a drop-in passes on, and that makes no problem, in a comment. Neither string is ever freed. */
 void gemmux_trace_remark(const char *routine, const char *cause);
 
-#define GEMMUX_TRACE_HEADER                                                                                            \
-    "group,name,in,out,math,trans,m,n,k,batch,epilogue,device,in_b,lda,ldb,ldc,stride_a,stride_b,stride_c,"            \
-    "align_a,align_b,align_c,beta,invariant,more,calls,kernel\n"
-
-/* Writes the cells before `calls`, each followed by a comma. A problem too intricate for a row becomes a comment. */
-void gemmux_trace_format(const gemmux_problem *problem, char *text, size_t size);
-
 #endif

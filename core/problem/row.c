@@ -1,0 +1,157 @@
+#include "core/problem/row.h"
+
+#include "core/problem/tensors.h"
+#include "core/text/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *const operations[] = { "gemm", "copy", NULL };
+
+const gemmux_column gemmux_columns[] = {
+#define FIELD(name) #name, offsetof(gemmux_row, name)
+#define A_TYPE GEMMUX_CELL_TYPE, "a type such as bf16, f32 or planar_f16", NULL
+#define A_COUNT GEMMUX_CELL_COUNT, NULL, NULL
+    { FIELD(group), GEMMUX_CELL_TEXT, NULL, NULL },
+    { FIELD(name), GEMMUX_CELL_TEXT, NULL, NULL },
+    { FIELD(in), A_TYPE },
+    { FIELD(out), A_TYPE },
+    { FIELD(math), GEMMUX_CELL_CHOICE, "default, tf32, fast_accum or split", gemmux_math_names },
+    { FIELD(trans), GEMMUX_CELL_TRANS, "two of the letters N, T and C", NULL },
+    { FIELD(m), A_COUNT },
+    { FIELD(n), A_COUNT },
+    { FIELD(k), A_COUNT },
+    { FIELD(batch), A_COUNT },
+    { FIELD(epilogue), GEMMUX_CELL_CHOICE, "none, bias, or relu, gelu, gelu_erf or silu, with or without bias_",
+      gemmux_epilogue_names },
+    { FIELD(op), GEMMUX_CELL_CHOICE, "gemm or copy", operations },
+    { FIELD(device), GEMMUX_CELL_CHOICE, "cpu or cuda", gemmux_device_names },
+    { FIELD(in_b), A_TYPE },
+    { FIELD(lda), A_COUNT },
+    { FIELD(ldb), A_COUNT },
+    { FIELD(ldc), A_COUNT },
+    { FIELD(stride_a), A_COUNT },
+    { FIELD(stride_b), A_COUNT },
+    { FIELD(stride_c), A_COUNT },
+    { FIELD(align), A_COUNT },
+    { FIELD(align_a), A_COUNT },
+    { FIELD(align_b), A_COUNT },
+    { FIELD(align_c), A_COUNT },
+    { FIELD(beta), GEMMUX_CELL_REAL, "a number", NULL },
+    { FIELD(invariant), GEMMUX_CELL_CHOICE, "true or false", gemmux_truth_names },
+    { FIELD(more), GEMMUX_CELL_FIELDS, "fields of a problem, such as \"bias.axis=2 scale_a.type=3\"", NULL },
+    { FIELD(calls), A_COUNT },
+};
+
+const char *gemmux_row_cell(const gemmux_row *row, const gemmux_column *column, char number[GEMMUX_NUMBER_SIZE])
+{
+    const void *field = (const char *)row + column->offset;
+    switch (column->kind) {
+    case GEMMUX_CELL_TYPE:
+        return gemmux_type_name(*(const gemmux_type *)field);
+    case GEMMUX_CELL_CHOICE:
+        return column->choices[*(const int32_t *)field];
+    case GEMMUX_CELL_COUNT:
+        snprintf(number, GEMMUX_NUMBER_SIZE, "%" PRId64, *(const int64_t *)field);
+        return number;
+    case GEMMUX_CELL_REAL: /* with 15 digits, unless that would change the value */
+        snprintf(number, GEMMUX_NUMBER_SIZE, "%.15g", *(const double *)field);
+        if (strtod(number, NULL) != *(const double *)field)
+            snprintf(number, GEMMUX_NUMBER_SIZE, "%.17g", *(const double *)field);
+        return number;
+    default:
+        return field;
+    }
+}
+
+static gemmux_operand plain_operand(const gemmux_row *row, gemmux_type type, char op, int64_t ld, int64_t stride,
+                                    int64_t align)
+{
+    align = align > gemmux_type_size(type) ? align : gemmux_type_size(type);
+    return (gemmux_operand){
+        .type = type,
+        .flags = op == 'C' && gemmux_type_is_complex(type) ? GEMMUX_CONJUGATE : 0,
+        .align = (int32_t)(align < GEMMUX_MAX_ALIGN ? align : GEMMUX_MAX_ALIGN),
+        .row_stride = op == 'N' ? 1 : ld,
+        .col_stride = op == 'N' ? ld : 1,
+        .batch_stride = { row->batch > 1 ? stride : 0 },
+    };
+}
+
+gemmux_problem gemmux_row_plain_problem(const gemmux_row *row, gemmux_device_kind device)
+{
+    gemmux_problem problem = {
+        .struct_size = sizeof problem,
+        .device = device,
+        .math = row->math,
+        .beta = row->beta != 0 ? GEMMUX_BETA_NONZERO : GEMMUX_BETA_ZERO,
+        .m = row->m,
+        .n = row->n,
+        .k = row->k,
+        .batch = { row->batch, 1, 1 },
+        .a = plain_operand(row, row->in, row->trans[0], row->lda, row->stride_a, row->align_a),
+        .b = plain_operand(row, row->in_b, row->trans[1], row->ldb, row->stride_b, row->align_b),
+        .d = plain_operand(row, row->out, 'N', row->ldc, row->stride_c, row->align_c),
+        .flags = row->invariant ? GEMMUX_BATCH_INVARIANT : 0,
+    };
+    gemmux_epilogue_set(&problem, row->epilogue);
+    return problem;
+}
+
+/* A problem does not record alignment above 16 bytes. Such a pointer nearly always comes from an allocator, so the row
+ * says 256: a replay at just 16 bytes would straddle cache lines, and take half as long again. */
+static int64_t alignment_to_replay(const gemmux_operand *operand)
+{
+    enum { ALLOCATED = 256 };
+    return operand->align == GEMMUX_MAX_ALIGN ? ALLOCATED : operand->align;
+}
+
+/* Where the columns cannot hold an operand's strides they get dense ones, and `more` has the real ones. */
+static char describe_operand(const gemmux_problem *problem, int tensor, int64_t *ld, int64_t *stride)
+{
+    const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
+    const bool by_rows = tensor != GEMMUX_D && gemmux_operand_is_transposed(operand);
+    const int64_t rows = gemmux_rows_of(problem, tensor), cols = gemmux_cols_of(problem, tensor);
+    const int64_t run = by_rows ? cols : rows, runs = by_rows ? rows : cols;
+    const bool is_plain = !(problem->features & (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_SWIZZLED));
+    const bool is_strided = is_plain && problem->batch[1] == 1 && !gemmux_is_pointer_array(problem, tensor);
+
+    *ld = is_plain ? gemmux_operand_ld(operand) : run;
+    *stride = operand->batch_stride[0];
+    if (!is_strided && __builtin_mul_overflow(*ld, runs, stride))
+        *stride = 0;
+    return (char)(!by_rows ? 'N' : operand->flags & GEMMUX_CONJUGATE ? 'C' : 'T');
+}
+
+bool gemmux_row_describe(const gemmux_problem *problem, gemmux_row *row)
+{
+    *row = (gemmux_row){
+        .in = problem->a.type,
+        .in_b = problem->b.type,
+        .out = problem->d.type,
+        .device = problem->device,
+        .math = problem->math,
+        .m = problem->m,
+        .n = problem->n,
+        .k = problem->k,
+        .batch = gemmux_problem_batches(problem),
+        .epilogue = gemmux_epilogue_of(problem),
+        .align_a = alignment_to_replay(&problem->a),
+        .align_b = alignment_to_replay(&problem->b),
+        .align_c = alignment_to_replay(&problem->d),
+        .beta = problem->beta != GEMMUX_BETA_ZERO,
+        .invariant = gemmux_invariant_of(problem),
+    };
+    row->trans[0] = describe_operand(problem, GEMMUX_A, &row->lda, &row->stride_a);
+    row->trans[1] = describe_operand(problem, GEMMUX_B, &row->ldb, &row->stride_b);
+    describe_operand(problem, GEMMUX_D, &row->ldc, &row->stride_c);
+
+    const gemmux_problem plain = gemmux_row_plain_problem(row, problem->device);
+    gemmux_field field;
+    for (int i = 0; gemmux_field_at(i, &field); i++)
+        if (gemmux_field_get(&field, problem) != gemmux_field_get(&field, &plain))
+            gemmux_append(row->more, sizeof row->more, "%s%s=%" PRId64, *row->more ? " " : "", field.name,
+                          gemmux_field_get(&field, problem));
+    return strlen(row->more) + 1 < sizeof row->more;
+}
