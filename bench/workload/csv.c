@@ -2,6 +2,7 @@
 
 #include "core/text/text.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 /* '#' starts a comment rather than a formula, and is escaped likewise. */
@@ -21,17 +22,6 @@ static bool is_utf8(const char *text)
     return true;
 }
 
-/* Excel's plain "CSV" has this encoding in the Americas and western Europe. */
-static char *from_windows_1252(const char *text)
-{
-    static const uint16_t unlike_latin1[] = u"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-    char *utf8 = bench_allocate(3 * strlen(text) + 1, 1), *end = utf8;
-
-    for (const unsigned char *at = (const unsigned char *)text; utf8 && *at; at++)
-        end += gemmux_character_put(end, *at >= 0x80 && *at < 0xA0 ? unlike_latin1[*at - 0x80] : *at);
-    return utf8;
-}
-
 char *bench_csv_load(const char *path)
 {
     char *text = NULL, fault[GEMMUX_TEXT_FAULT_SIZE];
@@ -40,7 +30,12 @@ char *bench_csv_load(const char *path)
         bench_fail("cannot read %s: %s", path, fault);
     if (!text || is_utf8(text))
         return text;
-    char *converted = from_windows_1252(text);
+    /* Excel's plain "CSV" is Windows-1252 in the Americas and western Europe. Five of its bytes have no character. */
+    for (char *at = text; (at = strpbrk(at, "\x81\x8D\x8F\x90\x9D"));)
+        *at = '?';
+    char *converted = gemmux_text_convert("WINDOWS-1252", text, &(size_t){ strlen(text) });
+    if (!converted)
+        bench_fail("cannot read %s as Windows-1252: %s", path, strerror(errno));
     free(text);
     return converted;
 }

@@ -72,16 +72,6 @@ size_t gemmux_space_length(const char *at)
     return 0;
 }
 
-size_t gemmux_character_put(char *out, uint32_t code)
-{
-    static const unsigned char leads[] = { 0x00, 0xC0, 0xE0, 0xF0 };
-    const size_t extra = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    for (size_t i = extra; i > 0; i--, code >>= 6)
-        out[i] = (char)(0x80 | (code & 0x3F));
-    out[0] = (char)(leads[extra] | code);
-    return extra + 1;
-}
-
 char *gemmux_trim(char *text)
 {
     for (size_t space; (space = gemmux_space_length(text));)

@@ -36,14 +36,15 @@ size_t gemmux_printable_length(const char *at);
 /* The bytes of the white space at `at`, or 0. Pasted text brings no-break spaces, and joined files byte order marks. */
 size_t gemmux_space_length(const char *at);
 
-/* Returns the bytes that it has put at `out`, which are at most 4. */
-size_t gemmux_character_put(char *out, uint32_t code);
-
 /* Drops the white space at both ends, in place. */
 char *gemmux_trim(char *text);
 
 /* Puts '?' for each byte that is not printable. */
 void gemmux_make_printable(char *text);
+
+/* *size bytes in one of iconv's encodings as UTF-8, for the caller to free. *size becomes its length.
+ * NULL with errno set, to EILSEQ for bytes that the encoding does not have. */
+char *gemmux_text_convert(const char *encoding, const char *bytes, size_t *size);
 
 enum { GEMMUX_TEXT_FAULT_SIZE = 128 };
 

@@ -2,6 +2,7 @@
 #include "core/text/text.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -62,52 +63,46 @@ static gemmux_status refuse_other_formats(const contents *file)
     return GEMMUX_OK;
 }
 
-typedef struct encoding {
-    size_t width;
-    bool big_endian;
-} encoding;
-
-/* 0 past the end. */
-static uint32_t unit_at(const contents *file, encoding form, size_t at)
+char *gemmux_text_convert(const char *encoding, const char *bytes, size_t *size)
 {
-    uint32_t unit = 0;
-    for (size_t i = 0; i < form.width && at + form.width <= file->size; i++)
-        unit = unit << 8 | (unsigned char)file->bytes[at + (form.big_endian ? i : form.width - 1 - i)];
-    return unit;
-}
-
-static gemmux_status convert(contents *file, encoding form)
-{
-    char *utf8 = malloc(file->size / 2 * 3 + 1);
-    if (!utf8)
-        return refuse_with(file, ENOMEM);
-    size_t length = 0, at = 0;
-    for (; at + form.width <= file->size; at += form.width) {
-        uint32_t code = unit_at(file, form, at);
-        const uint32_t next = unit_at(file, form, at + form.width);
-        if (code >> 10 == 0xD800 >> 10 && next >> 10 == 0xDC00 >> 10) {
-            code = 0x10000 + ((code & 0x3FF) << 10 | (next & 0x3FF));
-            at += form.width;
-        }
-        if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF))
-            break;
-        length += gemmux_character_put(utf8 + length, code);
+    size_t room = 3 * *size;
+    char *utf8 = calloc(room + 1, 1), *end = utf8;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    const bool is_open = (intptr_t)converter != -1;
+    const bool converted = utf8 && is_open && iconv(converter, (char **)&bytes, size, &end, &room) != (size_t)-1;
+    const int error = !utf8 ? ENOMEM : is_open ? EILSEQ : errno == ENOMEM ? ENOMEM : ENOTSUP;
+    if (is_open)
+        iconv_close(converter);
+    if (converted) {
+        *size = (size_t)(end - utf8);
+        return utf8;
     }
-    utf8[length] = '\0';
-    const bool is_whole = at == file->size;
-    free(file->bytes);
-    *file = (contents){ utf8, length, file->fault };
-    return is_whole ? GEMMUX_OK : refuse(file, "it starts as UTF-16 or UTF-32, but has a broken or cut-off character");
+    free(utf8);
+    errno = error;
+    return NULL;
 }
 
-/* A wide encoding shows in its first character: a byte order mark, or else one of ASCII. */
+/* UTF-16 and UTF-32 show in the first character, which is a byte order mark or else ASCII. */
 static gemmux_status decode(contents *file)
 {
-    static const encoding wide[] = { { 4, false }, { 4, true }, { 2, false }, { 2, true } };
+    static const struct {
+        const char *name;
+        size_t width, is_big_endian;
+    } wide[] = { { "UTF-32LE", 4, 0 }, { "UTF-32BE", 4, 1 }, { "UTF-16LE", 2, 0 }, { "UTF-16BE", 2, 1 } };
     for (size_t i = 0; i < sizeof wide / sizeof *wide; i++) {
-        const uint32_t first = unit_at(file, wide[i], 0);
-        if (first == 0xFEFF || (first > 0 && first < 0x80))
-            return convert(file, wide[i]);
+        uint32_t first = 0;
+        for (size_t at = 0; at < wide[i].width && wide[i].width <= file->size; at++)
+            first = first << 8 | (unsigned char)file->bytes[wide[i].is_big_endian ? at : wide[i].width - 1 - at];
+        if (first != 0xFEFF && (first == 0 || first >= 0x80))
+            continue;
+        char *utf8 = gemmux_text_convert(wide[i].name, file->bytes, &file->size);
+        if (!utf8)
+            return errno != EILSEQ
+                       ? refuse_with(file, errno)
+                       : refuse(file, "it starts as UTF-16 or UTF-32, but has a broken or cut-off character");
+        free(file->bytes);
+        file->bytes = utf8;
+        return GEMMUX_OK;
     }
     return refuse_other_formats(file);
 }
