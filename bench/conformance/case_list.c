@@ -1,6 +1,6 @@
 #include "bench/conformance/case_list.h"
 
-#include "bench/conformance/image.h"
+#include "bench/reference/operands.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef GEMMUX_BENCH_DEVICE_RUNNER_H
 #define GEMMUX_BENCH_DEVICE_RUNNER_H
 
-#include "bench/conformance/image.h"
+#include "bench/reference/operands.h"
 #include "bench/support/buffer.h"
 
 /* Host memory for an image: pinned if it travels to a GPU. */

@@ -3,7 +3,7 @@
 #define GEMMUX_BENCH_SAMPLE_H
 
 #include "bench/reference/reference.h"
-#include "bench/timing/operands.h"
+#include "bench/timing/fixture.h"
 
 enum { BENCH_SAMPLE_MATRICES = 3, BENCH_SAMPLE_COLUMNS = 8, BENCH_SAMPLE_ROWS = 32 };
 

@@ -1,4 +1,4 @@
-#include "bench/conformance/values.h"
+#include "bench/conformance/lines.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "bench/conformance/image.h"
+#include "bench/reference/operands.h"
 
 #include "bench/support/buffer.h"
 

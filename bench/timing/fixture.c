@@ -1,4 +1,4 @@
-#include "bench/timing/operands.h"
+#include "bench/timing/fixture.h"
 
 #include "bench/reference/number.h"
 

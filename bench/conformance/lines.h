@@ -5,7 +5,7 @@
 #ifndef GEMMUX_BENCH_VALUES_H
 #define GEMMUX_BENCH_VALUES_H
 
-#include "bench/conformance/image.h"
+#include "bench/reference/operands.h"
 #include "bench/reference/reference.h"
 
 enum { BENCH_A_LINES = 31, BENCH_B_LINES = 29 };
