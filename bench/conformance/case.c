@@ -17,6 +17,14 @@ gemmux_status bench_case_plan(const bench_case *test, const bench_tested_kernel 
     return bench_routine_create(routine, &choice, &test->problem);
 }
 
+void bench_image_lay_out(bench_image *image, const bench_case *test)
+{
+    image->test = test;
+    image->first = test->workspace_size % BENCH_BUFFER_ALIGN;
+    bench_operands_describe(&image->operands, &test->problem, test->alpha, test->beta);
+    bench_operands_place(&image->operands, &(bench_random){ ~test->seed });
+}
+
 static void describe_batch_strides(FILE *text, const gemmux_problem *problem, const int64_t *strides)
 {
     for (int mode = 0; mode < GEMMUX_BATCH_MODES && problem->batch[mode] > 1; mode++)
@@ -29,13 +37,13 @@ static void describe_nest(FILE *text, const char *axis, const gemmux_nest *nest)
         fprintf(text, ", every %" PRId64 " %s a step of %" PRId64, nest->extent[0], axis, nest->stride[0]);
 }
 
-static void describe_operand(FILE *text, char name, const gemmux_problem *problem, const gemmux_operand *operand)
+static void describe_operand(FILE *text, const char *name, const gemmux_problem *problem, const gemmux_operand *operand)
 {
     const gemmux_swizzle swizzle = operand->swizzle;
 
     if (operand->type == GEMMUX_NO_TYPE)
         return;
-    fprintf(text, "    %c: %s, row stride %" PRId64 ", column stride %" PRId64 ", aligned to %d", name,
+    fprintf(text, "    %s: %s, row stride %" PRId64 ", column stride %" PRId64 ", aligned to %d", name,
             gemmux_type_name(operand->type), operand->row_stride, operand->col_stride, operand->align);
     describe_batch_strides(text, problem, operand->batch_stride);
     describe_nest(text, "rows", &operand->row_nest);
@@ -90,12 +98,11 @@ void bench_case_describe(const bench_case *test, char *buffer, size_t size)
     fprintf(text, "    params: %s; workspace: %" PRIu64 " bytes%s%s\n", *test->params ? test->params : "none",
             test->workspace_size, test->workspace_limit ? ", limited" : "",
             test->adapted ? "; through the adapter" : "");
-    describe_operand(text, 'A', problem, &problem->a);
-    describe_operand(text, 'B', problem, &problem->b);
-    describe_operand(text, 'C', problem, &problem->c);
-    describe_operand(text, 'D', problem, &problem->d);
-    describe_vector(text, "bias", problem, &problem->bias);
-    describe_vector(text, "scale_a", problem, &problem->scale_a);
-    describe_vector(text, "scale_b", problem, &problem->scale_b);
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        if (tensor < GEMMUX_OPERANDS)
+            describe_operand(text, bench_tensor_name(tensor), problem, gemmux_operand_of(problem, tensor));
+        else
+            describe_vector(text, bench_tensor_name(tensor), problem, gemmux_vector_of(problem, tensor));
+    }
     fclose(text);
 }

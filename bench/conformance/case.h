@@ -2,7 +2,7 @@
 #ifndef GEMMUX_BENCH_CASE_H
 #define GEMMUX_BENCH_CASE_H
 
-#include "bench/support/random.h"
+#include "bench/reference/operands.h"
 #include "bench/support/routine.h"
 
 /* The kernel under test, and its device. */
@@ -30,6 +30,16 @@ typedef struct bench_case {
     bool exact;    /* its values are small integers */
     bench_rerun rerun;
 } bench_case;
+
+/* All the memory of a case as one block, which travels to the device and back in one copy. Every byte that is no
+ * element of an input is BENCH_POISON, so padding that is read shows, as does padding that is written. */
+typedef struct bench_image {
+    const bench_case *test;
+    bench_operands operands;
+    size_t first; /* the bytes before it are the end of the workspace, so that a guard follows that exactly */
+} bench_image;
+
+void bench_image_lay_out(bench_image *image, const bench_case *test);
 
 typedef enum bench_size_class {
     BENCH_EDGES,         /* up to three tiles each way, ending on or near an edge */

@@ -1,7 +1,5 @@
 #include "bench/conformance/case_list.h"
 
-#include "bench/reference/operands.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -148,7 +146,7 @@ static bool add_case(generator *g, bench_recipe recipe, int tries)
         direct.adapted = false;
         bench_image image;
         bench_image_lay_out(&image, &test);
-        if (image.size <= LARGEST_IMAGE && is_taken(g, &test) && !(test.adapted && is_taken(g, &direct))) {
+        if (image.operands.size <= LARGEST_IMAGE && is_taken(g, &test) && !(test.adapted && is_taken(g, &direct))) {
             limit_workspace(g, &test);
             append(g, &test);
             return true;

@@ -105,25 +105,25 @@ static bool upload(run *r, char *before)
     const uint64_t workspace_size = r->image->test->workspace_size;
 
     r->image_start = GUARD + workspace_size - r->image->first;
-    r->size = r->image_start + r->image->size;
+    r->size = r->image_start + r->image->operands.size;
     if (runner->fitted)
         bench_buffer_destroy(&runner->live);
     if (!bench_buffer_reserve(&runner->live, runner->device.kind, runner->fitted ? r->size : roomy(r->size)) ||
         !bench_buffer_reserve(&runner->pristine, runner->device.kind, roomy(r->size)))
         return false;
-    r->args = bench_image_bind(r->image, before, runner->live.data + r->image_start);
+    r->args = bench_operands_bind(&r->image->operands, before, runner->live.data + r->image_start);
     r->args.workspace = workspace_size ? runner->live.data + GUARD : NULL;
     r->args.workspace_size = workspace_size;
     r->args.stream = runner->stream;
     return fill(r, &runner->pristine, 0, r->image_start, BENCH_POISON) &&
-           bench_buffer_write(&runner->pristine, r->image_start, before, r->image->size, runner->stream);
+           bench_buffer_write(&runner->pristine, r->image_start, before, r->image->operands.size, runner->stream);
 }
 
 static bool download(const run *r, char *result)
 {
     unsigned char guard[GUARD];
 
-    if (!bench_buffer_read(&r->runner->live, r->image_start, result, r->image->size, r->runner->stream) ||
+    if (!bench_buffer_read(&r->runner->live, r->image_start, result, r->image->operands.size, r->runner->stream) ||
         !bench_buffer_read(&r->runner->live, 0, guard, GUARD, r->runner->stream))
         return false;
     for (int i = 0; i < GUARD; i++)
@@ -173,14 +173,14 @@ bool bench_device_runner_run(bench_device_runner *runner, const bench_tested_ker
     run r = { .runner = runner, .image = image };
 
     *difference = NULL;
-    bool ok = bench_host_buffer_reserve(&runner->second, runner, image->size) &&
+    bool ok = bench_host_buffer_reserve(&runner->second, runner, image->operands.size) &&
               bench_case_plan(image->test, tested, &r.routine) == GEMMUX_OK && upload(&r, before) && run_first(&r) &&
               download(&r, after);
     if (ok && !(run_second(&r) && download(&r, runner->second.bytes)))
         ok = bench_fail("in the second run, %s: %s", reruns[image->test->rerun], bench_error());
-    if (ok && memcmp(after + first, runner->second.bytes + first, image->size - first) != 0) {
+    if (ok && memcmp(after + first, runner->second.bytes + first, image->operands.size - first) != 0) {
         *difference = reruns[image->test->rerun];
-        memcpy(after, runner->second.bytes, image->size);
+        memcpy(after, runner->second.bytes, image->operands.size);
     }
     bench_graph_destroy(r.graph);
     bench_routine_destroy(&r.routine);

@@ -2,8 +2,7 @@
 #ifndef GEMMUX_BENCH_DEVICE_RUNNER_H
 #define GEMMUX_BENCH_DEVICE_RUNNER_H
 
-#include "bench/reference/operands.h"
-#include "bench/support/buffer.h"
+#include "bench/conformance/case.h"
 
 /* Host memory for an image: pinned if it travels to a GPU. */
 typedef struct bench_host_buffer {

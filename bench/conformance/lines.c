@@ -18,7 +18,7 @@ static uint8_t line_of(int64_t index, int count)
 
 /* A or B, seen as lines along k. */
 typedef struct factor {
-    bench_item item;
+    int tensor;
     int count;
     int64_t extent;        /* the lines in one matrix */
     int64_t across, along; /* the strides from line to line, and within one */
@@ -45,7 +45,6 @@ static void assign_lines(factor *f, const gemmux_problem *problem, const gemmux_
 static void draw_lines(factor *f, const bench_case *test, gemmux_type type, bench_random *random)
 {
     const int64_t k = test->problem.k;
-    const double deviation = bench_type_is_integer(type) ? BENCH_INTEGER_DEVIATION : 1;
 
     for (int i = 0; i < f->count; i++) {
         for (int part = 0; part <= gemmux_type_is_complex(type); part++) {
@@ -54,7 +53,7 @@ static void draw_lines(factor *f, const bench_case *test, gemmux_type type, benc
                 if (test->exact)
                     line[l] = (double)bench_random_between(random, -2, 2);
                 else
-                    line[l] = bench_number_round(gemmux_type_real(type), deviation * bench_random_normal(random));
+                    line[l] = bench_number_round(gemmux_type_real(type), bench_number_draw(type, BENCH_NORMAL, random));
             }
         }
     }
@@ -78,7 +77,7 @@ static void widen_lines(factor *f, const bench_case *test, bench_random *random)
 
     for (int i = 0; i < f->count; i++) {
         for (int place = 0; place < 3; place++) {
-            const int bits = bits_of_a[f->item == BENCH_ITEM_A ? place : 2 - place];
+            const int bits = bits_of_a[f->tensor == GEMMUX_A ? place : 2 - place];
             const int64_t l = (first + place * (k / 3)) % k, odd = bench_random_between(random, 0, (1 << bits) - 1) | 1;
             const int wide_part = (int)bench_random_between(random, 0, parts - 1);
             const double value = (double)(bench_random_chance(random, 50) ? odd : -odd);
@@ -107,11 +106,11 @@ static void encode_lines(factor *f, const bench_matrix *matrix, int64_t k)
 static void store_lines(factor *f, const bench_image *image, char *bytes)
 {
     const gemmux_problem *problem = &image->test->problem;
-    const bool is_a = f->item == BENCH_ITEM_A, lines_first = llabs(f->across) < llabs(f->along); /* as in memory */
+    const bool is_a = f->tensor == GEMMUX_A, lines_first = llabs(f->across) < llabs(f->along); /* as in memory */
     const int64_t outer = lines_first ? problem->k : f->extent, inner = lines_first ? f->extent : problem->k;
 
     for (int64_t batch = 0; batch < gemmux_problem_batches(problem); batch++) {
-        const bench_matrix matrix = bench_image_matrix(image, f->item, batch);
+        const bench_matrix matrix = bench_operands_matrix(&image->operands, f->tensor, batch);
         const uint8_t *which = f->which + batch * f->extent;
 
         if (batch == 0)
@@ -134,8 +133,8 @@ static bool fill_factors(bench_values *values, const bench_image *image, char *b
     const gemmux_problem *p = &image->test->problem;
     const gemmux_operand *const operands[] = { &p->a, &p->b };
     factor factors[] = {
-        { BENCH_ITEM_A, BENCH_A_LINES, p->m, p->a.row_stride, p->a.col_stride, .which = values->row_lines },
-        { BENCH_ITEM_B, BENCH_B_LINES, p->n, p->b.col_stride, p->b.row_stride, .which = values->column_lines },
+        { GEMMUX_A, BENCH_A_LINES, p->m, p->a.row_stride, p->a.col_stride, .which = values->row_lines },
+        { GEMMUX_B, BENCH_B_LINES, p->n, p->b.col_stride, p->b.row_stride, .which = values->column_lines },
     };
     const size_t room = 2 * (size_t)p->k * BENCH_A_LINES;
     double *storage = bench_allocate(2 * room, sizeof *storage);
@@ -159,54 +158,38 @@ static bool fill_factors(bench_values *values, const bench_image *image, char *b
 }
 
 /* A value of anything but a factor. It has no more bits than the epilogue's arithmetic. */
-static double draw_value(const bench_values *values, const bench_case *test, bench_item item, int part,
-                         bench_random *random)
+static double draw_value(const bench_values *values, const bench_case *test, int tensor, int part, bench_random *random)
 {
-    const double uniform = (double)(bench_random_next(random) >> 11) * 0x1p-53;
+    const double uniform = bench_random_uniform(random);
     const double fraction = values->accuracy.wide ? uniform : (float)uniform;
 
-    switch (item) {
-    case BENCH_ITEM_ALPHA:
+    switch (tensor) {
+    case BENCH_ALPHA:
         return part ? test->alpha.imag : test->alpha.real;
-    case BENCH_ITEM_BETA:
+    case BENCH_BETA:
         return part ? test->beta.imag : test->beta.real;
-    case BENCH_ITEM_SCALE_A:
-    case BENCH_ITEM_SCALE_B:
+    case GEMMUX_SCALE_A:
+    case GEMMUX_SCALE_B:
         return test->exact ? 0.5 * (1 << (int)(3 * uniform)) : 0.5 + fraction;
-    case BENCH_ITEM_A:
+    case GEMMUX_A:
         return 256 * uniform - 128;
     default:
         return test->exact ? (int)(9 * uniform) - 4 : bench_random_chance(random, 50) ? 4 * fraction : -4 * fraction;
     }
 }
 
-/* Each element is picked from a pool of values, which is quicker than to draw and round one. */
-static void fill_item(const bench_values *values, const bench_image *image, bench_item item, char *bytes,
-                      bench_random *random)
+static void fill_tensor(const bench_values *values, bench_image *image, int tensor, char *bytes, bench_random *random)
 {
-    enum { POOL_SIZE = 1024 };
-    const int64_t rows = image->places[item].rows, columns = image->places[item].columns;
-    const int64_t batches = rows ? gemmux_problem_batches(&image->test->problem) : 0;
-    bench_stored pool[2][POOL_SIZE];
+    double picks[2][BENCH_PICKS];
 
-    for (int64_t batch = 0; batch < batches; batch++) {
-        const bench_matrix matrix = bench_image_matrix(image, item, batch);
-
-        for (int part = 0; part < matrix.parts; part++) {
-            char *plane = bytes + matrix.origin[part];
-            bench_random picks = { bench_random_next(random) };
-
-            for (int i = 0; batch == 0 && i < POOL_SIZE; i++)
-                bench_number_store(matrix.part, &pool[part][i], draw_value(values, image->test, item, part, random));
-            for (int64_t column = 0; column < columns; column++)
-                for (int64_t row = 0; row < rows; row++)
-                    bench_copy_part(plane + bench_matrix_locate(&matrix, row, column),
-                                    &pool[part][bench_random_next(&picks) % POOL_SIZE], matrix.part_size);
-        }
-    }
+    if (image->operands.places[tensor].operand.type == GEMMUX_NO_TYPE)
+        return;
+    for (int i = 0; i < 2 * BENCH_PICKS; i++)
+        picks[i % 2][i / 2] = draw_value(values, image->test, tensor, i % 2, random);
+    bench_operands_fill(&image->operands, tensor, bytes, picks, bench_random_next(random));
 }
 
-bool bench_values_create(bench_values *values, const bench_image *image, char *bytes, bool vendor)
+bool bench_values_create(bench_values *values, bench_image *image, char *bytes, bool vendor)
 {
     const bench_case *test = image->test;
     const gemmux_problem *p = &test->problem;
@@ -223,13 +206,13 @@ bool bench_values_create(bench_values *values, const bench_image *image, char *b
         return false;
 
     /* What must not be read keeps its poison. */
-    memset(bytes, BENCH_POISON, image->size);
+    memset(bytes, BENCH_POISON, image->operands.size);
     if (is_copy)
-        fill_item(values, image, BENCH_ITEM_A, bytes, &random);
+        fill_tensor(values, image, GEMMUX_A, bytes, &random);
     if (!is_zero(test->beta))
-        fill_item(values, image, p->c.type ? BENCH_ITEM_C : BENCH_ITEM_D, bytes, &random);
-    for (bench_item item = BENCH_ITEM_BIAS; item < BENCH_ITEMS; item++)
-        fill_item(values, image, item, bytes, &random);
+        fill_tensor(values, image, p->c.type ? GEMMUX_C : GEMMUX_D, bytes, &random);
+    for (int tensor = GEMMUX_OPERANDS; tensor < BENCH_TENSORS; tensor++)
+        fill_tensor(values, image, tensor, bytes, &random);
     return p->k == 0 || is_zero(test->alpha) || fill_factors(values, image, bytes, &random);
 }
 

@@ -2,10 +2,10 @@
  *
  * Each row of A is one of a few dozen random lines, and so is each column of B, in an order that has no period.
  * So there are fewer than a thousand distinct sums, and every element of a product of any size can be checked. */
-#ifndef GEMMUX_BENCH_VALUES_H
-#define GEMMUX_BENCH_VALUES_H
+#ifndef GEMMUX_BENCH_LINES_H
+#define GEMMUX_BENCH_LINES_H
 
-#include "bench/reference/operands.h"
+#include "bench/conformance/case.h"
 #include "bench/reference/reference.h"
 
 enum { BENCH_A_LINES = 31, BENCH_B_LINES = 29 };
@@ -17,7 +17,7 @@ typedef struct bench_values {
 } bench_values;
 
 /* Fills all of `bytes` but the pointer arrays. Destroy the values after a failure too. */
-bool bench_values_create(bench_values *values, const bench_image *image, char *bytes, bool vendor);
+bool bench_values_create(bench_values *values, bench_image *image, char *bytes, bool vendor);
 void bench_values_destroy(bench_values *values);
 
 #endif

@@ -113,7 +113,7 @@ static void run_case(const worker *w, attempt *a)
 
     bench_image_lay_out(&image, a->test);
     const bool prepared =
-        reserve_host_buffers(w, image.size) && bench_values_create(&values, &image, w->before->bytes, vendor);
+        reserve_host_buffers(w, image.operands.size) && bench_values_create(&values, &image, w->before->bytes, vendor);
     if (run_on_device(w, a, &image, prepared, &difference)) {
         const bool right = bench_verify(&image, &values, w->before->bytes, w->after->bytes);
         if (difference)

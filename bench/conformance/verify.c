@@ -25,70 +25,12 @@ static void count_wrong(mismatches *t, int64_t batch, int64_t row, int64_t colum
     t->cells[row / t->cell_rows][column / t->cell_columns] += t->wrong_matrices == 1;
 }
 
-/* Leaves `value` alone if the case lacks the item. */
-static void load(const bench_matrix *matrix, const char *bytes, int64_t row, int64_t column, double value[2])
-{
-    for (int part = 0; part < matrix->parts; part++) {
-        const char *address = bytes + matrix->origin[part] + bench_matrix_locate(matrix, row, column);
-        value[part] = matrix->sign[part] * bench_number_load(matrix->part, address);
-    }
-}
-
-/* One matrix of each item that an element of D depends on, other than through its sum. */
-typedef struct inputs {
-    const char *bytes;
-    gemmux_scalar alpha, beta;
-    bench_matrix c, bias, scale_a, scale_b;
-    bool vary; /* from row to row */
-} inputs;
-
-static inputs inputs_of(const bench_image *image, int64_t batch, const char *bytes)
-{
-    const gemmux_problem *p = &image->test->problem;
-    /* A copy is an empty product, with A as C and a beta of 1. */
-    const bool is_copy = p->b.type == GEMMUX_NO_TYPE;
-    inputs in = {
-        .bytes = bytes,
-        .alpha = image->test->alpha,
-        .beta = is_copy ? (gemmux_scalar){ 1, 0 } : image->test->beta,
-        .c = bench_image_matrix(image,
-                                is_copy     ? BENCH_ITEM_A
-                                : p->c.type ? BENCH_ITEM_C
-                                            : BENCH_ITEM_D,
-                                batch),
-        .bias = bench_image_matrix(image, BENCH_ITEM_BIAS, batch),
-        .scale_a = bench_image_matrix(image, BENCH_ITEM_SCALE_A, batch),
-        .scale_b = bench_image_matrix(image, BENCH_ITEM_SCALE_B, batch),
-    };
-
-    if (in.beta.real == 0 && in.beta.imag == 0)
-        in.c.parts = 0;
-    in.vary = in.c.parts || p->bias.axis == GEMMUX_PER_ROW || p->scale_a.axis == GEMMUX_PER_ROW;
-    return in;
-}
-
-static bench_terms terms_at(const inputs *in, int64_t row, int64_t column)
-{
-    double row_scale[2] = { 1 }, column_scale[2] = { 1 };
-
-    if (in->scale_a.parts || in->scale_b.parts) {
-        load(&in->scale_a, in->bytes, row, column, row_scale);
-        load(&in->scale_b, in->bytes, row, column, column_scale);
-    }
-    const double scale = row_scale[0] * column_scale[0];
-    bench_terms terms = { .alpha = { scale * in->alpha.real, scale * in->alpha.imag }, .beta = in->beta };
-    if (in->bias.parts)
-        load(&in->bias, in->bytes, row, column, terms.bias);
-    load(&in->c, in->bytes, row, column, terms.c);
-    return terms;
-}
-
 static void verify_matrix(const bench_image *image, const bench_values *values, int64_t batch, const char *before,
                           char *after, mismatches *t)
 {
     const int64_t m = image->test->problem.m, n = image->test->problem.n;
-    const inputs in = inputs_of(image, batch, before);
-    const bench_matrix d = bench_image_matrix(image, BENCH_ITEM_D, batch);
+    const bench_epilogue epilogue = bench_epilogue_of(&image->operands, batch);
+    const bench_matrix d = bench_operands_matrix(&image->operands, GEMMUX_D, batch);
     const uint8_t *row_lines = values->row_lines + batch * m;
 
     for (int64_t i = 0; i < n * d.parts; i++) {
@@ -105,13 +47,13 @@ static void verify_matrix(const bench_image *image, const bench_values *values, 
 
             bench_copy_part(&bits, after + at, d.part_size);
             if (!(known >> line & 1) || bits != right[line]) {
-                const bench_terms terms = terms_at(&in, row, column);
+                const bench_terms terms = bench_terms_at(&epilogue, row, column);
                 const bench_expected expected = bench_expect(&values->accuracy, &sums[line], &terms, part);
                 const double got = d.sign[part] * bench_number_load(d.part, after + at);
 
                 if (!bench_accepts(&values->accuracy, expected, got)) {
                     count_wrong(t, batch, row, column, part, expected, got);
-                } else if (!in.vary) {
+                } else if (!epilogue.varies) {
                     right[line] = bits;
                     known |= UINT64_C(1) << line;
                 }
@@ -153,16 +95,38 @@ static bool report_wrong(const mismatches *t, const gemmux_problem *p, int parts
                       gemmux_problem_batches(p), t->cell_rows, t->cell_columns, map);
 }
 
+/* Says in words which tensor a byte of the image is nearest to. */
+static void name_byte(const bench_image *image, size_t byte, char *text, size_t size)
+{
+    const int64_t at = (int64_t)byte;
+    int64_t nearest = at - (int64_t)image->first;
+
+    snprintf(text, size, "%lld bytes past the end of the workspace", (long long)nearest);
+    for (int tensor = 0; tensor < BENCH_TENSORS; tensor++) {
+        const bench_place *place = &image->operands.places[tensor];
+        const int64_t distance = at < place->begin ? place->begin - at : at >= place->end ? at - place->end : -1;
+
+        if (place->operand.type == GEMMUX_NO_TYPE || distance >= nearest)
+            continue;
+        const int later = place->origin[1] > place->origin[0];
+        const int plane = gemmux_type_is_planar(place->operand.type) && (at >= place->origin[later] ? later : !later);
+        nearest = distance;
+        snprintf(text, size, "at element offset %lld of %s%s",
+                 (long long)floor((double)(at - place->origin[plane]) / gemmux_type_size(place->operand.type)),
+                 plane ? "the imaginary plane of " : "", bench_tensor_name(tensor));
+    }
+}
+
 static bool report_stray(const bench_image *image, const char *before, const char *after)
 {
     size_t changed = 0, first = 0;
     char where[128];
 
-    for (size_t i = image->size; i-- > image->first;) {
+    for (size_t i = image->operands.size; i-- > image->first;) {
         changed += before[i] != after[i];
         first = before[i] != after[i] ? i : first;
     }
-    bench_image_name_byte(image, first, where, sizeof where);
+    name_byte(image, first, where, sizeof where);
     return bench_fail("a stray write changed %zu bytes outside D's elements, the first %s", changed, where);
 }
 
@@ -177,6 +141,6 @@ bool bench_verify(const bench_image *image, const bench_values *values, const ch
         verify_matrix(image, values, batch, before, after, &t);
     if (t.wrong)
         return report_wrong(&t, p, values->accuracy.parts);
-    return memcmp(before + image->first, after + image->first, image->size - image->first) == 0 ||
+    return memcmp(before + image->first, after + image->first, image->operands.size - image->first) == 0 ||
            report_stray(image, before, after);
 }

@@ -2,13 +2,8 @@
 #ifndef GEMMUX_BENCH_ACCURACY_H
 #define GEMMUX_BENCH_ACCURACY_H
 
+#include "bench/reference/number.h"
 #include "bench/support/routine.h"
-
-typedef enum bench_data {
-    BENCH_NORMAL,
-    BENCH_POSITIVE, /* uniform up to 1, so that nothing cancels and truncation adds up */
-    BENCH_WIDE,     /* of any sign, with exponents spread evenly from -60 to 60 */
-} bench_data;
 
 typedef struct bench_experiment {
     gemmux_device_kind device;

@@ -3,7 +3,6 @@
 #ifndef GEMMUX_BENCH_LAYER_H
 #define GEMMUX_BENCH_LAYER_H
 
-#include "bench/support/buffer.h"
 #include "bench/support/routine.h"
 
 typedef struct bench_layer_kind {

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { F64_FRACTION = 52, F64_BIAS = 1023 };
+enum { F64_FRACTION = 52, F64_BIAS = 1023, WIDEST_EXPONENT = 60 };
 
 /* A float of 8 or 16 bits. The code after `largest` is infinity if it has one, and all later ones are NaN. */
 typedef struct format {
@@ -122,6 +122,16 @@ double bench_number_round(gemmux_type type, double value)
 
     bench_number_store(type, &stored, value);
     return bench_number_load(type, &stored);
+}
+
+double bench_number_draw(gemmux_type type, bench_data data, bench_random *random)
+{
+    const double scale = bench_type_is_integer(type) ? BENCH_INTEGER_DEVIATION : 1;
+
+    if (data != BENCH_WIDE)
+        return scale * (data == BENCH_POSITIVE ? bench_random_uniform(random) : bench_random_normal(random));
+    const double magnitude = 1 + bench_random_uniform(random), sign = bench_random_chance(random, 50) ? 1 : -1;
+    return ldexp(sign * magnitude, (int)bench_random_between(random, -WIDEST_EXPONENT, WIDEST_EXPONENT - 1));
 }
 
 bench_rounding bench_number_rounding(gemmux_type type)

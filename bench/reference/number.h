@@ -2,6 +2,8 @@
 #ifndef GEMMUX_BENCH_NUMBER_H
 #define GEMMUX_BENCH_NUMBER_H
 
+#include "bench/support/random.h"
+
 #include <gemmux/base.h>
 
 /* The standard deviation of random integers, which makes use of the range of i8. */
@@ -20,6 +22,15 @@ double bench_number_load(gemmux_type type, const void *from);
 /* Rounds once, to nearest even. FP8 and the integers saturate; the other types overflow to infinity. */
 void bench_number_store(gemmux_type type, void *to, double value);
 double bench_number_round(gemmux_type type, double value);
+
+typedef enum bench_data {
+    BENCH_NORMAL,
+    BENCH_POSITIVE, /* uniform up to 1, so that nothing cancels and truncation adds up */
+    BENCH_WIDE,     /* of any sign, with exponents spread evenly from -60 to 60 */
+} bench_data;
+
+/* A value for the real type, not yet rounded to it. Those for integers are BENCH_INTEGER_DEVIATION times as large. */
+double bench_number_draw(gemmux_type type, bench_data data, bench_random *random);
 
 /* Rounding x to the type errs by at most relative * |x| + absolute, short of overflow. */
 typedef struct bench_rounding {

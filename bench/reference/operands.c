@@ -1,12 +1,12 @@
 #include "bench/reference/operands.h"
 
-#include "bench/support/buffer.h"
-
-#include <stdio.h>
+#include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { SMALLEST_GUARD = 512, LARGEST_GUARD = 1 << 18 };
+
+/* Whole 16-byte units of any type, times a prime, so that no ordinary stride lines up with it. */
+enum { POOL_LENGTH = 16 * 16381 };
 
 typedef struct range {
     int64_t least, most;
@@ -35,6 +35,8 @@ static int64_t round_up(int64_t size, int64_t unit)
 /* The first position from `cursor` on that is aligned to `align`, and mostly to no more than that. */
 static int64_t skew(int64_t cursor, int32_t align, bench_random *random)
 {
+    if (!random)
+        return round_up(cursor, BENCH_BUFFER_ALIGN) + align % BENCH_BUFFER_ALIGN;
     const int64_t steps = align < GEMMUX_MAX_ALIGN
                               ? 2 * bench_random_between(random, 0, 3) + 1
                               : bench_random_between(random, 0, 1) * bench_random_between(random, 0, 15);
@@ -42,14 +44,14 @@ static int64_t skew(int64_t cursor, int32_t align, bench_random *random)
 }
 
 /* Wide enough to catch a column too many. */
-static int64_t guard_size(const gemmux_operand *operand)
+static int64_t guard_size(const gemmux_operand *operand, const bench_random *random)
 {
     const int64_t line = (llabs(operand->row_stride) + llabs(operand->col_stride)) * gemmux_type_size(operand->type);
-    return SMALLEST_GUARD + (2 * line < LARGEST_GUARD ? 2 * line : LARGEST_GUARD);
+    return !random ? 0 : SMALLEST_GUARD + (2 * line < LARGEST_GUARD ? 2 * line : LARGEST_GUARD);
 }
 
-/* Places an item from `cursor` on. */
-static void place_item(bench_place *place, const gemmux_problem *problem, int64_t cursor, bench_random *random)
+/* Places a tensor from `cursor` on. */
+static void place_tensor(bench_place *place, const gemmux_problem *problem, int64_t cursor, bench_random *random)
 {
     const gemmux_operand *operand = &place->operand;
     const bool by_pointers = operand->flags & GEMMUX_POINTER_ARRAY;
@@ -72,8 +74,8 @@ static void place_item(bench_place *place, const gemmux_problem *problem, int64_
         cursor = place->pointers[plane] + place->slots * (int64_t)sizeof(void *);
     }
     /* Either plane may come first. */
-    for (int i = 0, swapped = planes == 2 && bench_random_chance(random, 25); i < planes; i++) {
-        const int64_t origin = skew(cursor + (i ? guard_size(operand) : 0) + below, operand->align, random);
+    for (int i = 0, swapped = planes == 2 && random && bench_random_chance(random, 25); i < planes; i++) {
+        const int64_t origin = skew(cursor + (i ? guard_size(operand, random) : 0) + below, operand->align, random);
         place->origin[i ^ swapped] = origin;
         cursor = origin + slots.most * place->pitch + above;
     }
@@ -87,51 +89,58 @@ static bench_place vector_place(const gemmux_problem *problem, const gemmux_vect
     const bool per_row = vector->axis == GEMMUX_PER_ROW, per_column = vector->axis == GEMMUX_PER_COLUMN;
     bench_place place = { .rows = per_row ? problem->m : 1, .columns = per_column ? problem->n : 1 };
 
-    place.operand = (gemmux_operand){
-        .type = vector->type, .align = gemmux_type_size(vector->type), .row_stride = per_row, .col_stride = per_column
-    };
+    place.operand = (gemmux_operand){ .type = vector->type, .row_stride = per_row, .col_stride = per_column };
     memcpy(place.operand.batch_stride, vector->batch_stride, sizeof vector->batch_stride);
     return place;
 }
 
-void bench_image_lay_out(bench_image *image, const bench_case *test)
+void bench_operands_describe(bench_operands *operands, const gemmux_problem *problem, gemmux_scalar alpha,
+                             gemmux_scalar beta)
 {
-    const gemmux_problem *p = &test->problem;
-    const bool is_copy = p->b.type == GEMMUX_NO_TYPE;
+    *operands = (bench_operands){ *problem, .alpha = alpha, .beta = beta };
+    gemmux_problem *p = &operands->problem;
     const gemmux_vector scalar = { .type = p->beta == GEMMUX_BETA_ON_DEVICE ? gemmux_scalar_type(p) : GEMMUX_NO_TYPE };
-    bench_random random = { ~test->seed };
 
-    *image = (bench_image){
-        .test = test,
-        .first = test->workspace_size % BENCH_BUFFER_ALIGN,
-        .places = { { .operand = p->a, .rows = p->m, .columns = is_copy ? p->n : p->k },
-                    { .operand = p->b, .rows = p->k, .columns = p->n },
-                    { .operand = p->c, .rows = p->m, .columns = p->n },
-                    { .operand = p->d, .rows = p->m, .columns = p->n },
-                    vector_place(p, &p->bias),
-                    vector_place(p, &p->scale_a),
-                    vector_place(p, &p->scale_b),
-                    vector_place(p, &scalar),
-                    vector_place(p, &scalar) },
-    };
+    for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
+        p->batch[mode] = p->batch[mode] ? p->batch[mode] : 1;
+    for (int tensor = 0; tensor < BENCH_TENSORS; tensor++) {
+        bench_place *place = &operands->places[tensor];
+        if (tensor < GEMMUX_OPERANDS)
+            *place = (bench_place){ *gemmux_operand_of(p, tensor), .rows = gemmux_rows_of(p, tensor),
+                                    .columns = gemmux_cols_of(p, tensor) };
+        else
+            *place = vector_place(p, tensor < GEMMUX_TENSORS ? gemmux_vector_of(p, tensor) : &scalar);
+        if (place->operand.align == 0)
+            place->operand.align = BENCH_BUFFER_ALIGN;
+    }
+    if (p->b.type == GEMMUX_NO_TYPE)
+        operands->places[GEMMUX_A].columns = p->n;
+}
 
-    int64_t cursor = BENCH_BUFFER_ALIGN + SMALLEST_GUARD;
-    const int last = is_copy ? BENCH_ITEM_A : (int)bench_random_between(&random, BENCH_ITEM_A, BENCH_ITEM_B);
-    for (int i = 1; i <= BENCH_ITEMS; i++) {
-        const int item = (last + i) % BENCH_ITEMS;
-        bench_place *place = &image->places[item];
+void bench_operands_place(bench_operands *operands, bench_random *random)
+{
+    const int last = !random                    ? BENCH_TENSORS - 1
+                     : operands->problem.b.type ? (int)bench_random_between(random, GEMMUX_A, GEMMUX_B)
+                                                : GEMMUX_A;
+    int64_t cursor = random ? BENCH_BUFFER_ALIGN + SMALLEST_GUARD : 0;
 
-        if (place->operand.type == GEMMUX_NO_TYPE || place->rows == 0 || place->columns == 0) {
+    for (int i = 1; i <= BENCH_TENSORS; i++) {
+        const int tensor = (last + i) % BENCH_TENSORS;
+        bench_place *place = &operands->places[tensor];
+        gemmux_operand *operand = &place->operand;
+
+        if (operand->type == GEMMUX_NO_TYPE || place->rows == 0 || place->columns == 0) {
             *place = (bench_place){ 0 };
             continue;
         }
         /* Vectors are mostly aligned in practice, and kernels may have a faster way for those. */
-        if (item > BENCH_ITEM_D && bench_random_chance(&random, 60))
-            place->operand.align = GEMMUX_MAX_ALIGN;
-        place_item(place, p, cursor, &random);
-        cursor = place->end + (item == last ? 0 : guard_size(&place->operand));
+        if (random && tensor >= GEMMUX_OPERANDS)
+            operand->align = bench_random_chance(random, 60) ? GEMMUX_MAX_ALIGN : gemmux_type_size(operand->type);
+        place_tensor(place, &operands->problem, cursor, random);
+        cursor = !random ? round_up(place->end, BENCH_BUFFER_ALIGN)
+                         : place->end + (tensor == last ? 0 : guard_size(operand, random));
     }
-    image->size = (size_t)cursor;
+    operands->size = (size_t)cursor;
 }
 
 /* Matrices lie in the reverse order of their pointers, so that the array cannot pass for a stride. */
@@ -140,15 +149,15 @@ static int64_t slot_origin(const bench_place *place, int64_t slot, int part)
     return place->origin[part] + (place->slots - 1 - slot) * place->pitch;
 }
 
-bench_matrix bench_image_matrix(const bench_image *image, bench_item item, int64_t batch)
+bench_matrix bench_operands_matrix(const bench_operands *operands, int tensor, int64_t batch)
 {
-    const bench_place *place = &image->places[item];
+    const bench_place *place = &operands->places[tensor];
     const gemmux_operand *operand = &place->operand;
-    const int64_t step = gemmux_batch_offset(&image->test->problem, operand->batch_stride, batch);
+    const int64_t step = gemmux_batch_offset(&operands->problem, operand->batch_stride, batch);
     const bool by_pointers = operand->flags & GEMMUX_POINTER_ARRAY;
 
     return (bench_matrix){
-        .operand = operand,
+        .place = place,
         .part = gemmux_type_real(operand->type),
         .parts = (operand->type != GEMMUX_NO_TYPE) + gemmux_type_is_complex(operand->type),
         .origin = { slot_origin(place, by_pointers ? step : 0, 0), slot_origin(place, by_pointers ? step : 0, 1) },
@@ -160,10 +169,8 @@ bench_matrix bench_image_matrix(const bench_image *image, bench_item item, int64
     };
 }
 
-static void *bind_plane(const bench_image *image, bench_item item, int plane, char *bytes, char *base)
+static char *bind_plane(const bench_place *place, int plane, char *bytes, char *base)
 {
-    const bench_place *place = &image->places[item];
-
     if (place->operand.type == GEMMUX_NO_TYPE || (plane && !gemmux_type_is_planar(place->operand.type)))
         return NULL;
     if (!(place->operand.flags & GEMMUX_POINTER_ARRAY))
@@ -173,52 +180,98 @@ static void *bind_plane(const bench_image *image, bench_item item, int plane, ch
     return base + place->pointers[plane];
 }
 
-gemmux_args bench_image_bind(const bench_image *image, char *bytes, char *base)
+gemmux_args bench_operands_bind(const bench_operands *operands, char *bytes, char *base)
 {
-    const bool on_device = image->test->problem.beta == GEMMUX_BETA_ON_DEVICE;
-    const gemmux_scalar unused = { 0, 0 };
-    void *planes[2][BENCH_ITEMS];
+    const bench_place *places = operands->places;
+    gemmux_args args = { sizeof args, .device_alpha = bind_plane(&places[BENCH_ALPHA], 0, bytes, base),
+                         .device_beta = bind_plane(&places[BENCH_BETA], 0, bytes, base) };
 
-    for (int i = 0; i < 2 * BENCH_ITEMS; i++)
-        planes[i % 2][i / 2] = bind_plane(image, (bench_item)(i / 2), i % 2, bytes, base);
-    return (gemmux_args){
-        .struct_size = sizeof(gemmux_args),
-        .a = planes[0][BENCH_ITEM_A],
-        .b = planes[0][BENCH_ITEM_B],
-        .c = planes[0][BENCH_ITEM_C],
-        .d = planes[0][BENCH_ITEM_D],
-        .a_imag = planes[1][BENCH_ITEM_A],
-        .b_imag = planes[1][BENCH_ITEM_B],
-        .c_imag = planes[1][BENCH_ITEM_C],
-        .d_imag = planes[1][BENCH_ITEM_D],
-        .bias = planes[0][BENCH_ITEM_BIAS],
-        .scale_a = planes[0][BENCH_ITEM_SCALE_A],
-        .scale_b = planes[0][BENCH_ITEM_SCALE_B],
-        .alpha = on_device ? unused : image->test->alpha,
-        .beta = on_device ? unused : image->test->beta,
-        .device_alpha = planes[0][BENCH_ITEM_ALPHA],
-        .device_beta = planes[0][BENCH_ITEM_BETA],
-    };
+    if (!args.device_alpha) {
+        args.alpha = operands->alpha;
+        args.beta = operands->beta;
+    }
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)
+        gemmux_planes_set(&args, tensor,
+                          (gemmux_planes){ bind_plane(&places[tensor], 0, bytes, base),
+                                           bind_plane(&places[tensor], 1, bytes, base) });
+    return args;
 }
 
-void bench_image_name_byte(const bench_image *image, size_t byte, char *text, size_t size)
+const char *bench_tensor_name_in(int tensor, char letter[2])
 {
-    static const char *const names[] = { "A", "B", "C", "D", "the bias", "scale_a", "scale_b", "alpha", "beta" };
-    const int64_t at = (int64_t)byte;
-    int64_t nearest = at - (int64_t)image->first;
+    if (tensor >= GEMMUX_TENSORS)
+        return tensor == BENCH_ALPHA ? "alpha" : "beta";
+    const char *name = gemmux_tensors[tensor].name;
+    *letter = (char)toupper(*name);
+    return name[1] ? name : letter;
+}
 
-    snprintf(text, size, "%lld bytes past the end of the workspace", (long long)nearest);
-    for (int item = 0; item < BENCH_ITEMS; item++) {
-        const bench_place *place = &image->places[item];
-        const int64_t distance = at < place->begin ? place->begin - at : at >= place->end ? at - place->end : -1;
+void bench_operands_fill(bench_operands *operands, int tensor, char *bytes, double values[2][BENCH_PICKS],
+                         uint64_t seed)
+{
+    bench_place *place = &operands->places[tensor];
+    bench_stored stored[2][BENCH_PICKS];
 
-        if (place->operand.type == GEMMUX_NO_TYPE || distance >= nearest)
-            continue;
-        const int later = place->origin[1] > place->origin[0];
-        const int plane = gemmux_type_is_planar(place->operand.type) && (at >= place->origin[later] ? later : !later);
-        nearest = distance;
-        snprintf(text, size, "at element offset %lld of %s%s",
-                 (long long)floor((double)(at - place->origin[plane]) / gemmux_type_size(place->operand.type)),
-                 plane ? "the imaginary plane of " : "", names[item]);
+    place->values = bytes + place->begin;
+    for (int64_t batch = 0; batch < gemmux_problem_batches(&operands->problem); batch++) {
+        const bench_matrix matrix = bench_operands_matrix(operands, tensor, batch);
+
+        for (int part = 0; part < matrix.parts; part++) {
+            for (int i = 0; batch == 0 && i < BENCH_PICKS; i++)
+                bench_number_store(matrix.part, &stored[part][i], values[part][i]);
+            for (int64_t column = 0; column < place->columns; column++) {
+                bench_random picks = { seed + (uint64_t)(batch * place->columns + column) };
+                for (int64_t row = 0; row < place->rows; row++)
+                    bench_copy_part(bytes + matrix.origin[part] + bench_matrix_locate(&matrix, row, column),
+                                    &stored[part][(bench_random_next(&picks) >> 32 * part) % BENCH_PICKS],
+                                    matrix.part_size);
+            }
+        }
     }
+}
+
+static bool repeat_pool(const bench_place *place, const bench_buffer *buffer, void *stream)
+{
+    const size_t size = (size_t)(place->end - place->begin);
+    const size_t first = size < (size_t)place->period ? size : (size_t)place->period;
+
+    return !place->values || (bench_buffer_write(buffer, (size_t)place->begin, place->values, first, stream) &&
+                              bench_memory_repeat(buffer->device, buffer->data + place->begin, first, size, stream));
+}
+
+bool bench_operands_fill_from(bench_operands *operands, bench_pools *pools, const bench_buffer *buffer, void *stream)
+{
+    for (int tensor = 0; tensor < BENCH_TENSORS; tensor++) {
+        bench_place *place = &operands->places[tensor];
+        const gemmux_type part = gemmux_type_real(place->operand.type);
+        char **pool = &pools->values[tensor][part];
+        bench_random random = { (uint64_t)tensor };
+
+        place->period = (POOL_LENGTH + pools->longer_by) * gemmux_type_size(part);
+        if (part != GEMMUX_NO_TYPE && !*pool) {
+            if (!(*pool = bench_allocate((size_t)place->period, 1)))
+                return false;
+            for (int64_t at = 0; at < place->period; at += gemmux_type_size(part))
+                bench_number_store(part, *pool + at, bench_number_draw(part, pools->data, &random));
+        }
+        place->values = *pool;
+        if (!repeat_pool(place, buffer, stream))
+            return false;
+    }
+    return true;
+}
+
+bool bench_operands_restore_outputs(const bench_operands *operands, const bench_buffer *buffer, void *stream)
+{
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)
+        if (bench_is_output(tensor) && !repeat_pool(&operands->places[tensor], buffer, stream))
+            return false;
+    return true;
+}
+
+void bench_pools_destroy(bench_pools *pools)
+{
+    for (int tensor = 0; tensor < BENCH_TENSORS; tensor++)
+        for (gemmux_type type = 0; type < GEMMUX_TYPES; type++)
+            free(pools->values[tensor][type]);
 }

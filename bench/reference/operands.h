@@ -1,56 +1,80 @@
-/* All the memory of a case as one block, which travels to the device and back in one copy. Every byte that is no
- * element of an input is 0xFF: a NaN in every floating type, so padding that is read shows, as does one written. */
-#ifndef GEMMUX_BENCH_IMAGE_H
-#define GEMMUX_BENCH_IMAGE_H
+/* The generator of operands: places all of a problem's tensors in one block of memory, fills them, and finds any
+ * element again. It walks core's table of tensors, so it serves any number of inputs and outputs. */
+#ifndef GEMMUX_BENCH_OPERANDS_H
+#define GEMMUX_BENCH_OPERANDS_H
 
-#include "bench/conformance/case.h"
+#include "bench/reference/number.h"
+#include "bench/support/buffer.h"
+#include "bench/support/random.h"
+#include "core/problem/tensors.h"
 
-#include <string.h>
-
+/* As the bytes of any floating type, it is a NaN. */
 enum { BENCH_POISON = 0xFF };
 
-typedef enum bench_item {
-    BENCH_ITEM_A,
-    BENCH_ITEM_B,
-    BENCH_ITEM_C,
-    BENCH_ITEM_D,
-    BENCH_ITEM_BIAS,
-    BENCH_ITEM_SCALE_A,
-    BENCH_ITEM_SCALE_B,
-    BENCH_ITEM_ALPHA,
-    BENCH_ITEM_BETA,
-    BENCH_ITEMS
-} bench_item;
+/* Scalars in device memory are placed as tensors too. */
+enum { BENCH_ALPHA = GEMMUX_TENSORS, BENCH_BETA, BENCH_TENSORS };
 
-/* Where an item lies, in bytes from the start of the image. Vectors and scalars are matrices with strides of 0. */
+/* Where a tensor lies, in bytes from the start of the block. Vectors and scalars are matrices with strides of 0. */
 typedef struct bench_place {
-    gemmux_operand operand; /* of GEMMUX_NO_TYPE if the case lacks the item */
+    gemmux_operand operand; /* of GEMMUX_NO_TYPE if the problem lacks it; aligned to at most BENCH_BUFFER_ALIGN */
     int64_t rows, columns;
     int64_t begin, end;   /* of all that belongs to it */
     int64_t origin[2];    /* of each part of the element at offset 0 */
     int64_t pointers[2];  /* the array of each plane, if it is given by pointers, */
     int64_t slots, pitch; /* which point to matrices this far apart */
+    const char *values;   /* on the host, what it was filled with from `begin` on; NULL if it was not filled */
+    int64_t period;       /* the bytes after which those repeat, or 0 */
 } bench_place;
 
-typedef struct bench_image {
-    const bench_case *test;
-    bench_place places[BENCH_ITEMS];
-    size_t first; /* the bytes before it are the end of the workspace, so that a guard follows that exactly */
+typedef struct bench_operands {
+    gemmux_problem problem; /* a copy has no B */
+    gemmux_scalar alpha, beta;
+    bench_place places[BENCH_TENSORS];
     size_t size;
-} bench_image;
+} bench_operands;
 
-/* The last item is A or B, with no guard after it, so that a memory checker sees a read past its end. */
-void bench_image_lay_out(bench_image *image, const bench_case *test);
+/* Gives each tensor its type, sizes, strides and alignment, which the caller may change before it places them. */
+void bench_operands_describe(bench_operands *operands, const gemmux_problem *problem, gemmux_scalar alpha,
+                             gemmux_scalar beta);
 
-/* Writes the pointer arrays into `bytes`, and gives the addresses and scalars, for an image that will lie at `base`. */
-gemmux_args bench_image_bind(const bench_image *image, char *bytes, char *base);
+/* With `random` NULL the tensors follow each other. Else guard bands separate them, and their addresses vary. The last
+ * is then A or B, with no guard after it, so that a memory checker sees a read past its end. */
+void bench_operands_place(bench_operands *operands, bench_random *random);
 
-/* Says in words what a byte of the image belongs to. */
-void bench_image_name_byte(const bench_image *image, size_t byte, char *text, size_t size);
+/* The addresses and scalars for a block at `base`. Writes any pointer arrays into `bytes`, its copy on the host. */
+gemmux_args bench_operands_bind(const bench_operands *operands, char *bytes, char *base);
 
-/* One matrix of an item. */
+static inline bool bench_is_output(int tensor)
+{
+    return tensor < GEMMUX_TENSORS && gemmux_tensors[tensor].role == GEMMUX_OUTPUT;
+}
+
+/* As messages have it: "A", "bias", "alpha". */
+#define bench_tensor_name(tensor) bench_tensor_name_in(tensor, (char[2]){ 0 })
+const char *bench_tensor_name_in(int tensor, char letter[2]);
+
+/* Fills a tensor's elements in `bytes`, a block on the host, with picks from a few values for each part. A column's
+ * picks depend only on `seed` plus its number, counted on through the batch, so they are the same in any layout. */
+enum { BENCH_PICKS = 1024 };
+void bench_operands_fill(bench_operands *operands, int tensor, char *bytes, double values[2][BENCH_PICKS],
+                         uint64_t seed);
+
+/* For large operands: each repeats a pool of random values. The device fills it at its own speed, and the host knows
+ * any element without reading it back. */
+typedef struct bench_pools {
+    bench_data data;
+    int64_t longer_by;                         /* values, than the usual pool */
+    char *values[BENCH_TENSORS][GEMMUX_TYPES]; /* made when first needed */
+} bench_pools;
+
+/* These fill the block at the start of `buffer`. The pools must outlive the operands. */
+bool bench_operands_fill_from(bench_operands *operands, bench_pools *pools, const bench_buffer *buffer, void *stream);
+bool bench_operands_restore_outputs(const bench_operands *operands, const bench_buffer *buffer, void *stream);
+void bench_pools_destroy(bench_pools *pools);
+
+/* One matrix of a tensor's batch. */
 typedef struct bench_matrix {
-    const gemmux_operand *operand;
+    const bench_place *place;
     gemmux_type part;
     int parts, part_size;
     int64_t origin[2], offset, element_size;
@@ -58,18 +82,30 @@ typedef struct bench_matrix {
     double sign[2]; /* by which a part in memory is multiplied to give the operand's */
 } bench_matrix;
 
-bench_matrix bench_image_matrix(const bench_image *image, bench_item item, int64_t batch);
+bench_matrix bench_operands_matrix(const bench_operands *operands, int tensor, int64_t batch);
 
 /* The bytes from each of the matrix's origins to an element. */
 static inline int64_t bench_matrix_locate(const bench_matrix *matrix, int64_t row, int64_t column)
 {
-    const gemmux_operand *operand = matrix->operand;
+    const gemmux_operand *operand = &matrix->place->operand;
 
     if (matrix->is_flat)
         return (matrix->offset + row * operand->row_stride + column * operand->col_stride) * matrix->element_size;
     const int64_t offset = matrix->offset + gemmux_axis_offset(operand->row_stride, &operand->row_nest, row) +
                            gemmux_axis_offset(operand->col_stride, &operand->col_nest, column);
     return gemmux_swizzle_apply(operand->swizzle, offset) * matrix->element_size;
+}
+
+/* An element as it was filled. Parts that the tensor lacks, or that were not filled, stay as they are. */
+static inline void bench_matrix_load(const bench_matrix *matrix, int64_t row, int64_t column, double value[2])
+{
+    const bench_place *place = matrix->place;
+
+    for (int part = 0; place->values && part < matrix->parts; part++) {
+        const int64_t at = matrix->origin[part] + bench_matrix_locate(matrix, row, column) - place->begin;
+        const char *stored = place->values + (place->period ? at % place->period : at);
+        value[part] = matrix->sign[part] * bench_number_load(matrix->part, stored);
+    }
 }
 
 /* With sizes that the compiler can see, since this runs for every element. */

@@ -54,6 +54,20 @@ bench_accuracy bench_accuracy_of(const gemmux_problem *problem, bench_rigor rigo
     return accuracy;
 }
 
+bench_line bench_line_load(const bench_operands *operands, int factor, int64_t batch, int64_t index, double *storage)
+{
+    const bench_matrix matrix = bench_operands_matrix(operands, factor, batch);
+    const int64_t k = operands->problem.k;
+
+    for (int64_t i = 0; i < k; i++) {
+        double value[2] = { 0, 0 };
+        bench_matrix_load(&matrix, factor == GEMMUX_A ? index : i, factor == GEMMUX_A ? i : index, value);
+        storage[i] = value[0];
+        storage[k + i] = value[1];
+    }
+    return (bench_line){ { storage, matrix.parts == 2 ? storage + k : NULL } };
+}
+
 typedef struct dot {
     double sum, squares;
 } dot;
@@ -85,9 +99,44 @@ bench_sum bench_sum_products(const bench_accuracy *accuracy, bench_line row, ben
         const dot first = dot_product(accuracy, row.part[0], column.part[part]);
         const dot second = dot_product(accuracy, row.part[1], column.part[1 - part]);
         sum.value[part] = part == 0 ? first.sum - second.sum : first.sum + second.sum;
-        sum.error[part] = accuracy->sum * (sqrt(first.squares + second.squares) + fabs(sum.value[part]));
+        sum.scale[part] = sqrt(first.squares + second.squares) + fabs(sum.value[part]);
     }
     return sum;
+}
+
+bench_epilogue bench_epilogue_of(const bench_operands *operands, int64_t batch)
+{
+    const gemmux_problem *p = &operands->problem;
+    /* A copy is an empty product, with A as C and a beta of 1. */
+    const bool is_copy = p->b.type == GEMMUX_NO_TYPE;
+    bench_epilogue epilogue = {
+        .alpha = operands->alpha,
+        .beta = is_copy ? (gemmux_scalar){ 1, 0 } : operands->beta,
+        .c = bench_operands_matrix(operands,
+                                   is_copy     ? GEMMUX_A
+                                   : p->c.type ? GEMMUX_C
+                                               : GEMMUX_D,
+                                   batch),
+        .bias = bench_operands_matrix(operands, GEMMUX_BIAS, batch),
+        .scale_a = bench_operands_matrix(operands, GEMMUX_SCALE_A, batch),
+        .scale_b = bench_operands_matrix(operands, GEMMUX_SCALE_B, batch),
+    };
+
+    epilogue.varies = epilogue.c.place->values || p->bias.axis == GEMMUX_PER_ROW || p->scale_a.axis == GEMMUX_PER_ROW;
+    return epilogue;
+}
+
+bench_terms bench_terms_at(const bench_epilogue *epilogue, int64_t row, int64_t column)
+{
+    double row_scale[2] = { 1 }, column_scale[2] = { 1 };
+
+    bench_matrix_load(&epilogue->scale_a, row, column, row_scale);
+    bench_matrix_load(&epilogue->scale_b, row, column, column_scale);
+    const double scale = row_scale[0] * column_scale[0];
+    bench_terms terms = { { scale * epilogue->alpha.real, scale * epilogue->alpha.imag }, .beta = epilogue->beta };
+    bench_matrix_load(&epilogue->bias, row, column, terms.bias);
+    bench_matrix_load(&epilogue->c, row, column, terms.c);
+    return terms;
 }
 
 static double activate(gemmux_activation activation, double x)
@@ -112,8 +161,9 @@ bench_expected bench_expect(const bench_accuracy *accuracy, const bench_sum *sum
     const double old[2] = { terms->beta.real * terms->c[part], sign * terms->beta.imag * terms->c[other] };
     const double size = fabs(product[0]) + fabs(product[1]) + fabs(old[0]) + fabs(old[1]) + fabs(terms->bias[part]);
     double value = product[0] + product[1] + old[0] + old[1] + terms->bias[part];
-    double error = fabs(terms->alpha.real) * sum->error[part] + fabs(terms->alpha.imag) * sum->error[other] +
-                   accuracy->epilogue * size;
+    double error =
+        accuracy->sum * (fabs(terms->alpha.real) * sum->scale[part] + fabs(terms->alpha.imag) * sum->scale[other]) +
+        accuracy->epilogue * size;
 
     if (accuracy->activation != GEMMUX_NO_ACTIVATION) {
         error = steepest_slope * error + accuracy->curve * fabs(value);

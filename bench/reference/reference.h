@@ -3,10 +3,7 @@
 #ifndef GEMMUX_BENCH_REFERENCE_H
 #define GEMMUX_BENCH_REFERENCE_H
 
-#include "bench/reference/number.h"
-
-#include <gemmux/problem.h>
-#include <stdbool.h>
+#include "bench/reference/operands.h"
 
 typedef enum bench_rigor {
     BENCH_BOUNDED, /* for random inputs of mean zero */
@@ -31,8 +28,11 @@ typedef struct bench_line {
     double *part[2];
 } bench_line;
 
+/* Reads row `index` of A, or that column of B, into `storage`, which has room for 2 k values. */
+bench_line bench_line_load(const bench_operands *operands, int factor, int64_t batch, int64_t index, double *storage);
+
 typedef struct bench_sum {
-    double value[2], error[2];
+    double value[2], scale[2]; /* the error allowed is accuracy->sum times the scale */
 } bench_sum;
 
 bench_sum bench_sum_products(const bench_accuracy *accuracy, bench_line row, bench_line column);
@@ -42,6 +42,16 @@ typedef struct bench_terms {
     gemmux_scalar beta;
     double c[2], bias[2];
 } bench_terms;
+
+/* One matrix of each tensor that an element of D depends on, other than through its sum. */
+typedef struct bench_epilogue {
+    gemmux_scalar alpha, beta;
+    bench_matrix c, bias, scale_a, scale_b;
+    bool varies; /* from row to row */
+} bench_epilogue;
+
+bench_epilogue bench_epilogue_of(const bench_operands *operands, int64_t batch);
+bench_terms bench_terms_at(const bench_epilogue *epilogue, int64_t row, int64_t column);
 
 typedef struct bench_expected {
     double value, bound;

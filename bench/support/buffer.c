@@ -72,3 +72,12 @@ bool bench_memory_copy(gemmux_device_kind device, void *to, const void *from, si
         memcpy(to, from, size);
     return true;
 }
+
+bool bench_memory_repeat(gemmux_device_kind device, char *memory, size_t period, size_t size, void *stream)
+{
+    for (size_t filled = period; filled < size; filled *= 2)
+        if (!bench_memory_copy(device, memory + filled, memory, filled < size - filled ? filled : size - filled,
+                               stream))
+            return false;
+    return true;
+}

@@ -32,6 +32,9 @@ bool bench_buffer_read(const bench_buffer *buffer, size_t offset, void *to, size
 bool bench_memory_fill(gemmux_device_kind device, void *memory, int byte, size_t size, void *stream);
 bool bench_memory_copy(gemmux_device_kind device, void *to, const void *from, size_t size, void *stream);
 
+/* Enqueues copies that repeat the first `period` bytes of `memory` until it has `size`. */
+bool bench_memory_repeat(gemmux_device_kind device, char *memory, size_t period, size_t size, void *stream);
+
 static inline size_t bench_round_up(size_t size, size_t unit)
 {
     return (size + unit - 1) / unit * unit;

@@ -30,10 +30,16 @@ static inline bool bench_random_chance(bench_random *random, int percent)
     return bench_random_between(random, 0, 99) < percent;
 }
 
+/* From 0 up to, but not including, 1. */
+static inline double bench_random_uniform(bench_random *random)
+{
+    return (double)(bench_random_next(random) >> 11) * 0x1p-53;
+}
+
 static inline double bench_random_normal(bench_random *random)
 {
-    const double radius = (double)((bench_random_next(random) >> 11) + 1) * 0x1p-53;
-    const double turn = (double)(bench_random_next(random) >> 11) * 0x1p-53;
+    const double radius = bench_random_uniform(random) + 0x1p-53;
+    const double turn = bench_random_uniform(random);
     return sqrt(-2 * log(radius)) * cos(2 * M_PI * turn);
 }
 

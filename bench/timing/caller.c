@@ -63,10 +63,19 @@ static bool open_cublas(bench_caller *caller)
            bench_fail("cuBLAS cannot make a handle");
 }
 
-static bool create_zeros(const bench_caller *caller, bench_buffer *buffer)
+static bool create_operands(bench_caller *caller)
 {
-    return bench_buffer_create(buffer, caller->device, BENCH_CALLER_BYTES) &&
-           bench_memory_fill(caller->device, buffer->data, 0, buffer->size, caller->stream);
+    const gemmux_problem largest =
+        bench_caller_problem(caller, &(bench_shape){ GEMMUX_F64, GEMMUX_OP_N, GEMMUX_OP_N, 2048, 2048, 2048 });
+    bench_operands operands;
+
+    bench_operands_describe(&operands, &largest, (gemmux_scalar){ 1, 0 }, (gemmux_scalar){ 0, 0 });
+    bench_operands_place(&operands, NULL);
+    if (!bench_buffer_create(&caller->memory, caller->device, operands.size))
+        return false;
+    caller->args = bench_operands_bind(&operands, NULL, caller->memory.data);
+    caller->args.stream = caller->stream;
+    return bench_memory_fill(caller->device, caller->memory.data, 0, operands.size, caller->stream);
 }
 
 bool bench_caller_open(bench_caller *caller, gemmux_device_kind device)
@@ -78,7 +87,7 @@ bool bench_caller_open(bench_caller *caller, gemmux_device_kind device)
         return false;
     if (device == GEMMUX_DEVICE_CPU && load_vendor(caller, "blas/*"))
         bench_find_loaded("libopenblas", "cblas_sgemm", &caller->cblas_sgemm);
-    return create_zeros(caller, &caller->a) && create_zeros(caller, &caller->b) && create_zeros(caller, &caller->c);
+    return create_operands(caller);
 }
 
 void bench_caller_close(bench_caller *caller)
@@ -87,9 +96,7 @@ void bench_caller_close(bench_caller *caller)
 
     if (caller->cublas && bench_find_loaded("libcublas.so", "cublasDestroy_v2", &destroy))
         destroy(caller->cublas);
-    bench_buffer_destroy(&caller->a);
-    bench_buffer_destroy(&caller->b);
-    bench_buffer_destroy(&caller->c);
+    bench_buffer_destroy(&caller->memory);
     bench_stream_destroy(caller->stream);
 }
 
@@ -111,21 +118,17 @@ static bool call_cublas(const bench_caller *caller, const bench_shape *shape)
 
     const int status = caller->cublas_gemm(
         caller->cublas, shape->op_a - GEMMUX_OP_N, shape->op_b - GEMMUX_OP_N, shape->m, shape->n, shape->k,
-        wide ? (const void *)&wide_one : &narrow_one, caller->a.data, type, lda_of(shape), caller->b.data, type,
-        ldb_of(shape), &zero, caller->c.data, type, shape->m, wide ? COMPUTE_F64 : COMPUTE_F32, DEFAULT_ALGORITHM);
+        wide ? (const void *)&wide_one : &narrow_one, caller->args.a, type, lda_of(shape), caller->args.b, type,
+        ldb_of(shape), &zero, caller->args.d, type, shape->m, wide ? COMPUTE_F64 : COMPUTE_F32, DEFAULT_ALGORITHM);
     return status == 0 || bench_fail("cublasGemmEx failed with status %d", status);
 }
 
 static bool run_plan(const bench_caller *caller, const bench_call *call)
 {
-    const gemmux_args args = { sizeof args,
-                               .a = caller->a.data,
-                               .b = caller->b.data,
-                               .d = caller->c.data,
-                               .alpha = { 1, 0 },
-                               .workspace = call->workspace.data,
-                               .workspace_size = call->workspace.size,
-                               .stream = caller->stream };
+    gemmux_args args = caller->args;
+
+    args.workspace = call->workspace.data;
+    args.workspace_size = call->workspace.size;
     return bench_ok(gemmux_plan_run(call->plan, &args));
 }
 
@@ -136,14 +139,14 @@ bool bench_caller_call(const bench_caller *caller, bench_way way, const bench_ca
         return bench_function_launch(caller->empty_kernel, 1, 32, NULL, caller->stream);
     if (way == BENCH_ONE_SHOT)
         return bench_ok(gemmux_gemm(NULL, GEMMUX_COL_MAJOR, shape->op_a, shape->op_b, shape->type, shape->type,
-                                    shape->m, shape->n, shape->k, 1, caller->a.data, lda_of(shape), caller->b.data,
-                                    ldb_of(shape), 0, caller->c.data, shape->m, caller->stream));
+                                    shape->m, shape->n, shape->k, 1, caller->args.a, lda_of(shape), caller->args.b,
+                                    ldb_of(shape), 0, caller->args.d, shape->m, caller->stream));
     if (way == BENCH_PLAN)
         return run_plan(caller, call);
     if (caller->cublas)
         return call_cublas(caller, shape);
-    caller->cblas_sgemm(GEMMUX_COL_MAJOR, shape->op_a, shape->op_b, shape->m, shape->n, shape->k, 1, caller->a.data,
-                        lda_of(shape), caller->b.data, ldb_of(shape), 0, caller->c.data, shape->m);
+    caller->cblas_sgemm(GEMMUX_COL_MAJOR, shape->op_a, shape->op_b, shape->m, shape->n, shape->k, 1, caller->args.a,
+                        lda_of(shape), caller->args.b, ldb_of(shape), 0, caller->args.d, shape->m);
     return true;
 }
 

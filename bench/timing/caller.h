@@ -2,11 +2,9 @@
 #ifndef GEMMUX_BENCH_CALLER_H
 #define GEMMUX_BENCH_CALLER_H
 
-#include "bench/support/buffer.h"
+#include "bench/reference/operands.h"
 
 #include <gemmux/gemmux.h>
-
-enum { BENCH_CALLER_BYTES = 32 << 20 }; /* that an operand may have */
 
 typedef enum bench_way {
     BENCH_BARE_LAUNCH, /* of an empty kernel, straight from the driver: the least that any GPU call costs */
@@ -16,7 +14,8 @@ typedef enum bench_way {
     BENCH_WAYS
 } bench_way;
 
-/* Column-major and tight, with one type for all operands: f32, or on a GPU also f16, bf16 or f64. */
+/* Column-major and tight, with one type for all operands: f32, or on a GPU also f16, bf16 or f64.
+ * No operand may exceed 32 MiB. */
 typedef struct bench_shape {
     gemmux_type type;
     gemmux_op op_a, op_b;
@@ -26,7 +25,8 @@ typedef struct bench_shape {
 typedef struct bench_caller {
     gemmux_device_kind device;
     void *stream, *empty_kernel, *cublas;
-    bench_buffer a, b, c; /* zeros: their values do not change the host's time */
+    bench_buffer memory; /* zeros: values do not change the host's time */
+    gemmux_args args;
     int (*cublas_gemm)(void *handle, int op_a, int op_b, int m, int n, int k, const void *alpha, const void *a,
                        int type_a, int lda, const void *b, int type_b, int ldb, const void *beta, void *c, int type_c,
                        int ldc, int compute_type, int algorithm);

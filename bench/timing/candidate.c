@@ -8,17 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bench_fixture *bench_fixture_create(bench_timing_run *run, const bench_row *row)
-{
-    bench_fixture *fixture = bench_allocate(1, sizeof *fixture);
-
-    if (fixture && bench_operands_create(&fixture->operands, run, row) &&
-        bench_sample_create(&fixture->sample, &fixture->operands))
-        return fixture;
-    free(fixture);
-    return NULL;
-}
-
 static bool is_plain_copy(const bench_candidate *candidate)
 {
     return !candidate->routine.name;
@@ -26,17 +15,20 @@ static bool is_plain_copy(const bench_candidate *candidate)
 
 static bool call(const bench_candidate *candidate, int64_t set)
 {
+    const bench_timing_run *run = candidate->fixture->run;
     const bench_operands *operands = &candidate->fixture->operands;
-    const gemmux_problem *problem = &operands->problem;
-    gemmux_args args = bench_operands_args(operands, set);
+    const gemmux_problem *p = &operands->problem;
+    char *base = run->operands.data + (size_t)set * operands->size;
 
     if (is_plain_copy(candidate)) {
-        const int64_t matrices = problem->a.batch_stride[0] ? problem->batch[0] : 1;
-        const int64_t element = bench_part_size(problem->a.type) * (gemmux_type_is_complex(problem->a.type) ? 2 : 1);
-        return bench_memory_copy(problem->device, (char *)args.d - operands->regions[BENCH_D].skew,
-                                 (const char *)args.a - operands->regions[BENCH_A].skew,
-                                 (size_t)(problem->m * problem->n * matrices * element), args.stream);
+        const int64_t matrices = p->a.batch_stride[0] ? p->batch[0] : 1;
+        const int64_t element = gemmux_type_size(p->a.type) << gemmux_type_is_planar(p->a.type);
+        return bench_memory_copy(p->device, base + operands->places[GEMMUX_D].begin,
+                                 base + operands->places[GEMMUX_A].begin, (size_t)(p->m * p->n * matrices * element),
+                                 run->stream);
     }
+    gemmux_args args = bench_operands_bind(operands, NULL, base);
+    args.stream = run->stream;
     args.workspace = candidate->workspace.data;
     args.workspace_size = candidate->workspace.size;
     return bench_routine_run(&candidate->routine, &args);
@@ -49,13 +41,13 @@ static bool enqueue_calls(void *user)
     bool ok = true;
 
     for (int64_t i = candidate->calls - 1; ok && i >= 0; i--)
-        ok = call(candidate, i % candidate->fixture->operands.sets);
+        ok = call(candidate, i % candidate->fixture->sets);
     return ok;
 }
 
 static bool set_calls(bench_candidate *candidate, int64_t calls)
 {
-    const bench_timing_run *run = candidate->fixture->operands.run;
+    const bench_timing_run *run = candidate->fixture->run;
 
     candidate->calls = calls;
     bench_graph_destroy(candidate->graph);
@@ -66,14 +58,14 @@ static bool set_calls(bench_candidate *candidate, int64_t calls)
 }
 
 /* Gives the time of one call in each replay. All are enqueued before any is awaited, so the GPU never idles. */
-static bool time_replays(const bench_operands *operands, bench_candidate *const *replays, int count, double *us)
+static bool time_replays(const bench_fixture *fixture, bench_candidate *const *replays, int count, double *us)
 {
-    const bench_timing_run *run = operands->run;
+    const bench_timing_run *run = fixture->run;
     const bool on_gpu = run->device.kind == GEMMUX_DEVICE_CUDA;
     bool ok = true;
 
     for (int i = 0; ok && i < count; i++) {
-        if (replays[i]->calls < operands->sets)
+        if (replays[i]->calls < fixture->sets)
             ok = bench_memory_fill(run->device.kind, run->sweeper.data, i, run->sweeper.size, run->stream);
         const double start = bench_seconds();
         ok = ok && (!on_gpu || bench_event_record(run->events[i][0], run->stream)) &&
@@ -98,19 +90,29 @@ static bool is_vendor(const char *name)
     return false;
 }
 
+static bool restore_outputs(const bench_fixture *fixture)
+{
+    return bench_operands_restore_outputs(&fixture->operands, &fixture->run->operands, fixture->run->stream);
+}
+
+static bool has_right_result(const bench_candidate *candidate)
+{
+    const bench_fixture *fixture = candidate->fixture;
+
+    return is_plain_copy(candidate) || bench_sample_check(&fixture->sample, &fixture->run->operands,
+                                                          is_vendor(candidate->routine.name), fixture->run->stream);
+}
+
 static bool check_and_capture(bench_candidate *candidate, const bench_pace *pace)
 {
-    const bench_operands *operands = &candidate->fixture->operands;
-    const int64_t calls = operands->sets < pace->max_calls ? operands->sets : pace->max_calls;
+    const bench_fixture *fixture = candidate->fixture;
+    const int64_t calls = fixture->sets < pace->max_calls ? fixture->sets : pace->max_calls;
 
     if (candidate->routine.workspace_size &&
-        !bench_buffer_create(&candidate->workspace, operands->problem.device, candidate->routine.workspace_size))
+        !bench_buffer_create(&candidate->workspace, fixture->run->device.kind, candidate->routine.workspace_size))
         return false;
-    if (!call(candidate, 0) || !set_calls(candidate, calls) || !bench_operands_restore(operands) ||
-        !time_replays(operands, &candidate, 1, &candidate->us))
-        return false;
-    if (!is_plain_copy(candidate) &&
-        !bench_sample_check(&candidate->fixture->sample, operands, is_vendor(candidate->routine.name)))
+    if (!call(candidate, 0) || !set_calls(candidate, calls) || !restore_outputs(fixture) ||
+        !time_replays(fixture, &candidate, 1, &candidate->us) || !has_right_result(candidate))
         return false;
 
     const int64_t wanted = llround(pace->replay_us / fmax(candidate->us * (double)calls, 1e-3));
@@ -136,10 +138,7 @@ gemmux_status bench_candidate_create(bench_candidate *candidate, const bench_fix
 
 bool bench_candidate_check(const bench_candidate *candidate)
 {
-    const bench_operands *operands = &candidate->fixture->operands;
-
-    return bench_operands_restore(operands) && call(candidate, 0) &&
-           bench_sample_check(&candidate->fixture->sample, operands, is_vendor(candidate->routine.name));
+    return restore_outputs(candidate->fixture) && call(candidate, 0) && has_right_result(candidate);
 }
 
 void bench_candidate_destroy(bench_candidate *candidate)
@@ -194,7 +193,7 @@ bool bench_candidates_time(bench_candidate *const *candidates, int count, const 
     for (int round = 0; round < warm_ups + rounds; round++)
         for (int i = 0; i < size; i++)
             replays[total++] = present[(round + (round / size % 2 ? size - i : i)) % size];
-    if (!time_replays(&present[0]->fixture->operands, replays, total, us))
+    if (!time_replays(present[0]->fixture, replays, total, us))
         return false;
     take_medians(replays + skipped, us + skipped, size, rounds);
     return true;

@@ -3,16 +3,7 @@
 #define GEMMUX_BENCH_CANDIDATE_H
 
 #include "bench/support/routine.h"
-#include "bench/timing/sample.h"
-
-/* The operands of a row, and the results expected of them. */
-typedef struct bench_fixture {
-    bench_operands operands;
-    bench_sample sample;
-} bench_fixture;
-
-/* For the caller to free, or NULL. It lasts until the run is given the next one. */
-bench_fixture *bench_fixture_create(bench_timing_run *run, const bench_row *row);
+#include "bench/timing/fixture.h"
 
 /* A replay is a sequence of calls that is timed as a whole: on a GPU, one launch of a graph. */
 typedef struct bench_pace {

@@ -14,8 +14,8 @@ static const bench_pace cpu_final = { 200e3, 1 << 20, 0, 2e6, 3, 6 }, cpu_trial 
 
 static bench_choice choose(const bench_fixture *fixture, const char *kernel, const char *params)
 {
-    const bench_timing_run *run = fixture->operands.run;
-    return (bench_choice){ run->ctx, &run->device, fixture->operands.row->op, kernel, .params = params };
+    const bench_timing_run *run = fixture->run;
+    return (bench_choice){ run->ctx, &run->device, fixture->row->op, kernel, .params = params };
 }
 
 static gemmux_status create_vendor(bench_candidate *candidate, const bench_fixture *fixture, const char *kernel,
@@ -33,7 +33,7 @@ static gemmux_status create_vendor(bench_candidate *candidate, const bench_fixtu
 
 gemmux_status bench_peer_create(bench_candidate *peer, const bench_fixture *fixture, const bench_pace *pace)
 {
-    const bench_row *row = fixture->operands.row;
+    const bench_row *row = fixture->row;
     const bool needs_lt = row->epilogue != 0 || row->in == GEMMUX_E4M3 || row->in == GEMMUX_E5M2;
 
     if (fixture->operands.problem.device == GEMMUX_DEVICE_CPU)
@@ -45,7 +45,7 @@ gemmux_status bench_peer_create(bench_candidate *peer, const bench_fixture *fixt
  * Fails if one is missing, unless that is cuBLASLt declining a planar problem. */
 static bool create_peers(bench_candidate peers[PEERS], const bench_fixture *fixture, const bench_pace *pace)
 {
-    const bench_row *row = fixture->operands.row;
+    const bench_row *row = fixture->row;
 
     if (row->op == GEMMUX_OPERATION_COPY)
         return bench_candidate_create(&peers[0], fixture, NULL, pace) == GEMMUX_OK;

@@ -1,9 +1,6 @@
 #include "bench/timing/timing_run.h"
 
 #include "bench/support/gpu.h"
-#include "bench/support/random.h"
-
-#include <stdlib.h>
 
 static bool open_gpu(bench_timing_run *run)
 {
@@ -25,22 +22,15 @@ bool bench_timing_run_open(bench_timing_run *run, gemmux_device_kind device, con
         device = GEMMUX_DEVICE_CPU;
 
     const gemmux_context_options options = { .struct_size = sizeof options, .device = device, .config = config };
-    if (!bench_ok(gemmux_context_create(&options, &run->ctx)) ||
-        !bench_ok(gemmux_device_describe(device, 0, &run->device)) ||
-        (device == GEMMUX_DEVICE_CUDA && !open_gpu(run)) ||
-        !bench_buffer_create(&run->sweeper, device, 2 * (size_t)run->device.l2_bytes) ||
-        !(run->pools = bench_allocate((size_t)BENCH_POOLS * BENCH_POOL_SIZE, sizeof *run->pools)))
-        return false;
-
-    bench_random random = { 1 };
-    for (int i = 0; i < BENCH_POOLS * BENCH_POOL_SIZE; i++)
-        run->pools[i] = bench_random_normal(&random);
-    return true;
+    return bench_ok(gemmux_context_create(&options, &run->ctx)) &&
+           bench_ok(gemmux_device_describe(device, 0, &run->device)) &&
+           (device != GEMMUX_DEVICE_CUDA || open_gpu(run)) &&
+           bench_buffer_create(&run->sweeper, device, 2 * (size_t)run->device.l2_bytes);
 }
 
 void bench_timing_run_close(bench_timing_run *run)
 {
-    free(run->pools);
+    bench_pools_destroy(&run->pools);
     bench_buffer_destroy(&run->sweeper);
     bench_buffer_destroy(&run->operands);
     for (int i = 0; i < BENCH_MAX_TIMINGS; i++) {

@@ -2,16 +2,11 @@
 #ifndef GEMMUX_BENCH_TIMING_RUN_H
 #define GEMMUX_BENCH_TIMING_RUN_H
 
-#include "bench/support/buffer.h"
+#include "bench/reference/operands.h"
 
 #include <gemmux/inspect.h>
 
-enum {
-    BENCH_MAX_TIMINGS = 512,
-    BENCH_POOLS = 3,
-    /* Whole 16-byte units of any type, times a prime, so that no ordinary stride lines up with it. */
-    BENCH_POOL_SIZE = 16 * 16381,
-};
+enum { BENCH_MAX_TIMINGS = 512 };
 
 typedef struct bench_timing_run {
     gemmux_context *ctx;
@@ -20,7 +15,7 @@ typedef struct bench_timing_run {
     void *events[BENCH_MAX_TIMINGS][2];
     bench_buffer operands;
     bench_buffer sweeper; /* twice the size of L2: writing it evicts all else */
-    double *pools;        /* BENCH_POOLS runs of normal random values */
+    bench_pools pools;
 } bench_timing_run;
 
 /* GEMMUX_DEVICE_AUTO is the GPU if there is one. `config` may be NULL. Close the run after a failure too. */

@@ -92,7 +92,7 @@ static bool check(search *s, bool ok)
 /* A replay has a call for each set of operands, however long that takes. */
 static double replay_us(const search *s, const bench_pace *pace, double call_us)
 {
-    return fmax(pace->replay_us, call_us * fmin((double)s->fixture->operands.sets, (double)pace->max_calls));
+    return fmax(pace->replay_us, call_us * fmin((double)s->fixture->sets, (double)pace->max_calls));
 }
 
 static bool create_candidate(search *s, bench_candidate *candidate, const bench_variant *variant, double estimate_us,

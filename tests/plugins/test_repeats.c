@@ -90,7 +90,7 @@ static bool find_case(const bench_tested_kernel *tested, int group, bench_case *
             bench_kernel_find_param(tested->info->kernel, "cluster_n") >= 0)
             snprintf(test->params, sizeof test->params, "cluster_m=1,cluster_n=1");
         bench_image_lay_out(&image, test);
-        if (!test->exact && image.size <= LARGEST_IMAGE && bench_case_plan(test, tested, routine) == GEMMUX_OK)
+        if (!test->exact && image.operands.size <= LARGEST_IMAGE && bench_case_plan(test, tested, routine) == GEMMUX_OK)
             return true;
     }
     return false;
@@ -107,8 +107,8 @@ typedef struct bed {
 static bool repeats_agree(bed *b, const bench_image *image, const bench_routine *routine, const gemmux_args *args)
 {
     const gemmux_device_kind device = b->device.kind;
-    const int64_t begin = image->places[BENCH_ITEM_D].begin;
-    const size_t size = (size_t)(image->places[BENCH_ITEM_D].end - begin);
+    const int64_t begin = image->operands.places[GEMMUX_D].begin;
+    const size_t size = (size_t)(image->operands.places[GEMMUX_D].end - begin);
     char *d = b->live.data + begin, differs = 0;
 
     test_require(bench_memory_copy(device, b->first.data, d, size, b->stream) &&
@@ -128,17 +128,17 @@ static bool is_right_every_time(bed *b, const bench_case *test, const bench_rout
     bench_values values;
 
     bench_image_lay_out(&image, test);
-    char *before = bench_allocate(image.size, 2), *after = before + image.size;
+    char *before = bench_allocate(image.operands.size, 2), *after = before + image.operands.size;
     test_require(before && bench_values_create(&values, &image, before, false) &&
                  bench_buffer_reserve(&b->workspace, b->device.kind, routine->workspace_size));
-    gemmux_args args = bench_image_bind(&image, before, b->live.data);
+    gemmux_args args = bench_operands_bind(&image.operands, before, b->live.data);
     args.workspace = b->workspace.data;
     args.workspace_size = routine->workspace_size;
     args.stream = b->stream;
-    test_require(bench_buffer_write(&b->before, 0, before, image.size, b->stream) &&
-                 bench_memory_copy(b->device.kind, b->live.data, b->before.data, image.size, b->stream));
+    test_require(bench_buffer_write(&b->before, 0, before, image.operands.size, b->stream) &&
+                 bench_memory_copy(b->device.kind, b->live.data, b->before.data, image.operands.size, b->stream));
     const bool right = bench_routine_run(routine, &args) &&
-                       bench_buffer_read(&b->live, 0, after, image.size, b->stream) &&
+                       bench_buffer_read(&b->live, 0, after, image.operands.size, b->stream) &&
                        bench_verify(&image, &values, before, after) && repeats_agree(b, &image, routine, &args);
     bench_values_destroy(&values);
     free(before);

@@ -1,0 +1,100 @@
+#include "bench/reference/sample.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A deep product gets fewer rows and columns, so that gathering them stays quick. */
+enum { GATHERED_VALUES = 1 << 21, FEWEST_LINES = 3 };
+
+bench_picks bench_pick(int64_t extent, int64_t most, bench_random *random)
+{
+    bench_picks picks = { .count = (int)(extent < most ? extent : most) };
+
+    for (int i = 1; i < picks.count - 1; i++) {
+        const int64_t first = extent * i / picks.count, width = extent * (i + 1) / picks.count - first;
+        picks.index[i] = first + (int64_t)(bench_random_next(random) % (uint64_t)width);
+    }
+    picks.index[picks.count - 1] = extent - 1;
+    return picks;
+}
+
+static void sum_matrix(bench_sample *sample, int matrix, double *values)
+{
+    const bench_operands *operands = sample->operands;
+    const bench_accuracy accuracy = bench_accuracy_of(&operands->problem, BENCH_BOUNDED);
+    const int64_t batch = sample->matrices.index[matrix], room = 2 * operands->problem.k;
+    bench_line columns[BENCH_SAMPLE_COLUMNS];
+
+    for (int j = 0; j < sample->columns.count; j++)
+        columns[j] = bench_line_load(operands, GEMMUX_B, batch, sample->columns.index[j], values + (j + 1) * room);
+    for (int i = 0; i < sample->rows.count; i++) {
+        const bench_line row = bench_line_load(operands, GEMMUX_A, batch, sample->rows.index[i], values);
+        for (int j = 0; j < sample->columns.count; j++)
+            sample->sums[matrix][j][i] = bench_sum_products(&accuracy, row, columns[j]);
+    }
+}
+
+bool bench_sample_create(bench_sample *sample, const bench_operands *operands)
+{
+    const gemmux_problem *problem = &operands->problem;
+    const int64_t lines = FEWEST_LINES + GATHERED_VALUES / (problem->k + 1);
+    bench_random random = { 2 };
+
+    sample->operands = operands;
+    sample->matrices = bench_pick(problem->batch[0], BENCH_SAMPLE_MATRICES, &random);
+    sample->columns = bench_pick(problem->n, lines < BENCH_SAMPLE_COLUMNS ? lines : BENCH_SAMPLE_COLUMNS, &random);
+    sample->rows = bench_pick(problem->m, lines < BENCH_SAMPLE_ROWS ? lines : BENCH_SAMPLE_ROWS, &random);
+
+    double *values = bench_allocate((size_t)(sample->columns.count + 1) * 2 * (size_t)problem->k, sizeof *values);
+    if (!values)
+        return false;
+    for (int matrix = 0; matrix < sample->matrices.count; matrix++)
+        sum_matrix(sample, matrix, values);
+    free(values);
+    return true;
+}
+
+/* `values` has one part of each element of the column. */
+static bool check_column(const bench_sample *sample, const bench_accuracy *accuracy, int matrix, int j, int part,
+                         const char *values)
+{
+    const int64_t batch = sample->matrices.index[matrix], column = sample->columns.index[j];
+    const int64_t size = gemmux_type_size(sample->operands->problem.d.type);
+    const bench_epilogue epilogue = bench_epilogue_of(sample->operands, batch);
+
+    for (int i = 0; i < sample->rows.count; i++) {
+        const int64_t row = sample->rows.index[i];
+        const bench_terms terms = bench_terms_at(&epilogue, row, column);
+        const bench_expected expected = bench_expect(accuracy, &sample->sums[matrix][j][i], &terms, part);
+        const double got = bench_number_load(accuracy->part, values + row * size);
+
+        if (!bench_accepts(accuracy, expected, got))
+            return bench_fail("wrong result: %s(%" PRId64 ", %" PRId64 ") of matrix %" PRId64
+                              " is %.9g, not %.9g to within %.3g",
+                              part ? "Im D" : "D", row, column, batch, got, expected.value, expected.bound);
+    }
+    return true;
+}
+
+bool bench_sample_check(const bench_sample *sample, const bench_buffer *buffer, bool vendor, void *stream)
+{
+    const gemmux_problem *p = &sample->operands->problem;
+    const bench_accuracy accuracy = bench_accuracy_of(p, !p->b.type ? BENCH_EXACT
+                                                         : vendor   ? BENCH_VENDOR
+                                                                    : BENCH_BOUNDED);
+    const size_t length = (size_t)((p->m - 1) * gemmux_type_size(p->d.type) + bench_part_size(p->d.type));
+    char *values = bench_allocate(length, 1);
+    bool ok = values != NULL;
+
+    for (int matrix = 0; matrix < sample->matrices.count; matrix++) {
+        const bench_matrix d = bench_operands_matrix(sample->operands, GEMMUX_D, sample->matrices.index[matrix]);
+        for (int j = 0; j < sample->columns.count; j++) {
+            const int64_t column = bench_matrix_locate(&d, 0, sample->columns.index[j]);
+            for (int part = 0; ok && part < d.parts; part++)
+                ok = bench_buffer_read(buffer, (size_t)(d.origin[part] + column), values, length, stream) &&
+                     check_column(sample, &accuracy, matrix, j, part, values);
+        }
+    }
+    free(values);
+    return ok;
+}
