@@ -75,8 +75,6 @@ static void describe_scalar(FILE *text, const char *name, gemmux_scalar value)
 
 void bench_case_describe(const bench_case *test, char *buffer, size_t size)
 {
-    static const char *const activations[] = { "", ", relu", ", gelu", ", gelu_erf", ", silu" };
-    static const char *const maths[] = { "", ", tf32", ", fast_accum", ", split" };
     const gemmux_problem *problem = &test->problem;
     FILE *text = fmemopen(buffer, size, "w");
 
@@ -92,9 +90,13 @@ void bench_case_describe(const bench_case *test, char *buffer, size_t size)
         describe_scalar(text, "alpha", test->alpha);
         describe_scalar(text, "beta", test->beta);
     }
-    fprintf(text, "%s%s%s%s, %s values\n", problem->beta == GEMMUX_BETA_ON_DEVICE ? " on the device" : "",
-            activations[problem->activation], maths[problem->math], problem->flags ? ", batch invariant" : "",
-            test->exact ? "integer" : "random");
+    fputs(problem->beta == GEMMUX_BETA_ON_DEVICE ? " on the device" : "", text);
+    if (problem->activation)
+        fprintf(text, ", %s",
+                gemmux_epilogue_names[gemmux_epilogue_of(&(gemmux_problem){ .activation = problem->activation })]);
+    if (problem->math)
+        fprintf(text, ", %s", gemmux_math_names[problem->math]);
+    fprintf(text, "%s, %s values\n", problem->flags ? ", batch invariant" : "", test->exact ? "integer" : "random");
     fprintf(text, "    params: %s; workspace: %" PRIu64 " bytes%s%s\n", *test->params ? test->params : "none",
             test->workspace_size, test->workspace_limit ? ", limited" : "",
             test->adapted ? "; through the adapter" : "");

@@ -80,6 +80,14 @@ typedef struct bench_recipe {
     bool modest; /* draw only what even a specialised kernel is likely to take */
 } bench_recipe;
 
+static inline uint64_t bench_activation_features(void)
+{
+    uint64_t all = 0;
+    for (gemmux_activation activation = 0; activation < GEMMUX_ACTIVATIONS; activation++)
+        all |= gemmux_activation_features[activation];
+    return all;
+}
+
 bench_case bench_case_draw(const bench_tested_kernel *tested, const bench_recipe *recipe, bench_random *random);
 
 gemmux_status bench_case_plan(const bench_case *test, const bench_tested_kernel *tested, bench_routine *routine);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TYPES = GEMMUX_PLANAR_F64 + 1, TRIES = 160, FEW_TRIES = 40, MANY_TRIES = 600, LARGEST_IMAGE = 128 << 20 };
+enum { TRIES = 160, FEW_TRIES = 40, MANY_TRIES = 600, LARGEST_IMAGE = 128 << 20 };
 
 typedef struct case_group {
     const char *name; /* of a feature, for the remark */
@@ -84,7 +84,7 @@ typedef struct generator {
     bool quick, out_of_memory;
     struct {
         gemmux_type in, out;
-    } pairs[TYPES * TYPES]; /* that the kernel has taken */
+    } pairs[GEMMUX_TYPES * GEMMUX_TYPES]; /* that the kernel has taken */
     int pair_count;
     char refusal[BENCH_MESSAGE_SIZE];
 } generator;
@@ -138,7 +138,7 @@ static bool add_case(generator *g, bench_recipe recipe, int tries)
             recipe.in = g->pairs[pair].in;
             recipe.out = g->pairs[pair].out;
         }
-        if (gemmux_type_is_complex(recipe.out) ? recipe.features >= GEMMUX_FEATURE_RELU
+        if (gemmux_type_is_complex(recipe.out) ? recipe.features & bench_activation_features()
                                                : recipe.features & GEMMUX_FEATURE_CONJUGATE)
             continue;
         recipe.modest = i >= tries / 2;
@@ -183,8 +183,8 @@ static void add_types(generator *g)
     const gemmux_kernel *kernel = g->tested->info->kernel;
     uint64_t taken = 0;
 
-    for (int i = 0; i < TYPES * TYPES; i++) {
-        const gemmux_type in = i % TYPES, out = (in + i / TYPES) % TYPES;
+    for (int i = 0; i < GEMMUX_TYPES * GEMMUX_TYPES; i++) {
+        const gemmux_type in = i % GEMMUX_TYPES, out = (in + i / GEMMUX_TYPES) % GEMMUX_TYPES;
         const uint64_t both = GEMMUX_FEATURE_TYPE(in) | GEMMUX_FEATURE_TYPE(out);
 
         if (!in || !out || (both & ~kernel->features) || gemmux_type_is_complex(in) != gemmux_type_is_complex(out) ||
@@ -201,7 +201,7 @@ static void add_types(generator *g)
             taken |= both;
         }
     }
-    for (gemmux_type type = GEMMUX_F16; type < TYPES; type++)
+    for (gemmux_type type = GEMMUX_FIRST_TYPE; type < GEMMUX_TYPES; type++)
         if (kernel->features & ~taken & GEMMUX_FEATURE_TYPE(type))
             remark_untested(g, gemmux_type_name(type), 0);
 }

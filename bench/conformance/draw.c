@@ -2,15 +2,12 @@
 #include "bench/conformance/case.h"
 #include "bench/conformance/sizes.h"
 #include "bench/conformance/strides.h"
-#include "bench/reference/number.h"
+#include "bench/reference/reference.h"
 
-#define ACTIVATIONS (GEMMUX_FEATURE_RELU | GEMMUX_FEATURE_GELU_TANH | GEMMUX_FEATURE_GELU_ERF | GEMMUX_FEATURE_SILU)
 #define LAYOUTS (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED)
 #define PER_OPERAND (LAYOUTS | GEMMUX_FEATURE_POINTER_ARRAYS | GEMMUX_FEATURE_CONJUGATE)
 #define OF_COPIES (PER_OPERAND | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES)
 #define ADAPTABLE (LAYOUTS | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_SEPARATE_C)
-
-enum { A, B, C, D, OPERANDS };
 
 /* How often a case has a feature that its recipe does not ask for. */
 static const struct {
@@ -27,18 +24,19 @@ static const struct {
 
 static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *recipe, bench_random *random)
 {
+    const uint64_t activations = bench_activation_features();
     uint64_t allowed = kernel->features | (recipe->adapted ? ADAPTABLE : 0), features = recipe->features;
 
     if (kernel->operation == GEMMUX_OPERATION_COPY)
         allowed &= OF_COPIES;
     if (recipe->sizes >= BENCH_DEEPEST)
         allowed &= ~(LAYOUTS | GEMMUX_FEATURE_BATCH_MODES); /* they would make a large case huge */
-    allowed &= gemmux_type_is_complex(recipe->out) ? ~ACTIVATIONS : ~GEMMUX_FEATURE_CONJUGATE;
+    allowed &= gemmux_type_is_complex(recipe->out) ? ~activations : ~GEMMUX_FEATURE_CONJUGATE;
     /* The largest cases are about the schedule, and are verified far more quickly without an epilogue. */
     const int rarity = recipe->sizes == BENCH_WAVE || recipe->sizes == BENCH_WAVES ? 2 : 1;
     for (size_t i = 0; i < sizeof odds / sizeof *odds && !recipe->modest && !recipe->usual; i++) {
         if ((allowed & odds[i].feature) && bench_random_chance(random, odds[i].percent / rarity) &&
-            !((odds[i].feature & ACTIVATIONS) && (features & ACTIVATIONS)))
+            !((odds[i].feature & activations) && (features & activations)))
             features |= odds[i].feature;
     }
     if (features & GEMMUX_FEATURE_BATCH_MODES)
@@ -55,7 +53,7 @@ static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *r
 static gemmux_type draw_other_type(const gemmux_kernel *kernel, gemmux_type type, bench_random *random)
 {
     for (int tries = bench_random_chance(random, 60) ? -32 : 0; tries < 32; tries++) {
-        const gemmux_type other = (gemmux_type)bench_random_between(random, GEMMUX_F16, GEMMUX_PLANAR_F64);
+        const gemmux_type other = (gemmux_type)bench_random_between(random, GEMMUX_FIRST_TYPE, GEMMUX_TYPES - 1);
         if (other != type && (kernel->features & GEMMUX_FEATURE_TYPE(other)) &&
             gemmux_type_is_complex(other) == gemmux_type_is_complex(type) &&
             (tries >= 0 || gemmux_type_size(other) == gemmux_type_size(type)))
@@ -64,21 +62,17 @@ static gemmux_type draw_other_type(const gemmux_kernel *kernel, gemmux_type type
     return type;
 }
 
-static gemmux_type interleaved_form(gemmux_type type)
+static bool is_factor(int operand)
 {
-    return gemmux_type_is_planar(type) ? type - GEMMUX_PLANAR_F16 + GEMMUX_C16 : type;
-}
-
-static gemmux_type other_complex_form(gemmux_type type)
-{
-    return gemmux_type_is_interleaved(type) ? type - GEMMUX_C16 + GEMMUX_PLANAR_F16 : interleaved_form(type);
+    return gemmux_tensors[operand].role == GEMMUX_FACTOR;
 }
 
 static bench_padding draw_padding(bench_storage storage, int operand, bench_random *random)
 {
-    const bool unaligned = (storage == BENCH_A_UNALIGNED && operand == A) ||
-                           (storage == BENCH_B_UNALIGNED && operand == B) || storage == BENCH_ALL_UNALIGNED ||
-                           (storage == BENCH_OUTPUT_UNALIGNED && operand >= C && bench_random_chance(random, 80));
+    const bool unaligned =
+        (storage == BENCH_A_UNALIGNED && operand == GEMMUX_A) ||
+        (storage == BENCH_B_UNALIGNED && operand == GEMMUX_B) || storage == BENCH_ALL_UNALIGNED ||
+        (storage == BENCH_OUTPUT_UNALIGNED && !is_factor(operand) && bench_random_chance(random, 80));
 
     if (unaligned)
         return bench_random_chance(random, 65) ? BENCH_PAD_ODDLY : BENCH_PAD_AND_OFFSET;
@@ -86,15 +80,15 @@ static bench_padding draw_padding(bench_storage storage, int operand, bench_rand
 }
 
 /* Shares out the features that an operand may have by itself, so that at least one has each. */
-static void share_features(bench_operand_recipe operands[OPERANDS], uint64_t features, bench_random *random)
+static void share_features(bench_operand_recipe operands[GEMMUX_OPERANDS], uint64_t features, bench_random *random)
 {
     for (uint64_t left = features & PER_OPERAND; left; left &= left - 1) {
         const uint64_t feature = left & -left;
         const bool all = feature == GEMMUX_FEATURE_POINTER_ARRAYS && bench_random_chance(random, 60);
 
         for (bool given = false; !given;) {
-            for (int i = 0; i < OPERANDS; i++) {
-                const int percent = feature == GEMMUX_FEATURE_CONJUGATE && i >= C ? 10 : 45;
+            for (int i = 0; i < GEMMUX_OPERANDS; i++) {
+                const int percent = feature == GEMMUX_FEATURE_CONJUGATE && !is_factor(i) ? 10 : 45;
                 if (operands[i].type && (all || bench_random_chance(random, percent))) {
                     operands[i].features |= feature;
                     given = true;
@@ -108,38 +102,39 @@ static void draw_operands(gemmux_problem *p, const gemmux_kernel *kernel, const 
                           bench_random *random)
 {
     const bool is_copy = kernel->operation == GEMMUX_OPERATION_COPY;
-    bench_operand_recipe operands[OPERANDS] = {
-        [A] = { .type = recipe->in, .rows = p->m, .columns = is_copy ? p->n : p->k },
-        [B] = { .type = is_copy ? GEMMUX_NO_TYPE : recipe->in, .rows = p->k, .columns = p->n, .free_axis = 1 },
-        [C] = { .rows = p->m, .columns = p->n, .free_axis = 1 },
-        [D] = { .type = recipe->out, .rows = p->m, .columns = p->n, .is_output = true },
-    };
-    gemmux_operand *const drawn[OPERANDS] = { &p->a, &p->b, &p->c, &p->d };
+    bench_operand_recipe operands[GEMMUX_OPERANDS] = { [GEMMUX_A].type = recipe->in,
+                                                       [GEMMUX_B].type = is_copy ? GEMMUX_NO_TYPE : recipe->in,
+                                                       [GEMMUX_D].type = recipe->out };
     bench_storage storage = recipe->storage;
 
     if (storage == BENCH_ANY_STORAGE && !recipe->modest && bench_random_chance(random, recipe->adapted ? 70 : 45))
         storage = (bench_storage)bench_random_between(random, BENCH_TIGHT, BENCH_ALL_UNALIGNED);
     if (p->features & GEMMUX_FEATURE_MIXED_INPUTS)
-        operands[B].type = draw_other_type(kernel, recipe->in, random);
+        operands[GEMMUX_B].type = draw_other_type(kernel, recipe->in, random);
     if (p->features & GEMMUX_FEATURE_SEPARATE_C)
-        operands[C].type = bench_random_chance(random, 25) ? draw_other_type(kernel, recipe->out, random) : recipe->out;
+        operands[GEMMUX_C].type =
+            bench_random_chance(random, 25) ? draw_other_type(kernel, recipe->out, random) : recipe->out;
     share_features(operands, p->features, random);
 
     const bool converted = recipe->adapted && bench_random_chance(random, 40);
-    for (int i = 0; i < OPERANDS; i++) {
+    for (int i = 0; i < GEMMUX_OPERANDS; i++) {
         bench_operand_recipe *operand = &operands[i];
-        const bool may_transpose = i <= B || (!is_copy && (operand->features & GEMMUX_FEATURE_ANY_STRIDES));
+        const bool may_transpose = is_factor(i) || (!is_copy && (operand->features & GEMMUX_FEATURE_ANY_STRIDES));
 
         if (operand->type == GEMMUX_NO_TYPE)
             continue;
-        operand->type = converted ? other_complex_form(operand->type) : operand->type;
+        operand->type = converted ? gemmux_types[operand->type].twin : operand->type;
+        operand->rows = gemmux_rows_of(p, i);
+        operand->columns = is_copy ? p->n : gemmux_cols_of(p, i);
+        operand->free_axis = gemmux_tensors[i].cols == GEMMUX_DIM_N;
+        operand->is_output = bench_is_output(i);
         operand->padding = draw_padding(storage, i, random);
         operand->transposed = may_transpose && bench_random_chance(random, 50);
-        if (recipe->fixes_ops && i <= B) {
+        if (recipe->fixes_ops && is_factor(i)) {
             operand->transposed = recipe->transposed >> i & 1;
             operand->features = recipe->conjugated >> i & 1 ? GEMMUX_FEATURE_CONJUGATE : 0;
         }
-        *drawn[i] = bench_draw_operand(p, operand, random);
+        *gemmux_operand_of(p, i) = bench_draw_operand(p, operand, random);
         p->features |= GEMMUX_FEATURE_TYPE(operand->type);
     }
 }
@@ -159,10 +154,15 @@ static gemmux_vector draw_vector(const gemmux_problem *problem, gemmux_type type
     return vector;
 }
 
+static bool concerns(gemmux_math math, const gemmux_problem *p)
+{
+    return gemmux_math_inputs[math] & GEMMUX_FEATURE_TYPE(gemmux_type_real(p->a.type));
+}
+
 static void draw_epilogue(gemmux_problem *p, bench_random *random)
 {
     if (p->features & GEMMUX_FEATURE_BIAS) {
-        const gemmux_type own = interleaved_form(p->d.type);
+        const gemmux_type own = gemmux_type_is_planar(p->d.type) ? gemmux_types[p->d.type].twin : p->d.type;
         const gemmux_type types[] = { own, own, gemmux_scalar_type(p), GEMMUX_F32, GEMMUX_BF16, GEMMUX_F16 };
         const gemmux_axis axes[] = { GEMMUX_PER_ROW, GEMMUX_PER_ROW, GEMMUX_PER_COLUMN, GEMMUX_PER_TENSOR };
         const gemmux_type type = types[bench_random_between(random, 0, 5)];
@@ -175,18 +175,17 @@ static void draw_epilogue(gemmux_problem *p, bench_random *random)
         if (which != 2)
             p->scale_b = draw_vector(p, GEMMUX_F32, bench_random_chance(random, 50) ? GEMMUX_PER_COLUMN : 0, random);
     }
-    for (gemmux_activation activation = GEMMUX_RELU; activation <= GEMMUX_SILU; activation++)
-        if (p->features & GEMMUX_FEATURE_RELU << (activation - GEMMUX_RELU))
+    for (gemmux_activation activation = 0; activation < GEMMUX_ACTIVATIONS; activation++)
+        if (p->features & gemmux_activation_features[activation])
             p->activation = activation;
     if (p->features & GEMMUX_FEATURE_BATCH_INVARIANT)
         p->flags = GEMMUX_BATCH_INVARIANT;
 
-    const gemmux_type part = gemmux_type_real(p->a.type);
-    if (p->b.type && part == GEMMUX_F32) {
+    if (p->b.type && concerns(GEMMUX_MATH_TF32, p)) {
         const int64_t lot = bench_random_between(random, 0, 99);
         p->math = lot < 40 ? GEMMUX_MATH_TF32 : lot < 70 ? GEMMUX_MATH_SPLIT : GEMMUX_MATH_DEFAULT;
     }
-    if (p->b.type && (part == GEMMUX_E4M3 || part == GEMMUX_E5M2) && bench_random_chance(random, 30))
+    if (p->b.type && concerns(GEMMUX_MATH_FAST_ACCUM, p) && bench_random_chance(random, 30))
         p->math = GEMMUX_MATH_FAST_ACCUM;
 }
 
@@ -214,7 +213,7 @@ static double alpha_scale(const bench_case *test)
     const int wide_inputs = test->exact ? 0 : bench_type_is_integer(p->a.type) + bench_type_is_integer(p->b.type);
     const double deviation = sqrt((double)p->k + 1) * pow(BENCH_INTEGER_DEVIATION, wide_inputs);
 
-    if (p->d.type == GEMMUX_I32 || !(wide_inputs || bench_part_size(p->d.type) == 1 || p->activation > GEMMUX_RELU))
+    if (p->d.type == GEMMUX_I32 || !(wide_inputs || bench_part_size(p->d.type) == 1 || bench_is_smooth(p->activation)))
         return 1;
     return exp2(-floor(log2(deviation))) * (p->d.type == GEMMUX_I8 ? 8 : 1);
 }

@@ -6,6 +6,7 @@
 #include "bench/reference/number.h"
 #include "bench/support/buffer.h"
 #include "bench/support/random.h"
+#include "core/problem/names.h"
 #include "core/problem/tensors.h"
 
 /* As the bytes of any floating type, it is a NaN. */

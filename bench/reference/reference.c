@@ -24,7 +24,7 @@ bench_accuracy bench_accuracy_of(const gemmux_problem *problem, bench_rigor rigo
     const gemmux_type scalar = gemmux_type_real(gemmux_scalar_type(problem));
     const double length = (double)problem->k * (gemmux_type_is_complex(problem->d.type) ? 2 : 1);
     const double unit = scalar == GEMMUX_F32 ? 0x1p-24 : 0x1p-53;
-    const bool smooth = problem->activation != GEMMUX_NO_ACTIVATION && problem->activation != GEMMUX_RELU;
+    const bool smooth = bench_is_smooth(problem->activation);
     bench_accuracy accuracy = {
         .part = gemmux_type_real(problem->d.type),
         .activation = problem->activation,

@@ -11,6 +11,11 @@ typedef enum bench_rigor {
     BENCH_VENDOR,  /* bounded, for a library that may round partial sums to the output type */
 } bench_rigor;
 
+static inline bool bench_is_smooth(gemmux_activation activation)
+{
+    return activation != GEMMUX_NO_ACTIVATION && activation != GEMMUX_RELU;
+}
+
 typedef struct bench_accuracy {
     gemmux_type part; /* of D */
     gemmux_activation activation;

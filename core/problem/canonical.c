@@ -202,10 +202,9 @@ static uint64_t batch_features(const gemmux_problem *problem)
 
 static uint64_t product_features(const gemmux_problem *problem)
 {
-    static const uint64_t of_activation[] = { 0, GEMMUX_FEATURE_RELU, GEMMUX_FEATURE_GELU_TANH, GEMMUX_FEATURE_GELU_ERF,
-                                              GEMMUX_FEATURE_SILU };
     static const uint64_t of_beta[] = { 0, GEMMUX_FEATURE_BETA, GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_DEVICE_SCALARS };
-    uint64_t features = batch_features(problem) | of_activation[problem->activation] | of_beta[problem->beta];
+    uint64_t features =
+        batch_features(problem) | gemmux_activation_features[problem->activation] | of_beta[problem->beta];
     GEMMUX_UNROLLED
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++)
         features |= operand_features(problem, tensor);

@@ -85,6 +85,15 @@ static inline uint64_t gemmux_features_known(uint64_t kernel_size)
     return known;
 }
 
+/* The feature of each activation. */
+static const uint64_t gemmux_activation_features[] = {
+    [GEMMUX_RELU] = GEMMUX_FEATURE_RELU,
+    [GEMMUX_GELU_TANH] = GEMMUX_FEATURE_GELU_TANH,
+    [GEMMUX_GELU_ERF] = GEMMUX_FEATURE_GELU_ERF,
+    [GEMMUX_SILU] = GEMMUX_FEATURE_SILU,
+};
+enum { GEMMUX_ACTIVATIONS = sizeof gemmux_activation_features / sizeof *gemmux_activation_features };
+
 /* For each math mode, the real types of input that it concerns. */
 static const uint64_t gemmux_math_inputs[] = {
     [GEMMUX_MATH_DEFAULT] = UINT64_MAX,

@@ -3,6 +3,10 @@
 
 enum { HEURISTICS = 8, NOMINAL_ALIGN = 256 };
 
+#define BIAS_TYPES                                                                                                     \
+    (GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) | GEMMUX_FEATURE_TYPE(GEMMUX_F32) |            \
+     GEMMUX_FEATURE_TYPE(GEMMUX_F64))
+
 typedef struct lt_state {
     gemmux_cublas_handles *handles;
     cublasLtMatmulAlgo_t algorithm;
@@ -169,7 +173,8 @@ static const char *supports(const gemmux_kernel *self, const gemmux_query *query
         return "heuristic must be from 1 to 8";
     if (problem->a.type != problem->b.type && !(is_fp8(problem->a.type) && is_fp8(problem->b.type)))
         return "cuBLASLt mixes only the FP8 types";
-    if (problem->bias.type && (problem->bias.axis != GEMMUX_PER_ROW || problem->bias.type > GEMMUX_F64))
+    if (problem->bias.type &&
+        (problem->bias.axis != GEMMUX_PER_ROW || !(GEMMUX_FEATURE_TYPE(problem->bias.type) & BIAS_TYPES)))
         return "cuBLASLt's bias is real, with a value for each row";
     return refusal ? refusal : gemmux_cublas_offer(query, offer);
 }

@@ -35,7 +35,7 @@ static const struct {
 static gemmux_type draw_type(const gemmux_kernel *kernel, bench_random *random)
 {
     for (;;) {
-        const gemmux_type type = (gemmux_type)bench_random_between(random, GEMMUX_F16, GEMMUX_PLANAR_F64);
+        const gemmux_type type = (gemmux_type)bench_random_between(random, GEMMUX_FIRST_TYPE, GEMMUX_TYPES - 1);
         if (kernel->features & GEMMUX_FEATURE_TYPE(type))
             return type;
     }
