@@ -95,4 +95,14 @@ gemmux_status bench_case_plan(const bench_case *test, const bench_tested_kernel 
 /* A few indented lines that give all of the case but its values. */
 void bench_case_describe(const bench_case *test, char *buffer, size_t size);
 
+/* Draws m, n, k and the batch, in terms of the kernel's tiles, to suit the problem's features. */
+void bench_draw_sizes(gemmux_problem *problem, const bench_tested_kernel *tested, const bench_recipe *recipe,
+                      bench_random *random);
+
+/* Runs a trial, and says whether it fails too. */
+typedef bool bench_trial(void *user, const bench_case *trial);
+
+/* Tries smaller sizes of a failed case, with the same strides and all else. The last to fail is the smallest. */
+void bench_case_shrink(bench_case test, bench_trial *fails, void *user);
+
 #endif

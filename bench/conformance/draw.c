@@ -1,6 +1,5 @@
 /* Draws a whole case: its features, types, operands, scalars and params. */
 #include "bench/conformance/case.h"
-#include "bench/conformance/sizes.h"
 #include "bench/conformance/strides.h"
 #include "bench/reference/reference.h"
 

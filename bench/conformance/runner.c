@@ -2,7 +2,6 @@
 
 #include "bench/conformance/case_list.h"
 #include "bench/conformance/invariance.h"
-#include "bench/conformance/shrink.h"
 #include "bench/conformance/verify.h"
 #include "bench/support/clock.h"
 

@@ -1,4 +1,4 @@
-#include "bench/conformance/shrink.h"
+#include "bench/conformance/case.h"
 
 /* Faults need not grow with a size, so bisection finds an edge between right and wrong, if not always the first. */
 static void shrink_size(bench_case *test, int64_t *size, bench_trial *fails, void *user)

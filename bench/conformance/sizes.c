@@ -1,4 +1,4 @@
-#include "bench/conformance/sizes.h"
+#include "bench/conformance/case.h"
 
 #include "bench/support/buffer.h"
 

@@ -1,4 +1,4 @@
-#include "bench/timing/means.h"
+#include "bench/timing/results.h"
 
 #include <math.h>
 #include <stdlib.h>

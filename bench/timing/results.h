@@ -18,4 +18,8 @@ double bench_timing_ratio(const bench_timing *timing);
 /* In TFLOP/s, or for a copy in TB/s read and written. */
 double bench_row_speed(const bench_row *row, double us);
 
+/* Prints the geometric mean and the worst row of each group, in the workload's order, and then of all.
+ * `ratios` has one for each row, which is 0 where a time is missing. */
+bool bench_means_print(const bench_workload *workload, const double *ratios, FILE *table);
+
 #endif

@@ -1,5 +1,4 @@
 /* gemmux bench: checks and times a workload beside the vendor's library. */
-#include "bench/timing/means.h"
 #include "bench/timing/results.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/workload.h"

@@ -2,6 +2,8 @@
 #ifndef GEMMUX_CLI_COMMANDS_H
 #define GEMMUX_CLI_COMMANDS_H
 
+#include <gemmux/inspect.h>
+
 enum { CLI_OK = 0, CLI_FAILED = 1, CLI_BAD_USAGE = 2 };
 
 int cli_info(int argc, char **argv);
@@ -16,5 +18,12 @@ int cli_new_plugin(int argc, char **argv);
 int cli_tune(int argc, char **argv);
 int cli_config(int argc, char **argv);
 int cli_layout(int argc, char **argv);
+
+/* On stdout, for people or as JSON. */
+void cli_explanation_print(const gemmux_explanation *explanation, const gemmux_device *device);
+void cli_explanation_print_json(const gemmux_explanation *explanation, const gemmux_device *device);
+
+/* Prints which types run on which family of kernels, as the context's rules answer for the CPU and the usual GPUs. */
+void cli_families_print(gemmux_context *ctx);
 
 #endif

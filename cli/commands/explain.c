@@ -1,7 +1,6 @@
 /* gemmux explain: the rule and the kernel that a problem gets, and why. */
 #include "cli/commands/commands.h"
 #include "cli/commands/explain_map.h"
-#include "cli/commands/explanation.h"
 #include "cli/support/options.h"
 #include "cli/support/output.h"
 #include "core/problem/names.h"

@@ -1,4 +1,4 @@
-#include "cli/commands/explanation.h"
+#include "cli/commands/commands.h"
 
 #include "cli/support/quote.h"
 

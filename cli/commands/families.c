@@ -1,4 +1,4 @@
-#include "cli/commands/families.h"
+#include "cli/commands/commands.h"
 
 #include <gemmux/inspect.h>
 #include <stdbool.h>

@@ -1,6 +1,5 @@
 /* gemmux info: what this process would work with. */
 #include "cli/commands/commands.h"
-#include "cli/commands/families.h"
 #include "cli/support/options.h"
 
 #include <gemmux/inspect.h>

@@ -1,5 +1,5 @@
 /* Workload files, as people save them. */
-#include "bench/timing/means.h"
+#include "bench/timing/results.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>
