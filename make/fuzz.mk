@@ -9,7 +9,7 @@ FUZZ_CFLAGS := -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=
 fuzz_rules_SOURCES := $(addprefix dispatcher/rules/,json.c json_scan.c keys.c rules.c when.c)
 fuzz_layout_SOURCES := $(call sources_in,core,layout) $(addprefix cli/layout/,expression.c functions.c value.c)
 fuzz_workload_SOURCES := bench/workload/csv.c bench/workload/row.c bench/workload/workload.c
-fuzz_npy_SOURCES := cli/numpy/array.c cli/numpy/npy.c
+fuzz_npy_SOURCES := cli/numpy/array.c cli/numpy/npy.c bench/reference/number.c
 FUZZ_SHARED_SOURCES := tests/fuzz/fuzz.c core/base/error.c core/text/text.c core/text/text_file.c \
     $(addprefix core/problem/,names.c row.c tensors.c) bench/support/error.c
 

@@ -1,7 +1,7 @@
 #include "cli/numpy/array.h"
 
+#include "bench/reference/number.h"
 #include "core/text/text.h"
-#include "plugins/common/numeric/element.h"
 
 #include <gemmux/problem.h>
 #include <inttypes.h>
@@ -127,27 +127,26 @@ static double load_whole(cli_dtype dtype, const void *data, int64_t index)
 
 static gemmux_scalar load(const known_dtype *type, const void *data, int64_t index)
 {
+    if (cli_dtype_is_whole(type->dtype))
+        return (gemmux_scalar){ load_whole(type->dtype, data, index), 0 };
     const gemmux_type part = gemmux_type_real(type->native);
-    if (type->dtype.kind == 'c')
-        return (gemmux_scalar){ gemmux_load_f64(part, data, 2 * index), gemmux_load_f64(part, data, 2 * index + 1) };
-    if (type->dtype.kind == 'f')
-        return (gemmux_scalar){ gemmux_load_f64(part, data, index), 0 };
-    return (gemmux_scalar){ load_whole(type->dtype, data, index), 0 };
+    const char *element = (const char *)data + index * type->dtype.size;
+    return (gemmux_scalar){ bench_number_load(part, element),
+                            type->dtype.kind == 'c' ? bench_number_load(part, element + type->dtype.size / 2) : 0 };
 }
 
 static void store(const known_dtype *type, void *data, int64_t index, gemmux_scalar value)
 {
     const gemmux_type part = gemmux_type_real(type->native);
-    if (type->dtype.kind == 'c') {
-        gemmux_store_f64(part, data, 2 * index, value.real);
-        gemmux_store_f64(part, data, 2 * index + 1, value.imag);
-    } else if (type->dtype.kind == 'b') {
-        ((uint8_t *)data)[index] = value.real != 0;
-    } else if (part == GEMMUX_NO_TYPE) {
+    char *element = (char *)data + index * type->dtype.size;
+    if (type->dtype.kind == 'b')
+        *element = (char)(value.real != 0);
+    else if (part == GEMMUX_NO_TYPE)
         ((int64_t *)data)[index] = (int64_t)value.real;
-    } else {
-        gemmux_store_f64(part, data, index, value.real);
-    }
+    else
+        bench_number_store(part, element, value.real);
+    if (type->dtype.kind == 'c')
+        bench_number_store(part, element + type->dtype.size / 2, value.imag);
 }
 
 double cli_array_largest_magnitude(const cli_array *array)
