@@ -95,7 +95,8 @@ static void write_when(const bench_range *range, const gemmux_device *device, FI
     if (kind->in == kind->in_b)
         fprintf(file, "\", \"in\": \"%s\"", gemmux_type_name(kind->in));
     else
-        fprintf(file, "\", \"in\": [\"%s\", \"%s\"]", gemmux_type_name(kind->in), gemmux_type_name(kind->in_b));
+        fprintf(file, "\", \"in_a\": \"%s\", \"in_b\": \"%s\"", gemmux_type_name(kind->in),
+                gemmux_type_name(kind->in_b));
     fprintf(file, ", \"out\": \"%s\", \"math\": \"%s\", \"trans\": \"%s\",\n%16s", gemmux_type_name(kind->out),
             gemmux_math_names[kind->math], gemmux_trans_names[kind->trans], "");
     for (int i = 0; i < BENCH_SIZES; i++) {

@@ -68,6 +68,23 @@ START_TEST(bias_and_scales_of_a_trace_are_timed_and_checked)
 }
 END_TEST
 
+START_TEST(rule_for_mixed_inputs_takes_no_other_pair)
+{
+    static const char *const pairs[][2] = { { "e4m3", "e5m2" }, { "e4m3", "e4m3" }, { "e5m2", "e4m3" } };
+    test_write_file("w.csv", "device,in,in_b,out,m,n,k,kernel\ncpu,e4m3,e5m2,f32,16,16,16,decline\n");
+    const test_output output = tune("cpu", "w.csv");
+    test_assert_contains(output.err, rules(), "\"in_a\": \"e4m3\", \"in_b\": \"e5m2\"");
+    for (int i = 0; i < TEST_COUNT(pairs); i++) {
+        const char *json =
+            test_gemmux("explain", "--device", "cpu", "--in", pairs[i][0], "--in-b", pairs[i][1], "--out", "f32", "--m",
+                        "16", "--n", "16", "--k", "16", "--config", "rules.json", "--json")
+                .out;
+        const bool is_tuned = strstr(json, "\n  \"rule\": \"tuned");
+        ck_assert_msg(is_tuned == (i == 0) && strstr(json, "cpu/"), "%s x %s: %.900s", pairs[i][0], pairs[i][1], json);
+    }
+}
+END_TEST
+
 START_TEST(vendor_races_only_if_allowed)
 {
     test_assert_contains("unasked", tune("sleepy/vendor,sleepy/slow", "w.csv").out, "sleepy/slow stays");
@@ -203,6 +220,7 @@ Suite *tune_suite(void)
     tcase_add_test(tcase, winner_and_its_params_become_a_rule_before_those_that_were_there);
     tcase_add_test(tcase, bad_candidates_cost_only_themselves);
     tcase_add_test(tcase, bias_and_scales_of_a_trace_are_timed_and_checked);
+    tcase_add_test(tcase, rule_for_mixed_inputs_takes_no_other_pair);
     tcase_add_test(tcase, vendor_races_only_if_allowed);
     test_add_table(tcase, declined_problem_gets_a_rule_if_it_keeps_up_with_the_vendor, declined);
     tcase_add_test(tcase, traces_add_up_and_the_most_time_comes_first);
