@@ -87,7 +87,8 @@ $(LIBRARY_OBJECTS): OWN_FLAGS := -fvisibility=default -fno-semantic-interpositio
 $(OBJ)/dispatcher/rules/json.c.o: $(CJSON_FETCHED)
 $(OBJ)/dispatcher/rules/shipped.c.o: configs/default.json configs/dropin.json
 
-$(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h) dispatcher/dropin/serve/call.h make/exports
+$(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h) dispatcher/dropin/serve/call.h dispatcher/rules/json.h \
+    make/exports
 	$(call step,GEN,$@) make/exports $(filter %.h,$^) >$@
 
 $(LIB)/$(SONAME): $(LIBRARY_OBJECTS) $(OBJ)/libgemmux.map

@@ -89,7 +89,7 @@ static void write_when(const bench_range *range, const gemmux_device *device, FI
     static const char *const size_names[BENCH_SIZES] = { "m", "n", "k", "batch" };
     const bench_kind *kind = &range->job->kind;
 
-    fputs(device->kind == GEMMUX_DEVICE_CUDA ? "\"when\": { \"gpu\": \"" : "\"when\": { \"device\": \"cpu", file);
+    fputs(device->kind == GEMMUX_DEVICE_CUDA ? "{ \"gpu\": \"" : "{ \"device\": \"cpu", file);
     if (device->kind == GEMMUX_DEVICE_CUDA)
         write_device_name(device, file);
     if (kind->in == kind->in_b)
@@ -143,7 +143,7 @@ void bench_range_write(const bench_range *range, const gemmux_device *device, FI
         if (range->min[i] != range->max[i])
             fprintf(file, "..%" PRId64, range->max[i]);
     }
-    fputs("\",\n      ", file);
+    fputs("\",\n      \"when\": ", file);
     write_when(range, device, file);
     fprintf(file, ",\n      \"use\": \"%s\"", job->kernel);
     write_params(job->params, file);

@@ -18,7 +18,7 @@ size_t bench_ranges_find(const bench_job *jobs, size_t count, bench_range *range
 
 enum { BENCH_WHEN_SIZE = 1024 };
 
-/* The rule's `"when": { ... }`. */
+/* The value of the rule's `when`. */
 void bench_range_format_when(const bench_range *range, const gemmux_device *device, char when[BENCH_WHEN_SIZE]);
 
 /* The whole rule, from its indent to its closing brace. */

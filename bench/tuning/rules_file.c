@@ -1,152 +1,106 @@
 #include "bench/tuning/rules_file.h"
 
 #include "core/text/text.h"
+#include "dispatcher/rules/json.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
 typedef char when_text[BENCH_WHEN_SIZE];
 
-static const char *skip_comments_and_spaces(const char *at)
-{
-    for (const char *end;; at++) {
-        if (*at == '#' || strncmp(at, "//", 2) == 0)
-            at += strcspn(at, "\r\n");
-        if (strncmp(at, "/*", 2) == 0 && (end = strstr(at + 2, "*/")))
-            at = end + 1;
-        else if (!isspace((unsigned char)*at))
-            return at;
-    }
-}
-
-/* The next comma or closing bracket that is not within a value, or the text's end. */
-static const char *end_of_item(const char *at)
-{
-    for (int depth = 0; *(at = skip_comments_and_spaces(at)); at++) {
-        if (depth == 0 && strchr(",]}", *at))
-            break;
-        depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
-        if (*at != '"')
-            continue;
-        for (at++; *at && *at != '"'; at++)
-            at += at[0] == '\\' && at[1];
-        if (!*at)
-            break;
-    }
-    return at;
-}
-
-static const char *end_of_object(const char *brace)
-{
-    const char *at = end_of_item(brace + 1);
-
-    while (*at == ',')
-        at = end_of_item(at + 1);
-    return at + (*at == '}');
-}
-
-const char *bench_rules_find_list(const char *config)
-{
-    static const char key[] = "\"rules\"";
-    const char *at = skip_comments_and_spaces(config);
-
-    for (; *at == '{' || *at == ','; at = end_of_item(at)) {
-        at = skip_comments_and_spaces(at + 1);
-        if (strncasecmp(at, key, strlen(key)) != 0)
-            continue;
-        at = skip_comments_and_spaces(at + strlen(key));
-        at = skip_comments_and_spaces(at + (*at == ':'));
-        return *at == '[' ? at + 1 : NULL;
-    }
-    return NULL;
-}
+typedef struct merge {
+    const char *config;
+    const bench_range *ranges;
+    size_t count;
+    const gemmux_device *device;
+    when_text *conditions; /* of the new rules, sorted */
+    FILE *file;
+    size_t copied; /* bytes of the config */
+    bool has_list;
+} merge;
 
 static int by_text(const void *one, const void *other)
 {
     return strcmp(one, other);
 }
 
-/* The new rules' conditions, sorted, or NULL. */
-static when_text *list_conditions(const bench_range *ranges, size_t count, const gemmux_device *device)
+static const gemmux_json *member_of(const gemmux_json *object, const char *key)
 {
-    when_text *conditions = bench_allocate(count, sizeof *conditions);
-
-    for (size_t i = 0; conditions && i < count; i++)
-        bench_range_format_when(&ranges[i], device, conditions[i]);
-    if (conditions)
-        qsort(conditions, count, sizeof *conditions, by_text);
-    return conditions;
+    const gemmux_json *member = object->kind == GEMMUX_JSON_OBJECT ? object->first : NULL;
+    while (member && !gemmux_same_name(member->key, key))
+        member = member->next;
+    return member;
 }
 
-static bool is_replaced(const char *rule, const char *end, const when_text *conditions, size_t count)
+static bool is_replaced(const merge *m, const gemmux_json *rule)
 {
-    static const char mark[] = "\"tuned\":", start[] = "\"when\": {";
-    const size_t length = (size_t)(end - rule);
-    when_text when;
+    const gemmux_json *when = member_of(rule, "when");
+    when_text text;
 
-    if (*rule != '{' || !memmem(rule, length, mark, strlen(mark)))
+    if (!when || !member_of(rule, "tuned"))
         return false;
-    for (const char *at = rule + 1; at < end; at = end_of_item(at) + 1) {
-        at = skip_comments_and_spaces(at);
-        if (!gemmux_starts_with(at, start))
-            continue;
-        snprintf(when, sizeof when, "%.*s", (int)(end_of_object(at + strlen(start) - 1) - at), at);
-        return bsearch(when, conditions, count, sizeof *conditions, by_text);
-    }
-    return false;
+    snprintf(text, sizeof text, "%.*s", (int)(when->span.end - when->span.start), m->config + when->span.start);
+    return bsearch(text, m->conditions, m->count, sizeof *m->conditions, by_text);
 }
 
-static void write_less_last_spaces(const char *text, const char *end, FILE *file)
+/* Copies the config up to byte `start`, less the spaces before that, and leaves out the rest up to `end`. */
+static void leave_out(merge *m, size_t start, size_t end)
 {
-    while (end > text && isspace((unsigned char)end[-1]))
-        end--;
-    fwrite(text, 1, (size_t)(end - text), file);
+    const char *text = m->config + m->copied;
+    size_t length = start - m->copied;
+
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    fwrite(text, 1, length, m->file);
+    if (length > 0 && end > start && strcspn(text + length, "\r\n") < start - m->copied - length)
+        fputc('\n', m->file); /* which may be the end of a comment */
+    m->copied = end;
 }
 
-static void write_comments(const char *at, FILE *file)
+static void write_merged(const gemmux_json *root, void *user)
 {
-    const char *end = skip_comments_and_spaces(at);
+    merge *m = user;
+    const gemmux_json *list = member_of(root, "rules"), *last_kept = NULL;
 
-    if (at + strspn(at, " \t\r\n") == end)
+    m->has_list = list && list->kind == GEMMUX_JSON_LIST;
+    if (!m->has_list || !m->file)
         return;
-    write_less_last_spaces(at, end, file);
-    fputc('\n', file);
+    for (const gemmux_json *rule = list->first; rule; rule = rule->next)
+        last_kept = is_replaced(m, rule) ? last_kept : rule;
+    m->copied = list->span.start + 1;
+    fwrite(m->config, 1, m->copied, m->file);
+    for (size_t i = 0; i < m->count; i++) {
+        fputc('\n', m->file);
+        bench_range_write(&m->ranges[i], m->device, m->file);
+        fputs(i + 1 < m->count || last_kept ? "," : "", m->file);
+    }
+    for (const gemmux_json *rule = list->first; rule; rule = rule->next) {
+        const bool replaced = is_replaced(m, rule);
+        if (replaced)
+            leave_out(m, rule->span.start, rule->span.end);
+        if (rule->span.comma && (replaced || rule == last_kept))
+            leave_out(m, rule->span.comma, rule->span.comma + 1);
+    }
+    leave_out(m, list->span.end - 1, list->span.end - 1);
+    fprintf(m->file, "\n  %s", m->config + m->copied);
 }
 
 bool bench_rules_write(const char *config, const bench_range *ranges, size_t count, const gemmux_device *device,
                        FILE *file)
 {
-    config = config ? config : "{\n  \"version\": 1,\n  \"rules\": []\n}\n";
-    const char *item = bench_rules_find_list(config), *end = item, *separator = "";
-    when_text *conditions = list_conditions(ranges, count, device);
+    merge m = { config ? config : "{\n  \"version\": 1,\n  \"rules\": []\n}\n",
+                ranges,
+                count,
+                device,
+                bench_allocate(count, sizeof *m.conditions),
+                .file = file };
 
-    if (!conditions)
+    if (!m.conditions)
         return false;
-    fwrite(config, 1, (size_t)(item - config), file);
-    for (size_t i = 0; i < count; i++, separator = ",") {
-        fprintf(file, "%s\n", separator);
-        bench_range_write(&ranges[i], device, file);
-    }
-    /* An item has the comments before its rule, and after a trailing comma has no rule. */
-    for (bool is_last = false; !is_last; item = end + 1) {
-        const char *rule = skip_comments_and_spaces(item);
-        end = end_of_item(rule);
-        is_last = *end != ',';
-        if (rule == end || is_replaced(rule, end, conditions, count)) {
-            write_comments(item, file);
-            if (rule != end)
-                write_comments(end_of_object(rule), file);
-            continue;
-        }
-        fputs(separator, file);
-        separator = ",";
-        if (is_last)
-            write_less_last_spaces(item, end, file);
-        else
-            fwrite(item, 1, (size_t)(end - item), file);
-    }
-    fprintf(file, "\n  %s", end);
-    free(conditions);
-    return true;
+    for (size_t i = 0; i < count; i++)
+        bench_range_format_when(&ranges[i], device, m.conditions[i]);
+    qsort(m.conditions, count, sizeof *m.conditions, by_text);
+    const bool ok = bench_ok(gemmux_private_json_1(m.config, write_merged, &m));
+    free(m.conditions);
+    return ok && (m.has_list || bench_fail("its \"rules\" is not a list in brackets"));
 }

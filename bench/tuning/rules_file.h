@@ -4,11 +4,8 @@
 
 #include "bench/tuning/ranges.h"
 
-/* Where the items of a valid config's list of rules start, or NULL if its "rules" is no list. */
-const char *bench_rules_find_list(const char *config);
-
-/* Writes `config`, which has such a list or is NULL, with the ranges' rules first, and without the tuned rules that
- * have their very conditions. An error of the stream stays in it. */
+/* Writes `config`, which may be NULL, with the ranges' rules first, and without the tuned rules that have exactly their
+ * conditions. Fails unless its "rules" is a list; a NULL `file` asks only that. An error of the stream stays in it. */
 bool bench_rules_write(const char *config, const bench_range *ranges, size_t count, const gemmux_device *device,
                        FILE *file);
 

@@ -127,7 +127,7 @@ static bool read_existing(const char *path, char **text)
         return true;
     if (is_valid_config(path) &&
         (gemmux_text_load(path, BENCH_CSV_MAX_MIB, text, fault) == GEMMUX_OK || bench_fail("%s", fault)) &&
-        (bench_rules_find_list(*text) || bench_fail("its \"rules\" is not a list in brackets")))
+        bench_rules_write(*text, NULL, 0, NULL, NULL))
         return true;
     cli_fail("cannot add to %s: %s", path, bench_error());
     return false;

@@ -73,10 +73,10 @@ static gemmux_json_kind kind_of(const cJSON *node)
     return cJSON_IsBool(node) ? GEMMUX_JSON_BOOLEAN : GEMMUX_JSON_NULL;
 }
 
-/* A walk of cJSON's tree meets keys and values in the order in which their lines were noted. */
+/* A walk of cJSON's tree meets keys and values in the order of their spans. */
 typedef struct walk {
     const char *source;
-    const int *line;
+    const gemmux_json_span *span;
     gemmux_json *unused;
 } walk;
 
@@ -84,12 +84,13 @@ static gemmux_json *convert(walk *state, cJSON *node, const char *outer_key)
 {
     gemmux_json *value = state->unused++;
     *value = (gemmux_json){ .kind = kind_of(node),
-                            .line = *state->line,
+                            .line = state->span->line,
+                            .span = state->span[node->string != NULL],
                             .source = state->source,
                             .key = node->string ? trim(node->string) : outer_key,
                             .text = cJSON_IsString(node) ? trim(node->valuestring) : "",
                             .number = cJSON_IsBool(node) ? cJSON_IsTrue(node) : node->valuedouble };
-    state->line += node->string ? 2 : 1;
+    state->span += node->string ? 2 : 1;
     const gemmux_json **link = &value->first;
     for (cJSON *child = node->child; child; child = child->next, value->count++) {
         gemmux_json *item = convert(state, child, value->key);
@@ -101,9 +102,9 @@ static gemmux_json *convert(walk *state, cJSON *node, const char *outer_key)
 
 static gemmux_status parse_in_place(const char *source, char *text, gemmux_json_document *document)
 {
-    gemmux_json_lines lines = { 0 };
+    gemmux_json_spans spans = { 0 };
     const char *stop = text;
-    gemmux_status status = gemmux_json_clean(source, text, &lines);
+    gemmux_status status = gemmux_json_clean(source, text, &spans);
     if (status != GEMMUX_OK)
         goto done;
     document->strings = parse_with_cjson(text, &stop);
@@ -112,13 +113,13 @@ static gemmux_status parse_in_place(const char *source, char *text, gemmux_json_
                              source, gemmux_json_line_at(text, stop));
         goto done;
     }
-    document->root = document->strings ? calloc(lines.count, sizeof *document->root) : NULL;
+    document->root = document->strings ? calloc(spans.count, sizeof *document->root) : NULL;
     if (document->root)
-        convert(&(walk){ source, lines.line, document->root }, document->strings, NULL);
+        convert(&(walk){ source, spans.span, document->root }, document->strings, NULL);
     else
         status = gemmux_json_no_memory(source);
 done:
-    free(lines.line);
+    free(spans.span);
     return status;
 }
 
@@ -149,6 +150,16 @@ void gemmux_json_release(gemmux_json_document *document)
 {
     free(document->root);
     cJSON_Delete(document->strings);
+}
+
+gemmux_status gemmux_private_json_1(const char *text, void (*visit)(const gemmux_json *root, void *user), void *user)
+{
+    gemmux_json_document document;
+    const gemmux_status status = gemmux_json_parse("the config", text, &document);
+    if (status == GEMMUX_OK)
+        visit(document.root, user);
+    gemmux_json_release(&document);
+    return status;
 }
 
 gemmux_status gemmux_json_fail(const gemmux_json *value, const char *format, ...)

@@ -17,7 +17,8 @@ typedef enum gemmux_json_kind {
 typedef struct gemmux_json gemmux_json;
 struct gemmux_json {
     gemmux_json_kind kind;
-    int line;
+    int line;              /* of its key, if it has its own */
+    gemmux_json_span span; /* of the value alone */
     const char *source;
     const char *key;  /* an item of a list has the list's */
     const char *text; /* of a string; "" otherwise. Keys and strings come without spaces around them. */
@@ -35,6 +36,10 @@ typedef struct gemmux_json_document {
 gemmux_status gemmux_json_load(const char *path, gemmux_json_document *document);
 gemmux_status gemmux_json_parse(const char *source, const char *text, gemmux_json_document *document);
 void gemmux_json_release(gemmux_json_document *document);
+
+/* The reader for `gemmux tune`, which edits configs. No part of the public API. */
+GEMMUX_API gemmux_status gemmux_private_json_1(const char *text, void (*visit)(const gemmux_json *root, void *user),
+                                               void *user);
 
 /* Words a failure at the value's line, and returns GEMMUX_ERROR_CONFIG. */
 gemmux_status gemmux_json_fail(const gemmux_json *value, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -8,13 +8,13 @@
 
 typedef struct scanner {
     const char *source;
-    char *at;
+    char *text, *at;
     int line;
     int depth;
-    int opened_on[GEMMUX_JSON_MAX_DEPTH];
-    bool after_value; /* the latest token ended a key or a value */
-    char *comma;      /* the latest token, if that is a comma after a value */
-    gemmux_json_lines *lines;
+    size_t open[GEMMUX_JSON_MAX_DEPTH], latest; /* spans: of the open brackets, and of the latest value to end */
+    bool after_value;                           /* the latest token ended a key or a value */
+    char *comma;                                /* the latest token, if that is a comma after a value */
+    gemmux_json_spans *spans;
 } scanner;
 
 static bool ends_line(const char *at)
@@ -125,21 +125,22 @@ static gemmux_status scan_word(scanner *scan)
     return GEMMUX_OK;
 }
 
-static gemmux_status note_line(scanner *scan)
+static gemmux_status add_span(scanner *scan)
 {
-    gemmux_json_lines *lines = scan->lines;
-    if (lines->count == GEMMUX_JSON_MAX_TOKENS)
+    gemmux_json_spans *spans = scan->spans;
+    if (spans->count == GEMMUX_JSON_MAX_TOKENS)
         return gemmux_fail(GEMMUX_ERROR_CONFIG, "%s:%d: there are more than %d keys and values", scan->source,
                            scan->line, GEMMUX_JSON_MAX_TOKENS);
-    if (lines->count == lines->capacity) {
-        const size_t capacity = 2 * lines->capacity + 256;
-        int *grown = realloc(lines->line, capacity * sizeof *grown);
+    if (spans->count == spans->capacity) {
+        const size_t capacity = 2 * spans->capacity + 256;
+        gemmux_json_span *grown = realloc(spans->span, capacity * sizeof *grown);
         if (!grown)
             return gemmux_json_no_memory(scan->source);
-        lines->line = grown;
-        lines->capacity = capacity;
+        spans->span = grown;
+        spans->capacity = capacity;
     }
-    lines->line[lines->count++] = scan->line;
+    scan->latest = spans->count++;
+    spans->span[scan->latest] = (gemmux_json_span){ scan->line, .start = (uint32_t)(scan->at - scan->text) };
     return GEMMUX_OK;
 }
 
@@ -148,17 +149,20 @@ static gemmux_status scan_value(scanner *scan)
 {
     if (scan->after_value)
         return refuse(scan, scan->depth > 0 ? "a comma or a colon is missing" : "there is text after the JSON's end");
-    const gemmux_status status = note_line(scan);
+    gemmux_status status = add_span(scan);
     if (status != GEMMUX_OK)
         return status;
     scan->comma = NULL;
     scan->after_value = *scan->at != '{' && *scan->at != '[';
-    if (scan->after_value)
-        return *scan->at == '"' ? scan_string(scan) : scan_word(scan);
+    if (scan->after_value) {
+        status = *scan->at == '"' ? scan_string(scan) : scan_word(scan);
+        scan->spans->span[scan->latest].end = (uint32_t)(scan->at - scan->text);
+        return status;
+    }
     if (scan->depth == GEMMUX_JSON_MAX_DEPTH)
         return gemmux_fail(GEMMUX_ERROR_CONFIG, "%s:%d: brackets are nested more than %d deep", scan->source,
                            scan->line, GEMMUX_JSON_MAX_DEPTH);
-    scan->opened_on[scan->depth++] = scan->line;
+    scan->open[scan->depth++] = scan->latest;
     scan->at++;
     return GEMMUX_OK;
 }
@@ -170,16 +174,21 @@ static gemmux_status scan_punctuation(scanner *scan)
         return refuse(scan, "a bracket is closed that was not opened");
     if (closes && scan->comma)
         *scan->comma = ' ';
-    scan->depth -= closes;
+    if (closes) {
+        scan->latest = scan->open[--scan->depth];
+        scan->spans->span[scan->latest].end = (uint32_t)(scan->at + 1 - scan->text);
+    }
     scan->comma = *scan->at == ',' && scan->after_value ? scan->at : NULL;
+    if (scan->comma)
+        scan->spans->span[scan->latest].comma = (uint32_t)(scan->at - scan->text);
     scan->after_value = closes;
     scan->at++;
     return GEMMUX_OK;
 }
 
-gemmux_status gemmux_json_clean(const char *source, char *text, gemmux_json_lines *lines)
+gemmux_status gemmux_json_clean(const char *source, char *text, gemmux_json_spans *spans)
 {
-    scanner scan = { .source = source, .at = text, .line = 1, .lines = lines };
+    scanner scan = { .source = source, .text = text, .at = text, .line = 1, .spans = spans };
     gemmux_status status = GEMMUX_OK;
     while (status == GEMMUX_OK && *scan.at) {
         const size_t filler = filler_length(scan.at);
@@ -194,6 +203,6 @@ gemmux_status gemmux_json_clean(const char *source, char *text, gemmux_json_line
         return status;
     if (scan.depth > 0)
         return gemmux_fail(GEMMUX_ERROR_CONFIG, "%s:%d: a bracket opened here is never closed", source,
-                           scan.opened_on[scan.depth - 1]);
-    return lines->count > 0 ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_CONFIG, "%s:1: there is no JSON in it", source);
+                           spans->span[scan.open[scan.depth - 1]].line);
+    return spans->count > 0 ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_CONFIG, "%s:1: there is no JSON in it", source);
 }

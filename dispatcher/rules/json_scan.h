@@ -6,15 +6,22 @@
 
 enum { GEMMUX_JSON_MAX_MIB = 32, GEMMUX_JSON_MAX_TOKENS = 2000000, GEMMUX_JSON_MAX_DEPTH = 32 };
 
-/* Where the keys and values stand, in the order in which they are written. cJSON keeps no such thing. */
-typedef struct gemmux_json_lines {
-    int *line;
+/* Where a key or a value stands in the text. cJSON keeps no such thing. */
+typedef struct gemmux_json_span {
+    int line;
+    uint32_t start, end; /* bytes */
+    uint32_t comma;      /* of the one that follows it, or 0 */
+} gemmux_json_span;
+
+/* In the order in which they are written. */
+typedef struct gemmux_json_spans {
+    gemmux_json_span *span;
     size_t count, capacity;
-} gemmux_json_lines;
+} gemmux_json_spans;
 
 /* Overwrites comments and trailing commas with spaces, and refuses what cJSON would misread or not explain.
- * The caller frees lines->line, after a failure too. */
-gemmux_status gemmux_json_clean(const char *source, char *text, gemmux_json_lines *lines);
+ * The caller frees spans->span, after a failure too. */
+gemmux_status gemmux_json_clean(const char *source, char *text, gemmux_json_spans *spans);
 
 /* The line on which `position` stands. */
 int gemmux_json_line_at(const char *text, const char *position);

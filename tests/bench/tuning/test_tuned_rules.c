@@ -81,6 +81,8 @@ static const struct {
     { "# \"rules\": [\n{ \"comment\": \"\\\"rules\\\": [\", \"RULES\" /* : */ : [" OLD " # ],\n,], \"version\": 1 }",
       "9x8x64 old ", "# ],\n" },
     { "{\"rules\":[" OLD ", /* { */ " OLD " // last\n]}", "9x8x64 old old ", "/* { */" },
+    { "\u00A0{\u00A0\"rules\"\u00A0:\u00A0[\u00A0" OLD "\u00A0,\u00A0]}", "9x8x64 old ", "\u00A0" OLD },
+    { "{\" \\u0072ules \":[" OLD "]}", "9x8x64 old ", OLD },
 };
 
 START_TEST(merging_keeps_the_rest_and_tuning_again_replaces)
@@ -94,11 +96,26 @@ START_TEST(merging_keeps_the_rest_and_tuning_again_replaces)
 }
 END_TEST
 
+/* The tuned rule is last, between comments that reach to their lines' ends. */
+START_TEST(a_replaced_rule_leaves_its_comments_and_no_stray_comma)
+{
+    const char *once, *twice;
+    names_after(NULL, (outcome[]){ { 9, 8, "first", NULL }, { 0 } }, &once);
+    const char *rule = strchr(once, '[') + 1;
+    const char *config =
+        test_format("{\"rules\":[" OLD ", // {before}%.*s // after\n]}", (int)(strrchr(once, ']') - rule), rule);
+    ck_assert_str_eq(names_after(config, (outcome[]){ { 9, 8, "second", NULL }, { 0 } }, &twice), "9x8x64 old ");
+    test_assert_contains("before", twice, OLD " // {before}\n");
+    test_assert_contains("after", twice, "// after\n");
+}
+END_TEST
+
 Suite *tuned_rules_suite(void)
 {
     Suite *suite = suite_create("tuned_rules");
     TCase *tcase = test_case(suite, "tuned_rules");
     test_add_table(tcase, neighbours_with_one_winner_become_a_range, joins);
     test_add_table(tcase, merging_keeps_the_rest_and_tuning_again_replaces, merges);
+    tcase_add_test(tcase, a_replaced_rule_leaves_its_comments_and_no_stray_comma);
     return suite;
 }

@@ -85,6 +85,15 @@ START_TEST(rule_for_mixed_inputs_takes_no_other_pair)
 }
 END_TEST
 
+START_TEST(config_with_a_no_break_space_gets_its_rule)
+{
+    test_write_file("rules.json", "{\u00A0\"rules\":\u00A0[{ \"use\": \"sleepy/slow\" }] }");
+    const test_output output = tune("sleepy/knobs", "w.csv");
+    ck_assert_msg(output.status == 0, "%s", output.err);
+    test_assert_contains("tuned", choice_for("512", "512"), "sleepy/knobs");
+}
+END_TEST
+
 START_TEST(vendor_races_only_if_allowed)
 {
     test_assert_contains("unasked", tune("sleepy/vendor,sleepy/slow", "w.csv").out, "sleepy/slow stays");
@@ -221,6 +230,7 @@ Suite *tune_suite(void)
     tcase_add_test(tcase, bad_candidates_cost_only_themselves);
     tcase_add_test(tcase, bias_and_scales_of_a_trace_are_timed_and_checked);
     tcase_add_test(tcase, rule_for_mixed_inputs_takes_no_other_pair);
+    tcase_add_test(tcase, config_with_a_no_break_space_gets_its_rule);
     tcase_add_test(tcase, vendor_races_only_if_allowed);
     test_add_table(tcase, declined_problem_gets_a_rule_if_it_keeps_up_with_the_vendor, declined);
     tcase_add_test(tcase, traces_add_up_and_the_most_time_comes_first);
