@@ -3,6 +3,9 @@
 
 enum { HEURISTICS = 8, NOMINAL_ALIGN = 256 };
 
+/* CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F, which headers before CUDA 12.9 lack. */
+enum { SCALE_OUTER_VEC_32F = 3 };
+
 #define BIAS_TYPES                                                                                                     \
     (GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) | GEMMUX_FEATURE_TYPE(GEMMUX_F32) |            \
      GEMMUX_FEATURE_TYPE(GEMMUX_F64))
@@ -56,6 +59,27 @@ static uint32_t epilogue_of(const gemmux_problem *problem)
     return epilogue ? epilogue : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
+/* cuBLASLt has a scale for each row of A only together with one for each column of B. */
+static bool has_outer_scales(const gemmux_problem *p)
+{
+    return p->scale_a.axis == GEMMUX_PER_ROW && p->scale_b.axis == GEMMUX_PER_COLUMN;
+}
+
+static cublasStatus_t describe_scales(cublasLtMatmulDesc_t matmul, const gemmux_problem *p, const gemmux_args *args)
+{
+    cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
+
+    if (has_outer_scales(p)) {
+        SET(MatmulDesc, matmul, CUBLASLT_MATMUL_DESC_A_SCALE_MODE, int32_t, SCALE_OUTER_VEC_32F);
+        SET(MatmulDesc, matmul, CUBLASLT_MATMUL_DESC_B_SCALE_MODE, int32_t, SCALE_OUTER_VEC_32F);
+    }
+    if (p->scale_a.type)
+        SET(MatmulDesc, matmul, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, const void *, args->scale_a);
+    if (p->scale_b.type)
+        SET(MatmulDesc, matmul, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, const void *, args->scale_b);
+    return status;
+}
+
 static cublasStatus_t describe_matmul(cublasLtMatmulDesc_t matmul, const gemmux_problem *p, const gemmux_args *args)
 {
     cublasStatus_t status = gemmux_cublas.cublasLtMatmulDescInit_internal(
@@ -72,7 +96,7 @@ static cublasStatus_t describe_matmul(cublasLtMatmulDesc_t matmul, const gemmux_
     }
     if (p->bias.type && (p->bias.type != p->d.type || is_fp8(p->a.type)))
         SET(MatmulDesc, matmul, CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, int32_t, gemmux_cublas_type(p->bias.type));
-    return status;
+    return status ? status : describe_scales(matmul, p, args);
 }
 
 /* `planes` has the bytes from the real to the imaginary plane of A, B and D. */
@@ -109,8 +133,8 @@ static int64_t nominal_plane(const gemmux_problem *problem, const gemmux_operand
 
 static gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *memory)
 {
-    /* The heuristics want a bias address, and look only at its alignment. */
-    static _Alignas(NOMINAL_ALIGN) const char nominal_bias;
+    /* The heuristics want the addresses of the bias and the scales, and look only at their alignment. */
+    static _Alignas(NOMINAL_ALIGN) const char nominal;
     const gemmux_problem *p = query->problem;
     const int64_t planes[] = { nominal_plane(p, &p->a, p->m, p->k), nominal_plane(p, &p->b, p->k, p->n),
                                nominal_plane(p, &p->d, p->m, p->n) };
@@ -125,7 +149,8 @@ static gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *quer
     const gemmux_status opened = gemmux_cublas_open(&state->handles);
     if (opened != GEMMUX_OK)
         return opened;
-    cublasStatus_t status = describe(&call, p, &(gemmux_args){ .bias = &nominal_bias }, planes);
+    cublasStatus_t status =
+        describe(&call, p, &(gemmux_args){ .bias = &nominal, .scale_a = &nominal, .scale_b = &nominal }, planes);
     status = status ? status : prefer(&wish, p, gemmux_cublas_workspace_size(query));
     status = status ? status
                     : gemmux_cublas.cublasLtMatmulAlgoGetHeuristic(state->handles->lt, &call.matmul, &call.a, &call.b,
@@ -163,6 +188,17 @@ static gemmux_status run(const gemmux_kernel *self, const gemmux_problem *proble
     return gemmux_cublas_check("cublasLtMatmul", status);
 }
 
+static const char *check_scales(const gemmux_problem *p)
+{
+    if (!is_fp8(p->a.type))
+        return "cuBLASLt scales only FP8";
+    if (p->scale_a.batch_stride[0] || p->scale_b.batch_stride[0])
+        return "cuBLASLt's scales are the same for the whole batch";
+    if (has_outer_scales(p) ? p->batch[0] > 1 : p->scale_a.axis || p->scale_b.axis)
+        return "cuBLASLt's scales are one for each tensor, or without a batch one for each row and each column";
+    return NULL;
+}
+
 static const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
 {
     const gemmux_problem *problem = query->problem;
@@ -176,6 +212,8 @@ static const char *supports(const gemmux_kernel *self, const gemmux_query *query
     if (problem->bias.type &&
         (problem->bias.axis != GEMMUX_PER_ROW || !(GEMMUX_FEATURE_TYPE(problem->bias.type) & BIAS_TYPES)))
         return "cuBLASLt's bias is real, with a value for each row";
+    if (!refusal && problem->features & GEMMUX_FEATURE_SCALES)
+        refusal = check_scales(problem);
     return refusal ? refusal : gemmux_cublas_offer(query, offer);
 }
 
@@ -189,12 +227,12 @@ static const gemmux_param heuristic = {
 const gemmux_kernel gemmux_cublas_lt = {
     .struct_size = sizeof(gemmux_kernel),
     .name = "lt",
-    .summary = "cublasLtMatmul, which adds FP8, planar types, a bias and activations",
+    .summary = "cublasLtMatmul, which adds FP8 and its scales, planar types, a bias and activations",
     .device = GEMMUX_DEVICE_CUDA,
     .features = GEMMUX_CUBLAS_TYPES | GEMMUX_CUBLAS_PLANAR_TYPES | GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) |
                 GEMMUX_FEATURE_TYPE(GEMMUX_E5M2) | GEMMUX_FEATURE_MIXED_INPUTS | GEMMUX_FEATURE_BETA |
-                GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_CONJUGATE | GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_RELU |
-                GEMMUX_FEATURE_GELU_TANH,
+                GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_CONJUGATE | GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES |
+                GEMMUX_FEATURE_RELU | GEMMUX_FEATURE_GELU_TANH,
     .flags = GEMMUX_KERNEL_VENDOR,
     .params = (const gemmux_param *const[]){ &heuristic, NULL },
     .state_size = sizeof(lt_state),
