@@ -99,7 +99,7 @@ $(LIB)/libgemmux.so: $(LIB)/$(SONAME)
 
 # ---- The command
 
-COMMIT_MACRO := $(HASH)define GEMMUX_COMMIT "$(or $(shell git describe --always --dirty 2>/dev/null),unknown)"
+COMMIT_MACRO := $(HASH)define GEMMUX_COMMIT "$(or $(shell git describe --always --dirty --exclude '*' 2>/dev/null),unknown)"
 $(eval $(call file_holding,$(OBJ)/commit.h,COMMIT_MACRO))
 $(OBJ)/cli/commands/bench.c.o: $(OBJ)/commit.h
 $(OBJ)/cli/commands/bench.c.o: OWN_FLAGS := -include $(OBJ)/commit.h

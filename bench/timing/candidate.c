@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* It has no PDL to hide its start-up with, so it needs no spacer. */
 static bool is_plain_copy(const bench_candidate *candidate)
 {
     return !candidate->routine.name;
@@ -29,9 +30,10 @@ static bool call(const bench_candidate *candidate, int64_t set)
     }
     gemmux_args args = bench_operands_bind(operands, NULL, base);
     args.stream = run->stream;
-    args.workspace = candidate->workspace.data;
-    args.workspace_size = candidate->workspace.size;
-    return bench_routine_run(&candidate->routine, &args);
+    args.workspace_size = candidate->routine.workspace_size;
+    if (args.workspace_size)
+        args.workspace = candidate->workspace.data ? candidate->workspace.data : run->workspace.data;
+    return bench_spacer_launch(&run->spacer) && bench_routine_run(&candidate->routine, &args);
 }
 
 /* Set 0, whose result is checked, comes last, so that it follows other calls as a timed one does. */
@@ -57,7 +59,8 @@ static bool set_calls(bench_candidate *candidate, int64_t calls)
            bench_graph_capture(run->stream, enqueue_calls, candidate, &candidate->graph);
 }
 
-/* Gives the time of one call in each replay. All are enqueued before any is awaited, so the GPU never idles. */
+/* Gives the time of one call in each replay, its spacer included. NULL stands for the spacer alone.
+ * All are enqueued before any is awaited, so the GPU never idles. */
 static bool time_replays(const bench_fixture *fixture, bench_candidate *const *replays, int count, double *us)
 {
     const bench_timing_run *run = fixture->run;
@@ -65,19 +68,43 @@ static bool time_replays(const bench_fixture *fixture, bench_candidate *const *r
     bool ok = true;
 
     for (int i = 0; ok && i < count; i++) {
-        if (replays[i]->calls < fixture->sets)
+        void *graph = replays[i] ? replays[i]->graph : run->spacer.graph;
+        if (replays[i] && replays[i]->calls < fixture->sets)
             ok = bench_memory_fill(run->device.kind, run->sweeper.data, i, run->sweeper.size, run->stream);
         const double start = bench_seconds();
         ok = ok && (!on_gpu || bench_event_record(run->events[i][0], run->stream)) &&
-             (replays[i]->graph ? bench_graph_launch(replays[i]->graph, run->stream) : enqueue_calls(replays[i])) &&
+             (graph ? bench_graph_launch(graph, run->stream) : !replays[i] || enqueue_calls(replays[i])) &&
              (!on_gpu || bench_event_record(run->events[i][1], run->stream));
         us[i] = 1e6 * (bench_seconds() - start);
     }
     for (int i = 0; ok && i < count; i++) {
         ok = !on_gpu || bench_event_elapsed(run->events[i][0], run->events[i][1], &us[i]);
-        us[i] /= (double)replays[i]->calls;
+        us[i] /= replays[i] ? (double)replays[i]->calls : BENCH_SPACER_REPEATS;
     }
     return ok;
+}
+
+/* `us` includes the spacer. */
+static void set_time(bench_candidate *candidate, double us)
+{
+    const double least_us = 1e-3; /* 0 means no time */
+
+    candidate->replay_us = us * (double)candidate->calls;
+    candidate->us = fmax(us - (is_plain_copy(candidate) ? 0 : candidate->fixture->run->spacer.us), least_us);
+}
+
+/* The spacer goes first, which keeps the GPU busy while the host launches the candidate's graph. */
+static bool time_once(bench_candidate *candidate, double *us)
+{
+    bench_spacer *spacer = &candidate->fixture->run->spacer;
+    double times[2] = { 0, 0 };
+
+    if (!time_replays(candidate->fixture, (bench_candidate *[]){ NULL, candidate }, 2, times))
+        return false;
+    if (spacer->graph && spacer->us == 0)
+        spacer->us = times[0];
+    *us = times[1];
+    return true;
 }
 
 static bool is_vendor(const char *name)
@@ -108,16 +135,19 @@ static bool check_and_capture(bench_candidate *candidate, const bench_pace *pace
     const bench_fixture *fixture = candidate->fixture;
     const int64_t calls = fixture->sets < pace->max_calls ? fixture->sets : pace->max_calls;
 
-    if (candidate->routine.workspace_size &&
+    if (candidate->routine.workspace_size > fixture->run->workspace.size &&
         !bench_buffer_create(&candidate->workspace, fixture->run->device.kind, candidate->routine.workspace_size))
         return false;
+    double us = 0;
     if (!call(candidate, 0) || !set_calls(candidate, calls) || !restore_outputs(fixture) ||
-        !time_replays(fixture, &candidate, 1, &candidate->us) || !has_right_result(candidate))
+        !time_once(candidate, &us) || !has_right_result(candidate))
         return false;
 
-    const int64_t wanted = llround(pace->replay_us / fmax(candidate->us * (double)calls, 1e-3));
+    const int64_t wanted = llround(pace->replay_us / fmax(us * (double)calls, 1e-3));
     const int64_t repeats = wanted < pace->max_calls / calls ? wanted : pace->max_calls / calls;
-    return repeats <= 1 || set_calls(candidate, calls * repeats);
+    const bool ok = repeats <= 1 || set_calls(candidate, calls * repeats);
+    set_time(candidate, us);
+    return ok;
 }
 
 gemmux_status bench_candidate_create(bench_candidate *candidate, const bench_fixture *fixture,
@@ -151,50 +181,56 @@ void bench_candidate_destroy(bench_candidate *candidate)
 
 /* A GPU's clock moves in steps of several percent, and plain medians can fall on different steps. So each time is
  * taken relative to the mean of its round: a candidate gets its median share, times the median of those means. */
-static void take_medians(bench_candidate *const *replays, const double *us, int size, int rounds)
+static void take_medians(bench_candidate *const *replays, const double *us, int size, int stride, int rounds)
 {
-    double means[BENCH_MAX_TIMINGS], shares[BENCH_MAX_TIMINGS];
+    double means[BENCH_MAX_TIMINGS], shares[BENCH_MAX_TIMINGS], medians[BENCH_MAX_TIMINGS];
 
     for (int round = 0; round < rounds; round++) {
         double logs = 0;
-        for (int i = round * size; i < (round + 1) * size; i++)
-            logs += log(us[i]);
+        for (int i = 0; i < size; i++)
+            logs += log(us[round * stride + i]);
         means[round] = exp(logs / size);
     }
     for (int candidate = 0; candidate < size; candidate++) {
-        for (int i = 0; i < rounds * size; i++)
+        for (int i = 0; i < rounds * stride; i++)
             if (replays[i] == replays[candidate])
-                shares[i / size] = us[i] / means[i / size];
-        replays[candidate]->us = bench_median(shares, rounds);
+                shares[i / stride] = us[i] / means[i / stride];
+        medians[candidate] = bench_median(shares, rounds);
     }
     const double typical = bench_median(means, rounds);
     for (int candidate = 0; candidate < size; candidate++)
-        replays[candidate]->us *= typical;
+        set_time(replays[candidate], medians[candidate] * typical);
 }
 
 bool bench_candidates_time(bench_candidate *const *candidates, int count, const bench_pace *pace)
 {
     bench_candidate *present[BENCH_MAX_TIMINGS], *replays[BENCH_MAX_TIMINGS] = { 0 };
-    double us[BENCH_MAX_TIMINGS] = { 0 }, round_us = 0;
-    int size = 0, total = 0;
+    double us[BENCH_MAX_TIMINGS] = { 0 }, spacer_us[BENCH_MAX_TIMINGS], round_us = 0;
+    int size = 0;
 
     for (int i = 0; i < count; i++) {
         if (candidates[i]->fixture)
             present[size++] = candidates[i];
-        round_us += candidates[i]->us * (double)candidates[i]->calls;
+        round_us += candidates[i]->replay_us;
     }
     if (size == 0)
         return true;
-    const int room = BENCH_MAX_TIMINGS / size;
+    bench_spacer *spacer = &present[0]->fixture->run->spacer;
+    const int stride = size + (spacer->graph != NULL), room = BENCH_MAX_TIMINGS / stride;
     const int rounds = (int)fmax(pace->min_rounds, fmin(fmin(pace->max_rounds, room), pace->budget_us / round_us));
-    const int warm_ups = (int)fmin(room - rounds, pace->warm_up_us / round_us), skipped = warm_ups * size;
+    const int warm_ups = (int)fmin(room - rounds, pace->warm_up_us / round_us), skipped = warm_ups * stride;
 
     /* The order rotates, and reverses after each full turn, so that no candidate keeps its place or its predecessor. */
     for (int round = 0; round < warm_ups + rounds; round++)
         for (int i = 0; i < size; i++)
-            replays[total++] = present[(round + (round / size % 2 ? size - i : i)) % size];
-    if (!time_replays(present[0]->fixture, replays, total, us))
+            replays[round * stride + i] = present[(round + (round / size % 2 ? size - i : i)) % size];
+    if (!time_replays(present[0]->fixture, replays, (warm_ups + rounds) * stride, us))
         return false;
-    take_medians(replays + skipped, us + skipped, size, rounds);
+    if (spacer->graph) {
+        for (int round = 0; round < rounds; round++)
+            spacer_us[round] = us[skipped + round * stride + size];
+        spacer->us = bench_median(spacer_us, rounds);
+    }
+    take_medians(replays + skipped, us + skipped, size, stride, rounds);
     return true;
 }

@@ -16,11 +16,12 @@ typedef struct bench_pace {
 
 typedef struct bench_candidate {
     const bench_fixture *fixture;
-    bench_routine routine; /* all zeros for a plain copy of memory */
-    bench_buffer workspace;
+    bench_routine routine;  /* all zeros for a plain copy of memory */
+    bench_buffer workspace; /* empty if the run's will do */
     void *graph;
     int64_t calls; /* in a replay */
-    double us;     /* for one call: from one replay at first, and the median after bench_candidates_time */
+    double replay_us;
+    double us; /* of one call, less the spacer: from one replay at first, and the median after bench_candidates_time */
 } bench_candidate;
 
 /* Plans, warms up, and runs one replay whose result is checked. A NULL `choice` is a plain copy of as many bytes as A
@@ -32,7 +33,8 @@ void bench_candidate_destroy(bench_candidate *candidate);
 /* Runs one more call, and checks its result. */
 bool bench_candidate_check(const bench_candidate *candidate);
 
-/* Each round is one replay of every candidate, in an order that changes. Those that are all zeros are skipped. */
+/* Each round is one replay of every candidate, in an order that changes, and one of the spacer alone.
+ * Candidates that are all zeros are skipped. */
 bool bench_candidates_time(bench_candidate *const *candidates, int count, const bench_pace *pace);
 
 #endif

@@ -9,7 +9,7 @@ enum { PEERS = 2, LT_HEURISTICS = 8, PEER_WORKSPACE = 32 << 20 };
 
 /* Replays on a GPU are short, so that the candidates of a round see the same clock. Those on the CPU are long, since
  * each library's threads keep spinning into the next one's replay. */
-static const bench_pace gpu_final = { 1500, 2048, 100e3, 240e3, 3, 48 }, gpu_trial = { 500, 64, 0, 4e3, 3, 4 };
+static const bench_pace gpu_final = { 1000, 2048, 30e3, 70e3, 4, 24 }, gpu_trial = { 500, 64, 0, 4e3, 3, 4 };
 static const bench_pace cpu_final = { 200e3, 1 << 20, 0, 2e6, 3, 6 }, cpu_trial = { 20e3, 1 << 20, 0, 0, 3, 3 };
 
 static bench_choice choose(const bench_fixture *fixture, const char *kernel, const char *params)
@@ -33,10 +33,11 @@ static gemmux_status create_vendor(bench_candidate *candidate, const bench_fixtu
 
 gemmux_status bench_peer_create(bench_candidate *peer, const bench_fixture *fixture, const bench_pace *pace)
 {
-    const bench_row *row = fixture->row;
-    const bool needs_lt = row->epilogue != 0 || row->in == GEMMUX_E4M3 || row->in == GEMMUX_E5M2;
+    const gemmux_problem *p = &fixture->operands.problem;
+    const bool needs_lt = p->activation || p->bias.type || p->scale_a.type || p->scale_b.type ||
+                          p->a.type == GEMMUX_E4M3 || p->a.type == GEMMUX_E5M2;
 
-    if (fixture->operands.problem.device == GEMMUX_DEVICE_CPU)
+    if (p->device == GEMMUX_DEVICE_CPU)
         return create_vendor(peer, fixture, "blas/*", 0, pace);
     return create_vendor(peer, fixture, needs_lt ? "cublas/lt" : "cublas/gemm_ex", needs_lt, pace);
 }
@@ -184,7 +185,7 @@ static void race_entry(const bench_fixture *fixture, const char *kernel, bench_c
     snprintf(timing->kernel, sizeof timing->kernel, "%s", kernel);
     if (!create_ours(&ours, fixture, kernel, timing->params, pace, timing))
         return;
-    if (ours.us * (double)ours.calls > REPLAYS_THAT_NEED_NO_REPEAT * pace->replay_us ||
+    if (ours.replay_us > REPLAYS_THAT_NEED_NO_REPEAT * pace->replay_us ||
         bench_candidates_time((bench_candidate *[]){ &ours, peer }, 2, pace)) {
         timing->us = ours.us;
         timing->peer_us = peer->us;

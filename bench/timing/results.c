@@ -22,7 +22,8 @@ void bench_results_write_setting(const bench_timing_run *run, const char *commit
     }
     if (bench_find_loaded("libopenblas", "openblas_get_config", &openblas_config))
         fprintf(file, "# blas: %s\n", openblas_config());
-    fprintf(file, "# gemmux: %s\n# commit: %s\n", gemmux_version(), commit);
+    fprintf(file, "# gemmux: %s\n# commit: %s\n# method: %s\n", gemmux_version(), commit,
+            run->spacer.graph ? "spaced" : "chained");
 }
 
 void bench_results_write_header(const bench_workload *workload, bool race, FILE *file)

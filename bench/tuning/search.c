@@ -116,7 +116,7 @@ static bool race(search *s, bench_candidate *const *candidates, int count, const
     double round_us = 0;
 
     for (int i = 0; i < count; i++)
-        round_us += candidates[i]->us * (double)candidates[i]->calls;
+        round_us += candidates[i]->replay_us;
     announce(s, &s->progress->current, round_us * (pace->min_rounds + 1) + pace->budget_us);
     return check(s, bench_candidates_time(candidates, count, pace));
 }

@@ -40,7 +40,7 @@ static void work(void *user)
     bench_tuning *tuning = s->tuning;
     bench_search_options limits = { s->options->kernels, s->options->allow_vendor, .budget_ends = search_ends(s) };
 
-    if (!bench_timing_run_open(&run, s->options->device, s->options->config)) {
+    if (!bench_timing_run_open(&run, s->options->device, s->options->config, s->options->chained)) {
         snprintf(tuning->error, sizeof tuning->error, "%s", bench_error());
         return;
     }

@@ -8,7 +8,7 @@ typedef struct bench_tune_options {
     gemmux_device_kind device;
     const char *config;  /* rules in force, or NULL */
     const char *kernels; /* patterns separated by commas, or NULL for all */
-    bool allow_vendor;
+    bool allow_vendor, chained;
     double budget; /* seconds */
 
     /* Called often. `job` is NULL before the first. Returning false ends the run, with what has been measured. */

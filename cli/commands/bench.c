@@ -17,7 +17,7 @@ typedef struct session {
     bench_settings settings;
     bench_timing_run run;
     const char *output;
-    bool race;
+    bool race, chained;
     FILE *table;   /* what people read */
     FILE *records; /* the rows of the results file, in memory until it is written */
     char *records_text;
@@ -199,7 +199,7 @@ static int run_session(session *s, gemmux_device_kind device, const char *config
     s->ratios = calloc(s->workload.count, sizeof *s->ratios);
     if (!s->records || !s->ratios)
         cli_fail("out of memory for the results");
-    else if (!bench_timing_run_open(&s->run, device, config))
+    else if (!bench_timing_run_open(&s->run, device, config, s->chained))
         cli_fail("%s", bench_error());
     else
         status = run_rows(s);
@@ -224,6 +224,7 @@ int cli_bench(int argc, char **argv)
         { "params", 0, "LIST", "their params, such as split_k=4,band=8", .text = &s.settings.params },
         { "config", 0, "FILE", "rules to try before the shipped ones", .text = &config },
         { "device", 0, "DEVICE", "cpu or cuda; by default the GPU if there is one", .device = &device },
+        { "chained", 0, NULL, "time calls back to back, with no other kernel between them", .flag = &s.chained },
         { "no-lt-best", 0, NULL, "save time: do not race cuBLASLt's heuristics", .flag = &s.settings.skip_lt_best },
         { "race", 0, NULL, "briefly time every kernel with every combination of its params", .flag = &s.race },
         { "vary", 0, "NAMES", "in a race, vary only these params, or none", .text = &s.settings.varied },

@@ -219,6 +219,7 @@ int cli_tune(int argc, char **argv)
         { "budget", 0, "SECONDS", "the time that tuning may take (default 60)", .real = &given.budget },
         { "kernel", 0, "PATTERNS", "race only these kernels, separated by commas", .text = &given.kernels },
         { "allow-vendor", 0, NULL, "race cuBLAS or OpenBLAS too", .flag = &given.allow_vendor },
+        { "chained", 0, NULL, "time calls back to back, with no other kernel between them", .flag = &given.chained },
         { "config", 0, "FILE", "further rules in force, in place of GEMMUX_CONFIG", .text = &config },
         { "device", 0, "DEVICE", "cpu or cuda; by default the trace's, or else the GPU if there is one",
           .device = &given.device },

@@ -4,7 +4,9 @@
  * Work stays in its stream's queue until someone waits. Then all streams advance, each by one piece of work in turn, so
  * whatever two streams share by mistake gives a wrong result.
  *
- * The only PTX that it can run is the late writer's. It is also a plugin, with flawed kernels for `gemmux check`. */
+ * The only PTX that it can run is the late writer's and the spacer's. It is also a plugin, with flawed kernels for
+ * `gemmux check`. Under SIMULATED_SPACING a product faults unless a spacer has run since the last one, and the events'
+ * clock jumps by 1 s for each spacer and 0.25 s for each product. */
 #pragma GCC visibility push(default)
 #include "tests/doubles/simulated_gpu.h"
 #pragma GCC visibility pop
@@ -79,6 +81,7 @@ static int stream_count = SIMULATED_GPUS, fault;
 static uint64_t latest_id = SIMULATED_GPUS;
 static void *blocks;
 static atomic_bool started;
+static double skipped_seconds;
 
 static _Thread_local const context *current, *pushed_over[8];
 static _Thread_local int pushes, captures, capture_mode;
@@ -186,7 +189,7 @@ static int destroy_event(event *mark)
 static void note_time(const void *recorded)
 {
     event *mark = *(event *const *)recorded;
-    mark->seconds = bench_seconds();
+    mark->seconds = bench_seconds() + skipped_seconds;
     mark->pending_records--;
     if (mark->destroyed)
         destroy_event(mark);
@@ -407,7 +410,7 @@ int cuUserObjectRelease(object *held, UNUSED unsigned references) { held->destro
 int cuGraphRetainUserObject(graph *owner, object *given, UNUSED unsigned references, UNUSED unsigned flags) { return LOCKED(retain(owner, given)); }
 
 int cuModuleLoadData(void **module, UNUSED const void *ptx) { return ANSWER(module, &fault); }
-int cuModuleGetFunction(void **function, void *module, UNUSED const char *name) { return ANSWER(function, module); }
+int cuModuleGetFunction(void **function, void *module, const char *name) { return ANSWER(function, strcmp(name, "add_one") == 0 ? &skipped_seconds : module); }
 // clang-format on
 
 int cuDeviceGetAttribute(int *value, int attribute, UNUSED int device)
@@ -424,7 +427,7 @@ int simulated_launch(void *on, void (*run)(const void *data), const void *data, 
     return LOCKED(enqueue(on, run, data, size));
 }
 
-/* ---- The late writer, and the flawed kernels */
+/* ---- The late writer, the spacer, and the flawed kernels */
 
 /* The late writer's copy is put off until the next call runs, which does it first unless it starts early. */
 static transfer late;
@@ -434,10 +437,20 @@ static void write_late(const void *bytes)
     late = *(const transfer *)bytes;
 }
 
-int cuLaunchKernel(UNUSED void *function, UNUSED unsigned x, UNUSED unsigned y, UNUSED unsigned z, UNUSED unsigned i,
+static bool is_spaced;
+
+static void space(UNUSED const void *floats)
+{
+    is_spaced = true;
+    skipped_seconds += getenv("SIMULATED_SPACING") ? 1 : 0;
+}
+
+int cuLaunchKernel(void *function, UNUSED unsigned x, UNUSED unsigned y, UNUSED unsigned z, UNUSED unsigned i,
                    UNUSED unsigned j, UNUSED unsigned k, UNUSED unsigned shared, void *on, void **arguments,
                    UNUSED void **extra)
 {
+    if (function == &skipped_seconds)
+        return simulated_launch(on, space, arguments[0], sizeof(void *));
     const transfer bytes = { *(void **)arguments[0], *(void **)arguments[1], 16 * *(uint64_t *)arguments[2], 0 };
     return simulated_launch(on, write_late, &bytes, sizeof bytes);
 }
@@ -460,6 +473,11 @@ static void execute(const void *data)
     if (late.size && made->kind == FLAW_starts_early)
         move(&late);
     late.size = 0;
+    if (getenv("SIMULATED_SPACING")) {
+        fault = is_spaced ? fault : ILLEGAL_ADDRESS;
+        skipped_seconds += 0.25;
+    }
+    is_spaced = false;
     fault = made->kind == FLAW_faults ? ILLEGAL_ADDRESS : fault;
 }
 

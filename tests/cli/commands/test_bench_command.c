@@ -143,6 +143,24 @@ START_TEST(graphs_are_timed_and_a_fault_keeps_the_rows_in_simulation)
 }
 END_TEST
 
+/* A product takes 0.25 s of the simulation's clock, and a spacer 1 s. */
+static const char *const spaced_modes[] = { "--no-lt-best", "--race" };
+
+START_TEST(calls_are_spaced_and_the_spacer_is_subtracted_in_simulation)
+{
+    simulate_gpu();
+    setenv("SIMULATED_SPACING", "1", 1);
+    test_output output = bench(workload, "--kernel", "simulated_gpu/none", "--name", "deep", spaced_modes[_i]);
+    ck_assert_msg(output.status == 0, "%s%s", output.out, output.err);
+    assert_has_line(results(), "# method: spaced");
+    assert_has_line(results(), "real,deep,.*,simulated_gpu/none,,?2[45][0-9]{4}\\..*");
+
+    output = bench(workload, "--kernel", "simulated_gpu/none", "--name", "deep", spaced_modes[_i], "--chained");
+    test_assert_contains("chained", output.err, "the GPU is lost");
+    assert_has_line(results(), "# method: chained");
+}
+END_TEST
+
 static const struct {
     const char *option, *value, *blames;
     int status;
@@ -164,22 +182,27 @@ START_TEST(a_bad_request_leaves_the_results_alone)
 }
 END_TEST
 
+#define ROW_SCALES "scale_a.type=3 scale_a.axis=1 scale_b.type=3 scale_b.axis=2"
+
 /* A peer gets a time only once its result has been checked. */
 START_TEST(every_way_of_calling_cublas_gives_a_peer)
 {
-    static const char rows[] = "name,in,out,math,trans,m,n,k,batch,epilogue\n"
+    static const char rows[] = "name,in,out,math,trans,m,n,k,batch,epilogue,more\n"
                                "plain,bf16,f32,,NT,256,128,512,1\n"
                                "batched,f32,,tf32,TN,64,32,48,5\n"
                                "complex,c64,,,CN,64,32,48,1\n"
                                "integer,i8,i32,,TN,256,128,512,1\n"
                                "fp8,e4m3,bf16,,TN,256,128,512,1\n"
+                               "tensor,e4m3,bf16,,TN,256,77,512,1,bias,scale_a.type=3 scale_b.type=3\n"
+                               "rows,e4m3,bf16,fast_accum,TN,256,77,512,1,bias," ROW_SCALES "\n"
+                               "token,e4m3,bf16,,TN,256,1,512,1,none," ROW_SCALES "\n"
                                "fused,f16,,,TN,256,128,512,1,bias_gelu\n"
                                "planar,planar_f16,planar_f32,,NC,128,64,256,3\n";
     const test_output output = bench(rows, "--device", "cuda", "--no-lt-best");
 
     ck_assert_msg(output.status == 0 && !strstr(output.out, "no peer"), "%.2000s%.500s", output.out, output.err);
     assert_has_line(results(), "# cublas: [0-9.]+");
-    assert_has_line(output.out, " *geometric mean " TIME " over 7 of 7 rows.*");
+    assert_has_line(output.out, " *geometric mean " TIME " over 10 of 10 rows.*");
 }
 END_TEST
 
@@ -198,6 +221,7 @@ Suite *bench_command_suite(void)
     tcase_add_test(rows, a_race_refuses_to_vary_an_unknown_param);
     tcase_add_test(rows, a_copy_is_timed_beside_memcpy);
     tcase_add_test(rows, graphs_are_timed_and_a_fault_keeps_the_rows_in_simulation);
+    test_add_table(rows, calls_are_spaced_and_the_spacer_is_subtracted_in_simulation, spaced_modes);
     test_add_table(rows, a_bad_request_leaves_the_results_alone, bad_requests);
     test_add_if(has_cublas, "a GPU of SM 90 and cuBLAS", rows, every_way_of_calling_cublas_gives_a_peer, 1);
     return suite;

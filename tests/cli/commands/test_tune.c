@@ -94,6 +94,17 @@ START_TEST(config_with_a_no_break_space_gets_its_rule)
 }
 END_TEST
 
+START_TEST(calls_are_spaced_unless_chained_in_simulation)
+{
+    simulate_gpu();
+    setenv("SIMULATED_SPACING", "1", 1);
+    test_write_file("rules.json", "{ \"rules\": [{ \"use\": \"simulated_gpu/none\" }] }");
+    test_write_file("w.csv", "device,m,n,k\ncuda,9,7,100\n");
+    test_assert_contains("spaced", tune("simulated_gpu/none", "w.csv").out, " of 1 problems");
+    test_assert_contains("chained", tune("simulated_gpu/none", "w.csv", "--chained").out, "simulated fault");
+}
+END_TEST
+
 START_TEST(vendor_races_only_if_allowed)
 {
     test_assert_contains("unasked", tune("sleepy/vendor,sleepy/slow", "w.csv").out, "sleepy/slow stays");
@@ -231,6 +242,7 @@ Suite *tune_suite(void)
     tcase_add_test(tcase, bias_and_scales_of_a_trace_are_timed_and_checked);
     tcase_add_test(tcase, rule_for_mixed_inputs_takes_no_other_pair);
     tcase_add_test(tcase, config_with_a_no_break_space_gets_its_rule);
+    tcase_add_test(tcase, calls_are_spaced_unless_chained_in_simulation);
     tcase_add_test(tcase, vendor_races_only_if_allowed);
     test_add_table(tcase, declined_problem_gets_a_rule_if_it_keeps_up_with_the_vendor, declined);
     tcase_add_test(tcase, traces_add_up_and_the_most_time_comes_first);
