@@ -1,6 +1,6 @@
 /* How the library reports: a message per thread for failures, and lines on stderr where there is no caller. */
-#ifndef GEMMUX_CORE_ERROR_H
-#define GEMMUX_CORE_ERROR_H
+#ifndef GEMMUX_CORE_BASE_ERROR_H
+#define GEMMUX_CORE_BASE_ERROR_H
 
 #include <gemmux/base.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* The two 16-bit formats, read on the host. */
-#ifndef GEMMUX_CORE_HALF_H
-#define GEMMUX_CORE_HALF_H
+#ifndef GEMMUX_CORE_BASE_HALF_H
+#define GEMMUX_CORE_BASE_HALF_H
 
 #include <stdint.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Small arithmetic on sizes and strides. */
-#ifndef GEMMUX_CORE_INTEGER_H
-#define GEMMUX_CORE_INTEGER_H
+#ifndef GEMMUX_CORE_BASE_INTEGER_H
+#define GEMMUX_CORE_BASE_INTEGER_H
 
 #include <stddef.h>
 #include <stdint.h>

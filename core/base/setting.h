@@ -1,6 +1,6 @@
 /* The values of environment variables, which `gemmux exec` checks as the library does. NULL stands for unset. */
-#ifndef GEMMUX_CORE_SETTING_H
-#define GEMMUX_CORE_SETTING_H
+#ifndef GEMMUX_CORE_BASE_SETTING_H
+#define GEMMUX_CORE_BASE_SETTING_H
 
 #include <gemmux/problem.h>
 #include <strings.h>

@@ -1,6 +1,6 @@
 /* Structs that start with `struct_size`, on their way between parties built against different headers. */
-#ifndef GEMMUX_CORE_SIZED_H
-#define GEMMUX_CORE_SIZED_H
+#ifndef GEMMUX_CORE_BASE_SIZED_H
+#define GEMMUX_CORE_BASE_SIZED_H
 
 #include <gemmux/base.h>
 

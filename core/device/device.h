@@ -1,6 +1,6 @@
 /* What kernels are told about the CPU and the GPUs. */
-#ifndef GEMMUX_CORE_DEVICE_H
-#define GEMMUX_CORE_DEVICE_H
+#ifndef GEMMUX_CORE_DEVICE_DEVICE_H
+#define GEMMUX_CORE_DEVICE_DEVICE_H
 
 #include <gemmux/plugin.h>
 

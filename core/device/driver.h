@@ -1,6 +1,6 @@
 /* The CUDA driver, reached through libdl so that one build runs with or without it. */
-#ifndef GEMMUX_CORE_DRIVER_H
-#define GEMMUX_CORE_DRIVER_H
+#ifndef GEMMUX_CORE_DEVICE_DRIVER_H
+#define GEMMUX_CORE_DEVICE_DRIVER_H
 
 #include <gemmux/base.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* A look at a shared object before it is loaded. */
-#ifndef GEMMUX_CORE_ELF_H
-#define GEMMUX_CORE_ELF_H
+#ifndef GEMMUX_CORE_LOADER_ELF_H
+#define GEMMUX_CORE_LOADER_ELF_H
 
 #include <gemmux/base.h>
 

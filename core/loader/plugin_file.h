@@ -1,6 +1,6 @@
 /* Opening one plugin, and deciding whether to trust it. */
-#ifndef GEMMUX_CORE_PLUGIN_FILE_H
-#define GEMMUX_CORE_PLUGIN_FILE_H
+#ifndef GEMMUX_CORE_LOADER_PLUGIN_FILE_H
+#define GEMMUX_CORE_LOADER_PLUGIN_FILE_H
 
 #include <gemmux/inspect.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* The plugins of this process, and their kernels. */
-#ifndef GEMMUX_CORE_REGISTRY_H
-#define GEMMUX_CORE_REGISTRY_H
+#ifndef GEMMUX_CORE_LOADER_REGISTRY_H
+#define GEMMUX_CORE_LOADER_REGISTRY_H
 
 #include "core/loader/plugin_file.h"
 

@@ -1,6 +1,6 @@
 /* The arguments of a run, held against the problem that was planned. */
-#ifndef GEMMUX_CORE_ARGS_H
-#define GEMMUX_CORE_ARGS_H
+#ifndef GEMMUX_CORE_PROBLEM_ARGS_H
+#define GEMMUX_CORE_PROBLEM_ARGS_H
 
 #include "core/problem/overlap.h"
 

@@ -1,6 +1,6 @@
 /* From views to a problem and its addresses. */
-#ifndef GEMMUX_CORE_LOWER_H
-#define GEMMUX_CORE_LOWER_H
+#ifndef GEMMUX_CORE_PROBLEM_LOWER_H
+#define GEMMUX_CORE_PROBLEM_LOWER_H
 
 #include "core/problem/tensors.h"
 

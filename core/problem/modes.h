@@ -1,6 +1,6 @@
 /* Runs of equal steps that several tensors take together, as they do along a batch mode. */
-#ifndef GEMMUX_CORE_MODES_H
-#define GEMMUX_CORE_MODES_H
+#ifndef GEMMUX_CORE_PROBLEM_MODES_H
+#define GEMMUX_CORE_PROBLEM_MODES_H
 
 #include "core/problem/tensors.h"
 

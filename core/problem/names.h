@@ -1,6 +1,6 @@
 /* The tables of types and features, and the words in which rules, workloads and the command speak of a problem. */
-#ifndef GEMMUX_CORE_NAMES_H
-#define GEMMUX_CORE_NAMES_H
+#ifndef GEMMUX_CORE_PROBLEM_NAMES_H
+#define GEMMUX_CORE_PROBLEM_NAMES_H
 
 #include "core/base/sized.h"
 

@@ -1,7 +1,7 @@
 /* Whether tensors share memory. The answer is exact for plain matrices. For the rest it comes from a bounded search,
  * and is "no" where that does not decide. */
-#ifndef GEMMUX_CORE_OVERLAP_H
-#define GEMMUX_CORE_OVERLAP_H
+#ifndef GEMMUX_CORE_PROBLEM_OVERLAP_H
+#define GEMMUX_CORE_PROBLEM_OVERLAP_H
 
 #include "core/problem/tensors.h"
 

@@ -1,6 +1,6 @@
 /* From a caller's problem to the canonical one. */
-#ifndef GEMMUX_CORE_PROBLEM_H
-#define GEMMUX_CORE_PROBLEM_H
+#ifndef GEMMUX_CORE_PROBLEM_PROBLEM_H
+#define GEMMUX_CORE_PROBLEM_PROBLEM_H
 
 #include "core/problem/modes.h"
 

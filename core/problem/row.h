@@ -1,7 +1,7 @@
 /* A row of a workload, which the library's trace writes and the command reads. docs/testing.md describes the columns.
  * What the plain ones cannot say is in `more`, as settings of a gemmux_field. */
-#ifndef GEMMUX_CORE_ROW_H
-#define GEMMUX_CORE_ROW_H
+#ifndef GEMMUX_CORE_PROBLEM_ROW_H
+#define GEMMUX_CORE_PROBLEM_ROW_H
 
 #include "core/problem/names.h"
 

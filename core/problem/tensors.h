@@ -1,6 +1,6 @@
 /* The table of a problem's tensors. Code that holds for all of them walks it, and names none. */
-#ifndef GEMMUX_CORE_TENSORS_H
-#define GEMMUX_CORE_TENSORS_H
+#ifndef GEMMUX_CORE_PROBLEM_TENSORS_H
+#define GEMMUX_CORE_PROBLEM_TENSORS_H
 
 #include <gemmux/problem.h>
 #include <stdbool.h>

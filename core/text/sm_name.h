@@ -1,6 +1,6 @@
 /* The ways in which people write a compute capability. Both functions return such as 90, or 0 for no such thing. */
-#ifndef GEMMUX_CORE_SM_NAME_H
-#define GEMMUX_CORE_SM_NAME_H
+#ifndef GEMMUX_CORE_TEXT_SM_NAME_H
+#define GEMMUX_CORE_TEXT_SM_NAME_H
 
 #include <math.h>
 #include <stdint.h>

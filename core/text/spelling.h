@@ -1,6 +1,6 @@
 /* Finds the word that a misspelt one was meant to be. */
-#ifndef GEMMUX_CORE_SPELLING_H
-#define GEMMUX_CORE_SPELLING_H
+#ifndef GEMMUX_CORE_TEXT_SPELLING_H
+#define GEMMUX_CORE_TEXT_SPELLING_H
 
 #include <ctype.h>
 #include <string.h>

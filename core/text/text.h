@@ -1,6 +1,6 @@
 /* Text, in UTF-8 and the same in every locale. The library and the command each have a copy of this code. */
-#ifndef GEMMUX_CORE_TEXT_H
-#define GEMMUX_CORE_TEXT_H
+#ifndef GEMMUX_CORE_TEXT_TEXT_H
+#define GEMMUX_CORE_TEXT_TEXT_H
 
 #include <gemmux/base.h>
 #include <stdbool.h>

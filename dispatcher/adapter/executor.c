@@ -17,17 +17,17 @@ static gemmux_status out_of_memory(void)
     return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
 }
 
-static gemmux_status add_pass(const gemmux_request *request, gemmux_schedule *schedule, int shape)
+static gemmux_status add_pass(const gemmux_request *request, gemmux_executor *executor, int edges)
 {
     gemmux_step steps[GEMMUX_STEPS];
-    const gemmux_refusal refusal = gemmux_steps_find(request, &schedule->route, shape, steps);
+    const gemmux_refusal refusal = gemmux_steps_find(request, &executor->route, edges, steps);
     if (refusal.cause)
-        return REFUSE_PLUGIN("%s took back its offer: %s%s", schedule->route.kernel->info.name, refusal.cause,
+        return REFUSE_PLUGIN("%s took back its offer: %s%s", executor->route.kernel->info.name, refusal.cause,
                              refusal.detail);
     size_t count = 0;
     for (int step = 0; step < GEMMUX_STEPS; step++)
         count += steps[step].kernel != NULL;
-    gemmux_pass *pass = schedule->passes[shape] = malloc(sizeof *pass + count * sizeof *steps);
+    gemmux_pass *pass = executor->passes[edges] = malloc(sizeof *pass + count * sizeof *steps);
     if (!pass)
         return out_of_memory();
     *pass = (gemmux_pass){ 0 };
@@ -35,30 +35,30 @@ static gemmux_status add_pass(const gemmux_request *request, gemmux_schedule *sc
         if (steps[step].kernel)
             pass->steps[step] = memcpy(&pass->needed[kept++], &steps[step], sizeof *steps);
 
-    const uint64_t size = (uint64_t)schedule->buffers.size + steps[GEMMUX_MULTIPLY].offer.workspace_size;
-    if (size > schedule->workspace_size)
-        schedule->workspace_size = size;
+    const uint64_t size = (uint64_t)executor->buffers.size + steps[GEMMUX_MULTIPLY].offer.workspace_size;
+    if (size > executor->workspace_size)
+        executor->workspace_size = size;
     return GEMMUX_OK;
 }
 
-gemmux_status gemmux_schedule_create(const gemmux_request *request, const gemmux_route *route,
-                                     const gemmux_footprint *footprint, gemmux_schedule **schedule)
+gemmux_status gemmux_executor_create(const gemmux_request *request, const gemmux_route *route,
+                                     const gemmux_footprint *footprint, gemmux_executor **executor)
 {
-    gemmux_schedule *made = *schedule = malloc(sizeof *made);
+    gemmux_executor *made = *executor = malloc(sizeof *made);
     if (!made)
         return out_of_memory();
-    *made = (gemmux_schedule){ *request->problem, *footprint, *route,
+    *made = (gemmux_executor){ *request->problem, *footprint, *route,
                                .buffers = gemmux_panel_buffers(request->problem, route) };
-    const int shape_end = gemmux_shape_end(request->problem, route);
-    made->direct = made->buffers.size == 0 && shape_end == 1;
+    const int edges_end = gemmux_edges_end(request->problem, route);
+    made->direct = made->buffers.size == 0 && edges_end == 1;
 
     gemmux_status status = GEMMUX_OK;
-    for (int shape = 0; shape < shape_end && status == GEMMUX_OK; shape++)
-        if (gemmux_shape_count(request->problem, route, shape) != 0)
-            status = add_pass(request, made, shape);
+    for (int edges = 0; edges < edges_end && status == GEMMUX_OK; edges++)
+        if (gemmux_panel_count(request->problem, route, edges) != 0)
+            status = add_pass(request, made, edges);
     if (status != GEMMUX_OK) {
-        gemmux_schedule_destroy(made);
-        *schedule = NULL;
+        gemmux_executor_destroy(made);
+        *executor = NULL;
     }
     return status;
 }
@@ -87,14 +87,14 @@ static gemmux_status prepare_step(const gemmux_step *step, const gemmux_route *r
     return blame(step, status);
 }
 
-gemmux_status gemmux_schedule_prepare(gemmux_schedule *schedule, const gemmux_device *device)
+gemmux_status gemmux_executor_prepare(gemmux_executor *executor, const gemmux_device *device)
 {
     gemmux_status status = GEMMUX_OK;
-    for (int shape = 0; shape < GEMMUX_SHAPES; shape++) {
-        gemmux_pass *pass = schedule->passes[shape];
+    for (int edges = 0; edges < GEMMUX_EDGE_MASKS; edges++) {
+        gemmux_pass *pass = executor->passes[edges];
         for (int step = 0; pass && step < GEMMUX_STEPS && status == GEMMUX_OK; step++)
             if (pass->steps[step])
-                status = prepare_step(pass->steps[step], &schedule->route, device, &pass->states[step]);
+                status = prepare_step(pass->steps[step], &executor->route, device, &pass->states[step]);
     }
     return status;
 }
@@ -106,15 +106,15 @@ static void release_step(const gemmux_step *step, void *state)
     free(state);
 }
 
-void gemmux_schedule_destroy(gemmux_schedule *schedule)
+void gemmux_executor_destroy(gemmux_executor *executor)
 {
-    for (int shape = 0; schedule && shape < GEMMUX_SHAPES; shape++) {
-        gemmux_pass *pass = schedule->passes[shape];
+    for (int edges = 0; executor && edges < GEMMUX_EDGE_MASKS; edges++) {
+        gemmux_pass *pass = executor->passes[edges];
         for (int step = 0; pass && step < GEMMUX_STEPS; step++)
             release_step(pass->steps[step], pass->states[step]);
         free(pass);
     }
-    free(schedule);
+    free(executor);
 }
 
 static gemmux_status run_step(const gemmux_pass *pass, int index, const gemmux_args *args)
@@ -130,7 +130,7 @@ static gemmux_status run_copy(const gemmux_pass *pass, int index, gemmux_planes 
     return run_step(pass, index, &args);
 }
 
-gemmux_status gemmux_schedule_copy_once(const gemmux_device *cpu, const gemmux_problem *copy, const void *from,
+gemmux_status gemmux_executor_copy_once(const gemmux_device *cpu, const gemmux_problem *copy, const void *from,
                                         void *to)
 {
     const gemmux_request request = { .problem = copy, .device = cpu, .registry = gemmux_registry_get() };
@@ -148,7 +148,7 @@ gemmux_status gemmux_schedule_copy_once(const gemmux_device *cpu, const gemmux_p
     return status;
 }
 
-static gemmux_status run_multiply(const gemmux_schedule *schedule, const gemmux_pass *pass, const gemmux_planes *planes,
+static gemmux_status run_multiply(const gemmux_executor *executor, const gemmux_pass *pass, const gemmux_planes *planes,
                                   const gemmux_args *whole)
 {
     const gemmux_step *step = pass->steps[GEMMUX_MULTIPLY];
@@ -161,37 +161,37 @@ static gemmux_status run_multiply(const gemmux_schedule *schedule, const gemmux_
     if (step->transposed)
         gemmux_args_transpose(&args);
     args.workspace_size = step->offer.workspace_size;
-    args.workspace = args.workspace_size ? (char *)whole->workspace + schedule->buffers.size : NULL;
+    args.workspace = args.workspace_size ? (char *)whole->workspace + executor->buffers.size : NULL;
     return run_step(pass, GEMMUX_MULTIPLY, &args);
 }
 
-static gemmux_planes panel_planes(const gemmux_schedule *schedule, const gemmux_args *args, const int64_t *start,
+static gemmux_planes panel_planes(const gemmux_executor *executor, const gemmux_args *args, const int64_t *start,
                                   int tensor)
 {
-    if (schedule->footprint.align[tensor] == 0)
+    if (executor->footprint.align[tensor] == 0)
         return (gemmux_planes){ NULL, NULL };
     int64_t offset = 0;
     for (int axis = 0; axis < GEMMUX_AXES; axis++)
         if (start[axis] != 0)
-            offset += gemmux_panel_offset(&schedule->problem, tensor, axis, start[axis]);
+            offset += gemmux_panel_offset(&executor->problem, tensor, axis, start[axis]);
     const gemmux_planes whole = gemmux_planes_of(args, tensor);
-    const bool planar = gemmux_type_is_planar(gemmux_type_of(&schedule->problem, tensor));
+    const bool planar = gemmux_type_is_planar(gemmux_type_of(&executor->problem, tensor));
     return (gemmux_planes){ whole.real + offset, planar ? whole.imag + offset : NULL };
 }
 
-static gemmux_planes buffer_planes(const gemmux_schedule *schedule, char *workspace, int operand)
+static gemmux_planes buffer_planes(const gemmux_executor *executor, char *workspace, int operand)
 {
-    const bool planar = gemmux_type_is_planar(schedule->route.packing[operand].type);
-    return (gemmux_planes){ workspace + schedule->buffers.real[operand],
-                            planar ? workspace + schedule->buffers.imag[operand] : NULL };
+    const bool planar = gemmux_type_is_planar(executor->route.packing[operand].type);
+    return (gemmux_planes){ workspace + executor->buffers.real[operand],
+                            planar ? workspace + executor->buffers.imag[operand] : NULL };
 }
 
 /* Whether an input's buffer still holds this panel's part, as only loops that it does not depend on have moved. */
-static bool is_still_packed(const gemmux_schedule *schedule, int step, const int64_t *start)
+static bool is_still_packed(const gemmux_executor *executor, int step, const int64_t *start)
 {
     for (int axis = 0; axis < GEMMUX_AXES && step <= GEMMUX_PACK_B; axis++) {
-        if (schedule->route.panel[axis] < gemmux_axis_size(&schedule->problem, axis) &&
-            gemmux_panel_varies(&schedule->problem, step, axis))
+        if (executor->route.panel[axis] < gemmux_axis_size(&executor->problem, axis) &&
+            gemmux_panel_varies(&executor->problem, step, axis))
             return false;
         if (start[axis] != 0)
             return true;
@@ -199,71 +199,71 @@ static bool is_still_packed(const gemmux_schedule *schedule, int step, const int
     return false;
 }
 
-static gemmux_status run_panel(const gemmux_schedule *schedule, const gemmux_args *args, const int64_t *start)
+static gemmux_status run_panel(const gemmux_executor *executor, const gemmux_args *args, const int64_t *start)
 {
-    const gemmux_problem *problem = &schedule->problem;
-    const gemmux_route *route = &schedule->route;
-    int shape = 0;
+    const gemmux_problem *problem = &executor->problem;
+    const gemmux_route *route = &executor->route;
+    int edges = 0;
     for (int axis = 0; axis < GEMMUX_AXES; axis++)
-        shape |= (start[axis] + route->panel[axis] > gemmux_axis_size(problem, axis)) << axis;
-    const gemmux_pass *pass = schedule->passes[shape];
+        edges |= (start[axis] + route->panel[axis] > gemmux_axis_size(problem, axis)) << axis;
+    const gemmux_pass *pass = executor->passes[edges];
 
     gemmux_planes outside[GEMMUX_TENSORS], inside[GEMMUX_TENSORS];
     for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
         const bool packed = tensor < GEMMUX_OPERANDS && route->packing[tensor].type != GEMMUX_NO_TYPE;
-        outside[tensor] = panel_planes(schedule, args, start, tensor);
-        inside[tensor] = packed ? buffer_planes(schedule, args->workspace, tensor) : outside[tensor];
+        outside[tensor] = panel_planes(executor, args, start, tensor);
+        inside[tensor] = packed ? buffer_planes(executor, args->workspace, tensor) : outside[tensor];
     }
     gemmux_status status = GEMMUX_OK;
     for (int step = GEMMUX_PACK_A; step <= GEMMUX_PACK_C && status == GEMMUX_OK; step++)
-        if (pass->steps[step] && !is_still_packed(schedule, step, start))
+        if (pass->steps[step] && !is_still_packed(executor, step, start))
             status = run_copy(pass, step, outside[gemmux_pack_source(problem, step)],
                               inside[gemmux_pack_target(problem, route, step)], args->stream);
     if (status == GEMMUX_OK)
-        status = run_multiply(schedule, pass, inside, args);
+        status = run_multiply(executor, pass, inside, args);
     if (status == GEMMUX_OK && pass->steps[GEMMUX_UNPACK_D])
         status = run_copy(pass, GEMMUX_UNPACK_D, inside[GEMMUX_D], outside[GEMMUX_D], args->stream);
     return status;
 }
 
-static bool advance(const gemmux_schedule *schedule, int64_t *start)
+static bool advance(const gemmux_executor *executor, int64_t *start)
 {
     for (int axis = 0; axis < GEMMUX_AXES; axis++) {
-        start[axis] += schedule->route.panel[axis];
-        if (start[axis] < gemmux_axis_size(&schedule->problem, axis))
+        start[axis] += executor->route.panel[axis];
+        if (start[axis] < gemmux_axis_size(&executor->problem, axis))
             return true;
         start[axis] = 0;
     }
     return false;
 }
 
-static gemmux_status run_panels(const gemmux_schedule *schedule, const gemmux_args *args)
+static gemmux_status run_panels(const gemmux_executor *executor, const gemmux_args *args)
 {
-    if (schedule->direct)
-        return run_step(schedule->passes[0], GEMMUX_MULTIPLY, args);
+    if (executor->direct)
+        return run_step(executor->passes[0], GEMMUX_MULTIPLY, args);
     int64_t start[GEMMUX_AXES] = { 0 };
     gemmux_status status;
     do
-        status = run_panel(schedule, args, start);
-    while (status == GEMMUX_OK && advance(schedule, start));
+        status = run_panel(executor, args, start);
+    while (status == GEMMUX_OK && advance(executor, start));
     return status;
 }
 
-gemmux_status gemmux_schedule_run(const gemmux_schedule *schedule, const gemmux_args *args)
+gemmux_status gemmux_executor_run(const gemmux_executor *executor, const gemmux_args *args)
 {
-    gemmux_account_count(schedule->tally);
-    gemmux_trace_call(&schedule->problem, schedule->route.kernel->info.name);
+    gemmux_account_count(executor->counter);
+    gemmux_trace_call(&executor->problem, executor->route.kernel->info.name);
     gemmux_nesting *nesting = &gemmux_thread_nesting;
     nesting->has_run = true;
     nesting->depth++;
-    const gemmux_status status = run_panels(schedule, args);
+    const gemmux_status status = run_panels(executor, args);
     nesting->depth--;
     return status;
 }
 
-static void word_action(const gemmux_schedule *schedule, int step, char *action, size_t size)
+static void word_action(const gemmux_executor *executor, int step, char *action, size_t size)
 {
-    const gemmux_problem *part = &schedule->passes[0]->steps[step]->problem;
+    const gemmux_problem *part = &executor->passes[0]->steps[step]->problem;
     action[0] = '\0';
     if (step == GEMMUX_MULTIPLY) {
         gemmux_append(action, size, "multiply %" PRId64 "x%" PRId64 "x%" PRId64, part->m, part->n, part->k);
@@ -275,26 +275,26 @@ static void word_action(const gemmux_schedule *schedule, int step, char *action,
         gemmux_append(action, size, "unpack D");
     else
         gemmux_append(action, size, "pack %c by %s", 'A' + step,
-                      schedule->route.packing[step].by_rows ? "rows" : "columns");
+                      executor->route.packing[step].by_rows ? "rows" : "columns");
     if (part->a.type != part->d.type)
         gemmux_append(action, size, " as %s", gemmux_type_name(part->d.type));
 }
 
-const char *gemmux_schedule_describe(const gemmux_schedule *schedule, int step, char *action, size_t size,
+const char *gemmux_executor_describe(const gemmux_executor *executor, int step, char *action, size_t size,
                                      int64_t *runs, double *microseconds)
 {
-    const gemmux_step *first = schedule->passes[0]->steps[step];
+    const gemmux_step *first = executor->passes[0]->steps[step];
     if (!first)
         return NULL;
-    word_action(schedule, step, action, size);
+    word_action(executor, step, action, size);
     *runs = 0;
     *microseconds = 0;
-    for (int shape = 0; shape < GEMMUX_SHAPES; shape++) {
-        if (!schedule->passes[shape])
+    for (int edges = 0; edges < GEMMUX_EDGE_MASKS; edges++) {
+        if (!executor->passes[edges])
             continue;
-        const int64_t count = gemmux_step_runs(&schedule->problem, &schedule->route, shape, step);
+        const int64_t count = gemmux_step_runs(&executor->problem, &executor->route, edges, step);
         *runs += count;
-        *microseconds += (double)count * schedule->passes[shape]->steps[step]->offer.microseconds;
+        *microseconds += (double)count * executor->passes[edges]->steps[step]->offer.microseconds;
     }
     return first->kernel->info.name;
 }

@@ -1,6 +1,6 @@
 /* The geometry of the adapter: how a problem is cut into panels, and where their packed operands lie. */
-#ifndef GEMMUX_DISPATCHER_PANEL_H
-#define GEMMUX_DISPATCHER_PANEL_H
+#ifndef GEMMUX_DISPATCHER_ADAPTER_PANEL_H
+#define GEMMUX_DISPATCHER_ADAPTER_PANEL_H
 
 #include "dispatcher/adapter/route.h"
 

@@ -1,7 +1,7 @@
 /* A route is the way in which a problem reaches one kernel: as it is, or through the adapter, which packs the operands
  * that the kernel cannot take into workspace, and loops over panels of the problem. */
-#ifndef GEMMUX_DISPATCHER_ROUTE_H
-#define GEMMUX_DISPATCHER_ROUTE_H
+#ifndef GEMMUX_DISPATCHER_ADAPTER_ROUTE_H
+#define GEMMUX_DISPATCHER_ADAPTER_ROUTE_H
 
 #include "core/loader/registry.h"
 #include "core/problem/tensors.h"
@@ -22,7 +22,7 @@ typedef struct gemmux_request {
 enum { GEMMUX_AXIS_N, GEMMUX_AXIS_M, GEMMUX_AXIS_BATCH, GEMMUX_AXES = GEMMUX_AXIS_BATCH + GEMMUX_BATCH_MODES };
 
 typedef struct gemmux_packing {
-    gemmux_type type; /* of the packed copy; GEMMUX_NO_TYPE for an operand that is used as it lies */
+    gemmux_type type; /* of the packed copy; GEMMUX_NO_TYPE for an operand that is used in its own layout */
     bool by_rows;
 } gemmux_packing;
 

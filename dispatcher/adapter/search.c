@@ -24,7 +24,7 @@ static gemmux_type type_for_kernel(const gemmux_route *route, gemmux_type type)
     return implements(route, GEMMUX_FEATURE_TYPE(type)) ? type : gemmux_types[type].twin;
 }
 
-uint64_t gemmux_features_beyond_help(const gemmux_problem *problem, const gemmux_loaded_kernel *kernel)
+uint64_t gemmux_features_missing(const gemmux_problem *problem, const gemmux_loaded_kernel *kernel)
 {
     const uint64_t own = kernel->entry.features;
     uint64_t missing = problem->features & ~(own | ADAPTABLE_FEATURES);
@@ -73,7 +73,8 @@ static void pack_everything(const gemmux_problem *problem, gemmux_route *route, 
         route->packing[GEMMUX_B].type = route->packing[GEMMUX_A].type;
 }
 
-/* Leaves as they lie all the operands that the kernel can take so. D goes first, as packing it may cost two copies. */
+/* Leaves in their own layout all the operands that the kernel can take so. D goes first, as packing it may cost two
+ * copies. */
 static void unpack_what_can_be(const gemmux_request *request, gemmux_route *route, gemmux_offer *offer)
 {
     gemmux_step step;
@@ -89,31 +90,31 @@ static void unpack_what_can_be(const gemmux_request *request, gemmux_route *rout
     }
 }
 
-static gemmux_refusal price(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
+static gemmux_refusal estimate(const gemmux_request *request, gemmux_route *route, gemmux_route_hint *hint)
 {
     gemmux_step steps[GEMMUX_STEPS];
-    route->microseconds = record->copy_microseconds = 0;
-    record->shape_count = 0;
-    for (int shape = 0, end = gemmux_shape_end(request->problem, route); shape < end; shape++) {
-        const int64_t count = gemmux_shape_count(request->problem, route, shape);
+    route->microseconds = hint->copy_microseconds = 0;
+    hint->pass_count = 0;
+    for (int edges = 0, end = gemmux_edges_end(request->problem, route); edges < end; edges++) {
+        const int64_t count = gemmux_panel_count(request->problem, route, edges);
         if (count == 0)
             continue;
-        const gemmux_refusal refusal = gemmux_steps_find(request, route, shape, steps);
+        const gemmux_refusal refusal = gemmux_steps_find(request, route, edges, steps);
         if (refusal.cause) {
-            record->shape_count = 0;
+            hint->pass_count = 0;
             return refusal;
         }
         for (int step = 0; step < GEMMUX_STEPS; step++)
             if (steps[step].kernel && step != GEMMUX_MULTIPLY)
-                record->copy_microseconds +=
-                    steps[step].offer.microseconds * (double)gemmux_step_runs(request->problem, route, shape, step);
+                hint->copy_microseconds +=
+                    steps[step].offer.microseconds * (double)gemmux_step_runs(request->problem, route, edges, step);
         route->microseconds += steps[GEMMUX_MULTIPLY].offer.microseconds * (double)count;
-        if (record->shape_count++ < GEMMUX_PRECEDENT_SHAPES) {
-            record->runs[record->shape_count - 1] = count;
-            record->multiplies[record->shape_count - 1] = steps[GEMMUX_MULTIPLY];
+        if (hint->pass_count++ < GEMMUX_HINT_EDGES) {
+            hint->runs[hint->pass_count - 1] = count;
+            hint->multiplies[hint->pass_count - 1] = steps[GEMMUX_MULTIPLY];
         }
     }
-    route->microseconds += record->copy_microseconds;
+    route->microseconds += hint->copy_microseconds;
     return GEMMUX_ACCEPTED;
 }
 
@@ -140,34 +141,34 @@ static bool packs_alike(const gemmux_route *one, const gemmux_route *other)
 }
 
 /* Leaves the offer in the probe. Making a problem takes far longer than most refusals do. */
-static gemmux_refusal probe(const gemmux_request *request, gemmux_route *route, int flips, gemmux_precedent *record)
+static gemmux_refusal probe(const gemmux_request *request, gemmux_route *route, int flips, gemmux_route_hint *hint)
 {
-    gemmux_probe *last = &record->probes[flips];
+    gemmux_probe *last = &hint->probes[flips];
     pack_everything(request->problem, route, flips);
-    if (flips < record->probe_count && packs_alike(route, &last->route)) {
+    if (flips < hint->probe_count && packs_alike(route, &last->route)) {
         last->step.kernel = route->kernel;
         return gemmux_step_ask(request, route, &last->step);
     }
-    record->probe_count += flips == record->probe_count;
+    hint->probe_count += flips == hint->probe_count;
     last->route = *route;
     return gemmux_step_multiply(request, route, &last->step);
 }
 
-static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *route, gemmux_precedent *record)
+static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *route, gemmux_route_hint *hint)
 {
     gemmux_refusal answers[GEMMUX_FLIPS];
     int flips = 0;
-    while ((answers[flips] = probe(request, route, flips, record)).cause)
+    while ((answers[flips] = probe(request, route, flips, hint)).cause)
         if (++flips == GEMMUX_FLIPS)
             return rarest(answers);
-    gemmux_offer offer = record->probes[flips].step.offer;
+    gemmux_offer offer = hint->probes[flips].step.offer;
     unpack_what_can_be(request, route, &offer);
 
     /* The kernel gets the workspace that it asked for, as far as that leaves half for the packed operands. */
     const int64_t limit = (int64_t)request->workspace_limit;
     if (!gemmux_panel_fit(request->problem, route, limit - gemmux_min((int64_t)offer.workspace_size, limit / 2)))
         return (gemmux_refusal){ "needs more workspace than the limit to pack its operands", "" };
-    return price(request, route, record);
+    return estimate(request, route, hint);
 }
 
 /* Gives the kernel the `kept` longest batch modes, and loops over the others. */
@@ -196,13 +197,13 @@ static gemmux_refusal try_unpacked(const gemmux_request *request, gemmux_route *
     route->c_in_d = false;
     const gemmux_refusal refusal = gemmux_step_multiply(request, route, &step);
     if (!refusal.cause)
-        route->microseconds = step.offer.microseconds * (double)gemmux_shape_count(request->problem, route, 0);
+        route->microseconds = step.offer.microseconds * (double)gemmux_panel_count(request->problem, route, 0);
     return refusal;
 }
 
 /* A kernel may also refuse a batch for its strides, and still take the matrices one mode or one matrix at a time. */
-static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, gemmux_refusal as_it_is,
-                            gemmux_precedent *record)
+static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, gemmux_refusal direct,
+                            gemmux_route_hint *hint)
 {
     static const gemmux_refusal no_loop = { "cannot loop over the batches of a swizzled operand", "" };
     const gemmux_problem *problem = request->problem;
@@ -213,9 +214,9 @@ static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, 
     gemmux_refusal first = GEMMUX_ACCEPTED;
     for (int kept = modes < most ? modes : most; kept >= 0; kept = kept > 1 ? 1 : kept - 1) {
         const bool can_loop = keep_modes(problem, route, kept);
-        gemmux_refusal refusal = !can_loop ? no_loop : kept == modes ? as_it_is : try_unpacked(request, route);
+        gemmux_refusal refusal = !can_loop ? no_loop : kept == modes ? direct : try_unpacked(request, route);
         if (refusal.cause && can_loop && can_copy(request))
-            refusal = try_packing(request, route, record);
+            refusal = try_packing(request, route, hint);
         if (!refusal.cause)
             return refusal;
         if (!first.cause)
@@ -224,7 +225,7 @@ static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, 
     return first;
 }
 
-static gemmux_refusal try_as_it_is(const gemmux_request *request, gemmux_route *route, double to_beat)
+static gemmux_refusal try_direct(const gemmux_request *request, gemmux_route *route, double to_beat)
 {
     gemmux_query query = { sizeof query, request->problem, request->device, request->workspace_limit,
                            .microseconds_to_beat = to_beat };
@@ -237,46 +238,45 @@ static gemmux_refusal try_as_it_is(const gemmux_request *request, gemmux_route *
     return refusal;
 }
 
-static bool follow(const gemmux_request *request, gemmux_route *route, const char *cause, double to_beat,
-                   gemmux_precedent *precedent)
+static bool try_hint(const gemmux_request *request, gemmux_route *route, const char *cause, double to_beat,
+                     gemmux_route_hint *hint)
 {
-    if (precedent->cause != cause || precedent->route.kernel->info.plugin != route->kernel->info.plugin ||
-        precedent->route.kernel->entry.features != route->kernel->entry.features)
+    if (hint->cause != cause || hint->route.kernel->info.plugin != route->kernel->info.plugin ||
+        hint->route.kernel->entry.features != route->kernel->entry.features)
         return false;
     double microseconds = 0;
-    for (int i = 0; i < precedent->shape_count; i++) {
-        gemmux_step *step = &precedent->multiplies[i];
+    for (int i = 0; i < hint->pass_count; i++) {
+        gemmux_step *step = &hint->multiplies[i];
         step->kernel = route->kernel;
         gemmux_query query = gemmux_step_query(step, route, request->device);
-        query.microseconds_to_beat =
-            to_beat > precedent->copy_microseconds ? to_beat - precedent->copy_microseconds : 0;
+        query.microseconds_to_beat = to_beat > hint->copy_microseconds ? to_beat - hint->copy_microseconds : 0;
         if (gemmux_kernel_ask(request, step->kernel, &query, &step->offer).cause)
             return false;
-        microseconds += step->offer.microseconds * (double)precedent->runs[i];
+        microseconds += step->offer.microseconds * (double)hint->runs[i];
     }
-    memcpy(route->packing, precedent->route.packing, sizeof route->packing);
-    memcpy(route->panel, precedent->route.panel, sizeof route->panel);
-    route->c_in_d = precedent->route.c_in_d;
-    route->microseconds = microseconds + precedent->copy_microseconds;
+    memcpy(route->packing, hint->route.packing, sizeof route->packing);
+    memcpy(route->panel, hint->route.panel, sizeof route->panel);
+    route->c_in_d = hint->route.c_in_d;
+    route->microseconds = microseconds + hint->copy_microseconds;
     return true;
 }
 
 gemmux_refusal gemmux_route_find(const gemmux_request *request, gemmux_route *route, double to_beat,
-                                 gemmux_precedent *precedent)
+                                 gemmux_route_hint *hint)
 {
-    const gemmux_refusal as_it_is = try_as_it_is(request, route, to_beat);
-    if (!as_it_is.cause || request->direct)
-        return as_it_is;
-    const uint64_t missing = gemmux_features_beyond_help(request->problem, route->kernel);
+    const gemmux_refusal direct = try_direct(request, route, to_beat);
+    if (!direct.cause || request->direct)
+        return direct;
+    const uint64_t missing = gemmux_features_missing(request->problem, route->kernel);
     if (missing)
         return gemmux_refusal_for(missing);
-    if (follow(request, route, as_it_is.cause, to_beat, precedent))
+    if (try_hint(request, route, direct.cause, to_beat, hint))
         return GEMMUX_ACCEPTED;
 
-    precedent->shape_count = 0;
-    const gemmux_refusal refusal = adapt(request, route, as_it_is, precedent);
-    const bool recorded = precedent->shape_count > 0 && precedent->shape_count <= GEMMUX_PRECEDENT_SHAPES;
-    precedent->cause = recorded ? as_it_is.cause : NULL;
-    precedent->route = *route;
+    hint->pass_count = 0;
+    const gemmux_refusal refusal = adapt(request, route, direct, hint);
+    const bool recorded = hint->pass_count > 0 && hint->pass_count <= GEMMUX_HINT_EDGES;
+    hint->cause = recorded ? direct.cause : NULL;
+    hint->route = *route;
     return refusal;
 }

@@ -8,23 +8,23 @@
 #include <math.h>
 #include <string.h>
 
-static int64_t count_along(const gemmux_problem *problem, const gemmux_route *route, int shape, int axis)
+static int64_t count_along(const gemmux_problem *problem, const gemmux_route *route, int edges, int axis)
 {
     const int64_t size = gemmux_axis_size(problem, axis);
     if (size == route->panel[axis])
-        return !(shape >> axis & 1);
-    return shape >> axis & 1 ? size % route->panel[axis] != 0 : size / route->panel[axis];
+        return !(edges >> axis & 1);
+    return edges >> axis & 1 ? size % route->panel[axis] != 0 : size / route->panel[axis];
 }
 
-int64_t gemmux_shape_count(const gemmux_problem *problem, const gemmux_route *route, int shape)
+int64_t gemmux_panel_count(const gemmux_problem *problem, const gemmux_route *route, int edges)
 {
     int64_t count = 1;
     for (int axis = 0; axis < GEMMUX_AXES && count != 0; axis++)
-        count *= count_along(problem, route, shape, axis);
+        count *= count_along(problem, route, edges, axis);
     return count;
 }
 
-int gemmux_shape_end(const gemmux_problem *problem, const gemmux_route *route)
+int gemmux_edges_end(const gemmux_problem *problem, const gemmux_route *route)
 {
     int cut_axes = 0;
     for (int axis = 0; axis < GEMMUX_AXES; axis++)
@@ -32,15 +32,15 @@ int gemmux_shape_end(const gemmux_problem *problem, const gemmux_route *route)
     return cut_axes + 1;
 }
 
-int64_t gemmux_step_runs(const gemmux_problem *problem, const gemmux_route *route, int shape, int step)
+int64_t gemmux_step_runs(const gemmux_problem *problem, const gemmux_route *route, int edges, int step)
 {
-    int64_t runs = gemmux_shape_count(problem, route, shape);
+    int64_t runs = gemmux_panel_count(problem, route, edges);
     for (int axis = 0; axis < GEMMUX_AXES && step <= GEMMUX_PACK_B && runs != 0; axis++) {
         if (route->panel[axis] == gemmux_axis_size(problem, axis))
             continue;
         if (gemmux_panel_varies(problem, step, axis))
             break;
-        runs = shape >> axis & 1 ? 0 : runs / count_along(problem, route, shape, axis);
+        runs = edges >> axis & 1 ? 0 : runs / count_along(problem, route, edges, axis);
     }
     return runs;
 }
@@ -167,13 +167,13 @@ static gemmux_refusal find_copy(const gemmux_request *request, const gemmux_rout
     return gemmux_step_choose_copy(request, route, step);
 }
 
-gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int shape,
+gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int edges,
                                  gemmux_step steps[GEMMUX_STEPS])
 {
     int64_t extents[GEMMUX_AXES];
     for (int axis = 0; axis < GEMMUX_AXES; axis++)
         extents[axis] =
-            shape >> axis & 1 ? gemmux_axis_size(request->problem, axis) % route->panel[axis] : route->panel[axis];
+            edges >> axis & 1 ? gemmux_axis_size(request->problem, axis) % route->panel[axis] : route->panel[axis];
     const uint64_t left = request->workspace_limit - (uint64_t)gemmux_panel_buffers(request->problem, route).size;
     gemmux_refusal refusal = GEMMUX_ACCEPTED;
     for (int index = 0; index < GEMMUX_STEPS && !refusal.cause; index++)

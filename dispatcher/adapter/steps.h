@@ -1,6 +1,6 @@
 /* The kernel runs that make up one panel of a route. */
-#ifndef GEMMUX_DISPATCHER_STEPS_H
-#define GEMMUX_DISPATCHER_STEPS_H
+#ifndef GEMMUX_DISPATCHER_ADAPTER_STEPS_H
+#define GEMMUX_DISPATCHER_ADAPTER_STEPS_H
 
 #include "core/problem/problem.h"
 #include "dispatcher/adapter/route.h"
@@ -16,14 +16,14 @@ typedef struct gemmux_step {
     gemmux_problem problem;
 } gemmux_step;
 
-/* The last panel along an axis may be short. A shape says along which axes a panel is, with one bit for each. */
-enum { GEMMUX_SHAPES = 1 << GEMMUX_AXES };
+/* The last panel along an axis may be short. A panel's `edges` has one bit for each axis along which it is. */
+enum { GEMMUX_EDGE_MASKS = 1 << GEMMUX_AXES };
 
-/* The number of the route's panels that have this shape, which is 0 for most shapes. */
-int64_t gemmux_shape_count(const gemmux_problem *problem, const gemmux_route *route, int shape);
+/* The number of the route's panels that have these edges, which is 0 for most masks. */
+int64_t gemmux_panel_count(const gemmux_problem *problem, const gemmux_route *route, int edges);
 
-/* No panel has this shape or a later one. It is 1 for the usual route, of a single panel. */
-int gemmux_shape_end(const gemmux_problem *problem, const gemmux_route *route);
+/* No panel has this mask of edges or a larger one. It is 1 for the usual route, of a single panel. */
+int gemmux_edges_end(const gemmux_problem *problem, const gemmux_route *route);
 
 /* The question that a step's kernel answered, to be put to its `prepare`. */
 gemmux_query gemmux_step_query(const gemmux_step *step, const gemmux_route *route, const gemmux_device *device);
@@ -47,12 +47,13 @@ gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_
 /* Gives a step with the problem of a copy its kernel. Any plugin's serves, and the lowest estimate wins. */
 gemmux_refusal gemmux_step_choose_copy(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
 
-/* Finds all the steps for panels of one shape. */
-gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int shape,
+/* Finds all the steps for panels with these edges. */
+gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int edges,
                                  gemmux_step steps[GEMMUX_STEPS]);
 
-/* How often a step runs for panels of one shape. A packed input serves again until a loop that it depends on moves. */
-int64_t gemmux_step_runs(const gemmux_problem *problem, const gemmux_route *route, int shape, int step);
+/* How often a step runs for panels with these edges. A packed input serves again until a loop that it depends on moves.
+ */
+int64_t gemmux_step_runs(const gemmux_problem *problem, const gemmux_route *route, int edges, int step);
 
 /* The tensor that a packing step reads, and the one whose buffer it fills. Only C can differ in that. */
 static inline int gemmux_pack_source(const gemmux_problem *problem, int step)

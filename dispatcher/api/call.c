@@ -25,7 +25,7 @@ typedef struct call {
     gemmux_args *args;
 } call;
 
-static gemmux_status decide(const call *made, const gemmux_cache_key *key, const gemmux_schedule **schedule)
+static gemmux_status decide(const call *made, const gemmux_cache_key *key, const gemmux_executor **executor)
 {
     gemmux_device device;
     gemmux_decision decision = { 0 };
@@ -36,74 +36,74 @@ static gemmux_status decide(const call *made, const gemmux_cache_key *key, const
         status = gemmux_decision_make(&chooser, &request, &decision);
     if (status != GEMMUX_OK)
         return status;
-    if (!decision.schedule) {
+    if (!decision.executor) {
         gemmux_decision_clear(&decision); /* it names the rule, if one declined */
         return gemmux_choice_refuse(&chooser, &request);
     }
-    *schedule = gemmux_cache_add(key, &decision);
-    return *schedule ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
+    *executor = gemmux_cache_add(key, &decision);
+    return *executor ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
 }
 
 /* NULL after a failure. */
-static const gemmux_schedule *find_schedule(const call *made, uint64_t workspace_limit, gemmux_status *status)
+static const gemmux_executor *find_executor(const call *made, uint64_t workspace_limit, gemmux_status *status)
 {
     const gemmux_cache_key key = { made->ctx->generation, made->gpu ? made->gpu->id : 0, workspace_limit,
                                    gemmux_registry_get() };
-    const gemmux_schedule *schedule = gemmux_cache_find(&key, made->problem);
-    *status = schedule ? GEMMUX_OK : decide(made, &key, &schedule);
-    return schedule;
+    const gemmux_executor *executor = gemmux_cache_find(&key, made->problem);
+    *status = executor ? GEMMUX_OK : decide(made, &key, &executor);
+    return executor;
 }
 
 static gemmux_status run_without_workspace(const call *made, uint64_t wanted)
 {
     gemmux_status status;
-    const gemmux_schedule *schedule = find_schedule(made, 0, &status);
-    if (!schedule)
+    const gemmux_executor *executor = find_executor(made, 0, &status);
+    if (!executor)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for %" PRIu64 " bytes of workspace, and without any, %s",
                            wanted, gemmux_last_error());
     gemmux_log("out of memory for %" PRIu64 " bytes of workspace: falling back on %s, whose last bits may differ",
-               wanted, schedule->route.kernel->info.name);
-    return gemmux_schedule_run(schedule, made->args);
+               wanted, executor->route.kernel->info.name);
+    return gemmux_executor_run(executor, made->args);
 }
 
 static gemmux_status run(const call *made)
 {
     gemmux_args *args = made->args;
     gemmux_status status;
-    const gemmux_schedule *schedule = find_schedule(made, made->ctx->workspace_limit, &status);
-    if (!schedule)
+    const gemmux_executor *executor = find_executor(made, made->ctx->workspace_limit, &status);
+    if (!executor)
         return status;
-    status = gemmux_args_check_tensors(made->problem, &schedule->footprint, made->transposed, args);
+    status = gemmux_args_check_tensors(made->problem, &executor->footprint, made->transposed, args);
     if (status == GEMMUX_OK && !made->gpu && args->stream)
         status = gemmux_driver_wait(args->stream);
     if (status != GEMMUX_OK)
         return status;
     if (!made->gpu && made->ctx->offload) {
-        if (gemmux_offload(made->ctx, made->problem, &schedule->route, args, &status))
+        if (gemmux_offload(made->ctx, made->problem, &executor->route, args, &status))
             return status;
-        if (!(schedule = find_schedule(made, made->ctx->workspace_limit, &status)))
+        if (!(executor = find_executor(made, made->ctx->workspace_limit, &status)))
             return status;
     }
     /* Of one-shot calls, only those of a drop-in may come with a workspace. */
-    if (schedule->workspace_size <= args->workspace_size)
-        return gemmux_schedule_run(schedule, args);
+    if (executor->workspace_size <= args->workspace_size)
+        return gemmux_executor_run(executor, args);
 
     gemmux_lease lease;
-    status = gemmux_pool_lease(&made->ctx->pool, made->gpu, args->stream, schedule->workspace_size, &lease);
+    status = gemmux_pool_lease(&made->ctx->pool, made->gpu, args->stream, executor->workspace_size, &lease);
     /* cuBLAS is a better fallback than a kernel without workspace, unless the order of summation must be kept. */
     if (status == GEMMUX_ERROR_MEMORY &&
         (!made->ctx->has_cublas_behind || (made->problem->flags & GEMMUX_BATCH_INVARIANT)))
-        return run_without_workspace(made, schedule->workspace_size);
+        return run_without_workspace(made, executor->workspace_size);
     if (status != GEMMUX_OK)
         return status;
     args->workspace = lease.memory;
-    args->workspace_size = schedule->workspace_size;
-    status = gemmux_schedule_run(schedule, args);
+    args->workspace_size = executor->workspace_size;
+    status = gemmux_executor_run(executor, args);
     const gemmux_status ended = lease.end(lease.slot, args->stream);
     return status != GEMMUX_OK ? status : ended;
 }
 
-static gemmux_status run_on_gpu(call made, gemmux_whereabouts pointers)
+static gemmux_status run_on_gpu(call made, gemmux_location pointers)
 {
     gemmux_gpu gpu;
     gemmux_status status = gemmux_gpu_enter(pointers.place >= 0 ? pointers.place : 0, &gpu);
@@ -121,7 +121,7 @@ static gemmux_status run_on_gpu(call made, gemmux_whereabouts pointers)
 
 gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem, bool transposed, gemmux_args *args)
 {
-    gemmux_whereabouts pointers = { NULL, GEMMUX_ON_HOST };
+    gemmux_location pointers = { NULL, GEMMUX_ON_HOST };
     if (transposed)
         gemmux_args_transpose(args);
     ctx = gemmux_context_or_default(ctx);
@@ -161,7 +161,7 @@ gemmux_status gemmux_call_part_estimate(gemmux_context *ctx, const gemmux_gpu *g
     gemmux_status status;
     gemmux_problem_canonicalize(problem);
     const call made = { .ctx = ctx, .gpu = gpu, .problem = problem };
-    const gemmux_schedule *schedule = find_schedule(&made, ctx->workspace_limit, &status);
-    *microseconds = schedule ? schedule->route.microseconds : 0;
+    const gemmux_executor *executor = find_executor(&made, ctx->workspace_limit, &status);
+    *microseconds = executor ? executor->route.microseconds : 0;
     return status;
 }

@@ -1,6 +1,6 @@
 /* One-shot calls, which find their own device, plan and workspace. */
-#ifndef GEMMUX_DISPATCHER_CALL_H
-#define GEMMUX_DISPATCHER_CALL_H
+#ifndef GEMMUX_DISPATCHER_API_CALL_H
+#define GEMMUX_DISPATCHER_API_CALL_H
 
 #include "core/device/driver.h"
 #include "core/problem/args.h"

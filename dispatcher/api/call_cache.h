@@ -1,7 +1,7 @@
 /* A BLAS-like call without its addresses, scalars and stream. Programs repeat a few of these many times, so each thread
  * remembers what its latest ones came to. */
-#ifndef GEMMUX_DISPATCHER_SIGNATURE_H
-#define GEMMUX_DISPATCHER_SIGNATURE_H
+#ifndef GEMMUX_DISPATCHER_API_CALL_CACHE_H
+#define GEMMUX_DISPATCHER_API_CALL_CACHE_H
 
 #include <gemmux/gemmux.h>
 #include <stdbool.h>

@@ -12,71 +12,71 @@
 
 enum { FINDING_SIZE = 8192, REASON_SIZE = 512, SHADOW_REACH = 500 };
 
-typedef struct review {
+typedef struct checker {
     const gemmux_rules *rules;
     const gemmux_registry *registry;
     void (*report)(void *user, const char *finding);
     void *user;
     bool *takes_all;  /* for each kernel */
     bool *candidates; /* for each rule, and in it for each kernel */
-} review;
+} checker;
 
-static void find(const review *r, const gemmux_rule *rule, const char *lead, const char *reason)
+static void find(const checker *c, const gemmux_rule *rule, const char *lead, const char *reason)
 {
     char finding[FINDING_SIZE];
     snprintf(finding, sizeof finding, "%s:%d: rule \"%s\"%s: %s", rule->source, rule->line, rule->name, lead, reason);
-    r->report(r->user, finding);
+    c->report(c->user, finding);
 }
 
-static bool *candidates_of(const review *r, const gemmux_rule *rule)
+static bool *candidates_of(const checker *c, const gemmux_rule *rule)
 {
-    return r->candidates + (rule - r->rules->rule) * r->registry->kernel_count;
+    return c->candidates + (rule - c->rules->rule) * c->registry->kernel_count;
 }
 
 /* Marks the kernels that the pattern names, and returns whether there is one. */
-static bool match_pattern(const review *r, const gemmux_rule *rule, const char *pattern)
+static bool match_pattern(const checker *c, const gemmux_rule *rule, const char *pattern)
 {
     bool matched = false;
-    for (int32_t i = 0; i < r->registry->kernel_count; i++) {
-        const gemmux_loaded_kernel *kernel = r->registry->kernels[i];
+    for (int32_t i = 0; i < c->registry->kernel_count; i++) {
+        const gemmux_loaded_kernel *kernel = c->registry->kernels[i];
         if (kernel->entry.operation == GEMMUX_OPERATION_GEMM && gemmux_kernel_matches(&kernel->info, pattern))
-            matched = candidates_of(r, rule)[i] = true;
+            matched = candidates_of(c, rule)[i] = true;
     }
     if (matched)
         return true;
 
     char reason[REASON_SIZE];
     gemmux_spelling spelling = { .typed = pattern };
-    for (int32_t i = 0; i < r->registry->kernel_count; i++)
-        if (r->registry->kernels[i]->entry.operation == GEMMUX_OPERATION_GEMM)
-            gemmux_spelling_offer(&spelling, r->registry->kernels[i]->info.name);
+    for (int32_t i = 0; i < c->registry->kernel_count; i++)
+        if (c->registry->kernels[i]->entry.operation == GEMMUX_OPERATION_GEMM)
+            gemmux_spelling_offer(&spelling, c->registry->kernels[i]->info.name);
     snprintf(reason, sizeof reason, "\"%s\" matches no kernel", pattern);
     if (spelling.nearest && spelling.edits <= strlen(pattern) / 3)
         gemmux_append(reason, sizeof reason, "; the nearest is \"%s\"", spelling.nearest);
-    find(r, rule, "", reason);
+    find(c, rule, "", reason);
     return false;
 }
 
 static bool allows_device(const gemmux_rule *rule, gemmux_device_kind device)
 {
-    return gemmux_when_allows(rule->when, GEMMUX_SUBJECT_DEVICE, device, device) &&
+    return gemmux_when_allows(rule->when, GEMMUX_KEY_DEVICE, device, device) &&
            (device == GEMMUX_DEVICE_CUDA ||
-            !(gemmux_when_tests(rule->when, GEMMUX_SUBJECT_SM) || gemmux_when_tests(rule->when, GEMMUX_SUBJECT_GPU)));
+            !(gemmux_when_tests(rule->when, GEMMUX_KEY_SM) || gemmux_when_tests(rule->when, GEMMUX_KEY_GPU)));
 }
 
-/* Whether the rule lets the operand of `subject` have this type. `in` binds both inputs. */
-static bool allows_type(const gemmux_rule *rule, gemmux_subject subject, gemmux_type type)
+/* Whether the rule lets the operand of `key` have this type. `in` binds both inputs. */
+static bool allows_type(const gemmux_rule *rule, gemmux_key key, gemmux_type type)
 {
-    return gemmux_when_allows(rule->when, subject, type, type) &&
-           (subject == GEMMUX_SUBJECT_OUT || gemmux_when_allows(rule->when, GEMMUX_SUBJECT_IN, type, type));
+    return gemmux_when_allows(rule->when, key, type, type) &&
+           (key == GEMMUX_KEY_OUT || gemmux_when_allows(rule->when, GEMMUX_KEY_IN, type, type));
 }
 
-/* Whether the rule allows, as `subject`, a type that a kernel with these features takes, if need be as its twin. */
-static bool allows_a_type(const gemmux_rule *rule, gemmux_subject subject, uint64_t features)
+/* Whether the rule allows, as `key`, a type that a kernel with these features takes, if need be as its twin. */
+static bool allows_a_type(const gemmux_rule *rule, gemmux_key key, uint64_t features)
 {
     for (gemmux_type type = GEMMUX_FIRST_TYPE; type < GEMMUX_TYPES; type++)
         if ((features & (GEMMUX_FEATURE_TYPE(type) | GEMMUX_FEATURE_TYPE(gemmux_types[type].twin))) &&
-            allows_type(rule, subject, type))
+            allows_type(rule, key, type))
             return true;
     return false;
 }
@@ -86,8 +86,8 @@ static bool math_concerns_inputs(const gemmux_rule *rule)
     for (gemmux_math math = 0; math < GEMMUX_MATHS; math++)
         for (gemmux_type type = GEMMUX_FIRST_TYPE; type < GEMMUX_TYPES; type++)
             if ((gemmux_math_inputs[math] & GEMMUX_FEATURE_TYPE(gemmux_type_real(type))) &&
-                gemmux_when_allows(rule->when, GEMMUX_SUBJECT_MATH, math, math) &&
-                (allows_type(rule, GEMMUX_SUBJECT_IN_A, type) || allows_type(rule, GEMMUX_SUBJECT_IN_B, type)))
+                gemmux_when_allows(rule->when, GEMMUX_KEY_MATH, math, math) &&
+                (allows_type(rule, GEMMUX_KEY_IN_A, type) || allows_type(rule, GEMMUX_KEY_IN_B, type)))
                 return true;
     return false;
 }
@@ -96,11 +96,11 @@ static const char *contradiction(const gemmux_rule *rule)
 {
     if (!allows_device(rule, GEMMUX_DEVICE_CPU) && !allows_device(rule, GEMMUX_DEVICE_CUDA))
         return "the CPU has no sm or gpu";
-    if (!gemmux_when_allows(rule->when, GEMMUX_SUBJECT_M, 1, INT64_MAX) ||
-        !gemmux_when_allows(rule->when, GEMMUX_SUBJECT_N, 1, INT64_MAX) ||
-        !gemmux_when_allows(rule->when, GEMMUX_SUBJECT_BATCH, 1, INT64_MAX))
+    if (!gemmux_when_allows(rule->when, GEMMUX_KEY_M, 1, INT64_MAX) ||
+        !gemmux_when_allows(rule->when, GEMMUX_KEY_N, 1, INT64_MAX) ||
+        !gemmux_when_allows(rule->when, GEMMUX_KEY_BATCH, 1, INT64_MAX))
         return "m, n and batch are never 0";
-    if (!allows_a_type(rule, GEMMUX_SUBJECT_IN_A, UINT64_MAX) || !allows_a_type(rule, GEMMUX_SUBJECT_IN_B, UINT64_MAX))
+    if (!allows_a_type(rule, GEMMUX_KEY_IN_A, UINT64_MAX) || !allows_a_type(rule, GEMMUX_KEY_IN_B, UINT64_MAX))
         return "in_a or in_b has no type in common with in";
     return math_concerns_inputs(rule) ? NULL : "its math mode does not concern its input types";
 }
@@ -113,8 +113,8 @@ static bool suits(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, c
 
     if (!allows_device(rule, kernel->entry.device))
         gemmux_append(why, REASON_SIZE, "runs on another device");
-    else if (!allows_a_type(rule, GEMMUX_SUBJECT_IN_A, features) ||
-             !allows_a_type(rule, GEMMUX_SUBJECT_IN_B, features) || !allows_a_type(rule, GEMMUX_SUBJECT_OUT, features))
+    else if (!allows_a_type(rule, GEMMUX_KEY_IN_A, features) || !allows_a_type(rule, GEMMUX_KEY_IN_B, features) ||
+             !allows_a_type(rule, GEMMUX_KEY_OUT, features))
         gemmux_append(why, REASON_SIZE, "lacks its types");
     else
         return gemmux_params_assign(rule->params, &kernel->entry, values, why + length, REASON_SIZE - length);
@@ -123,57 +123,57 @@ static bool suits(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, c
 
 /* Whether `earlier` has a candidate wherever `rule` has one: the same kernel, or one that takes all on that device.
  * Candidates are only those of the devices that their rule allows. */
-static bool shadows(const review *r, const gemmux_rule *earlier, const gemmux_rule *rule)
+static bool shadows(const checker *c, const gemmux_rule *earlier, const gemmux_rule *rule)
 {
     if (!gemmux_when_covers(earlier->when, rule->when) ||
         (earlier->params && !(rule->params && strcmp(earlier->params, rule->params) == 0)))
         return false;
     bool takes_all[GEMMUX_DEVICE_CUDA + 1] = { false };
-    for (int32_t i = 0; i < r->registry->kernel_count; i++)
-        takes_all[r->registry->kernels[i]->entry.device] |= candidates_of(r, earlier)[i] && r->takes_all[i];
+    for (int32_t i = 0; i < c->registry->kernel_count; i++)
+        takes_all[c->registry->kernels[i]->entry.device] |= candidates_of(c, earlier)[i] && c->takes_all[i];
     for (gemmux_device_kind device = GEMMUX_DEVICE_CPU; device <= GEMMUX_DEVICE_CUDA; device++) {
         takes_all[device] |= gemmux_rule_declines(earlier) && allows_device(earlier, device);
         if (gemmux_rule_declines(rule) && allows_device(rule, device) && !takes_all[device])
             return false;
     }
-    for (int32_t i = 0; i < r->registry->kernel_count; i++)
-        if (candidates_of(r, rule)[i] && !candidates_of(r, earlier)[i] &&
-            !takes_all[r->registry->kernels[i]->entry.device])
+    for (int32_t i = 0; i < c->registry->kernel_count; i++)
+        if (candidates_of(c, rule)[i] && !candidates_of(c, earlier)[i] &&
+            !takes_all[c->registry->kernels[i]->entry.device])
             return false;
     return true;
 }
 
 /* Comparing all pairs would take quadratic time, so this looks at the first rules of the file and at the nearest. */
-static const gemmux_rule *find_shadow(const review *r, const gemmux_rule *rule)
+static const gemmux_rule *find_shadow(const checker *c, const gemmux_rule *rule)
 {
-    const gemmux_rule *first = r->rules->rule;
+    const gemmux_rule *first = c->rules->rule;
     for (const gemmux_rule *earlier = first; earlier < rule; earlier++) {
         if (earlier - first == SHADOW_REACH && rule - earlier > SHADOW_REACH)
             earlier = rule - SHADOW_REACH;
-        if (shadows(r, earlier, rule))
+        if (shadows(c, earlier, rule))
             return earlier;
     }
     return NULL;
 }
 
-static void review_rule(const review *r, const gemmux_rule *rule)
+static void check_rule(const checker *c, const gemmux_rule *rule)
 {
     static const char never[] = " can never apply";
     char why[REASON_SIZE];
-    bool *candidates = candidates_of(r, rule), named = false, suited = false;
+    bool *candidates = candidates_of(c, rule), named = false, suited = false;
     const bool declines = gemmux_rule_declines(rule);
 
     for (size_t i = 0; i < rule->pattern_count && !declines; i++)
-        named |= match_pattern(r, rule, rule->patterns[i]);
-    for (int32_t i = 0; i < r->registry->kernel_count; i++)
-        suited |= candidates[i] = candidates[i] && suits(rule, r->registry->kernels[i], why);
+        named |= match_pattern(c, rule, rule->patterns[i]);
+    for (int32_t i = 0; i < c->registry->kernel_count; i++)
+        suited |= candidates[i] = candidates[i] && suits(rule, c->registry->kernels[i], why);
     const char *flaw = contradiction(rule);
     if (flaw || (named && !suited))
-        find(r, rule, never, flaw ? flaw : why);
-    const gemmux_rule *earlier = !flaw && (suited || declines) ? find_shadow(r, rule) : NULL;
+        find(c, rule, never, flaw ? flaw : why);
+    const gemmux_rule *earlier = !flaw && (suited || declines) ? find_shadow(c, rule) : NULL;
     if (earlier) {
         snprintf(why, sizeof why, "\"%s\" on line %d takes all its problems first", earlier->name, earlier->line);
-        find(r, rule, never, why);
+        find(c, rule, never, why);
     }
 }
 
@@ -211,11 +211,11 @@ gemmux_status gemmux_config_check(const char *path, void (*report)(void *user, c
     const gemmux_registry *registry = gemmux_registry_get();
     bool *marks = calloc(rules->count + 1, (size_t)registry->kernel_count + 1);
     if (marks) {
-        const review r = { rules, registry, report, user, marks, marks + registry->kernel_count };
+        const checker c = { rules, registry, report, user, marks, marks + registry->kernel_count };
         for (int32_t i = 0; i < registry->kernel_count; i++)
             marks[i] = takes_all(registry->kernels[i]);
         for (size_t i = 0; i < rules->count; i++)
-            review_rule(&r, &rules->rule[i]);
+            check_rule(&c, &rules->rule[i]);
     } else {
         status = gemmux_json_no_memory(path);
     }

@@ -1,5 +1,5 @@
-#ifndef GEMMUX_DISPATCHER_CONTEXT_H
-#define GEMMUX_DISPATCHER_CONTEXT_H
+#ifndef GEMMUX_DISPATCHER_API_CONTEXT_H
+#define GEMMUX_DISPATCHER_API_CONTEXT_H
 
 #include "dispatcher/offload/offload.h"
 #include "dispatcher/rules/config.h"

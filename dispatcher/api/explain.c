@@ -1,4 +1,4 @@
-/* Explanations: the very choice that a plan makes, with a witness. */
+/* Explanations: the very choice that a plan makes, with an observer. */
 #include "core/base/error.h"
 #include "core/base/sized.h"
 #include "core/problem/problem.h"
@@ -48,7 +48,7 @@ static bool make_room(report *made)
     return true;
 }
 
-static void hear(void *user, const gemmux_rule *rule, const char *kernel, const char *reason, double microseconds)
+static void on_verdict(void *user, const gemmux_rule *rule, const char *kernel, const char *reason, double microseconds)
 {
     report *made = user;
     char line[16] = "";
@@ -70,12 +70,12 @@ static void hear(void *user, const gemmux_rule *rule, const char *kernel, const 
     made->verdicts[made->count] = NULL;
 }
 
-static void add_outcome(report *made, const gemmux_schedule *schedule)
+static void add_outcome(report *made, const gemmux_executor *executor)
 {
     gemmux_explanation *explanation = &made->explanation;
-    explanation->kernel = schedule->route.kernel->info.name;
-    explanation->microseconds = schedule->route.microseconds;
-    explanation->workspace_size = schedule->workspace_size;
+    explanation->kernel = executor->route.kernel->info.name;
+    explanation->microseconds = executor->route.microseconds;
+    explanation->workspace_size = executor->workspace_size;
     for (size_t i = 0; i < made->count; i++) {
         gemmux_verdict *verdict = made->verdicts[i];
         if (!verdict->reason && verdict->kernel != explanation->kernel)
@@ -84,7 +84,7 @@ static void add_outcome(report *made, const gemmux_schedule *schedule)
     for (int step = 0, count = 0; step < GEMMUX_STEPS; step++) {
         gemmux_step_info *info = &made->steps[step];
         *info = (gemmux_step_info){ sizeof *info, .action = made->actions[step] };
-        info->kernel = gemmux_schedule_describe(schedule, step, made->actions[step], ACTION_SIZE, &info->runs,
+        info->kernel = gemmux_executor_describe(executor, step, made->actions[step], ACTION_SIZE, &info->runs,
                                                 &info->microseconds);
         if (info->kernel)
             made->step_list[count++] = info;
@@ -147,7 +147,7 @@ static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_proble
     gemmux_problem_format(&made->problem, made->summary, sizeof made->summary);
     request.problem = &made->problem;
     request.device = &device;
-    status = gemmux_decision_sketch(&chooser, &request, &(gemmux_witness){ hear, made }, &made->decision);
+    status = gemmux_decision_sketch(&chooser, &request, &(gemmux_observer){ on_verdict, made }, &made->decision);
     if (status == GEMMUX_OK)
         status = gemmux_required_order(&chooser, &request, &order);
     if (status != GEMMUX_OK)
@@ -160,8 +160,8 @@ static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_proble
                                               .steps = made->step_list,
                                               .verdicts = (const gemmux_verdict *const *)made->verdicts,
                                               .summation_order = name_order(made, order) };
-    if (made->decision.schedule)
-        add_outcome(made, made->decision.schedule);
+    if (made->decision.executor)
+        add_outcome(made, made->decision.executor);
     else if (made->decision.rule)
         made->explanation.kernel = GEMMUX_DECLINE;
     made->explanation.rule = made->decision.rule;

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 
-static gemmux_status add_pointer(gemmux_whereabouts *known, const char *name, const void *address)
+static gemmux_status add_pointer(gemmux_location *known, const char *name, const void *address)
 {
     if (!address)
         return GEMMUX_OK;
@@ -13,7 +13,7 @@ static gemmux_status add_pointer(gemmux_whereabouts *known, const char *name, co
     if (known->name && place >= 0 && known->place >= 0 && place != known->place)
         return REFUSE("%s is on GPU %d, but %s is on GPU %d", name, place, known->name, known->place);
     if (!known->name || known->place == GEMMUX_MANAGED)
-        *known = (gemmux_whereabouts){ name, place };
+        *known = (gemmux_location){ name, place };
     return GEMMUX_OK;
 }
 
@@ -27,7 +27,7 @@ static gemmux_status check_host_array(const char *name, const void *array)
 }
 
 gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
-                            gemmux_whereabouts *known)
+                            gemmux_location *known)
 {
     gemmux_status status = add_pointer(known, "device_alpha", args->device_alpha);
     if (status == GEMMUX_OK)

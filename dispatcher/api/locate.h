@@ -1,19 +1,19 @@
 /* Where the tensors of a one-shot call lie, which decides where it runs. */
-#ifndef GEMMUX_DISPATCHER_LOCATE_H
-#define GEMMUX_DISPATCHER_LOCATE_H
+#ifndef GEMMUX_DISPATCHER_API_LOCATE_H
+#define GEMMUX_DISPATCHER_API_LOCATE_H
 
 #include "core/device/driver.h"
 #include "core/problem/tensors.h"
 
 /* Where the pointers seen so far lie, as gemmux_driver_locate says, and the one that showed it. */
-typedef struct gemmux_whereabouts {
+typedef struct gemmux_location {
     const char *name;
     int place;
-} gemmux_whereabouts;
+} gemmux_location;
 
 /* Adds the pointers of a canonical call to `known`, and refuses those that disagree. With `transposed`, messages use
  * the names that the tensors had before. A missing pointer is passed over, and named when the arguments are checked. */
 gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
-                            gemmux_whereabouts *known);
+                            gemmux_location *known);
 
 #endif

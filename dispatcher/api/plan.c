@@ -77,14 +77,14 @@ static gemmux_status add_variant(gemmux_plan *plan, const gemmux_chooser *choose
 
     gemmux_decision *decision = &plan->variants[zeros];
     gemmux_status status = gemmux_decision_make(chooser, &request, decision);
-    if (status == GEMMUX_OK && !decision->schedule && zeros == 0)
+    if (status == GEMMUX_OK && !decision->executor && zeros == 0)
         return gemmux_choice_refuse(chooser, &request);
-    if (status == GEMMUX_OK && !decision->schedule && (chooser->pattern || decision->rule)) {
+    if (status == GEMMUX_OK && !decision->executor && (chooser->pattern || decision->rule)) {
         gemmux_decision_clear(decision);
         status = gemmux_decision_make(&(gemmux_chooser){ chooser->ctx, .never_declines = true }, &request, decision);
     }
-    if (decision->schedule && decision->schedule->workspace_size > plan->workspace_size)
-        plan->workspace_size = decision->schedule->workspace_size;
+    if (decision->executor && decision->executor->workspace_size > plan->workspace_size)
+        plan->workspace_size = decision->executor->workspace_size;
     return status;
 }
 
@@ -149,12 +149,12 @@ uint64_t gemmux_plan_workspace_size(const gemmux_plan *plan)
 
 double gemmux_plan_estimate(const gemmux_plan *plan)
 {
-    return plan && plan->variants[0].schedule ? plan->variants[0].schedule->route.microseconds : 0;
+    return plan && plan->variants[0].executor ? plan->variants[0].executor->route.microseconds : 0;
 }
 
 const char *gemmux_plan_kernel(const gemmux_plan *plan)
 {
-    return plan && plan->variants[0].schedule ? plan->variants[0].schedule->route.kernel->info.name : "";
+    return plan && plan->variants[0].executor ? plan->variants[0].executor->route.kernel->info.name : "";
 }
 
 const char *gemmux_plan_rule(const gemmux_plan *plan)
@@ -174,7 +174,7 @@ static gemmux_status check_workspace(const gemmux_plan *plan, const gemmux_args 
     return GEMMUX_OK;
 }
 
-static gemmux_status run_on_device(const gemmux_plan *plan, const gemmux_schedule *schedule, const gemmux_args *args)
+static gemmux_status run_on_device(const gemmux_plan *plan, const gemmux_executor *executor, const gemmux_args *args)
 {
     gemmux_gpu gpu = plan->gpu;
     gemmux_status status = GEMMUX_OK;
@@ -183,7 +183,7 @@ static gemmux_status run_on_device(const gemmux_plan *plan, const gemmux_schedul
     else if (args->stream)
         status = gemmux_driver_wait(args->stream);
     if (status == GEMMUX_OK)
-        status = gemmux_schedule_run(schedule, args);
+        status = gemmux_executor_run(executor, args);
     gemmux_gpu_leave(&gpu);
     return status;
 }
@@ -201,14 +201,14 @@ gemmux_status gemmux_plan_run(const gemmux_plan *plan, const gemmux_args *args)
 
     const int zeros =
         (gemmux_scalar_is(ours.beta, 0) ? ZERO_BETA : 0) | (gemmux_scalar_is(ours.alpha, 0) ? ZERO_ALPHA : 0);
-    const gemmux_schedule *schedule = plan->variants[zeros & telling_zeros(&plan->problem)].schedule;
-    if (!schedule)
+    const gemmux_executor *executor = plan->variants[zeros & telling_zeros(&plan->problem)].executor;
+    if (!executor)
         return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "no kernel takes this plan's problem with %s of 0",
                            zeros & ZERO_ALPHA ? "an alpha" : "a beta");
     if (plan->transposed)
         gemmux_args_transpose(&ours);
-    status = gemmux_args_check_tensors(&schedule->problem, &schedule->footprint, plan->transposed, &ours);
+    status = gemmux_args_check_tensors(&executor->problem, &executor->footprint, plan->transposed, &ours);
     if (status == GEMMUX_OK)
         status = check_workspace(plan, &ours);
-    return status == GEMMUX_OK ? run_on_device(plan, schedule, &ours) : status;
+    return status == GEMMUX_OK ? run_on_device(plan, executor, &ours) : status;
 }

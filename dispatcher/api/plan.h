@@ -1,6 +1,6 @@
 /* What planning shares with explaining. */
-#ifndef GEMMUX_DISPATCHER_PLAN_H
-#define GEMMUX_DISPATCHER_PLAN_H
+#ifndef GEMMUX_DISPATCHER_API_PLAN_H
+#define GEMMUX_DISPATCHER_API_PLAN_H
 
 #include "dispatcher/select/decision.h"
 

@@ -123,7 +123,7 @@ static gemmux_status copy_on_host(const gemmux_link *link, const gemmux_patch *f
 {
     const gemmux_problem copy = { sizeof copy,      .device = GEMMUX_DEVICE_CPU, .m = from->length,
                                   .n = from->lines, .a = operand_of(from),       .d = operand_of(to) };
-    return gemmux_schedule_copy_once(&link->cpu, &copy, from->first, to->first);
+    return gemmux_executor_copy_once(&link->cpu, &copy, from->first, to->first);
 }
 
 static gemmux_status await_chunk(const chunk *part)

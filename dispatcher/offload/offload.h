@@ -20,8 +20,8 @@ void gemmux_offloader_init(gemmux_offloader *offloader);
 /* Frees all that it holds on the GPU and in pinned memory. */
 void gemmux_offloader_trim(gemmux_offloader *offloader);
 
-/* Takes a checked call, and the schedule that would run it on the CPU. Returns false, with nothing written, if the call
- * is left to that. Otherwise *status is the call's. Either way the thread's cache may have dropped the schedule. */
+/* Takes a checked call, and the executor that would run it on the CPU. Returns false, with nothing written, if the call
+ * is left to that. Otherwise *status is the call's. Either way the thread's cache may have dropped the executor. */
 bool gemmux_offload(gemmux_context *ctx, const gemmux_problem *problem, const gemmux_route *on_cpu,
                     const gemmux_args *args, gemmux_status *status);
 

@@ -1,6 +1,6 @@
 /* The sources of a context's rules, and their order. */
-#ifndef GEMMUX_DISPATCHER_CONFIG_H
-#define GEMMUX_DISPATCHER_CONFIG_H
+#ifndef GEMMUX_DISPATCHER_RULES_CONFIG_H
+#define GEMMUX_DISPATCHER_RULES_CONFIG_H
 
 #include "core/loader/registry.h"
 #include "dispatcher/rules/rules.h"

@@ -1,7 +1,7 @@
 /* The one JSON reader. It takes comments, trailing commas, UTF-16, any letter case in keys and numbers in quotes,
  * refuses what is ambiguous, and knows each value's line. Failures are worded "source:line: cause". */
-#ifndef GEMMUX_DISPATCHER_JSON_H
-#define GEMMUX_DISPATCHER_JSON_H
+#ifndef GEMMUX_DISPATCHER_RULES_JSON_H
+#define GEMMUX_DISPATCHER_RULES_JSON_H
 
 #include "dispatcher/rules/json_scan.h"
 

@@ -1,6 +1,6 @@
 /* Turns a file as people save it into the plain JSON text that cJSON reads safely. */
-#ifndef GEMMUX_DISPATCHER_JSON_TEXT_H
-#define GEMMUX_DISPATCHER_JSON_TEXT_H
+#ifndef GEMMUX_DISPATCHER_RULES_JSON_SCAN_H
+#define GEMMUX_DISPATCHER_RULES_JSON_SCAN_H
 
 #include "core/base/error.h"
 

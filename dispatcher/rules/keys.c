@@ -4,7 +4,7 @@
 #include "core/text/sm_name.h"
 #include "core/text/text.h"
 
-const char *const gemmux_subject_keys[GEMMUX_SUBJECT_COUNT] = {
+const char *const gemmux_key_names[GEMMUX_KEY_COUNT] = {
     "device", "sm", "gpu", "in", "in_a",  "in_b",  "out",      "math",
     "trans",  "m",  "n",   "k",  "batch", "align", "epilogue", "invariant",
 };
@@ -14,51 +14,48 @@ const char *const gemmux_subject_keys[GEMMUX_SUBJECT_COUNT] = {
 static const struct {
     const char *const *name;
     int64_t count;
-} vocabularies[GEMMUX_SUBJECT_COUNT] = {
-    [GEMMUX_SUBJECT_DEVICE] = { NAMES(gemmux_device_names) },
-    [GEMMUX_SUBJECT_MATH] = { NAMES(gemmux_math_names) },
-    [GEMMUX_SUBJECT_TRANS] = { NAMES(gemmux_trans_names) },
-    [GEMMUX_SUBJECT_EPILOGUE] = { NAMES(gemmux_epilogue_names) },
-    [GEMMUX_SUBJECT_INVARIANT] = { NAMES(gemmux_truth_names) },
+} vocabularies[GEMMUX_KEY_COUNT] = {
+    [GEMMUX_KEY_DEVICE] = { NAMES(gemmux_device_names) },   [GEMMUX_KEY_MATH] = { NAMES(gemmux_math_names) },
+    [GEMMUX_KEY_TRANS] = { NAMES(gemmux_trans_names) },     [GEMMUX_KEY_EPILOGUE] = { NAMES(gemmux_epilogue_names) },
+    [GEMMUX_KEY_INVARIANT] = { NAMES(gemmux_truth_names) },
 };
 
-static bool is_type(gemmux_subject subject)
+static bool is_type(gemmux_key key)
 {
-    return subject == GEMMUX_SUBJECT_IN || subject == GEMMUX_SUBJECT_IN_A || subject == GEMMUX_SUBJECT_IN_B ||
-           subject == GEMMUX_SUBJECT_OUT;
+    return key == GEMMUX_KEY_IN || key == GEMMUX_KEY_IN_A || key == GEMMUX_KEY_IN_B || key == GEMMUX_KEY_OUT;
 }
 
-bool gemmux_subject_is_ordered(gemmux_subject subject)
+bool gemmux_key_is_ordered(gemmux_key key)
 {
-    return !is_type(subject) && !vocabularies[subject].name && subject != GEMMUX_SUBJECT_GPU;
+    return !is_type(key) && !vocabularies[key].name && key != GEMMUX_KEY_GPU;
 }
 
-const char *gemmux_subject_value_name(gemmux_subject subject, int64_t value)
+const char *gemmux_key_value_name(gemmux_key key, int64_t value)
 {
-    if (is_type(subject))
+    if (is_type(key))
         return gemmux_type_name((gemmux_type)value);
-    if (subject == GEMMUX_SUBJECT_DEVICE && value == GEMMUX_DEVICE_AUTO)
+    if (key == GEMMUX_KEY_DEVICE && value == GEMMUX_DEVICE_AUTO)
         return NULL;
-    return value >= 0 && value < vocabularies[subject].count ? vocabularies[subject].name[value] : NULL;
+    return value >= 0 && value < vocabularies[key].count ? vocabularies[key].name[value] : NULL;
 }
 
-static gemmux_status read_name(gemmux_subject subject, const gemmux_json *json, int64_t *value)
+static gemmux_status read_name(gemmux_key key, const gemmux_json *json, int64_t *value)
 {
-    const bool means_cuda = subject == GEMMUX_SUBJECT_DEVICE && gemmux_same_name(json->text, "gpu");
-    const gemmux_type type = is_type(subject) ? gemmux_type_parse(json->text) : GEMMUX_NO_TYPE;
+    const bool means_cuda = key == GEMMUX_KEY_DEVICE && gemmux_same_name(json->text, "gpu");
+    const gemmux_type type = is_type(key) ? gemmux_type_parse(json->text) : GEMMUX_NO_TYPE;
     if (means_cuda || type != GEMMUX_NO_TYPE) {
         *value = means_cuda ? GEMMUX_DEVICE_CUDA : type;
         return GEMMUX_OK;
     }
 
-    const int64_t first = gemmux_subject_value_name(subject, 0) ? 0 : 1;
+    const int64_t first = gemmux_key_value_name(key, 0) ? 0 : 1;
     const char *name;
-    for (*value = first; (name = gemmux_subject_value_name(subject, *value)); ++*value)
+    for (*value = first; (name = gemmux_key_value_name(key, *value)); ++*value)
         if (gemmux_same_name(json->text, name))
             return GEMMUX_OK;
 
     char list[256] = "one of:";
-    for (int64_t i = first; (name = gemmux_subject_value_name(subject, i)); i++)
+    for (int64_t i = first; (name = gemmux_key_value_name(key, i)); i++)
         gemmux_append(list, sizeof list, "%s %s", i == first ? "" : ",", name);
     return gemmux_json_expected(json, list);
 }
@@ -76,52 +73,52 @@ static gemmux_status read_align(const gemmux_json *json, int64_t *value)
     return GEMMUX_OK;
 }
 
-gemmux_status gemmux_subject_read(gemmux_subject subject, const gemmux_json *json, int64_t *value)
+gemmux_status gemmux_key_read(gemmux_key key, const gemmux_json *json, int64_t *value)
 {
-    if (subject == GEMMUX_SUBJECT_SM)
+    if (key == GEMMUX_KEY_SM)
         return read_sm(json, value);
-    if (subject == GEMMUX_SUBJECT_ALIGN)
+    if (key == GEMMUX_KEY_ALIGN)
         return read_align(json, value);
-    if (subject == GEMMUX_SUBJECT_INVARIANT && json->kind == GEMMUX_JSON_BOOLEAN) {
+    if (key == GEMMUX_KEY_INVARIANT && json->kind == GEMMUX_JSON_BOOLEAN) {
         *value = json->number != 0;
         return GEMMUX_OK;
     }
-    if (gemmux_subject_is_ordered(subject))
+    if (gemmux_key_is_ordered(key))
         return gemmux_json_integer(json, 0, GEMMUX_JSON_MAX_INTEGER, value);
-    return read_name(subject, json, value);
+    return read_name(key, json, value);
 }
 
-int64_t gemmux_subject_measure(gemmux_subject subject, const gemmux_problem *problem, const gemmux_device *device)
+int64_t gemmux_key_measure(gemmux_key key, const gemmux_problem *problem, const gemmux_device *device)
 {
-    switch (subject) {
-    case GEMMUX_SUBJECT_DEVICE:
+    switch (key) {
+    case GEMMUX_KEY_DEVICE:
         return device->kind;
-    case GEMMUX_SUBJECT_SM:
+    case GEMMUX_KEY_SM:
         return device->sm;
-    case GEMMUX_SUBJECT_IN:
-    case GEMMUX_SUBJECT_IN_A:
+    case GEMMUX_KEY_IN:
+    case GEMMUX_KEY_IN_A:
         return problem->a.type;
-    case GEMMUX_SUBJECT_IN_B:
+    case GEMMUX_KEY_IN_B:
         return problem->b.type;
-    case GEMMUX_SUBJECT_OUT:
+    case GEMMUX_KEY_OUT:
         return problem->d.type;
-    case GEMMUX_SUBJECT_MATH:
+    case GEMMUX_KEY_MATH:
         return problem->math;
-    case GEMMUX_SUBJECT_TRANS:
+    case GEMMUX_KEY_TRANS:
         return gemmux_trans_of(problem);
-    case GEMMUX_SUBJECT_M:
+    case GEMMUX_KEY_M:
         return problem->m;
-    case GEMMUX_SUBJECT_N:
+    case GEMMUX_KEY_N:
         return problem->n;
-    case GEMMUX_SUBJECT_K:
+    case GEMMUX_KEY_K:
         return problem->k;
-    case GEMMUX_SUBJECT_BATCH:
+    case GEMMUX_KEY_BATCH:
         return gemmux_problem_batches(problem);
-    case GEMMUX_SUBJECT_ALIGN:
+    case GEMMUX_KEY_ALIGN:
         return gemmux_align_of(problem);
-    case GEMMUX_SUBJECT_EPILOGUE:
+    case GEMMUX_KEY_EPILOGUE:
         return gemmux_epilogue_of(problem);
-    case GEMMUX_SUBJECT_INVARIANT:
+    case GEMMUX_KEY_INVARIANT:
         return gemmux_invariant_of(problem);
     default:
         return 0;

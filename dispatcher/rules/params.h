@@ -1,6 +1,6 @@
 /* A kernel's params as text: "split_k=4,band=8". */
-#ifndef GEMMUX_DISPATCHER_PARAMS_H
-#define GEMMUX_DISPATCHER_PARAMS_H
+#ifndef GEMMUX_DISPATCHER_RULES_PARAMS_H
+#define GEMMUX_DISPATCHER_RULES_PARAMS_H
 
 #include <gemmux/plugin.h>
 #include <stdbool.h>

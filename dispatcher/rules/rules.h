@@ -1,7 +1,7 @@
 /* Dispatch rules: read from JSON (docs/dispatch.md), then immutable, so threads may share them.
  * They know patterns and parameters only as text; finding the kernels is the dispatcher's job. */
-#ifndef GEMMUX_DISPATCHER_RULES_H
-#define GEMMUX_DISPATCHER_RULES_H
+#ifndef GEMMUX_DISPATCHER_RULES_RULES_H
+#define GEMMUX_DISPATCHER_RULES_RULES_H
 
 #include "core/problem/names.h"
 

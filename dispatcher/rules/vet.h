@@ -1,6 +1,6 @@
 /* The warnings that a config gets when it is first used. gemmux_config_check is the thorough form. */
-#ifndef GEMMUX_DISPATCHER_VET_H
-#define GEMMUX_DISPATCHER_VET_H
+#ifndef GEMMUX_DISPATCHER_RULES_VET_H
+#define GEMMUX_DISPATCHER_RULES_VET_H
 
 #include "dispatcher/adapter/route.h"
 #include "dispatcher/rules/config.h"

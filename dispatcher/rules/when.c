@@ -21,21 +21,21 @@ typedef struct term {
 
 struct gemmux_condition {
     gemmux_condition *next;
-    gemmux_subject subject;
+    gemmux_key key;
     size_t count;
     term terms[];
 };
 
-static gemmux_status read_range(gemmux_subject subject, const gemmux_json *json, term *range)
+static gemmux_status read_range(gemmux_key key, const gemmux_json *json, term *range)
 {
     enum { MIN, MAX, MULTIPLE_OF, KEYS };
     static const char *const keys[KEYS] = { "min", "max", "multiple_of" };
     const gemmux_json *members[KEYS];
     gemmux_status status = gemmux_json_members(json, keys, KEYS, members);
     if (status == GEMMUX_OK && members[MIN])
-        status = gemmux_subject_read(subject, members[MIN], &range->min);
+        status = gemmux_key_read(key, members[MIN], &range->min);
     if (status == GEMMUX_OK && members[MAX])
-        status = gemmux_subject_read(subject, members[MAX], &range->max);
+        status = gemmux_key_read(key, members[MAX], &range->max);
     if (status == GEMMUX_OK && members[MULTIPLE_OF])
         status = gemmux_json_integer(members[MULTIPLE_OF], 1, GEMMUX_JSON_MAX_INTEGER, &range->multiple_of);
     if (status != GEMMUX_OK)
@@ -43,27 +43,27 @@ static gemmux_status read_range(gemmux_subject subject, const gemmux_json *json,
     if (!members[MIN] && !members[MAX] && !members[MULTIPLE_OF])
         return gemmux_json_expected(json, "\"min\", \"max\" or \"multiple_of\" in it");
     if (range->max - range->max % range->multiple_of < range->min)
-        return gemmux_json_fail(json, "no value lies in this range of \"%s\"", gemmux_subject_keys[subject]);
+        return gemmux_json_fail(json, "no value lies in this range of \"%s\"", gemmux_key_names[key]);
     return GEMMUX_OK;
 }
 
-static gemmux_status read_term(gemmux_subject subject, const gemmux_json *json, term *result)
+static gemmux_status read_term(gemmux_key key, const gemmux_json *json, term *result)
 {
     *result = (term){ .min = 0, .max = INT64_MAX, .multiple_of = 1 };
-    if (subject == GEMMUX_SUBJECT_GPU) {
+    if (key == GEMMUX_KEY_GPU) {
         if (!*json->text || strlen(json->text) >= GPU_NAME_SIZE)
             return gemmux_json_expected(json, "a GPU's name, or words from it such as \"H100\"");
         result->gpu = strdup(json->text);
         return result->gpu ? GEMMUX_OK : gemmux_json_no_memory(json->source);
     }
-    if (json->kind == GEMMUX_JSON_OBJECT && gemmux_subject_is_ordered(subject))
-        return read_range(subject, json, result);
-    const gemmux_status status = gemmux_subject_read(subject, json, &result->min);
+    if (json->kind == GEMMUX_JSON_OBJECT && gemmux_key_is_ordered(key))
+        return read_range(key, json, result);
+    const gemmux_status status = gemmux_key_read(key, json, &result->min);
     result->max = result->min;
     return status;
 }
 
-static gemmux_status read_condition(gemmux_subject subject, const gemmux_json *json, gemmux_condition **link)
+static gemmux_status read_condition(gemmux_key key, const gemmux_json *json, gemmux_condition **link)
 {
     const size_t count = gemmux_json_item_count(json);
     if (count == 0)
@@ -71,23 +71,23 @@ static gemmux_status read_condition(gemmux_subject subject, const gemmux_json *j
     gemmux_condition *condition = *link = calloc(1, sizeof *condition + count * sizeof(term));
     if (!condition)
         return gemmux_json_no_memory(json->source);
-    condition->subject = subject;
+    condition->key = key;
     condition->count = count;
 
     gemmux_status status = GEMMUX_OK;
     const gemmux_json *item = gemmux_json_first_item(json);
     for (size_t i = 0; i < count && status == GEMMUX_OK; i++, item = item->next)
-        status = read_term(subject, item, &condition->terms[i]);
+        status = read_term(key, item, &condition->terms[i]);
     return status;
 }
 
 gemmux_status gemmux_when_read(const gemmux_json *json, gemmux_condition **when)
 {
-    const gemmux_json *members[GEMMUX_SUBJECT_COUNT];
-    gemmux_status status = gemmux_json_members(json, gemmux_subject_keys, GEMMUX_SUBJECT_COUNT, members);
-    for (gemmux_subject subject = 0; subject < GEMMUX_SUBJECT_COUNT && status == GEMMUX_OK; subject++) {
-        if (members[subject])
-            status = read_condition(subject, members[subject], when);
+    const gemmux_json *members[GEMMUX_KEY_COUNT];
+    gemmux_status status = gemmux_json_members(json, gemmux_key_names, GEMMUX_KEY_COUNT, members);
+    for (gemmux_key key = 0; key < GEMMUX_KEY_COUNT && status == GEMMUX_OK; key++) {
+        if (members[key])
+            status = read_condition(key, members[key], when);
         if (*when)
             when = &(*when)->next;
     }
@@ -156,23 +156,23 @@ static bool admits(const gemmux_condition *condition, int64_t value, const gemmu
     return false;
 }
 
-static bool lacks_subject(const gemmux_device *device, gemmux_subject subject)
+static bool lacks_key(const gemmux_device *device, gemmux_key key)
 {
-    return (subject == GEMMUX_SUBJECT_SM || subject == GEMMUX_SUBJECT_GPU) && device->kind != GEMMUX_DEVICE_CUDA;
+    return (key == GEMMUX_KEY_SM || key == GEMMUX_KEY_GPU) && device->kind != GEMMUX_DEVICE_CUDA;
 }
 
 /* Of the two input types, B's is tested once A's has passed. */
 static int64_t value_to_test(const gemmux_condition *condition, const gemmux_problem *problem,
                              const gemmux_device *device)
 {
-    const int64_t value = gemmux_subject_measure(condition->subject, problem, device);
-    return condition->subject == GEMMUX_SUBJECT_IN && admits(condition, value, device) ? problem->b.type : value;
+    const int64_t value = gemmux_key_measure(condition->key, problem, device);
+    return condition->key == GEMMUX_KEY_IN && admits(condition, value, device) ? problem->b.type : value;
 }
 
-static void word_value(gemmux_subject subject, int64_t value, const char *gpu, char *why, size_t size)
+static void word_value(gemmux_key key, int64_t value, const char *gpu, char *why, size_t size)
 {
-    const char *name = gemmux_subject_value_name(subject, value);
-    if (subject == GEMMUX_SUBJECT_GPU)
+    const char *name = gemmux_key_value_name(key, value);
+    if (key == GEMMUX_KEY_GPU)
         gemmux_append(why, size, "\"%s\"", gpu);
     else if (name)
         gemmux_append(why, size, "%s", name);
@@ -180,10 +180,10 @@ static void word_value(gemmux_subject subject, int64_t value, const char *gpu, c
         gemmux_append(why, size, "%" PRId64, value);
 }
 
-static void word_term(gemmux_subject subject, const term *t, char *why, size_t size)
+static void word_term(gemmux_key key, const term *t, char *why, size_t size)
 {
     if (t->gpu || t->min == t->max) {
-        word_value(subject, t->min, t->gpu, why, size);
+        word_value(key, t->min, t->gpu, why, size);
         return;
     }
     const bool has_min = t->min > 0, has_max = t->max < INT64_MAX;
@@ -198,16 +198,16 @@ static void word_term(gemmux_subject subject, const term *t, char *why, size_t s
 static void word_failure(const gemmux_condition *condition, int64_t value, const gemmux_device *device, char *why,
                          size_t size)
 {
-    const gemmux_subject subject = condition->subject;
-    if (lacks_subject(device, subject)) {
-        snprintf(why, size, "device is cpu, which has no %s", gemmux_subject_keys[subject]);
+    const gemmux_key key = condition->key;
+    if (lacks_key(device, key)) {
+        snprintf(why, size, "device is cpu, which has no %s", gemmux_key_names[key]);
         return;
     }
-    snprintf(why, size, "%s is ", gemmux_subject_keys[subject]);
-    word_value(subject, value, device->name, why, size);
+    snprintf(why, size, "%s is ", gemmux_key_names[key]);
+    word_value(key, value, device->name, why, size);
     for (size_t i = 0; i < condition->count; i++) {
         gemmux_append(why, size, "%s", i == 0 ? ", not " : i + 1 == condition->count ? " or " : ", ");
-        word_term(subject, &condition->terms[i], why, size);
+        word_term(key, &condition->terms[i], why, size);
     }
 }
 
@@ -216,7 +216,7 @@ bool gemmux_rule_holds(const gemmux_rule *rule, const gemmux_problem *problem, c
 {
     for (const gemmux_condition *condition = rule->when; condition; condition = condition->next) {
         const int64_t value = value_to_test(condition, problem, device);
-        if (lacks_subject(device, condition->subject) || !admits(condition, value, device)) {
+        if (lacks_key(device, condition->key) || !admits(condition, value, device)) {
             if (why)
                 word_failure(condition, value, device, why, why_size);
             return false;
@@ -225,21 +225,21 @@ bool gemmux_rule_holds(const gemmux_rule *rule, const gemmux_problem *problem, c
     return true;
 }
 
-static const gemmux_condition *condition_on(const gemmux_condition *when, gemmux_subject subject)
+static const gemmux_condition *condition_on(const gemmux_condition *when, gemmux_key key)
 {
-    while (when && when->subject != subject)
+    while (when && when->key != key)
         when = when->next;
     return when;
 }
 
-bool gemmux_when_tests(const gemmux_condition *when, gemmux_subject subject)
+bool gemmux_when_tests(const gemmux_condition *when, gemmux_key key)
 {
-    return condition_on(when, subject);
+    return condition_on(when, key);
 }
 
-bool gemmux_when_allows(const gemmux_condition *when, gemmux_subject subject, int64_t min, int64_t max)
+bool gemmux_when_allows(const gemmux_condition *when, gemmux_key key, int64_t min, int64_t max)
 {
-    const gemmux_condition *condition = condition_on(when, subject);
+    const gemmux_condition *condition = condition_on(when, key);
     for (size_t i = 0; condition && i < condition->count; i++) {
         const term *t = &condition->terms[i];
         const int64_t top = t->max < max ? t->max : max, highest = top - top % t->multiple_of;
@@ -262,11 +262,11 @@ static bool holds_term(const gemmux_condition *condition, const term *narrow)
 bool gemmux_when_covers(const gemmux_condition *wide, const gemmux_condition *narrow)
 {
     for (; wide; wide = wide->next) {
-        if (wide->subject == GEMMUX_SUBJECT_DEVICE)
+        if (wide->key == GEMMUX_KEY_DEVICE)
             continue;
-        while (narrow && narrow->subject < wide->subject)
+        while (narrow && narrow->key < wide->key)
             narrow = narrow->next;
-        if (!narrow || narrow->subject != wide->subject || narrow->count * wide->count > MOST_TERM_PAIRS)
+        if (!narrow || narrow->key != wide->key || narrow->count * wide->count > MOST_TERM_PAIRS)
             return false;
         for (size_t i = 0; i < narrow->count; i++)
             if (!holds_term(wide, &narrow->terms[i]))

@@ -1,6 +1,6 @@
 /* Reads a rule's `when`. gemmux_rule_holds tests it. */
-#ifndef GEMMUX_DISPATCHER_WHEN_H
-#define GEMMUX_DISPATCHER_WHEN_H
+#ifndef GEMMUX_DISPATCHER_RULES_WHEN_H
+#define GEMMUX_DISPATCHER_RULES_WHEN_H
 
 #include "dispatcher/rules/keys.h"
 #include "dispatcher/rules/rules.h"
@@ -9,10 +9,10 @@
 gemmux_status gemmux_when_read(const gemmux_json *json, gemmux_condition **when);
 void gemmux_when_destroy(gemmux_condition *when);
 
-bool gemmux_when_tests(const gemmux_condition *when, gemmux_subject subject);
+bool gemmux_when_tests(const gemmux_condition *when, gemmux_key key);
 
-/* Whether it lets the subject, which is not the GPU's name, have some value from `min` to `max`. */
-bool gemmux_when_allows(const gemmux_condition *when, gemmux_subject subject, int64_t min, int64_t max);
+/* Whether it lets the key, which is not the GPU's name, have some value from `min` to `max`. */
+bool gemmux_when_allows(const gemmux_condition *when, gemmux_key key, int64_t min, int64_t max);
 
 /* True only if `wide` holds wherever `narrow` does, `device` aside. It does not add up several of wide's ranges to
  * cover one, or compare two very long lists. */

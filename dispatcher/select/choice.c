@@ -27,85 +27,86 @@ static bool rule_names_all_of(const gemmux_config *config, const gemmux_rule *ru
 }
 
 static void consider(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, const gemmux_request *request,
-                     const gemmux_witness *witness, gemmux_precedent *precedent, gemmux_route *best)
+                     const gemmux_observer *observer, gemmux_route_hint *hint, gemmux_route *best)
 {
     char why[REASON_SIZE];
     gemmux_route route = { .kernel = kernel };
     bool accepted = gemmux_params_assign(rule->params, &kernel->entry, route.params, why, sizeof why);
     if (accepted) {
-        /* A witness wants true estimates. The margin keeps rounding from deciding a tie otherwise than for it. */
-        const double to_beat = witness ? 0 : 1.001 * best->microseconds;
-        const gemmux_refusal refusal = gemmux_route_find(request, &route, to_beat, precedent);
+        /* An observer wants true estimates. The margin keeps rounding from deciding a tie otherwise than for it. */
+        const double to_beat = observer ? 0 : 1.001 * best->microseconds;
+        const gemmux_refusal refusal = gemmux_route_find(request, &route, to_beat, hint);
         accepted = !refusal.cause;
-        if (witness && !accepted)
+        if (observer && !accepted)
             snprintf(why, sizeof why, "%s%s", refusal.cause, refusal.detail);
     }
-    if (witness)
-        witness->hear(witness->user, rule, kernel->info.name, accepted ? NULL : why, accepted ? route.microseconds : 0);
+    if (observer)
+        observer->on_verdict(observer->user, rule, kernel->info.name, accepted ? NULL : why,
+                             accepted ? route.microseconds : 0);
     if (accepted && (!best->kernel || route.microseconds < best->microseconds))
         *best = route;
 }
 
-static bool holds(const gemmux_rule *rule, const gemmux_request *request, const gemmux_witness *witness)
+static bool holds(const gemmux_rule *rule, const gemmux_request *request, const gemmux_observer *observer)
 {
     char why[REASON_SIZE];
-    if (gemmux_rule_holds(rule, request->problem, request->device, witness ? why : NULL, sizeof why))
+    if (gemmux_rule_holds(rule, request->problem, request->device, observer ? why : NULL, sizeof why))
         return true;
-    if (witness)
-        witness->hear(witness->user, rule, NULL, why, 0);
+    if (observer)
+        observer->on_verdict(observer->user, rule, NULL, why, 0);
     return false;
 }
 
 /* Another library would not keep the order of summation. */
-static bool try_declining(const gemmux_rule *rule, const gemmux_request *request, const gemmux_witness *witness)
+static bool try_declining(const gemmux_rule *rule, const gemmux_request *request, const gemmux_observer *observer)
 {
     const bool declines = !(request->problem->flags & GEMMUX_BATCH_INVARIANT);
-    if (witness && declines)
-        witness->hear(witness->user, rule, GEMMUX_DECLINE, NULL, 0);
-    else if (witness)
-        witness->hear(witness->user, rule, NULL, "a batch-invariant problem is never declined", 0);
+    if (observer && declines)
+        observer->on_verdict(observer->user, rule, GEMMUX_DECLINE, NULL, 0);
+    else if (observer)
+        observer->on_verdict(observer->user, rule, NULL, "a batch-invariant problem is never declined", 0);
     return declines;
 }
 
 static bool try_kernels(const gemmux_config *config, const gemmux_rule *rule, const gemmux_request *request,
-                        const gemmux_witness *witness, gemmux_route *best)
+                        const gemmux_observer *observer, gemmux_route *best)
 {
     char why[REASON_SIZE];
     const gemmux_plugin_info *plugin = NULL;
     bool named = false, names_all = false;
-    gemmux_precedent precedent;
-    gemmux_precedent_clear(&precedent);
+    gemmux_route_hint hint;
+    gemmux_route_hint_clear(&hint);
     for (int32_t i = 0; i < request->registry->kernel_count; i++) {
         const gemmux_loaded_kernel *kernel = request->registry->kernels[i];
         if (kernel->entry.device != request->device->kind || kernel->entry.operation != GEMMUX_OPERATION_GEMM ||
-            (!witness && gemmux_features_beyond_help(request->problem, kernel)))
+            (!observer && gemmux_features_missing(request->problem, kernel)))
             continue;
         if (kernel->info.plugin != plugin) {
             plugin = kernel->info.plugin;
             names_all = rule_names_all_of(config, rule, plugin);
         }
         if (names_all || gemmux_config_names(config, rule, kernel)) {
-            consider(rule, kernel, request, witness, &precedent, best);
+            consider(rule, kernel, request, observer, &hint, best);
             named = true;
         }
     }
-    if (witness && !named) {
+    if (observer && !named) {
         gemmux_config_word_no_match(config, rule, request->device->kind == GEMMUX_DEVICE_CPU ? "CPU " : "CUDA ", why,
                                     sizeof why);
-        witness->hear(witness->user, rule, NULL, why, 0);
+        observer->on_verdict(observer->user, rule, NULL, why, 0);
     }
     return best->kernel;
 }
 
 static gemmux_status try_config(const gemmux_chooser *chooser, const gemmux_config *config,
-                                const gemmux_request *request, const gemmux_witness *witness, gemmux_choice *choice)
+                                const gemmux_request *request, const gemmux_observer *observer, gemmux_choice *choice)
 {
     for (size_t i = 0; i < config->rules->count; i++) {
         const gemmux_rule *rule = &config->rules->rule[i];
-        if (!holds(rule, request, witness))
+        if (!holds(rule, request, observer))
             continue;
-        if (gemmux_config_declines(config, rule) ? !chooser->never_declines && try_declining(rule, request, witness)
-                                                 : try_kernels(config, rule, request, witness, &choice->route)) {
+        if (gemmux_config_declines(config, rule) ? !chooser->never_declines && try_declining(rule, request, observer)
+                                                 : try_kernels(config, rule, request, observer, &choice->route)) {
             choice->rule = strdup(rule->name);
             return choice->rule ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
         }
@@ -114,12 +115,12 @@ static gemmux_status try_config(const gemmux_chooser *chooser, const gemmux_conf
 }
 
 static gemmux_status try_configs(const gemmux_chooser *chooser, const gemmux_request *request,
-                                 const gemmux_witness *witness, gemmux_choice *choice)
+                                 const gemmux_observer *observer, gemmux_choice *choice)
 {
     if (chooser->pattern) {
         gemmux_forced forced;
         gemmux_forced_init(&forced, "the plan's options", chooser->pattern, chooser->params);
-        return try_config(chooser, &forced.config, request, witness, choice);
+        return try_config(chooser, &forced.config, request, observer, choice);
     }
     gemmux_config *config = NULL;
     int32_t cursor = 0;
@@ -131,19 +132,19 @@ static gemmux_status try_configs(const gemmux_chooser *chooser, const gemmux_req
             break;
         if (!config->vetted)
             gemmux_config_vet(config, request);
-        status = try_config(chooser, config, request, witness, choice);
+        status = try_config(chooser, config, request, observer, choice);
     }
     gemmux_unlock();
     return status;
 }
 
-gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request *request, const gemmux_witness *witness,
-                            gemmux_choice *choice)
+gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request *request,
+                            const gemmux_observer *observer, gemmux_choice *choice)
 {
     gemmux_request held = *request;
     *choice = (gemmux_choice){ 0 };
     const gemmux_status status = gemmux_required_order(chooser, request, &held.order);
-    return status == GEMMUX_OK ? try_configs(chooser, &held, witness, choice) : status;
+    return status == GEMMUX_OK ? try_configs(chooser, &held, observer, choice) : status;
 }
 
 gemmux_status gemmux_choose_reference(const char *pattern, const gemmux_request *request, gemmux_choice *choice)
@@ -179,7 +180,7 @@ gemmux_status gemmux_choice_refuse(const gemmux_chooser *chooser, const gemmux_r
     char summary[REASON_SIZE];
     complaints heard = { "", "" };
     gemmux_choice choice;
-    gemmux_choose(chooser, request, &(gemmux_witness){ collect, &heard }, &choice);
+    gemmux_choose(chooser, request, &(gemmux_observer){ collect, &heard }, &choice);
     gemmux_problem_format(request->problem, summary, sizeof summary);
     const bool declined = choice.rule && !choice.route.kernel;
     if (declined)

@@ -16,16 +16,16 @@ enum { MAX_LINES = 64, TEXT_SIZE = 320 };
 
 /* The calls that one kernel took, or that were passed over for one reason. */
 typedef struct line {
-    gemmux_tally calls;
+    gemmux_counter calls;
     bool taken;
     char text[TEXT_SIZE];    /* the kernel, or the reason */
     char example[TEXT_SIZE]; /* the first such problem */
 } line;
 
-/* Lines are added under gemmux_lock, and then only their tallies change. */
+/* Lines are added under gemmux_lock, and then only their counters change. */
 static line lines[MAX_LINES];
 static atomic_int line_count;
-static gemmux_tally overflow[2]; /* of calls without a line: those passed over, and those taken */
+static gemmux_counter overflow[2]; /* of calls without a line: those passed over, and those taken */
 static char pattern[TEXT_SIZE];
 
 /* Each distinct reason once, since a family of tile sizes gives the same one many times. */
@@ -44,7 +44,7 @@ static void start_afresh(void)
     overflow[false] = overflow[true] = 0;
 }
 
-static gemmux_tally *find_or_add(bool taken, const char *text, const gemmux_problem *problem)
+static gemmux_counter *find_or_add(bool taken, const char *text, const gemmux_problem *problem)
 {
     for (int i = 0; i < line_count; i++)
         if (lines[i].taken == taken && strcmp(lines[i].text, text) == 0)
@@ -59,7 +59,7 @@ static gemmux_tally *find_or_add(bool taken, const char *text, const gemmux_prob
     return &added->calls;
 }
 
-gemmux_tally *gemmux_account_tally(const gemmux_chooser *chooser, const gemmux_request *request)
+gemmux_counter *gemmux_forced_counter(const gemmux_chooser *chooser, const gemmux_request *request)
 {
     const gemmux_forced *forced = &chooser->ctx->forced;
     if (chooser->pattern || !forced->pattern || strcmp(forced->rule.source, GEMMUX_KERNEL_VARIABLE) != 0)
@@ -68,15 +68,15 @@ gemmux_tally *gemmux_account_tally(const gemmux_chooser *chooser, const gemmux_r
     char reasons[TEXT_SIZE] = "";
     gemmux_choice choice;
     const gemmux_chooser alone = { .ctx = chooser->ctx, .pattern = forced->pattern };
-    gemmux_choose(&alone, request, &(gemmux_witness){ collect, reasons }, &choice);
+    gemmux_choose(&alone, request, &(gemmux_observer){ collect, reasons }, &choice);
     free(choice.rule);
     const gemmux_loaded_kernel *kernel = choice.route.kernel;
 
     gemmux_lock();
     snprintf(pattern, sizeof pattern, "%s", forced->pattern);
-    gemmux_tally *tally = find_or_add(kernel != NULL, kernel ? kernel->info.name : reasons, request->problem);
+    gemmux_counter *counter = find_or_add(kernel != NULL, kernel ? kernel->info.name : reasons, request->problem);
     gemmux_unlock();
-    return tally;
+    return counter;
 }
 
 static uint64_t total(bool taken)
@@ -109,7 +109,7 @@ static __attribute__((constructor)) void watch_forks(void)
 
 /* A destructor comes after the program's exit handlers, which may still multiply. It takes no lock: the thread that
  * exits may hold it. */
-static __attribute__((destructor)) void give_account(void)
+static __attribute__((destructor)) void report_at_exit(void)
 {
     const uint64_t taken = total(true), all = taken + total(false);
     if (all == 0)

@@ -1,6 +1,6 @@
 /* Batch invariance: the one summation order to which all problems of a kind are held. */
-#ifndef GEMMUX_DISPATCHER_INVARIANCE_H
-#define GEMMUX_DISPATCHER_INVARIANCE_H
+#ifndef GEMMUX_DISPATCHER_SELECT_INVARIANCE_H
+#define GEMMUX_DISPATCHER_SELECT_INVARIANCE_H
 
 #include "dispatcher/select/choice.h"
 

@@ -72,7 +72,7 @@ static entry *find_in(set *ways, uint64_t hash, const gemmux_cache_key *key, con
     for (int i = 0; i < WAYS; i++) {
         entry *held = ways->way[i];
         if (held && held->hash == hash && memcmp(&held->key, key, sizeof *key) == 0 &&
-            memcmp(&held->decision.schedule->problem, problem, sizeof *problem) == 0)
+            memcmp(&held->decision.executor->problem, problem, sizeof *problem) == 0)
             return push_front(ways, held, i);
     }
     return NULL;
@@ -92,7 +92,7 @@ static void watch_thread_ends(void)
 }
 
 /* Hands one reference to this thread's table. */
-static const gemmux_schedule *keep_for_thread(entry *held)
+static const gemmux_executor *keep_for_thread(entry *held)
 {
     if (!thread_table) {
         pthread_once(&thread_end_once, watch_thread_ends);
@@ -105,16 +105,16 @@ static const gemmux_schedule *keep_for_thread(entry *held)
         return NULL;
     }
     release(push_front(&thread_table[held->hash % THREAD_SETS], held, WAYS - 1));
-    return held->decision.schedule;
+    return held->decision.executor;
 }
 
-const gemmux_schedule *gemmux_cache_find(const gemmux_cache_key *key, const gemmux_problem *problem)
+const gemmux_executor *gemmux_cache_find(const gemmux_cache_key *key, const gemmux_problem *problem)
 {
     const uint64_t hash = hash_of(key, problem);
     set *table = thread_table;
     entry *held = table ? find_in(&table[hash % THREAD_SETS], hash, key, problem) : NULL;
     if (held)
-        return held->decision.schedule;
+        return held->decision.executor;
     gemmux_lock();
     held = find_in(&shared_table[hash % SHARED_SETS], hash, key, problem);
     if (held)
@@ -123,19 +123,19 @@ const gemmux_schedule *gemmux_cache_find(const gemmux_cache_key *key, const gemm
     return held ? keep_for_thread(held) : NULL;
 }
 
-const gemmux_schedule *gemmux_cache_add(const gemmux_cache_key *key, gemmux_decision *decision)
+const gemmux_executor *gemmux_cache_add(const gemmux_cache_key *key, gemmux_decision *decision)
 {
     entry *added = malloc(sizeof *added);
     if (!added) {
         gemmux_decision_clear(decision);
         return NULL;
     }
-    *added = (entry){ 2, hash_of(key, &decision->schedule->problem), *key, *decision };
+    *added = (entry){ 2, hash_of(key, &decision->executor->problem), *key, *decision };
 
     /* Threads that race to the same decision replace one another's, and push out nothing else. */
     set *ways = &shared_table[added->hash % SHARED_SETS];
     gemmux_lock();
-    const bool known = find_in(ways, added->hash, key, &decision->schedule->problem);
+    const bool known = find_in(ways, added->hash, key, &decision->executor->problem);
     entry *dropped = push_front(ways, added, known ? 0 : WAYS - 1);
     gemmux_unlock();
     release(dropped);

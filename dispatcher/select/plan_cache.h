@@ -1,7 +1,7 @@
 /* The decisions of one-shot calls. Each thread has a small table of its own in front of the process's larger one, so a
  * repeated call takes no lock and writes no shared memory. Both are bounded, and drop what was least recently used. */
-#ifndef GEMMUX_DISPATCHER_CACHE_H
-#define GEMMUX_DISPATCHER_CACHE_H
+#ifndef GEMMUX_DISPATCHER_SELECT_PLAN_CACHE_H
+#define GEMMUX_DISPATCHER_SELECT_PLAN_CACHE_H
 
 #include "dispatcher/select/decision.h"
 
@@ -14,10 +14,10 @@ typedef struct gemmux_cache_key {
 } gemmux_cache_key;
 
 /* NULL if there is none. The result of these two stays valid until this thread next uses the cache. */
-const gemmux_schedule *gemmux_cache_find(const gemmux_cache_key *key, const gemmux_problem *problem);
+const gemmux_executor *gemmux_cache_find(const gemmux_cache_key *key, const gemmux_problem *problem);
 
-/* Takes over a decision that has a schedule, even if memory runs out, in which case it returns NULL. */
-const gemmux_schedule *gemmux_cache_add(const gemmux_cache_key *key, gemmux_decision *decision);
+/* Takes over a decision that has an executor, even if memory runs out, in which case it returns NULL. */
+const gemmux_executor *gemmux_cache_add(const gemmux_cache_key *key, gemmux_decision *decision);
 
 /* Drops the decisions of one generation. Other threads let go of theirs as they need the room, or end. */
 void gemmux_cache_forget(uint64_t generation);

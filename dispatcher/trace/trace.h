@@ -1,6 +1,6 @@
 /* GEMMUX_TRACE: each distinct problem of the process as a row of a workload, with its calls and its kernel. */
-#ifndef GEMMUX_DISPATCHER_TRACE_H
-#define GEMMUX_DISPATCHER_TRACE_H
+#ifndef GEMMUX_DISPATCHER_TRACE_TRACE_H
+#define GEMMUX_DISPATCHER_TRACE_TRACE_H
 
 #include <gemmux/problem.h>
 #include <stdatomic.h>

@@ -21,8 +21,7 @@ static void try_rule(const gemmux_rule *rule, const gemmux_rule *earlier, const 
 
     const bool holds = gemmux_rule_holds(rule, &problem, device, why, sizeof why);
     FUZZ_REQUIRE(holds == (*why == '\0'), why);
-    if (holds && !gemmux_when_tests(earlier->when, GEMMUX_SUBJECT_DEVICE) &&
-        gemmux_when_covers(earlier->when, rule->when))
+    if (holds && !gemmux_when_tests(earlier->when, GEMMUX_KEY_DEVICE) && gemmux_when_covers(earlier->when, rule->when))
         FUZZ_REQUIRE(gemmux_rule_holds(earlier, &problem, device, why, sizeof why), why);
 }
 

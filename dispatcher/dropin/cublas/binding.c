@@ -20,7 +20,7 @@ static void bind_library(gemmux_binding *binding, void *library)
     *(void **)&binding->get_of_matmul = dlsym(library, "cublasLtMatmulDescGetAttribute");
     *(void **)&binding->get_of_layout = dlsym(library, "cublasLtMatrixLayoutGetAttribute");
     if (binding->major < OLDEST_MAJOR || binding->major > NEWEST_MAJOR)
-        binding->obstacle = "its cuBLAS is neither version 12 nor 13";
+        binding->unsupported = "its cuBLAS is neither version 12 nor 13";
 }
 
 static bool is_cublas(const gemmux_preload_object *object)

@@ -10,9 +10,9 @@ typedef int gemmux_lt_getter(const void *descriptor, int attribute, void *value,
 typedef struct gemmux_binding {
     const struct gemmux_binding *next;
     gemmux_preload_object caller;
-    bool is_internal;     /* cuBLAS calls itself, perhaps with more in its descriptors than their attributes show */
-    const char *obstacle; /* why nothing but `real` may be called, or NULL */
-    int major;            /* of its version */
+    bool is_internal;        /* cuBLAS calls itself, perhaps with more in its descriptors than their attributes show */
+    const char *unsupported; /* why nothing but `real` may be called, or NULL */
+    int major;               /* of its version */
     void *real;
     int (*get_stream)(void *handle, void **stream);
     int (*get_pointer_mode)(void *handle, int *mode);
@@ -29,7 +29,8 @@ typedef struct gemmux_entry_point {
 /* For the code that has called, given its address. NULL, after a line on stderr, if the process has no cuBLAS. */
 const gemmux_binding *gemmux_binding_find(gemmux_entry_point *entry, const void *caller);
 
-/* Completes a call that has its shape and arguments, or an obstacle, and serves it. Returns a cublasStatus_t. */
+/* Completes a call that has its problem and arguments, or an unsupported reason, and serves it. Returns a
+ * cublasStatus_t. */
 int gemmux_entry_point_serve(const gemmux_entry_point *entry, const void *original, gemmux_dropin_call *call);
 
 #endif

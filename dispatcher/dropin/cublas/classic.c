@@ -2,25 +2,26 @@
 
 #include "dispatcher/dropin/cublas/terms.h"
 
-static const char *describe_matrices(const gemmux_classic *given, gemmux_dropin_shape *shape)
+static const char *describe_matrices(const gemmux_classic *given, gemmux_dropin_problem *problem)
 {
     const gemmux_stored a = { given->type_a, given->op_a, GEMMUX_COL_MAJOR, given->lda, given->stride_a };
     const gemmux_stored b = { given->type_b, given->op_b, GEMMUX_COL_MAJOR, given->ldb, given->stride_b };
     const gemmux_stored c = { given->type_c, OP_N, GEMMUX_COL_MAJOR, given->ldc, given->stride_c };
-    shape->m = given->m;
-    shape->n = given->n;
-    shape->k = given->k;
-    shape->batch = given->batch;
-    if (given->batch < 0 || gemmux_terms_matrix(a, given->m, given->k, &shape->a) ||
-        gemmux_terms_matrix(b, given->k, given->n, &shape->b) || gemmux_terms_matrix(c, given->m, given->n, &shape->d))
+    problem->m = given->m;
+    problem->n = given->n;
+    problem->k = given->k;
+    problem->batch = given->batch;
+    if (given->batch < 0 || gemmux_terms_matrix(a, given->m, given->k, &problem->a) ||
+        gemmux_terms_matrix(b, given->k, given->n, &problem->b) ||
+        gemmux_terms_matrix(c, given->m, given->n, &problem->d))
         return GEMMUX_INVALID_ARGUMENT;
     if (given->has_pointer_arrays) {
-        shape->a.flags |= GEMMUX_POINTER_ARRAY;
-        shape->b.flags |= GEMMUX_POINTER_ARRAY;
-        shape->d.flags |= GEMMUX_POINTER_ARRAY;
+        problem->a.flags |= GEMMUX_POINTER_ARRAY;
+        problem->b.flags |= GEMMUX_POINTER_ARRAY;
+        problem->d.flags |= GEMMUX_POINTER_ARRAY;
     }
     const bool lacks_type =
-        gemmux_terms_is_fp8(shape->a.type) || (given->is_real && gemmux_type_is_complex(shape->a.type));
+        gemmux_terms_is_fp8(problem->a.type) || (given->is_real && gemmux_type_is_complex(problem->a.type));
     return lacks_type ? GEMMUX_INVALID_ARGUMENT : NULL;
 }
 
@@ -32,13 +33,13 @@ static bool is_algorithm(int algorithm)
 
 /* In cuBLAS the mode permits TF32 even to a call that names COMPUTE_32F, and a TENSOR_OP algorithm alone does not. Our
  * partial sums are never narrower than the accumulator, so the bit that forbids that changes nothing. */
-static const char *heed_math_mode(int mode, gemmux_dropin_shape *shape)
+static const char *heed_math_mode(int mode, gemmux_dropin_problem *problem)
 {
     mode &= ~MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
     if (mode != DEFAULT_MATH && mode != TENSOR_OP_MATH && mode != TF32_TENSOR_OP_MATH)
         return "its math mode is pedantic or emulated";
-    if (mode != DEFAULT_MATH && gemmux_type_real(shape->a.type) == GEMMUX_F32 && gemmux_terms_allow_tf32())
-        shape->math = GEMMUX_MATH_TF32;
+    if (mode != DEFAULT_MATH && gemmux_type_real(problem->a.type) == GEMMUX_F32 && gemmux_terms_allow_tf32())
+        problem->math = GEMMUX_MATH_TF32;
     return NULL;
 }
 
@@ -52,13 +53,13 @@ static const char *describe(const gemmux_binding *cublas, const gemmux_classic *
     call->args.a = given->a;
     call->args.b = given->b;
     call->args.d = given->c;
-    const char *obstacle = describe_matrices(given, &call->shape);
-    if (!obstacle)
-        obstacle = gemmux_terms_compute(given->compute, &call->shape, &scalar_type);
-    if (!obstacle)
-        obstacle = heed_math_mode(math_mode, &call->shape);
-    return obstacle ? obstacle
-                    : gemmux_terms_scalars(scalar_type, pointer_mode, given->alpha, given->beta, &call->args);
+    const char *unsupported = describe_matrices(given, &call->problem);
+    if (!unsupported)
+        unsupported = gemmux_terms_compute(given->compute, &call->problem, &scalar_type);
+    if (!unsupported)
+        unsupported = heed_math_mode(math_mode, &call->problem);
+    return unsupported ? unsupported
+                       : gemmux_terms_scalars(scalar_type, pointer_mode, given->alpha, given->beta, &call->args);
 }
 
 int gemmux_classic_serve(gemmux_entry_point *entry, const void *caller, gemmux_classic *given)
@@ -70,6 +71,6 @@ int gemmux_classic_serve(gemmux_entry_point *entry, const void *caller, gemmux_c
     if (cublas->is_internal)
         return entry->pass_on(given, NULL);
     gemmux_dropin_call call = { 0 };
-    call.obstacle = cublas->obstacle ? cublas->obstacle : describe(cublas, given, &call);
+    call.unsupported = cublas->unsupported ? cublas->unsupported : describe(cublas, given, &call);
     return gemmux_entry_point_serve(entry, given, &call);
 }

@@ -23,7 +23,7 @@ typedef struct lt_call {
     void *stream;
 
     /* What describing it has found. */
-    const gemmux_dropin_shape *shape;
+    const gemmux_dropin_problem *problem;
     int op_a, op_b;
     bool has_layout_c; /* that counts, and is not D's */
 } lt_call;
@@ -76,66 +76,66 @@ static const char *read_matrix(const lt_call *given, const void *layout, int op,
         return "a matrix is tiled";
     const gemmux_stored stored = { get_32(from, LAYOUT_TYPE), op,
                                    order == ORDER_COL ? GEMMUX_COL_MAJOR : GEMMUX_ROW_MAJOR, get_64(from, LAYOUT_LD),
-                                   given->shape->batch > 1 ? get_64(from, LAYOUT_STRIDED_BATCH_OFFSET) : 0 };
+                                   given->problem->batch > 1 ? get_64(from, LAYOUT_STRIDED_BATCH_OFFSET) : 0 };
     return gemmux_terms_matrix(stored, rows, cols, matrix);
 }
 
-static const char *read_product(lt_call *given, descriptor matmul, gemmux_dropin_shape *shape)
+static const char *read_product(lt_call *given, descriptor matmul, gemmux_dropin_problem *problem)
 {
     const descriptor a = { given->cublas->get_of_layout, given->layout_a }, d = { a.get, given->layout_d };
     given->op_a = get_32(matmul, DESC_TRANSA);
     given->op_b = get_32(matmul, DESC_TRANSB);
-    shape->m = get_64(d, LAYOUT_ROWS);
-    shape->n = get_64(d, LAYOUT_COLS);
-    shape->k = get_64(a, given->op_a == OP_N ? LAYOUT_COLS : LAYOUT_ROWS);
-    shape->batch = get_32(d, LAYOUT_BATCH_COUNT);
-    const char *obstacle = shape->batch < 1 ? GEMMUX_INVALID_ARGUMENT : NULL;
-    if (!obstacle)
-        obstacle = read_matrix(given, given->layout_a, given->op_a, shape->m, shape->k, &shape->a);
-    if (!obstacle)
-        obstacle = read_matrix(given, given->layout_b, given->op_b, shape->k, shape->n, &shape->b);
-    return obstacle ? obstacle : read_matrix(given, given->layout_d, OP_N, shape->m, shape->n, &shape->d);
+    problem->m = get_64(d, LAYOUT_ROWS);
+    problem->n = get_64(d, LAYOUT_COLS);
+    problem->k = get_64(a, given->op_a == OP_N ? LAYOUT_COLS : LAYOUT_ROWS);
+    problem->batch = get_32(d, LAYOUT_BATCH_COUNT);
+    const char *unsupported = problem->batch < 1 ? GEMMUX_INVALID_ARGUMENT : NULL;
+    if (!unsupported)
+        unsupported = read_matrix(given, given->layout_a, given->op_a, problem->m, problem->k, &problem->a);
+    if (!unsupported)
+        unsupported = read_matrix(given, given->layout_b, given->op_b, problem->k, problem->n, &problem->b);
+    return unsupported ? unsupported : read_matrix(given, given->layout_d, OP_N, problem->m, problem->n, &problem->d);
 }
 
 /* With a beta of zero C does not count, and PyTorch then gives it the type of the bias. */
 static const char *read_c(lt_call *given, gemmux_dropin_call *call)
 {
-    gemmux_dropin_shape *shape = &call->shape;
+    gemmux_dropin_problem *problem = &call->problem;
     if (!call->args.device_beta && call->args.beta.real == 0 && call->args.beta.imag == 0)
         return NULL;
     if (!given->layout_c)
         return GEMMUX_INVALID_ARGUMENT;
-    gemmux_dropin_matrix c = shape->d;
+    gemmux_dropin_matrix c = problem->d;
     given->has_layout_c = given->layout_c != given->layout_d;
-    const char *obstacle =
-        given->has_layout_c ? read_matrix(given, given->layout_c, OP_N, shape->m, shape->n, &c) : NULL;
-    if (given->c != given->d || memcmp(&c, &shape->d, sizeof c) != 0) {
-        shape->c = c;
+    const char *unsupported =
+        given->has_layout_c ? read_matrix(given, given->layout_c, OP_N, problem->m, problem->n, &c) : NULL;
+    if (given->c != given->d || memcmp(&c, &problem->d, sizeof c) != 0) {
+        problem->c = c;
         call->args.c = given->c;
     }
-    return obstacle;
+    return unsupported;
 }
 
 static const char *read_epilogue(descriptor matmul, gemmux_dropin_call *call)
 {
-    gemmux_dropin_shape *shape = &call->shape;
+    gemmux_dropin_problem *problem = &call->problem;
     const int epilogue = get_32(matmul, DESC_EPILOGUE), activation = epilogue & ~EPILOGUE_BIAS;
     if (epilogue == EPILOGUE_DEFAULT)
         return NULL;
     if ((epilogue != EPILOGUE_BIAS && activation != EPILOGUE_RELU && activation != EPILOGUE_GELU) ||
-        shape->d.type == GEMMUX_I32 || gemmux_type_is_complex(shape->d.type))
+        problem->d.type == GEMMUX_I32 || gemmux_type_is_complex(problem->d.type))
         return "gemmux lacks its epilogue";
     if (activation)
-        shape->activation = activation == EPILOGUE_RELU ? GEMMUX_RELU : GEMMUX_GELU_TANH;
+        problem->activation = activation == EPILOGUE_RELU ? GEMMUX_RELU : GEMMUX_GELU_TANH;
     if (!(epilogue & EPILOGUE_BIAS))
         return NULL;
 
     const int named = get_32(matmul, DESC_BIAS_DATA_TYPE);
     const gemmux_type usual =
-        gemmux_terms_is_fp8(shape->a.type) && shape->d.type == GEMMUX_F32 ? GEMMUX_BF16 : shape->d.type;
+        gemmux_terms_is_fp8(problem->a.type) && problem->d.type == GEMMUX_F32 ? GEMMUX_BF16 : problem->d.type;
     const gemmux_type type = named == -1 ? usual : gemmux_terms_type(named);
-    shape->bias =
-        (gemmux_dropin_vector){ type, GEMMUX_PER_ROW, shape->batch > 1 ? get_64(matmul, DESC_BIAS_BATCH_STRIDE) : 0 };
+    problem->bias =
+        (gemmux_dropin_vector){ type, GEMMUX_PER_ROW, problem->batch > 1 ? get_64(matmul, DESC_BIAS_BATCH_STRIDE) : 0 };
     call->args.bias = get_pointer(matmul, DESC_BIAS_POINTER);
     return type >= GEMMUX_F16 && type <= GEMMUX_F64 ? NULL : "gemmux lacks the type of its bias";
 }
@@ -149,15 +149,16 @@ static bool read_scale(int mode, const void *address, gemmux_axis axis, int64_t 
 
 static const char *read_fp8(descriptor matmul, gemmux_dropin_call *call)
 {
-    gemmux_dropin_shape *shape = &call->shape;
+    gemmux_dropin_problem *problem = &call->problem;
     gemmux_args *args = &call->args;
     args->scale_a = get_pointer(matmul, DESC_A_SCALE_POINTER);
     args->scale_b = get_pointer(matmul, DESC_B_SCALE_POINTER);
     if (get_flag(matmul, DESC_FAST_ACCUM))
-        shape->math = GEMMUX_MATH_FAST_ACCUM;
-    const bool known =
-        read_scale(get_32(matmul, DESC_A_SCALE_MODE), args->scale_a, GEMMUX_PER_ROW, shape->batch, &shape->scale_a) &&
-        read_scale(get_32(matmul, DESC_B_SCALE_MODE), args->scale_b, GEMMUX_PER_COLUMN, shape->batch, &shape->scale_b);
+        problem->math = GEMMUX_MATH_FAST_ACCUM;
+    const bool known = read_scale(get_32(matmul, DESC_A_SCALE_MODE), args->scale_a, GEMMUX_PER_ROW, problem->batch,
+                                  &problem->scale_a) &&
+                       read_scale(get_32(matmul, DESC_B_SCALE_MODE), args->scale_b, GEMMUX_PER_COLUMN, problem->batch,
+                                  &problem->scale_b);
     return known ? NULL : "gemmux lacks its scale mode";
 }
 
@@ -175,32 +176,32 @@ static const char *describe(lt_call *given, gemmux_dropin_call *call)
         call->args.workspace_size = given->workspace_size;
     }
     int scalar_type = 0;
-    const char *obstacle = read_product(given, matmul, &call->shape);
-    if (!obstacle)
-        obstacle = gemmux_terms_compute(get_32(matmul, DESC_COMPUTE_TYPE), &call->shape, &scalar_type);
+    const char *unsupported = read_product(given, matmul, &call->problem);
+    if (!unsupported)
+        unsupported = gemmux_terms_compute(get_32(matmul, DESC_COMPUTE_TYPE), &call->problem, &scalar_type);
     /* This cannot wait: scalars of a narrower type must not be read as the usual one. */
-    if (!obstacle && get_32(matmul, DESC_SCALE_TYPE) != scalar_type)
-        obstacle = "its scalars are not of the usual type";
-    if (!obstacle)
-        obstacle = gemmux_terms_scalars(scalar_type, get_32(matmul, DESC_POINTER_MODE), given->alpha, given->beta,
-                                        &call->args);
-    if (!obstacle)
-        obstacle = read_c(given, call);
-    if (!obstacle)
-        obstacle = read_epilogue(matmul, call);
-    return !obstacle && gemmux_terms_is_fp8(call->shape.a.type) ? read_fp8(matmul, call) : obstacle;
+    if (!unsupported && get_32(matmul, DESC_SCALE_TYPE) != scalar_type)
+        unsupported = "its scalars are not of the usual type";
+    if (!unsupported)
+        unsupported = gemmux_terms_scalars(scalar_type, get_32(matmul, DESC_POINTER_MODE), given->alpha, given->beta,
+                                           &call->args);
+    if (!unsupported)
+        unsupported = read_c(given, call);
+    if (!unsupported)
+        unsupported = read_epilogue(matmul, call);
+    return !unsupported && gemmux_terms_is_fp8(call->problem.a.type) ? read_fp8(matmul, call) : unsupported;
 }
 
 static const char *confirm_layout(const lt_call *given, const void *layout, int op, int64_t rows, int64_t cols)
 {
     const descriptor from = { given->cublas->get_of_layout, layout };
-    if (gemmux_type_is_complex(given->shape->d.type) && get_64(from, LAYOUT_PLANE_OFFSET) != 0)
+    if (gemmux_type_is_complex(given->problem->d.type) && get_64(from, LAYOUT_PLANE_OFFSET) != 0)
         return "a matrix is planar";
     if (get_32(from, LAYOUT_BATCH_MODE) != 0)
         return "a batch is not strided";
     const bool fits = get_64(from, LAYOUT_ROWS) == (op == OP_N ? rows : cols) &&
                       get_64(from, LAYOUT_COLS) == (op == OP_N ? cols : rows) &&
-                      get_32(from, LAYOUT_BATCH_COUNT) == given->shape->batch;
+                      get_32(from, LAYOUT_BATCH_COUNT) == given->problem->batch;
     return fits ? NULL : GEMMUX_INVALID_ARGUMENT;
 }
 
@@ -212,7 +213,7 @@ static const char *confirm_matmul(const lt_call *given)
     if (get_pointer(matmul, DESC_C_SCALE_POINTER) || get_pointer(matmul, DESC_D_SCALE_POINTER) ||
         get_pointer(matmul, DESC_D_OUT_SCALE_POINTER) || get_pointer(matmul, DESC_AMAX_D_POINTER))
         return "it scales C or D, or wants the largest element";
-    if (!gemmux_terms_is_fp8(given->shape->a.type) &&
+    if (!gemmux_terms_is_fp8(given->problem->a.type) &&
         (get_pointer(matmul, DESC_A_SCALE_POINTER) || get_pointer(matmul, DESC_B_SCALE_POINTER)))
         return "it scales operands that are not FP8";
     if (given->cublas->major == 12 && (get_pointer(matmul, DESC_ATOMIC_SYNC_IN_COUNTERS_POINTER) ||
@@ -224,15 +225,15 @@ static const char *confirm_matmul(const lt_call *given)
 static const char *confirm(const void *original)
 {
     const lt_call *given = original;
-    const gemmux_dropin_shape *shape = given->shape;
-    const char *obstacle = confirm_layout(given, given->layout_a, given->op_a, shape->m, shape->k);
-    if (!obstacle)
-        obstacle = confirm_layout(given, given->layout_b, given->op_b, shape->k, shape->n);
-    if (!obstacle && given->has_layout_c)
-        obstacle = confirm_layout(given, given->layout_c, OP_N, shape->m, shape->n);
-    if (!obstacle)
-        obstacle = confirm_layout(given, given->layout_d, OP_N, shape->m, shape->n);
-    return obstacle ? obstacle : confirm_matmul(given);
+    const gemmux_dropin_problem *problem = given->problem;
+    const char *unsupported = confirm_layout(given, given->layout_a, given->op_a, problem->m, problem->k);
+    if (!unsupported)
+        unsupported = confirm_layout(given, given->layout_b, given->op_b, problem->k, problem->n);
+    if (!unsupported && given->has_layout_c)
+        unsupported = confirm_layout(given, given->layout_c, OP_N, problem->m, problem->n);
+    if (!unsupported)
+        unsupported = confirm_layout(given, given->layout_d, OP_N, problem->m, problem->n);
+    return unsupported ? unsupported : confirm_matmul(given);
 }
 
 static int pass_on(const void *original, void *output)
@@ -263,9 +264,9 @@ GEMMUX_PRELOAD_EXPORT int cublasLtMatmul(void *handle, const void *matmul, const
                       layout_c,  d,
                       layout_d,  algorithm,
                       workspace, workspace_size,
-                      stream,    .shape = &call.shape };
+                      stream,    .problem = &call.problem };
     if (cublas->is_internal)
         return pass_on(&given, NULL);
-    call.obstacle = cublas->obstacle ? cublas->obstacle : describe(&given, &call);
+    call.unsupported = cublas->unsupported ? cublas->unsupported : describe(&given, &call);
     return gemmux_entry_point_serve(&entry, &given, &call);
 }

@@ -53,18 +53,18 @@ static const struct {
     { COMPUTE_32I, GEMMUX_I8, GEMMUX_I32, R_32I },
 };
 
-const char *gemmux_terms_compute(int compute, gemmux_dropin_shape *shape, int *scalar_type)
+const char *gemmux_terms_compute(int compute, gemmux_dropin_problem *problem, int *scalar_type)
 {
     const bool is_fast =
         compute == COMPUTE_32F_FAST_TF32 || compute == COMPUTE_32F_FAST_16F || compute == COMPUTE_32F_FAST_16BF;
-    const bool is_fp8 = gemmux_terms_is_fp8(shape->a.type) && gemmux_terms_is_fp8(shape->b.type);
-    const gemmux_type in = is_fp8 ? GEMMUX_E4M3 : shape->a.type == shape->b.type ? shape->a.type : GEMMUX_NO_TYPE;
+    const bool is_fp8 = gemmux_terms_is_fp8(problem->a.type) && gemmux_terms_is_fp8(problem->b.type);
+    const gemmux_type in = is_fp8 ? GEMMUX_E4M3 : problem->a.type == problem->b.type ? problem->a.type : GEMMUX_NO_TYPE;
     if (is_fast)
         compute = COMPUTE_32F;
     if (is_fast && gemmux_type_real(in) == GEMMUX_F32 && gemmux_terms_allow_tf32())
-        shape->math = GEMMUX_MATH_TF32;
+        problem->math = GEMMUX_MATH_TF32;
     for (size_t i = 0; i < sizeof products / sizeof *products; i++)
-        if (products[i].compute == compute && products[i].in == in && products[i].out == shape->d.type) {
+        if (products[i].compute == compute && products[i].in == in && products[i].out == problem->d.type) {
             *scalar_type = products[i].scalar;
             return NULL;
         }

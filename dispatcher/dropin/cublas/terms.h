@@ -1,5 +1,5 @@
 /* From cuBLAS's terms to ours, as far as its two interfaces agree. A function that returns a string returns NULL, or
- * the obstacle for which the call is passed on. */
+ * the reason why the call is unsupported, and is passed on. */
 #ifndef GEMMUX_DISPATCHER_DROPIN_CUBLAS_TERMS_H
 #define GEMMUX_DISPATCHER_DROPIN_CUBLAS_TERMS_H
 
@@ -21,8 +21,8 @@ gemmux_type gemmux_terms_type(int type);
 /* `rows` and `cols` are those after the operation. */
 const char *gemmux_terms_matrix(gemmux_stored stored, int64_t rows, int64_t cols, gemmux_dropin_matrix *matrix);
 
-/* Takes a shape with its types, and sets its math. Gives the type of alpha and beta in cuBLAS's terms. */
-const char *gemmux_terms_compute(int compute, gemmux_dropin_shape *shape, int *scalar_type);
+/* Takes a problem with its types, and sets its math. Gives the type of alpha and beta in cuBLAS's terms. */
+const char *gemmux_terms_compute(int compute, gemmux_dropin_problem *problem, int *scalar_type);
 
 const char *gemmux_terms_scalars(int type, int pointer_mode, const void *alpha, const void *beta, gemmux_args *args);
 

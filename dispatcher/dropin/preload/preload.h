@@ -1,7 +1,7 @@
 /* What is linked into each drop-in. A preloaded library lands in every shell and child process, so it depends on libc
  * alone and has no constructor: libgemmux is opened by the first product, and stays out of the global scope. */
-#ifndef GEMMUX_DISPATCHER_DROPIN_PRELOAD_H
-#define GEMMUX_DISPATCHER_DROPIN_PRELOAD_H
+#ifndef GEMMUX_DISPATCHER_DROPIN_PRELOAD_PRELOAD_H
+#define GEMMUX_DISPATCHER_DROPIN_PRELOAD_PRELOAD_H
 
 #include "dispatcher/dropin/serve/call.h"
 

@@ -1,7 +1,7 @@
 /* What a drop-in tells libgemmux of a call that it has caught. This is private to the two, which are built together:
  * the one function behind it changes its name whenever these structs change. */
-#ifndef GEMMUX_DISPATCHER_DROPIN_CALL_H
-#define GEMMUX_DISPATCHER_DROPIN_CALL_H
+#ifndef GEMMUX_DISPATCHER_DROPIN_SERVE_CALL_H
+#define GEMMUX_DISPATCHER_DROPIN_SERVE_CALL_H
 
 #include <gemmux/gemmux.h>
 
@@ -17,27 +17,28 @@ typedef struct gemmux_dropin_vector {
     int64_t batch_stride;
 } gemmux_dropin_vector;
 
-/* As much of a gemmux_problem as BLAS and cuBLAS can express. It has no padding, so equal shapes are equal bytes. */
-typedef struct gemmux_dropin_shape {
+/* As much of a gemmux_problem as BLAS and cuBLAS can express. It has no padding, so equal problems are equal bytes. */
+typedef struct gemmux_dropin_problem {
     int64_t m, n, k, batch;
     gemmux_dropin_matrix a, b, c, d; /* a `c` of all zeros means that C is D */
     gemmux_dropin_vector bias, scale_a, scale_b;
     gemmux_math math;
     gemmux_activation activation;
-} gemmux_dropin_shape;
+} gemmux_dropin_problem;
 
 /* Calls the real function with the caller's own arguments, and returns its status, 0 for success. If `output` is not
  * NULL it stands in for D, and for C where that has D's address. */
 typedef int gemmux_dropin_pass_on(const void *original, void *output);
 
 typedef struct gemmux_dropin_call {
-    const char *routine;            /* the entry point. Both strings live as long as the process. */
-    const char *obstacle;           /* why the drop-in cannot describe the call; then `shape` and `args` mean nothing */
-    gemmux_device_kind device;      /* the real library's */
-    gemmux_dropin_shape shape;      /* with leading dimensions that the real library would accept */
+    const char *routine;       /* the entry point. Both strings live as long as the process. */
+    const char *unsupported;   /* why the drop-in cannot describe the call; then `problem` and `args` mean nothing */
+    gemmux_device_kind device; /* the real library's */
+    gemmux_dropin_problem problem;  /* with leading dimensions that the real library would accept */
     gemmux_args args;               /* its workspace, if any, is used if it is large enough */
     gemmux_dropin_pass_on *pass_on; /* NULL if there is no real library */
-    /* Optional. Returns any obstacle that is costly to find, and that a call which is declined anyway can be spared. */
+    /* Optional. The costly checks, which a call that is declined anyway skips. Returns why it is unsupported, or NULL.
+     */
     const char *(*confirm)(const void *original);
     const void *original;
 } gemmux_dropin_call;

@@ -1,6 +1,6 @@
 /* How far two results of one problem lie apart. */
-#ifndef GEMMUX_DISPATCHER_DROPIN_DIFFERENCE_H
-#define GEMMUX_DISPATCHER_DROPIN_DIFFERENCE_H
+#ifndef GEMMUX_DISPATCHER_DROPIN_SERVE_DIFFERENCE_H
+#define GEMMUX_DISPATCHER_DROPIN_SERVE_DIFFERENCE_H
 
 #include <gemmux/problem.h>
 

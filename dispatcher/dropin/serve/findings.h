@@ -1,6 +1,6 @@
 /* What GEMMUX_VERIFY has found in this process, which is reported at exit. */
-#ifndef GEMMUX_DISPATCHER_DROPIN_FINDINGS_H
-#define GEMMUX_DISPATCHER_DROPIN_FINDINGS_H
+#ifndef GEMMUX_DISPATCHER_DROPIN_SERVE_FINDINGS_H
+#define GEMMUX_DISPATCHER_DROPIN_SERVE_FINDINGS_H
 
 #include <gemmux/problem.h>
 #include <stdbool.h>

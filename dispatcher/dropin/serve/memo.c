@@ -12,7 +12,7 @@
 
 enum { SETS = 64, WAYS = 4 };
 
-/* What the addresses and scalars add to a shape. */
+/* What the addresses and scalars add to a problem. */
 typedef struct circumstances {
     int32_t align[GEMMUX_OPERANDS];
     gemmux_device_kind device;
@@ -21,7 +21,7 @@ typedef struct circumstances {
 } circumstances;
 
 typedef struct entry {
-    gemmux_dropin_shape shape;
+    gemmux_dropin_problem problem;
     circumstances met;
     gemmux_memo memo;
 } entry;
@@ -68,11 +68,11 @@ static int32_t align_of(const gemmux_dropin_matrix *matrix, const void *address)
 
 static circumstances circumstances_of(const gemmux_dropin_call *call)
 {
-    const gemmux_dropin_shape *shape = &call->shape;
+    const gemmux_dropin_problem *problem = &call->problem;
     const gemmux_args *args = &call->args;
     return (circumstances){
-        .align = { align_of(&shape->a, args->a), align_of(&shape->b, args->b), align_of(&shape->c, args->c),
-                   align_of(&shape->d, args->d) },
+        .align = { align_of(&problem->a, args->a), align_of(&problem->b, args->b), align_of(&problem->c, args->c),
+                   align_of(&problem->d, args->d) },
         .device = call->device,
         .beta = args->device_beta ? GEMMUX_BETA_ON_DEVICE : gemmux_beta_kind_of(args->beta),
         .alpha_is_zero = !args->device_beta && gemmux_scalar_is(args->alpha, 0),
@@ -80,18 +80,18 @@ static circumstances circumstances_of(const gemmux_dropin_call *call)
 }
 
 /* Only the fields that tell usual calls apart. */
-static uint64_t hash_of(const gemmux_dropin_shape *shape, const circumstances *met)
+static uint64_t hash_of(const gemmux_dropin_problem *problem, const circumstances *met)
 {
     const int64_t words[] = {
-        shape->m,
-        shape->n,
-        shape->k,
-        shape->batch,
-        shape->a.row_stride + 3 * shape->a.col_stride,
-        shape->b.row_stride + 3 * shape->b.col_stride,
-        shape->d.col_stride,
+        problem->m,
+        problem->n,
+        problem->k,
+        problem->batch,
+        problem->a.row_stride + 3 * problem->a.col_stride,
+        problem->b.row_stride + 3 * problem->b.col_stride,
+        problem->d.col_stride,
         met->align[GEMMUX_A] | met->align[GEMMUX_B] << 5 | met->align[GEMMUX_D] << 10 | met->beta << 15 |
-            shape->a.type << 17 | shape->bias.type << 22,
+            problem->a.type << 17 | problem->bias.type << 22,
     };
     return gemmux_hash(words, sizeof words / sizeof *words);
 }
@@ -111,26 +111,26 @@ static gemmux_vector vector_of(const gemmux_dropin_vector *vector)
     return (gemmux_vector){ vector->type, vector->axis, { vector->batch_stride } };
 }
 
-static gemmux_status work_out(const gemmux_dropin_shape *shape, const circumstances *met, gemmux_memo *memo)
+static gemmux_status work_out(const gemmux_dropin_problem *problem, const circumstances *met, gemmux_memo *memo)
 {
     const gemmux_dropin_settings *settings = gemmux_dropin_settings_get();
     *memo = (gemmux_memo){ .problem = {
                                .struct_size = sizeof(gemmux_problem),
                                .device = met->device,
-                               .math = shape->math != GEMMUX_MATH_DEFAULT ? shape->math : settings->math,
+                               .math = problem->math != GEMMUX_MATH_DEFAULT ? problem->math : settings->math,
                                .beta = met->beta,
-                               .activation = shape->activation,
-                               .m = shape->m,
-                               .n = shape->n,
-                               .k = shape->k,
-                               .batch = { shape->batch },
-                               .a = operand_of(&shape->a, met->align[GEMMUX_A]),
-                               .b = operand_of(&shape->b, met->align[GEMMUX_B]),
-                               .c = operand_of(&shape->c, met->align[GEMMUX_C]),
-                               .d = operand_of(&shape->d, met->align[GEMMUX_D]),
-                               .bias = vector_of(&shape->bias),
-                               .scale_a = vector_of(&shape->scale_a),
-                               .scale_b = vector_of(&shape->scale_b),
+                               .activation = problem->activation,
+                               .m = problem->m,
+                               .n = problem->n,
+                               .k = problem->k,
+                               .batch = { problem->batch },
+                               .a = operand_of(&problem->a, met->align[GEMMUX_A]),
+                               .b = operand_of(&problem->b, met->align[GEMMUX_B]),
+                               .c = operand_of(&problem->c, met->align[GEMMUX_C]),
+                               .d = operand_of(&problem->d, met->align[GEMMUX_D]),
+                               .bias = vector_of(&problem->bias),
+                               .scale_a = vector_of(&problem->scale_a),
+                               .scale_b = vector_of(&problem->scale_b),
                                .flags = settings->flags,
                            } };
     const gemmux_status status = gemmux_problem_check(&memo->problem);
@@ -148,20 +148,20 @@ gemmux_status gemmux_memo_find(const gemmux_dropin_call *call, gemmux_memo **mem
     if (!sets)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a thread's first call");
     const circumstances met = circumstances_of(call);
-    const uint64_t hash = hash_of(&call->shape, &met);
+    const uint64_t hash = hash_of(&call->problem, &met);
     set *ways = &sets[hash % SETS];
     for (int i = 0; i < WAYS; i++) {
         entry *held = &ways->way[i];
         *memo = &held->memo;
-        if (ways->hash[i] == hash && memcmp(&held->shape, &call->shape, sizeof held->shape) == 0 &&
+        if (ways->hash[i] == hash && memcmp(&held->problem, &call->problem, sizeof held->problem) == 0 &&
             memcmp(&held->met, &met, sizeof met) == 0)
             return GEMMUX_OK;
     }
     const unsigned way = ways->oldest++ % WAYS;
     entry *added = &ways->way[way];
-    const gemmux_status status = work_out(&call->shape, &met, &added->memo);
+    const gemmux_status status = work_out(&call->problem, &met, &added->memo);
     ways->hash[way] = hash;
-    added->shape = status == GEMMUX_OK ? call->shape : (gemmux_dropin_shape){ 0 };
+    added->problem = status == GEMMUX_OK ? call->problem : (gemmux_dropin_problem){ 0 };
     added->met = met;
     *memo = &added->memo;
     return status;

@@ -1,6 +1,6 @@
 /* What each thread's latest distinct calls came to, so that a repeated one is neither checked nor refused again. */
-#ifndef GEMMUX_DISPATCHER_DROPIN_MEMO_H
-#define GEMMUX_DISPATCHER_DROPIN_MEMO_H
+#ifndef GEMMUX_DISPATCHER_DROPIN_SERVE_MEMO_H
+#define GEMMUX_DISPATCHER_DROPIN_SERVE_MEMO_H
 
 #include "dispatcher/dropin/serve/call.h"
 

@@ -49,18 +49,18 @@ static bool may_pass_on(const gemmux_dropin_call *call)
     return call->pass_on && !(gemmux_dropin_settings_get()->flags & GEMMUX_BATCH_INVARIANT);
 }
 
-static gemmux_dropin_result turn_away_for_obstacle(const gemmux_dropin_call *call, const char *obstacle)
+static gemmux_dropin_result pass_on_unsupported(const gemmux_dropin_call *call, const char *unsupported)
 {
     if (!may_pass_on(call))
-        return fail(call, GEMMUX_ERROR_UNSUPPORTED, obstacle);
-    if (is_news((uintptr_t)call->routine * 8191 + (uintptr_t)obstacle))
-        gemmux_log("%s is passed on: %s", call->routine, obstacle);
-    gemmux_trace_remark(call->routine, obstacle);
+        return fail(call, GEMMUX_ERROR_UNSUPPORTED, unsupported);
+    if (is_news((uintptr_t)call->routine * 8191 + (uintptr_t)unsupported))
+        gemmux_log("%s is passed on: %s", call->routine, unsupported);
+    gemmux_trace_remark(call->routine, unsupported);
     return pass_on(call);
 }
 
 /* `memo` is NULL for a call that makes no problem. */
-static gemmux_dropin_result turn_away_for_error(const gemmux_dropin_call *call, const gemmux_memo *memo,
+static gemmux_dropin_result pass_on_after_error(const gemmux_dropin_call *call, const gemmux_memo *memo,
                                                 gemmux_status status)
 {
     const char *cause = gemmux_last_error();
@@ -92,10 +92,11 @@ static gemmux_status multiply(gemmux_dropin_call *call, gemmux_memo *memo)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a context");
     if (!call->pass_on && !ctx->never_declines)
         ctx->never_declines = true;
-    gemmux_trial *trial = settings->verify && !memo->is_verified ? gemmux_trial_begin(call, memo) : NULL;
+    gemmux_verification *verification =
+        settings->verify && !memo->is_verified ? gemmux_verification_begin(call, memo) : NULL;
     const gemmux_status status = gemmux_call_canonical(ctx, &memo->problem, memo->transposed, &call->args);
-    if (trial)
-        gemmux_trial_end(trial, status == GEMMUX_OK);
+    if (verification)
+        gemmux_verification_end(verification, status == GEMMUX_OK);
     return status;
 }
 
@@ -110,7 +111,7 @@ static gemmux_dropin_result take(gemmux_dropin_call *call, gemmux_memo *memo, ge
     /* The real library can start again unless we may have overwritten the C that it needs. */
     if (nesting->has_run && memo->problem.beta != GEMMUX_BETA_ZERO)
         return fail(call, status, gemmux_last_error());
-    const gemmux_dropin_result result = turn_away_for_error(call, memo, status);
+    const gemmux_dropin_result result = pass_on_after_error(call, memo, status);
     /* Addresses and free memory differ from call to call; any other cause stays. */
     if (status != GEMMUX_ERROR_ARGUMENT && status != GEMMUX_ERROR_MEMORY && !nesting->has_run) {
         memo->refusal = status;
@@ -121,25 +122,25 @@ static gemmux_dropin_result take(gemmux_dropin_call *call, gemmux_memo *memo, ge
 
 static gemmux_dropin_result serve(gemmux_dropin_call *call, gemmux_nesting *nesting)
 {
-    const gemmux_dropin_shape *shape = &call->shape;
-    if (call->obstacle)
-        return turn_away_for_obstacle(call, call->obstacle);
+    const gemmux_dropin_problem *problem = &call->problem;
+    if (call->unsupported)
+        return pass_on_unsupported(call, call->unsupported);
     /* Not knowing their alignment, we would have to pack the matrices, and be slower. */
-    if ((shape->d.flags & GEMMUX_POINTER_ARRAY) && may_pass_on(call))
-        return turn_away_for_obstacle(call, "its matrices are behind arrays of pointers");
+    if ((problem->d.flags & GEMMUX_POINTER_ARRAY) && may_pass_on(call))
+        return pass_on_unsupported(call, "its matrices are behind arrays of pointers");
 
     gemmux_memo *memo = NULL;
-    const bool is_empty = shape->m == 0 || shape->n == 0 || shape->batch == 0;
+    const bool is_empty = problem->m == 0 || problem->n == 0 || problem->batch == 0;
     const gemmux_status status = is_empty ? GEMMUX_OK : gemmux_memo_find(call, &memo);
     if (status != GEMMUX_OK)
-        return turn_away_for_error(call, NULL, status);
+        return pass_on_after_error(call, NULL, status);
     if (memo && memo->refusal != GEMMUX_OK && memo->refused_in == current_context(call) && may_pass_on(call)) {
         gemmux_trace_call(&memo->problem, gemmux_trace_refusal(memo->refusal));
         return pass_on(call);
     }
-    const char *obstacle = call->confirm ? call->confirm(call->original) : NULL;
-    if (obstacle)
-        return turn_away_for_obstacle(call, obstacle);
+    const char *unsupported = call->confirm ? call->confirm(call->original) : NULL;
+    if (unsupported)
+        return pass_on_unsupported(call, unsupported);
     return !memo || gemmux_call_changes_nothing(&memo->problem, &call->args) ? done : take(call, memo, nesting);
 }
 

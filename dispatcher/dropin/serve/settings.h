@@ -1,6 +1,6 @@
 /* What the environment tells the drop-ins, read at the first call. */
-#ifndef GEMMUX_DISPATCHER_DROPIN_SETTINGS_H
-#define GEMMUX_DISPATCHER_DROPIN_SETTINGS_H
+#ifndef GEMMUX_DISPATCHER_DROPIN_SERVE_SETTINGS_H
+#define GEMMUX_DISPATCHER_DROPIN_SERVE_SETTINGS_H
 
 #include <gemmux/plan.h>
 #include <stdbool.h>

@@ -11,7 +11,7 @@
 /* The copy is aligned as the output is up to this, so that the real library chooses as it would have. */
 enum { KEPT_ALIGN = 256 };
 
-struct gemmux_trial {
+struct gemmux_verification {
     const gemmux_dropin_call *call;
     gemmux_memo *memo;
     bool on_gpu;
@@ -30,114 +30,117 @@ static bool is_capturing(void *stream)
            gemmux_cuda.stream_capture(stream, &capture, &id, &graph, NULL, NULL) != GEMMUX_CU_SUCCESS || capture != 0;
 }
 
-static const char *obstacle_to(const gemmux_dropin_call *call)
+static const char *why_unverifiable(const gemmux_dropin_call *call)
 {
     if (!call->pass_on)
         return "there is no real library";
-    if (call->shape.d.flags & GEMMUX_POINTER_ARRAY)
+    if (call->problem.d.flags & GEMMUX_POINTER_ARRAY)
         return "the output is behind an array of pointers";
     if (call->device == GEMMUX_DEVICE_CUDA && is_capturing(call->args.stream))
         return "the stream was being captured";
     return NULL;
 }
 
-static char *output_of(const gemmux_trial *trial)
+static char *output_of(const gemmux_verification *verification)
 {
-    return (char *)trial->call->args.d + trial->span.first;
+    return (char *)verification->call->args.d + verification->span.first;
 }
 
-static bool copy(const gemmux_trial *trial, void *to, const void *from)
+static bool copy(const gemmux_verification *verification, void *to, const void *from)
 {
-    if (trial->on_gpu)
-        return gemmux_cuda.copy(to, from, trial->size, trial->call->args.stream) == GEMMUX_CU_SUCCESS;
-    memcpy(to, from, trial->size);
+    if (verification->on_gpu)
+        return gemmux_cuda.copy(to, from, verification->size, verification->call->args.stream) == GEMMUX_CU_SUCCESS;
+    memcpy(to, from, verification->size);
     return true;
 }
 
-static bool copy_output(gemmux_trial *trial)
+static bool copy_output(gemmux_verification *verification)
 {
-    if (!trial->on_gpu)
-        trial->memory = malloc(trial->size + KEPT_ALIGN);
-    else if (gemmux_cuda.allocate(&trial->memory, trial->size + KEPT_ALIGN) != GEMMUX_CU_SUCCESS)
-        trial->memory = NULL;
-    if (!trial->memory)
+    if (!verification->on_gpu)
+        verification->memory = malloc(verification->size + KEPT_ALIGN);
+    else if (gemmux_cuda.allocate(&verification->memory, verification->size + KEPT_ALIGN) != GEMMUX_CU_SUCCESS)
+        verification->memory = NULL;
+    if (!verification->memory)
         return false;
-    trial->copy = (char *)trial->memory + ((uintptr_t)output_of(trial) - (uintptr_t)trial->memory) % KEPT_ALIGN;
-    return copy(trial, trial->copy, output_of(trial));
+    verification->copy = (char *)verification->memory +
+                         ((uintptr_t)output_of(verification) - (uintptr_t)verification->memory) % KEPT_ALIGN;
+    return copy(verification, verification->copy, output_of(verification));
 }
 
-static const char *compare(const gemmux_trial *trial, const char *ours, const char *theirs)
+static const char *compare(const gemmux_verification *verification, const char *ours, const char *theirs)
 {
-    const gemmux_problem *problem = &trial->memo->problem;
-    gemmux_findings_add(problem, trial->call->routine,
-                        gemmux_difference(problem, ours - trial->span.first, theirs - trial->span.first));
+    const gemmux_problem *problem = &verification->memo->problem;
+    gemmux_findings_add(problem, verification->call->routine,
+                        gemmux_difference(problem, ours - verification->span.first, theirs - verification->span.first));
     return NULL;
 }
 
 /* Returns why not, or NULL. */
-static const char *run_and_compare(const gemmux_trial *trial)
+static const char *run_and_compare(const gemmux_verification *verification)
 {
-    const gemmux_dropin_call *call = trial->call;
-    if (!trial->copy)
+    const gemmux_dropin_call *call = verification->call;
+    if (!verification->copy)
         return "there was no memory for a copy of the output";
-    if (call->pass_on(call->original, trial->copy - trial->span.first) != 0)
+    if (call->pass_on(call->original, verification->copy - verification->span.first) != 0)
         return "the real library refused the call";
-    if (!trial->on_gpu)
-        return compare(trial, output_of(trial), trial->copy);
+    if (!verification->on_gpu)
+        return compare(verification, output_of(verification), verification->copy);
 
-    char *ours = malloc(trial->size), *theirs = malloc(trial->size);
-    const bool fetched = ours && theirs && copy(trial, ours, output_of(trial)) && copy(trial, theirs, trial->copy);
+    char *ours = malloc(verification->size), *theirs = malloc(verification->size);
+    const bool fetched = ours && theirs && copy(verification, ours, output_of(verification)) &&
+                         copy(verification, theirs, verification->copy);
     const bool finished = gemmux_driver_wait(call->args.stream) == GEMMUX_OK;
-    const char *obstacle = fetched && finished ? compare(trial, ours, theirs) : "the results could not be fetched";
+    const char *why_not =
+        fetched && finished ? compare(verification, ours, theirs) : "the results could not be fetched";
     free(ours);
     free(theirs);
-    return obstacle;
+    return why_not;
 }
 
 /* Another thread may be capturing, which allocations and waits would otherwise spoil. */
-static int relax(const gemmux_trial *trial)
+static int relax(const gemmux_verification *verification)
 {
-    return trial->on_gpu ? gemmux_capture_relax() : 0;
+    return verification->on_gpu ? gemmux_capture_relax() : 0;
 }
 
-static void restore(const gemmux_trial *trial, int mode)
+static void restore(const gemmux_verification *verification, int mode)
 {
-    if (trial->on_gpu)
+    if (verification->on_gpu)
         gemmux_capture_restore(mode);
 }
 
-gemmux_trial *gemmux_trial_begin(const gemmux_dropin_call *call, gemmux_memo *memo)
+gemmux_verification *gemmux_verification_begin(const gemmux_dropin_call *call, gemmux_memo *memo)
 {
     memo->is_verified = gemmux_findings_cover(&memo->problem);
     if (memo->is_verified || !call->args.d)
         return NULL;
-    const char *obstacle = obstacle_to(call);
-    gemmux_trial *trial = obstacle ? NULL : malloc(sizeof *trial);
-    if (!trial) {
-        gemmux_findings_skip(&memo->problem, obstacle ? obstacle : "memory ran out");
+    const char *why_not = why_unverifiable(call);
+    gemmux_verification *verification = why_not ? NULL : malloc(sizeof *verification);
+    if (!verification) {
+        gemmux_findings_skip(&memo->problem, why_not ? why_not : "memory ran out");
         return NULL;
     }
     const gemmux_span span = gemmux_tensor_span(&memo->problem, GEMMUX_D);
-    *trial =
-        (gemmux_trial){ call, memo, call->device == GEMMUX_DEVICE_CUDA, span, .size = (size_t)(span.end - span.first) };
-    const int mode = relax(trial);
-    if (!copy_output(trial))
-        trial->copy = NULL;
-    restore(trial, mode);
-    return trial;
+    *verification = (gemmux_verification){ call, memo, call->device == GEMMUX_DEVICE_CUDA, span,
+                                           .size = (size_t)(span.end - span.first) };
+    const int mode = relax(verification);
+    if (!copy_output(verification))
+        verification->copy = NULL;
+    restore(verification, mode);
+    return verification;
 }
 
-void gemmux_trial_end(gemmux_trial *trial, bool has_run)
+void gemmux_verification_end(gemmux_verification *verification, bool has_run)
 {
-    const int mode = relax(trial);
-    const char *obstacle = has_run ? run_and_compare(trial) : NULL;
-    if (obstacle)
-        gemmux_findings_skip(&trial->memo->problem, obstacle);
-    trial->memo->is_verified = has_run;
-    if (!trial->on_gpu)
-        free(trial->memory);
-    else if (trial->memory)
-        gemmux_cuda.release(trial->memory);
-    restore(trial, mode);
-    free(trial);
+    const int mode = relax(verification);
+    const char *why_not = has_run ? run_and_compare(verification) : NULL;
+    if (why_not)
+        gemmux_findings_skip(&verification->memo->problem, why_not);
+    verification->memo->is_verified = has_run;
+    if (!verification->on_gpu)
+        free(verification->memory);
+    else if (verification->memory)
+        gemmux_cuda.release(verification->memory);
+    restore(verification, mode);
+    free(verification);
 }

@@ -1,4 +1,4 @@
-/* The adapter, through kernels that refuse most operands as they lie. */
+/* The adapter, through kernels that refuse most operands in their own layout. */
 #include "core/problem/tensors.h"
 #include "tests/dispatcher/support/fixtures.h"
 #include "tests/dispatcher/support/naive.h"
@@ -188,7 +188,7 @@ static const struct {
     bool beta;
     uint64_t limit, workspace;
 } routes[] = {
-    { "as it lies", "picky/aligned", "multiply 8x8x8; ", 8, 8, 8, 1, false, 0, 0 },
+    { "in its own layout", "picky/aligned", "multiply 8x8x8; ", 8, 8, 8, 1, false, 0, 0 },
     { "only A is unaligned", "picky/aligned", "pack A by columns; multiply 7x8x8; ", 7, 8, 8, 1, false, 0, 1024 },
     { "a kernel follows its sibling", "picky/aligned*", "pack A by columns; multiply 7x8x8; ", 7, 8, 8, 1, false, 0,
       1024 },

@@ -21,33 +21,32 @@ static const gemmux_json *first_in(const char *definition, const char *keyword)
 
 START_TEST(conditions_are_the_parsers)
 {
-    int subject = 0;
-    for (const gemmux_json *key = first_in("when", "properties"); key; key = key->next, subject++)
-        ck_assert_msg(subject < GEMMUX_SUBJECT_COUNT && strcmp(key->key, gemmux_subject_keys[subject]) == 0, "%s",
-                      key->key);
-    ck_assert_int_eq(subject, GEMMUX_SUBJECT_COUNT);
+    int key = 0;
+    for (const gemmux_json *member = first_in("when", "properties"); member; member = member->next, key++)
+        ck_assert_msg(key < GEMMUX_KEY_COUNT && strcmp(member->key, gemmux_key_names[key]) == 0, "%s", member->key);
+    ck_assert_int_eq(key, GEMMUX_KEY_COUNT);
 }
 END_TEST
 
 static const struct {
     const char *definition;
-    gemmux_subject subject;
+    gemmux_key key;
     int64_t first;
 } vocabularies[] = {
-    { "device", GEMMUX_SUBJECT_DEVICE, GEMMUX_DEVICE_CPU },
-    { "type", GEMMUX_SUBJECT_IN, GEMMUX_F16 },
-    { "math", GEMMUX_SUBJECT_MATH, 0 },
-    { "transposition", GEMMUX_SUBJECT_TRANS, 0 },
-    { "epilogue", GEMMUX_SUBJECT_EPILOGUE, 0 },
+    { "device", GEMMUX_KEY_DEVICE, GEMMUX_DEVICE_CPU },
+    { "type", GEMMUX_KEY_IN, GEMMUX_F16 },
+    { "math", GEMMUX_KEY_MATH, 0 },
+    { "transposition", GEMMUX_KEY_TRANS, 0 },
+    { "epilogue", GEMMUX_KEY_EPILOGUE, 0 },
 };
 
 START_TEST(names_are_the_parsers)
 {
-    const gemmux_subject subject = vocabularies[_i].subject;
+    const gemmux_key key = vocabularies[_i].key;
     int64_t expected = vocabularies[_i].first, value;
     for (const gemmux_json *name = first_in(vocabularies[_i].definition, "enum"); name; name = name->next, expected++)
-        ck_assert_msg(gemmux_subject_read(subject, name, &value) == GEMMUX_OK && value == expected, "%s", name->text);
-    ck_assert_pstr_eq(gemmux_subject_value_name(subject, expected), NULL);
+        ck_assert_msg(gemmux_key_read(key, name, &value) == GEMMUX_OK && value == expected, "%s", name->text);
+    ck_assert_pstr_eq(gemmux_key_value_name(key, expected), NULL);
 }
 END_TEST
 
