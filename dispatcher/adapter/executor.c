@@ -3,7 +3,6 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/text/text.h"
-#include "dispatcher/adapter/nesting.h"
 #include "dispatcher/trace/trace.h"
 
 #include <inttypes.h>
@@ -11,6 +10,8 @@
 #include <string.h>
 
 enum { STATE_ALIGN = 128 };
+
+_Thread_local gemmux_nesting gemmux_thread_nesting;
 
 static gemmux_status out_of_memory(void)
 {

@@ -25,6 +25,15 @@ typedef struct gemmux_executor {
     gemmux_counter *counter;                /* of its runs, or NULL */
 } gemmux_executor;
 
+/* How deep a thread is inside gemmux. Kernels and real libraries may call the very functions that the drop-ins catch,
+ * and such calls must not come back in. */
+typedef struct gemmux_nesting {
+    int depth;    /* of executors that run, and of calls that the drop-ins serve */
+    bool has_run; /* set as an executor starts: from then on a failure may leave the output half written */
+} gemmux_nesting;
+
+extern _Thread_local gemmux_nesting gemmux_thread_nesting __attribute__((visibility("hidden")));
+
 /* Takes a route that was found for this request. Makes no CUDA call. */
 gemmux_status gemmux_executor_create(const gemmux_request *request, const gemmux_route *route,
                                      const gemmux_footprint *footprint, gemmux_executor **executor);

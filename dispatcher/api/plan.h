@@ -2,7 +2,7 @@
 #ifndef GEMMUX_DISPATCHER_API_PLAN_H
 #define GEMMUX_DISPATCHER_API_PLAN_H
 
-#include "dispatcher/select/decision.h"
+#include "dispatcher/select/plan_cache.h"
 
 /* Reads a caller's options, which may be NULL, into the chooser and all of the request but its problem and device. */
 gemmux_status gemmux_plan_read_options(gemmux_context *ctx, const gemmux_plan_options *options, gemmux_chooser *chooser,

@@ -34,6 +34,9 @@ bool gemmux_config_declines(const gemmux_config *config, const gemmux_rule *rule
 void gemmux_config_word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why,
                                  size_t why_size);
 
+/* Warns of rules that were tuned elsewhere or have outlived their kernels. Call it under gemmux_lock. */
+void gemmux_config_vet(gemmux_config *config, const gemmux_device *device, const gemmux_registry *registry);
+
 /* Call it under gemmux_lock. The rules then stay as they are for good. */
 gemmux_status gemmux_config_shipped(gemmux_config **config);
 

@@ -7,7 +7,6 @@
 #include "dispatcher/adapter/search.h"
 #include "dispatcher/rules/config.h"
 #include "dispatcher/rules/params.h"
-#include "dispatcher/rules/vet.h"
 #include "dispatcher/select/invariance.h"
 
 #include <stdio.h>
@@ -131,7 +130,7 @@ static gemmux_status try_configs(const gemmux_chooser *chooser, const gemmux_req
         if (!config)
             break;
         if (!config->vetted)
-            gemmux_config_vet(config, request);
+            gemmux_config_vet(config, request->device, request->registry);
         status = try_config(chooser, config, request, observer, choice);
     }
     gemmux_unlock();

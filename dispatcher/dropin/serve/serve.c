@@ -1,6 +1,6 @@
 /* The way of a call that a drop-in has caught: to a kernel of ours, or on to the real library. */
 #include "core/base/error.h"
-#include "dispatcher/adapter/nesting.h"
+#include "dispatcher/adapter/executor.h"
 #include "dispatcher/api/call.h"
 #include "dispatcher/api/context.h"
 #include "dispatcher/dropin/serve/memo.h"
@@ -9,8 +9,6 @@
 #include "dispatcher/trace/trace.h"
 
 #include <errno.h>
-
-_Thread_local gemmux_nesting gemmux_thread_nesting;
 
 static const gemmux_dropin_result done = { GEMMUX_OK, 0 };
 
