@@ -85,7 +85,8 @@ LIBRARY_LINK = $(LINK) -shared -Wl,-z,defs,-z,nodelete,-soname,$(@F),-rpath,'$$O
 
 $(LIBRARY_OBJECTS): OWN_FLAGS := -fvisibility=default -fno-semantic-interposition $(CJSON_CFLAGS)
 $(OBJ)/dispatcher/rules/json.c.o: $(CJSON_FETCHED)
-$(OBJ)/dispatcher/rules/config.c.o: configs/default.json configs/dropin.json
+$(OBJ)/dispatcher/rules/config.c.o: configs/default.json
+$(OBJ)/dispatcher/dropin/serve/settings.c.o: configs/dropin.json
 
 $(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h) dispatcher/dropin/serve/call.h dispatcher/rules/json.h \
     make/exports

@@ -252,7 +252,8 @@ static gemmux_status run_panels(const gemmux_executor *executor, const gemmux_ar
 
 gemmux_status gemmux_executor_run(const gemmux_executor *executor, const gemmux_args *args)
 {
-    gemmux_account_count(executor->counter);
+    if (executor->counter)
+        atomic_fetch_add_explicit(executor->counter, 1, memory_order_relaxed);
     gemmux_trace_call(&executor->problem, executor->route.kernel->info.name);
     gemmux_nesting *nesting = &gemmux_thread_nesting;
     nesting->has_run = true;

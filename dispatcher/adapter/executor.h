@@ -5,7 +5,6 @@
 #include "core/problem/args.h"
 #include "dispatcher/adapter/panel.h"
 #include "dispatcher/adapter/steps.h"
-#include "dispatcher/select/forced_report.h"
 
 /* The steps for all the panels with the same edges. */
 typedef struct gemmux_pass {
@@ -22,7 +21,8 @@ typedef struct gemmux_executor {
     uint64_t workspace_size;
     bool direct;                            /* one run of one kernel */
     gemmux_pass *passes[GEMMUX_EDGE_MASKS]; /* NULL for edges that no panel has */
-    gemmux_counter *counter;                /* of its runs, or NULL */
+    _Atomic uint64_t *counter;              /* of its runs, or NULL */
+    char rule[GEMMUX_RULE_NAME_SIZE];       /* that chose the route */
 } gemmux_executor;
 
 /* How deep a thread is inside gemmux. Kernels and real libraries may call the very functions that the drop-ins catch,

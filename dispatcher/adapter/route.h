@@ -3,12 +3,15 @@
 #ifndef GEMMUX_DISPATCHER_ADAPTER_ROUTE_H
 #define GEMMUX_DISPATCHER_ADAPTER_ROUTE_H
 
-#include "core/loader/registry.h"
 #include "core/problem/tensors.h"
+#include "dispatcher/rules/config.h"
+#include "dispatcher/workspace/workspace.h"
 
-enum { GEMMUX_WORKSPACE_ALIGN = 256 };
+/* The summation order of a batch-invariant problem for which no shipped kernel has one. No order's name encodes to it.
+ */
+#define GEMMUX_UNKNOWN_ORDER UINT64_MAX
 
-/* What is to be planned. */
+/* What is to be planned, and by which rules. */
 typedef struct gemmux_request {
     const gemmux_problem *problem; /* canonical */
     const gemmux_device *device;
@@ -16,6 +19,11 @@ typedef struct gemmux_request {
     uint64_t workspace_limit;
     bool direct;    /* no adapter */
     uint64_t order; /* the only summation order to accept; 0 for any. gemmux_choose sets it. */
+
+    gemmux_sources *sources;
+    const char *pattern, *params; /* a caller's, in place of all rules */
+    bool never_declines;
+    bool own_order; /* batch invariance keeps to the order of the pattern's kernel */
 } gemmux_request;
 
 /* The axes along which a problem is cut, innermost loop first. Never k: that would round the partial sums. */

@@ -3,7 +3,6 @@
 #include "core/base/integer.h"
 #include "core/problem/problem.h"
 #include "dispatcher/adapter/panel.h"
-#include "dispatcher/select/invariance.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,6 @@
 
 #include "core/base/error.h"
 #include "core/problem/problem.h"
-#include "dispatcher/api/context.h"
 #include "dispatcher/api/locate.h"
 #include "dispatcher/select/plan_cache.h"
 
@@ -25,23 +24,23 @@ typedef struct call {
     gemmux_args *args;
 } call;
 
-static gemmux_status decide(const call *made, const gemmux_cache_key *key, const gemmux_executor **executor)
+static gemmux_status select_and_cache(const call *made, const gemmux_cache_key *key, const gemmux_executor **cached)
 {
     gemmux_device device;
-    gemmux_decision decision = { 0 };
-    const gemmux_chooser chooser = { .ctx = made->ctx, .never_declines = made->ctx->never_declines };
-    const gemmux_request request = { made->problem, &device, key->registry, .workspace_limit = key->workspace_limit };
-    gemmux_status status = gemmux_decision_device(made->ctx, made->gpu, &device);
+    gemmux_executor *executor = NULL;
+    const gemmux_request request = { made->problem,
+                                     &device,
+                                     key->registry,
+                                     key->workspace_limit,
+                                     .sources = &made->ctx->sources,
+                                     .never_declines = made->ctx->never_declines };
+    gemmux_status status = gemmux_context_device(made->ctx, made->gpu, &device);
     if (status == GEMMUX_OK)
-        status = gemmux_decision_make(&chooser, &request, &decision);
-    if (status != GEMMUX_OK)
-        return status;
-    if (!decision.executor) {
-        gemmux_decision_clear(&decision); /* it names the rule, if one declined */
-        return gemmux_choice_refuse(&chooser, &request);
-    }
-    *executor = gemmux_cache_add(key, &decision);
-    return *executor ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
+        status = gemmux_select_prepared(&request, &executor);
+    if (!executor)
+        return status == GEMMUX_OK ? gemmux_choice_refuse(&request) : status;
+    *cached = gemmux_cache_add(key, executor);
+    return *cached ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
 }
 
 /* NULL after a failure. */
@@ -50,7 +49,7 @@ static const gemmux_executor *find_executor(const call *made, uint64_t workspace
     const gemmux_cache_key key = { made->ctx->generation, made->gpu ? made->gpu->id : 0, workspace_limit,
                                    gemmux_registry_get() };
     const gemmux_executor *executor = gemmux_cache_find(&key, made->problem);
-    *status = executor ? GEMMUX_OK : decide(made, &key, &executor);
+    *status = executor ? GEMMUX_OK : select_and_cache(made, &key, &executor);
     return executor;
 }
 
@@ -78,8 +77,8 @@ static gemmux_status run(const call *made)
         status = gemmux_driver_wait(args->stream);
     if (status != GEMMUX_OK)
         return status;
-    if (!made->gpu && made->ctx->offload) {
-        if (gemmux_offload(made->ctx, made->problem, &executor->route, args, &status))
+    if (!made->gpu && made->ctx->offloader) {
+        if (made->ctx->offloader->run(made->ctx, made->problem, &executor->route, args, &status))
             return status;
         if (!(executor = find_executor(made, made->ctx->workspace_limit, &status)))
             return status;
@@ -90,9 +89,9 @@ static gemmux_status run(const call *made)
 
     gemmux_lease lease;
     status = gemmux_pool_lease(&made->ctx->pool, made->gpu, args->stream, executor->workspace_size, &lease);
-    /* cuBLAS is a better fallback than a kernel without workspace, unless the order of summation must be kept. */
+    /* A caller's own fallback would not keep the order of summation. */
     if (status == GEMMUX_ERROR_MEMORY &&
-        (!made->ctx->has_cublas_behind || (made->problem->flags & GEMMUX_BATCH_INVARIANT)))
+        (!made->ctx->caller_has_fallback || (made->problem->flags & GEMMUX_BATCH_INVARIANT)))
         return run_without_workspace(made, executor->workspace_size);
     if (status != GEMMUX_OK)
         return status;

@@ -2,10 +2,8 @@
 #ifndef GEMMUX_DISPATCHER_API_CALL_H
 #define GEMMUX_DISPATCHER_API_CALL_H
 
-#include "core/device/driver.h"
 #include "core/problem/args.h"
-
-#include <gemmux/plan.h>
+#include "dispatcher/api/context.h"
 
 /* Both structs have this release's size, and are changed. The problem names no device, and its beta and alignments are
  * those of the arguments. */

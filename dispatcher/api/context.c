@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/lock.h"
 #include "core/base/sized.h"
+#include "core/device/device.h"
 #include "core/problem/problem.h"
 #include "dispatcher/select/plan_cache.h"
 
@@ -14,6 +15,8 @@
 #define DEFAULT_WORKSPACE_LIMIT (UINT64_C(256) << 20)
 #define OFFLOAD_WORKSPACE_LIMIT (UINT64_C(1) << 30) /* its blocks live there, and larger ones cross the bus less */
 #define LARGEST_WORKSPACE_LIMIT (UINT64_C(1) << 56)
+
+gemmux_offloader *(*gemmux_offloader_create)(void);
 
 static gemmux_context default_context;
 static pthread_once_t default_once = PTHREAD_ONCE_INIT;
@@ -70,20 +73,20 @@ static gemmux_status initialise(gemmux_context *ctx, const gemmux_context_option
     ctx->device = options->device;
     ctx->threads = options->threads;
     ctx->math = options->math;
-    ctx->offload = options->offload != 0;
     ctx->flags = options->flags;
-    const uint64_t usual_limit = ctx->offload ? OFFLOAD_WORKSPACE_LIMIT : DEFAULT_WORKSPACE_LIMIT;
+    const uint64_t usual_limit = options->offload ? OFFLOAD_WORKSPACE_LIMIT : DEFAULT_WORKSPACE_LIMIT;
     ctx->workspace_limit = gemmux_workspace_limit(options->workspace_limit, environment_limit(usual_limit));
     ctx->generation = ++generations;
-    ctx->environment = gemmux_config_of(environment_rules());
+    ctx->sources.environment = gemmux_config_of(environment_rules());
     gemmux_pool_init(&ctx->pool, (gemmux_allocator){ options->allocate, options->release, options->user },
                      ctx->workspace_limit);
-    gemmux_offloader_init(&ctx->offloader);
-    ctx->forced.pattern = forces ? strdup(pattern) : NULL;
-    gemmux_forced_init(&ctx->forced, options->kernel ? "the context's options" : GEMMUX_KERNEL_VARIABLE,
-                       ctx->forced.pattern, NULL);
-    if (forces && !ctx->forced.pattern)
+    ctx->sources.forced.pattern = forces ? strdup(pattern) : NULL;
+    gemmux_forced_init(&ctx->sources.forced, options->kernel ? "the context's options" : GEMMUX_KERNEL_VARIABLE,
+                       ctx->sources.forced.pattern, NULL);
+    if (forces && !ctx->sources.forced.pattern)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the kernel pattern");
+    if (options->offload && gemmux_offloader_create && !(ctx->offloader = gemmux_offloader_create()))
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a context");
     return options->config ? gemmux_context_load_config(ctx, options->config) : GEMMUX_OK;
 }
 
@@ -100,6 +103,14 @@ gemmux_context *gemmux_context_or_default(gemmux_context *ctx)
         return ctx;
     pthread_once(&default_once, initialise_default);
     return &default_context;
+}
+
+gemmux_status gemmux_context_device(const gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_device *device)
+{
+    if (gpu)
+        return gemmux_device_of_gpu(gpu->index, device);
+    gemmux_device_of_cpu(ctx->threads, device);
+    return GEMMUX_OK;
 }
 
 static gemmux_status read_options(gemmux_context_options *ours, const gemmux_context_options *theirs)
@@ -141,12 +152,14 @@ void gemmux_context_destroy(gemmux_context *ctx)
 {
     if (!ctx)
         return;
-    gemmux_offloader_trim(&ctx->offloader);
+    if (ctx->offloader)
+        ctx->offloader->trim(ctx->offloader);
     gemmux_pool_destroy(&ctx->pool);
     gemmux_cache_forget(ctx->generation);
-    gemmux_rules_destroy(ctx->given.rules);
-    gemmux_rules_destroy(ctx->environment.rules);
-    free(ctx->forced.pattern);
+    gemmux_rules_destroy(ctx->sources.given.rules);
+    gemmux_rules_destroy(ctx->sources.environment.rules);
+    free(ctx->sources.forced.pattern);
+    free(ctx->offloader);
     free(ctx);
 }
 
@@ -158,9 +171,9 @@ gemmux_status gemmux_context_load_config(gemmux_context *ctx, const char *path)
         return status;
     ctx = gemmux_context_or_default(ctx);
     gemmux_lock();
-    gemmux_rules *old_rules = ctx->given.rules;
+    gemmux_rules *old_rules = ctx->sources.given.rules;
     const uint64_t old_generation = ctx->generation;
-    ctx->given = gemmux_config_of(rules);
+    ctx->sources.given = gemmux_config_of(rules);
     ctx->generation = ++generations;
     gemmux_unlock();
     gemmux_rules_destroy(old_rules);
@@ -168,9 +181,23 @@ gemmux_status gemmux_context_load_config(gemmux_context *ctx, const char *path)
     return GEMMUX_OK;
 }
 
+const gemmux_config_info *gemmux_config_at(gemmux_context *ctx, int32_t index)
+{
+    const gemmux_registry *registry = gemmux_registry_get();
+    gemmux_config *config = NULL;
+    int32_t cursor = 0;
+    ctx = gemmux_context_or_default(ctx);
+    gemmux_lock();
+    while (index-- >= 0 && gemmux_config_next(&ctx->sources, registry, &cursor, &config) == GEMMUX_OK && config)
+        continue;
+    gemmux_unlock();
+    return config ? &config->info : NULL;
+}
+
 gemmux_status gemmux_context_trim(gemmux_context *ctx)
 {
     ctx = gemmux_context_or_default(ctx);
-    gemmux_offloader_trim(&ctx->offloader);
+    if (ctx->offloader)
+        ctx->offloader->trim(ctx->offloader);
     return gemmux_pool_trim(&ctx->pool);
 }

@@ -1,33 +1,45 @@
+/* A context: options, rules and workspace. */
 #ifndef GEMMUX_DISPATCHER_API_CONTEXT_H
 #define GEMMUX_DISPATCHER_API_CONTEXT_H
 
-#include "dispatcher/offload/offload.h"
-#include "dispatcher/rules/config.h"
-#include "dispatcher/workspace/workspace.h"
+#include "dispatcher/adapter/route.h"
 
-#define GEMMUX_KERNEL_VARIABLE "GEMMUX_KERNEL"
+/* All that this folder knows of offload/, which lies above it. */
+typedef struct gemmux_offloader gemmux_offloader;
+struct gemmux_offloader {
+    /* Takes a checked call, and its route on the CPU. Returns false, with nothing written, if the call is left to the
+     * CPU; otherwise *status is the call's. Either way the plan cache may have dropped the route. */
+    bool (*run)(gemmux_context *ctx, const gemmux_problem *problem, const gemmux_route *on_cpu, const gemmux_args *args,
+                gemmux_status *status);
+    /* Frees all that it holds on the GPU and in pinned memory. */
+    void (*trim)(gemmux_offloader *offloader);
+};
+
+/* Set by offload/ as the library loads. Returns memory from malloc, or NULL if there is none. */
+extern gemmux_offloader *(*gemmux_offloader_create)(void);
 
 struct gemmux_context {
     gemmux_device_kind device;
     int32_t threads;
     gemmux_math math;
-    bool offload;
     uint64_t flags;
-    bool has_cublas_behind;      /* it serves that drop-in, and so heeds dropin.json */
+    bool caller_has_fallback;    /* if workspace cannot be allocated, a call fails rather than run without */
     _Atomic bool never_declines; /* it serves a drop-in that has no real library behind it */
     uint64_t workspace_limit;
     gemmux_pool pool;
-    gemmux_offloader offloader;
+    gemmux_offloader *offloader; /* NULL unless the options ask for offload */
 
     /* Names the context and its present rules in the plan cache. No number is used twice in a process. */
     _Atomic uint64_t generation;
-    gemmux_forced forced;
-    gemmux_config given, environment; /* under gemmux_lock */
+    gemmux_sources sources;
 };
 
 gemmux_context *gemmux_context_or_default(gemmux_context *ctx);
 
-/* The bytes that a limit in some options permits, given those that hold if it is 0. */
+/* The CPU with the context's threads if `gpu` is NULL, and else that GPU. */
+gemmux_status gemmux_context_device(const gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_device *device);
+
+/* The limit in bytes that an option gives: `otherwise` if it is 0, and 0 for GEMMUX_NO_WORKSPACE. */
 uint64_t gemmux_workspace_limit(uint64_t option, uint64_t otherwise);
 
 #endif

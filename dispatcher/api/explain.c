@@ -1,10 +1,9 @@
-/* Explanations: the very choice that a plan makes, with an observer. */
+/* Explanations: the same choice that a plan makes, with an observer. */
 #include "core/base/error.h"
 #include "core/base/sized.h"
 #include "core/problem/problem.h"
 #include "dispatcher/api/context.h"
 #include "dispatcher/api/plan.h"
-#include "dispatcher/select/invariance.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -22,7 +21,8 @@ typedef struct record {
 typedef struct report {
     gemmux_explanation explanation; /* first, so that its address is ours */
     gemmux_problem problem;
-    gemmux_decision decision;
+    gemmux_executor *executor;
+    char rule[GEMMUX_RULE_NAME_SIZE];
     char summary[SUMMARY_SIZE];
     char order[sizeof(uint64_t) + 1];
     gemmux_step_info steps[GEMMUX_STEPS];
@@ -108,7 +108,7 @@ static gemmux_status real_device(const gemmux_context *ctx, gemmux_problem *prob
     const bool on_gpu = problem->device == GEMMUX_DEVICE_CUDA;
     if (status == GEMMUX_OK && on_gpu)
         status = gemmux_gpu_current(&gpu.index);
-    return status == GEMMUX_OK ? gemmux_decision_device(ctx, on_gpu ? &gpu : NULL, device) : status;
+    return status == GEMMUX_OK ? gemmux_context_device(ctx, on_gpu ? &gpu : NULL, device) : status;
 }
 
 static gemmux_status given_device(const gemmux_device *given, gemmux_problem *problem, gemmux_device *device)
@@ -127,29 +127,27 @@ static gemmux_status given_device(const gemmux_device *given, gemmux_problem *pr
 static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_problem *problem,
                           const gemmux_plan_options *options, const gemmux_device *given)
 {
-    gemmux_chooser chooser;
     gemmux_request request;
     gemmux_device device;
     uint64_t order = 0;
-    gemmux_status status = gemmux_plan_read_options(ctx, options, &chooser, &request);
+    gemmux_status status = gemmux_plan_read_options(ctx, options, &request);
     if (status == GEMMUX_OK)
         status = gemmux_problem_read(&made->problem, problem);
     if (status == GEMMUX_OK)
-        status =
-            given ? given_device(given, &made->problem, &device) : real_device(chooser.ctx, &made->problem, &device);
+        status = given ? given_device(given, &made->problem, &device) : real_device(ctx, &made->problem, &device);
     if (status != GEMMUX_OK)
         return status;
     if (gemmux_problem_is_empty(&made->problem))
         return REFUSE("m or n is 0, so no kernel runs and there is nothing to explain");
 
-    made->problem.flags |= chooser.ctx->flags;
+    made->problem.flags |= ctx->flags;
     gemmux_problem_canonicalize(&made->problem);
     gemmux_problem_format(&made->problem, made->summary, sizeof made->summary);
     request.problem = &made->problem;
     request.device = &device;
-    status = gemmux_decision_sketch(&chooser, &request, &(gemmux_observer){ on_verdict, made }, &made->decision);
+    status = gemmux_select(&request, &(gemmux_observer){ on_verdict, made }, &made->executor, made->rule);
     if (status == GEMMUX_OK)
-        status = gemmux_required_order(&chooser, &request, &order);
+        status = gemmux_required_order(&request, &order);
     if (status != GEMMUX_OK)
         return status;
     if (made->incomplete || !make_room(made))
@@ -160,11 +158,11 @@ static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_proble
                                               .steps = made->step_list,
                                               .verdicts = (const gemmux_verdict *const *)made->verdicts,
                                               .summation_order = name_order(made, order) };
-    if (made->decision.executor)
-        add_outcome(made, made->decision.executor);
-    else if (made->decision.rule)
+    if (made->executor)
+        add_outcome(made, made->executor);
+    else if (*made->rule)
         made->explanation.kernel = GEMMUX_DECLINE;
-    made->explanation.rule = made->decision.rule;
+    made->explanation.rule = *made->rule ? made->rule : NULL;
     return GEMMUX_OK;
 }
 
@@ -177,7 +175,7 @@ gemmux_status gemmux_explain(gemmux_context *ctx, const gemmux_problem *problem,
     report *made = calloc(1, sizeof *made);
     if (!made)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for an explanation");
-    const gemmux_status status = fill(made, ctx, problem, options, device);
+    const gemmux_status status = fill(made, gemmux_context_or_default(ctx), problem, options, device);
     if (status == GEMMUX_OK)
         *explanation = &made->explanation;
     else
@@ -193,6 +191,6 @@ void gemmux_explanation_destroy(gemmux_explanation *explanation)
     for (size_t i = 0; i < made->count; i++)
         free(made->verdicts[i]);
     free(made->verdicts);
-    gemmux_decision_clear(&made->decision);
+    gemmux_executor_destroy(made->executor);
     free(made);
 }

@@ -1,4 +1,4 @@
-/* Plans. Kernels are promised an alpha and a beta that are not zero, but a plan takes any, so it holds a decision for
+/* Plans. Kernels are promised an alpha and a beta that are not zero, but a plan takes any, so it holds an executor for
  * each of the simpler problems that zeros leave. */
 #include "dispatcher/api/plan.h"
 
@@ -19,22 +19,22 @@ struct gemmux_plan {
     bool transposed;
     gemmux_gpu gpu;
     uint64_t workspace_size;
-    gemmux_decision variants[VARIANTS];
+    gemmux_executor *variants[VARIANTS];
 };
 
-gemmux_status gemmux_plan_read_options(gemmux_context *ctx, const gemmux_plan_options *options, gemmux_chooser *chooser,
-                                       gemmux_request *request)
+gemmux_status gemmux_plan_read_options(gemmux_context *ctx, const gemmux_plan_options *options, gemmux_request *request)
 {
     gemmux_plan_options ours = { 0 };
     const gemmux_status status = options ? gemmux_sized_read("options", &ours, sizeof ours, options,
                                                              GEMMUX_SIZE_THROUGH(gemmux_plan_options, flags))
                                          : GEMMUX_OK;
-    ctx = gemmux_context_or_default(ctx);
-    *chooser =
-        (gemmux_chooser){ ctx, ours.kernel, .params = ours.params, .own_order = ours.flags & GEMMUX_PLAN_OWN_ORDER };
     *request = (gemmux_request){ .registry = gemmux_registry_get(),
                                  .workspace_limit = gemmux_workspace_limit(ours.workspace_limit, ctx->workspace_limit),
-                                 .direct = ours.flags & GEMMUX_PLAN_DIRECT };
+                                 .direct = ours.flags & GEMMUX_PLAN_DIRECT,
+                                 .sources = &ctx->sources,
+                                 .pattern = ours.kernel,
+                                 .params = ours.params,
+                                 .own_order = ours.flags & GEMMUX_PLAN_OWN_ORDER };
     if (status != GEMMUX_OK)
         return status;
     if (ours.flags & ~(uint64_t)(GEMMUX_PLAN_DIRECT | GEMMUX_PLAN_OWN_ORDER))
@@ -55,8 +55,8 @@ gemmux_status gemmux_plan_settle_device(const gemmux_context *ctx, gemmux_proble
     return GEMMUX_OK;
 }
 
-/* The zeros that make the problem a different one. */
-static int telling_zeros(const gemmux_problem *problem)
+/* The scalars that would leave a simpler problem if they were zero. */
+static int relevant_zeros(const gemmux_problem *problem)
 {
     if (problem->beta == GEMMUX_BETA_ON_DEVICE)
         return 0;
@@ -65,7 +65,7 @@ static int telling_zeros(const gemmux_problem *problem)
 
 /* Where a caller's pattern has no kernel for a variant, the rules may. If they have none either, only a run that needs
  * the variant fails. */
-static gemmux_status add_variant(gemmux_plan *plan, const gemmux_chooser *chooser, gemmux_request request, int zeros)
+static gemmux_status add_variant(gemmux_plan *plan, gemmux_request request, int zeros)
 {
     gemmux_problem problem = plan->problem;
     if (zeros & ZERO_BETA)
@@ -75,20 +75,21 @@ static gemmux_status add_variant(gemmux_plan *plan, const gemmux_chooser *choose
     gemmux_problem_canonicalize(&problem);
     request.problem = &problem;
 
-    gemmux_decision *decision = &plan->variants[zeros];
-    gemmux_status status = gemmux_decision_make(chooser, &request, decision);
-    if (status == GEMMUX_OK && !decision->executor && zeros == 0)
-        return gemmux_choice_refuse(chooser, &request);
-    if (status == GEMMUX_OK && !decision->executor && (chooser->pattern || decision->rule)) {
-        gemmux_decision_clear(decision);
-        status = gemmux_decision_make(&(gemmux_chooser){ chooser->ctx, .never_declines = true }, &request, decision);
+    gemmux_executor **executor = &plan->variants[zeros];
+    gemmux_status status = gemmux_select_prepared(&request, executor);
+    if (status == GEMMUX_OK && !*executor) {
+        if (zeros == 0)
+            return gemmux_choice_refuse(&request);
+        request.pattern = request.params = NULL;
+        request.never_declines = true;
+        status = gemmux_select_prepared(&request, executor);
     }
-    if (decision->executor && decision->executor->workspace_size > plan->workspace_size)
-        plan->workspace_size = decision->executor->workspace_size;
+    if (*executor && (*executor)->workspace_size > plan->workspace_size)
+        plan->workspace_size = (*executor)->workspace_size;
     return status;
 }
 
-static gemmux_status decide(gemmux_plan *plan, const gemmux_chooser *chooser, gemmux_request request)
+static gemmux_status add_variants(gemmux_plan *plan, const gemmux_context *ctx, gemmux_request request)
 {
     const bool on_gpu = plan->problem.device == GEMMUX_DEVICE_CUDA;
     gemmux_status status = on_gpu ? gemmux_gpu_enter(0, &plan->gpu) : GEMMUX_OK;
@@ -96,12 +97,12 @@ static gemmux_status decide(gemmux_plan *plan, const gemmux_chooser *chooser, ge
         return status;
     gemmux_device device;
     request.device = &device;
-    plan->problem.flags |= chooser->ctx->flags;
+    plan->problem.flags |= ctx->flags;
     plan->transposed = gemmux_problem_canonicalize(&plan->problem);
-    status = gemmux_decision_device(chooser->ctx, on_gpu ? &plan->gpu : NULL, &device);
+    status = gemmux_context_device(ctx, on_gpu ? &plan->gpu : NULL, &device);
     for (int zeros = 0; zeros < VARIANTS && status == GEMMUX_OK; zeros++)
-        if ((zeros & ~telling_zeros(&plan->problem)) == 0)
-            status = add_variant(plan, chooser, request, zeros);
+        if ((zeros & ~relevant_zeros(&plan->problem)) == 0)
+            status = add_variant(plan, request, zeros);
     gemmux_gpu_leave(&plan->gpu);
     return status;
 }
@@ -114,15 +115,15 @@ gemmux_status gemmux_plan_create_with(gemmux_context *ctx, const gemmux_problem 
     gemmux_plan *made = *plan = calloc(1, sizeof *made);
     if (!made)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
-    gemmux_chooser chooser;
+    ctx = gemmux_context_or_default(ctx);
     gemmux_request request;
-    gemmux_status status = gemmux_plan_read_options(ctx, options, &chooser, &request);
+    gemmux_status status = gemmux_plan_read_options(ctx, options, &request);
     if (status == GEMMUX_OK)
         status = gemmux_problem_read(&made->problem, problem);
     if (status == GEMMUX_OK)
-        status = gemmux_plan_settle_device(chooser.ctx, &made->problem);
+        status = gemmux_plan_settle_device(ctx, &made->problem);
     if (status == GEMMUX_OK && !gemmux_problem_is_empty(&made->problem))
-        status = decide(made, &chooser, request);
+        status = add_variants(made, ctx, request);
     if (status != GEMMUX_OK) {
         gemmux_plan_destroy(made);
         *plan = NULL;
@@ -138,7 +139,7 @@ gemmux_status gemmux_plan_create(gemmux_context *ctx, const gemmux_problem *prob
 void gemmux_plan_destroy(gemmux_plan *plan)
 {
     for (int zeros = 0; plan && zeros < VARIANTS; zeros++)
-        gemmux_decision_clear(&plan->variants[zeros]);
+        gemmux_executor_destroy(plan->variants[zeros]);
     free(plan);
 }
 
@@ -149,17 +150,17 @@ uint64_t gemmux_plan_workspace_size(const gemmux_plan *plan)
 
 double gemmux_plan_estimate(const gemmux_plan *plan)
 {
-    return plan && plan->variants[0].executor ? plan->variants[0].executor->route.microseconds : 0;
+    return plan && plan->variants[0] ? plan->variants[0]->route.microseconds : 0;
 }
 
 const char *gemmux_plan_kernel(const gemmux_plan *plan)
 {
-    return plan && plan->variants[0].executor ? plan->variants[0].executor->route.kernel->info.name : "";
+    return plan && plan->variants[0] ? plan->variants[0]->route.kernel->info.name : "";
 }
 
 const char *gemmux_plan_rule(const gemmux_plan *plan)
 {
-    return plan && plan->variants[0].rule ? plan->variants[0].rule : "";
+    return plan && plan->variants[0] ? plan->variants[0]->rule : "";
 }
 
 static gemmux_status check_workspace(const gemmux_plan *plan, const gemmux_args *args)
@@ -201,7 +202,7 @@ gemmux_status gemmux_plan_run(const gemmux_plan *plan, const gemmux_args *args)
 
     const int zeros =
         (gemmux_scalar_is(ours.beta, 0) ? ZERO_BETA : 0) | (gemmux_scalar_is(ours.alpha, 0) ? ZERO_ALPHA : 0);
-    const gemmux_executor *executor = plan->variants[zeros & telling_zeros(&plan->problem)].executor;
+    const gemmux_executor *executor = plan->variants[zeros & relevant_zeros(&plan->problem)];
     if (!executor)
         return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "no kernel takes this plan's problem with %s of 0",
                            zeros & ZERO_ALPHA ? "an alpha" : "a beta");

@@ -4,8 +4,8 @@
 
 #include "dispatcher/select/plan_cache.h"
 
-/* Reads a caller's options, which may be NULL, into the chooser and all of the request but its problem and device. */
-gemmux_status gemmux_plan_read_options(gemmux_context *ctx, const gemmux_plan_options *options, gemmux_chooser *chooser,
+/* Reads a caller's options, which may be NULL, into all of the request but its problem and device. */
+gemmux_status gemmux_plan_read_options(gemmux_context *ctx, const gemmux_plan_options *options,
                                        gemmux_request *request);
 
 /* Gives a problem that names no device the context's, and refuses one that is then left with none, or with two. */

@@ -4,7 +4,8 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/device/device.h"
-#include "dispatcher/api/context.h"
+#include "core/problem/problem.h"
+#include "dispatcher/api/call.h"
 #include "dispatcher/offload/pipeline.h"
 
 #include <inttypes.h>
@@ -25,13 +26,18 @@
      GEMMUX_FEATURE_TYPE(GEMMUX_C64) | GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_CONJUGATE | GEMMUX_FEATURE_BATCH |         \
      GEMMUX_FEATURE_BATCH_MODES)
 
-void gemmux_offloader_init(gemmux_offloader *offloader)
-{
-    *offloader = (gemmux_offloader){ getpid(), .turn = PTHREAD_MUTEX_INITIALIZER };
-}
+/* What a context keeps between calls. They take turns, as they would on the bus anyway. */
+typedef struct offload_state {
+    gemmux_offloader base;
+    pid_t process; /* that made the context: a forked child touches none of this */
+    pthread_mutex_t turn;
+    double forgone_us; /* what calls would have gained since the link was last opened */
+    gemmux_link link;
+} offload_state;
 
-void gemmux_offloader_trim(gemmux_offloader *offloader)
+static void trim(gemmux_offloader *base)
 {
+    offload_state *offloader = (offload_state *)base;
     if (offloader->process != getpid())
         return;
     pthread_mutex_lock(&offloader->turn);
@@ -72,7 +78,7 @@ static gemmux_status choose_gpu(int *index)
     return status;
 }
 
-/* Panels arrive while kernels run, but nothing hides the block's own journeys. */
+/* The copies of panels overlap with the kernels, but those of the block of C do not. */
 static double time_on_gpu(const gemmux_pipeline *pipeline, double kernels_us)
 {
     const gemmux_problem *problem = pipeline->problem;
@@ -123,7 +129,7 @@ static gemmux_status run_if_faster(const gemmux_pipeline *pipeline, double cpu_u
     return gemmux_pipeline_run(pipeline, outcome);
 }
 
-/* After a fault the link is closed, and has to earn its opening again. */
+/* After a fault the link is closed, and is_worth_starting decides when to open it again. */
 static bool try_gpu(const gemmux_pipeline *pipeline, double cpu_us, gemmux_status *outcome)
 {
     gemmux_link *link = pipeline->link;
@@ -147,7 +153,7 @@ static bool try_gpu(const gemmux_pipeline *pipeline, double cpu_us, gemmux_statu
 
 /* Nobody knows how many calls will follow. Starting once the gains forgone equal its cost loses at most that cost,
  * whether the program makes one call or a million. */
-static bool is_worth_starting(gemmux_offloader *offloader, double gain_us)
+static bool is_worth_starting(offload_state *offloader, double gain_us)
 {
     offloader->forgone_us += gain_us;
     if (offloader->forgone_us < START_US)
@@ -156,10 +162,10 @@ static bool is_worth_starting(gemmux_offloader *offloader, double gain_us)
     return true;
 }
 
-bool gemmux_offload(gemmux_context *ctx, const gemmux_problem *problem, const gemmux_route *on_cpu,
-                    const gemmux_args *args, gemmux_status *status)
+static bool run(gemmux_context *ctx, const gemmux_problem *problem, const gemmux_route *on_cpu, const gemmux_args *args,
+                gemmux_status *status)
 {
-    gemmux_offloader *offloader = &ctx->offloader;
+    offload_state *offloader = (offload_state *)ctx->offloader;
     gemmux_pipeline pipeline = { ctx, problem, args, on_cpu->kernel->info.name, .link = &offloader->link };
     const double cpu_us = on_cpu->microseconds;
     if (cpu_us <= BLOCK_US || (problem->features & ~STREAMABLE) || problem->a.type != problem->d.type ||
@@ -180,4 +186,18 @@ bool gemmux_offload(gemmux_context *ctx, const gemmux_problem *problem, const ge
     pthread_mutex_unlock(&offloader->turn);
     pthread_setcancelstate(cancel_state, NULL);
     return taken;
+}
+
+static gemmux_offloader *create(void)
+{
+    offload_state *state = malloc(sizeof *state);
+    if (state)
+        *state = (offload_state){ { run, trim }, getpid(), .turn = PTHREAD_MUTEX_INITIALIZER };
+    return (gemmux_offloader *)state;
+}
+
+__attribute__((constructor)) void gemmux_offload_install(void)
+{
+    if (!gemmux_offloader_create)
+        gemmux_offloader_create = create;
 }

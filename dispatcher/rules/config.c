@@ -1,9 +1,7 @@
 #include "dispatcher/rules/config.h"
 
 #include "core/base/error.h"
-#include "core/base/lock.h"
 #include "core/text/text.h"
-#include "dispatcher/api/context.h"
 #include "dispatcher/rules/params.h"
 
 #include <fnmatch.h>
@@ -13,35 +11,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#define EMBED(name, path)                                                                                              \
-    __asm__(".pushsection .rodata\n"                                                                                   \
-            ".globl " #name "\n"                                                                                       \
-            ".hidden " #name "\n" #name ":\n"                                                                          \
-            ".incbin \"" path "\"\n"                                                                                   \
-            ".byte 0\n"                                                                                                \
-            ".popsection");                                                                                            \
-    extern const char name[] __attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-parentheses) */
+/* Compiled in, so that the library needs no file to work. */
+GEMMUX_EMBED(gemmux_shipped_json, "configs/default.json");
+static gemmux_config shipped = { .info.source = "shipped", .text = gemmux_shipped_json };
 
-EMBED(gemmux_shipped_json, "configs/default.json");
-EMBED(gemmux_dropin_json, "configs/dropin.json");
-
-static gemmux_status parse(const char *source, const char *text, gemmux_rules **rules)
-{
-    const gemmux_status status = gemmux_rules_parse(source, text, rules);
-    if (status == GEMMUX_OK)
-        (*rules)->shipped = true;
-    return status;
-}
-
-gemmux_status gemmux_rules_shipped(gemmux_rules **rules)
-{
-    return parse("shipped", gemmux_shipped_json, rules);
-}
-
-gemmux_status gemmux_rules_of_dropin(gemmux_rules **rules)
-{
-    return parse("dropin.json", gemmux_dropin_json, rules);
-}
+enum { REASON_SIZE = 320 };
 
 /* The rules beside a plugin, which like the plugin are read once and kept. */
 typedef struct plugin_config {
@@ -50,7 +24,6 @@ typedef struct plugin_config {
 } plugin_config;
 
 static plugin_config *plugin_configs;
-static gemmux_config of_dropin, shipped;
 
 gemmux_config gemmux_config_of(gemmux_rules *rules)
 {
@@ -123,59 +96,45 @@ static gemmux_status config_of_plugin(const gemmux_plugin_info *plugin, gemmux_c
     return GEMMUX_OK;
 }
 
-static gemmux_status compiled_in(gemmux_config *kept, gemmux_status (*parse)(gemmux_rules **), gemmux_config **config)
+static gemmux_status parse_embedded(gemmux_config *embedded, gemmux_config **config)
 {
-    gemmux_rules *rules = kept->rules;
-    const gemmux_status status = rules ? GEMMUX_OK : parse(&rules);
-    if (!kept->rules)
-        *kept = gemmux_config_of(rules);
-    *config = kept;
+    gemmux_rules *rules = NULL;
+    *config = embedded;
+    if (!embedded || embedded->rules)
+        return GEMMUX_OK;
+    const gemmux_status status = gemmux_rules_parse(embedded->info.source, embedded->text, &rules);
+    if (status == GEMMUX_OK) {
+        rules->shipped = true;
+        *embedded = gemmux_config_of(rules);
+    }
     return status;
 }
 
 gemmux_status gemmux_config_shipped(gemmux_config **config)
 {
-    return compiled_in(&shipped, gemmux_rules_shipped, config);
+    return parse_embedded(&shipped, config);
 }
 
-gemmux_status gemmux_config_next(gemmux_context *ctx, const gemmux_registry *registry, int32_t *cursor,
+gemmux_status gemmux_config_next(gemmux_sources *sources, const gemmux_registry *registry, int32_t *cursor,
                                  gemmux_config **config)
 {
-    gemmux_config *const own[] = { &ctx->forced.config, &ctx->given, &ctx->environment };
-    const int32_t own_count = sizeof own / sizeof own[0];
-    const int32_t last = own_count + registry->plugin_count + ctx->has_cublas_behind;
+    gemmux_config *const own[] = { &sources->forced.config, &sources->given, &sources->environment };
+    const int32_t own_end = sizeof own / sizeof own[0], plugins_end = own_end + registry->plugin_count;
     gemmux_status status = GEMMUX_OK;
-    while (status == GEMMUX_OK && *cursor <= last) {
+    while (status == GEMMUX_OK && *cursor <= plugins_end + 1) {
         const int32_t at = (*cursor)++;
-        if (at < own_count)
+        if (at < own_end)
             *config = own[at];
-        else if (at < own_count + registry->plugin_count)
-            status = config_of_plugin(&registry->plugins[at - own_count]->info, config);
-        else if (at < last)
-            status = compiled_in(&of_dropin, gemmux_rules_of_dropin, config);
+        else if (at < plugins_end)
+            status = config_of_plugin(&registry->plugins[at - own_end]->info, config);
         else
-            status = gemmux_config_shipped(config);
-        if (status == GEMMUX_OK && (*config)->rules)
+            status = parse_embedded(at == plugins_end ? sources->embedded : &shipped, config);
+        if (status == GEMMUX_OK && *config && (*config)->rules)
             return GEMMUX_OK;
     }
     *config = NULL;
     return status;
 }
-
-const gemmux_config_info *gemmux_config_at(gemmux_context *ctx, int32_t index)
-{
-    const gemmux_registry *registry = gemmux_registry_get();
-    gemmux_config *config = NULL;
-    int32_t cursor = 0;
-    ctx = gemmux_context_or_default(ctx);
-    gemmux_lock();
-    while (index-- >= 0 && gemmux_config_next(ctx, registry, &cursor, &config) == GEMMUX_OK && config)
-        continue;
-    gemmux_unlock();
-    return config ? &config->info : NULL;
-}
-
-enum { REASON_SIZE = 320 };
 
 /* One line if some of the rules were tuned, but none on this device with this release. */
 static void warn_if_stale(const gemmux_rules *rules, const gemmux_device *device)
@@ -228,9 +187,9 @@ static void warn_of_dead_rules(const gemmux_config *config, const gemmux_registr
         gemmux_warn("%s: skipping %zu rules, such as %s", config->rules->source, dead, first);
 }
 
-void gemmux_config_vet(gemmux_config *config, const gemmux_device *device, const gemmux_registry *registry)
+void gemmux_config_warn(gemmux_config *config, const gemmux_device *device, const gemmux_registry *registry)
 {
     warn_if_stale(config->rules, device);
     warn_of_dead_rules(config, registry);
-    config->vetted = true;
+    config->has_warned = true;
 }

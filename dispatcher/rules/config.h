@@ -9,8 +9,19 @@ typedef struct gemmux_config {
     gemmux_config_info info;
     gemmux_rules *rules;             /* NULL if this source has none */
     const gemmux_plugin_info *owner; /* if not NULL, the only plugin whose kernels the rules may name */
-    bool vetted;                     /* its mistakes have been warned of */
+    const char *text;                /* of rules that are compiled in, until they are first needed */
+    bool has_warned;
 } gemmux_config;
+
+/* Defines `name` as a string that holds a file of the source tree. */
+#define GEMMUX_EMBED(name, path)                                                                                       \
+    __asm__(".pushsection .rodata\n"                                                                                   \
+            ".globl " #name "\n"                                                                                       \
+            ".hidden " #name "\n" #name ":\n"                                                                          \
+            ".incbin \"" path "\"\n"                                                                                   \
+            ".byte 0\n"                                                                                                \
+            ".popsection");                                                                                            \
+    extern const char name[] __attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-parentheses) */
 
 /* A config of one rule, which always holds. It points into itself, and at the strings that it was given. */
 typedef struct gemmux_forced {
@@ -20,13 +31,23 @@ typedef struct gemmux_forced {
     char *pattern;
 } gemmux_forced;
 
+#define GEMMUX_KERNEL_VARIABLE "GEMMUX_KERNEL"
+
+/* A context's own configs, in the order in which they are tried. */
+typedef struct gemmux_sources {
+    gemmux_forced forced;
+    gemmux_config given, environment; /* under gemmux_lock */
+    gemmux_config *embedded;          /* optional; comes after the plugins' rules, just before the shipped ones */
+} gemmux_sources;
+
 /* Without a `pattern` the config has no rules. `params` may be NULL. */
 void gemmux_forced_init(gemmux_forced *forced, const char *source, const char *pattern, const char *params);
 
 /* `rules` may be NULL. */
 gemmux_config gemmux_config_of(gemmux_rules *rules);
 
-/* What one of a config's rules comes to. A plugin's own rules name only its kernels, and never decline. */
+/* Whether a rule names a kernel, and whether it declines. A plugin's own rules name only its kernels, and never
+ * decline. */
 bool gemmux_config_names(const gemmux_config *config, const gemmux_rule *rule, const gemmux_loaded_kernel *kernel);
 bool gemmux_config_declines(const gemmux_config *config, const gemmux_rule *rule);
 
@@ -35,14 +56,14 @@ void gemmux_config_word_no_match(const gemmux_config *config, const gemmux_rule 
                                  size_t why_size);
 
 /* Warns of rules that were tuned elsewhere or have outlived their kernels. Call it under gemmux_lock. */
-void gemmux_config_vet(gemmux_config *config, const gemmux_device *device, const gemmux_registry *registry);
+void gemmux_config_warn(gemmux_config *config, const gemmux_device *device, const gemmux_registry *registry);
 
 /* Call it under gemmux_lock. The rules then stay as they are for good. */
 gemmux_status gemmux_config_shipped(gemmux_config **config);
 
 /* Steps through the configs that have rules, in the order in which they are tried: start with *cursor at 0, and go on
  * until *config is NULL. Call it under gemmux_lock. */
-gemmux_status gemmux_config_next(gemmux_context *ctx, const gemmux_registry *registry, int32_t *cursor,
+gemmux_status gemmux_config_next(gemmux_sources *sources, const gemmux_registry *registry, int32_t *cursor,
                                  gemmux_config **config);
 
 #endif

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { FORMAT_VERSION = 1, MAX_NAME_LENGTH = 200 };
+enum { FORMAT_VERSION = 1, MAX_NAME_LENGTH = GEMMUX_RULE_NAME_SIZE - 1 };
 
 static gemmux_status copy_text(const gemmux_json *origin, const char *text, char **copy)
 {

@@ -7,6 +7,8 @@
 
 #include <stdbool.h>
 
+enum { GEMMUX_RULE_NAME_SIZE = 201 };
+
 typedef struct gemmux_condition gemmux_condition;
 
 typedef struct gemmux_rule {
@@ -30,8 +32,6 @@ typedef struct gemmux_rules {
 /* These fail with GEMMUX_ERROR_CONFIG and "source:line: cause", or with GEMMUX_ERROR_MEMORY. *rules is then NULL. */
 gemmux_status gemmux_rules_load(const char *path, gemmux_rules **rules);
 gemmux_status gemmux_rules_parse(const char *source, const char *text, gemmux_rules **rules);
-gemmux_status gemmux_rules_shipped(gemmux_rules **rules);
-gemmux_status gemmux_rules_of_dropin(gemmux_rules **rules);
 
 /* Does nothing for NULL. */
 void gemmux_rules_destroy(gemmux_rules *rules);

@@ -5,15 +5,16 @@
 #include "core/problem/problem.h"
 #include "core/text/text.h"
 #include "dispatcher/adapter/search.h"
-#include "dispatcher/rules/config.h"
 #include "dispatcher/rules/params.h"
-#include "dispatcher/select/invariance.h"
+#include "dispatcher/select/forced_report.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { REASON_SIZE = 320 };
+
+/* No limit in effect, yet small enough for sizes of workspace to be added up. */
+#define AMPLE_WORKSPACE (UINT64_C(1) << 56)
 
 /* A short cut for the usual pattern, a plugin's name and a star, that saves matching each kernel's name. */
 static bool rule_names_all_of(const gemmux_config *config, const gemmux_rule *rule, const gemmux_plugin_info *plugin)
@@ -32,7 +33,7 @@ static void consider(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel
     gemmux_route route = { .kernel = kernel };
     bool accepted = gemmux_params_assign(rule->params, &kernel->entry, route.params, why, sizeof why);
     if (accepted) {
-        /* An observer wants true estimates. The margin keeps rounding from deciding a tie otherwise than for it. */
+        /* An observer gets full estimates. The margin makes a near tie end the same way with one and without. */
         const double to_beat = observer ? 0 : 1.001 * best->microseconds;
         const gemmux_refusal refusal = gemmux_route_find(request, &route, to_beat, hint);
         accepted = !refusal.cause;
@@ -97,100 +98,132 @@ static bool try_kernels(const gemmux_config *config, const gemmux_rule *rule, co
     return best->kernel;
 }
 
-static gemmux_status try_config(const gemmux_chooser *chooser, const gemmux_config *config,
-                                const gemmux_request *request, const gemmux_observer *observer, gemmux_choice *choice)
+/* Whether one of the config's rules applies. */
+static bool try_config(const gemmux_config *config, const gemmux_request *request, const gemmux_observer *observer,
+                       gemmux_route *route, char name[GEMMUX_RULE_NAME_SIZE])
 {
     for (size_t i = 0; i < config->rules->count; i++) {
         const gemmux_rule *rule = &config->rules->rule[i];
         if (!holds(rule, request, observer))
             continue;
-        if (gemmux_config_declines(config, rule) ? !chooser->never_declines && try_declining(rule, request, observer)
-                                                 : try_kernels(config, rule, request, observer, &choice->route)) {
-            choice->rule = strdup(rule->name);
-            return choice->rule ? GEMMUX_OK : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a plan");
+        if (gemmux_config_declines(config, rule) ? !request->never_declines && try_declining(rule, request, observer)
+                                                 : try_kernels(config, rule, request, observer, route)) {
+            stpcpy(name, rule->name);
+            return true;
         }
     }
-    return GEMMUX_OK;
+    return false;
 }
 
-static gemmux_status try_configs(const gemmux_chooser *chooser, const gemmux_request *request,
-                                 const gemmux_observer *observer, gemmux_choice *choice)
+static gemmux_status try_configs(const gemmux_request *request, const gemmux_observer *observer, gemmux_route *route,
+                                 char rule[GEMMUX_RULE_NAME_SIZE])
 {
-    if (chooser->pattern) {
+    if (request->pattern) {
         gemmux_forced forced;
-        gemmux_forced_init(&forced, "the plan's options", chooser->pattern, chooser->params);
-        return try_config(chooser, &forced.config, request, observer, choice);
+        gemmux_forced_init(&forced, "the plan's options", request->pattern, request->params);
+        try_config(&forced.config, request, observer, route, rule);
+        return GEMMUX_OK;
     }
     gemmux_config *config = NULL;
     int32_t cursor = 0;
-    gemmux_status status = GEMMUX_OK;
+    gemmux_status status;
     gemmux_lock();
-    while (status == GEMMUX_OK && !choice->rule) {
-        status = gemmux_config_next(chooser->ctx, request->registry, &cursor, &config);
-        if (!config)
-            break;
-        if (!config->vetted)
-            gemmux_config_vet(config, request->device, request->registry);
-        status = try_config(chooser, config, request, observer, choice);
-    }
+    do {
+        status = gemmux_config_next(request->sources, request->registry, &cursor, &config);
+        if (config && !config->has_warned)
+            gemmux_config_warn(config, request->device, request->registry);
+    } while (config && !try_config(config, request, observer, route, rule));
     gemmux_unlock();
     return status;
 }
 
-gemmux_status gemmux_choose(const gemmux_chooser *chooser, const gemmux_request *request,
-                            const gemmux_observer *observer, gemmux_choice *choice)
+gemmux_status gemmux_required_order(const gemmux_request *request, uint64_t *order)
 {
-    gemmux_request held = *request;
-    *choice = (gemmux_choice){ 0 };
-    const gemmux_status status = gemmux_required_order(chooser, request, &held.order);
-    return status == GEMMUX_OK ? try_configs(chooser, &held, observer, choice) : status;
+    *order = 0;
+    if (!(request->problem->features & GEMMUX_FEATURE_BATCH_INVARIANT))
+        return GEMMUX_OK;
+
+    gemmux_request reference = { request->problem, request->device, request->registry, AMPLE_WORKSPACE,
+                                 .pattern = request->own_order ? request->pattern : NULL };
+    gemmux_problem problem;
+    gemmux_route route = { 0 };
+    char rule[GEMMUX_RULE_NAME_SIZE];
+    gemmux_status status;
+    if (reference.pattern) {
+        status = try_configs(&reference, NULL, &route, rule);
+    } else {
+        gemmux_config *shipped = NULL;
+        gemmux_invariance_reference(request->problem, &problem);
+        reference.problem = &problem;
+        gemmux_lock();
+        status = gemmux_config_shipped(&shipped);
+        gemmux_unlock();
+        if (status == GEMMUX_OK)
+            try_config(shipped, &reference, NULL, &route, rule);
+    }
+    gemmux_step step;
+    const bool found = route.kernel && !gemmux_step_multiply(&reference, &route, &step).cause;
+    *order = found ? step.offer.summation_order : GEMMUX_UNKNOWN_ORDER;
+    return status;
 }
 
-gemmux_status gemmux_choose_reference(const char *pattern, const gemmux_request *request, gemmux_choice *choice)
+gemmux_status gemmux_choose(const gemmux_request *request, const gemmux_observer *observer, gemmux_route *route,
+                            char rule[GEMMUX_RULE_NAME_SIZE])
 {
-    const gemmux_chooser chooser = { .pattern = pattern };
-    gemmux_config *shipped = NULL;
-    *choice = (gemmux_choice){ 0 };
-    if (pattern)
-        return try_configs(&chooser, request, NULL, choice);
-    gemmux_lock();
-    const gemmux_status status = gemmux_config_shipped(&shipped);
-    gemmux_unlock();
-    return status == GEMMUX_OK ? try_config(&chooser, shipped, request, NULL, choice) : status;
+    gemmux_request ordered = *request;
+    *route = (gemmux_route){ 0 };
+    *rule = '\0';
+    const gemmux_status status = gemmux_required_order(request, &ordered.order);
+    return status == GEMMUX_OK ? try_configs(&ordered, observer, route, rule) : status;
 }
 
-typedef struct complaints {
+/* Each reason follows a "; ". */
+typedef struct reasons {
     char of_kernels[1536], of_rules[1024];
-} complaints;
+    bool names_rules;
+} reasons;
 
 /* Each distinct reason once, or a family of tile sizes would fill the message. */
 static void collect(void *user, const gemmux_rule *rule, const char *kernel, const char *reason, double microseconds)
 {
-    complaints *heard = user;
+    reasons *why = user;
     (void)microseconds;
-    if (!kernel)
-        gemmux_append(heard->of_rules, sizeof heard->of_rules, "; rule \"%s\": %s", rule->name, reason);
-    else if (reason && !strstr(heard->of_kernels, reason))
-        gemmux_append(heard->of_kernels, sizeof heard->of_kernels, "; %s: %s", kernel, reason);
+    if (!kernel && why->names_rules)
+        gemmux_append(why->of_rules, sizeof why->of_rules, "; rule \"%s\": %s", rule->name, reason);
+    else if (reason && !strstr(why->of_kernels, reason))
+        gemmux_append(why->of_kernels, sizeof why->of_kernels, "; %s%s%s", kernel ? kernel : "", kernel ? ": " : "",
+                      reason);
 }
 
-gemmux_status gemmux_choice_refuse(const gemmux_chooser *chooser, const gemmux_request *request)
+gemmux_status gemmux_choice_refuse(const gemmux_request *request)
 {
-    char summary[REASON_SIZE];
-    complaints heard = { "", "" };
-    gemmux_choice choice;
-    gemmux_choose(chooser, request, &(gemmux_observer){ collect, &heard }, &choice);
+    char summary[REASON_SIZE], rule[GEMMUX_RULE_NAME_SIZE];
+    reasons why = { .names_rules = true };
+    gemmux_route route;
+    gemmux_choose(request, &(gemmux_observer){ collect, &why }, &route, rule);
     gemmux_problem_format(request->problem, summary, sizeof summary);
-    const bool declined = choice.rule && !choice.route.kernel;
-    if (declined)
-        gemmux_fail(GEMMUX_ERROR_DECLINED, "the rule \"%s\" declines %s", choice.rule, summary);
-    free(choice.rule);
-    if (declined)
-        return GEMMUX_ERROR_DECLINED;
+    if (*rule && !route.kernel)
+        return REFUSE_WITH(GEMMUX_ERROR_DECLINED, "the rule \"%s\" declines %s", rule, summary);
     if (!gemmux_registry_is_complete())
-        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the plugins");
+        return REFUSE_WITH(GEMMUX_ERROR_MEMORY, "out of memory for the plugins");
     const char *causes = request->registry->kernel_count == 0 ? "; no plugin was found"
-                         : heard.of_kernels[0]                ? heard.of_kernels
-                                                              : heard.of_rules;
-    return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "no kernel takes %s%s", summary, causes);
+                         : *why.of_kernels                    ? why.of_kernels
+                                                              : why.of_rules;
+    return REFUSE_WITH(GEMMUX_ERROR_UNSUPPORTED, "no kernel takes %s%s", summary, causes);
+}
+
+_Atomic uint64_t *gemmux_choice_counter(const gemmux_request *request)
+{
+    const gemmux_forced *forced = &request->sources->forced;
+    if (request->pattern || !forced->pattern || strcmp(forced->rule.source, GEMMUX_KERNEL_VARIABLE) != 0)
+        return NULL;
+    char rule[GEMMUX_RULE_NAME_SIZE];
+    reasons why = { 0 };
+    gemmux_route route;
+    gemmux_request alone = *request;
+    alone.pattern = forced->pattern;
+    alone.own_order = false;
+    gemmux_choose(&alone, &(gemmux_observer){ collect, &why }, &route, rule);
+    return gemmux_forced_counter(forced->pattern, request->problem, route.kernel != NULL,
+                                 route.kernel ? route.kernel->info.name : why.of_kernels + strlen("; "));
 }

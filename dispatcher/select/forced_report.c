@@ -3,20 +3,19 @@
 #include "core/base/error.h"
 #include "core/base/lock.h"
 #include "core/problem/problem.h"
-#include "core/text/text.h"
-#include "dispatcher/api/context.h"
+#include "dispatcher/rules/config.h"
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_LINES = 64, TEXT_SIZE = 320 };
 
 /* The calls that one kernel took, or that were passed over for one reason. */
 typedef struct line {
-    gemmux_counter calls;
+    _Atomic uint64_t calls;
     bool taken;
     char text[TEXT_SIZE];    /* the kernel, or the reason */
     char example[TEXT_SIZE]; /* the first such problem */
@@ -25,17 +24,8 @@ typedef struct line {
 /* Lines are added under gemmux_lock, and then only their counters change. */
 static line lines[MAX_LINES];
 static atomic_int line_count;
-static gemmux_counter overflow[2]; /* of calls without a line: those passed over, and those taken */
+static _Atomic uint64_t overflow[2]; /* of calls without a line: those passed over, and those taken */
 static char pattern[TEXT_SIZE];
-
-/* Each distinct reason once, since a family of tile sizes gives the same one many times. */
-static void collect(void *user, const gemmux_rule *rule, const char *kernel, const char *reason, double microseconds)
-{
-    char *text = user;
-    (void)rule, (void)microseconds;
-    if (reason && !strstr(text, reason))
-        gemmux_append(text, TEXT_SIZE, "%s%s%s%s", *text ? "; " : "", kernel ? kernel : "", kernel ? ": " : "", reason);
-}
 
 static void start_afresh(void)
 {
@@ -44,10 +34,10 @@ static void start_afresh(void)
     overflow[false] = overflow[true] = 0;
 }
 
-static gemmux_counter *find_or_add(bool taken, const char *text, const gemmux_problem *problem)
+static _Atomic uint64_t *find_or_add(bool taken, const char *text, const gemmux_problem *problem)
 {
     for (int i = 0; i < line_count; i++)
-        if (lines[i].taken == taken && strcmp(lines[i].text, text) == 0)
+        if (lines[i].taken == taken && strncmp(lines[i].text, text, TEXT_SIZE - 1) == 0)
             return &lines[i].calls;
     if (line_count == MAX_LINES)
         return &overflow[taken];
@@ -59,22 +49,11 @@ static gemmux_counter *find_or_add(bool taken, const char *text, const gemmux_pr
     return &added->calls;
 }
 
-gemmux_counter *gemmux_forced_counter(const gemmux_chooser *chooser, const gemmux_request *request)
+_Atomic uint64_t *gemmux_forced_counter(const char *forced, const gemmux_problem *problem, bool taken, const char *text)
 {
-    const gemmux_forced *forced = &chooser->ctx->forced;
-    if (chooser->pattern || !forced->pattern || strcmp(forced->rule.source, GEMMUX_KERNEL_VARIABLE) != 0)
-        return NULL;
-
-    char reasons[TEXT_SIZE] = "";
-    gemmux_choice choice;
-    const gemmux_chooser alone = { .ctx = chooser->ctx, .pattern = forced->pattern };
-    gemmux_choose(&alone, request, &(gemmux_observer){ collect, reasons }, &choice);
-    free(choice.rule);
-    const gemmux_loaded_kernel *kernel = choice.route.kernel;
-
     gemmux_lock();
-    snprintf(pattern, sizeof pattern, "%s", forced->pattern);
-    gemmux_counter *counter = find_or_add(kernel != NULL, kernel ? kernel->info.name : reasons, request->problem);
+    snprintf(pattern, sizeof pattern, "%s", forced);
+    _Atomic uint64_t *counter = find_or_add(taken, text, problem);
     gemmux_unlock();
     return counter;
 }
@@ -101,7 +80,7 @@ static void print_lines(bool taken, int width)
                     taken ? "ran on others of its kernels" : "did not, for other reasons");
 }
 
-/* A forked child gives an account of its own calls alone. */
+/* A forked child reports its own calls alone. */
 static __attribute__((constructor)) void watch_forks(void)
 {
     pthread_atfork(NULL, NULL, start_afresh);

@@ -1,18 +1,13 @@
-#include "dispatcher/select/invariance.h"
-
+/* Batch invariance holds all problems of a kind to one summation order: that of the kernel which the shipped rules
+ * choose for their reference problem. */
 #include "core/base/integer.h"
-#include "dispatcher/adapter/steps.h"
+#include "core/problem/problem.h"
+#include "dispatcher/select/choice.h"
 
-#include <stdlib.h>
-
-/* Not even m may count: the tokens of a D with a single feature lie along it. */
+/* Even m is replaced: if D has a single row, canonicalising puts its tokens along m. */
 enum { REFERENCE_SIDE = 4096 };
 
-/* Leaves room for sizes of workspace to be added up. */
-#define AMPLE_WORKSPACE (UINT64_C(1) << 56)
-
-/* In the layout that all kernels like best: aligned, and contiguous along k. */
-static void describe_reference(const gemmux_problem *problem, gemmux_problem *reference)
+void gemmux_invariance_reference(const gemmux_problem *problem, gemmux_problem *reference)
 {
     const int64_t k = gemmux_min(problem->k, INT64_C(1) << 40), ld = gemmux_round_up(k, GEMMUX_MAX_ALIGN);
     *reference = (gemmux_problem){
@@ -41,26 +36,4 @@ static void describe_reference(const gemmux_problem *problem, gemmux_problem *re
     for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++)
         gemmux_vector_of(reference, tensor)->type = gemmux_type_of(problem, tensor);
     gemmux_problem_canonicalize(reference);
-}
-
-gemmux_status gemmux_required_order(const gemmux_chooser *chooser, const gemmux_request *request, uint64_t *order)
-{
-    *order = 0;
-    if (!(request->problem->features & GEMMUX_FEATURE_BATCH_INVARIANT))
-        return GEMMUX_OK;
-
-    gemmux_problem problem;
-    gemmux_choice choice;
-    gemmux_step step;
-    const char *pattern = chooser->own_order ? chooser->pattern : NULL;
-    describe_reference(request->problem, &problem);
-    const gemmux_request reference = { .problem = pattern ? request->problem : &problem,
-                                       .device = request->device,
-                                       .registry = request->registry,
-                                       .workspace_limit = AMPLE_WORKSPACE };
-    const gemmux_status status = gemmux_choose_reference(pattern, &reference, &choice);
-    const bool found = choice.route.kernel && !gemmux_step_multiply(&reference, &choice.route, &step).cause;
-    *order = found ? step.offer.summation_order : GEMMUX_UNKNOWN_ORDER;
-    free(choice.rule);
-    return status;
 }

@@ -3,9 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/base/lock.h"
-#include "core/device/device.h"
 #include "core/text/text.h"
-#include "dispatcher/api/context.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -13,34 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-gemmux_status gemmux_decision_device(const gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_device *device)
+static void log_choice(const gemmux_executor *executor)
 {
-    if (gpu)
-        return gemmux_device_of_gpu(gpu->index, device);
-    gemmux_device_of_cpu(ctx->threads, device);
-    return GEMMUX_OK;
-}
-
-gemmux_status gemmux_decision_sketch(const gemmux_chooser *chooser, const gemmux_request *request,
-                                     const gemmux_observer *observer, gemmux_decision *decision)
-{
-    gemmux_footprint footprint;
-    gemmux_choice choice = { 0 };
-    gemmux_status status = gemmux_footprint_measure(request->problem, &footprint);
-    if (status == GEMMUX_OK)
-        status = gemmux_choose(chooser, request, observer, &choice);
-    *decision = (gemmux_decision){ choice.rule, NULL };
-    if (status == GEMMUX_OK && choice.route.kernel)
-        status = gemmux_executor_create(request, &choice.route, &footprint, &decision->executor);
-    return status;
-}
-
-static void log_decision(const gemmux_decision *decision)
-{
-    const gemmux_executor *executor = decision->executor;
     char line[1024], action[128];
     gemmux_problem_format(&executor->problem, line, sizeof line);
-    gemmux_append(line, sizeof line, ": rule \"%s\", kernel %s", decision->rule, executor->route.kernel->info.name);
+    gemmux_append(line, sizeof line, ": rule \"%s\", kernel %s", executor->rule, executor->route.kernel->info.name);
     for (int step = 0; step < GEMMUX_STEPS && !executor->direct; step++) {
         int64_t runs = 0;
         double microseconds = 0;
@@ -65,26 +40,35 @@ static gemmux_status prepare(gemmux_executor *executor, const gemmux_device *dev
     return status;
 }
 
-gemmux_status gemmux_decision_make(const gemmux_chooser *chooser, const gemmux_request *request,
-                                   gemmux_decision *decision)
+gemmux_status gemmux_select(const gemmux_request *request, const gemmux_observer *observer, gemmux_executor **executor,
+                            char rule[GEMMUX_RULE_NAME_SIZE])
 {
-    gemmux_status status = gemmux_decision_sketch(chooser, request, NULL, decision);
-    if (status == GEMMUX_OK && decision->executor)
-        status = prepare(decision->executor, request->device);
-    if (status == GEMMUX_OK && decision->executor)
-        decision->executor->counter = gemmux_forced_counter(chooser, request);
-    if (status != GEMMUX_OK)
-        gemmux_decision_clear(decision);
-    else if (decision->executor && gemmux_log_enabled())
-        log_decision(decision);
-    return status;
+    gemmux_footprint footprint;
+    gemmux_route route;
+    *executor = NULL;
+    gemmux_status status = gemmux_footprint_measure(request->problem, &footprint);
+    if (status == GEMMUX_OK)
+        status = gemmux_choose(request, observer, &route, rule);
+    return status == GEMMUX_OK && route.kernel ? gemmux_executor_create(request, &route, &footprint, executor) : status;
 }
 
-void gemmux_decision_clear(gemmux_decision *decision)
+gemmux_status gemmux_select_prepared(const gemmux_request *request, gemmux_executor **executor)
 {
-    gemmux_executor_destroy(decision->executor);
-    free(decision->rule);
-    *decision = (gemmux_decision){ 0 };
+    char rule[GEMMUX_RULE_NAME_SIZE];
+    gemmux_status status = gemmux_select(request, NULL, executor, rule);
+    if (!*executor)
+        return status;
+    status = prepare(*executor, request->device);
+    if (status != GEMMUX_OK) {
+        gemmux_executor_destroy(*executor);
+        *executor = NULL;
+        return status;
+    }
+    stpcpy((*executor)->rule, rule);
+    (*executor)->counter = gemmux_choice_counter(request);
+    if (gemmux_log_enabled())
+        log_choice(*executor);
+    return GEMMUX_OK;
 }
 
 enum { WAYS = 4, SHARED_SETS = 256, THREAD_SETS = 32 };
@@ -93,7 +77,7 @@ typedef struct entry {
     atomic_int references; /* one for each table that holds it */
     uint64_t hash;
     gemmux_cache_key key;
-    gemmux_decision decision;
+    gemmux_executor *executor;
 } entry;
 
 /* The most recently used comes first. */
@@ -131,7 +115,7 @@ static uint64_t hash_of(const gemmux_cache_key *key, const gemmux_problem *probl
 static void release(entry *held)
 {
     if (held && atomic_fetch_sub(&held->references, 1) == 1) {
-        gemmux_decision_clear(&held->decision);
+        gemmux_executor_destroy(held->executor);
         free(held);
     }
 }
@@ -151,7 +135,7 @@ static entry *find_in(set *ways, uint64_t hash, const gemmux_cache_key *key, con
     for (int i = 0; i < WAYS; i++) {
         entry *held = ways->way[i];
         if (held && held->hash == hash && memcmp(&held->key, key, sizeof *key) == 0 &&
-            memcmp(&held->decision.executor->problem, problem, sizeof *problem) == 0)
+            memcmp(&held->executor->problem, problem, sizeof *problem) == 0)
             return push_front(ways, held, i);
     }
     return NULL;
@@ -184,7 +168,7 @@ static const gemmux_executor *keep_for_thread(entry *held)
         return NULL;
     }
     release(push_front(&thread_table[held->hash % THREAD_SETS], held, WAYS - 1));
-    return held->decision.executor;
+    return held->executor;
 }
 
 const gemmux_executor *gemmux_cache_find(const gemmux_cache_key *key, const gemmux_problem *problem)
@@ -193,7 +177,7 @@ const gemmux_executor *gemmux_cache_find(const gemmux_cache_key *key, const gemm
     set *table = thread_table;
     entry *held = table ? find_in(&table[hash % THREAD_SETS], hash, key, problem) : NULL;
     if (held)
-        return held->decision.executor;
+        return held->executor;
     gemmux_lock();
     held = find_in(&shared_table[hash % SHARED_SETS], hash, key, problem);
     if (held)
@@ -202,19 +186,19 @@ const gemmux_executor *gemmux_cache_find(const gemmux_cache_key *key, const gemm
     return held ? keep_for_thread(held) : NULL;
 }
 
-const gemmux_executor *gemmux_cache_add(const gemmux_cache_key *key, gemmux_decision *decision)
+const gemmux_executor *gemmux_cache_add(const gemmux_cache_key *key, gemmux_executor *executor)
 {
     entry *added = malloc(sizeof *added);
     if (!added) {
-        gemmux_decision_clear(decision);
+        gemmux_executor_destroy(executor);
         return NULL;
     }
-    *added = (entry){ 2, hash_of(key, &decision->executor->problem), *key, *decision };
+    *added = (entry){ 2, hash_of(key, &executor->problem), *key, executor };
 
-    /* Threads that race to the same decision replace one another's, and push out nothing else. */
+    /* Threads that race to the same problem replace one another's, and push out nothing else. */
     set *ways = &shared_table[added->hash % SHARED_SETS];
     gemmux_lock();
-    const bool known = find_in(ways, added->hash, key, &decision->executor->problem);
+    const bool known = find_in(ways, added->hash, key, &executor->problem);
     entry *dropped = push_front(ways, added, known ? 0 : WAYS - 1);
     gemmux_unlock();
     release(dropped);

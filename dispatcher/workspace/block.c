@@ -1,6 +1,5 @@
 /* Device memory, from the driver or from the context's allocator. */
 #include "core/base/error.h"
-#include "dispatcher/adapter/route.h"
 #include "dispatcher/workspace/slots.h"
 
 #include <inttypes.h>

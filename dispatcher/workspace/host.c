@@ -1,6 +1,5 @@
 /* Host workspace: a call takes the first slot that is free, so there are as many as there were calls at once. */
 #include "core/base/error.h"
-#include "dispatcher/adapter/route.h"
 #include "dispatcher/workspace/slots.h"
 
 #include <inttypes.h>

@@ -7,6 +7,8 @@
 
 #include <pthread.h>
 
+enum { GEMMUX_WORKSPACE_ALIGN = 256 };
+
 /* A context's own source of device memory, or all NULL for the driver's. */
 typedef struct gemmux_allocator {
     void *(*allocate)(void *user, uint64_t size, void *stream);

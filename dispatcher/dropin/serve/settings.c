@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/setting.h"
 #include "dispatcher/api/context.h"
+#include "dispatcher/offload/offload.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -36,15 +37,25 @@ static void add_context(gemmux_device_kind device, bool offload)
         gemmux_warn("%s", gemmux_last_error());
 }
 
+GEMMUX_EMBED(gemmux_dropin_json, "configs/dropin.json");
+
+void gemmux_dropin_front_cublas(gemmux_context *ctx)
+{
+    static gemmux_config declined = { .info.source = "dropin.json", .text = gemmux_dropin_json };
+    ctx->sources.embedded = &declined;
+    ctx->caller_has_fallback = true; /* cuBLAS is faster than a kernel without workspace */
+}
+
 static void read_settings(void)
 {
+    gemmux_offload_install(); /* another library's constructor may multiply before ours have run */
     settings.math = read_math();
     settings.flags = read_switch("GEMMUX_BATCH_INVARIANT") ? GEMMUX_BATCH_INVARIANT : 0;
     settings.verify = read_switch("GEMMUX_VERIFY");
     add_context(GEMMUX_DEVICE_CPU, read_switch("GEMMUX_OFFLOAD"));
     add_context(GEMMUX_DEVICE_CUDA, false);
     if (settings.context[GEMMUX_DEVICE_CUDA])
-        settings.context[GEMMUX_DEVICE_CUDA]->has_cublas_behind = true;
+        gemmux_dropin_front_cublas(settings.context[GEMMUX_DEVICE_CUDA]);
 }
 
 const gemmux_dropin_settings *gemmux_dropin_settings_get(void)

@@ -14,4 +14,7 @@ typedef struct gemmux_dropin_settings {
 
 const gemmux_dropin_settings *gemmux_dropin_settings_get(void);
 
+/* Makes a context one that has cuBLAS behind it: it heeds dropin.json. */
+void gemmux_dropin_front_cublas(gemmux_context *ctx);
+
 #endif

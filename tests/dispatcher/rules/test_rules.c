@@ -1,5 +1,5 @@
 /* What the rules' `when` means, and what is refused in a config. */
-#include "dispatcher/rules/rules.h"
+#include "dispatcher/rules/config.h"
 #include "tests/support/support.h"
 
 #include <stdio.h>
@@ -230,13 +230,14 @@ END_TEST
 
 START_TEST(shipped_rules_are_those_of_the_file)
 {
-    gemmux_rules *shipped, *loaded;
-    ck_assert_int_eq(gemmux_rules_shipped(&shipped), GEMMUX_OK);
+    gemmux_config *config;
+    gemmux_rules *loaded;
+    ck_assert_int_eq(gemmux_config_shipped(&config), GEMMUX_OK);
+    const gemmux_rules *shipped = config->rules;
     ck_assert_int_eq(gemmux_rules_load(test_source_path("configs/default.json"), &loaded), GEMMUX_OK);
     ck_assert(shipped->shipped && shipped->count > 0 && shipped->count == loaded->count);
     for (size_t i = 0; i < shipped->count; i++)
         ck_assert_str_eq(shipped->rule[i].name, loaded->rule[i].name);
-    gemmux_rules_destroy(shipped);
     gemmux_rules_destroy(loaded);
 }
 END_TEST

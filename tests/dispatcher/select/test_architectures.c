@@ -1,6 +1,7 @@
 /* What the shipped rules choose for each architecture. The plugins are only asked, so no GPU is needed. */
 #include "bench/support/error.h"
 #include "bench/workload/workload.h"
+#include "dispatcher/api/context.h"
 #include "dispatcher/api/plan.h"
 #include "tests/dispatcher/support/fixtures.h"
 
@@ -98,23 +99,22 @@ END_TEST
 START_TEST(shortened_estimates_change_no_choice)
 {
     gemmux_device device = { .struct_size = sizeof device };
-    gemmux_chooser chooser;
     gemmux_request request;
     bench_workload rows;
     assert_ok(gemmux_device_typical(90, &device));
-    assert_ok(gemmux_plan_read_options(NULL, NULL, &chooser, &request));
+    assert_ok(gemmux_plan_read_options(gemmux_context_or_default(NULL), NULL, &request));
     ck_assert_msg(bench_workload_load(test_source_path("bench/workloads/random.csv"), &rows), "%s", bench_error());
     for (const bench_row *row = rows.rows; row < rows.rows + rows.count; row++) {
         gemmux_problem problem = bench_row_problem(row, GEMMUX_DEVICE_CUDA);
-        gemmux_choice choice;
+        gemmux_route route;
+        char rule[GEMMUX_RULE_NAME_SIZE];
         const char *explained = kernel_for(90, &problem);
         gemmux_problem_canonicalize(&problem);
         request.problem = &problem;
         request.device = &device;
-        assert_ok(gemmux_choose(&chooser, &request, NULL, &choice));
-        ck_assert_msg(strcmp(choice.route.kernel->info.name, explained) == 0, "%s gets %s, not %s", row->name,
-                      choice.route.kernel->info.name, explained);
-        free(choice.rule);
+        assert_ok(gemmux_choose(&request, NULL, &route, rule));
+        ck_assert_msg(strcmp(route.kernel->info.name, explained) == 0, "%s gets %s, not %s", row->name,
+                      route.kernel->info.name, explained);
     }
     bench_workload_destroy(&rows);
 }

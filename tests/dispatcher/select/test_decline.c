@@ -1,6 +1,6 @@
 /* Rules that decline, and what the shipped ones of the cuBLAS drop-in leave to it. */
 #include "bench/workload/workload.h"
-#include "dispatcher/api/context.h"
+#include "dispatcher/dropin/serve/settings.h"
 #include "tests/dispatcher/support/fixtures.h"
 
 #include <stdlib.h>
@@ -91,7 +91,7 @@ static const char *declining_rule(const gemmux_problem *problem, int sm, const c
     gemmux_context *ctx = fixture_context((gemmux_context_options){ 0 });
     gemmux_device device = { .struct_size = sizeof device };
     gemmux_explanation *explanation = NULL;
-    ctx->has_cublas_behind = true;
+    gemmux_dropin_front_cublas(ctx);
     assert_ok(gemmux_device_typical(sm, &device));
     snprintf(device.name, sizeof device.name, "%s", gpu);
     assert_ok(gemmux_explain(ctx, problem, NULL, &device, &explanation));
