@@ -1,6 +1,7 @@
 /* Host calls through a GPU, simulated and real, in so little device memory that small matrices need many panels. */
 #include "core/base/integer.h"
 #include "core/device/driver.h"
+#include "dispatcher/api/context.h"
 #include "dispatcher/offload/tiling.h"
 #include "tests/dispatcher/offload/watch.h"
 #include "tests/dispatcher/support/fixtures.h"
