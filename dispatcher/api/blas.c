@@ -1,10 +1,133 @@
-/* The BLAS-like calls: a thin skin that parts their arguments into a signature and those of the run. */
+/* The BLAS-like calls: each splits its arguments into a key for the call cache, and the gemmux_args of the run. */
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/problem/problem.h"
 #include "dispatcher/api/call.h"
 #include "dispatcher/api/call_cache.h"
-#include "dispatcher/api/context.h"
+
+#include <gemmux/gemmux.h>
+#include <inttypes.h>
+
+typedef struct matrix_key {
+    gemmux_op op;
+    int32_t align;
+    int64_t ld, batch_stride;
+} matrix_key;
+
+typedef struct call_key {
+    gemmux_order order;
+    gemmux_type in, out;
+    uint32_t flags; /* of all three operands */
+    gemmux_beta_kind beta;
+    int32_t alpha_is_zero;
+    gemmux_math math;
+    uint32_t problem_flags;
+    int64_t m, n, k, batch;
+    matrix_key a, b, c;
+} call_key;
+
+_Static_assert(sizeof(call_key) <= GEMMUX_CALL_KEY_SIZE, "the call cache must hold a key");
+
+static gemmux_status check_type(const char *name, gemmux_type type)
+{
+    if (gemmux_type_size(type) == 0)
+        return REFUSE("%s is %d, which is not a gemmux_type", name, type);
+    if (gemmux_type_is_planar(type))
+        return REFUSE("%s is %s, whose two planes only gemmux_matmul and plans can take", name, gemmux_type_name(type));
+    return GEMMUX_OK;
+}
+
+static gemmux_status check_order_and_sizes(const call_key *call)
+{
+    static const char *const names[] = { "m", "n", "k", "batch" };
+    const int64_t sizes[] = { call->m, call->n, call->k, call->batch };
+    if (call->order != GEMMUX_ROW_MAJOR && call->order != GEMMUX_COL_MAJOR)
+        return REFUSE("order is %d, which is not a gemmux_order", call->order);
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
+        if (sizes[i] < 0)
+            return REFUSE("%s is %" PRId64 ", but must not be negative", names[i], sizes[i]);
+    return GEMMUX_OK;
+}
+
+/* The problem has its sizes and types. */
+static gemmux_status describe_operand(const call_key *call, char name, const matrix_key *given, gemmux_problem *problem,
+                                      int tensor)
+{
+    if (given->op < GEMMUX_OP_N || given->op > GEMMUX_OP_C)
+        return REFUSE("op_%c is %d, which is not a gemmux_op", name, given->op);
+    const bool by_columns = (call->order == GEMMUX_COL_MAJOR) == (given->op == GEMMUX_OP_N);
+    const int64_t least = gemmux_max(by_columns ? gemmux_rows_of(problem, tensor) : gemmux_cols_of(problem, tensor), 1);
+    if (given->ld < least)
+        return REFUSE("ld%c is %" PRId64 ", but must be at least %" PRId64, name, given->ld, least);
+
+    /* The pointers in an array may be on the device, where we cannot look at them. */
+    gemmux_operand *operand = gemmux_operand_of(problem, tensor);
+    const bool pointers = call->flags & GEMMUX_POINTER_ARRAY;
+    operand->flags = call->flags | (given->op == GEMMUX_OP_C ? GEMMUX_CONJUGATE : 0);
+    operand->align = pointers ? gemmux_type_size(gemmux_type_real(operand->type)) : given->align;
+    operand->row_stride = by_columns ? 1 : given->ld;
+    operand->col_stride = by_columns ? given->ld : 1;
+    operand->batch_stride[0] = given->batch_stride;
+    return GEMMUX_OK;
+}
+
+/* Later checks would find these too, but would call the output d. */
+static gemmux_status check_output(const call_key *call)
+{
+    const bool pointers = call->flags & GEMMUX_POINTER_ARRAY;
+    const int32_t least = pointers ? (int32_t)sizeof(void *) : gemmux_type_size(gemmux_type_real(call->out));
+    if (call->c.align < least)
+        return REFUSE("c is aligned to %d bytes, but %s needs %d", call->c.align,
+                      pointers ? "an array of pointers" : gemmux_type_name(call->out), least);
+    if (call->batch > 1 && call->c.batch_stride == 0)
+        return REFUSE("stride_c is 0, so the output overlaps itself");
+    return GEMMUX_OK;
+}
+
+static gemmux_status describe(const void *key, gemmux_problem *problem)
+{
+    const call_key *call = key;
+    *problem = (gemmux_problem){ sizeof *problem,
+                                 .beta = call->beta,
+                                 .m = call->m,
+                                 .n = call->n,
+                                 .k = call->k,
+                                 .batch = { call->batch },
+                                 .a.type = call->in,
+                                 .b.type = call->in,
+                                 .d.type = call->out,
+                                 .math = call->math,
+                                 .flags = call->problem_flags };
+    gemmux_status status = check_type("in", call->in);
+    if (status == GEMMUX_OK)
+        status = check_type("out", call->out);
+    if (status == GEMMUX_OK)
+        status = check_order_and_sizes(call);
+    if (status == GEMMUX_OK)
+        status = describe_operand(call, 'a', &call->a, problem, GEMMUX_A);
+    if (status == GEMMUX_OK)
+        status = describe_operand(call, 'b', &call->b, problem, GEMMUX_B);
+    if (status == GEMMUX_OK)
+        status = describe_operand(call, 'c', &call->c, problem, GEMMUX_D);
+    if (call->batch == 0) /* which in a problem would stand for 1 */
+        problem->m = 0;
+    if (status != GEMMUX_OK || gemmux_problem_is_empty(problem))
+        return status;
+    status = check_output(call);
+    if (status == GEMMUX_OK)
+        status = gemmux_problem_check(problem);
+    if (call->alpha_is_zero)
+        problem->k = 0;
+    return status;
+}
+
+static uint64_t hash_of(const call_key *call)
+{
+    const int64_t words[] = { call->m, call->n, call->k, call->batch,
+                              call->a.op + 4 * (int64_t)call->b.op + 16 * (int64_t)call->beta +
+                                  32 * (int64_t)call->in };
+    return gemmux_hash(words, sizeof words / sizeof *words);
+}
 
 typedef struct matrix {
     const void *data;
@@ -24,17 +147,18 @@ static matrix pointed_to(const void *pointers, gemmux_type type, gemmux_op op, i
     return (matrix){ pointers, type, op, ld, 1, GEMMUX_POINTER_ARRAY };
 }
 
-static gemmux_matrix_signature signature_of(matrix given)
+static matrix_key key_of(matrix given)
 {
-    return (gemmux_matrix_signature){ given.op, gemmux_alignment((uintptr_t)given.data, GEMMUX_MAX_ALIGN), given.ld,
-                                      given.batch_stride };
+    return (matrix_key){ given.op, gemmux_alignment((uintptr_t)given.data, GEMMUX_MAX_ALIGN), given.ld,
+                         given.batch_stride };
 }
 
 static gemmux_status multiply(gemmux_context *ctx, gemmux_order order, int64_t m, int64_t n, int64_t k, int64_t batch,
                               gemmux_scalar alpha, matrix a, matrix b, gemmux_scalar beta, matrix c, void *stream)
 {
+    static const gemmux_call_kind kind = { sizeof(call_key), describe };
     ctx = gemmux_context_or_default(ctx);
-    const gemmux_signature signature = {
+    const call_key key = {
         .order = order,
         .in = a.type,
         .out = c.type,
@@ -47,22 +171,22 @@ static gemmux_status multiply(gemmux_context *ctx, gemmux_order order, int64_t m
         .n = n,
         .k = k,
         .batch = batch,
-        .a = signature_of(a),
-        .b = signature_of(b),
-        .c = signature_of(c),
+        .a = key_of(a),
+        .b = key_of(b),
+        .c = key_of(c),
     };
-    gemmux_meaning *meaning = NULL;
-    gemmux_status status = gemmux_signature_resolve(&signature, &meaning);
-    if (status != GEMMUX_OK || gemmux_problem_is_empty(&meaning->problem))
+    gemmux_resolved_call *call = NULL;
+    gemmux_status status = gemmux_call_resolve(&kind, &key, hash_of(&key), &call);
+    if (status != GEMMUX_OK || gemmux_problem_is_empty(&call->problem))
         return status;
     if (!c.data)
         return REFUSE("c is NULL");
     gemmux_args args = { sizeof args,    .a = a.data,  .b = b.data,     .d = (void *)c.data,
                          .alpha = alpha, .beta = beta, .stream = stream };
-    status = gemmux_args_check_scalars(&meaning->problem, &args);
-    if (status != GEMMUX_OK || gemmux_call_changes_nothing(&meaning->problem, &args))
+    status = gemmux_args_check_scalars(&call->problem, &args);
+    if (status != GEMMUX_OK || gemmux_call_changes_nothing(&call->problem, &args))
         return status;
-    return gemmux_call_canonical(ctx, &meaning->problem, meaning->transposed, &args);
+    return gemmux_call_canonical(ctx, &call->problem, call->transposed, &args);
 }
 
 static gemmux_scalar read_complex(gemmux_type type, const void *number)

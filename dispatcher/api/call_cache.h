@@ -1,36 +1,32 @@
-/* A BLAS-like call without its addresses, scalars and stream. Programs repeat a few of these many times, so each thread
- * remembers what its latest ones came to. */
+/* Programs repeat a few calls many times, so each thread remembers the canonical problems of its latest ones. A call's
+ * key is all that its problem depends on: its arguments without addresses, scalars and stream, but with alignments. */
 #ifndef GEMMUX_DISPATCHER_API_CALL_CACHE_H
 #define GEMMUX_DISPATCHER_API_CALL_CACHE_H
 
-#include <gemmux/gemmux.h>
+#include <gemmux/problem.h>
 #include <stdbool.h>
 
-typedef struct gemmux_matrix_signature {
-    gemmux_op op;
-    int32_t align;
-    int64_t ld, batch_stride;
-} gemmux_matrix_signature;
+enum { GEMMUX_CALL_KEY_SIZE = 256 }; /* at most */
 
-/* It has no padding, so equal signatures are equal bytes. */
-typedef struct gemmux_signature {
-    gemmux_order order;
-    gemmux_type in, out;
-    uint32_t flags; /* of all three operands */
-    gemmux_beta_kind beta;
-    int32_t alpha_is_zero;
-    gemmux_math math;
-    uint32_t problem_flags;
-    int64_t m, n, k, batch;
-    gemmux_matrix_signature a, b, c;
-} gemmux_signature;
+/* One family of entry points. Its keys have no padding, so that equal keys are equal bytes. */
+typedef struct gemmux_call_kind {
+    size_t key_size;
+    /* Fills in the whole problem and checks it, unless it is empty. An alpha of zero makes its k zero. */
+    gemmux_status (*describe)(const void *key, gemmux_problem *problem);
+} gemmux_call_kind;
 
-typedef struct gemmux_meaning {
-    gemmux_problem problem; /* checked, and canonical unless it is empty; its device is the caller's to set */
+typedef struct gemmux_resolved_call {
+    gemmux_problem problem; /* canonical, unless it is empty */
     bool transposed;
-} gemmux_meaning;
 
-/* Refuses a bad argument under its name in the call. *meaning stays valid until this thread's next call. */
-gemmux_status gemmux_signature_resolve(const gemmux_signature *signature, gemmux_meaning **meaning);
+    /* The rest is for the drop-ins to set. */
+    bool is_verified;
+    gemmux_status refusal;  /* GEMMUX_OK, or why gemmux does not take the call */
+    const void *refused_in; /* the CUDA context in which that was so; NULL for the CPU */
+} gemmux_resolved_call;
+
+/* `hash` need cover only the fields that tell usual keys apart. *resolved stays valid until this thread's next call. */
+gemmux_status gemmux_call_resolve(const gemmux_call_kind *kind, const void *key, uint64_t hash,
+                                  gemmux_resolved_call **resolved);
 
 #endif

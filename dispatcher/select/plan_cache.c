@@ -3,10 +3,10 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/base/lock.h"
+#include "core/base/thread_table.h"
 #include "core/text/text.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,11 +85,8 @@ typedef struct set {
     entry *way[WAYS];
 } set;
 
-static set shared_table[SHARED_SETS]; /* under gemmux_lock */
-static _Thread_local set *thread_table;
-static pthread_key_t thread_end;
-static pthread_once_t thread_end_once = PTHREAD_ONCE_INIT;
-static bool has_thread_end;
+static set shared_table[SHARED_SETS];    /* under gemmux_lock */
+static _Thread_local void *thread_table; /* THREAD_SETS sets */
 
 /* Only the fields that tell usual problems apart. */
 static uint64_t hash_of(const gemmux_cache_key *key, const gemmux_problem *problem)
@@ -145,29 +142,18 @@ static void release_thread_table(void *table)
 {
     for (int i = 0; i < THREAD_SETS * WAYS; i++)
         release(((set *)table)[i / WAYS].way[i % WAYS]);
-    free(table);
-    thread_table = NULL;
-}
-
-static void watch_thread_ends(void)
-{
-    has_thread_end = pthread_key_create(&thread_end, release_thread_table) == 0;
 }
 
 /* Hands one reference to this thread's table. */
 static const gemmux_executor *keep_for_thread(entry *held)
 {
-    if (!thread_table) {
-        pthread_once(&thread_end_once, watch_thread_ends);
-        thread_table = calloc(THREAD_SETS, sizeof *thread_table);
-        if (has_thread_end)
-            pthread_setspecific(thread_end, thread_table);
-    }
-    if (!thread_table) {
+    set *table = thread_table;
+    if (!table &&
+        !(table = gemmux_thread_table_create(&thread_table, THREAD_SETS * sizeof(set), release_thread_table))) {
         release(held);
         return NULL;
     }
-    release(push_front(&thread_table[held->hash % THREAD_SETS], held, WAYS - 1));
+    release(push_front(&table[held->hash % THREAD_SETS], held, WAYS - 1));
     return held->executor;
 }
 

@@ -3,7 +3,7 @@
 #include "dispatcher/adapter/executor.h"
 #include "dispatcher/api/call.h"
 #include "dispatcher/api/context.h"
-#include "dispatcher/dropin/serve/memo.h"
+#include "dispatcher/dropin/serve/call_key.h"
 #include "dispatcher/dropin/serve/settings.h"
 #include "dispatcher/dropin/serve/verify.h"
 #include "dispatcher/trace/trace.h"
@@ -57,8 +57,8 @@ static gemmux_dropin_result pass_on_unsupported(const gemmux_dropin_call *call, 
     return pass_on(call);
 }
 
-/* `memo` is NULL for a call that makes no problem. */
-static gemmux_dropin_result pass_on_after_error(const gemmux_dropin_call *call, const gemmux_memo *memo,
+/* `resolved` is NULL for a call that makes no problem. */
+static gemmux_dropin_result pass_on_after_error(const gemmux_dropin_call *call, const gemmux_resolved_call *resolved,
                                                 gemmux_status status)
 {
     const char *cause = gemmux_last_error();
@@ -66,8 +66,8 @@ static gemmux_dropin_result pass_on_after_error(const gemmux_dropin_call *call, 
         return fail(call, status, cause);
     if (is_news(hash_of_text(call->routine, cause)))
         gemmux_log("%s is passed on: %s", call->routine, cause);
-    if (memo)
-        gemmux_trace_call(&memo->problem, gemmux_trace_refusal(status));
+    if (resolved)
+        gemmux_trace_call(&resolved->problem, gemmux_trace_refusal(status));
     else
         gemmux_trace_remark(call->routine, "gemmux refuses its arguments");
     return pass_on(call);
@@ -82,7 +82,7 @@ static const void *current_context(const gemmux_dropin_call *call)
     return context;
 }
 
-static gemmux_status multiply(gemmux_dropin_call *call, gemmux_memo *memo)
+static gemmux_status multiply(gemmux_dropin_call *call, gemmux_resolved_call *resolved)
 {
     const gemmux_dropin_settings *settings = gemmux_dropin_settings_get();
     gemmux_context *ctx = settings->context[call->device];
@@ -91,29 +91,29 @@ static gemmux_status multiply(gemmux_dropin_call *call, gemmux_memo *memo)
     if (!call->pass_on && !ctx->never_declines)
         ctx->never_declines = true;
     gemmux_verification *verification =
-        settings->verify && !memo->is_verified ? gemmux_verification_begin(call, memo) : NULL;
-    const gemmux_status status = gemmux_call_canonical(ctx, &memo->problem, memo->transposed, &call->args);
+        settings->verify && !resolved->is_verified ? gemmux_verification_begin(call, resolved) : NULL;
+    const gemmux_status status = gemmux_call_canonical(ctx, &resolved->problem, resolved->transposed, &call->args);
     if (verification)
         gemmux_verification_end(verification, status == GEMMUX_OK);
     return status;
 }
 
-static gemmux_dropin_result take(gemmux_dropin_call *call, gemmux_memo *memo, gemmux_nesting *nesting)
+static gemmux_dropin_result take(gemmux_dropin_call *call, gemmux_resolved_call *resolved, gemmux_nesting *nesting)
 {
     nesting->has_run = false;
-    gemmux_status status = gemmux_args_check_scalars(&memo->problem, &call->args);
+    gemmux_status status = gemmux_args_check_scalars(&resolved->problem, &call->args);
     if (status == GEMMUX_OK)
-        status = multiply(call, memo);
+        status = multiply(call, resolved);
     if (status == GEMMUX_OK)
         return done;
     /* The real library can start again unless we may have overwritten the C that it needs. */
-    if (nesting->has_run && memo->problem.beta != GEMMUX_BETA_ZERO)
+    if (nesting->has_run && resolved->problem.beta != GEMMUX_BETA_ZERO)
         return fail(call, status, gemmux_last_error());
-    const gemmux_dropin_result result = pass_on_after_error(call, memo, status);
+    const gemmux_dropin_result result = pass_on_after_error(call, resolved, status);
     /* Addresses and free memory differ from call to call; any other cause stays. */
     if (status != GEMMUX_ERROR_ARGUMENT && status != GEMMUX_ERROR_MEMORY && !nesting->has_run) {
-        memo->refusal = status;
-        memo->refused_in = current_context(call);
+        resolved->refusal = status;
+        resolved->refused_in = current_context(call);
     }
     return result;
 }
@@ -127,19 +127,21 @@ static gemmux_dropin_result serve(gemmux_dropin_call *call, gemmux_nesting *nest
     if ((problem->d.flags & GEMMUX_POINTER_ARRAY) && may_pass_on(call))
         return pass_on_unsupported(call, "its matrices are behind arrays of pointers");
 
-    gemmux_memo *memo = NULL;
+    gemmux_resolved_call *resolved = NULL;
     const bool is_empty = problem->m == 0 || problem->n == 0 || problem->batch == 0;
-    const gemmux_status status = is_empty ? GEMMUX_OK : gemmux_memo_find(call, &memo);
+    const gemmux_status status = is_empty ? GEMMUX_OK : gemmux_dropin_resolve(call, &resolved);
     if (status != GEMMUX_OK)
         return pass_on_after_error(call, NULL, status);
-    if (memo && memo->refusal != GEMMUX_OK && memo->refused_in == current_context(call) && may_pass_on(call)) {
-        gemmux_trace_call(&memo->problem, gemmux_trace_refusal(memo->refusal));
+    if (resolved && resolved->refusal != GEMMUX_OK && resolved->refused_in == current_context(call) &&
+        may_pass_on(call)) {
+        gemmux_trace_call(&resolved->problem, gemmux_trace_refusal(resolved->refusal));
         return pass_on(call);
     }
     const char *unsupported = call->confirm ? call->confirm(call->original) : NULL;
     if (unsupported)
         return pass_on_unsupported(call, unsupported);
-    return !memo || gemmux_call_changes_nothing(&memo->problem, &call->args) ? done : take(call, memo, nesting);
+    return !resolved || gemmux_call_changes_nothing(&resolved->problem, &call->args) ? done
+                                                                                     : take(call, resolved, nesting);
 }
 
 gemmux_dropin_result gemmux_private_dropin_1(gemmux_dropin_call *call)

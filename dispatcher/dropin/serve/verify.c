@@ -13,7 +13,7 @@ enum { KEPT_ALIGN = 256 };
 
 struct gemmux_verification {
     const gemmux_dropin_call *call;
-    gemmux_memo *memo;
+    gemmux_resolved_call *resolved;
     bool on_gpu;
     gemmux_span span; /* of D */
     size_t size;
@@ -69,7 +69,7 @@ static bool copy_output(gemmux_verification *verification)
 
 static const char *compare(const gemmux_verification *verification, const char *ours, const char *theirs)
 {
-    const gemmux_problem *problem = &verification->memo->problem;
+    const gemmux_problem *problem = &verification->resolved->problem;
     gemmux_findings_add(problem, verification->call->routine,
                         gemmux_difference(problem, ours - verification->span.first, theirs - verification->span.first));
     return NULL;
@@ -109,19 +109,19 @@ static void restore(const gemmux_verification *verification, int mode)
         gemmux_capture_restore(mode);
 }
 
-gemmux_verification *gemmux_verification_begin(const gemmux_dropin_call *call, gemmux_memo *memo)
+gemmux_verification *gemmux_verification_begin(const gemmux_dropin_call *call, gemmux_resolved_call *resolved)
 {
-    memo->is_verified = gemmux_findings_cover(&memo->problem);
-    if (memo->is_verified || !call->args.d)
+    resolved->is_verified = gemmux_findings_cover(&resolved->problem);
+    if (resolved->is_verified || !call->args.d)
         return NULL;
     const char *why_not = why_unverifiable(call);
     gemmux_verification *verification = why_not ? NULL : malloc(sizeof *verification);
     if (!verification) {
-        gemmux_findings_skip(&memo->problem, why_not ? why_not : "memory ran out");
+        gemmux_findings_skip(&resolved->problem, why_not ? why_not : "memory ran out");
         return NULL;
     }
-    const gemmux_span span = gemmux_tensor_span(&memo->problem, GEMMUX_D);
-    *verification = (gemmux_verification){ call, memo, call->device == GEMMUX_DEVICE_CUDA, span,
+    const gemmux_span span = gemmux_tensor_span(&resolved->problem, GEMMUX_D);
+    *verification = (gemmux_verification){ call, resolved, call->device == GEMMUX_DEVICE_CUDA, span,
                                            .size = (size_t)(span.end - span.first) };
     const int mode = relax(verification);
     if (!copy_output(verification))
@@ -135,8 +135,8 @@ void gemmux_verification_end(gemmux_verification *verification, bool has_run)
     const int mode = relax(verification);
     const char *why_not = has_run ? run_and_compare(verification) : NULL;
     if (why_not)
-        gemmux_findings_skip(&verification->memo->problem, why_not);
-    verification->memo->is_verified = has_run;
+        gemmux_findings_skip(&verification->resolved->problem, why_not);
+    verification->resolved->is_verified = has_run;
     if (!verification->on_gpu)
         free(verification->memory);
     else if (verification->memory)

@@ -3,12 +3,12 @@
 #ifndef GEMMUX_DISPATCHER_DROPIN_SERVE_VERIFY_H
 #define GEMMUX_DISPATCHER_DROPIN_SERVE_VERIFY_H
 
-#include "dispatcher/dropin/serve/memo.h"
+#include "dispatcher/dropin/serve/call_key.h"
 
 typedef struct gemmux_verification gemmux_verification;
 
 /* Copies the output before gemmux writes it. NULL if the problem has been verified, or if this call cannot be. */
-gemmux_verification *gemmux_verification_begin(const gemmux_dropin_call *call, gemmux_memo *memo);
+gemmux_verification *gemmux_verification_begin(const gemmux_dropin_call *call, gemmux_resolved_call *resolved);
 
 /* If gemmux has run the call, runs the real library, waits for both and compares. Frees it. */
 void gemmux_verification_end(gemmux_verification *verification, bool has_run);
