@@ -10,6 +10,7 @@
 enum { MESSAGE_SIZE = 2048 };
 
 static _Thread_local char last_error[MESSAGE_SIZE];
+_Thread_local bool gemmux_has_new_error;
 
 const char *gemmux_last_error(void)
 {
@@ -24,6 +25,7 @@ gemmux_status gemmux_fail(gemmux_status status, const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     memcpy(last_error, message, strlen(message) + 1);
+    gemmux_has_new_error = true;
     return status;
 }
 

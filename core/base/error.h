@@ -8,6 +8,9 @@
 /* Words this thread's gemmux_last_error, which the arguments may quote, and returns `status`. */
 gemmux_status gemmux_fail(gemmux_status status, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
 
+/* gemmux_fail sets it. Clear it before calling a plugin, to learn whether its failure came with a message. */
+extern _Thread_local bool gemmux_has_new_error __attribute__((visibility("hidden")));
+
 /* The status is repeated so that compilers and analysers can see that a refusal is never GEMMUX_OK. */
 #define REFUSE_WITH(status, ...) (gemmux_fail(status, __VA_ARGS__), status)
 #define REFUSE(...) REFUSE_WITH(GEMMUX_ERROR_ARGUMENT, __VA_ARGS__)

@@ -159,7 +159,7 @@ static bool search(void)
 
 const gemmux_registry *gemmux_registry_get(void)
 {
-    if (!searched) {
+    if (!searched && !gemmux_lock_is_held()) {
         gemmux_lock();
         searched = searched || search();
         gemmux_unlock();
@@ -202,8 +202,10 @@ static gemmux_status add_or_replace(gemmux_loaded_plugin *added, const char *lab
     if (!added)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for the plugin %s", label);
     gemmux_registry_get();
+    gemmux_status status = gemmux_refuse_reentry();
     gemmux_lock();
-    gemmux_status status = gemmux_plugin_open(added);
+    if (status == GEMMUX_OK)
+        status = gemmux_plugin_open(added);
     if (status == GEMMUX_OK)
         status = publish(added, plugin_in_use(current, added->info.name));
     gemmux_unlock();

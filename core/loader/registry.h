@@ -15,7 +15,7 @@ typedef struct gemmux_registry {
     const gemmux_loaded_kernel **copies;  /* those of them that copy */
 } gemmux_registry;
 
-/* The registry in force, never NULL. The first call searches for plugins; make none under gemmux_lock. */
+/* The registry in force, never NULL. The first call searches for plugins. */
 const gemmux_registry *gemmux_registry_get(void);
 
 /* False if that search ran out of memory. The next call takes it up again. */

@@ -64,10 +64,14 @@ gemmux_status gemmux_executor_create(const gemmux_request *request, const gemmux
     return status;
 }
 
-/* The plugin has worded the message. This adds whose it is. */
+/* Puts the kernel's name before its message. */
 static gemmux_status blame(const gemmux_step *step, gemmux_status status)
 {
-    return status == GEMMUX_OK ? status : gemmux_fail(status, "%s: %s", step->kernel->info.name, gemmux_last_error());
+    if (status == GEMMUX_OK)
+        return status;
+    if (!gemmux_has_new_error)
+        gemmux_fail(status, "it failed with status %d, and gave no reason", status);
+    return gemmux_fail(status, "%s: %s", step->kernel->info.name, gemmux_last_error());
 }
 
 static gemmux_status prepare_step(const gemmux_step *step, const gemmux_route *route, const gemmux_device *device,
@@ -80,6 +84,7 @@ static gemmux_status prepare_step(const gemmux_step *step, const gemmux_route *r
         return out_of_memory();
     memset(memory, 0, size);
     const gemmux_query query = gemmux_step_query(step, route, device);
+    gemmux_has_new_error = false;
     const gemmux_status status = entry->prepare ? entry->prepare(step->kernel->info.kernel, &query, memory) : GEMMUX_OK;
     if (status == GEMMUX_OK)
         *state = memory;
@@ -256,6 +261,7 @@ gemmux_status gemmux_executor_run(const gemmux_executor *executor, const gemmux_
         atomic_fetch_add_explicit(executor->counter, 1, memory_order_relaxed);
     gemmux_trace_call(&executor->problem, executor->route.kernel->info.name);
     gemmux_nesting *nesting = &gemmux_thread_nesting;
+    gemmux_has_new_error = false;
     nesting->has_run = true;
     nesting->depth++;
     const gemmux_status status = run_panels(executor, args);

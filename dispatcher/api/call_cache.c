@@ -1,6 +1,7 @@
 #include "dispatcher/api/call_cache.h"
 
 #include "core/base/error.h"
+#include "core/base/lock.h"
 #include "core/base/thread_table.h"
 #include "core/problem/problem.h"
 
@@ -26,6 +27,8 @@ static _Thread_local void *thread_table; /* SETS sets */
 static __attribute__((noinline)) gemmux_status add(const gemmux_call_kind *kind, const void *key, uint64_t hash,
                                                    gemmux_resolved_call **resolved)
 {
+    if (gemmux_refuse_reentry() != GEMMUX_OK) /* the outer call's problem is in the table */
+        return GEMMUX_ERROR_PLUGIN;
     set *sets = thread_table ? thread_table : gemmux_thread_table_create(&thread_table, SETS * sizeof(set), NULL);
     if (!sets)
         return REFUSE_WITH(GEMMUX_ERROR_MEMORY, "out of memory for a thread's first call");

@@ -166,7 +166,9 @@ void gemmux_context_destroy(gemmux_context *ctx)
 gemmux_status gemmux_context_load_config(gemmux_context *ctx, const char *path)
 {
     gemmux_rules *rules = NULL;
-    const gemmux_status status = path ? gemmux_rules_load(path, &rules) : GEMMUX_OK;
+    gemmux_status status = gemmux_refuse_reentry();
+    if (status == GEMMUX_OK && path)
+        status = gemmux_rules_load(path, &rules);
     if (status != GEMMUX_OK)
         return status;
     ctx = gemmux_context_or_default(ctx);

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 /* Compiled in, so that the library needs no file to work. */
 GEMMUX_EMBED(gemmux_shipped_json, "configs/default.json");
@@ -68,13 +68,18 @@ void gemmux_config_word_no_match(const gemmux_config *config, const gemmux_rule 
 static gemmux_rules *read_beside(const gemmux_plugin_info *plugin)
 {
     char path[2 * PATH_MAX];
+    struct stat facts;
     gemmux_rules *rules = NULL;
     const char *slash = strrchr(plugin->path, '/');
     if (!slash) /* the program registered it */
         return NULL;
     const int folder = (int)(slash - plugin->path);
     snprintf(path, sizeof path, "%.*s/%s.json", folder, plugin->path, plugin->name);
-    if (!plugin->skipped && access(path, F_OK) == 0 && gemmux_rules_load(path, &rules) != GEMMUX_OK)
+    if (plugin->skipped || stat(path, &facts) != 0)
+        return NULL;
+    if (!S_ISREG(facts.st_mode)) /* opening a pipe would block */
+        gemmux_warn("ignoring the rules of the plugin %s: %s is not a regular file", plugin->name, path);
+    else if (gemmux_rules_load(path, &rules) != GEMMUX_OK)
         gemmux_warn("ignoring the rules of the plugin %s: %s", plugin->name, gemmux_last_error());
     return rules;
 }

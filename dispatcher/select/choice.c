@@ -173,7 +173,9 @@ gemmux_status gemmux_choose(const gemmux_request *request, const gemmux_observer
     gemmux_request ordered = *request;
     *route = (gemmux_route){ 0 };
     *rule = '\0';
-    const gemmux_status status = gemmux_required_order(request, &ordered.order);
+    gemmux_status status = gemmux_refuse_reentry();
+    if (status == GEMMUX_OK)
+        status = gemmux_required_order(request, &ordered.order);
     return status == GEMMUX_OK ? try_configs(&ordered, observer, route, rule) : status;
 }
 

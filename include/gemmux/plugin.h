@@ -87,7 +87,7 @@ struct gemmux_kernel {
     uint64_t state_size;               /* core keeps so many bytes for each plan, zeroed and aligned to 128 */
 
     /* Fills in the offer and returns NULL, which is binding, or returns why not, in a string that is never freed.
-     * Pure and quick, and makes no CUDA call. */
+     * Pure and quick, and calls neither CUDA nor gemmux. */
     const char *(*supports)(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer);
 
     /* Optional. Does once whatever can be done ahead, in the CUDA context in which the plan will run.

@@ -224,6 +224,89 @@ START_TEST(registered_kernels_reach_a_call_that_was_cached)
 }
 END_TEST
 
+static int reentries;
+
+static void call_back_in(void)
+{
+    static const char cause[] = "may not call gemmux";
+    const float one = 1;
+    float two[2] = { 0 };
+    assert_refused(
+        "call",
+        gemmux_sgemm(NULL, GEMMUX_COL_MAJOR, GEMMUX_OP_N, GEMMUX_OP_N, 1, 1, 1, 1, &one, 1, &one, 1, 0, two, 2, NULL),
+        GEMMUX_ERROR_PLUGIN, cause);
+    assert_refused("the outer call", multiply_ones(NULL), GEMMUX_ERROR_PLUGIN, cause);
+    assert_refused("config", gemmux_context_load_config(NULL, NULL), GEMMUX_ERROR_PLUGIN, cause);
+    assert_refused("plugin", gemmux_plugin_register("own", own_entry, NULL), GEMMUX_ERROR_PLUGIN, cause);
+    ck_assert_ptr_nonnull(gemmux_config_at(NULL, 0));
+    reentries++;
+}
+
+static const char *supports_and_calls(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
+{
+    (void)self, (void)query, (void)offer;
+    call_back_in();
+    return "takes nothing";
+}
+
+static gemmux_status prepare_in_silence(const gemmux_kernel *self, const gemmux_query *query, void *state)
+{
+    (void)self, (void)query, (void)state;
+    return GEMMUX_ERROR_DEVICE;
+}
+
+static gemmux_status run_in_silence(const gemmux_kernel *self, const gemmux_problem *problem, const void *state,
+                                    const gemmux_args *args)
+{
+    (void)self, (void)problem, (void)state, (void)args;
+    return GEMMUX_ERROR_DEVICE;
+}
+
+static const gemmux_plugin *rude_entry(const gemmux_host *host)
+{
+#define RUDE(name)                                                                                                     \
+    sizeof(gemmux_kernel), name, .device = GEMMUX_DEVICE_CPU, .features = GEMMUX_FEATURE_TYPE(GEMMUX_F32),             \
+                                 .run = run_in_silence
+    static const gemmux_kernel calls = { RUDE("calls"), .supports = supports_and_calls };
+    static const gemmux_kernel prepares = { RUDE("prepares"), .supports = supports_all, .prepare = prepare_in_silence };
+    static const gemmux_kernel runs = { RUDE("runs"), .supports = supports_all };
+    static const gemmux_kernel *const kernels[] = { &calls, &prepares, &runs, NULL };
+    static const gemmux_plugin plugin = { sizeof plugin, NULL, kernels };
+    (void)host;
+    call_back_in();
+    return &plugin;
+}
+
+START_TEST(plugin_that_calls_gemmux_gets_an_error)
+{
+    assert_ok(gemmux_plugin_register("rude", rude_entry, NULL));
+    ck_assert_int_eq(reentries, 1);
+    assert_ok(multiply_ones(fixture_context((gemmux_context_options){ .kernel = "rude/calls" })));
+    ck_assert_int_gt(reentries, 1);
+}
+END_TEST
+
+static const char *const silent_kernels[] = { "rude/prepares", "rude/runs" };
+
+START_TEST(failure_without_a_message_gets_one)
+{
+    gemmux_context *ctx = fixture_context((gemmux_context_options){ .kernel = silent_kernels[_i] });
+    assert_ok(gemmux_plugin_register("rude", rude_entry, NULL)); /* which leaves a message behind */
+    assert_refused("silent", multiply_ones(ctx), GEMMUX_ERROR_DEVICE,
+                   test_format("%s: it failed with status 5, and gave no reason", silent_kernels[_i]));
+}
+END_TEST
+
+START_TEST(pipe_beside_a_plugin_is_no_config)
+{
+    assert_ok(gemmux_plugin_load(install("picky", "mine.so"), NULL));
+    ck_assert(mkfifo(test_temp_path("mine.json"), 0600) == 0);
+    fixture_watch_stderr();
+    assert_ok(multiply_ones(NULL));
+    test_assert_contains("pipe", fixture_stderr(), "mine.json is not a regular file");
+}
+END_TEST
+
 static const struct {
     const char *name;
     gemmux_plugin_entry *entry;
@@ -258,6 +341,9 @@ Suite *loader_suite(void)
     tcase_add_test(tcase, first_of_a_name_wins_and_the_working_folder_is_not_searched);
     tcase_add_test(tcase, patterns_select_kernels);
     tcase_add_test(tcase, registered_kernels_reach_a_call_that_was_cached);
+    tcase_add_test(tcase, plugin_that_calls_gemmux_gets_an_error);
+    test_add_table(tcase, failure_without_a_message_gets_one, silent_kernels);
+    tcase_add_test(tcase, pipe_beside_a_plugin_is_no_config);
     test_add_table(tcase, bad_registration_changes_nothing, bad_registrations);
     return suite;
 }
