@@ -45,4 +45,10 @@ static inline void gemmux_spelling_offer(gemmux_spelling *spelling, const char *
     }
 }
 
+/* The nearest word if about two thirds of the letters agree, and else NULL. */
+static inline const char *gemmux_spelling_guess(const gemmux_spelling *spelling)
+{
+    return spelling->edits <= (strlen(spelling->typed) + 1) / 3 ? spelling->nearest : NULL;
+}
+
 #endif

@@ -1,10 +1,8 @@
 /* gemmux_config_check: what is amiss with rules that have been read without an error. */
-#include "core/loader/registry.h"
 #include "core/problem/names.h"
-#include "core/text/spelling.h"
 #include "core/text/text.h"
+#include "dispatcher/rules/config.h"
 #include "dispatcher/rules/params.h"
-#include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/when.h"
 
 #include <stdio.h>
@@ -46,13 +44,8 @@ static bool match_pattern(const checker *c, const gemmux_rule *rule, const char 
         return true;
 
     char reason[REASON_SIZE];
-    gemmux_spelling spelling = { .typed = pattern };
-    for (int32_t i = 0; i < c->registry->kernel_count; i++)
-        if (c->registry->kernels[i]->entry.operation == GEMMUX_OPERATION_GEMM)
-            gemmux_spelling_offer(&spelling, c->registry->kernels[i]->info.name);
     snprintf(reason, sizeof reason, "\"%s\" matches no kernel", pattern);
-    if (spelling.nearest && spelling.edits <= strlen(pattern) / 3)
-        gemmux_append(reason, sizeof reason, "; the nearest is \"%s\"", spelling.nearest);
+    gemmux_pattern_suggest(pattern, c->registry, reason, sizeof reason);
     find(c, rule, "", reason);
     return false;
 }

@@ -1,6 +1,7 @@
 #include "dispatcher/rules/config.h"
 
 #include "core/base/error.h"
+#include "core/text/spelling.h"
 #include "core/text/text.h"
 #include "dispatcher/rules/params.h"
 
@@ -55,6 +56,23 @@ bool gemmux_config_names(const gemmux_config *config, const gemmux_rule *rule, c
 bool gemmux_config_declines(const gemmux_config *config, const gemmux_rule *rule)
 {
     return !config->owner && gemmux_rule_declines(rule);
+}
+
+void gemmux_pattern_suggest(const char *pattern, const gemmux_registry *registry, char *why, size_t why_size)
+{
+    gemmux_spelling spelling = { .typed = pattern };
+    const char *meant = NULL;
+    for (int32_t i = 0; i < registry->kernel_count; i++) {
+        const gemmux_loaded_kernel *kernel = registry->kernels[i];
+        if (kernel->entry.operation != GEMMUX_OPERATION_GEMM)
+            continue;
+        gemmux_spelling_offer(&spelling, kernel->info.name);
+        gemmux_spelling_offer(&spelling, kernel->info.plugin->name);
+        if (!meant && gemmux_same_name(pattern, kernel->entry.name))
+            meant = kernel->info.name;
+    }
+    if (meant || (meant = gemmux_spelling_guess(&spelling)))
+        gemmux_append(why, why_size, "; the nearest is \"%s\"", meant);
 }
 
 void gemmux_config_word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why,
@@ -165,14 +183,18 @@ static bool is_live(const gemmux_config *config, const gemmux_rule *rule, const 
     if (gemmux_config_declines(config, rule))
         return true;
     gemmux_config_word_no_match(config, rule, "", why, REASON_SIZE);
+    bool named = false;
     for (int32_t i = 0; i < registry->kernel_count; i++) {
         const gemmux_loaded_kernel *kernel = registry->kernels[i];
         if (!gemmux_config_names(config, rule, kernel))
             continue;
+        named = true;
         const size_t length = (size_t)snprintf(why, REASON_SIZE, "%s ", kernel->info.name);
         if (gemmux_params_assign(rule->params, &kernel->entry, values, why + length, REASON_SIZE - length))
             return true;
     }
+    if (!named && !config->owner)
+        gemmux_pattern_suggest(rule->patterns[0], registry, why, REASON_SIZE);
     return false;
 }
 

@@ -51,6 +51,9 @@ gemmux_config gemmux_config_of(gemmux_rules *rules);
 bool gemmux_config_names(const gemmux_config *config, const gemmux_rule *rule, const gemmux_loaded_kernel *kernel);
 bool gemmux_config_declines(const gemmux_config *config, const gemmux_rule *rule);
 
+/* Adds to `why` the kernel that a pattern which matches none may have meant, if there is one. */
+void gemmux_pattern_suggest(const char *pattern, const gemmux_registry *registry, char *why, size_t why_size);
+
 /* Says that the rule names no kernel of a `kind`, such as "CPU " or "". */
 void gemmux_config_word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why,
                                  size_t why_size);

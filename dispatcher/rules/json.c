@@ -217,16 +217,36 @@ gemmux_status gemmux_json_check_unique(const gemmux_json *object, const gemmux_j
     return GEMMUX_OK;
 }
 
+/* The key that people mean by a word which is not a misspelling of it, or "". */
+static const char *key_meant_by(const char *word)
+{
+    static const char *const synonyms[][2] = {
+        { "kernel", "use" },   { "kernels", "use" },
+        { "plugin", "use" },   { "if", "when" },
+        { "match", "when" },   { "dtype", "in" },
+        { "type", "in" },      { "arch", "sm" },
+        { "layout", "trans" }, { "activation", "epilogue" },
+    };
+    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
+        if (gemmux_same_name(word, synonyms[i][0]))
+            return synonyms[i][1];
+    return "";
+}
+
 static gemmux_status refuse_key(const gemmux_json *member, const char *const *keys, size_t count)
 {
     char list[MESSAGE_SIZE / 2] = "";
     gemmux_spelling spelling = { .typed = member->key };
+    const char *meant = NULL;
     for (size_t i = 0; i < count; i++) {
         gemmux_spelling_offer(&spelling, keys[i]);
         gemmux_append(list, sizeof list, "%s%s", i ? ", " : "", keys[i]);
+        meant = strcmp(keys[i], key_meant_by(member->key)) == 0 ? keys[i] : meant;
     }
-    return gemmux_json_fail(member, "unknown key \"%.100s\"; the nearest is \"%s\", of: %s", member->key,
-                            spelling.nearest, list);
+    meant = meant ? meant : gemmux_spelling_guess(&spelling);
+    if (!meant)
+        return gemmux_json_fail(member, "unknown key \"%.100s\"; the keys here are: %s", member->key, list);
+    return gemmux_json_fail(member, "unknown key \"%.100s\"; the nearest is \"%s\", of: %s", member->key, meant, list);
 }
 
 gemmux_status gemmux_json_members(const gemmux_json *object, const char *const *keys, size_t count,

@@ -53,7 +53,7 @@ static void word_unknown(const gemmux_kernel *kernel, const char *name, char *wh
     for (int i = 0; kernel->params && kernel->params[i]; i++)
         gemmux_spelling_offer(&spelling, kernel->params[i]->name);
     snprintf(why, why_size, "has no param \"%s\"", name);
-    if (spelling.nearest)
+    if (gemmux_spelling_guess(&spelling))
         gemmux_append(why, why_size, " (the nearest is \"%s\")", spelling.nearest);
 }
 

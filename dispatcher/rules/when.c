@@ -47,6 +47,21 @@ static gemmux_status read_range(gemmux_key key, const gemmux_json *json, term *r
     return GEMMUX_OK;
 }
 
+/* For a range written as text, such as ">=32" or "32-128". */
+static gemmux_status refuse_text_range(const gemmux_json *json)
+{
+    char expected[128] = "a number, or a range such as { \"min\": 32, \"max\": 128 }", *end;
+    const bool is_min = json->text[0] == '>', is_inclusive = json->text[1] == '=';
+    const char *digits = json->text + 1 + is_inclusive;
+    const long long bound = strtoll(digits, &end, 10);
+    if (strchr("<>", json->text[0]) && end != digits && !*end && bound >= 0 && bound < GEMMUX_JSON_MAX_INTEGER)
+        snprintf(expected, sizeof expected, "{ \"%s\": %lld } to say that", is_min ? "min" : "max",
+                 is_inclusive ? bound
+                 : is_min     ? bound + 1
+                              : bound - 1);
+    return gemmux_json_expected(json, expected);
+}
+
 static gemmux_status read_term(gemmux_key key, const gemmux_json *json, term *result)
 {
     *result = (term){ .min = 0, .max = INT64_MAX, .multiple_of = 1 };
@@ -60,6 +75,9 @@ static gemmux_status read_term(gemmux_key key, const gemmux_json *json, term *re
         return read_range(key, json, result);
     const gemmux_status status = gemmux_key_read(key, json, &result->min);
     result->max = result->min;
+    if (status != GEMMUX_OK && gemmux_key_is_ordered(key) && *json->text &&
+        (strpbrk(json->text, "<>") || strpbrk(json->text + 1, "-:+") || strstr(json->text, "..")))
+        return refuse_text_range(json);
     return status;
 }
 

@@ -29,6 +29,7 @@ static const struct {
     { "{ \"use\": \"sleepy/knobs\", \"params\": { \"frist\": 1 } }",
       "never apply: sleepy/knobs has no param \"frist\"" },
     { RULE("\"device\": \"cpu\", \"sm\": 90", "cpu"), "the CPU has no sm or gpu" },
+    { RULE("", "portable"), "\"portable\" matches no kernel; the nearest is \"cpu/portable\"" },
     { RULE("\"gpu\": \"H100\"", "cpu/portable"), "cpu/portable runs on another device" },
     { RULE("\"in\": \"f64\"", "sleepy/slow"), "sleepy/slow lacks its types" },
     { RULE("\"in_b\": \"f64\"", "sleepy/slow"), "sleepy/slow lacks its types" },
@@ -88,6 +89,7 @@ static const struct {
     { "", "cpu/portable", NULL, NULL, NULL },
     { "\"gpu\": \"Other GPU\"", "cpu/portable", "Other GPU", NULL, "was tuned on Other GPU" },
     { "", "cpu/portable", NULL, "0.0.1", "with gemmux 0.0.1, but this is" },
+    { "", "portable", NULL, NULL, "the nearest is \"cpu/portable\"" },
     { "", "gone/kernel", NULL, NULL, "skipping the rule" },
 };
 

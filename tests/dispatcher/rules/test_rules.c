@@ -156,6 +156,12 @@ static const struct {
 } bad_rules[] = {
     { "{ 'use': '*',\n 'wehn': {} }", "test.json:4: unknown key \"wehn\"; the nearest is \"when\"" },
     { "{ 'use': '*', 'when': {\n\n 'bacth': 1 } }", "test.json:5: unknown key \"bacth\"; the nearest is \"batch\"" },
+    { "{ 'kernel': '*' }", "the nearest is \"use\"" },
+    { "{ 'use': '*', 'when': { 'dtype': 'f16' } }", "the nearest is \"in\"" },
+    { "{ 'use': '*', 'priority': 1 }", "unknown key \"priority\"; the keys here are: name, when" },
+    { "{ 'use': '*', 'when': { 'm': '>=32' } }", "needs { \"min\": 32 }" },
+    { "{ 'use': '*', 'when': { 'k': ['< 32'] } }", "needs { \"max\": 31 }" },
+    { "{ 'use': '*', 'when': { 'n': '8-64' } }", "or a range such as" },
     { "{ 'use': '*', 'when': { 'm': { 'multiple': 2 } } }", "the nearest is \"multiple_of\"" },
     { "{ 'use': '*', 'when': { 'm': 1,\n 'M': 2 } }", "test.json:4: \"M\" is given twice, first on line 3" },
     { "{ 'use': '*', 'params': { 'a': 1, 'A': 1 } }", "\"A\" is given twice" },
