@@ -19,10 +19,12 @@ typedef struct checker {
     bool *candidates; /* for each rule, and in it for each kernel */
 } checker;
 
+/* Without a `lead` it is only a note. */
 static void find(const checker *c, const gemmux_rule *rule, const char *lead, const char *reason)
 {
     char finding[FINDING_SIZE];
-    snprintf(finding, sizeof finding, "%s:%d: rule \"%s\"%s: %s", rule->source, rule->line, rule->name, lead, reason);
+    snprintf(finding, sizeof finding, "%s:%d: %srule \"%s\"%s: %s", rule->source, rule->line,
+             lead ? "" : "note: ", rule->name, lead ? lead : "", reason);
     c->report(c->user, finding);
 }
 
@@ -93,6 +95,8 @@ static const char *contradiction(const gemmux_rule *rule)
         !gemmux_when_allows(rule->when, GEMMUX_KEY_N, 1, INT64_MAX) ||
         !gemmux_when_allows(rule->when, GEMMUX_KEY_BATCH, 1, INT64_MAX))
         return "m, n and batch are never 0";
+    if (gemmux_rule_declines(rule) && !gemmux_when_allows(rule->when, GEMMUX_KEY_INVARIANT, false, false))
+        return "a batch-invariant problem is never declined";
     if (!allows_a_type(rule, GEMMUX_KEY_IN_A, UINT64_MAX) || !allows_a_type(rule, GEMMUX_KEY_IN_B, UINT64_MAX))
         return "in_a or in_b has no type in common with in";
     return math_concerns_inputs(rule) ? NULL : "its math mode does not concern its input types";
@@ -114,6 +118,15 @@ static bool suits(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, c
     return false;
 }
 
+/* Such problems are never declined, and pass over any kernel that sums in another order. */
+static bool takes_invariant(const checker *c, const gemmux_rule *rule)
+{
+    bool can = false;
+    for (int32_t i = 0; i < c->registry->kernel_count; i++)
+        can |= candidates_of(c, rule)[i] && (c->registry->kernels[i]->entry.features & GEMMUX_FEATURE_BATCH_INVARIANT);
+    return can && gemmux_when_allows(rule->when, GEMMUX_KEY_INVARIANT, true, true);
+}
+
 /* Whether `earlier` has a candidate wherever `rule` has one: the same kernel, or one that takes all on that device.
  * Candidates are only those of the devices that their rule allows. */
 static bool shadows(const checker *c, const gemmux_rule *earlier, const gemmux_rule *rule)
@@ -122,10 +135,12 @@ static bool shadows(const checker *c, const gemmux_rule *earlier, const gemmux_r
         (earlier->params && !(rule->params && strcmp(earlier->params, rule->params) == 0)))
         return false;
     bool takes_all[GEMMUX_DEVICE_CUDA + 1] = { false };
-    for (int32_t i = 0; i < c->registry->kernel_count; i++)
+    const bool invariant = takes_invariant(c, rule);
+    for (int32_t i = 0;
+         i < c->registry->kernel_count && !(invariant && gemmux_when_tests(rule->when, GEMMUX_KEY_INVARIANT)); i++)
         takes_all[c->registry->kernels[i]->entry.device] |= candidates_of(c, earlier)[i] && c->takes_all[i];
     for (gemmux_device_kind device = GEMMUX_DEVICE_CPU; device <= GEMMUX_DEVICE_CUDA; device++) {
-        takes_all[device] |= gemmux_rule_declines(earlier) && allows_device(earlier, device);
+        takes_all[device] |= !invariant && gemmux_rule_declines(earlier) && allows_device(earlier, device);
         if (gemmux_rule_declines(rule) && allows_device(rule, device) && !takes_all[device])
             return false;
     }
@@ -168,6 +183,9 @@ static void check_rule(const checker *c, const gemmux_rule *rule)
         snprintf(why, sizeof why, "\"%s\" on line %d takes all its problems first", earlier->name, earlier->line);
         find(c, rule, never, why);
     }
+    for (gemmux_key key = 0; key < GEMMUX_KEY_COUNT && !rule->tuned_on; key++)
+        if (gemmux_when_is_suspect(rule->when, key, why, sizeof why))
+            find(c, rule, NULL, why);
 }
 
 /* A kernel that has every feature is taken to refuse either nothing, or this machine altogether. */

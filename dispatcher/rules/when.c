@@ -267,6 +267,31 @@ bool gemmux_when_allows(const gemmux_condition *when, gemmux_key key, int64_t mi
     return !condition;
 }
 
+bool gemmux_when_is_suspect(const gemmux_condition *when, gemmux_key key, char *why, size_t why_size)
+{
+    enum { LEAST_MISTYPED_SM = 300 }; /* __CUDA_ARCH__ has ten times the number */
+    const gemmux_condition *condition = condition_on(when, key);
+    if (!condition || !gemmux_key_is_ordered(key) || key == GEMMUX_KEY_ALIGN)
+        return false;
+    const term *t = condition->terms;
+    for (size_t i = 0; key == GEMMUX_KEY_SM && i < condition->count; i++) {
+        const int64_t sm = t[i].min >= LEAST_MISTYPED_SM ? t[i].min : t[i].max;
+        if (sm >= LEAST_MISTYPED_SM && sm % 10 == 0) {
+            snprintf(why, why_size, "sm %d is compute capability %d.0; for %d.%d write %d", (int)sm, (int)sm / 10,
+                     (int)sm / 100, (int)sm / 10 % 10, (int)sm / 10);
+            return true;
+        }
+    }
+    if (key == GEMMUX_KEY_SM || condition->count != 2 || t[0].min != t[0].max || t[1].min != t[1].max ||
+        t[1].min <= t[0].min + 1)
+        return false;
+    snprintf(why, why_size,
+             "%s is %" PRId64 " or %" PRId64 ", and nothing between; a range is { \"min\": %" PRId64
+             ", \"max\": %" PRId64 " }",
+             gemmux_key_names[key], t[0].min, t[1].min, t[0].min, t[1].min);
+    return true;
+}
+
 static bool holds_term(const gemmux_condition *condition, const term *narrow)
 {
     const int64_t step = narrow->min == narrow->max ? narrow->min : narrow->multiple_of;

@@ -54,7 +54,8 @@ typedef struct gemmux_config_info {
 GEMMUX_API const gemmux_config_info *gemmux_config_at(gemmux_context *ctx, int32_t index);
 
 /* Reads a config, and reports each pattern that matches no loaded kernel and each rule that can never apply, as
- * "path:line: text", which lives as long as the call. Findings are no failure; a config that does not load is. */
+ * "path:line: text", which lives as long as the call. A text that starts with "note: " is about a condition that is
+ * valid, but likely meant otherwise. Findings are no failure; a config that does not load is. */
 GEMMUX_API gemmux_status gemmux_config_check(const char *path, void (*report)(void *user, const char *finding),
                                              void *user);
 

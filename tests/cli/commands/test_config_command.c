@@ -55,6 +55,25 @@ START_TEST(check_finds_what_can_never_apply)
 }
 END_TEST
 
+static const struct {
+    const char *when, *note;
+} doubts[] = {
+    { "\"m\": [32, 128]", "m is 32 or 128, and nothing between; a range is { \"min\": 32, \"max\": 128 }" },
+    { "\"sm\": 900", "sm 900 is compute capability 90.0; for 9.0 write 90" },
+    { "\"sm\": { \"min\": 860 }", "sm 860 is compute capability 86.0; for 8.6 write 86" },
+    { "\"m\": [1, 2], \"n\": [8, 16, 32], \"sm\": [80, 120], \"align\": [4, 16]", NULL },
+};
+
+START_TEST(check_notes_what_was_likely_meant_otherwise)
+{
+    write_rules(test_format(RULE("%s", "decline"), doubts[_i].when));
+    const test_output output = test_gemmux("config", "check", "c.json");
+    const char *note = doubts[_i].note ? test_format("c.json:2: note: rule \"rule 1\": %s\n", doubts[_i].note) : "";
+    ck_assert_str_eq(output.out, test_format("%sc.json: ok\n", note));
+    ck_assert_int_eq(output.status, 0);
+}
+END_TEST
+
 START_TEST(check_of_a_long_file_looks_at_the_first_rules_and_the_nearest)
 {
     char *text = NULL;
@@ -165,6 +184,7 @@ Suite *config_command_suite(void)
     TCase *tcase = test_case(suite, "config_command");
     tcase_add_checked_fixture(tcase, install_sleepy, NULL);
     test_add_table(tcase, check_finds_what_can_never_apply, configs);
+    test_add_table(tcase, check_notes_what_was_likely_meant_otherwise, doubts);
     tcase_add_test(tcase, check_of_a_long_file_looks_at_the_first_rules_and_the_nearest);
     tcase_add_test(tcase, check_reports_errors_and_goes_on_to_the_next_file);
     test_add_table(tcase, stale_tuning_costs_one_warning_and_no_accuracy, tunings);

@@ -62,7 +62,11 @@ static const struct {
 } checked[] = {
     { "{ \"use\": [\"decline\", \"cpu\"] }", "rules.json:2: \"decline\" stands alone" },
     { "{ \"use\": \"decline\", \"params\": { \"split_k\": 2 } }", "stands alone" },
-    { "{ \"use\": \"decline\" }, { \"use\": \"cpu\" }", "takes all its problems first" },
+    { "{ \"use\": \"decline\" }, { \"when\": { \"invariant\": false }, \"use\": \"cpu\" }",
+      "takes all its problems first" },
+    { "{ \"use\": \"decline\" }, { \"when\": { \"invariant\": true }, \"use\": \"cpu\" }", ": ok" },
+    { "{ \"use\": \"decline\" }, { \"use\": \"cpu\" }", ": ok" },
+    { "{ \"when\": { \"invariant\": true }, \"use\": \"decline\" }", "is never declined" },
     { "{ \"use\": \"decline\" }, { \"when\": { \"m\": 1 }, \"use\": \"decline\" }", "takes all its problems first" },
     { "{ \"when\": { \"device\": \"cuda\" }, \"use\": \"decline\" }, { \"use\": \"cpu\" }", ": ok" },
     { "{ \"when\": { \"device\": \"cpu\" }, \"use\": \"cpu\" }, { \"use\": \"decline\" }", ": ok" },
