@@ -10,10 +10,14 @@ import sys
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import NamedTuple
 
+import draw_shapes
 import h100
+
+# The most that a drawn row counts for, since one lucky shape would otherwise decide its group.
+CAP = 3.0
 
 
 class Row(NamedTuple):
@@ -28,23 +32,31 @@ class Row(NamedTuple):
 Groups = dict[str, list[Row]]
 
 
-def read_row(cells: dict[str, str]) -> Row:
+def read_row(cells: dict[str, str], cap: float) -> Row:
     if not cells["us"]:
         return Row(cells["name"], None, None, None)
     us = float(cells["us"])
     m, n, k, batch = (int(cells[size]) for size in ("m", "n", "k", "batch"))
-    to_cublas, to_lt_best = (float(cells[rival]) / us if cells[rival] else None for rival in ("peer_us", "lt_best_us"))
+    to_cublas, to_lt_best = (
+        min(float(cells[peer]) / us, cap) if cells[peer] else None for peer in ("peer_us", "lt_best_us")
+    )
     floor_us = batch * h100.floor_us(cells["in"], cells["out"], cells["math"], m, n, k)
     return Row(cells["name"], to_cublas, to_lt_best, floor_us / us)
+
+
+def is_drawn(group_names: Iterable[str]) -> bool:
+    return all(name in draw_shapes.GROUPS for name in group_names)
 
 
 def read_results(path: Path) -> tuple[dict[str, str], Groups]:
     """Returns the settings in the file's comments, and its rows."""
     lines = path.read_text(encoding="utf-8-sig").split("\n")
     comments = (line.removeprefix("#").partition(":") for line in lines if line.startswith("#"))
+    records = list(csv.DictReader(line for line in lines if not line.startswith("#")))
+    cap = CAP if is_drawn(cells["group"] for cells in records) else math.inf
     groups: Groups = {}
-    for cells in csv.DictReader(line for line in lines if not line.startswith("#")):
-        groups.setdefault(cells["group"], []).append(read_row(cells))
+    for cells in records:
+        groups.setdefault(cells["group"], []).append(read_row(cells, cap))
     return {key.strip(): value.strip() for key, _, value in comments}, groups
 
 
@@ -76,26 +88,31 @@ def code(name: str) -> str:
     return fence + space + printable(name).replace("|", r"\|") + space + fence
 
 
-def table_line(label: str, rows: list[Row]) -> str:
-    worst = min(rows, key=lambda row: row.to_cublas or 0)
+def table_line(label: str, rows: list[Row], with_lt_best: bool) -> str:
+    worst, ratios = min(rows, key=lambda row: row.to_cublas or 0), ratios_of(rows)
     cells = [
         label,
         str(len(rows)),
         mean_cell((row.to_cublas for row in rows), len(rows), ".2f"),
+        f"{median(ratios):.2f}" if ratios else "-",
         f"{worst.to_cublas:.2f}, {code(worst.name)}" if worst.to_cublas else f"no ratio, {code(worst.name)}",
-        mean_cell((row.to_lt_best for row in rows), len(rows), ".2f"),
+        *([mean_cell((row.to_lt_best for row in rows), len(rows), ".2f")] if with_lt_best else []),
         mean_cell((row.of_limit for row in rows), len(rows), ".0%"),
     ]
     return f"| {' | '.join(cells)} |"
 
 
 def table(groups: Groups) -> str:
-    head = ["| group | rows | to cuBLAS | worst row | to cuBLASLt's best | of the limit |", "|---" * 6 + "|"]
-    body = [table_line(code(group), rows) for group, rows in groups.items()]
-    return "\n".join([*head, *body, table_line("**all**", all_rows(groups))])
+    rows = all_rows(groups)
+    with_lt_best = any(row.to_lt_best for row in rows)
+    lt_best = ["to cuBLASLt's best"] if with_lt_best else []
+    head = ["group", "rows", "mean to cuBLAS", "median", "worst row", *lt_best, "of the limit"]
+    body = [table_line(code(group), its_rows, with_lt_best) for group, its_rows in groups.items()]
+    overall = table_line("**all**", rows, with_lt_best)
+    return "\n".join([f"| {' | '.join(head)} |", "|---" * len(head) + "|", *body, overall])
 
 
-WIDTH, LEFT, RIGHT, TOP, LINE = 760, 110, 690, 84, 24
+WIDTH, LEFT, RIGHT, TOP, LINE = 760, 120, 620, 96, 24
 TICKS = [0.125, 0.25, 0.5, 0.8, 1, 1.25, 1.5, 2, 3, 4, 6, 8, 12, 16]
 INK, FAINT, GRID, FASTER, SLOWER = "#1f2328", "#59636e", "#e1e4e8", "#0969da", "#d1600f"
 FONT = f'font-family="Helvetica, Arial, sans-serif" font-size="13" fill="{INK}"'
@@ -129,7 +146,8 @@ def draw_group(scale: Scale, y: int, label: str, rows: list[Row], overall: bool)
     start, end = sorted([scale.x(1), scale.x(mean)])
     shapes += [
         f'<rect x="{start}" y="{y - 8}" width="{end - start:.1f}" height="16" fill="{colour_of(mean)}" opacity="0.3"/>',
-        text(WIDTH - 20, y + 4, f"{mean:.2f}×", "end", weight),
+        text(WIDTH - 80, y + 4, f"{mean:.2f}×", "end", weight),
+        text(WIDTH - 20, y + 4, f"{median(ratios):.2f}×", "end", weight),
     ]
     dots = [] if overall else ratios
     return shapes + [
@@ -144,14 +162,17 @@ def chart(settings: dict[str, str], groups: Groups) -> str:
     bottom = TOP + LINE * (len(groups) + 1)
     faint = f'fill="{FAINT}"'
     title = f"Speed relative to cuBLAS {settings.get('cublas', '')} on an {settings['gpu']}"
+    title += f", calls {settings['method']}" if "method" in settings else ""
     missing = f" Without a ratio: {len(rows) - len(ratios)}." if len(ratios) < len(rows) else ""
+    capped = f" A ratio counts as {CAP:g} at most." if is_drawn(groups) else ""
+    caption = f"A dot is one of {len(rows)} problems, and a bar its group's geometric mean.{capped}{missing}"
     shapes = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 30}" width="{WIDTH}" {FONT}>',
         '<rect width="100%" height="100%" fill="white"/>',
         text(20, 30, title, style='font-size="16" font-weight="600"'),
-        text(
-            20, 52, f"A dot is one of {len(rows)} problems, and a bar its group's geometric mean.{missing}", style=faint
-        ),
+        text(20, 52, caption, style=faint),
+        text(WIDTH - 80, TOP - 18, "mean", "end", faint),
+        text(WIDTH - 20, TOP - 18, "median", "end", faint),
     ]
     for tick in (tick for tick in TICKS if scale.least <= tick <= scale.most):
         shapes.append(f'<path d="M{scale.x(tick)} {TOP - 14}V{bottom - 8}" stroke="{INK if tick == 1 else GRID}"/>')
@@ -178,7 +199,7 @@ def save(path: Path, contents: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, help="such as bench/results/h100.csv")
+    parser.add_argument("results", type=Path, help="such as bench/results/real-h100.csv")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="where the chart goes")
     options = parser.parse_args()
     try:

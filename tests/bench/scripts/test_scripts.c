@@ -1,4 +1,5 @@
 /* The Python scripts of bench/. */
+#include "bench/workload/workload.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>
@@ -26,11 +27,38 @@ START_TEST(report_takes_geometric_means_and_owns_up_to_missing_rows)
 {
     const test_output output = run_script("report.py", test_write_file("results.csv", results), "--chart", "chart.svg");
     ck_assert_msg(output.status == 0 && !*output.err, "%s", output.err);
-    test_assert_contains("math", output.out, "| `math` | 2 | 2.00 | 0.50, `slow` | 0.25 (1 of 2 rows) | 50% |");
+    test_assert_contains("math", output.out, "| `math` | 2 | 2.00 | 4.25 | 0.50, `slow` | 0.25 (1 of 2 rows) | 50% |");
     test_assert_contains("memory", output.out, "| no ratio, `refused` | 1.00 (1 of 2 rows) | 25% (1 of 2 rows) |");
     const char *chart = test_read_file(test_temp_path("chart.svg"), NULL);
     test_assert_contains("label", chart, ">a&amp;b<");
     test_assert_contains("overall mean", chart, ">1.59");
+}
+END_TEST
+
+START_TEST(report_caps_drawn_rows_and_gives_their_median)
+{
+    static const char drawn[] =
+        "# gpu: NVIDIA H100\n# method: spaced\n"
+        "group,name,in,out,math,trans,m,n,k,batch,epilogue,beta,more,kernel,us,peer_us,lt_best_us,ratio\n"
+        "lora,slow,f32,f32,default,NN,1,1,1,1,none,0,,k,3,1,,0.333\n"
+        "lora,usual,f32,f32,default,NN,1,1,1,1,none,0,,k,8,27,,3.375\n"
+        "lora,lucky,f32,f32,default,NN,1,1,1,1,none,0,,k,1,900,,900\n";
+    const test_output output = run_script("report.py", test_write_file("results.csv", drawn), "--chart", "chart.svg");
+    test_assert_contains(output.err, output.out, "| `lora` | 3 | 1.44 | 3.00 | 0.33, `slow` | 0% |");
+    test_assert_contains("chart", test_read_file(test_temp_path("chart.svg"), NULL), "counts as 3 at most");
+}
+END_TEST
+
+/* A published seed must give its rows again. */
+START_TEST(drawn_workload_keeps_its_rows_and_loads)
+{
+    const test_output output = run_script("draw_shapes.py", "914604d");
+    bench_workload workload;
+    ck_assert_msg(bench_workload_load(test_write_file("drawn.csv", output.out), &workload), "%s", bench_error());
+    ck_assert_uint_eq(workload.count, 216);
+    bench_workload_destroy(&workload);
+    test_assert_contains("rows", test_run("sh", "-c", "cksum <drawn.csv").out, "1915450156 16650");
+    ck_assert_str_ne(run_script("draw_shapes.py", "other").out, output.out);
 }
 END_TEST
 
@@ -74,5 +102,7 @@ Suite *scripts_suite(void)
     test_add_if(has_python, "Python 3.10", tcase, report_keeps_names_as_text, 1);
     test_add_if(has_python, "Python 3.10", tcase, report_leaves_the_earlier_chart_on_a_full_disk, 1);
     test_add_if(has_python, "Python 3.10", tcase, report_refuses_a_workload, 1);
+    test_add_if(has_python, "Python 3.10", tcase, report_caps_drawn_rows_and_gives_their_median, 1);
+    test_add_if(has_python, "Python 3.10", tcase, drawn_workload_keeps_its_rows_and_loads, 1);
     return suite;
 }
