@@ -9,7 +9,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from twin import Twin
+from twin import Twin, TwinError
 
 EXPERIMENTS = {
     "training": "a training step of GPT-2 124M in bf16",
@@ -52,4 +52,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except TwinError as error:
+        sys.exit(str(error))

@@ -1,41 +1,72 @@
-"""A second Python under `gemmux exec`, which runs what this one asks of it. The two can so take turns on one GPU."""
+"""A second Python under `gemmux exec`, which runs what this one asks of it. So the two can take turns on one GPU."""
 
+import contextlib
 import csv
 import importlib
 import os
 import pickle
+import select
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
 
+class TwinError(Exception):
+    pass
+
+
 class Twin:
-    def __init__(self, gemmux: str, options: Sequence[str], module: str, trace: Path | None) -> None:
-        """The twin starts to import `module` at once, since that takes seconds."""
+    def __init__(
+        self, gemmux: str | None, options: Sequence[str], module: str, trace: Path | None, timeout: float | None = None
+    ) -> None:
+        """Without `gemmux` it is a plain Python. It starts to import `module` at once, since that takes seconds."""
         self.folder = tempfile.TemporaryDirectory()
         self.trace = trace or Path(self.folder.name, "trace.csv")
-        command = [gemmux, "exec", "--trace", str(self.trace), *options, "--", sys.executable, "-B", __file__, module]
+        self.timeout = timeout
+        preload = [gemmux, "exec", "--trace", str(self.trace), *options, "--"] if gemmux else []
+        command = [*preload, sys.executable, "-B", __file__, module]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
-    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
-        assert self.process.stdin and self.process.stdout
-        try:
+    def send(self, function: Callable[..., object], *arguments: object) -> None:
+        """If the twin has ended, `receive` says so."""
+        assert self.process.stdin
+        with contextlib.suppress(BrokenPipeError):
             pickle.dump((function, arguments), self.process.stdin)
             self.process.stdin.flush()
-            result: Result = pickle.load(self.process.stdout)
-        except (BrokenPipeError, EOFError):
-            sys.exit(f"the preloaded process ended with status {self.process.wait()}")
+
+    def receive(self) -> Any:
+        assert self.process.stdout
+        if not select.select([self.process.stdout], [], [], self.timeout)[0]:
+            raise TwinError(f"a process gave no answer in {self.timeout} s")
+        try:
+            return pickle.load(self.process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            raise TwinError(f"a process ended with status {self.process.wait()}") from None
+
+    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+        self.send(function, *arguments)
+        result: Result = self.receive()
         return result
+
+    def stop(self) -> None:
+        """Asks the twin to end, and does not wait."""
+        assert self.process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            self.process.stdin.close()
 
     def finish(self) -> Counter[str]:
         """Ends the twin, and counts its calls as "taken" and "passed on"."""
-        self.process.communicate()
+        self.stop()
+        try:
+            self.process.wait(self.timeout)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
         calls: Counter[str] = Counter()
         lines = self.trace.read_text().splitlines() if self.trace.exists() else []
         for row in csv.reader(lines[1:]):

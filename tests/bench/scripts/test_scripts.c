@@ -91,6 +91,40 @@ START_TEST(report_refuses_a_workload)
 }
 END_TEST
 
+/* Stands in for PyTorch: a program is one BLAS call, and takes half as long under `gemmux exec`. */
+static const char fake_models[] =
+    "import ctypes, os\n"
+    "gemm = getattr(ctypes.CDLL(None), 'cblas_sgemm', None) if 'gemmux' in os.getenv('LD_PRELOAD', '') else None\n"
+    "class Result(float):\n"
+    "    def __sub__(self, other): return Result(float(self) - other)\n"
+    "    def norm(self): return abs(self)\n"
+    "def llama_prefill(): return 1 / (0 if gemm else 1)\n"
+    "def bert(): return 2 if gemm else 1\n"
+    "def gpt2_training(): return 1\n"
+    "def capture(program):\n"
+    "    one, x, y = ctypes.c_float(1), (ctypes.c_float * 1)(), (ctypes.c_float * 1)()\n"
+    "    if gemm: gemm(102, 111, 111, 1, 1, 1, one, x, 1, x, 1, one, y, 1)\n"
+    "    return Result(program())\n"
+    "def replay(times): return 50 if gemm else 100\n"
+    "def setting(): return {'gpu': 'none'}\n";
+
+START_TEST(a_program_that_fails_or_disagrees_costs_only_its_own_row)
+{
+    test_run("cp", test_source_path("bench/scripts/pytorch/programs.py"),
+             test_source_path("bench/scripts/pytorch/twin.py"), ".");
+    test_write_file("models.py", fake_models);
+    const test_output output =
+        test_run("python3", "-B", "programs.py", "llama_prefill", "bert", "gpt2_training", "-o", "out.csv", "--gemmux",
+                 test_build_path("bin/gemmux"), "--config", test_source_path("configs/default.json"));
+    ck_assert_msg(output.status == 1, "%s", output.err);
+    test_assert_contains(output.err, output.out, "llama_prefill  FAILED: a process ended with status 1");
+    test_assert_contains(output.err, output.out, "bert           FAILED: the results differ by 1");
+    const char *table = test_read_file(test_temp_path("out.csv"), NULL);
+    test_assert_contains("failed", table, "\nllama_prefill,,,,");
+    test_assert_contains("timed", table, "\ngpt2_training,50.0,100.0,2.000,0.00e+00,1,0\n");
+}
+END_TEST
+
 Suite *scripts_suite(void)
 {
     /* NOLINTNEXTLINE(cert-env33-c): a fixed command */
@@ -104,5 +138,6 @@ Suite *scripts_suite(void)
     test_add_if(has_python, "Python 3.10", tcase, report_refuses_a_workload, 1);
     test_add_if(has_python, "Python 3.10", tcase, report_caps_drawn_rows_and_gives_their_median, 1);
     test_add_if(has_python, "Python 3.10", tcase, drawn_workload_keeps_its_rows_and_loads, 1);
+    test_add_if(has_python, "Python 3.10", tcase, a_program_that_fails_or_disagrees_costs_only_its_own_row, 1);
     return suite;
 }
