@@ -33,8 +33,8 @@ struct Launch {
     dim3 grid;
     int threads;
     int shared_bytes = 0;
-    int cluster = 1;           /* blocks along x */
-    bool starts_early = false; /* from SM 90: the kernel must call wait_for_earlier_kernels() */
+    int cluster = 1;  /* blocks along x */
+    bool pdl = false; /* from SM 90: the kernel must call pdl_wait() */
 };
 
 /* A Launch in the runtime's terms. It points into itself, so it stays where it was made. */
@@ -49,7 +49,7 @@ struct LaunchConfig : cudaLaunchConfig_t {
                               attributes,
                               0 }
     {
-        if (launch.starts_early) {
+        if (launch.pdl) {
             attributes[numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
             attributes[numAttrs++].val.programmaticStreamSerializationAllowed = 1;
         }
@@ -81,7 +81,7 @@ gemmux_status load_kernel(void (*kernel)(Arguments...), int shared_bytes = 0)
 }
 
 /* Only its speed depends on this: the next kernel's own wait lasts until this one has ended. */
-__device__ __forceinline__ void let_next_kernel_start()
+__device__ __forceinline__ void pdl_launch_dependents()
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
@@ -89,20 +89,20 @@ __device__ __forceinline__ void let_next_kernel_start()
 }
 
 /* A kernel that starts early touches no global memory before this. The next kernel may start from here on. */
-__device__ __forceinline__ void wait_for_earlier_kernels()
+__device__ __forceinline__ void pdl_wait()
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
-    let_next_kernel_start();
+    pdl_launch_dependents();
 }
 
 /* The same, once `ready` is known. ptxas would move the wait above all the arithmetic and the reads of params that lead
  * to it, which are free while the last kernel runs. */
-__device__ __forceinline__ void wait_for_earlier_kernels(uint32_t ready)
+__device__ __forceinline__ void pdl_wait(uint32_t ready)
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 1; @p griddepcontrol.wait; }" ::"r"(ready) : "memory");
 #endif
-    wait_for_earlier_kernels();
+    pdl_wait();
 }

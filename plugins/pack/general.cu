@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(PACK_THREADS, 2)
     const Part imag_flip =
         (problem.a.flags ^ problem.d.flags) & GEMMUX_CONJUGATE ? Part(1) << (8 * sizeof(Part) - 1) : 0;
     const int64_t down = ceil_div(problem.m, SIDE), across = ceil_div(problem.n, SIDE);
-    wait_for_earlier_kernels();
+    pdl_wait();
 
     for (int64_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
         const int64_t top = tile % down * SIDE, left = tile / down % across * SIDE, batch = tile / down / across;

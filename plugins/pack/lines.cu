@@ -27,7 +27,7 @@ __global__ void __launch_bounds__(PACK_THREADS) copy_lines(const __grid_constant
     }
     if (units[0].is_empty() && units[1].is_empty() && threadIdx.x > 0)
         return; /* which also keeps the wait behind all that */
-    wait_for_earlier_kernels();
+    pdl_wait();
 #pragma unroll
     for (Unit &unit : units)
         unit.load();

@@ -47,7 +47,7 @@ __global__ void __launch_bounds__(PACK_THREADS) convert(const __grid_constant__ 
     const int count = int(min(values - unit * VALUES, int64_t(VALUES)));
     source += line * copy.from.pitch + unit * (TO_PLANAR ? UNIT : UNIT / 2);
     target += line * copy.to.pitch + unit * (TO_PLANAR ? UNIT / 2 : UNIT);
-    wait_for_earlier_kernels();
+    pdl_wait();
     if (line >= copy.lines)
         return;
 

@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(PACK_THREADS, 3) transpose(const __grid_consta
     const int first_line = block * SIDE;
     const int lines = min(copy.lines - first_line, SIDE),
               elements = int(min(copy.line_bytes / SIZE - first_element, int64_t(SIDE)));
-    wait_for_earlier_kernels();
+    pdl_wait();
 
     constexpr int LINES_AT_ONCE = PACK_THREADS / UNITS;
     const int own_unit = threadIdx.x % UNITS, own_line = threadIdx.x / UNITS;

@@ -23,7 +23,7 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 8)
     const int row = parts.runs.take(batch) * WIDE<T>, column = parts.columns.take(batch);
     const int count = batch < call.batches && row < call.a.across ? parts.count : 0;
 
-    wait_for_earlier_kernels();
+    pdl_wait();
     const Epilogue<T> epilogue(call);
     Run<T> sums;
     if (epilogue.keeps_d() || !add_up_parts(static_cast<const Run<T> *>(parts.partials) + index, parts.stride, count,

@@ -160,7 +160,7 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
 
     plan.kernel = choice.variant.function;
     plan.launch = { dim3(unsigned(choice.blocks)), SHALLOW_THREADS, choice.shared_bytes };
-    plan.launch.starts_early = query->device->sm >= 90;
+    plan.launch.pdl = query->device->sm >= 90;
     ShallowCall &call = plan.call;
     call.inputs[0] = lines_of(problem.a, problem.a.row_stride, problem.a.col_stride, problem.m);
     call.inputs[1] = lines_of(problem.b, problem.b.col_stride, problem.b.row_stride, problem.n);

@@ -72,7 +72,7 @@ __device__ __forceinline__ void fetch_lines(const ShallowCall &call, uint32_t ba
             values[i] = *reinterpret_cast<const In *>(from);
             if (i + 1 < call.k - int(first_k))
                 from += k_stride;
-            keep_running(from);
+            materialize_global(from);
         }
 #pragma unroll
         for (int i = 0; i < SHALLOW_FETCH; i++)
@@ -98,7 +98,7 @@ static __global__ void __launch_bounds__(SHALLOW_THREADS, sizeof(In) == 16 ? 2 :
     const Sum alpha = number_of<Sum>(call.alpha), beta = number_of<Sum>(call.beta);
     Out *corner = static_cast<Out *>(call.d) + batch * call.batch_stride + first_column * call.ld + first_row + lane;
 
-    wait_for_earlier_kernels();
+    pdl_wait();
     fetch_lines<In, ROWS>(call, batch, first_row, first_column, shared);
     __syncthreads();
 
@@ -124,7 +124,7 @@ static __global__ void __launch_bounds__(SHALLOW_THREADS, sizeof(In) == 16 ? 2 :
             Out *line = corner + column * call.ld;
 #pragma unroll
             for (int j = 0; j < COLUMNS; j++, line += call.ld) {
-                keep_running(line);
+                materialize_global(line);
 #pragma unroll
                 for (int i = 0; i < ROWS; i++)
                     use(sums[j][i], line[32 * i], 32 * i < rows && j < columns - column);

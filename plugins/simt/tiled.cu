@@ -92,7 +92,7 @@ gemmux_status prepare_parts(const gemmux_problem &problem, Plan &plan)
     plan.parts.sharers_log2 = sharers_log2;
     plan.parts_launch = { dim3(unsigned(ceil_div(partials.part / run, REDUCE_THREADS >> sharers_log2))),
                           REDUCE_THREADS };
-    plan.parts_launch.starts_early = plan.launch.starts_early;
+    plan.parts_launch.pdl = plan.launch.pdl;
     return load_kernel(plan.sum_parts);
 }
 
@@ -120,7 +120,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     plan.kernel = has_wide_a(problem) ? variant.wide_a : variant.any;
     plan.launch = { dim3(unsigned(blocks)), variant.threads, variant.shared_bytes };
     if (device.sm >= 90) {
-        plan.launch.starts_early = true;
+        plan.launch.pdl = true;
         plan.launch.shared_bytes = shared_bytes_for_even_spread(variant, blocks, device);
     }
     plan.grid = { Divisor::of(ceil_div(problem.m, variant.costs.m)), Divisor::of(ceil_div(problem.n, variant.costs.n)),

@@ -152,7 +152,7 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
                    layout.shelf(layout.d, 0, plan.call.wide) };
     plan.launch = { dim3(ceil_div(plan.call.batches, layout.members)), layout.threads,
                     layout.members * layout.member_bytes };
-    plan.launch.starts_early = query->device->sm >= 90;
+    plan.launch.pdl = query->device->sm >= 90;
     return load_kernel(plan.kernel, MAX_SHARED_BYTES);
 }
 

@@ -65,9 +65,9 @@ __device__ __forceinline__ void fetch_input(const Crowd &crowd, const Shelf &she
         int line = slot.line;
 #pragma unroll 1
         do {
-            copy_async<COUNT * sizeof(T)>(to, from);
-            copy_async<COUNT * sizeof(T)>(to + shelf.group_pitch * sizeof(T), from + WIDE<T> * ld,
-                                          line + WIDE<T> < shelf.lines);
+            cp_async<COUNT * sizeof(T)>(to, from);
+            cp_async<COUNT * sizeof(T)>(to + shelf.group_pitch * sizeof(T), from + WIDE<T> * ld,
+                                        line + WIDE<T> < shelf.lines);
             from += 2 * WIDE<T> * ld;
             to += 2 * shelf.group_pitch * sizeof(T);
             line += 2 * WIDE<T>;
@@ -166,7 +166,7 @@ __device__ __forceinline__ void multiply_crowd(const Call &call, const Crowd &cr
         for (int i = threadIdx.x; i < members * crowd.member_size / WIDE<T>; i += blockDim.x)
             shared[i] = {};
     }
-    wait_for_earlier_kernels();
+    pdl_wait();
     const Epilogue<T> epilogue(call);
     if (epilogue.keeps_d())
         return;
@@ -194,8 +194,8 @@ __device__ __forceinline__ void multiply_crowd(const Call &call, const Crowd &cr
         };
         fetch(call.a, crowd.a, 0);
         fetch(call.b, crowd.b, 1);
-        commit_copies();
-        wait_for_copies<0>();
+        cp_async_commit();
+        cp_async_wait<0>();
         __syncthreads();
         if (member < members)
             sum_products(call, crowd, own, tile_m, tile_n, sums);

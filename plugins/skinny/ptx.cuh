@@ -10,12 +10,12 @@
 namespace skinny
 {
 
-using ampere::commit_copies;
+using ampere::cp_async_commit;
 using hopper::shared_at;
 
 /* A branch around each load would keep the next from starting before its value is used. */
 template <class T, int COUNT>
-DEVICE void load_if(bool wanted, T (&to)[COUNT], const T *from)
+DEVICE void ld_global_if(bool wanted, T (&to)[COUNT], const T *from)
 {
 #define LOAD(type, kind)                                                                                               \
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global." type " %0, [%1]; }"                             \
@@ -41,7 +41,7 @@ enum Reuse { READ_ONCE, READ_OFTEN };
 /* Copies a chunk, or writes as many zeros. The mask changes nothing, but keeps ptxas 13.0 from folding a uniform
  * register into the address, which it encodes wrongly beside a cache policy. */
 template <Reuse REUSE>
-DEVICE void copy_chunk_if(bool wanted, uint32_t to, const char *from, bool zeros)
+DEVICE void cp_async_16_hinted_if(bool wanted, uint32_t to, const char *from, bool zeros)
 {
     uint64_t policy;
 #define COPY(cache, eviction)                                                                                          \
@@ -61,7 +61,7 @@ DEVICE void copy_chunk_if(bool wanted, uint32_t to, const char *from, bool zeros
 
 /* The same for a chunk that the next block or stage may want too, and so with no policy. */
 template <Reuse REUSE>
-DEVICE void copy_shared_chunk_if(uint32_t wanted, uint32_t to, const char *from)
+DEVICE void cp_async_16_unhinted_if(uint32_t wanted, uint32_t to, const char *from)
 {
 #define COPY(cache)                                                                                                    \
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async." cache                                            \
@@ -91,7 +91,7 @@ DEVICE void copy_elements(uint32_t to, const char *from, int bytes)
 }
 
 /* The compiler would split this into loads of 8 bytes, which meet in the banks. */
-DEVICE uint4 load_chunk(uint32_t from)
+DEVICE uint4 ld_shared_16(uint32_t from)
 {
     uint4 chunk;
     asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
@@ -101,7 +101,7 @@ DEVICE uint4 load_chunk(uint32_t from)
     return chunk;
 }
 
-DEVICE void store_chunk_if(bool wanted, uint32_t to, const uint4 &chunk)
+DEVICE void st_shared_16_if(bool wanted, uint32_t to, const uint4 &chunk)
 {
     asm volatile(
         "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.v4.u32 [%1], {%2, %3, %4, %5}; }" ::"r"(uint32_t(wanted)),
@@ -110,16 +110,16 @@ DEVICE void store_chunk_if(bool wanted, uint32_t to, const uint4 &chunk)
 }
 
 /* Waits for the oldest of this thread's last 2, 3 or 4 commits. */
-DEVICE void wait_for_oldest_of(int commits)
+DEVICE void cp_async_wait_oldest(int commits)
 {
     asm volatile("{ .reg .pred three, two; setp.le.s32 three, %0, 3; setp.le.s32 two, %0, 2;"
                  "cp.async.wait_group 3; @three cp.async.wait_group 2; @two cp.async.wait_group 1; }" ::"r"(commits)
                  : "memory");
 }
 
-/* As ampere::load_matrices, for the rows that the first 16 lanes give. */
+/* As ampere::ldmatrix_x4, for the rows that the first 16 lanes give. */
 template <bool TRANSPOSED>
-DEVICE void load_two_matrices(uint32_t row, uint32_t &first, uint32_t &second)
+DEVICE void ldmatrix_x2(uint32_t row, uint32_t &first, uint32_t &second)
 {
 #define LDMATRIX(form)                                                                                                 \
     asm volatile("ldmatrix.sync.aligned.m8n8.x2" form ".shared.b16 {%0, %1}, [%2];"                                    \
@@ -134,16 +134,16 @@ DEVICE void load_two_matrices(uint32_t row, uint32_t &first, uint32_t &second)
 }
 
 template <int COUNT>
-DEVICE void load_matrices(uint32_t (&pairs)[COUNT][4], uint32_t start, const uint32_t (&rows)[COUNT], bool transposed)
+DEVICE void ldmatrix_x4(uint32_t (&pairs)[COUNT][4], uint32_t start, const uint32_t (&rows)[COUNT], bool transposed)
 {
     if (transposed) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
-            ampere::load_matrices<true>(start + rows[i], pairs[i][0], pairs[i][1], pairs[i][2], pairs[i][3]);
+            ampere::ldmatrix_x4<true>(start + rows[i], pairs[i][0], pairs[i][1], pairs[i][2], pairs[i][3]);
     } else {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
-            ampere::load_matrices<false>(start + rows[i], pairs[i][0], pairs[i][1], pairs[i][2], pairs[i][3]);
+            ampere::ldmatrix_x4<false>(start + rows[i], pairs[i][0], pairs[i][1], pairs[i][2], pairs[i][3]);
     }
 }
 

@@ -51,8 +51,8 @@ struct Real : Ungated {
                     x[slice][half + 2] = odd ? first : second;
                 }
             }
-            pin<4 * STEP_SLICES>(x[0]);
-            wgmma_begin();
+            fence_registers<4 * STEP_SLICES>(x[0]);
+            wgmma_fence();
 #pragma unroll
             for (int slice = 0; slice < STEP_SLICES; slice++)
                 wgmma_tf32<Tile::columns>(sums[0], x[slice], y.at(slice), adds || slice > 0);
@@ -69,18 +69,18 @@ struct Real : Ungated {
     {
         const Descriptor<GROUP_ROWS, false> x(x_rows);
         const Descriptor<N, false> y(y_rows);
-        wgmma_begin();
+        wgmma_fence();
 #pragma unroll
         for (int slice = 0; slice < STEP_SLICES; slice++)
             wgmma<Type, N>(step, x.at(slice), y.at(slice), slice > 0);
         wgmma_commit();
         wgmma_wait<0>();
-        pin<N / 2>(step);
+        fence_registers<N / 2>(step);
         done_reading();
 #pragma unroll
         for (int i = 0; i < N / 2; i++)
             sums[i] = __float_as_uint(__uint_as_float(sums[i]) + __uint_as_float(step[i]));
-        pin<N / 2>(sums); /* so that the next piece can reuse the registers of `step` */
+        fence_registers<N / 2>(sums); /* so that the next piece can reuse the registers of `step` */
     }
 
     /* FP8 sums keep only 13 fraction bits on the tensor core, so they leave it after every 128 of k. One group's

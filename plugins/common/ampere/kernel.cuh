@@ -101,7 +101,7 @@ class MainLoop
             feed_a.copy_exactly(ring, ahead, depth);
             feed_b.copy_exactly(ring + A_BYTES, ahead, depth);
         }
-        commit_copies();
+        cp_async_commit();
     }
 
     /* A step's copies go in SHARES, to spread them among the multiplications. */
@@ -117,13 +117,13 @@ class MainLoop
     {
         if (copies && !aligned())
             copy_words(stage, -1, DEPTH);
-        commit_copies();
+        cp_async_commit();
     }
 
     /* Shows that the next step has landed, and that every warp has loaded its last fragments of this one. */
     static DEVICE void wait_for_next_step()
     {
-        wait_for_copies<Tile::stages - 2>();
+        cp_async_wait<Tile::stages - 2>();
         __syncthreads();
     }
 
@@ -227,7 +227,7 @@ static __global__ void __launch_bounds__(Tile::threads, Tile::resident) gemm(con
     const Place place = params.place(Tile::m, Tile::n);
     if (threadIdx.x == 0)
         shared_header->place = place;
-    wait_for_earlier_kernels();
+    pdl_wait();
     const Scalars scalars = scalars_of<typename Epilogue::Sum>(params);
     if (scalars.reads_c && !place.to_workspace)
         prefetch_c<Tile>(params, place);

@@ -118,7 +118,7 @@ class Feed
         for (int pass = share * PASSES / SHARES; pass < (share + 1) * PASSES / SHARES; pass++)
 #pragma unroll
             for (int plane = 0; plane < Type::planes; plane++) {
-                copy_chunk_if((K_MAJOR ? pass * PASS_LINES : 0) < reach, target(stage, plane, pass), from[plane]);
+                cp_async_16_if((K_MAJOR ? pass * PASS_LINES : 0) < reach, target(stage, plane, pass), from[plane]);
                 from[plane] = opaque(
                     from[plane] + PASS_LINES * line_stride +
                     (K_MAJOR && pass == PASSES - 1 ? TileLayout::line_bytes - TileLayout::lines * line_stride : 0));
@@ -137,9 +137,9 @@ class Feed
                 const int bytes = min(max(bytes_within(pass, depth), 0), CHUNK_BYTES);
                 /* Memory checkers count a whole chunk as read, and the last line's may overhang the allocation. */
                 if (bytes % CHUNK_BYTES != 0 && pass * PASS_LINES == lines_left - 1)
-                    copy_chunk_start_now(target(stage, plane, pass), chunk, bytes);
+                    copy_16_zfill(target(stage, plane, pass), chunk, bytes);
                 else
-                    copy_chunk_start(target(stage, plane, pass), chunk, bytes);
+                    cp_async_16_zfill(target(stage, plane, pass), chunk, bytes);
             }
         }
     }
@@ -150,8 +150,8 @@ class Feed
         const char *chunk = from[0] + ahead * step_stride();
 #pragma unroll 2
         for (int pass = 0; pass < PASSES; pass++, chunk += PASS_LINES * line_stride) {
-            copy_half_chunk(target(stage, 0, pass), chunk, bytes_within(pass, depth) > 0);
-            copy_half_chunk(target(stage, 0, pass) + 8, chunk + 8, bytes_within(pass, depth) > 8);
+            cp_async_8_zfill(target(stage, 0, pass), chunk, bytes_within(pass, depth) > 0);
+            cp_async_8_zfill(target(stage, 0, pass) + 8, chunk + 8, bytes_within(pass, depth) > 8);
         }
     }
 };
@@ -194,13 +194,13 @@ class Reader
                 auto &words = fragments[i].words[plane];
                 if constexpr (TileLayout::by_matrices) {
                     auto &next = fragments[i + 1].words[plane];
-                    load_matrices<!K_MAJOR>(address(0), words[0], IS_A ? next[0] : words[1], IS_A ? words[1] : next[0],
-                                            next[1]);
+                    ldmatrix_x4<!K_MAJOR>(address(0), words[0], IS_A ? next[0] : words[1], IS_A ? words[1] : next[0],
+                                          next[1]);
                 } else if constexpr (Type::size == 16) {
-                    load_shared(address(0), words[0], words[1]);
+                    ld_shared(address(0), words[0], words[1]);
                 } else {
-                    load_shared(address(0), words[0]);
-                    load_shared(address(HALF_SLICE), words[1]);
+                    ld_shared(address(0), words[0]);
+                    ld_shared(address(HALF_SLICE), words[1]);
                 }
             }
         }

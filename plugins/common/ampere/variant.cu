@@ -163,7 +163,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     const int64_t blocks = column_tiles * (choice.whole_columns + choice.split_columns * choice.parts);
     plan->params.finishing_blocks = uint32_t(column_tiles * choice.whole_columns);
     plan->launch = { dim3(unsigned(blocks)), variant.shape.threads, variant.shape.shared_bytes, 1, device.sm >= 90 };
-    if (plan->launch.starts_early && choice.resident < variant.shape.resident)
+    if (plan->launch.pdl && choice.resident < variant.shape.resident)
         plan->launch.shared_bytes = shared_bytes_for(variant.shape, device, choice.resident);
 
     const gemmux_status status = load_kernel(variant.function, device.shared_bytes);
@@ -192,7 +192,7 @@ gemmux_status reduce(const Plan &plan, gemmux_args args)
     args.d = at_column(args.d, params.d, first), args.d_imag = at_column(args.d_imag, params.d, first);
     args.bias = at_column(args.bias, params.bias, first);
     args.scale_b = at_column(args.scale_b, params.scale_b, first);
-    return launch_reduce(plan.reducer, plan.split, args, plan.partials, plan.launch.starts_early);
+    return launch_reduce(plan.reducer, plan.split, args, plan.partials, plan.launch.pdl);
 }
 
 gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args)

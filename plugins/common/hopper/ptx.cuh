@@ -17,12 +17,12 @@ DEVICE bool elect_one()
     return elected;
 }
 
-DEVICE void sync_threads(int barrier, int threads)
+DEVICE void bar_sync(int barrier, int threads)
 {
     asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
-DEVICE void signal_threads_if(bool signals, int barrier, int threads)
+DEVICE void bar_arrive_if(bool signals, int barrier, int threads)
 {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p bar.arrive %0, %1; }" ::"r"(barrier), "r"(threads),
                  "r"(uint32_t(signals))
@@ -30,13 +30,13 @@ DEVICE void signal_threads_if(bool signals, int barrier, int threads)
 }
 
 template <int COUNT>
-DEVICE void shrink_registers()
+DEVICE void setmaxnreg_dec()
 {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(COUNT));
 }
 
 template <int COUNT>
-DEVICE void grow_registers()
+DEVICE void setmaxnreg_inc()
 {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(COUNT));
 }
@@ -62,36 +62,36 @@ DEVICE int cluster_count()
     return count;
 }
 
-/* Orders no memory: publish_barrier_inits does what is needed. */
-DEVICE void sync_cluster()
+/* Orders no memory: fence_mbarrier_init does what is needed. */
+DEVICE void cluster_sync()
 {
     asm volatile("barrier.cluster.arrive.relaxed.aligned;\n\tbarrier.cluster.wait.aligned;" ::: "memory");
 }
 
 /* The same place in the shared memory of the cluster's block `rank`. */
-DEVICE uint32_t in_block(uint32_t address, int rank)
+DEVICE uint32_t mapa(uint32_t address, int rank)
 {
     asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
     return address;
 }
 
-DEVICE void barrier_init(uint32_t barrier, int arrivals)
+DEVICE void mbarrier_init(uint32_t barrier, int arrivals)
 {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 }
 
-DEVICE void publish_barrier_inits()
+DEVICE void fence_mbarrier_init()
 {
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
 
-DEVICE void barrier_arrive_expecting(uint32_t barrier, int bytes)
+DEVICE void mbarrier_arrive_expect_tx(uint32_t barrier, int bytes)
 {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
 }
 
 /* `barrier` may lie in any block of the cluster. The predicate saves a branch between wgmma instructions. */
-DEVICE void barrier_arrive_if(bool arrives, uint32_t barrier)
+DEVICE void mbarrier_arrive_if(bool arrives, uint32_t barrier)
 {
     asm volatile(
         "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p mbarrier.arrive.shared::cluster.b64 _, [%0]; }" ::"r"(barrier),
@@ -100,7 +100,7 @@ DEVICE void barrier_arrive_if(bool arrives, uint32_t barrier)
 }
 
 /* One arrival for the whole warp, after all its lanes' accesses. */
-DEVICE void barrier_arrive_as_warp(uint32_t barrier)
+DEVICE void mbarrier_arrive_as_warp(uint32_t barrier)
 {
     __syncwarp();
     asm volatile(
@@ -108,7 +108,7 @@ DEVICE void barrier_arrive_as_warp(uint32_t barrier)
         : "memory");
 }
 
-DEVICE void barrier_wait(uint32_t barrier, uint32_t parity)
+DEVICE void mbarrier_wait(uint32_t barrier, uint32_t parity)
 {
     asm volatile(
         "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again; }" ::"r"(
@@ -118,7 +118,7 @@ DEVICE void barrier_wait(uint32_t barrier, uint32_t parity)
 }
 
 /* The same for a barrier that counts what other blocks have written. */
-DEVICE void barrier_wait_for_cluster(uint32_t barrier, uint32_t parity)
+DEVICE void mbarrier_wait_cluster(uint32_t barrier, uint32_t parity)
 {
     asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 done, [%0], %1;"
                  " @!done bra again; }" ::"r"(barrier),
@@ -127,7 +127,7 @@ DEVICE void barrier_wait_for_cluster(uint32_t barrier, uint32_t parity)
 }
 
 /* Writes four words into another block, and counts their bytes on a barrier there. */
-DEVICE void send_to_block(uint32_t to, const uint32_t *words, uint32_t barrier)
+DEVICE void st_async(uint32_t to, const uint32_t *words, uint32_t barrier)
 {
     asm volatile(
         "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(to),
@@ -136,7 +136,7 @@ DEVICE void send_to_block(uint32_t to, const uint32_t *words, uint32_t barrier)
 }
 
 /* A tensor map's coordinates: along the contiguous side, along the other, and in the three batch modes. */
-struct Coordinates {
+struct TmaCoord {
     int inner, outer, batch[3];
 };
 #define TMA_COORDINATES(at) "r"(at.inner), "r"(at.outer), "r"(at.batch[0]), "r"(at.batch[1]), "r"(at.batch[2])
@@ -146,7 +146,7 @@ DEVICE void tma_prefetch_map(const CUtensorMap &map)
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-DEVICE void tma_load(uint32_t to, const CUtensorMap &map, const Coordinates &at, uint32_t barrier)
+DEVICE void tma_load(uint32_t to, const CUtensorMap &map, const TmaCoord &at, uint32_t barrier)
 {
     asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
                  " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(to),
@@ -155,7 +155,7 @@ DEVICE void tma_load(uint32_t to, const CUtensorMap &map, const Coordinates &at,
 }
 
 /* Data and signal land at the same addresses in each block whose rank is a bit of `blocks`. */
-DEVICE void tma_multicast(uint32_t to, const CUtensorMap &map, const Coordinates &at, uint32_t barrier, uint16_t blocks)
+DEVICE void tma_multicast(uint32_t to, const CUtensorMap &map, const TmaCoord &at, uint32_t barrier, uint16_t blocks)
 {
     asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
                  " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(to),
@@ -163,7 +163,7 @@ DEVICE void tma_multicast(uint32_t to, const CUtensorMap &map, const Coordinates
                  : "memory");
 }
 
-DEVICE void tma_store(uint32_t from, const CUtensorMap &map, const Coordinates &at)
+DEVICE void tma_store(uint32_t from, const CUtensorMap &map, const TmaCoord &at)
 {
     asm volatile("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5, %6}], [%0];" ::"r"(from),
                  "l"(&map), TMA_COORDINATES(at)
@@ -183,13 +183,13 @@ DEVICE void tma_wait_for_stores()
 }
 
 /* Lets TMA see the writes to shared memory that this thread has made, or has waited for. */
-DEVICE void publish_to_tma()
+DEVICE void fence_proxy_async()
 {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 /* Stores four 8 x 8 matrices of 16-bit values. Lane l gives the address of row l % 8 of matrix l / 8. */
-DEVICE void store_matrices(uint32_t row, const uint32_t *pairs, bool transposed)
+DEVICE void stmatrix_x4(uint32_t row, const uint32_t *pairs, bool transposed)
 {
 #define STMATRIX(form)                                                                                                 \
     asm volatile("stmatrix.sync.aligned.m8n8.x4" form ".shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(pairs[0]), \
@@ -202,7 +202,7 @@ DEVICE void store_matrices(uint32_t row, const uint32_t *pairs, bool transposed)
 #undef STMATRIX
 }
 
-DEVICE void load_matrices(uint32_t row, uint32_t *pairs, bool transposed)
+DEVICE void ldmatrix_x4(uint32_t row, uint32_t *pairs, bool transposed)
 {
 #define LDMATRIX(form)                                                                                                 \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"                            \

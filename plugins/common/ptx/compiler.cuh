@@ -5,29 +5,29 @@
 
 /* Computes a value here and now. Left to itself, the compiler works out addresses where they are used: in every lap
  * of a loop, or at the kernel's end. */
-__device__ __forceinline__ uint32_t settled(uint32_t value)
+__device__ __forceinline__ uint32_t materialize(uint32_t value)
 {
     asm volatile("" : "+r"(value));
     return value;
 }
 
 template <class T>
-__device__ __forceinline__ T settled_64(T value)
+__device__ __forceinline__ T materialize_64(T value)
 {
     asm volatile("" : "+l"(value));
     return value;
 }
 
 template <class T>
-__device__ __forceinline__ T *settled(T *pointer)
+__device__ __forceinline__ T *materialize(T *pointer)
 {
-    return settled_64(pointer);
+    return materialize_64(pointer);
 }
 
 /* Makes an unrolled loop step one global address along, where the compiler would work each out anew, or keep all. */
 template <class T>
-__device__ __forceinline__ void keep_running(T *&address)
+__device__ __forceinline__ void materialize_global(T *&address)
 {
-    address = settled(address);
+    address = materialize(address);
     __builtin_assume(__isGlobal(address));
 }

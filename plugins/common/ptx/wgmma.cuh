@@ -132,7 +132,7 @@ DEVICE void wgmma_tf32(uint32_t *sums, const uint32_t (&x)[4], uint64_t y, bool 
 }
 /* clang-format on */
 
-DEVICE void wgmma_begin()
+DEVICE void wgmma_fence()
 {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
@@ -150,7 +150,7 @@ DEVICE void wgmma_wait()
 
 /* Keeps the compiler from moving reads of the sums above the wait before this. */
 template <int COUNT>
-DEVICE void pin(uint32_t *sums)
+DEVICE void fence_registers(uint32_t *sums)
 {
 #pragma unroll
     for (int i = 0; i < COUNT; i++)

@@ -3,7 +3,7 @@
 
 #include "plugins/common/ampere/ptx.cuh"
 
-using ampere::commit_copies, ampere::wait_for_copies;
+using ampere::cp_async_commit, ampere::cp_async_wait;
 
 __device__ __forceinline__ uint32_t shared_address(const void *pointer)
 {
@@ -12,7 +12,7 @@ __device__ __forceinline__ uint32_t shared_address(const void *pointer)
 
 /* Does nothing unless `wanted`. Unless it `reads`, it writes zeros, and `from` may point anywhere. */
 template <int BYTES>
-__device__ __forceinline__ void copy_async(uint32_t to, const void *from, bool wanted = true, bool reads = true)
+__device__ __forceinline__ void cp_async(uint32_t to, const void *from, bool wanted = true, bool reads = true)
 {
     if constexpr (BYTES == 16)
         asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;"

@@ -54,10 +54,10 @@ class SliceCopier
                              (line + swaps_parts) % S::PLANES * REAL;
 #pragma unroll
         for (int visit = 0; visit < VISITS; visit++)
-            from[visit] = settled(origin + within(first + across + visit * WIDTH, input.across - COUNT, input.across) *
-                                               stride_across);
-        advance = settled_64(LINES / S::PLANES * stride_along);
-        to = settled(ring + line * S::LINE_BYTES + across * REAL);
+            from[visit] = materialize(
+                origin + within(first + across + visit * WIDTH, input.across - COUNT, input.across) * stride_across);
+        advance = materialize_64(LINES / S::PLANES * stride_along);
+        to = materialize(ring + line * S::LINE_BYTES + across * REAL);
     }
 
     /* Starts to copy the next slice to the stage at this offset. Its first `empty_steps` lie before the matrix. */
@@ -68,8 +68,8 @@ class SliceCopier
             const int visit = i % VISITS, first_line = i / VISITS * LINES;
             const bool reads = empty_steps == 0 || first_line + line >= empty_steps * S::PLANES;
             from[visit] += advance; /* not after the copy, which is slow to let go of its registers */
-            copy_async<COUNT * REAL>(to + stage + first_line * S::LINE_BYTES + visit * WIDTH * REAL, from[visit],
-                                     wanted, reads);
+            cp_async<COUNT * REAL>(to + stage + first_line * S::LINE_BYTES + visit * WIDTH * REAL, from[visit], wanted,
+                                   reads);
         }
     }
 };

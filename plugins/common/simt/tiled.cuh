@@ -21,7 +21,7 @@
 
 /* Volatile, so that ptxas keeps the loads of fragments in order, and with them the steps. The largest
  * tiles gain 3%. */
-__device__ __forceinline__ void load_shared(float *run, uint32_t address)
+__device__ __forceinline__ void ld_shared_volatile(float *run, uint32_t address)
 {
     asm volatile("ld.volatile.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
                  : "=f"(run[0]), "=f"(run[1]), "=f"(run[2]), "=f"(run[3])
@@ -29,7 +29,7 @@ __device__ __forceinline__ void load_shared(float *run, uint32_t address)
                  : "memory");
 }
 
-__device__ __forceinline__ void load_shared(double *run, uint32_t address)
+__device__ __forceinline__ void ld_shared_volatile(double *run, uint32_t address)
 {
     asm volatile("ld.volatile.shared.v2.f64 {%0, %1}, [%2];" : "=d"(run[0]), "=d"(run[1]) : "r"(address) : "memory");
 }
@@ -45,8 +45,8 @@ struct Fragment {
         for (int plane = 0; plane < S::PLANES; plane++) {
 #pragma unroll
             for (int run = 0; run < COUNT / S::RUN; run++)
-                load_shared(&at[plane][run * S::RUN],
-                            first + (step * S::PLANES + plane) * S::LINE_BYTES + run * SPACING);
+                ld_shared_volatile(&at[plane][run * S::RUN],
+                                   first + (step * S::PLANES + plane) * S::LINE_BYTES + run * SPACING);
         }
     }
 };
@@ -114,16 +114,16 @@ __device__ __forceinline__ void sum_tile(const Call &call, const Grid &grid, con
         const int empty_steps = max(0, -(first_k + slice * S::DEPTH));
         a.copy(slice * S::STAGE_BYTES, slice < slices, empty_steps);
         b.copy(slice * S::STAGE_BYTES, slice < slices, empty_steps);
-        commit_copies();
+        cp_async_commit();
     }
 
     const Seat<S> seat;
     const uint32_t own_lines = ring + seat.team * S::STEPS * S::PLANES * S::LINE_BYTES;
-    const uint32_t own_a = settled(own_lines + seat.row * REAL),
-                   own_b = settled(own_lines + (S::M + seat.column) * REAL);
+    const uint32_t own_a = materialize(own_lines + seat.row * REAL),
+                   own_b = materialize(own_lines + (S::M + seat.column) * REAL);
     uint32_t reading = 0, writing = LAST_STAGE;
     Fragments<S> fragments[2];
-    wait_for_copies<S::STAGES - 2>();
+    cp_async_wait<S::STAGES - 2>();
     __syncthreads();
     fragments[0].load(own_a, own_b, 0);
 
@@ -132,8 +132,8 @@ __device__ __forceinline__ void sum_tile(const Call &call, const Grid &grid, con
 #pragma unroll
         for (int step = 0; step < S::STEPS; step++) {
             if (step == S::STEPS - 1) {
-                commit_copies();
-                wait_for_copies<S::STAGES - 2>();
+                cp_async_commit();
+                cp_async_wait<S::STAGES - 2>();
                 __syncthreads();
                 writing = reading;
                 reading = reading == LAST_STAGE ? 0 : reading + S::STAGE_BYTES;
@@ -250,7 +250,7 @@ __device__ __forceinline__ void compute_tile(const Call &call, const Grid &grid)
     tile.part = grid.parts.take(index);
     tile.batch = index;
 
-    wait_for_earlier_kernels();
+    pdl_wait();
     const Epilogue<typename S::T> epilogue(call);
     if (epilogue.keeps_d())
         return;

@@ -13,9 +13,9 @@ constexpr int BLOCKS_PER_PROCESSOR = 2;
 template <gemmux_type OUT>
 __global__ void __launch_bounds__(REDUCE_THREADS, 8) add_parts(const __grid_constant__ LightReduction::Call call)
 {
-    let_next_kernel_start();
+    pdl_launch_dependents();
     int unit = blockIdx.x * REDUCE_THREADS + threadIdx.x;
-    wait_for_earlier_kernels(unit ^ call.units ^ uintptr_t(call.first));
+    pdl_wait(unit ^ call.units ^ uintptr_t(call.first));
 #pragma unroll 1
     for (; unit < call.units; unit += gridDim.x * REDUCE_THREADS) {
         Sums terms[REDUCE_IN_FLIGHT] = {}, sums = {};

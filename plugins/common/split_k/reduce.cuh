@@ -91,9 +91,9 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 1)
     const int parts = index < partials.part && row < problem.m ? int(partials.parts) : 0;
     const Sums *first = static_cast<const Sums *>(args.workspace) + unit;
     const int64_t start = batch * problem.d.batch_stride[0] + column * problem.d.col_stride + row;
-    let_next_kernel_start(); /* this one is too short to hide its launch */
-    wait_for_earlier_kernels(parts ^ start ^ uintptr_t(first) ^ uintptr_t(args.d) ^ problem.features ^ problem.d.type ^
-                             __double2hiint(args.alpha.real));
+    pdl_launch_dependents(); /* this one is too short to hide its launch */
+    pdl_wait(parts ^ start ^ uintptr_t(first) ^ uintptr_t(args.d) ^ problem.features ^ problem.d.type ^
+             __double2hiint(args.alpha.real));
 
     Sums sums;
     if (!add_up_parts(first, uint32_t(partials.part) / ROWS, parts, log2, shares, sums))
@@ -154,17 +154,17 @@ static ReduceKernel reduce_kernel(const gemmux_problem &problem)
 }
 
 inline gemmux_status launch_reduce(ReduceKernel kernel, const gemmux_problem &problem, const gemmux_args &args,
-                                   const gemmux_partials &partials, bool starts_early)
+                                   const gemmux_partials &partials, bool pdl)
 {
     const int width = REDUCE_THREADS >> reduce_sharers_log2(partials.parts);
     Launch launch{ dim3(unsigned(ceil_div(partials.part * partials.size / REDUCE_BYTES, width))), REDUCE_THREADS };
-    launch.starts_early = starts_early;
+    launch.pdl = pdl;
     return launch_kernel(kernel, launch, args.stream, problem, args, partials);
 }
 
 template <gemmux_type ONE = GEMMUX_F32, gemmux_type OTHER = GEMMUX_I32>
 static gemmux_status launch_reduce(const gemmux_problem &problem, const gemmux_args &args,
-                                   const gemmux_partials &partials, bool starts_early)
+                                   const gemmux_partials &partials, bool pdl)
 {
-    return launch_reduce(reduce_kernel<ONE, OTHER>(problem), problem, args, partials, starts_early);
+    return launch_reduce(reduce_kernel<ONE, OTHER>(problem), problem, args, partials, pdl);
 }

@@ -137,32 +137,32 @@ __global__ void __launch_bounds__(DIRECT_THREADS, PART == GEMMUX_F64 ? 1 : 2)
     const int group = 1 << params.log_group, lanes = 1 << params.log_lanes;
     const int thread = blockIdx.x * blockDim.x + threadIdx.x, lane = thread >> params.log_group & (lanes - 1);
     int unit = (thread >> params.log_lanes & -group) | (thread & (group - 1));
-    const int row = params.m.take(unit), column = unit * COLUMNS, columns = settled(params.n - column);
+    const int row = params.m.take(unit), column = unit * COLUMNS, columns = materialize(params.n - column);
     const uint32_t first = blockIdx.y * params.d_batch + column * params.d_column + row;
-    char *d = settled(static_cast<char *>(params.d) + uint64_t(first) * params.d_size);
+    char *d = materialize(static_cast<char *>(params.d) + uint64_t(first) * params.d_size);
 
     const Element *a =
-        settled(static_cast<const Element *>(params.a) + (blockIdx.y * params.a_batch + row * params.a_row));
+        materialize(static_cast<const Element *>(params.a) + (blockIdx.y * params.a_batch + row * params.a_row));
     const Element *b[COLUMNS];
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++)
-        b[j] = settled(static_cast<const Element *>(params.b) +
-                       (blockIdx.y * params.b_batch + min(column + j, params.n - 1) * params.b_column));
-    const int end = settled(columns > 0 ? params.k : 0);
+        b[j] = materialize(static_cast<const Element *>(params.b) +
+                           (blockIdx.y * params.b_batch + min(column + j, params.n - 1) * params.b_column));
+    const int end = materialize(columns > 0 ? params.k : 0);
 
     /* The wait is inside the loop so as to come after all that is hoisted out of it. */
     typename Math::Sum sums[COLUMNS] = {};
     int k = lane;
 #pragma unroll 1
     do {
-        wait_for_earlier_kernels();
+        pdl_wait();
         Element left[IN_FLIGHT] = {}, right[IN_FLIGHT][COLUMNS] = {};
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++, k += lanes) {
-            load_if(k < end, left[i].part, a[k * params.a_k].part);
+            ld_global_if(k < end, left[i].part, a[k * params.a_k].part);
 #pragma unroll
             for (int j = 0; j < COLUMNS; j++)
-                load_if(k < end, right[i][j].part, b[j][k * params.b_k].part);
+                ld_global_if(k < end, right[i][j].part, b[j][k * params.b_k].part);
         }
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT * COLUMNS; i++)

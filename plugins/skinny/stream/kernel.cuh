@@ -42,7 +42,7 @@ struct Block {
         first_k = (part * params.cluster.value + rank) * params.block_k;
         own_k = max(min(params.block_k, params.k - first_k), 0);
         if (params.indirect) { /* the epilogue counts on this wait too */
-            wait_for_earlier_kernels();
+            pdl_wait();
             if (read_scalar(params.output, params.output.device_alpha, params.output.alpha) == 0)
                 own_k = 0;
         }
@@ -79,7 +79,7 @@ DEVICE void stream(const Params &params, const Block &block, uint32_t ring, Prod
         const int ahead = min(uncopied, 2 * params.depth);
         if (ahead > 0)
             large.copy(stage, ahead), small.copy(stage, ahead);
-        commit_copies();
+        cp_async_commit();
         uncopied -= params.depth;
     };
 
@@ -88,7 +88,7 @@ DEVICE void stream(const Params &params, const Block &block, uint32_t ring, Prod
 #pragma unroll 1
     do {
         if (stage == ring)
-            wait_for_earlier_kernels();
+            pdl_wait();
         fill(stage);
     } while ((stage += params.stage_bytes) <= ring + params.last_stage);
     meanwhile();
@@ -97,7 +97,7 @@ DEVICE void stream(const Params &params, const Block &block, uint32_t ring, Prod
     stage = ring;
 #pragma unroll 1
     for (int left = block.own_k; left > 0; left -= params.depth, stage = next_stage(params, ring, stage)) {
-        wait_for_oldest_of(params.stages);
+        cp_async_wait_oldest(params.stages);
         __syncthreads();
         product.multiply(params, { stage + params.large.offset, stage + params.small.offset });
         __syncthreads();
@@ -119,7 +119,7 @@ DEVICE void stream_shifted(const Params &params, const Block &block, uint32_t ri
     do {
         const int left = uncopied + lead, ahead = min(uncopied, 2 * params.depth);
         if (left <= block.own_k) {
-            wait_for_oldest_of(params.stages);
+            cp_async_wait_oldest(params.stages);
             __syncthreads();
             const Panels panels = { large.shift(params, ring, stage, left), small.shift(params, ring, stage, left) };
             __syncthreads();
@@ -131,15 +131,15 @@ DEVICE void stream_shifted(const Params &params, const Block &block, uint32_t ri
             large.copy(stage, ahead), small.copy(stage, ahead);
         } else if (ahead > 0) { /* the first stage, or one of the last */
             const uint32_t large_tails = large.plan(ahead), small_tails = small.plan(ahead);
-            wait_for_earlier_kernels();
+            pdl_wait();
             large.copy(stage, ahead), small.copy(stage, ahead);
             large.copy_tails(stage, large_tails), small.copy_tails(stage, small_tails);
             meanwhile();
         }
-        commit_copies();
+        cp_async_commit();
         stage = next_stage(params, ring, stage);
     } while ((uncopied -= params.depth) + lead > 0);
-    wait_for_earlier_kernels(); /* for a block that has none of k */
+    pdl_wait(); /* for a block that has none of k */
     __syncthreads();
 }
 
@@ -169,7 +169,7 @@ __global__ void __maxnreg__(REGISTERS<Product>) stream_and_multiply(const __grid
 
     const auto prefetch = [&] {
         if (from_the_end < TERMS)
-            epilogue.prefetch(params.output, settled(from_the_end));
+            epilogue.prefetch(params.output, materialize(from_the_end));
     };
     if (params.whole_chunks)
         stream(params, block, ring, product, prefetch);

@@ -158,7 +158,7 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
     const gemmux_status status = launch_kernel(state.kernel, state.launch, args->stream, params);
     if (status != GEMMUX_OK || !state.reduce)
         return status;
-    return launch_reduce(state.reduce, *problem, *args, state.partials, state.launch.starts_early);
+    return launch_reduce(state.reduce, *problem, *args, state.partials, state.launch.pdl);
 }
 
 const int64_t rows_values[] = { 16, 32, 48, 64, 112, 128, 256, 0 }, k_warps_values[] = { 1, 2, 3, 4, 8, 16, 0 };

@@ -52,14 +52,14 @@ class Copier
     {
         int line = threadIdx.x;
         const int byte = panel.line_chunks.take(line) * CHUNK;
-        first_k = settled(panel.k_major ? byte / SIZE : line);
+        first_k = materialize(panel.k_major ? byte / SIZE : line);
         const bool past_edge = !panel.k_major && byte >= window.across * SIZE;
         const int end = past_edge || line >= panel.quarter ? 0 : panel.k_major ? window.across : params.depth;
         lines = 0;
 #pragma unroll
         for (int i = 0; i < PIECE_LINES; i++) {
-            to[i] = settled(panel.offset + offset_in_line(panel, line + i * panel.quarter, byte));
-            lines = settled(lines + (line + i * panel.quarter < end));
+            to[i] = materialize(panel.offset + offset_in_line(panel, line + i * panel.quarter, byte));
+            lines = materialize(lines + (line + i * panel.quarter < end));
         }
         from = window.matrix + (int64_t(panel.k_major ? window.origin : window.k) + line) * panel.ld +
                int64_t(panel.k_major ? window.k : window.origin) * SIZE + byte;
@@ -71,7 +71,7 @@ class Copier
     {
 #pragma unroll
         for (int line = 0; line < PIECE_LINES; line++) {
-            copy_chunk_if<REUSE>(line < lines, stage + to[line], from, k_left(line, ahead) <= 0);
+            cp_async_16_hinted_if<REUSE>(line < lines, stage + to[line], from, k_left(line, ahead) <= 0);
             from += line < PIECE_LINES - 1 ? panel.hop : panel.leap;
         }
     }

@@ -25,7 +25,7 @@ struct Panels {
 template <int SIZE>
 DEVICE uint32_t further(const Panel &panel, uint32_t first, int k)
 {
-    return settled(first) ^ offset_of<SIZE>(panel, 0, k);
+    return materialize(first) ^ offset_of<SIZE>(panel, 0, k);
 }
 
 template <class Product>
@@ -80,8 +80,9 @@ struct HalfProduct : Fragments<float, WIDTH> {
     uint32_t large, small;
 
     DEVICE HalfProduct(const Params &params, int x, int k)
-        : large(settled(offset_of<SIZE>(params.large, x + (lane() & 8), k + lane() / 16 * 8, lane() % 8))),
-          small(settled(offset_of<SIZE>(params.small, TILES > 1 ? lane() / 16 * 8 : 0, k + (lane() & 8), lane() % 8)))
+        : large(materialize(offset_of<SIZE>(params.large, x + (lane() & 8), k + lane() / 16 * 8, lane() % 8))),
+          small(
+              materialize(offset_of<SIZE>(params.small, TILES > 1 ? lane() / 16 * 8 : 0, k + (lane() & 8), lane() % 8)))
     {
     }
 
@@ -93,20 +94,20 @@ struct HalfProduct : Fragments<float, WIDTH> {
 #pragma unroll UNROLLED
         for (int k = 0; k < STEP_BYTES / SIZE; k += 16) {
             uint32_t a[4], b[4];
-            const uint32_t a_row = settled(large) ^ (LARGE_K_MAJOR ? k * SIZE : offset_in_line(params.large, k, 0));
+            const uint32_t a_row = materialize(large) ^ (LARGE_K_MAJOR ? k * SIZE : offset_in_line(params.large, k, 0));
             const uint32_t first_b_row =
-                settled(small) ^ (SMALL_K_MAJOR ? k * SIZE : offset_in_line(params.small, k, 0));
-            ampere::load_matrices<!LARGE_K_MAJOR>(panels.large + a_row, a[0], a[1], a[2], a[3]);
+                materialize(small) ^ (SMALL_K_MAJOR ? k * SIZE : offset_in_line(params.small, k, 0));
+            ampere::ldmatrix_x4<!LARGE_K_MAJOR>(panels.large + a_row, a[0], a[1], a[2], a[3]);
 #pragma unroll
             for (int tile = 0; tile < TILES; tile += 2) {
                 const uint32_t b_row = SMALL_K_MAJOR ? first_b_row + tile * 8 * STEP_BYTES
                                                      : (first_b_row ^ tile % BOX_TILES * CHUNK) +
                                                            tile / BOX_TILES * params.small.box_bytes;
                 if constexpr (TILES > 1) {
-                    ampere::load_matrices<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1], b[2], b[3]);
+                    ampere::ldmatrix_x4<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1], b[2], b[3]);
                     mma<TYPE>(this->sums[tile + 1], a, b[2], b[3]);
                 } else {
-                    load_two_matrices<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1]);
+                    ldmatrix_x2<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1]);
                 }
                 mma<TYPE>(this->sums[tile], a, b[0], b[1]);
             }
@@ -158,11 +159,11 @@ struct ByteProduct : Fragments<Sum, WIDTH> {
         const int line = this->interleaved ? (lane() & 1) + 2 * (lane() & 6) + (lane() & 8) / 4 : lane() % 16;
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            large[i] = settled(offset_of<SIZE>(params.large, x, k + 32 * i + (lane() & 16), line));
+            large[i] = materialize(offset_of<SIZE>(params.large, x, k + 32 * i + (lane() & 16), line));
 #pragma unroll
         for (int i = 0; i < 2 * TILES; i++)
             small[i % 2][i / 2] =
-                settled(offset_in_line(params.small, i / 2 * 8 + lane() % 8, k + i % 2 * 64 + lane() / 8 * 16));
+                materialize(offset_in_line(params.small, i / 2 * 8 + lane() % 8, k + i % 2 * 64 + lane() / 8 * 16));
     }
 
     template <bool LARGE_E5M2, bool SMALL_E5M2>
@@ -193,7 +194,7 @@ struct ByteProduct : Fragments<Sum, WIDTH> {
 #pragma unroll
         for (int half = 0; half < 2; half++) {
             uint32_t b[TILES][4];
-            load_matrices(b, small_panel, small[half], false);
+            ldmatrix_x4(b, small_panel, small[half], false);
             accumulate<LARGE_E5M2, SMALL_E5M2>(a[2 * half], b, 0);
             accumulate<LARGE_E5M2, SMALL_E5M2>(a[2 * half + 1], b, 2);
         }
@@ -202,7 +203,7 @@ struct ByteProduct : Fragments<Sum, WIDTH> {
     DEVICE void multiply(const Params &params, const Panels &panels)
     {
         uint32_t a[4][4];
-        load_matrices(a, panels.large, large, this->interleaved);
+        ldmatrix_x4(a, panels.large, large, this->interleaved);
         if (this->interleaved) {
 #pragma unroll
             for (int i = 0; i < 8; i++) {
@@ -232,10 +233,10 @@ struct Tf32Product : Fragments<float, WIDTH> {
         const auto own_k = [&](int i) { return k + (params.large.k_major ? t + 4 * i : 2 * t + i); };
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            large[i] = settled(offset_of<SIZE>(params.large, x + i % 2 * 8 + g, own_k(i / 2)));
+            large[i] = materialize(offset_of<SIZE>(params.large, x + i % 2 * 8 + g, own_k(i / 2)));
 #pragma unroll
         for (int i = 0; i < 2 * TILES; i++)
-            small[i / 2][i % 2] = settled(offset_of<SIZE>(params.small, i / 2 * 8 + g, own_k(i % 2)));
+            small[i / 2][i % 2] = materialize(offset_of<SIZE>(params.small, i / 2 * 8 + g, own_k(i % 2)));
     }
 
     static DEVICE uint32_t load(const Panel &panel, uint32_t start, uint32_t first, int k)
@@ -270,10 +271,10 @@ struct DoubleProduct : Fragments<double, WIDTH> {
         const int g = lane() / 4, t = lane() % 4;
 #pragma unroll
         for (int i = 0; i < 2; i++)
-            large[i] = settled(offset_of<SIZE>(params.large, x + i * 8 + g, k + t));
+            large[i] = materialize(offset_of<SIZE>(params.large, x + i * 8 + g, k + t));
 #pragma unroll
         for (int tile = 0; tile < TILES; tile++)
-            small[tile] = settled(offset_of<SIZE>(params.small, tile * 8 + g, k + t));
+            small[tile] = materialize(offset_of<SIZE>(params.small, tile * 8 + g, k + t));
     }
 
     static DEVICE double load(const Panel &panel, uint32_t start, uint32_t first, int k)
@@ -315,8 +316,8 @@ struct FloatProduct {
     }
 
     DEVICE FloatProduct(const Params &params, int x, int k)
-        : large(settled(offset_of<SIZE>(params.large, x + own_x(), k + lane() % K_LANES * 4))),
-          small(settled(offset_of<SIZE>(params.small, own_y(), k + lane() % K_LANES * 4)))
+        : large(materialize(offset_of<SIZE>(params.large, x + own_x(), k + lane() % K_LANES * 4))),
+          small(materialize(offset_of<SIZE>(params.small, own_y(), k + lane() % K_LANES * 4)))
     {
     }
 

@@ -79,10 +79,10 @@ class Reduction
             memcpy(words, &sums, RUN_BYTES);
 #pragma unroll
             for (int at = 0; at < RUN_BYTES; at += 16)
-                hopper::send_to_block(hopper::in_block(shared + layout.inbox_offset + slot * RUN_BYTES + at, owner),
-                                      &words[at / 4], hopper::in_block(barrier, owner));
+                hopper::st_async(hopper::mapa(shared + layout.inbox_offset + slot * RUN_BYTES + at, owner),
+                                 &words[at / 4], hopper::mapa(barrier, owner));
         }
-        hopper::barrier_wait(barrier, 0);
+        hopper::mbarrier_wait(barrier, 0);
 #endif
     }
 
@@ -91,20 +91,20 @@ class Reduction
     DEVICE Reduction(const Params &params, uint32_t shared, uint32_t barrier, int rank, int k_warp, int x, int y)
         : params(params), layout(params.sums), shared(shared), barrier(barrier), rank(rank), job(job_of(threadIdx.x))
     {
-        first_sum =
-            settled(shared + (k_warp * layout.warp_stride + x * layout.x_stride + y * layout.y_stride) * sizeof(Sum));
-        job = { settled(job.terms), int(settled(job.row)), int(settled(job.column)) };
+        first_sum = materialize(shared + (k_warp * layout.warp_stride + x * layout.x_stride + y * layout.y_stride) *
+                                             sizeof(Sum));
+        job = { materialize(job.terms), int(materialize(job.row)), int(materialize(job.column)) };
 #if __CUDA_ARCH__ >= 900
         if (blocks() == 1)
             return;
         if (threadIdx.x == 0) {
-            hopper::barrier_init(barrier, 1);
-            hopper::publish_barrier_inits();
+            hopper::mbarrier_init(barrier, 1);
+            hopper::fence_mbarrier_init();
         }
         __syncwarp();
-        hopper::sync_cluster();
+        hopper::cluster_sync();
         if (threadIdx.x == 0) /* not beside the init, which racecheck takes for a write by the whole warp */
-            hopper::barrier_arrive_expecting(barrier, blocks() * layout.share.value * RUN_BYTES);
+            hopper::mbarrier_arrive_expect_tx(barrier, blocks() * layout.share.value * RUN_BYTES);
         __syncwarp();
 #endif
     }

@@ -55,20 +55,21 @@ class Shifter : Copier<SIZE, REUSE>
 #pragma unroll
         for (int line = 0; line < PIECE_LINES; line++) {
             const uint32_t own = stage + slot + line * panel.raw_hop;
-            chunks[line % 2] = shift_together<SIZE>(load_chunk(own), load_chunk(own + CHUNK), codes >> 8 * line);
+            chunks[line % 2] = shift_together<SIZE>(ld_shared_16(own), ld_shared_16(own + CHUNK), codes >> 8 * line);
             if (K_ENDS)
                 chunks[line % 2] = first_bytes(chunks[line % 2], bytes_left(line, ahead));
 #pragma unroll
             for (int done = line - 1; done <= line && line % 2 == 1; done++)
-                store_chunk_if(done < lines, ring + to[done], chunks[done % 2]);
+                st_shared_16_if(done < lines, ring + to[done], chunks[done % 2]);
         }
     }
 
     /* Keeps the compiler from hoisting all that follows from these out of the loop, for which it has no registers. */
     DEVICE void forget()
     {
-        codes = settled(codes), lines = settled(lines), first_k = settled(first_k), bytes = settled(bytes);
-        end = settled(end), slot = settled(slot);
+        codes = materialize(codes), lines = materialize(lines), first_k = materialize(first_k),
+        bytes = materialize(bytes);
+        end = materialize(end), slot = materialize(slot);
     }
 
   public:
@@ -114,8 +115,8 @@ class Shifter : Copier<SIZE, REUSE>
 #pragma unroll
         for (int line = 0; line < PIECE_LINES; line++) {
             const uint32_t own = stage + slot + line * panel.raw_hop;
-            copy_shared_chunk_if<REUSE>(codes & OWN << 8 * line, own, chunk_at(from));
-            copy_shared_chunk_if<REUSE>(codes & NEXT << 8 * line, own + CHUNK, chunk_at(from) + CHUNK);
+            cp_async_16_unhinted_if<REUSE>(codes & OWN << 8 * line, own, chunk_at(from));
+            cp_async_16_unhinted_if<REUSE>(codes & NEXT << 8 * line, own + CHUNK, chunk_at(from) + CHUNK);
             from += line < PIECE_LINES - 1 ? panel.hop : panel.leap;
         }
     }

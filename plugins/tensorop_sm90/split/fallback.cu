@@ -11,7 +11,7 @@ template <class S>
 __global__ void __launch_bounds__(S::THREADS, S::RESIDENT)
     gemm_if_shut(const __grid_constant__ Call call, const __grid_constant__ Grid grid, const Gate *gate)
 {
-    wait_for_earlier_kernels();
+    pdl_wait();
     if (!gate->is_open())
         compute_tile<S, false>(call, grid);
 }

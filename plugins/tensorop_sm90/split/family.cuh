@@ -74,7 +74,7 @@ struct Family {
 
     static DEVICE bool stands_down(const hopper::Params &params)
     {
-        wait_for_earlier_kernels();
+        pdl_wait();
         return !static_cast<const Gate *>(params.gate)->is_open();
     }
 
@@ -97,13 +97,13 @@ struct Family {
                     wgmma<Bf16, N>(step, x.at(slice, of_x * Tile::rows), y.at(slice, of_y * N),
                                    of_x != LOW || slice > 0);
             };
-            wgmma_begin();
+            wgmma_fence();
             add(LOW, HIGH), add(HIGH, LOW), add(MIDDLE, MIDDLE);
             add(MIDDLE, HIGH), add(HIGH, MIDDLE);
             add(HIGH, HIGH);
             wgmma_commit();
             wgmma_wait<0>();
-            pin<N / 2>(step);
+            fence_registers<N / 2>(step);
             release();
 #pragma unroll
             for (int i = 0; i < N / 2; i++)

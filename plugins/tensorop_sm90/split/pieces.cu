@@ -129,7 +129,7 @@ __global__ void __launch_bounds__(THREADS)
     const int first_k = step * (STEP_REALS / PARTS), lines = input.across - first_line;
     const int64_t first = input.k_major ? first_line * input.ld + first_k : first_k * input.ld + first_line;
 
-    wait_for_earlier_kernels();
+    pdl_wait();
     if (!Epilogue<T>(call).has_product())
         return;
     const float *matrix = reinterpret_cast<const float *>(input.series.at({ first_mode, second_mode, index }));
@@ -147,7 +147,7 @@ __global__ void __launch_bounds__(THREADS)
 /* An alpha that turns out to be zero leaves nothing to cut, and so shuts the gate. */
 __global__ void start_gate(Gate *gate, const float *device_alpha, int parts)
 {
-    wait_for_earlier_kernels();
+    pdl_wait();
     Gate fresh;
     if (device_alpha && device_alpha[0] == 0 && device_alpha[parts - 1] == 0)
         fresh.a.highest = Exponents::NOT_FINITE;

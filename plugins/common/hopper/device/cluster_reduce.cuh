@@ -43,22 +43,22 @@ DEVICE void exchange_sums(const Params &params, const Seat &seat, const Ring &in
     if (threadIdx.x == 0) {
         int own_slabs = Tile::groups * SLABS + ways - 1 - seat.k;
         schedule.cluster_k.take(own_slabs);
-        barrier_arrive_expecting(inbox.full(), own_slabs * (ways - 1) * LETTER_BYTES);
+        mbarrier_arrive_expect_tx(inbox.full(), own_slabs * (ways - 1) * LETTER_BYTES);
     }
     const int lane = threadIdx.x % 32;
-    barrier_arrive_if(lane < ways, in_block(inbox.empty(), first_rank + (lane < ways ? lane : 0) * sharers));
-    barrier_wait(inbox.empty(), 0); /* no warp of any of them still reads its stages */
+    mbarrier_arrive_if(lane < ways, mapa(inbox.empty(), first_rank + (lane < ways ? lane : 0) * sharers));
+    mbarrier_wait(inbox.empty(), 0); /* no warp of any of them still reads its stages */
 
     for_slabs([&](auto quad_of, int owner, uint32_t letters) {
         if (owner == seat.k)
             return;
         const int rank = first_rank + owner * sharers;
-        const uint32_t to = in_block(letters + (seat.k - (seat.k > owner)) * LETTER_BYTES, rank);
+        const uint32_t to = mapa(letters + (seat.k - (seat.k > owner)) * LETTER_BYTES, rank);
 #pragma unroll
         for (int quad = 0; quad < Tile::planes * QUADS; quad++)
-            send_to_block(to + quad * QUAD_BYTES, quad_of(quad), in_block(inbox.full(), rank));
+            st_async(to + quad * QUAD_BYTES, quad_of(quad), mapa(inbox.full(), rank));
     });
-    barrier_wait_for_cluster(inbox.full(), 0);
+    mbarrier_wait_cluster(inbox.full(), 0);
 
     for_slabs([&](auto quad_of, int owner, uint32_t letters) {
 #pragma unroll 1

@@ -111,7 +111,7 @@ DEVICE void consume(const Params &params, SharedMemory<Tile> shared, int group)
     for (int slab = first_own_slab<Tile>(schedule, seat, group); slab < Tile::slabs; slab += schedule.cluster_k.value)
         own_slabs |= 1 << slab;
 
-    wait_for_earlier_kernels();
+    pdl_wait();
     const bool needs_work = params.terms.reads_memory || schedule.parts.value > 1;
     int steps = schedule.steps + (seat.k < schedule.longer_shares);
 #pragma unroll 1
@@ -128,7 +128,7 @@ DEVICE void consume(const Params &params, SharedMemory<Tile> shared, int group)
 
         typename Tile::Sums sums;
         Family::multiply(params, reader, steps, sums);
-        pin<Tile::shape().sums()>(&sums[0][0]);
+        fence_registers<Tile::shape().sums()>(&sums[0][0]);
         if (schedule.cluster_k.value > 1)
             exchange_sums<Tile>(params, seat, shared.exchange(), group, sums);
         finish<Family, Tile>(params, sums, own_slabs, corner, writer);
@@ -168,18 +168,18 @@ __global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape(
         shared.exchange().init(1, CONSUMER_WARPS * schedule.cluster_k.value);
     else if (warp == CONSUMER_WARPS && elect_one())
         prefetch_maps<Tile>(params);
-    publish_barrier_inits();
+    fence_mbarrier_init();
     __syncthreads();
     if (sharing_blocks(schedule) * schedule.cluster_k.value > 1)
-        sync_cluster();
+        cluster_sync();
 
     if (warp < CONSUMER_WARPS) {
         if constexpr (SHAPE.trades_registers())
-            grow_registers<SHAPE.consumer_registers()>();
+            setmaxnreg_inc<SHAPE.consumer_registers()>();
         consume<Family>(params, shared, warp / 4);
     } else {
         if constexpr (SHAPE.trades_registers())
-            shrink_registers<SHAPE.other_registers()>();
+            setmaxnreg_dec<SHAPE.other_registers()>();
         const int storer = warp - CONSUMER_WARPS - PRODUCERS;
         if (storer < 0) {
             if (elect_one())

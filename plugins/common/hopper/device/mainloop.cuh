@@ -34,19 +34,19 @@ DEVICE void produce(const Params &params, Ring ring, bool is_y)
     for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
         const Work work = work_of<Tile>(schedule, seat, unit);
         const int row = is_y ? work.y : work.x, k = work.k;
-        Coordinates at{ feed.mn_major ? row : k,
-                        (feed.mn_major ? k : row) + part * feed.part_extent,
-                        { work.batch[0] * feed.batch_step[0], work.batch[1] * feed.batch_step[1],
-                          work.batch[2] * feed.batch_step[2] } };
+        TmaCoord at{ feed.mn_major ? row : k,
+                     (feed.mn_major ? k : row) + part * feed.part_extent,
+                     { work.batch[0] * feed.batch_step[0], work.batch[1] * feed.batch_step[1],
+                       work.batch[2] * feed.batch_step[2] } };
         __builtin_assume(work.steps > 0 && feed.boxes > 0);
 #pragma unroll 1
         for (int step = 0; step < work.steps; step++, at.inner += inner_step, at.outer += outer_step, ring.advance()) {
-            barrier_wait(ring.empty(), ring.lap ^ 1);
-            barrier_arrive_expecting(ring.full(), Tile::planes * plane_bytes);
+            mbarrier_wait(ring.empty(), ring.lap ^ 1);
+            mbarrier_arrive_expect_tx(ring.full(), Tile::planes * plane_bytes);
             if (!started)
-                wait_for_earlier_kernels();
+                pdl_wait();
             started = true;
-            Coordinates box_at = at;
+            TmaCoord box_at = at;
             uint32_t to = ring.slot() + in_stage;
 #pragma unroll 1
             for (int box = 0; box < feed.boxes; box++, box_at.inner += feed.box_length, to += feed.box_bytes) {
@@ -65,7 +65,7 @@ DEVICE void produce(const Params &params, Ring ring, bool is_y)
     if (is_y && sharing_blocks(schedule) > 1) {
 #pragma unroll 1
         for (int i = 0; i < ring.slots; i++, ring.advance())
-            barrier_wait(ring.empty(), ring.lap ^ 1);
+            mbarrier_wait(ring.empty(), ring.lap ^ 1);
     }
 }
 
@@ -93,7 +93,7 @@ class Reader
     {
         const int lane = threadIdx.x % 32, sharers = sharing_blocks(schedule);
         releases = lane < sharers;
-        to_peer = in_block(ring.barriers, seat.k * sharers + (releases ? lane : 0)) - ring.barriers;
+        to_peer = mapa(ring.barriers, seat.k * sharers + (releases ? lane : 0)) - ring.barriers;
     }
 
     /* Runs `multiply(x, y, adds)`, which issues wgmma instructions, on each of the next `steps` stages. One step's
@@ -109,24 +109,24 @@ class Reader
         __builtin_assume(steps > 0);
 #pragma unroll 1
         for (int step = 0; step < steps;) {
-            barrier_wait(ring.full(), ring.lap);
-            wgmma_begin();
+            mbarrier_wait(ring.full(), ring.lap);
+            wgmma_fence();
             multiply(x(), y(), step > 0);
             wgmma_commit();
             wgmma_wait<1>();
-            barrier_arrive_if(previous, previous);
+            mbarrier_arrive_if(previous, previous);
             previous = releases ? ring.empty() + to_peer : 0;
             ring.advance();
             if (++step == yields_at) {
                 wgmma_wait<0>();
-                barrier_arrive_if(previous, previous);
+                mbarrier_arrive_if(previous, previous);
                 previous = 0;
-                sync_threads(group, 2 * GROUP_THREADS);
+                bar_sync(group, 2 * GROUP_THREADS);
             }
         }
-        signal_threads_if(solo_steps > 0 && group + 1 < Tile::groups, group + 1, 2 * GROUP_THREADS);
+        bar_arrive_if(solo_steps > 0 && group + 1 < Tile::groups, group + 1, 2 * GROUP_THREADS);
         wgmma_wait<0>();
-        barrier_arrive_if(previous, previous);
+        mbarrier_arrive_if(previous, previous);
     }
 
     /* Likewise for a `multiply(x, y, release)` that waits for its own instructions, and then calls `release`. */
@@ -136,8 +136,8 @@ class Reader
         __builtin_assume(steps > 0);
 #pragma unroll 1
         for (int step = 0; step < steps; step++, ring.advance()) {
-            barrier_wait(ring.full(), ring.lap);
-            multiply(x(), y(), [&] { barrier_arrive_if(releases, ring.empty() + to_peer); });
+            mbarrier_wait(ring.full(), ring.lap);
+            multiply(x(), y(), [&] { mbarrier_arrive_if(releases, ring.empty() + to_peer); });
         }
     }
 };

@@ -53,8 +53,8 @@ struct Ring {
         Ring own = *this;
         own.index = threadIdx.x % 32;
         if (own.index < slots) {
-            barrier_init(own.full(), fillers);
-            barrier_init(own.empty(), emptiers);
+            mbarrier_init(own.full(), fillers);
+            mbarrier_init(own.empty(), emptiers);
         }
     }
 };

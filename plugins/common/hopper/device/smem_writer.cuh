@@ -41,12 +41,12 @@ class Writer
     /* Waits until the buffer is this group's. A storer that brings C hands it over even on the first lap. */
     DEVICE void acquire(const Ring &buffer) const
     {
-        barrier_wait(buffer.empty(), buffer.lap ^ !stages_c);
+        mbarrier_wait(buffer.empty(), buffer.lap ^ !stages_c);
     }
 
     DEVICE void release()
     {
-        barrier_arrive_as_warp(buffers.full());
+        mbarrier_arrive_as_warp(buffers.full());
         buffers.advance();
     }
 
@@ -92,7 +92,7 @@ class Writer
             acquire(buffer);
 #pragma unroll
             for (int half = 0; half < 2; half++)
-                load_matrices(matrices_at(half), pairs + 4 * half, x_contiguous);
+                ldmatrix_x4(matrices_at(half), pairs + 4 * half, x_contiguous);
 #pragma unroll
             for (int i = 0; i < SLAB_SUMS; i++)
                 values[i] = widen(type, pairs[i / 2] >> i % 2 * 16);
@@ -113,7 +113,7 @@ class Writer
         acquire(buffers);
 #pragma unroll
         for (int half = 0; half < 2; half++)
-            store_matrices(matrices_at(half), pairs + 4 * half, x_contiguous);
+            stmatrix_x4(matrices_at(half), pairs + 4 * half, x_contiguous);
         release();
     }
 

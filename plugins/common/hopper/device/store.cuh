@@ -13,7 +13,7 @@ DEVICE bool has_two_boxes(const Output &output)
     return output.x_contiguous && !is_16_bit(output.d.type);
 }
 
-DEVICE Coordinates second_box(Coordinates at)
+DEVICE TmaCoord second_box(TmaCoord at)
 {
     at.inner += GROUP_ROWS / 2;
     return at;
@@ -22,7 +22,7 @@ DEVICE Coordinates second_box(Coordinates at)
 /* What tma_store does, for a buffer of BOXES boxes, side by side, of ROWS rows of SPAN bytes. One warp issues all of
  * it, so instructions count: a lane takes every eighth row, over which the swizzle repeats, at constant offsets. */
 template <class Element, int SPAN, int ROWS, int BOXES = 1>
-DEVICE void copy_boxes(uint32_t from, const Output &output, int plane, const Coordinates &at)
+DEVICE void copy_boxes(uint32_t from, const Output &output, int plane, const TmaCoord &at)
 {
     constexpr int LENGTH = SPAN / sizeof(Element), LANES = LENGTH < 32 ? LENGTH : 32, RUNS = BOXES * LENGTH / LANES;
     constexpr bool X_CONTIGUOUS = SPAN == 128;
@@ -46,7 +46,7 @@ DEVICE void copy_boxes(uint32_t from, const Output &output, int plane, const Coo
         Element *to = line;
 #pragma unroll
         for (int i = 0; i < ROWS / 8; i++, to += 8 * ld) {
-            keep_running(to);
+            materialize_global(to);
 #pragma unroll
             for (int run = 0; run < RUNS; run++)
                 if (run * LANES < length && 8 * i < rows - row)
@@ -55,7 +55,7 @@ DEVICE void copy_boxes(uint32_t from, const Output &output, int plane, const Coo
     }
 }
 
-DEVICE void copy_buffer(uint32_t from, const Output &output, int plane, const Coordinates &at)
+DEVICE void copy_buffer(uint32_t from, const Output &output, int plane, const TmaCoord &at)
 {
     if (is_16_bit(output.d.type)) {
         if (output.x_contiguous)
@@ -90,7 +90,7 @@ struct Parcels {
         return (parcel >> halves) % Tile::planes;
     }
 
-    DEVICE Coordinates at(const Output &output, const Work &work, int parcel) const
+    DEVICE TmaCoord at(const Output &output, const Work &work, int parcel) const
     {
         const int slab = first_slab + (parcel >> halves) / Tile::planes * slab_step;
         const int y = work.y + slab * SLAB_COLUMNS + (parcel & halves) * SLAB_COLUMNS / 2;
@@ -105,21 +105,21 @@ struct Parcels {
 template <class Tile, bool TWO_BOXES>
 DEVICE void send_all(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring buffers)
 {
-    Coordinates at = parcels.at(params.output, work, 0);
+    TmaCoord at = parcels.at(params.output, work, 0);
     const int along_outer = params.output.x_contiguous, along_inner = 1 - along_outer;
     const int half = parcels.halves * SLAB_COLUMNS / 2;
     uint32_t in_flight = 0; /* the `empty` barrier of a buffer that TMA may still be reading */
 #pragma unroll 1
     for (int parcel = 0; parcel < parcels.count; parcel++, buffers.advance()) {
         const CUtensorMap &map = params.d_maps[parcels.plane(parcel)];
-        barrier_wait(buffers.full(), buffers.lap);
-        publish_to_tma();
+        mbarrier_wait(buffers.full(), buffers.lap);
+        fence_proxy_async();
         tma_store(buffers.slot(), map, at);
         if constexpr (TWO_BOXES)
             tma_store(buffers.slot() + BUFFER_BYTES / 2, map, second_box(at));
         tma_commit_stores();
         tma_wait_for_stores<1>();
-        barrier_arrive_if(in_flight, in_flight);
+        mbarrier_arrive_if(in_flight, in_flight);
         in_flight = buffers.empty();
 
         const bool ends_slab = parcels.plane(parcel) == Tile::planes - 1;
@@ -127,13 +127,13 @@ DEVICE void send_all(const Params &params, const Work &work, const Parcels<Tile>
         at.inner += step * along_inner, at.outer += step * along_outer;
     }
     tma_wait_for_stores<0>();
-    barrier_arrive_if(in_flight, in_flight);
+    mbarrier_arrive_if(in_flight, in_flight);
 }
 
 /* In one thread: hands a buffer to the consumers with the part of C in it that they will replace. */
-DEVICE void stage_c(const Params &params, const Ring &buffers, const Coordinates &at)
+DEVICE void stage_c(const Params &params, const Ring &buffers, const TmaCoord &at)
 {
-    barrier_arrive_expecting(buffers.empty(), BUFFER_BYTES);
+    mbarrier_arrive_expect_tx(buffers.empty(), BUFFER_BYTES);
     tma_load(buffers.slot(), params.c_map, at, buffers.empty());
     if (has_two_boxes(params.output))
         tma_load(buffers.slot() + BUFFER_BYTES / 2, params.c_map, second_box(at), buffers.empty());
@@ -146,15 +146,15 @@ DEVICE void send_each(const Params &params, const Work &work, const Parcels<Tile
     const Output &output = params.output;
 #pragma unroll 1
     for (int parcel = 0; parcel < parcels.count; parcel++, buffers.advance()) {
-        const Coordinates at = parcels.at(output, work, parcel);
+        const TmaCoord at = parcels.at(output, work, parcel);
         const bool by_hand = at.inner >= output.by_hand_from;
-        barrier_wait(buffers.full(), buffers.lap);
+        mbarrier_wait(buffers.full(), buffers.lap);
         if (by_hand)
             copy_buffer(buffers.slot(), output, parcels.plane(parcel), at);
         __syncwarp();
         if (elect_one()) {
             if (!by_hand || output.stages_c)
-                publish_to_tma();
+                fence_proxy_async();
             if (!by_hand) {
                 const CUtensorMap &map = params.d_maps[parcels.plane(parcel)];
                 tma_store(buffers.slot(), map, at);
@@ -164,7 +164,7 @@ DEVICE void send_each(const Params &params, const Work &work, const Parcels<Tile
                 tma_wait_for_stores<0>();
             }
             if (!output.stages_c)
-                barrier_arrive_if(true, buffers.empty());
+                mbarrier_arrive_if(true, buffers.empty());
             else if (parcel + buffers.slots < parcels.count)
                 stage_c(params, buffers, parcels.at(output, work, parcel + buffers.slots));
         }
@@ -209,7 +209,7 @@ template <class Tile>
 DEVICE void store(const Params &params, SharedMemory<Tile> shared, int storer)
 {
     const Output &output = params.output;
-    wait_for_earlier_kernels();
+    pdl_wait();
     if (output.stages_c || output.by_hand_from != INT32_MAX) {
         const auto prepare = [&](const auto &...tile) {
             if (output.stages_c)

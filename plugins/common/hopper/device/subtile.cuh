@@ -72,7 +72,7 @@ DEVICE void gather(const Strided &operand, const Output &output, const Place &pl
                 const int i = COUNT == 2 ? row : column / 2 * 4 + row * 2 + column % 2;
                 values[i] = __uint_as_float(column / 2 * 8 + column % 2 < columns ? *element : 0);
                 element += (column % 2 ? 7 : 1) * operand.y_stride;
-                keep_running(element);
+                materialize_global(element);
             }
         }
     };
