@@ -1,6 +1,8 @@
 /* What every CUDA plugin does on the host: report the runtime's errors, and launch. */
 #pragma once
 
+#include "plugins/common/ptx/pdl.cuh"
+
 #include <cuda_runtime.h>
 #include <gemmux/plugin.h>
 
@@ -78,31 +80,4 @@ gemmux_status load_kernel(void (*kernel)(Arguments...), int shared_bytes = 0)
 {
     return cuda_status(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
                        "load a kernel");
-}
-
-/* Only its speed depends on this: the next kernel's own wait lasts until this one has ended. */
-__device__ __forceinline__ void pdl_launch_dependents()
-{
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
-#endif
-}
-
-/* A kernel that starts early touches no global memory before this. The next kernel may start from here on. */
-__device__ __forceinline__ void pdl_wait()
-{
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-    pdl_launch_dependents();
-}
-
-/* The same, once `ready` is known. ptxas would move the wait above all the arithmetic and the reads of params that lead
- * to it, which are free while the last kernel runs. */
-__device__ __forceinline__ void pdl_wait(uint32_t ready)
-{
-#if __CUDA_ARCH__ >= 900
-    asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 1; @p griddepcontrol.wait; }" ::"r"(ready) : "memory");
-#endif
-    pdl_wait();
 }

@@ -1,6 +1,7 @@
 /* Copies any view into any other. A block takes a tile through shared memory, so that it can read and write each
  * along whichever axis lies closer together, and works out the offsets of the tile's rows and columns only once. */
 #include "plugins/common/numeric/matrix.h"
+#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/pack/plain.cuh"
 
 #include <algorithm>
@@ -17,8 +18,8 @@ __host__ __device__ constexpr int tile_side(int part_size)
 
 /* Calls `visit(turn, row, column, index)` for this thread's elements of a tile of `rows` x `columns`. */
 template <int SIDE, class Visit>
-__device__ __forceinline__ void for_elements(const gemmux_matrix &matrix, const int64_t (&offsets)[2][SIDE], int rows,
-                                             int columns, Visit visit)
+DEVICE void for_elements(const gemmux_matrix &matrix, const int64_t (&offsets)[2][SIDE], int rows, int columns,
+                         Visit visit)
 {
     const bool down_columns = llabs(matrix.operand->row_stride) <= llabs(matrix.operand->col_stride);
 #pragma unroll

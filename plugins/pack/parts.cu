@@ -1,5 +1,6 @@
 /* Converts a plain complex matrix from interleaved to planar, or back. A thread moves one 16-byte unit of interleaved
  * values, which is half a unit of each plane. */
+#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/pack/plain.cuh"
 
 #include <algorithm>
@@ -15,7 +16,7 @@ struct alignas(COUNT * sizeof(Part)) Parts {
 
 /* Moves the first `count` of so many consecutive values, as one vector if the address allows. */
 template <bool TO_MEMORY, class Part, int COUNT>
-__device__ __forceinline__ void move(Parts<Part, COUNT> &parts, const char *address, int count)
+DEVICE void move(Parts<Part, COUNT> &parts, const char *address, int count)
 {
     Part *memory = reinterpret_cast<Part *>(const_cast<char *>(address));
     const auto assign = [](auto &in_registers, auto &in_memory) {

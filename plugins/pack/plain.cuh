@@ -68,12 +68,12 @@ class Unit
     const char *start;
     bool wanted[2], is_tail[2];
 
-    __device__ __forceinline__ int skew() const
+    DEVICE int skew() const
     {
         return reinterpret_cast<uintptr_t>(start) % UNIT;
     }
 
-    static __device__ __forceinline__ uint4 load_tail(const char *end)
+    static DEVICE uint4 load_tail(const char *end)
     {
         const int count = reinterpret_cast<uintptr_t>(end) % UNIT;
         uint32_t rest = 0;
@@ -88,7 +88,7 @@ class Unit
 
   public:
     /* Touches no memory. `end` is that of the matrix. */
-    __device__ __forceinline__ void aim(const char *line, int64_t offset, int64_t length, const char *end)
+    DEVICE void aim(const char *line, int64_t offset, int64_t length, const char *end)
     {
         start = line + offset;
         const int first = int(max(-offset, int64_t(0))) + skew();
@@ -100,12 +100,12 @@ class Unit
             is_tail[i] = wanted[i] && end - start < (i + 1) * UNIT - skew();
     }
 
-    __device__ __forceinline__ bool is_empty() const
+    DEVICE bool is_empty() const
     {
         return !wanted[0] && !wanted[1];
     }
 
-    __device__ __forceinline__ void load()
+    DEVICE void load()
     {
 #pragma unroll
         for (int i = 0; i < 2; i++)
@@ -114,7 +114,7 @@ class Unit
     }
 
     /* Those outside the line are garbage. */
-    __device__ __forceinline__ uint4 bytes(const char *end)
+    DEVICE uint4 bytes(const char *end)
     {
         if (is_tail[0] || is_tail[1]) {
             const uint4 tail = load_tail(end);

@@ -1,5 +1,6 @@
 /* Transposes a plain matrix, a square tile to a block. Lines of the source arrive in shared memory in 16-byte units;
  * a thread then gathers units of the target from one word of consecutive lines. */
+#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/pack/plain.cuh"
 
 namespace
@@ -12,7 +13,7 @@ __host__ __device__ constexpr int tile_side(int element_size)
 
 /* Writes element `place` of each word, or of the first `count`, to consecutive addresses. */
 template <class Element, class Word, int COUNT>
-__device__ __forceinline__ void store_unit(Element *to, const Word (&words)[COUNT], int place, int count)
+DEVICE void store_unit(Element *to, const Word (&words)[COUNT], int place, int count)
 {
     union {
         Element elements[COUNT];

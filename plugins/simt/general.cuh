@@ -13,6 +13,7 @@
 
 #include "plugins/common/epilogue/general.h"
 #include "plugins/common/numeric/integer.h"
+#include "plugins/common/ptx/compiler.cuh"
 
 #include <type_traits>
 
@@ -53,7 +54,7 @@ struct Tiling {
 };
 
 template <class Real, class Bits>
-__device__ __forceinline__ Real widen(gemmux_type type, Bits bits)
+DEVICE Real widen(gemmux_type type, Bits bits)
 {
     if (std::is_integral_v<Real>)
         return Real(int8_t(bits));
@@ -86,7 +87,7 @@ struct SliceLoader {
     }
 
     template <class Stored>
-    __device__ __forceinline__ void fetch_as(const int64_t (&index)[T::LOADS], int steps_left)
+    DEVICE void fetch_as(const int64_t (&index)[T::LOADS], int steps_left)
     {
 #pragma unroll
         for (int i = 0; i < T::LOADS; i++) {
@@ -98,7 +99,7 @@ struct SliceLoader {
     }
 
     /* Starts the loads of the slice at `step` of a table of `steps`. Past those, zero bits are zero in any type. */
-    __device__ __forceinline__ void fetch(int step, int steps)
+    DEVICE void fetch(int step, int steps)
     {
         int64_t index[T::LOADS];
 #pragma unroll
@@ -121,7 +122,7 @@ struct SliceLoader {
             fetch_as<typename T::Bits>(index, steps - step);
     }
 
-    __device__ __forceinline__ void deliver_as(gemmux_type type, typename T::Slice &slice) const
+    DEVICE void deliver_as(gemmux_type type, typename T::Slice &slice) const
     {
 #pragma unroll
         for (int i = 0; i < T::LOADS; i++) {
@@ -134,7 +135,7 @@ struct SliceLoader {
     }
 
     /* The usual type skips the tests for all the others. */
-    __device__ __forceinline__ void deliver(typename T::Slice &slice) const
+    DEVICE void deliver(typename T::Slice &slice) const
     {
         constexpr gemmux_type usual = sizeof(typename T::Real) == 8 ? GEMMUX_F64 : GEMMUX_F32;
         if (std::is_floating_point_v<typename T::Real> && matrix.part == usual)
@@ -145,8 +146,8 @@ struct SliceLoader {
 };
 
 template <class T>
-__device__ __forceinline__ void read_owned(const typename T::Slice &slice, int step, int position,
-                                           typename T::Real (&values)[T::PARTS][T::OWNED])
+DEVICE void read_owned(const typename T::Slice &slice, int step, int position,
+                       typename T::Real (&values)[T::PARTS][T::OWNED])
 {
 #pragma unroll
     for (int part = 0; part < T::PARTS; part++) {
@@ -159,7 +160,7 @@ __device__ __forceinline__ void read_owned(const typename T::Slice &slice, int s
 }
 
 template <class T>
-__device__ __forceinline__ void multiply_slices(const typename T::Slice (&slices)[2], typename T::Sums &sums)
+DEVICE void multiply_slices(const typename T::Slice (&slices)[2], typename T::Sums &sums)
 {
 #pragma unroll 8
     for (int step = 0; step < T::DEPTH; step++) {
@@ -187,7 +188,7 @@ static __device__ __noinline__ int64_t nested_offset(int64_t stride, const gemmu
     return gemmux_axis_offset(stride, nest, index);
 }
 
-__device__ __forceinline__ int64_t axis_offset(int64_t stride, const gemmux_nest &nest, int64_t index)
+DEVICE int64_t axis_offset(int64_t stride, const gemmux_nest &nest, int64_t index)
 {
     return nest.extent[0] == 0 ? index * stride : nested_offset(stride, &nest, index);
 }
@@ -197,8 +198,8 @@ struct TilePlace {
 };
 
 template <class T>
-__device__ __forceinline__ void sum_tile(const gemmux_problem &problem, const gemmux_args &args, TilePlace tile,
-                                         typename T::Shared &shared, typename T::Sums &sums)
+DEVICE void sum_tile(const gemmux_problem &problem, const gemmux_args &args, TilePlace tile, typename T::Shared &shared,
+                     typename T::Sums &sums)
 {
     SliceLoader<T> a = { gemmux_matrix_at(&problem, &problem.a, args.a, args.a_imag, tile.batch),
                          shared.a,
@@ -240,8 +241,8 @@ __device__ __forceinline__ void sum_tile(const gemmux_problem &problem, const ge
 
 /* The sums pass through shared memory, so that stores coalesce and the epilogue's code stands once. */
 template <class T>
-__device__ __forceinline__ void finish_tile(const gemmux_problem &problem, const gemmux_args &args, TilePlace tile,
-                                            typename T::Shared &shared, const typename T::Sums &sums)
+DEVICE void finish_tile(const gemmux_problem &problem, const gemmux_args &args, TilePlace tile,
+                        typename T::Shared &shared, const typename T::Sums &sums)
 {
     const gemmux_epilogue epilogue = gemmux_epilogue_at(&problem, &args, tile.batch);
     const int row = threadIdx.x % T::SIDE;

@@ -2,6 +2,7 @@
  * instructions save several microseconds. */
 #pragma once
 
+#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/simt/epilogue.cuh"
 #include "plugins/common/split_k/reduce.cuh"
 

@@ -9,7 +9,6 @@
 
 #include "plugins/common/launch.cuh"
 #include "plugins/common/numeric/divisor.cuh"
-#include "plugins/common/ptx/compiler.cuh"
 #include "plugins/common/simt/number.cuh"
 
 #include <cuda_bf16.h>
@@ -41,7 +40,7 @@ template <class In>
 using SumOf = std::conditional_t<sizeof(In) == 2, float, In>;
 
 template <class T>
-__device__ __forceinline__ T number_of(gemmux_scalar scalar)
+DEVICE T number_of(gemmux_scalar scalar)
 {
     if constexpr (IS_COMPLEX<T>)
         return { RealOf<T>(scalar.real), RealOf<T>(scalar.imag) };
@@ -52,8 +51,7 @@ __device__ __forceinline__ T number_of(gemmux_scalar scalar)
 /* Shared memory holds, for each k, the tile's rows of A and then its columns of B. Past the edges the last line and
  * the last k are read again, which spares all branches, and meets only sums that are dropped. */
 template <class In, int ROWS>
-__device__ __forceinline__ void fetch_lines(const ShallowCall &call, uint32_t batch, int first_row, int first_column,
-                                            SumOf<In> *shared)
+DEVICE void fetch_lines(const ShallowCall &call, uint32_t batch, int first_row, int first_column, SumOf<In> *shared)
 {
     const int lines = call.tile_lines.value;
 #pragma unroll 1

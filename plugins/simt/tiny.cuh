@@ -9,7 +9,8 @@
 
 #include "plugins/common/launch.cuh"
 #include "plugins/common/numeric/convert.h"
-#include "plugins/common/simt/copy.cuh"
+#include "plugins/common/ptx/cp_async.cuh"
+#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/common/simt/epilogue.cuh"
 
 constexpr int TINY_COLUMNS = 4;
@@ -44,7 +45,7 @@ struct Slot {
 };
 
 template <int COUNT, class Visit>
-__device__ __forceinline__ void for_each_slot(const Crowd &crowd, const Shelf &shelf, int members, Visit visit)
+DEVICE void for_each_slot(const Crowd &crowd, const Shelf &shelf, int members, Visit visit)
 {
     const int slots = members * shelf.group_lines.value * shelf.pieces.value;
 #pragma unroll 1
@@ -56,8 +57,8 @@ __device__ __forceinline__ void for_each_slot(const Crowd &crowd, const Shelf &s
 }
 
 template <class T, int COUNT>
-__device__ __forceinline__ void fetch_input(const Crowd &crowd, const Shelf &shelf, int members, int64_t ld,
-                                            const Addresses<T> *addresses, int which, T *store)
+DEVICE void fetch_input(const Crowd &crowd, const Shelf &shelf, int members, int64_t ld, const Addresses<T> *addresses,
+                        int which, T *store)
 {
     for_each_slot<COUNT>(crowd, shelf, members, [&](const Slot &slot) {
         const T *from = addresses[slot.member].input[which] + slot.line * ld + slot.position;
@@ -76,8 +77,8 @@ __device__ __forceinline__ void fetch_input(const Crowd &crowd, const Shelf &she
 }
 
 template <class T, class WriterFor>
-__device__ __forceinline__ void write_output(const Crowd &crowd, int members, const Addresses<T> *addresses,
-                                             const T *store, WriterFor writer_for)
+DEVICE void write_output(const Crowd &crowd, int members, const Addresses<T> *addresses, const T *store,
+                         WriterFor writer_for)
 {
     constexpr int COUNT = decltype(writer_for(addresses->target))::COUNT;
     for_each_slot<COUNT>(crowd, crowd.d, members, [&](const Slot &slot) {
@@ -95,12 +96,12 @@ struct Strip {
     const T *corner;
     Run<T> lines[WIDE<T>];
 
-    __device__ __forceinline__ void start(const Shelf &shelf, const T *own, int number)
+    DEVICE void start(const Shelf &shelf, const T *own, int number)
     {
         corner = own + shelf.first + number * (K_MAJOR ? shelf.group_pitch : WIDE<T>);
     }
 
-    __device__ __forceinline__ void load_square(const Shelf &shelf, bool conjugate)
+    DEVICE void load_square(const Shelf &shelf, bool conjugate)
     {
 #pragma unroll
         for (int i = 0; i < WIDE<T>; i++)
@@ -108,15 +109,15 @@ struct Strip {
         corner += K_MAJOR ? WIDE<T> : shelf.group_pitch;
     }
 
-    __device__ __forceinline__ T at(int step, int across) const
+    DEVICE T at(int step, int across) const
     {
         return K_MAJOR ? lines[across].at[step] : lines[step].at[across];
     }
 };
 
 template <class T, bool A_K_MAJOR, bool B_K_MAJOR>
-__device__ __forceinline__ void sum_products(const Call &call, const Crowd &crowd, const T *own, int tile_m, int tile_n,
-                                             Run<T> (&sums)[TINY_COLUMNS])
+DEVICE void sum_products(const Call &call, const Crowd &crowd, const T *own, int tile_m, int tile_n,
+                         Run<T> (&sums)[TINY_COLUMNS])
 {
     constexpr int SIDE = WIDE<T>, STRIPS = TINY_COLUMNS / SIDE;
     Strip<T, A_K_MAJOR> a;
@@ -141,8 +142,8 @@ __device__ __forceinline__ void sum_products(const Call &call, const Crowd &crow
 }
 
 template <class T>
-__device__ __forceinline__ void sum_products(const Call &call, const Crowd &crowd, const T *own, int tile_m, int tile_n,
-                                             Run<T> (&sums)[TINY_COLUMNS])
+DEVICE void sum_products(const Call &call, const Crowd &crowd, const T *own, int tile_m, int tile_n,
+                         Run<T> (&sums)[TINY_COLUMNS])
 {
     if (call.a.k_major && call.b.k_major)
         sum_products<T, true, true>(call, crowd, own, tile_m, tile_n, sums);
@@ -155,7 +156,7 @@ __device__ __forceinline__ void sum_products(const Call &call, const Crowd &crow
 }
 
 template <class T>
-__device__ __forceinline__ void multiply_crowd(const Call &call, const Crowd &crowd)
+DEVICE void multiply_crowd(const Call &call, const Crowd &crowd)
 {
     extern __shared__ uint4 shared[];
     T *store = reinterpret_cast<T *>(shared);

@@ -4,6 +4,7 @@
 
 #include "plugins/common/epilogue/activation.h"
 #include "plugins/common/hopper/device/smem_writer.cuh"
+#include "plugins/common/ptx/load_store.cuh"
 
 namespace hopper
 {
@@ -122,9 +123,9 @@ class RealEpilogue
         const int x = min(place.x + int(thread_in_group()) % GROUP_ROWS, params.output.extent_x - 1);
         const auto fetch = [&](const Strided &vector) {
             if (vector.planes[0])
-                asm volatile("prefetch.global.L1 [%0];" ::"l"(
-                    static_cast<const char *>(vector.planes[0]) +
-                    (batch_offset(vector, place.batch) + x * vector.x_stride) * (is_16_bit(vector.type) ? 2 : 4)));
+                prefetch_l1(static_cast<const char *>(vector.planes[0]) +
+                            (batch_offset(vector, place.batch) + x * vector.x_stride) *
+                                (is_16_bit(vector.type) ? 2 : 4));
         };
         fetch(terms.x_bias);
         fetch(terms.x_scales[0]);

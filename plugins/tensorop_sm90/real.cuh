@@ -3,6 +3,8 @@
 #pragma once
 
 #include "plugins/common/hopper/device/kernel.cuh"
+#include "plugins/common/ptx/fences.cuh"
+#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/tensorop_sm90/epilogue.cuh"
 #include "plugins/tensorop_sm90/family.cuh"
 

@@ -4,6 +4,8 @@
 
 #include "plugins/common/ampere/params.cuh"
 #include "plugins/common/epilogue/general.h"
+#include "plugins/common/ptx/cp_async.cuh"
+#include "plugins/common/ptx/load_store.cuh"
 
 #include <type_traits>
 
@@ -170,7 +172,7 @@ DEVICE void prefetch_c(const Params &params, const Place &place)
         const char *first = params.c.at(place, place.row, column, plane);
 #pragma unroll 1
         for (int byte = threadIdx.x % SHARERS * LINE_BYTES; byte < bytes; byte += SHARERS * LINE_BYTES)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(first + byte));
+            prefetch_l2(first + byte);
     }
 }
 

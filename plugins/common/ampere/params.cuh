@@ -1,7 +1,6 @@
 /* What the host tells the kernel. */
 #pragma once
 
-#include "plugins/common/ampere/ptx.cuh"
 #include "plugins/common/numeric/divisor.cuh"
 
 #include <gemmux/problem.h>

@@ -5,7 +5,8 @@
  * A lane's sum number i lies in row g + 8 * (i / 2) and column 2 * t + i % 2. */
 #pragma once
 
-#include "plugins/common/ampere/ptx.cuh"
+#include "plugins/common/ptx/cvt.cuh"
+#include "plugins/common/ptx/mma.cuh"
 
 #include <gemmux/base.h>
 
@@ -46,22 +47,20 @@ struct Traits {
     }
 };
 
-/* `a` is two fragments. `sum` is the constraint of one of the sums. */
-#define MMA(form, sum, sums, a, b, plane_a)                                                                            \
-    asm("mma.sync.aligned." form " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                    \
-        : sum(sums[0]), sum(sums[1]), sum(sums[2]), sum(sums[3])                                                       \
-        : "r"(a[0].words[plane_a][0]), "r"(a[1].words[plane_a][0]), "r"(a[0].words[plane_a][1]),                       \
-          "r"(a[1].words[plane_a][1]), "r"(b.words[0][0]), "r"(b.words[0][1]))
+/* `a` is two fragments. */
+template <gemmux_type A, gemmux_type B = A, class Sum, class FragmentA, class FragmentB>
+DEVICE void mma_fragments(Sum (&sums)[4], const FragmentA *a, const FragmentB &b, int plane_a = 0)
+{
+    mma<A, B>(sums, { a[0].words[plane_a][0], a[1].words[plane_a][0], a[0].words[plane_a][1], a[1].words[plane_a][1] },
+              b.words[0][0], b.words[0][1]);
+}
 
 template <gemmux_type TYPE>
 struct Half : Traits<TYPE, TYPE, 2, uint32_t, float> {
     template <class A, class B>
     static DEVICE void multiply(float (&sums)[4], const A *a, const B &b, Conjugates, int plane_a = 0)
     {
-        if constexpr (TYPE == GEMMUX_F16)
-            MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f", sums, a, b, plane_a);
-        else
-            MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f", sums, a, b, plane_a);
+        mma_fragments<TYPE>(sums, a, b, plane_a);
     }
 };
 
@@ -71,21 +70,21 @@ struct Tf32 : Traits<GEMMUX_F32, GEMMUX_F32, 4, uint32_t, float> {
     {
 #pragma unroll
         for (uint32_t &word : x.words[0])
-            asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(__uint_as_float(word)));
+            word = cvt_rna_tf32(__uint_as_float(word));
         return x;
     }
 
     static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates)
     {
         const Operand x[] = { rounded(a[0]), rounded(a[1]) }, y = rounded(b);
-        MMA("m16n8k8.row.col.f32.tf32.tf32.f32", "+f", sums, x, y, 0);
+        mma_fragments<GEMMUX_F32>(sums, x, y);
     }
 };
 
 struct I8 : Traits<GEMMUX_I8, GEMMUX_I8, 1, uint32_t, int32_t> {
     static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates)
     {
-        MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r", sums, a, b, 0);
+        mma_fragments<GEMMUX_I8>(sums, a, b);
     }
 };
 
@@ -96,38 +95,18 @@ struct Fp8 : Traits<A, B, 1, uint32_t, float> {
     static DEVICE void multiply(float (&sums)[4], const Operand *a, const Operand &b, Conjugates)
     {
         float products[4] = {};
-        if constexpr (A == GEMMUX_E4M3 && B == GEMMUX_E4M3)
-            MMA("m16n8k32.row.col.f32.e4m3.e4m3.f32", "+f", products, a, b, 0);
-        else if constexpr (A == GEMMUX_E4M3)
-            MMA("m16n8k32.row.col.f32.e4m3.e5m2.f32", "+f", products, a, b, 0);
-        else if constexpr (B == GEMMUX_E4M3)
-            MMA("m16n8k32.row.col.f32.e5m2.e4m3.f32", "+f", products, a, b, 0);
-        else
-            MMA("m16n8k32.row.col.f32.e5m2.e5m2.f32", "+f", products, a, b, 0);
+        mma_fragments<A, B>(products, a, b);
 #pragma unroll
         for (int i = 0; i < 4; i++)
             sums[i] += products[i];
     }
 };
 
-#undef MMA
-
 struct F64 : Traits<GEMMUX_F64, GEMMUX_F64, 8, double, double> {
     static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates)
     {
-#if __CUDA_ARCH__ >= 900 /* where the small shape has only half the rate */
-        asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
-            "{%0, %1, %2, %3};"
-            : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-            : "d"(a[0].words[0][0]), "d"(a[1].words[0][0]), "d"(a[0].words[0][1]), "d"(a[1].words[0][1]),
-              "d"(b.words[0][0]), "d"(b.words[0][1]));
-#else
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-                : "+d"(sums[i % 2 * 2]), "+d"(sums[i % 2 * 2 + 1])
-                : "d"(a[i % 2].words[0][i / 2]), "d"(b.words[0][i / 2]));
-#endif
+        mma_f64(sums, { a[0].words[0][0], a[1].words[0][0], a[0].words[0][1], a[1].words[0][1] }, b.words[0][0],
+                b.words[0][1]);
     }
 };
 

@@ -3,6 +3,7 @@
 
 #include "plugins/common/ampere/params.cuh"
 #include "plugins/common/orders.h"
+#include "plugins/common/ptx/cp_async.cuh"
 #include "plugins/common/split_k/reduce.cuh"
 
 namespace ampere

@@ -1,6 +1,8 @@
 /* Division by a number that the host knows, as a multiplication and a shift. */
 #pragma once
 
+#include "plugins/common/ptx/compiler.cuh"
+
 #include <stdint.h>
 
 /* Divisor and dividends are below 2^31. */
@@ -17,7 +19,7 @@ struct Divisor {
     }
 
     /* Takes the lowest digit off a mixed-radix `index`: returns the remainder, and leaves the quotient. */
-    __device__ __forceinline__ int take(int &index) const
+    DEVICE int take(int &index) const
     {
         const uint32_t quotient = (__umulhi(index, multiplier) + index) >> shift;
         const int remainder = index - quotient * value;

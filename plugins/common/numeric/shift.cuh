@@ -1,11 +1,13 @@
 /* Unaligned data in aligned units of 16 bytes. */
 #pragma once
 
+#include "plugins/common/ptx/compiler.cuh"
+
 #include <stdint.h>
 
 /* The 16 bytes that start `skew % 16` bytes into `low`, and go on in `high`. GRAIN divides `skew`. */
 template <int GRAIN = 1>
-__device__ __forceinline__ uint4 shift_together(const uint4 &low, const uint4 &high, uint32_t skew)
+DEVICE uint4 shift_together(const uint4 &low, const uint4 &high, uint32_t skew)
 {
     uint32_t words[] = { low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w };
 #pragma unroll

@@ -3,8 +3,7 @@
  * Sums are kept as bits, so that the same registers serve f32 and i32. */
 #pragma once
 
-#include "plugins/common/hopper/ptx.cuh"
-#include "plugins/common/hopper/tile.cuh"
+#include "plugins/common/ptx/compiler.cuh"
 
 namespace hopper
 {
@@ -45,29 +44,6 @@ struct Modifiers<2, false, false, false> {
 template <>
 struct Modifiers<0, false, false, false> {
     static constexpr char text[] = " ";
-};
-
-/* How wgmma finds an operand of ROWS rows in a stage. */
-template <int ROWS, bool MN_MAJOR>
-struct Descriptor {
-    static constexpr int SPAN = MN_MAJOR ? mn_major_span(ROWS) : STEP_BYTES;
-    static constexpr int SLICE_BYTES = MN_MAJOR ? 16 * SPAN : 32;
-
-    uint32_t start; /* in units of 16 bytes, as are all its fields */
-
-    /* In a cluster, the high bits of an address name the block. */
-    DEVICE explicit Descriptor(uint32_t address) : start(address / 16 & 0x3fff)
-    {
-    }
-
-    /* Slice `slice` of k, from row `row` on. */
-    DEVICE uint64_t at(int slice, int row = 0) const
-    {
-        constexpr uint32_t next_box = MN_MAJOR ? SPAN * MN_MAJOR_DEPTH / 16 : 0, next_8_rows = 8 * SPAN / 16;
-        constexpr uint32_t swizzle = SPAN == 128 ? 1 : 2;
-        const uint32_t low = start + (row * STEP_BYTES + slice * SLICE_BYTES) / 16 + (next_box << 16);
-        return uint64_t(swizzle << 30 | next_8_rows) << 32 | low;
-    }
 };
 
 /* clang-format off */
@@ -146,15 +122,6 @@ template <int PENDING>
 DEVICE void wgmma_wait()
 {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
-}
-
-/* Keeps the compiler from moving reads of the sums above the wait before this. */
-template <int COUNT>
-DEVICE void fence_registers(uint32_t *sums)
-{
-#pragma unroll
-    for (int i = 0; i < COUNT; i++)
-        asm volatile("" : "+r"(sums[i])::"memory");
 }
 
 } // namespace hopper

@@ -28,7 +28,7 @@ struct Series {
     int64_t stride[GEMMUX_BATCH_MODES]; /* in bytes */
     bool holds_pointers;
 
-    __device__ __forceinline__ char *at(const Member &member) const
+    DEVICE char *at(const Member &member) const
     {
         const int *index = member.index;
         const char *address =
@@ -62,7 +62,7 @@ struct Vector {
     gemmux_type type;
     gemmux_axis axis;
 
-    __device__ __forceinline__ int index(int row, int column) const
+    DEVICE int index(int row, int column) const
     {
         return axis == GEMMUX_PER_ROW ? row : axis == GEMMUX_PER_COLUMN ? column : 0;
     }
@@ -81,7 +81,7 @@ struct Call {
     gemmux_activation activation;
     Vector bias, scale_a, scale_b;
 
-    __device__ __forceinline__ Member member(int batch) const
+    DEVICE Member member(int batch) const
     {
         const int first = modes[0].take(batch), second = modes[1].take(batch);
         return { first, second, batch };

@@ -24,7 +24,7 @@ struct PlainWriter {
     int64_t ld;
     T alpha;
 
-    __device__ __forceinline__ void write(int row, int column, const Run<T, COUNT> &sums) const
+    DEVICE void write(int row, int column, const Run<T, COUNT> &sums) const
     {
         Run<T, COUNT> values = {};
         add_multiple(values, alpha, sums);
@@ -32,7 +32,7 @@ struct PlainWriter {
     }
 
     /* The writer that counts from this element, and so finds its neighbours without a long multiplication. */
-    __device__ __forceinline__ PlainWriter from(int row, int column) const
+    DEVICE PlainWriter from(int row, int column) const
     {
         return { d + column * ld + row, ld, alpha };
     }
@@ -45,7 +45,7 @@ struct FullWriter {
     Target<T> target;
     T alpha, beta;
 
-    __device__ __forceinline__ void write(int row, int column, Run<T, COUNT> sums) const
+    DEVICE void write(int row, int column, Run<T, COUNT> sums) const
     {
         Run<T, COUNT> values = {};
         if (!equals(alpha, 0)) {
@@ -61,7 +61,7 @@ struct FullWriter {
     }
 
   private:
-    __device__ __forceinline__ RealOf<T> factor(const Vector &scales, int row, int column) const
+    DEVICE RealOf<T> factor(const Vector &scales, int row, int column) const
     {
         if (scales.type == GEMMUX_NO_TYPE)
             return 1;
@@ -69,7 +69,7 @@ struct FullWriter {
     }
 
     /* The scales meet first, so that it does not matter which is which. */
-    __device__ __forceinline__ void scale(int row, int column, Run<T, COUNT> &sums) const
+    DEVICE void scale(int row, int column, Run<T, COUNT> &sums) const
     {
         if (call.scale_a.type == GEMMUX_NO_TYPE && call.scale_b.type == GEMMUX_NO_TYPE)
             return;
@@ -79,7 +79,7 @@ struct FullWriter {
             sums.at[i] *= factor(call.scale_a, row + i, column) * of_column;
     }
 
-    __device__ __forceinline__ void add_bias(int row, int column, Run<T, COUNT> &values) const
+    DEVICE void add_bias(int row, int column, Run<T, COUNT> &values) const
     {
         if (call.bias.type == GEMMUX_NO_TYPE)
             return;
@@ -89,7 +89,7 @@ struct FullWriter {
             values.at[i] += load_number<T>(bias, call.bias.index(row + i, column));
     }
 
-    __device__ __forceinline__ void activate(Run<T, COUNT> &values) const
+    DEVICE void activate(Run<T, COUNT> &values) const
     {
         if (call.activation == GEMMUX_NO_ACTIVATION)
             return;
@@ -108,25 +108,25 @@ struct Epilogue {
     const Call &call;
     T alpha, beta;
 
-    __device__ __forceinline__ explicit Epilogue(const Call &call) : call(call)
+    DEVICE explicit Epilogue(const Call &call) : call(call)
     {
         alpha = call.device_alpha ? load_number<T>(call.device_alpha) : load_number<T>(call.alpha);
         beta = call.device_beta ? load_number<T>(call.device_beta) : load_number<T>(call.beta);
     }
 
     /* If not, A and B must not be read. */
-    __device__ __forceinline__ bool has_product() const
+    DEVICE bool has_product() const
     {
         return !equals(alpha, 0);
     }
 
     /* Whether the result is D as it stands, down to the bits of its NaNs. */
-    __device__ __forceinline__ bool keeps_d() const
+    DEVICE bool keeps_d() const
     {
         return !has_product() && equals(beta, 1) && call.in_place;
     }
 
-    __device__ __forceinline__ Target<T> target(int batch) const
+    DEVICE Target<T> target(int batch) const
     {
         const Member member = call.member(batch);
         return { reinterpret_cast<T *>(call.d.series.at(member)),
@@ -134,7 +134,7 @@ struct Epilogue {
     }
 
     template <class Use>
-    __device__ __forceinline__ void with_writer(Use use) const
+    DEVICE void with_writer(Use use) const
     {
         if (call.wide)
             with_writer_of<WIDE<T>>(use);
@@ -144,7 +144,7 @@ struct Epilogue {
 
   private:
     template <int COUNT, class Use>
-    __device__ __forceinline__ void with_writer_of(Use use) const
+    DEVICE void with_writer_of(Use use) const
     {
         if (call.plain && equals(beta, 0))
             use([&](const Target<T> &target) { return PlainWriter<T, COUNT>{ target.d, call.d.ld, alpha }; });

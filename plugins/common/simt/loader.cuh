@@ -6,13 +6,12 @@
  * whole slices is made up by zeros at its start. So only the very first slice has anything to test. */
 #pragma once
 
-#include "plugins/common/ptx/compiler.cuh"
+#include "plugins/common/ptx/cp_async.cuh"
 #include "plugins/common/simt/call.cuh"
-#include "plugins/common/simt/copy.cuh"
 
 /* The row or column to copy for `index`. Past the edge it cycles through the last ones, up to a warp's worth: lanes
  * that copy from the same address take turns, which can halve the speed of a tile. */
-__device__ __forceinline__ int within(int index, int last, int extent)
+DEVICE int within(int index, int last, int extent)
 {
     const int cycle = 1 << min(5, 31 - __clz(extent));
     return min(index, last - ((last - index) & (cycle - 1)));
@@ -40,8 +39,8 @@ class SliceCopier
   public:
     /* `first` is the tile's first row or column, and `ring` the operand's place in the first stage. With
      * `swaps_parts`, real parts go to the lines of imaginary ones and the other way round. */
-    __device__ __forceinline__ SliceCopier(const Input &input, const Member &member, int first, int first_k,
-                                           uint32_t ring, bool swaps_parts)
+    DEVICE SliceCopier(const Input &input, const Member &member, int first, int first_k, uint32_t ring,
+                       bool swaps_parts)
     {
         const bool k_major = COUNT == 1 && input.k_major;
         const unsigned element = threadIdx.x / S::PLANES * COUNT;
@@ -61,7 +60,7 @@ class SliceCopier
     }
 
     /* Starts to copy the next slice to the stage at this offset. Its first `empty_steps` lie before the matrix. */
-    __device__ __forceinline__ void copy(uint32_t stage, bool wanted, int empty_steps = 0)
+    DEVICE void copy(uint32_t stage, bool wanted, int empty_steps = 0)
     {
 #pragma unroll
         for (int i = 0; i < COPIES; i++) {

@@ -1,6 +1,8 @@
 /* The element types of the tuned kernels: float, double and Complex of either. */
 #pragma once
 
+#include "plugins/common/ptx/compiler.cuh"
+
 #include <gemmux/problem.h>
 
 #include <type_traits>
@@ -31,20 +33,20 @@ struct alignas(COUNT * sizeof(T)) Run {
 };
 
 template <int COUNT, class T>
-__device__ __forceinline__ Run<T, COUNT> load_run(const T *first)
+DEVICE Run<T, COUNT> load_run(const T *first)
 {
     return *reinterpret_cast<const Run<T, COUNT> *>(first);
 }
 
 template <int COUNT, class T>
-__device__ __forceinline__ void store_run(T *first, const Run<T, COUNT> &run)
+DEVICE void store_run(T *first, const Run<T, COUNT> &run)
 {
     *reinterpret_cast<Run<T, COUNT> *>(first) = run;
 }
 
 /* For scalars and vectors, which may be aligned to no more than their parts. */
 template <class T>
-__device__ __forceinline__ T load_number(const void *array, int64_t index = 0)
+DEVICE T load_number(const void *array, int64_t index = 0)
 {
     const RealOf<T> *parts = static_cast<const RealOf<T> *>(array);
     if constexpr (IS_COMPLEX<T>)
@@ -54,7 +56,7 @@ __device__ __forceinline__ T load_number(const void *array, int64_t index = 0)
 }
 
 template <class T>
-__device__ __forceinline__ bool equals(T x, RealOf<T> value)
+DEVICE bool equals(T x, RealOf<T> value)
 {
     if constexpr (IS_COMPLEX<T>)
         return x.real == value && x.imag == 0;
@@ -63,7 +65,7 @@ __device__ __forceinline__ bool equals(T x, RealOf<T> value)
 }
 
 template <class T>
-__device__ __forceinline__ T conjugate_if(bool wanted, T x)
+DEVICE T conjugate_if(bool wanted, T x)
 {
     if constexpr (IS_COMPLEX<T>)
         x.imag = wanted ? -x.imag : x.imag;
@@ -71,21 +73,21 @@ __device__ __forceinline__ T conjugate_if(bool wanted, T x)
 }
 
 template <class Real>
-__device__ __forceinline__ void operator+=(Complex<Real> &sum, Complex<Real> x)
+DEVICE void operator+=(Complex<Real> &sum, Complex<Real> x)
 {
     sum.real += x.real;
     sum.imag += x.imag;
 }
 
 template <class Real>
-__device__ __forceinline__ void operator*=(Complex<Real> &x, Real factor)
+DEVICE void operator*=(Complex<Real> &x, Real factor)
 {
     x.real *= factor;
     x.imag *= factor;
 }
 
 template <class T>
-__device__ __forceinline__ void add_product(T &sum, T x, T y)
+DEVICE void add_product(T &sum, T x, T y)
 {
     if constexpr (IS_COMPLEX<T>) {
         sum.real = fma(-x.imag, y.imag, fma(x.real, y.real, sum.real));
@@ -96,7 +98,7 @@ __device__ __forceinline__ void add_product(T &sum, T x, T y)
 }
 
 template <class T, int COUNT>
-__device__ __forceinline__ void operator+=(Run<T, COUNT> &sums, const Run<T, COUNT> &terms)
+DEVICE void operator+=(Run<T, COUNT> &sums, const Run<T, COUNT> &terms)
 {
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
@@ -104,7 +106,7 @@ __device__ __forceinline__ void operator+=(Run<T, COUNT> &sums, const Run<T, COU
 }
 
 template <class T, int COUNT>
-__device__ __forceinline__ Run<T, COUNT> conjugate_if(bool wanted, Run<T, COUNT> run)
+DEVICE Run<T, COUNT> conjugate_if(bool wanted, Run<T, COUNT> run)
 {
 #pragma unroll
     for (T &x : run.at)
@@ -114,7 +116,7 @@ __device__ __forceinline__ Run<T, COUNT> conjugate_if(bool wanted, Run<T, COUNT>
 
 /* For alpha and beta. A real one leaves the parts apart, so that an infinity in one spares the other. */
 template <class T, int COUNT>
-__device__ __forceinline__ void add_multiple(Run<T, COUNT> &sums, T factor, const Run<T, COUNT> &terms)
+DEVICE void add_multiple(Run<T, COUNT> &sums, T factor, const Run<T, COUNT> &terms)
 {
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {

@@ -41,7 +41,7 @@ template <class S>
 struct Seat {
     int row, column, team;
 
-    __device__ __forceinline__ Seat()
+    DEVICE Seat()
     {
         constexpr unsigned WARPS_M = S::THREADS_M / 8, WARPS_N = S::THREADS_N / 4;
         const unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;

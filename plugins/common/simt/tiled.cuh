@@ -15,31 +15,18 @@
 #pragma once
 
 #include "plugins/common/launch.cuh"
+#include "plugins/common/ptx/cp_async.cuh"
+#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/common/simt/epilogue.cuh"
 #include "plugins/common/simt/loader.cuh"
 #include "plugins/common/simt/tile.cuh"
-
-/* Volatile, so that ptxas keeps the loads of fragments in order, and with them the steps. The largest
- * tiles gain 3%. */
-__device__ __forceinline__ void ld_shared_volatile(float *run, uint32_t address)
-{
-    asm volatile("ld.volatile.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
-                 : "=f"(run[0]), "=f"(run[1]), "=f"(run[2]), "=f"(run[3])
-                 : "r"(address)
-                 : "memory");
-}
-
-__device__ __forceinline__ void ld_shared_volatile(double *run, uint32_t address)
-{
-    asm volatile("ld.volatile.shared.v2.f64 {%0, %1}, [%2];" : "=d"(run[0]), "=d"(run[1]) : "r"(address) : "memory");
-}
 
 /* A thread's values of A or B for one step. Its runs lie SPACING bytes apart. */
 template <class S, int COUNT, int SPACING>
 struct Fragment {
     typename S::Real at[S::PLANES][COUNT];
 
-    __device__ __forceinline__ void load(uint32_t first, int step)
+    DEVICE void load(uint32_t first, int step)
     {
 #pragma unroll
         for (int plane = 0; plane < S::PLANES; plane++) {
@@ -56,14 +43,14 @@ struct Fragments {
     Fragment<S, S::ROWS, 16 * S::THREADS_M> a;
     Fragment<S, S::COLUMNS, 16 * S::THREADS_N> b;
 
-    __device__ __forceinline__ void load(uint32_t first_a, uint32_t first_b, int step)
+    DEVICE void load(uint32_t first_a, uint32_t first_b, int step)
     {
         a.load(first_a, step);
         b.load(first_b, step);
     }
 
     /* Goes down one column and up the next, so that each FMA shares an operand with the one before. */
-    __device__ __forceinline__ void multiply(typename S::Sums &sums) const
+    DEVICE void multiply(typename S::Sums &sums) const
     {
         constexpr int HEIGHT = S::PLANES * S::ROWS;
 #pragma unroll
@@ -82,13 +69,13 @@ struct Fragments {
 
 /* The main loop knows no conjugates. A conj(B) is conj(conj(A) B), and conj(A) is -i times A with its parts swapped,
  * which costs the copies nothing. Both steps are undone exactly, on the finished sums. */
-__device__ __forceinline__ bool swaps_parts_of_a(const Call &call)
+DEVICE bool swaps_parts_of_a(const Call &call)
 {
     return call.a.conjugate != call.b.conjugate;
 }
 
 template <class T, int COUNT>
-__device__ __forceinline__ Run<T, COUNT> restore_conjugation(const Call &call, Run<T, COUNT> sums)
+DEVICE Run<T, COUNT> restore_conjugation(const Call &call, Run<T, COUNT> sums)
 {
     if constexpr (IS_COMPLEX<T>) {
 #pragma unroll
@@ -99,8 +86,7 @@ __device__ __forceinline__ Run<T, COUNT> restore_conjugation(const Call &call, R
 }
 
 template <class S, bool WIDE_A>
-__device__ __forceinline__ void sum_tile(const Call &call, const Grid &grid, const Tile &tile, uint32_t ring,
-                                         typename S::Sums &sums)
+DEVICE void sum_tile(const Call &call, const Grid &grid, const Tile &tile, uint32_t ring, typename S::Sums &sums)
 {
     constexpr int REAL = sizeof(typename S::Real), LAST_STAGE = (S::STAGES - 1) * S::STAGE_BYTES;
     const int slices_to_end = grid.slices - tile.part * grid.slices_per_part;
@@ -151,8 +137,7 @@ __device__ __forceinline__ void sum_tile(const Call &call, const Grid &grid, con
 /* Stores one run of the thread's columns. `one` is 1, which the compiler cannot know. Without a product in between,
  * wide stores would tie the sums to consecutive registers, and so to the banks of the operands they are read with. */
 template <class S>
-__device__ __forceinline__ void stage_pass(const typename S::Sums &sums, int pass, typename S::Real one,
-                                           typename S::T *staged)
+DEVICE void stage_pass(const typename S::Sums &sums, int pass, typename S::Real one, typename S::T *staged)
 {
     using Real = typename S::Real;
     const Seat<S> seat;
@@ -176,8 +161,8 @@ __device__ __forceinline__ void stage_pass(const typename S::Sums &sums, int pas
 
 /* Adds up the teams' sums and hands them to the writer. */
 template <class S, class Writer>
-__device__ __forceinline__ void drain_pass(const Call &call, int first_row, int first_column,
-                                           const typename S::T *staged, const Writer &writer)
+DEVICE void drain_pass(const Call &call, int first_row, int first_column, const typename S::T *staged,
+                       const Writer &writer)
 {
     constexpr int COUNT = Writer::COUNT, AT_ONCE = S::THREADS * COUNT / S::M;
     constexpr int TURNS = ceil_div(S::PASS_COLUMNS, AT_ONCE),
@@ -215,8 +200,8 @@ __device__ __forceinline__ void drain_pass(const Call &call, int first_row, int 
 }
 
 template <class S>
-__device__ __forceinline__ void finish_tile(const Call &call, const Grid &grid, const Tile &tile,
-                                            const typename S::Sums &sums, typename S::T *staged)
+DEVICE void finish_tile(const Call &call, const Grid &grid, const Tile &tile, const typename S::Sums &sums,
+                        typename S::T *staged)
 {
     using T = typename S::T;
     const Epilogue<T> epilogue(call);
@@ -240,7 +225,7 @@ __device__ __forceinline__ void finish_tile(const Call &call, const Grid &grid, 
 
 /* A block's whole life. WIDE_A is for a real A that is wide and not transposed, and copies it 16 bytes at a time. */
 template <class S, bool WIDE_A>
-__device__ __forceinline__ void compute_tile(const Call &call, const Grid &grid)
+DEVICE void compute_tile(const Call &call, const Grid &grid)
 {
     extern __shared__ uint4 shared[];
     int index = blockIdx.x;

@@ -1,3 +1,4 @@
+#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/split_k/light_reduce.cuh"
 
 namespace hopper

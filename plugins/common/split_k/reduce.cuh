@@ -20,8 +20,8 @@ static __host__ __device__ inline int reduce_sharers_log2(int64_t parts, int mos
 /* For a whole block, in which the threads that share 16 bytes lie REDUCE_THREADS >> log2 apart. Adds up `parts` terms
  * that lie `stride` apart, and returns whether this thread has their total. */
 template <class Sums>
-__device__ __forceinline__ bool add_up_parts(const Sums *first, uint32_t stride, int parts, int log2,
-                                             Sums (&shares)[REDUCE_THREADS], Sums &sums)
+DEVICE bool add_up_parts(const Sums *first, uint32_t stride, int parts, int log2, Sums (&shares)[REDUCE_THREADS],
+                         Sums &sums)
 {
     const int sharers = 1 << log2, width = REDUCE_THREADS >> log2, sharer = (threadIdx.x << log2) / REDUCE_THREADS;
     sums = {};
@@ -53,7 +53,7 @@ struct alignas(REDUCE_BYTES) PartialSums {
     static constexpr int COUNT = REDUCE_BYTES / sizeof(Part);
     Part parts[COUNT];
 
-    __device__ __forceinline__ void operator+=(const PartialSums &other)
+    DEVICE void operator+=(const PartialSums &other)
     {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {

@@ -12,8 +12,8 @@
 #include "plugins/common/launch.cuh"
 #include "plugins/common/numeric/divisor.cuh"
 #include "plugins/common/numeric/element.h"
+#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/skinny/direct/choice.cuh"
-#include "plugins/skinny/ptx.cuh"
 
 namespace skinny
 {
@@ -109,7 +109,7 @@ template <class Output, int COLUMNS>
 DEVICE void finish_unit(const DirectParams<typename Output::Real> &params, char *first, int columns,
                         const typename Output::Sum (&sums)[COLUMNS])
 {
-    auto *d = ampere::in_global(reinterpret_cast<typename Output::Element *>(first));
+    auto *d = in_global(reinterpret_cast<typename Output::Element *>(first));
     typename Output::Sum results[COLUMNS] = {};
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++)

@@ -3,7 +3,7 @@
 
 #include "plugins/common/epilogue/activation.h"
 #include "plugins/common/numeric/element.h"
-#include "plugins/skinny/ptx.cuh"
+#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/skinny/stream/params.cuh"
 
 #include <type_traits>
@@ -201,7 +201,7 @@ class Epilogue
             return;
 #pragma unroll 1
         for (int at = 0; at <= last_index[which] * output.terms[which].size; at += 128)
-            asm volatile("prefetch.global.L1 [%0];" ::"l"(tiles[which] + at));
+            prefetch_l1(tiles[which] + at);
     }
 
     /* `row` and `column` count from the tile's first element, and may lie past its edges. */

@@ -1,7 +1,7 @@
 /* Copies an input into shared memory, a stage at a time, and finds its elements there. */
 #pragma once
 
-#include "plugins/skinny/ptx.cuh"
+#include "plugins/common/ptx/cp_async.cuh"
 #include "plugins/skinny/stream/params.cuh"
 
 namespace skinny

@@ -27,12 +27,12 @@ struct Series {
     int64_t stride[GEMMUX_BATCH_MODES];
     bool holds_pointers;
 
-    __device__ __forceinline__ const char *entry(const BatchIndex &at) const
+    DEVICE const char *entry(const BatchIndex &at) const
     {
         return first + at.mode[0] * stride[0] + at.mode[1] * stride[1] + at.mode[2] * stride[2];
     }
 
-    __device__ __forceinline__ const char *follow(const char *entry) const
+    DEVICE const char *follow(const char *entry) const
     {
         return holds_pointers ? *reinterpret_cast<const char *const *>(entry) : entry;
     }

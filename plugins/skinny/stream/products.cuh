@@ -3,6 +3,10 @@
  * In mma's fragments, g is lane / 4 and t is lane % 4. */
 #pragma once
 
+#include "plugins/common/ptx/cvt.cuh"
+#include "plugins/common/ptx/ldmatrix.cuh"
+#include "plugins/common/ptx/load_store.cuh"
+#include "plugins/common/ptx/mma.cuh"
 #include "plugins/skinny/stream/panel.cuh"
 
 #include <type_traits>
@@ -97,14 +101,14 @@ struct HalfProduct : Fragments<float, WIDTH> {
             const uint32_t a_row = materialize(large) ^ (LARGE_K_MAJOR ? k * SIZE : offset_in_line(params.large, k, 0));
             const uint32_t first_b_row =
                 materialize(small) ^ (SMALL_K_MAJOR ? k * SIZE : offset_in_line(params.small, k, 0));
-            ampere::ldmatrix_x4<!LARGE_K_MAJOR>(panels.large + a_row, a[0], a[1], a[2], a[3]);
+            ldmatrix_x4<!LARGE_K_MAJOR>(panels.large + a_row, a[0], a[1], a[2], a[3]);
 #pragma unroll
             for (int tile = 0; tile < TILES; tile += 2) {
                 const uint32_t b_row = SMALL_K_MAJOR ? first_b_row + tile * 8 * STEP_BYTES
                                                      : (first_b_row ^ tile % BOX_TILES * CHUNK) +
                                                            tile / BOX_TILES * params.small.box_bytes;
                 if constexpr (TILES > 1) {
-                    ampere::ldmatrix_x4<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1], b[2], b[3]);
+                    ldmatrix_x4<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1], b[2], b[3]);
                     mma<TYPE>(this->sums[tile + 1], a, b[2], b[3]);
                 } else {
                     ldmatrix_x2<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1]);

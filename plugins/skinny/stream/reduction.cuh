@@ -1,6 +1,10 @@
 /* Adds up the sums of a block's warps along k, and then those of a cluster's blocks, each in order. */
 #pragma once
 
+#include "plugins/common/ptx/cluster.cuh"
+#include "plugins/common/ptx/fences.cuh"
+#include "plugins/common/ptx/load_store.cuh"
+#include "plugins/common/ptx/mbarrier.cuh"
 #include "plugins/skinny/stream/epilogue.cuh"
 #include "plugins/skinny/stream/panel.cuh"
 
@@ -79,10 +83,10 @@ class Reduction
             memcpy(words, &sums, RUN_BYTES);
 #pragma unroll
             for (int at = 0; at < RUN_BYTES; at += 16)
-                hopper::st_async(hopper::mapa(shared + layout.inbox_offset + slot * RUN_BYTES + at, owner),
-                                 &words[at / 4], hopper::mapa(barrier, owner));
+                st_async(mapa(shared + layout.inbox_offset + slot * RUN_BYTES + at, owner), &words[at / 4],
+                         mapa(barrier, owner));
         }
-        hopper::mbarrier_wait(barrier, 0);
+        mbarrier_wait(barrier, 0);
 #endif
     }
 
@@ -98,13 +102,13 @@ class Reduction
         if (blocks() == 1)
             return;
         if (threadIdx.x == 0) {
-            hopper::mbarrier_init(barrier, 1);
-            hopper::fence_mbarrier_init();
+            mbarrier_init(barrier, 1);
+            fence_mbarrier_init();
         }
         __syncwarp();
-        hopper::cluster_sync();
+        cluster_sync();
         if (threadIdx.x == 0) /* not beside the init, which racecheck takes for a write by the whole warp */
-            hopper::mbarrier_arrive_expect_tx(barrier, blocks() * layout.share.value * RUN_BYTES);
+            mbarrier_arrive_expect_tx(barrier, blocks() * layout.share.value * RUN_BYTES);
         __syncwarp();
 #endif
     }

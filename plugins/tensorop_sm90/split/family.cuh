@@ -8,6 +8,8 @@
 #pragma once
 
 #include "plugins/common/hopper/device/kernel.cuh"
+#include "plugins/common/ptx/fences.cuh"
+#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/simt/number.cuh"
 #include "plugins/tensorop_sm90/split/pieces.cuh"
 #include "plugins/tensorop_sm90/split/range_check.cuh"

@@ -3,6 +3,8 @@
  *     global --4-byte loads, in the order of memory--> shared --8 reals of a line--> three 16-byte stores */
 #include "plugins/tensorop_sm90/split/pieces.cuh"
 
+#include "plugins/common/ptx/cvt.cuh"
+#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/simt/epilogue.cuh"
 #include "plugins/tensorop_sm90/split/range_check.cuh"
 
@@ -19,19 +21,19 @@ constexpr uint32_t SECOND_SIGN = 0x80000000; /* of a pair of pieces, or of an f3
 struct Extremes {
     uint32_t largest, below_smallest;
 
-    __device__ __forceinline__ void include(float value)
+    DEVICE void include(float value)
     {
         const uint32_t magnitude = __float_as_uint(value) & ~SECOND_SIGN;
         largest = max(largest, magnitude);
         below_smallest = min(below_smallest, magnitude - 1);
     }
 
-    __device__ __forceinline__ Extremes of_warp() const
+    DEVICE Extremes of_warp() const
     {
         return { __reduce_max_sync(~0U, largest), __reduce_min_sync(~0U, below_smallest) };
     }
 
-    __device__ __forceinline__ void note_in(Exponents &exponents) const
+    DEVICE void note_in(Exponents &exponents) const
     {
         if (largest == 0)
             return;
@@ -42,8 +44,7 @@ struct Extremes {
 
 /* Fills `tile` with `lines` lines of `reals` reals from `corner` on, and with zeros beyond them. */
 template <int PARTS>
-__device__ __forceinline__ Extremes load_tile(const Input &input, const float *corner, int lines, int reals,
-                                              float *tile)
+DEVICE Extremes load_tile(const Input &input, const float *corner, int lines, int reals, float *tile)
 {
     constexpr int STRIDE = THREADS / STEP_REALS, LOADS = STEP_REALS / STRIDE;
     static_assert(TILE_LINES == STEP_REALS);
@@ -68,24 +69,22 @@ __device__ __forceinline__ Extremes load_tile(const Input &input, const float *c
 }
 
 /* Rounds two values to a pair of bf16, and leaves in them what that lacks, which is exact. */
-__device__ __forceinline__ uint32_t take_pieces(float *values)
+DEVICE uint32_t take_pieces(float *values)
 {
-    uint32_t pair;
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(values[1]), "f"(values[0]));
+    const uint32_t pair = cvt_pair<GEMMUX_BF16>(values[0], values[1]);
     values[0] -= __uint_as_float(pair << 16);
     values[1] -= __uint_as_float(pair & 0xffff0000);
     return pair;
 }
 
 template <class Change>
-__device__ __forceinline__ void store_pairs(char *to, const uint32_t (&pairs)[4], Change change)
+DEVICE void store_pairs(char *to, const uint32_t (&pairs)[4], Change change)
 {
     *reinterpret_cast<uint4 *>(to) = { change(pairs[0]), change(pairs[1]), change(pairs[2]), change(pairs[3]) };
 }
 
 /* `embeds` is for a complex A, each of whose rows makes two lines. */
-__device__ __forceinline__ void store_pieces(const float *tile, int lines, bool conjugate, bool embeds, char *corner,
-                                             int64_t line_bytes)
+DEVICE void store_pieces(const float *tile, int lines, bool conjugate, bool embeds, char *corner, int64_t line_bytes)
 {
     constexpr int RUN = 8, LANES = STEP_REALS / RUN;
     const int real = threadIdx.x % LANES * RUN;

@@ -2,6 +2,8 @@
  * B notes their exponents here. Two kernels follow it, of which one returns at once, so the host never waits. */
 #pragma once
 
+#include "plugins/common/ptx/compiler.cuh"
+
 #include <stdint.h>
 
 namespace split
@@ -13,7 +15,7 @@ struct Exponents {
     int lowest = NONE, highest = -NONE;
 
     /* Below this range a low piece may be subnormal, and above it a high piece may round to infinity. */
-    __device__ __forceinline__ bool cut_exactly() const
+    DEVICE bool cut_exactly() const
     {
         return lowest >= -103 && highest <= 126;
     }
@@ -25,7 +27,7 @@ struct alignas(256) Gate {
     float one[2] = { 1, 0 }; /* the beta of later passes, where scalars lie on the device */
 
     /* Within these limits a step's 64 products cannot overflow, and lose nothing that counts to underflow. */
-    __device__ __forceinline__ bool is_open() const
+    DEVICE bool is_open() const
     {
         return a.cut_exactly() && b.cut_exactly() && a.lowest + b.lowest >= -120 && a.highest + b.highest <= 120;
     }

@@ -5,6 +5,9 @@
 
 #include "plugins/common/hopper/device/ring.cuh"
 #include "plugins/common/hopper/device/subtile.cuh"
+#include "plugins/common/ptx/cluster.cuh"
+#include "plugins/common/ptx/load_store.cuh"
+#include "plugins/common/ptx/mbarrier.cuh"
 
 namespace hopper
 {

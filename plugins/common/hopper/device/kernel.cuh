@@ -24,6 +24,11 @@
 #include "plugins/common/hopper/device/mainloop.cuh"
 #include "plugins/common/hopper/device/smem_writer.cuh"
 #include "plugins/common/hopper/device/store.cuh"
+#include "plugins/common/ptx/cluster.cuh"
+#include "plugins/common/ptx/fences.cuh"
+#include "plugins/common/ptx/pdl.cuh"
+#include "plugins/common/ptx/tma.cuh"
+#include "plugins/common/ptx/warp.cuh"
 
 #include <type_traits>
 

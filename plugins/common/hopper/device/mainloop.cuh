@@ -5,10 +5,38 @@
 
 #include "plugins/common/hopper/device/ring.cuh"
 #include "plugins/common/hopper/device/tile_scheduler.cuh"
+#include "plugins/common/ptx/cluster.cuh"
+#include "plugins/common/ptx/mbarrier.cuh"
+#include "plugins/common/ptx/pdl.cuh"
+#include "plugins/common/ptx/tma.cuh"
+#include "plugins/common/ptx/warp.cuh"
 #include "plugins/common/ptx/wgmma.cuh"
 
 namespace hopper
 {
+
+/* How wgmma finds an operand of ROWS rows in a stage. */
+template <int ROWS, bool MN_MAJOR>
+struct Descriptor {
+    static constexpr int SPAN = MN_MAJOR ? mn_major_span(ROWS) : STEP_BYTES;
+    static constexpr int SLICE_BYTES = MN_MAJOR ? 16 * SPAN : 32;
+
+    uint32_t start; /* in units of 16 bytes, as are all its fields */
+
+    /* In a cluster, the high bits of an address name the block. */
+    DEVICE explicit Descriptor(uint32_t address) : start(address / 16 & 0x3fff)
+    {
+    }
+
+    /* Slice `slice` of k, from row `row` on. */
+    DEVICE uint64_t at(int slice, int row = 0) const
+    {
+        constexpr uint32_t next_box = MN_MAJOR ? SPAN * MN_MAJOR_DEPTH / 16 : 0, next_8_rows = 8 * SPAN / 16;
+        constexpr uint32_t swizzle = SPAN == 128 ? 1 : 2;
+        const uint32_t low = start + (row * STEP_BYTES + slice * SLICE_BYTES) / 16 + (next_box << 16);
+        return uint64_t(swizzle << 30 | next_8_rows) << 32 | low;
+    }
+};
 
 /* A producer's whole life, in one thread. There is one for X and one for Y: a single thread cannot issue the loads
  * of a small tile as fast as they are used. */

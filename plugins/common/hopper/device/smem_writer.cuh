@@ -11,6 +11,10 @@
 #include "plugins/common/hopper/device/ring.cuh"
 #include "plugins/common/hopper/device/subtile.cuh"
 #include "plugins/common/numeric/swizzle.h"
+#include "plugins/common/ptx/cvt.cuh"
+#include "plugins/common/ptx/ldmatrix.cuh"
+#include "plugins/common/ptx/load_store.cuh"
+#include "plugins/common/ptx/mbarrier.cuh"
 
 namespace hopper
 {
@@ -21,12 +25,8 @@ template <gemmux_type TYPE>
 DEVICE void round_slab(const float (&values)[SLAB_SUMS], Pairs &pairs)
 {
 #pragma unroll
-    for (int i = 0; i < SLAB_SUMS / 2; i++) {
-        if constexpr (TYPE == GEMMUX_F16)
-            asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pairs[i]) : "f"(values[2 * i + 1]), "f"(values[2 * i]));
-        else
-            asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pairs[i]) : "f"(values[2 * i + 1]), "f"(values[2 * i]));
-    }
+    for (int i = 0; i < SLAB_SUMS / 2; i++)
+        pairs[i] = cvt_pair<TYPE>(values[2 * i], values[2 * i + 1]);
 }
 
 class Writer

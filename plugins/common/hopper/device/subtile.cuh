@@ -3,7 +3,7 @@
 
 #include "plugins/common/hopper/device/tile_scheduler.cuh"
 #include "plugins/common/numeric/convert.h"
-#include "plugins/common/ptx/compiler.cuh"
+#include "plugins/common/ptx/load_store.cuh"
 
 namespace hopper
 {
@@ -100,8 +100,7 @@ DEVICE void prefetch_c(const Strided &c, const Output &output, const Place &plac
         for (int i = 0; i < length; i += line) {
 #pragma unroll
             for (int plane = 0; plane < Tile::planes; plane++)
-                asm volatile(
-                    "prefetch.global.L2 [%0];" ::"l"(static_cast<const char *>(c.planes[plane]) + (start + i) * size));
+                prefetch_l2(static_cast<const char *>(c.planes[plane]) + (start + i) * size);
         }
     }
 }

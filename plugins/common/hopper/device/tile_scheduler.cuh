@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugins/common/hopper/params.cuh"
-#include "plugins/common/hopper/ptx.cuh"
+#include "plugins/common/ptx/cluster.cuh"
 
 namespace hopper
 {

@@ -1,0 +1,47 @@
+/* Thread block clusters and distributed shared memory, from SM 90. */
+#pragma once
+
+#include "plugins/common/ptx/compiler.cuh"
+
+DEVICE int cluster_rank()
+{
+    int rank;
+    asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+    return rank;
+}
+
+DEVICE int cluster_index()
+{
+    int index;
+    asm("mov.u32 %0, %%clusterid.x;" : "=r"(index));
+    return index;
+}
+
+DEVICE int cluster_count()
+{
+    int count;
+    asm("mov.u32 %0, %%nclusterid.x;" : "=r"(count));
+    return count;
+}
+
+/* Orders no memory: fence_mbarrier_init does what is needed. */
+DEVICE void cluster_sync()
+{
+    asm volatile("barrier.cluster.arrive.relaxed.aligned;\n\tbarrier.cluster.wait.aligned;" ::: "memory");
+}
+
+/* The same place in the shared memory of the cluster's block `rank`. */
+DEVICE uint32_t mapa(uint32_t address, int rank)
+{
+    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
+    return address;
+}
+
+/* Writes four words into another block, and counts their bytes on a barrier there. */
+DEVICE void st_async(uint32_t to, const uint32_t *words, uint32_t barrier)
+{
+    asm volatile(
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(to),
+        "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]), "r"(barrier)
+        : "memory");
+}

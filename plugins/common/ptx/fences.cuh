@@ -1,0 +1,24 @@
+/* Fences: for the cluster, for the async proxy, and for the compiler. */
+#pragma once
+
+#include "plugins/common/ptx/compiler.cuh"
+
+DEVICE void fence_mbarrier_init()
+{
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+/* Lets TMA see the writes to shared memory that this thread has made, or has waited for. */
+DEVICE void fence_proxy_async()
+{
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+/* Keeps the compiler from moving reads of the sums above the wait before this. */
+template <int COUNT>
+DEVICE void fence_registers(uint32_t *sums)
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        asm volatile("" : "+r"(sums[i])::"memory");
+}

@@ -1,0 +1,53 @@
+/* cp.async.bulk.tensor: copies of boxes by the Tensor Memory Accelerator, from SM 90. */
+#pragma once
+
+#include "plugins/common/ptx/compiler.cuh"
+
+#include <cuda.h>
+
+/* A tensor map's coordinates: along the contiguous side, along the other, and in the three batch modes. */
+struct TmaCoord {
+    int inner, outer, batch[3];
+};
+#define TMA_COORDINATES(at) "r"(at.inner), "r"(at.outer), "r"(at.batch[0]), "r"(at.batch[1]), "r"(at.batch[2])
+
+DEVICE void tma_prefetch_map(const CUtensorMap &map)
+{
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+DEVICE void tma_load(uint32_t to, const CUtensorMap &map, const TmaCoord &at, uint32_t barrier)
+{
+    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(to),
+                 "l"(&map), TMA_COORDINATES(at), "r"(barrier)
+                 : "memory");
+}
+
+/* Data and signal land at the same addresses in each block whose rank is a bit of `blocks`. */
+DEVICE void tma_multicast(uint32_t to, const CUtensorMap &map, const TmaCoord &at, uint32_t barrier, uint16_t blocks)
+{
+    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+                 " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(to),
+                 "l"(&map), TMA_COORDINATES(at), "r"(barrier), "h"(blocks)
+                 : "memory");
+}
+
+DEVICE void tma_store(uint32_t from, const CUtensorMap &map, const TmaCoord &at)
+{
+    asm volatile("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5, %6}], [%0];" ::"r"(from),
+                 "l"(&map), TMA_COORDINATES(at)
+                 : "memory");
+}
+
+DEVICE void tma_commit_stores()
+{
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+/* Waits until all but this thread's last PENDING commits have read their shared memory. */
+template <int PENDING>
+DEVICE void tma_wait_for_stores()
+{
+    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
+}

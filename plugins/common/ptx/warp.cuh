@@ -1,0 +1,36 @@
+/* Warp specialisation: elect, named barriers and setmaxnreg. */
+#pragma once
+
+#include "plugins/common/ptx/compiler.cuh"
+
+/* True in one lane of the warp, always the same. Unlike a test of the lane, this tells ptxas that one thread runs. */
+DEVICE bool elect_one()
+{
+    uint32_t elected;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+    return elected;
+}
+
+DEVICE void bar_sync(int barrier, int threads)
+{
+    asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+
+DEVICE void bar_arrive_if(bool signals, int barrier, int threads)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p bar.arrive %0, %1; }" ::"r"(barrier), "r"(threads),
+                 "r"(uint32_t(signals))
+                 : "memory");
+}
+
+template <int COUNT>
+DEVICE void setmaxnreg_dec()
+{
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(COUNT));
+}
+
+template <int COUNT>
+DEVICE void setmaxnreg_inc()
+{
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(COUNT));
+}
