@@ -2,7 +2,7 @@
 #ifndef GEMMUX_CPU_TASK_H
 #define GEMMUX_CPU_TASK_H
 
-#include "plugins/cpu/schedule.h"
+#include "plugins/cpu/blocking.h"
 
 /* Runs task number `index` in `scratch`: the schedule's bytes of it, aligned to a cache line. */
 void gemmux_cpu_task_run(const gemmux_cpu_schedule *schedule, const gemmux_problem *problem, const gemmux_args *args,

@@ -1,4 +1,4 @@
-#include "plugins/cpu/schedule.h"
+#include "plugins/cpu/blocking.h"
 
 #include "plugins/common/epilogue/general.h"
 #include "plugins/common/orders.h"
