@@ -43,87 +43,87 @@ static gemmux_cpu_method choose_method(const gemmux_problem *problem, gemmux_typ
 
 /* For one thread, at two vector multiply-adds and one element packed in each cycle. */
 static double count_cycles(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
-                           const gemmux_cpu_schedule *schedule)
+                           const gemmux_cpu_blocking *blocking)
 {
     const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
-    const double multiplying = m * n * k * (double)(schedule->parts * schedule->sum_bytes) / (2 * isa->vector_bytes);
-    const double finishing = schedule->method == GEMMUX_CPU_DIRECT && k > 0 ? 0.25 : EPILOGUE_CYCLES;
+    const double multiplying = m * n * k * (double)(blocking->parts * blocking->sum_bytes) / (2 * isa->vector_bytes);
+    const double finishing = blocking->method == GEMMUX_CPU_DIRECT && k > 0 ? 0.25 : EPILOGUE_CYCLES;
     return (multiplying + (m + n) * k / 2 + m * n * finishing) * (double)gemmux_problem_batches(problem);
 }
 
 /* Of the grids of whole tiles that give every thread work, takes that in which the busiest has least to do. */
-static void choose_blocks(const gemmux_problem *problem, int64_t tile_n, gemmux_cpu_schedule *schedule)
+static void choose_blocks(const gemmux_problem *problem, int64_t tile_n, gemmux_cpu_blocking *blocking)
 {
-    const int64_t limit = schedule->method == GEMMUX_CPU_MATVEC ? MAX_MATVEC_BLOCK : MAX_BUFFERED_BLOCK;
-    const bool direct = schedule->method == GEMMUX_CPU_DIRECT;
+    const int64_t limit = blocking->method == GEMMUX_CPU_MATVEC ? MAX_MATVEC_BLOCK : MAX_BUFFERED_BLOCK;
+    const bool direct = blocking->method == GEMMUX_CPU_DIRECT;
     const int64_t fewest_m = direct ? 1 : gemmux_divide_up(problem->m, limit);
     const int64_t fewest_n = gemmux_divide_up(problem->n, direct ? MAX_BLOCK_N : limit);
-    const int64_t batches = gemmux_problem_batches(problem), threads = schedule->threads;
+    const int64_t batches = gemmux_problem_batches(problem), threads = blocking->threads;
     double least = INFINITY;
 
     for (int64_t cuts_m = fewest_m; cuts_m < fewest_m + threads; cuts_m++) {
         const int64_t cuts_n = gemmux_round_up(batches * cuts_m * fewest_n, threads) / (batches * cuts_m);
-        const int64_t block_m = gemmux_round_up(gemmux_divide_up(problem->m, cuts_m), schedule->tile_m);
+        const int64_t block_m = gemmux_round_up(gemmux_divide_up(problem->m, cuts_m), blocking->tile_m);
         const int64_t block_n = gemmux_round_up(gemmux_divide_up(problem->n, cuts_n), tile_n);
         const int64_t blocks_m = gemmux_divide_up(problem->m, block_m),
                       blocks_n = gemmux_divide_up(problem->n, block_n);
         const int64_t tasks = batches * blocks_m * blocks_n;
         const double cost =
             (double)gemmux_divide_up(tasks, threads) *
-            ((double)block_m * (double)block_n + PACKING_COST * (double)(block_m * schedule->parts + block_n));
+            ((double)block_m * (double)block_n + PACKING_COST * (double)(block_m * blocking->parts + block_n));
         if (cost < least) {
             least = cost;
-            schedule->block_m = block_m;
-            schedule->block_n = block_n;
-            schedule->blocks_m = blocks_m;
-            schedule->blocks_n = blocks_n;
-            schedule->tasks = tasks;
+            blocking->block_m = block_m;
+            blocking->block_n = block_n;
+            blocking->blocks_m = blocks_m;
+            blocking->blocks_n = blocks_n;
+            blocking->tasks = tasks;
         }
     }
-    schedule->threads = (int)gemmux_min(threads, schedule->tasks);
+    blocking->threads = (int)gemmux_min(threads, blocking->tasks);
 }
 
-static void choose_packing(const gemmux_cpu_isa *isa, const gemmux_problem *problem, gemmux_cpu_schedule *schedule)
+static void choose_packing(const gemmux_cpu_isa *isa, const gemmux_problem *problem, gemmux_cpu_blocking *blocking)
 {
     const gemmux_operand *a = &problem->a, *b = &problem->b;
-    const int64_t depth = gemmux_max(1, gemmux_min(problem->k, schedule->depth));
-    const int64_t fitting = isa->packed_a_bytes / (schedule->depth * schedule->parts * schedule->sum_bytes);
-    const int64_t slices = gemmux_divide_up(schedule->block_m, fitting);
-    const bool real = schedule->parts == 1;
+    const int64_t depth = gemmux_max(1, gemmux_min(problem->k, blocking->depth));
+    const int64_t fitting = isa->packed_a_bytes / (blocking->depth * blocking->parts * blocking->sum_bytes);
+    const int64_t slices = gemmux_divide_up(blocking->block_m, fitting);
+    const bool real = blocking->parts == 1;
 
-    schedule->packed_m = gemmux_round_up(gemmux_divide_up(schedule->block_m, slices), schedule->tile_m);
-    schedule->a_in_place = real && is_column_major(a, schedule->sum_type) &&
-                           problem->m % (schedule->tile_m / isa->tile_vectors) == 0 &&
-                           llabs(a->col_stride) <= IN_PLACE_BYTES / (depth * schedule->sum_bytes);
-    schedule->b_in_place =
-        gemmux_cpu_is_native(b, schedule->sum_type) &&
-        (b->row_stride == 1 ? schedule->block_m <= IN_PLACE_PANELS * schedule->tile_m
-                            : real && llabs(b->row_stride) <= IN_PLACE_BYTES / (depth * schedule->sum_bytes));
+    blocking->packed_m = gemmux_round_up(gemmux_divide_up(blocking->block_m, slices), blocking->tile_m);
+    blocking->a_in_place = real && is_column_major(a, blocking->sum_type) &&
+                           problem->m % (blocking->tile_m / isa->tile_vectors) == 0 &&
+                           llabs(a->col_stride) <= IN_PLACE_BYTES / (depth * blocking->sum_bytes);
+    blocking->b_in_place =
+        gemmux_cpu_is_native(b, blocking->sum_type) &&
+        (b->row_stride == 1 ? blocking->block_m <= IN_PLACE_PANELS * blocking->tile_m
+                            : real && llabs(b->row_stride) <= IN_PLACE_BYTES / (depth * blocking->sum_bytes));
 }
 
-static void lay_out_scratch(const gemmux_problem *problem, gemmux_cpu_schedule *schedule)
+static void lay_out_scratch(const gemmux_problem *problem, gemmux_cpu_blocking *blocking)
 {
-    const int64_t depth = gemmux_min(problem->k, schedule->depth);
-    int64_t a = schedule->a_in_place ? 0 : schedule->packed_m * depth * schedule->parts;
-    int64_t b = schedule->b_in_place ? 0 : schedule->block_n * GEMMUX_CPU_PACKED_LDB / schedule->parts;
-    int64_t sums = schedule->method == GEMMUX_CPU_DIRECT ? 0 : schedule->block_m * schedule->block_n;
+    const int64_t depth = gemmux_min(problem->k, blocking->depth);
+    int64_t a = blocking->a_in_place ? 0 : blocking->packed_m * depth * blocking->parts;
+    int64_t b = blocking->b_in_place ? 0 : blocking->block_n * GEMMUX_CPU_PACKED_LDB / blocking->parts;
+    int64_t sums = blocking->method == GEMMUX_CPU_DIRECT ? 0 : blocking->block_m * blocking->block_n;
 
-    if (schedule->method == GEMMUX_CPU_MATVEC) {
+    if (blocking->method == GEMMUX_CPU_MATVEC) {
         a = 0;
         b = GEMMUX_CPU_MATVEC_DEPTH;
-        sums = gemmux_max(schedule->block_m, schedule->block_n);
+        sums = gemmux_max(blocking->block_m, blocking->block_n);
     }
-    schedule->b_offset = gemmux_round_up(a * schedule->sum_bytes, GEMMUX_CPU_LINE);
-    schedule->sums_offset = schedule->b_offset + gemmux_round_up(b * schedule->sum_bytes, GEMMUX_CPU_LINE);
-    schedule->scratch_bytes = schedule->sums_offset + gemmux_round_up(sums * schedule->sum_bytes, GEMMUX_CPU_LINE);
+    blocking->b_offset = gemmux_round_up(a * blocking->sum_bytes, GEMMUX_CPU_LINE);
+    blocking->sums_offset = blocking->b_offset + gemmux_round_up(b * blocking->sum_bytes, GEMMUX_CPU_LINE);
+    blocking->scratch_bytes = blocking->sums_offset + gemmux_round_up(sums * blocking->sum_bytes, GEMMUX_CPU_LINE);
 }
 
-void gemmux_cpu_schedule_make(const gemmux_cpu_isa *isa, const gemmux_problem *problem, int processors,
-                              gemmux_cpu_schedule *schedule)
+void gemmux_cpu_blocking_make(const gemmux_cpu_isa *isa, const gemmux_problem *problem, int processors,
+                              gemmux_cpu_blocking *blocking)
 {
     const gemmux_type sum_type = gemmux_sum_type(problem), part = gemmux_type_real(sum_type);
 
-    *schedule = (gemmux_cpu_schedule){
+    *blocking = (gemmux_cpu_blocking){
         .loops = part == GEMMUX_F32   ? isa->f32
                  : part == GEMMUX_F64 ? isa->f64
                                       : isa->i32,
@@ -132,21 +132,21 @@ void gemmux_cpu_schedule_make(const gemmux_cpu_isa *isa, const gemmux_problem *p
         .sum_bytes = gemmux_type_size(sum_type),
         .parts = 1 + gemmux_type_is_complex(sum_type),
     };
-    schedule->tile_m = (int64_t)isa->tile_vectors * isa->vector_bytes / schedule->sum_bytes;
-    schedule->depth = GEMMUX_CPU_DEPTH / schedule->parts;
-    schedule->threads = (int)fmax(1, fmin(processors, count_cycles(isa, problem, schedule) / CYCLES_PER_THREAD));
-    choose_blocks(problem, isa->tile_columns, schedule);
-    choose_packing(isa, problem, schedule);
-    lay_out_scratch(problem, schedule);
+    blocking->tile_m = (int64_t)isa->tile_vectors * isa->vector_bytes / blocking->sum_bytes;
+    blocking->depth = GEMMUX_CPU_DEPTH / blocking->parts;
+    blocking->threads = (int)fmax(1, fmin(processors, count_cycles(isa, problem, blocking) / CYCLES_PER_THREAD));
+    choose_blocks(problem, isa->tile_columns, blocking);
+    choose_packing(isa, problem, blocking);
+    lay_out_scratch(problem, blocking);
 }
 
 /* Rises with the cycles alone, so that a narrower instruction set never wins by earning more threads. */
-double gemmux_cpu_schedule_microseconds(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
-                                        const gemmux_cpu_schedule *schedule, int processors, double clock_ghz)
+double gemmux_cpu_blocking_microseconds(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
+                                        const gemmux_cpu_blocking *blocking, int processors, double clock_ghz)
 {
     const double call_us = 0.1, usual_ghz = 3, elements_per_tile = 96;
     const double tiles = (double)(problem->m * problem->n * gemmux_problem_batches(problem)) / elements_per_tile;
-    const double cycles = count_cycles(isa, problem, schedule), alone = fmin(cycles, CYCLES_PER_THREAD);
+    const double cycles = count_cycles(isa, problem, blocking), alone = fmin(cycles, CYCLES_PER_THREAD);
     const double shared = (cycles - alone) / fmax(1, fmin(processors, tiles));
     return call_us + (alone + shared) / (1000 * (clock_ghz > 0 ? clock_ghz : usual_ghz));
 }

@@ -1,7 +1,7 @@
 /* How a problem is cut up. A task is one block of D with all of k, so threads share nothing and never wait for each
  * other, and no sum depends on how many they are. */
-#ifndef GEMMUX_CPU_SCHEDULE_H
-#define GEMMUX_CPU_SCHEDULE_H
+#ifndef GEMMUX_CPU_BLOCKING_H
+#define GEMMUX_CPU_BLOCKING_H
 
 #include "plugins/cpu/isa.h"
 
@@ -14,7 +14,7 @@ typedef enum gemmux_cpu_method {
 } gemmux_cpu_method;
 
 /* Sizes count the problem's elements, complex or not. */
-typedef struct gemmux_cpu_schedule {
+typedef struct gemmux_cpu_blocking {
     const gemmux_cpu_loops *loops;
     gemmux_cpu_method method;
     gemmux_type sum_type;
@@ -25,12 +25,12 @@ typedef struct gemmux_cpu_schedule {
     int threads;
     bool a_in_place, b_in_place;
     size_t b_offset, sums_offset, scratch_bytes; /* in a thread's scratch memory, which starts with packed A */
-} gemmux_cpu_schedule;
+} gemmux_cpu_blocking;
 
-void gemmux_cpu_schedule_make(const gemmux_cpu_isa *isa, const gemmux_problem *problem, int processors,
-                              gemmux_cpu_schedule *schedule);
+void gemmux_cpu_blocking_make(const gemmux_cpu_isa *isa, const gemmux_problem *problem, int processors,
+                              gemmux_cpu_blocking *blocking);
 
-double gemmux_cpu_schedule_microseconds(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
-                                        const gemmux_cpu_schedule *schedule, int processors, double clock_ghz);
+double gemmux_cpu_blocking_microseconds(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
+                                        const gemmux_cpu_blocking *blocking, int processors, double clock_ghz);
 
 #endif

@@ -41,13 +41,13 @@ static column_plan plan_columns(const gemmux_query *query)
     return plan;
 }
 
-static void move_columns(const void *context, int64_t task, int seat)
+static void move_columns(const void *context, int64_t task, int thread_id)
 {
     const column_job *job = context;
     const column_plan *plan = job->plan;
     const int64_t size = gemmux_type_size(job->problem->d.type);
     const int64_t top = task % plan->pieces * TASK_BYTES, first = task / plan->pieces * plan->columns_per_task;
-    (void)seat;
+    (void)thread_id;
     for (int64_t column = first; column < gemmux_min(first + plan->columns_per_task, job->problem->n); column++)
         memcpy((char *)job->args->d + column * job->problem->d.col_stride * size + top,
                (const char *)job->args->a + column * job->problem->a.col_stride * size + top,

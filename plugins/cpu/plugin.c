@@ -17,9 +17,9 @@ static const char *supports(const gemmux_kernel *self, const gemmux_query *query
     if (missing)
         return missing;
 
-    gemmux_cpu_schedule schedule;
-    gemmux_cpu_schedule_make(isa, query->problem, query->device->processors, &schedule);
-    offer->microseconds = gemmux_cpu_schedule_microseconds(isa, query->problem, &schedule, query->device->processors,
+    gemmux_cpu_blocking blocking;
+    gemmux_cpu_blocking_make(isa, query->problem, query->device->processors, &blocking);
+    offer->microseconds = gemmux_cpu_blocking_microseconds(isa, query->problem, &blocking, query->device->processors,
                                                            query->device->clock_ghz);
     offer->summation_order = isa->fuses ? GEMMUX_ORDER_CPU_FMA : GEMMUX_ORDER_CPU;
     return NULL;
@@ -27,35 +27,35 @@ static const char *supports(const gemmux_kernel *self, const gemmux_query *query
 
 static gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
 {
-    gemmux_cpu_schedule_make(self->data, query->problem, query->device->processors, state);
+    gemmux_cpu_blocking_make(self->data, query->problem, query->device->processors, state);
     return GEMMUX_OK;
 }
 
 typedef struct call {
-    const gemmux_cpu_schedule *schedule;
+    const gemmux_cpu_blocking *blocking;
     const gemmux_problem *problem;
     const gemmux_args *args;
     char *scratch;
 } call;
 
-static void run_task(const void *context, int64_t task, int seat)
+static void run_task(const void *context, int64_t task, int thread_id)
 {
     const call *call = context;
-    gemmux_cpu_task_run(call->schedule, call->problem, call->args, task,
-                        call->scratch + seat * call->schedule->scratch_bytes);
+    gemmux_cpu_task_run(call->blocking, call->problem, call->args, task,
+                        call->scratch + thread_id * call->blocking->scratch_bytes);
 }
 
 static gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state,
                          const gemmux_args *args)
 {
-    const gemmux_cpu_schedule *schedule = state;
-    const size_t bytes = schedule->threads * schedule->scratch_bytes;
-    const call call = { schedule, problem, args, gemmux_cpu_scratch(bytes) };
+    const gemmux_cpu_blocking *blocking = state;
+    const size_t bytes = blocking->threads * blocking->scratch_bytes;
+    const call call = { blocking, problem, args, gemmux_cpu_scratch(bytes) };
 
     (void)self;
     if (!call.scratch)
         return host->fail(GEMMUX_ERROR_MEMORY, "out of memory for %zu bytes of packed operands", bytes);
-    gemmux_cpu_pool_run(schedule->threads, schedule->tasks, run_task, &call);
+    gemmux_cpu_pool_run(blocking->threads, blocking->tasks, run_task, &call);
     return GEMMUX_OK;
 }
 
@@ -91,7 +91,7 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *given_host)
             .tile_n = isa->tile_columns,
             .tile_k = GEMMUX_CPU_DEPTH,
             .data = isa,
-            .state_size = sizeof(gemmux_cpu_schedule),
+            .state_size = sizeof(gemmux_cpu_blocking),
             .supports = supports,
             .prepare = prepare,
             .run = run,

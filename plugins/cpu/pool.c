@@ -18,7 +18,7 @@ typedef struct job {
     gemmux_cpu_work *work;
     const void *context;
     int64_t tasks, claim;
-    int threads, seated;
+    int threads, joined;
     fenv_t environment; /* the caller's rounding and flushing, lest bits depend on who takes a task */
     _Atomic int64_t next_task;
     atomic_uint busy_workers;
@@ -52,11 +52,11 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, forget_parent);
 }
 
-static void take_tasks(job *job, int seat)
+static void take_tasks(job *job, int thread_id)
 {
     for (int64_t first; (first = atomic_fetch_add(&job->next_task, job->claim)) < job->tasks;)
         for (int64_t task = first; task < gemmux_min(first + job->claim, job->tasks); task++)
-            job->work(job->context, task, seat);
+            job->work(job->context, task, thread_id);
 }
 
 /* Holders keep the lock for nanoseconds, far less than it costs to sleep on it. */
@@ -73,7 +73,7 @@ static job *await_job(void)
 {
     for (;;) {
         for (job *job = shared.jobs; job && shared.working <= shared.workers; job = job->next)
-            if (job->seated < job->threads && job->next_task < job->tasks)
+            if (job->joined < job->threads && job->next_task < job->tasks)
                 return job;
         const unsigned seen = shared.posts;
         pthread_mutex_unlock(&shared.lock);
@@ -89,12 +89,12 @@ static void *serve(void *unused)
 {
     lock();
     for (job *job; (job = await_job());) {
-        const int seat = job->seated++;
+        const int thread_id = job->joined++;
         job->busy_workers++;
         shared.working++;
         pthread_mutex_unlock(&shared.lock);
         fesetenv(&job->environment);
-        take_tasks(job, seat);
+        take_tasks(job, thread_id);
         lock();
         shared.working--;
         if (--job->busy_workers == 0) /* from here on the job may be gone */
@@ -168,7 +168,7 @@ void gemmux_cpu_pool_run(int threads, int64_t tasks, gemmux_cpu_work *work, cons
         .tasks = tasks,
         .claim = gemmux_max(1, tasks / threads / CLAIMS_PER_THREAD),
         .threads = threads,
-        .seated = 1,
+        .joined = 1,
     };
     fegetenv(&job.environment);
     post(&job);

@@ -4,7 +4,7 @@
 #include "plugins/cpu/pack.h"
 
 typedef struct task {
-    const gemmux_cpu_schedule *schedule;
+    const gemmux_cpu_blocking *blocking;
     const gemmux_epilogue *epilogue;
     const gemmux_matrix *a, *b;
     gemmux_cpu_region region; /* of D */
@@ -13,41 +13,41 @@ typedef struct task {
 
 static void provide_a(const task *task, const gemmux_cpu_region *slice, gemmux_cpu_block *block)
 {
-    const gemmux_cpu_schedule *schedule = task->schedule;
-    if (schedule->a_in_place) {
-        block->a = gemmux_cpu_address(task->a, schedule->sum_bytes, slice->row, slice->column);
-        block->a_panel_stride = schedule->tile_m;
+    const gemmux_cpu_blocking *blocking = task->blocking;
+    if (blocking->a_in_place) {
+        block->a = gemmux_cpu_address(task->a, blocking->sum_bytes, slice->row, slice->column);
+        block->a_panel_stride = blocking->tile_m;
         block->a_step = task->a->operand->col_stride;
         return;
     }
 
     /* Complex numbers fill every other step, and expanding fills the rest. */
-    const int64_t ld = schedule->tile_m * schedule->parts, count = gemmux_divide_up(slice->rows, schedule->tile_m);
-    const gemmux_cpu_panels panels = { task->packed_a, schedule->sum_type, schedule->tile_m, ld * slice->columns, ld };
-    const int64_t panel_bytes = panels.panel_stride * schedule->sum_bytes;
-    if (count * schedule->tile_m != slice->rows)
+    const int64_t ld = blocking->tile_m * blocking->parts, count = gemmux_divide_up(slice->rows, blocking->tile_m);
+    const gemmux_cpu_panels panels = { task->packed_a, blocking->sum_type, blocking->tile_m, ld * slice->columns, ld };
+    const int64_t panel_bytes = panels.panel_stride * blocking->sum_bytes;
+    if (count * blocking->tile_m != slice->rows)
         memset(task->packed_a + (count - 1) * panel_bytes, 0, panel_bytes);
     gemmux_cpu_pack(task->a, slice, &panels);
-    if (schedule->parts == 2)
-        schedule->loops->expand(task->packed_a, count * slice->columns, gemmux_matrix_is_conjugate(task->a),
+    if (blocking->parts == 2)
+        blocking->loops->expand(task->packed_a, count * slice->columns, gemmux_matrix_is_conjugate(task->a),
                                 gemmux_matrix_is_conjugate(task->b));
     block->a = task->packed_a;
-    block->a_panel_stride = panels.panel_stride * schedule->parts;
+    block->a_panel_stride = panels.panel_stride * blocking->parts;
     block->a_step = ld;
 }
 
 static void provide_b(const task *task, const gemmux_cpu_region *slice, gemmux_cpu_block *block)
 {
-    const gemmux_cpu_schedule *schedule = task->schedule;
-    if (schedule->b_in_place) {
-        block->b = gemmux_cpu_address(task->b, schedule->sum_bytes, slice->row, slice->column);
+    const gemmux_cpu_blocking *blocking = task->blocking;
+    if (blocking->b_in_place) {
+        block->b = gemmux_cpu_address(task->b, blocking->sum_bytes, slice->row, slice->column);
         block->b_step = task->b->operand->row_stride;
-        block->ldb = task->b->operand->col_stride * schedule->parts;
+        block->ldb = task->b->operand->col_stride * blocking->parts;
         return;
     }
 
-    const gemmux_cpu_panels panels = { task->packed_b, schedule->sum_type, slice->rows, 0,
-                                       GEMMUX_CPU_PACKED_LDB / schedule->parts };
+    const gemmux_cpu_panels panels = { task->packed_b, blocking->sum_type, slice->rows, 0,
+                                       GEMMUX_CPU_PACKED_LDB / blocking->parts };
     gemmux_cpu_pack(task->b, slice, &panels);
     block->b = task->packed_b;
     block->b_step = 1;
@@ -57,46 +57,46 @@ static void provide_b(const task *task, const gemmux_cpu_region *slice, gemmux_c
 /* Aims the block at the task's rows from `row` on. Every run of depth but the first adds to what is there. */
 static void provide_output(const task *task, int64_t row, bool first, gemmux_cpu_block *block)
 {
-    const gemmux_cpu_schedule *schedule = task->schedule;
+    const gemmux_cpu_blocking *blocking = task->blocking;
     const gemmux_epilogue *epilogue = task->epilogue;
     const gemmux_scalar one = { 1, 0 };
-    const bool direct = schedule->method == GEMMUX_CPU_DIRECT;
+    const bool direct = blocking->method == GEMMUX_CPU_DIRECT;
 
     block->alpha = direct ? epilogue->alpha : one;
     block->beta = one;
-    block->d = direct ? gemmux_cpu_address(&epilogue->d, schedule->sum_bytes, row, task->region.column)
-                      : task->sums + (row - task->region.row) * schedule->sum_bytes;
-    block->ldd = (direct ? epilogue->d.operand->col_stride : schedule->block_m) * schedule->parts;
+    block->d = direct ? gemmux_cpu_address(&epilogue->d, blocking->sum_bytes, row, task->region.column)
+                      : task->sums + (row - task->region.row) * blocking->sum_bytes;
+    block->ldd = (direct ? epilogue->d.operand->col_stride : blocking->block_m) * blocking->parts;
     block->c = first ? NULL : block->d;
     block->ldc = block->ldd;
     if (first && direct && epilogue->reads_c) {
         block->beta = epilogue->beta;
-        block->c = gemmux_cpu_address(&epilogue->c, schedule->sum_bytes, row, task->region.column);
-        block->ldc = epilogue->c.operand->col_stride * schedule->parts;
+        block->c = gemmux_cpu_address(&epilogue->c, blocking->sum_bytes, row, task->region.column);
+        block->ldc = epilogue->c.operand->col_stride * blocking->parts;
     }
 }
 
 static void multiply_blocked(const task *task, int64_t k)
 {
-    const gemmux_cpu_schedule *schedule = task->schedule;
+    const gemmux_cpu_blocking *blocking = task->blocking;
     const int64_t column = task->region.column, columns = task->region.columns;
     const int64_t end = task->region.row + task->region.rows;
     gemmux_cpu_block block;
 
     block.columns = columns;
-    for (int64_t step = 0; step < k; step += schedule->depth) {
-        const int64_t depth = gemmux_min(schedule->depth, k - step);
-        block.depth = depth * schedule->parts;
+    for (int64_t step = 0; step < k; step += blocking->depth) {
+        const int64_t depth = gemmux_min(blocking->depth, k - step);
+        block.depth = depth * blocking->parts;
         provide_b(task, &(gemmux_cpu_region){ step, column, depth, columns }, &block);
-        for (int64_t row = task->region.row; row < end; row += schedule->packed_m) {
-            const int64_t rows = gemmux_min(schedule->packed_m, end - row);
-            block.rows = rows * schedule->parts;
+        for (int64_t row = task->region.row; row < end; row += blocking->packed_m) {
+            const int64_t rows = gemmux_min(blocking->packed_m, end - row);
+            block.rows = rows * blocking->parts;
             provide_a(task, &(gemmux_cpu_region){ row, step, rows, depth }, &block);
             provide_output(task, row, step == 0, &block);
-            schedule->loops->multiply(&block);
-            if (schedule->method == GEMMUX_CPU_BUFFERED && step + depth == k)
+            blocking->loops->multiply(&block);
+            if (blocking->method == GEMMUX_CPU_BUFFERED && step + depth == k)
                 gemmux_cpu_finish(task->epilogue, &(gemmux_cpu_region){ row, column, rows, columns }, block.d,
-                                  schedule->block_m);
+                                  blocking->block_m);
         }
     }
 }
@@ -104,46 +104,46 @@ static void multiply_blocked(const task *task, int64_t k)
 /* A column of D is A times B's one column. A row of D is the transpose of B times A's one row. */
 static void multiply_matvec(const task *task, const gemmux_problem *problem)
 {
-    const gemmux_cpu_schedule *schedule = task->schedule;
+    const gemmux_cpu_blocking *blocking = task->blocking;
     const gemmux_cpu_region *region = &task->region;
     const bool column = problem->n == 1;
     const int64_t count = column ? region->rows : region->columns;
     const int64_t sum_stride = column ? problem->a.row_stride : problem->b.col_stride;
     const int64_t depth_stride = column ? problem->a.col_stride : problem->b.row_stride;
 
-    memset(task->sums, 0, count * schedule->sum_bytes);
+    memset(task->sums, 0, count * blocking->sum_bytes);
     for (int64_t step = 0; step < problem->k; step += GEMMUX_CPU_MATVEC_DEPTH) {
         const int64_t depth = gemmux_min(GEMMUX_CPU_MATVEC_DEPTH, problem->k - step);
-        const gemmux_cpu_panels x = { task->packed_b, schedule->sum_type, depth, 0, 1 };
-        const void *matrix = column ? gemmux_cpu_address(task->a, schedule->sum_bytes, region->row, step)
-                                    : gemmux_cpu_address(task->b, schedule->sum_bytes, step, region->column);
+        const gemmux_cpu_panels x = { task->packed_b, blocking->sum_type, depth, 0, 1 };
+        const void *matrix = column ? gemmux_cpu_address(task->a, blocking->sum_bytes, region->row, step)
+                                    : gemmux_cpu_address(task->b, blocking->sum_bytes, step, region->column);
         if (column)
             gemmux_cpu_pack(task->b, &(gemmux_cpu_region){ step, 0, depth, 1 }, &x);
         else
             gemmux_cpu_pack(task->a, &(gemmux_cpu_region){ 0, step, 1, depth }, &x);
         if (depth_stride == 1)
-            schedule->loops->matvec_by_rows(count, depth, matrix, sum_stride, x.data, task->sums);
+            blocking->loops->matvec_by_rows(count, depth, matrix, sum_stride, x.data, task->sums);
         else
-            schedule->loops->matvec_by_columns(count, depth, matrix, depth_stride, x.data, task->sums);
+            blocking->loops->matvec_by_columns(count, depth, matrix, depth_stride, x.data, task->sums);
     }
     gemmux_cpu_finish(task->epilogue, region, task->sums, 1);
 }
 
-void gemmux_cpu_task_run(const gemmux_cpu_schedule *schedule, const gemmux_problem *problem, const gemmux_args *args,
+void gemmux_cpu_task_run(const gemmux_cpu_blocking *blocking, const gemmux_problem *problem, const gemmux_args *args,
                          int64_t index, char *scratch)
 {
-    const int64_t row = index % schedule->blocks_m * schedule->block_m;
-    const int64_t column = index / schedule->blocks_m % schedule->blocks_n * schedule->block_n;
-    const int64_t batch = index / schedule->blocks_m / schedule->blocks_n;
+    const int64_t row = index % blocking->blocks_m * blocking->block_m;
+    const int64_t column = index / blocking->blocks_m % blocking->blocks_n * blocking->block_n;
+    const int64_t batch = index / blocking->blocks_m / blocking->blocks_n;
     const gemmux_epilogue epilogue = gemmux_epilogue_at(problem, args, batch);
     task task = {
-        .schedule = schedule,
+        .blocking = blocking,
         .epilogue = &epilogue,
-        .region = { row, column, gemmux_min(schedule->block_m, problem->m - row),
-                    gemmux_min(schedule->block_n, problem->n - column) },
+        .region = { row, column, gemmux_min(blocking->block_m, problem->m - row),
+                    gemmux_min(blocking->block_n, problem->n - column) },
         .packed_a = scratch,
-        .packed_b = scratch + schedule->b_offset,
-        .sums = scratch + schedule->sums_offset,
+        .packed_b = scratch + blocking->b_offset,
+        .sums = scratch + blocking->sums_offset,
     };
 
     if (!epilogue.has_product) {
@@ -154,7 +154,7 @@ void gemmux_cpu_task_run(const gemmux_cpu_schedule *schedule, const gemmux_probl
     const gemmux_matrix b = gemmux_matrix_at(problem, &problem->b, args->b, args->b_imag, batch);
     task.a = &a;
     task.b = &b;
-    if (schedule->method == GEMMUX_CPU_MATVEC)
+    if (blocking->method == GEMMUX_CPU_MATVEC)
         multiply_matvec(&task, problem);
     else
         multiply_blocked(&task, problem->k);

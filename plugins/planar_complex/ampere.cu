@@ -13,7 +13,7 @@ struct Planar : Traits<TYPE, TYPE, 2, uint32_t, float2> {
     static constexpr int planes = 2;
     enum { REAL, IMAG };
     using Operand = Fragment<uint32_t, planes>;
-    using Sums = float[planes][4];
+    using Accumulators = float[planes][4];
 
     static DEVICE Fragment<uint32_t, 1> plane_of(const Operand &x, int plane, bool negated = false)
     {
@@ -21,17 +21,17 @@ struct Planar : Traits<TYPE, TYPE, 2, uint32_t, float2> {
         return { x.words[plane][0] ^ signs, x.words[plane][1] ^ signs };
     }
 
-    static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates conjugates)
+    static DEVICE void multiply(Accumulators &acc, const Operand *a, const Operand &b, Conjugates conjugates)
     {
-        Half<PART>::multiply(sums[REAL], a, plane_of(b, REAL), conjugates, REAL);
-        Half<PART>::multiply(sums[IMAG], a, plane_of(b, REAL), conjugates, IMAG);
-        Half<PART>::multiply(sums[REAL], a, plane_of(b, IMAG, !conjugates.one), conjugates, IMAG);
-        Half<PART>::multiply(sums[IMAG], a, plane_of(b, IMAG, conjugates.one), conjugates, REAL);
+        Half<PART>::multiply(acc[REAL], a, plane_of(b, REAL), conjugates, REAL);
+        Half<PART>::multiply(acc[IMAG], a, plane_of(b, REAL), conjugates, IMAG);
+        Half<PART>::multiply(acc[REAL], a, plane_of(b, IMAG, !conjugates.one), conjugates, IMAG);
+        Half<PART>::multiply(acc[IMAG], a, plane_of(b, IMAG, conjugates.one), conjugates, REAL);
     }
 
-    static DEVICE float2 sum(const Sums &sums, int i, Conjugates conjugates)
+    static DEVICE float2 sum(const Accumulators &acc, int i, Conjugates conjugates)
     {
-        return { sums[REAL][i], conjugates.a ? -sums[IMAG][i] : sums[IMAG][i] };
+        return { acc[REAL][i], conjugates.a ? -acc[IMAG][i] : acc[IMAG][i] };
     }
 };
 

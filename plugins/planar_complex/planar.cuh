@@ -23,11 +23,11 @@ class PlanarEpilogue
     bool has_product = true;
 
   public:
-    static DEVICE void prefetch(const Params &, const Place &)
+    static DEVICE void prefetch(const Params &, const SubtileCoord &)
     {
     }
 
-    DEVICE PlanarEpilogue(const Params &params, const Place &)
+    DEVICE PlanarEpilogue(const Params &params, const SubtileCoord &)
         : terms(params.terms),
           output(params.output), alpha{ terms.alpha[0], terms.alpha[1] }, beta{ terms.beta[0], terms.beta[1] }
     {
@@ -40,39 +40,39 @@ class PlanarEpilogue
 
     /* Alpha is real, so the planes do not mix. */
     template <Form FORM>
-    DEVICE void quick(const uint32_t *sums, int plane, Writer &writer) const
+    DEVICE void fast(const uint32_t *acc, int plane, SmemWriter &writer) const
     {
-        float values[SLAB_SUMS];
+        float values[SUBTILE_ACCUMULATORS];
 #pragma unroll
-        for (int i = 0; i < SLAB_SUMS; i++)
-            values[i] = __uint_as_float(sums[i]) * (plane == 0 ? alpha.real : alpha.real * terms.imag_sign);
+        for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            values[i] = __uint_as_float(acc[i]) * (plane == 0 ? alpha.real : alpha.real * terms.imag_sign);
         if constexpr (FORM == PLAIN_WORDS) {
             writer.write_words(values);
         } else {
             Pairs pairs;
-            round_slab<FORM == PLAIN_F16 ? GEMMUX_F16 : GEMMUX_BF16>(values, pairs);
+            round_subtile<FORM == PLAIN_F16 ? GEMMUX_F16 : GEMMUX_BF16>(values, pairs);
             writer.write_pairs(pairs);
         }
     }
 
     /* The writer rounds the results, so all is f32 here. */
-    DEVICE void general(const uint32_t (&sums)[2][SLAB_SUMS], const Place &place, const Writer &,
-                        float (&values)[2][SLAB_SUMS]) const
+    DEVICE void general(const uint32_t (&acc)[2][SUBTILE_ACCUMULATORS], const SubtileCoord &place, const SmemWriter &,
+                        float (&values)[2][SUBTILE_ACCUMULATORS]) const
     {
-        float real[SLAB_SUMS], imag[SLAB_SUMS];
+        float real[SUBTILE_ACCUMULATORS], imag[SUBTILE_ACCUMULATORS];
 #pragma unroll
-        for (int i = 0; i < SLAB_SUMS; i++) {
-            real[i] = has_product ? __uint_as_float(sums[0][i]) : 0;
-            imag[i] = has_product ? __uint_as_float(sums[1][i]) * terms.imag_sign : 0;
+        for (int i = 0; i < SUBTILE_ACCUMULATORS; i++) {
+            real[i] = has_product ? __uint_as_float(acc[0][i]) : 0;
+            imag[i] = has_product ? __uint_as_float(acc[1][i]) * terms.imag_sign : 0;
         }
         if (beta.real == 0 && beta.imag == 0)
-            return gemmux_planar_epilogue(GEMMUX_F32, GEMMUX_F32, SLAB_SUMS, alpha, real, imag, { 0, 0 }, nullptr,
-                                          nullptr, values[0], values[1]);
-        float c[2][SLAB_SUMS];
+            return gemmux_planar_epilogue(GEMMUX_F32, GEMMUX_F32, SUBTILE_ACCUMULATORS, alpha, real, imag, { 0, 0 },
+                                          nullptr, nullptr, values[0], values[1]);
+        float c[2][SUBTILE_ACCUMULATORS];
         gather(terms.c, output, place, c[0], 0);
         gather(terms.c, output, place, c[1], 1);
-        gemmux_planar_epilogue(GEMMUX_F32, GEMMUX_F32, SLAB_SUMS, alpha, real, imag, beta, c[0], c[1], values[0],
-                               values[1]);
+        gemmux_planar_epilogue(GEMMUX_F32, GEMMUX_F32, SUBTILE_ACCUMULATORS, alpha, real, imag, beta, c[0], c[1],
+                               values[0], values[1]);
     }
 };
 
@@ -81,13 +81,13 @@ struct Planar : Ungated {
     static constexpr int UNROLLED_FORMS = PLAIN_WORDS + 1;
 
     template <int LOOP, class Tile>
-    static DEVICE void accumulate(Reader<Tile> &reader, int steps, typename Tile::Sums &sums)
+    static DEVICE void accumulate(Consumer<Tile> &consumer, int steps, typename Tile::Accumulators &acc)
     {
         using Type = std::conditional_t<(LOOP & IN_BF16) != 0, Bf16, F16>;
         constexpr bool X_MN = LOOP & X_MN_MAJOR, Y_MN = LOOP & Y_MN_MAJOR, S_IS_NEGATIVE = LOOP & ONE_CONJUGATE;
         constexpr int N = Tile::columns;
-        uint32_t *real = sums[0], *imag = sums[1];
-        reader.overlapped(steps, [&](uint32_t x_stage, uint32_t y_stage, bool adds) {
+        uint32_t *real = acc[0], *imag = acc[1];
+        consumer.overlapped(steps, [&](uint32_t x_stage, uint32_t y_stage, bool adds) {
             const Descriptor<Tile::rows, X_MN> x(x_stage);
             const Descriptor<N, Y_MN> y(y_stage);
 #pragma unroll
@@ -102,10 +102,11 @@ struct Planar : Ungated {
     }
 
     template <class Tile>
-    static DEVICE void multiply(const Params &params, Reader<Tile> &reader, int steps, typename Tile::Sums &sums)
+    static DEVICE void multiply(const Params &params, Consumer<Tile> &consumer, int steps,
+                                typename Tile::Accumulators &acc)
     {
         with_constant<PLANAR_LOOPS>(params.loop,
-                                    [&](auto loop) { accumulate<decltype(loop)::value>(reader, steps, sums); });
+                                    [&](auto loop) { accumulate<decltype(loop)::value>(consumer, steps, acc); });
     }
 };
 

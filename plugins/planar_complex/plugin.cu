@@ -40,16 +40,16 @@ Variant variant()
 const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
 {
     using namespace hopper;
-    static Catalogue catalogue;
+    static KernelTable table;
     static const gemmux_kernel *kernels[16];
     static const gemmux_plugin plugin = { sizeof plugin, "planar complex on tensor cores", kernels };
     plugin_host = host;
-    if (!*catalogue.kernels())
+    if (!*table.kernels())
         for (const Variant &tile : { variant<2, 128>(), variant<2, 64>(), variant<1, 32>() })
-            catalogue.add(tile, FEATURES, "planar f16 and bf16 on Hopper, four products for each load");
+            table.add(tile, FEATURES, "planar f16 and bf16 on Hopper, four products for each load");
     int count = 0;
-    for (; catalogue.kernels()[count]; count++)
-        kernels[count] = catalogue.kernels()[count];
+    for (; table.kernels()[count]; count++)
+        kernels[count] = table.kernels()[count];
     kernels[count] = ampere::planar_kernel();
     return &plugin;
 }

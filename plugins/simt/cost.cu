@@ -16,7 +16,7 @@ constexpr double SHORT_WAVE_BLOCKS = 0.12;   /* the loss in a last wave that doe
 constexpr double NARROW_STORE_CYCLES = 0.02; /* for an element of a D that is not wide */
 constexpr double NARROW_COPY_CYCLES = 0.069; /* for four bytes of an input that is not copied in runs */
 constexpr double BANDWIDTH_SHARE = 0.85, EXPOSED_MEMORY_SHARE = 0.23;
-constexpr double PARTS_US = 1.5, PARTS_BYTES_PER_CYCLE = 8.5;
+constexpr double REDUCE_US = 1.5, REDUCE_BYTES_PER_CYCLE = 8.5;
 
 /* All of the estimate that does not depend on the split. */
 struct Model {
@@ -24,7 +24,7 @@ struct Model {
     int64_t tiles, processors;
     int slices;
     double step_cycles, narrow_store_cycles, cycles_per_us;
-    double memory_us, part_us;
+    double memory_us, split_us;
 
     Model(const gemmux_query &query, const TileCosts &tile)
         : tile(tile), tiles(count_tiles(*query.problem, tile)), processors(query.device->processors),
@@ -37,25 +37,25 @@ struct Model {
         step_cycles = area * product_cycles(type, query.device->sm) + tile.step + narrow_words * NARROW_COPY_CYCLES;
         narrow_store_cycles = is_wide(problem.d, problem.m) ? 0 : area * NARROW_STORE_CYCLES;
         memory_us = moved_bytes(problem) / (1000 * query.device->memory_gb_per_s);
-        part_us = double(problem.m) * double(problem.n) * double(gemmux_problem_batches(&problem)) * 4 * words /
-                  (PARTS_BYTES_PER_CYCLE * double(processors) * cycles_per_us);
+        split_us = double(problem.m) * double(problem.n) * double(gemmux_problem_batches(&problem)) * 4 * words /
+                   (REDUCE_BYTES_PER_CYCLE * double(processors) * cycles_per_us);
     }
 
     /* The busiest multiprocessor decides, unless memory does. */
-    Split split(int64_t most_parts) const
+    Choice with(int64_t most_splits) const
     {
-        const int each = ceil_div(slices, int(std::clamp<int64_t>(most_parts, 1, slices)));
-        const int parts = ceil_div(slices, each);
-        const int64_t blocks = ceil_div(tiles * parts, processors);
+        const int each = ceil_div(slices, int(std::clamp<int64_t>(most_splits, 1, slices)));
+        const int splits = ceil_div(slices, each);
+        const int64_t blocks = ceil_div(tiles * splits, processors);
         const bool ends_short = blocks > tile.resident && blocks % tile.resident != 0;
         const double steps = double(each) * tile.depth;
-        const double block_cycles = steps * step_cycles + tile.finish + (parts > 1 ? 0 : narrow_store_cycles);
+        const double block_cycles = steps * step_cycles + tile.finish + (splits > 1 ? 0 : narrow_store_cycles);
         const double cycles = blocks == 1 ? block_cycles + steps * tile.lone_step
                                           : (double(blocks) + (ends_short ? SHORT_WAVE_BLOCKS : 0)) * block_cycles;
         const double kernel_us =
             overlapped(cycles / cycles_per_us, memory_us / BANDWIDTH_SHARE) + EXPOSED_MEMORY_SHARE * memory_us;
-        const double reduction_us = parts > 1 ? PARTS_US + parts * part_us : 0;
-        return { slices, each, parts, LAUNCH_US + kernel_us + reduction_us };
+        const double reduction_us = splits > 1 ? REDUCE_US + splits * split_us : 0;
+        return { slices, each, splits, LAUNCH_US + kernel_us + reduction_us };
     }
 };
 
@@ -72,15 +72,15 @@ bool has_wide_a(const gemmux_problem &problem)
            is_wide(problem.a, problem.m);
 }
 
-Split choose_split(const gemmux_query &query, const TileCosts &tile)
+Choice choose_split(const gemmux_query &query, const TileCosts &tile)
 {
     const Model model(query, tile);
-    const auto fits = [&](const Split &split) {
-        return gemmux_partials_fit(query.problem, split.parts, query.workspace_limit);
+    const auto fits = [&](const Choice &choice) {
+        return gemmux_partials_fit(query.problem, choice.splits, query.workspace_limit);
     };
-    Split best = model.split(1);
+    Choice best = model.with(1);
     if (query.params[0]) {
-        const Split wanted = model.split(query.params[0]);
+        const Choice wanted = model.with(query.params[0]);
         return fits(wanted) ? wanted : best;
     }
     if (gemmux_is_batch_invariant(query.problem))
@@ -89,13 +89,13 @@ Split choose_split(const gemmux_query &query, const TileCosts &tile)
     /* Only a split that gives every multiprocessor nearly the same number of blocks can be the best. */
     int64_t tried = 1;
     for (const int blocks : { 1, 2, 3, 4, 6 }) {
-        const int64_t parts = std::min<int64_t>(blocks * model.processors / model.tiles, model.slices);
-        if (parts <= tried)
+        const int64_t splits = std::min<int64_t>(blocks * model.processors / model.tiles, model.slices);
+        if (splits <= tried)
             continue;
-        tried = parts;
-        const Split split = model.split(parts);
-        if (split.microseconds < best.microseconds && fits(split))
-            best = split;
+        tried = splits;
+        const Choice choice = model.with(splits);
+        if (choice.microseconds < best.microseconds && fits(choice))
+            best = choice;
     }
     return best;
 }

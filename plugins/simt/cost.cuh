@@ -11,8 +11,8 @@ struct TileCosts {
     float finish;    /* what a block takes beside its steps */
 };
 
-struct Split {
-    int slices, slices_per_part, parts;
+struct Choice {
+    int slices, slices_per_split, splits;
     double microseconds;
 };
 
@@ -23,4 +23,4 @@ bool has_wide_a(const gemmux_problem &problem);
 
 /* The nearest split to the query's split_k. Without one, none under batch invariance, and else the quickest whose
  * partials fit the workspace. */
-Split choose_split(const gemmux_query &query, const TileCosts &tile);
+Choice choose_split(const gemmux_query &query, const TileCosts &tile);

@@ -33,7 +33,7 @@ struct Tiling {
     static constexpr int RESIDENT = OWNED * PARTS * sizeof(Real) > 16 ? 1 : 2; /* more would spill registers */
 
     using Slice = Real[PARTS][DEPTH][SIDE + RUN]; /* padded for threads that write along k */
-    using Sums = Real[PARTS][OWNED][OWNED];
+    using Accumulators = Real[PARTS][OWNED][OWNED];
 
     struct Offsets {
         int64_t across[SIDE], along[TABLE_DEPTH];
@@ -160,7 +160,7 @@ DEVICE void read_owned(const typename T::Slice &slice, int step, int position,
 }
 
 template <class T>
-DEVICE void multiply_slices(const typename T::Slice (&slices)[2], typename T::Sums &sums)
+DEVICE void multiply_slices(const typename T::Slice (&slices)[2], typename T::Accumulators &acc)
 {
 #pragma unroll 8
     for (int step = 0; step < T::DEPTH; step++) {
@@ -171,11 +171,11 @@ DEVICE void multiply_slices(const typename T::Slice (&slices)[2], typename T::Su
         for (int j = 0; j < T::OWNED; j++) {
 #pragma unroll
             for (int i = 0; i < T::OWNED; i++) {
-                sums[0][j][i] += a[0][i] * b[0][j];
+                acc[0][j][i] += a[0][i] * b[0][j];
                 if constexpr (T::PARTS == 2) {
-                    sums[0][j][i] -= a[1][i] * b[1][j];
-                    sums[1][j][i] += a[1][i] * b[0][j];
-                    sums[1][j][i] += a[0][i] * b[1][j];
+                    acc[0][j][i] -= a[1][i] * b[1][j];
+                    acc[1][j][i] += a[1][i] * b[0][j];
+                    acc[1][j][i] += a[0][i] * b[1][j];
                 }
             }
         }
@@ -198,8 +198,8 @@ struct TilePlace {
 };
 
 template <class T>
-DEVICE void sum_tile(const gemmux_problem &problem, const gemmux_args &args, TilePlace tile, typename T::Shared &shared,
-                     typename T::Sums &sums)
+DEVICE void accumulate_tile(const gemmux_problem &problem, const gemmux_args &args, TilePlace tile,
+                            typename T::Shared &shared, typename T::Accumulators &acc)
 {
     SliceLoader<T> a = { gemmux_matrix_at(&problem, &problem.a, args.a, args.a_imag, tile.batch),
                          shared.a,
@@ -234,7 +234,7 @@ DEVICE void sum_tile(const gemmux_problem &problem, const gemmux_args &args, Til
                 a.fetch(step + T::DEPTH, steps);
                 b.fetch(step + T::DEPTH, steps);
             }
-            multiply_slices<T>(slices, sums);
+            multiply_slices<T>(slices, acc);
         }
     }
 }
@@ -242,7 +242,7 @@ DEVICE void sum_tile(const gemmux_problem &problem, const gemmux_args &args, Til
 /* The sums pass through shared memory, so that stores coalesce and the epilogue's code stands once. */
 template <class T>
 DEVICE void finish_tile(const gemmux_problem &problem, const gemmux_args &args, TilePlace tile,
-                        typename T::Shared &shared, const typename T::Sums &sums)
+                        typename T::Shared &shared, const typename T::Accumulators &acc)
 {
     const gemmux_epilogue epilogue = gemmux_epilogue_at(&problem, &args, tile.batch);
     const int row = threadIdx.x % T::SIDE;
@@ -254,10 +254,10 @@ DEVICE void finish_tile(const gemmux_problem &problem, const gemmux_args &args, 
         for (int part = 0; part < T::PARTS; part++) {
 #pragma unroll
             for (int i = 0; i < T::OWNED; i++) {
-                auto sum = sums[part][0][i];
+                auto sum = acc[part][0][i];
 #pragma unroll
                 for (int j = 1; j < T::OWNED; j++) /* registers cannot be indexed by `pass` */
-                    sum = j == pass ? sums[part][j][i] : sum;
+                    sum = j == pass ? acc[part][j][i] : sum;
                 shared.finished[part][threadIdx.x / THREADS_ACROSS][T::place(threadIdx.x % THREADS_ACROSS, i)] = sum;
             }
         }
@@ -289,9 +289,9 @@ static __global__ void __launch_bounds__(THREADS, T::RESIDENT)
     for (int64_t index = blockIdx.x; index < tiles_m * tiles_n * gemmux_problem_batches(&problem); index += gridDim.x) {
         const TilePlace tile = { index % tiles_m * T::SIDE, index / tiles_m % tiles_n * T::SIDE,
                                  index / tiles_m / tiles_n };
-        typename T::Sums sums = {};
+        typename T::Accumulators acc = {};
         if (gemmux_epilogue_at(&problem, &args, 0).has_product)
-            sum_tile<T>(problem, args, tile, shared, sums);
-        finish_tile<T>(problem, args, tile, shared, sums);
+            accumulate_tile<T>(problem, args, tile, shared, acc);
+        finish_tile<T>(problem, args, tile, shared, acc);
     }
 }

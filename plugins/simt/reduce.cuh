@@ -6,7 +6,7 @@
 #include "plugins/common/simt/epilogue.cuh"
 #include "plugins/common/split_k/reduce.cuh"
 
-struct Parts {
+struct Splits {
     const void *partials; /* as partials.h lays them out */
     int count;
     int stride;            /* in runs of 16 bytes */
@@ -16,19 +16,19 @@ struct Parts {
 
 template <class T>
 static __global__ void __launch_bounds__(REDUCE_THREADS, 8)
-    sum_parts(const __grid_constant__ Call call, const __grid_constant__ Parts parts)
+    reduce_typed(const __grid_constant__ Call call, const __grid_constant__ Splits splits)
 {
     __shared__ Run<T> shares[REDUCE_THREADS];
-    const int width = REDUCE_THREADS >> parts.sharers_log2, index = blockIdx.x * width + (threadIdx.x & (width - 1));
+    const int width = REDUCE_THREADS >> splits.sharers_log2, index = blockIdx.x * width + (threadIdx.x & (width - 1));
     int batch = index;
-    const int row = parts.runs.take(batch) * WIDE<T>, column = parts.columns.take(batch);
-    const int count = batch < call.batches && row < call.a.across ? parts.count : 0;
+    const int row = splits.runs.take(batch) * WIDE<T>, column = splits.columns.take(batch);
+    const int count = batch < call.batches && row < call.a.across ? splits.count : 0;
 
     pdl_wait();
     const Epilogue<T> epilogue(call);
     Run<T> sums;
-    if (epilogue.keeps_d() || !add_up_parts(static_cast<const Run<T> *>(parts.partials) + index, parts.stride, count,
-                                            parts.sharers_log2, shares, sums))
+    if (epilogue.keeps_d() || !add_up_splits(static_cast<const Run<T> *>(splits.partials) + index, splits.stride, count,
+                                             splits.sharers_log2, shares, sums))
         return;
 
     shares[threadIdx.x] = sums; /* which, unlike registers, a loop can index */

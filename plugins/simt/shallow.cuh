@@ -82,18 +82,18 @@ template <class In, class Out, int ROWS, int COLUMNS>
 static __global__ void __launch_bounds__(SHALLOW_THREADS, sizeof(In) == 16 ? 2 : 3)
     gemm_shallow(const __grid_constant__ ShallowCall call)
 {
-    using Sum = SumOf<In>;
-    using Sums = Run<Sum, 1>;
-    constexpr int RUN = COLUMNS < WIDE<Sum> ? COLUMNS : WIDE<Sum>;
+    using Accumulator = SumOf<In>;
+    using Accumulators = Run<Accumulator, 1>;
+    constexpr int RUN = COLUMNS < WIDE<Accumulator> ? COLUMNS : WIDE<Accumulator>;
     extern __shared__ __align__(16) char memory[];
-    Sum *shared = reinterpret_cast<Sum *>(memory);
+    Accumulator *shared = reinterpret_cast<Accumulator *>(memory);
 
     const int lines = call.tile_lines.value, tile_columns = lines - 32 * ROWS, lane = threadIdx.x % 32;
     int batch = blockIdx.x;
     const int first_row = call.tiles_m.take(batch) * 32 * ROWS, first_column = call.tiles_n.take(batch) * tile_columns;
     const int rows = call.inputs[0].count - first_row - lane,
               columns = min(tile_columns, call.inputs[1].count - first_column);
-    const Sum alpha = number_of<Sum>(call.alpha), beta = number_of<Sum>(call.beta);
+    const Accumulator alpha = number_of<Accumulator>(call.alpha), beta = number_of<Accumulator>(call.beta);
     Out *corner = static_cast<Out *>(call.d) + batch * call.batch_stride + first_column * call.ld + first_row + lane;
 
     pdl_wait();
@@ -102,19 +102,19 @@ static __global__ void __launch_bounds__(SHALLOW_THREADS, sizeof(In) == 16 ? 2 :
 
 #pragma unroll 1
     for (int column = threadIdx.x / 32 * COLUMNS; column < columns; column += SHALLOW_WARPS * COLUMNS) {
-        Sums sums[COLUMNS][ROWS] = {};
-        const Sum *a = shared + lane, *b = shared + 32 * ROWS + column;
+        Accumulators acc[COLUMNS][ROWS] = {};
+        const Accumulator *a = shared + lane, *b = shared + 32 * ROWS + column;
         __builtin_assume(call.k > 0);
 #pragma unroll 1
         for (int k = 0; k < call.k; k++, a += lines, b += lines) {
 #pragma unroll
             for (int j = 0; j < COLUMNS; j += RUN) {
-                const Run<Sum, RUN> run = load_run<RUN>(b + j);
+                const Run<Accumulator, RUN> run = load_run<RUN>(b + j);
 #pragma unroll
                 for (int r = 0; r < RUN; r++)
 #pragma unroll
                     for (int i = 0; i < ROWS; i++)
-                        add_product(sums[j + r][i].at[0], a[32 * i], run.at[r]);
+                        add_product(acc[j + r][i].at[0], a[32 * i], run.at[r]);
             }
         }
 
@@ -125,16 +125,18 @@ static __global__ void __launch_bounds__(SHALLOW_THREADS, sizeof(In) == 16 ? 2 :
                 materialize_global(line);
 #pragma unroll
                 for (int i = 0; i < ROWS; i++)
-                    use(sums[j][i], line[32 * i], 32 * i < rows && j < columns - column);
+                    use(acc[j][i], line[32 * i], 32 * i < rows && j < columns - column);
             }
         };
-        for_elements([&](Sums &sum, Out &, bool) {
-            const Sums product = sum;
+        for_elements([&](Accumulators &sum, Out &, bool) {
+            const Accumulators product = sum;
             add_multiple(sum = {}, alpha, product);
         });
         if (call.reads_c)
-            for_elements([&](Sums &sum, Out &c, bool inside) { add_multiple(sum, beta, { inside ? Sum(c) : Sum{} }); });
-        for_elements([](Sums &sum, Out &d, bool inside) {
+            for_elements([&](Accumulators &sum, Out &c, bool inside) {
+                add_multiple(sum, beta, { inside ? Accumulator(c) : Accumulator{} });
+            });
+        for_elements([](Accumulators &sum, Out &d, bool inside) {
             if (inside)
                 d = Out(sum.at[0]);
         });

@@ -54,11 +54,11 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
     if (count_tiles(*query->problem, variant.costs) > INT32_MAX)
         return "needs fewer than 2^31 tiles";
 
-    const Split split = choose_split(*query, variant.costs);
-    offer->microseconds = split.microseconds;
-    offer->summation_order = split.parts == 1 ? GEMMUX_ORDER_SIMT : 0;
-    if (split.parts > 1) {
-        const gemmux_partials partials = gemmux_partials_of(query->problem, split.parts);
+    const Choice choice = choose_split(*query, variant.costs);
+    offer->microseconds = choice.microseconds;
+    offer->summation_order = choice.splits == 1 ? GEMMUX_ORDER_SIMT : 0;
+    if (choice.splits > 1) {
+        const gemmux_partials partials = gemmux_partials_of(query->problem, choice.splits);
         offer->workspace_size = gemmux_partials_bytes(&partials);
     }
     return nullptr;
@@ -69,31 +69,31 @@ struct Plan {
     Launch launch;
     Call call;
     Grid grid;
-    void (*sum_parts)(Call, Parts); /* if k is split */
-    Launch parts_launch;
-    Parts parts;
+    void (*reduce_typed)(Call, Splits); /* if k is split */
+    Launch reduce_launch;
+    Splits splits;
 };
 
-gemmux_status prepare_parts(const gemmux_problem &problem, Plan &plan)
+gemmux_status prepare_reduce(const gemmux_problem &problem, Plan &plan)
 {
-    const gemmux_partials partials = gemmux_partials_of(&problem, plan.grid.parts.value);
+    const gemmux_partials partials = gemmux_partials_of(&problem, plan.grid.splits.value);
     const int run = 16 / gemmux_type_size(problem.d.type);
-    const int sharers_log2 = reduce_sharers_log2(partials.parts, 5); /* small tiles can have hundreds of parts */
+    const int sharers_log2 = reduce_sharers_log2(partials.splits, 5); /* small tiles can have hundreds of parts */
 
     plan.grid.partials_ld = partials.ld;
     plan.grid.partials_matrix = partials.matrix;
-    plan.sum_parts = problem.d.type == GEMMUX_F32   ? sum_parts<float>
-                     : problem.d.type == GEMMUX_F64 ? sum_parts<double>
-                                                    : sum_parts<Complex<float>>;
-    plan.parts.count = int(partials.parts);
-    plan.parts.stride = int(partials.part / run);
-    plan.parts.runs = Divisor::of(partials.ld / run);
-    plan.parts.columns = Divisor::of(problem.n);
-    plan.parts.sharers_log2 = sharers_log2;
-    plan.parts_launch = { dim3(unsigned(ceil_div(partials.part / run, REDUCE_THREADS >> sharers_log2))),
-                          REDUCE_THREADS };
-    plan.parts_launch.pdl = plan.launch.pdl;
-    return load_kernel(plan.sum_parts);
+    plan.reduce_typed = problem.d.type == GEMMUX_F32   ? reduce_typed<float>
+                        : problem.d.type == GEMMUX_F64 ? reduce_typed<double>
+                                                       : reduce_typed<Complex<float>>;
+    plan.splits.count = int(partials.splits);
+    plan.splits.stride = int(partials.split / run);
+    plan.splits.runs = Divisor::of(partials.ld / run);
+    plan.splits.columns = Divisor::of(problem.n);
+    plan.splits.sharers_log2 = sharers_log2;
+    plan.reduce_launch = { dim3(unsigned(ceil_div(partials.split / run, REDUCE_THREADS >> sharers_log2))),
+                           REDUCE_THREADS };
+    plan.reduce_launch.pdl = plan.launch.pdl;
+    return load_kernel(plan.reduce_typed);
 }
 
 /* Blocks that start early take whatever room is free, and so can crowd onto some multiprocessors while others get
@@ -111,8 +111,8 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
 {
     const gemmux_problem &problem = *query->problem;
     const Variant &variant = variant_of(self);
-    const Split split = choose_split(*query, variant.costs);
-    const int64_t blocks = count_tiles(problem, variant.costs) * split.parts;
+    const Choice choice = choose_split(*query, variant.costs);
+    const int64_t blocks = count_tiles(problem, variant.costs) * choice.splits;
     const gemmux_device &device = *query->device;
     Plan &plan = *static_cast<Plan *>(state);
 
@@ -124,9 +124,9 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
         plan.launch.shared_bytes = shared_bytes_for_even_spread(variant, blocks, device);
     }
     plan.grid = { Divisor::of(ceil_div(problem.m, variant.costs.m)), Divisor::of(ceil_div(problem.n, variant.costs.n)),
-                  Divisor::of(split.parts), split.slices, split.slices_per_part };
+                  Divisor::of(choice.splits), choice.slices, choice.slices_per_split };
     const gemmux_status status = load_kernel(plan.kernel, device.shared_bytes);
-    return status == GEMMUX_OK && split.parts > 1 ? prepare_parts(problem, plan) : status;
+    return status == GEMMUX_OK && choice.splits > 1 ? prepare_reduce(problem, plan) : status;
 }
 
 gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const void *state, const gemmux_args *args)
@@ -134,12 +134,12 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
     const Plan &plan = *static_cast<const Plan *>(state);
     const Call call = bind_call(plan.call, *problem, *args);
     Grid grid = plan.grid;
-    Parts parts = plan.parts;
-    parts.partials = grid.partials = args->workspace;
+    Splits splits = plan.splits;
+    splits.partials = grid.partials = args->workspace;
     const gemmux_status status = launch_kernel(plan.kernel, plan.launch, args->stream, call, grid);
-    if (status != GEMMUX_OK || !plan.sum_parts)
+    if (status != GEMMUX_OK || !plan.reduce_typed)
         return status;
-    return launch_kernel(plan.sum_parts, plan.parts_launch, args->stream, call, parts);
+    return launch_kernel(plan.reduce_typed, plan.reduce_launch, args->stream, call, splits);
 }
 
 const int64_t split_values[] = { 1, 2, 3, 4, 8, 32, 0 };
@@ -171,19 +171,19 @@ constexpr gemmux_kernel tiled(const char *name, const char *summary, const Varia
 }
 
 /* In turn: the tile; a thread's share of it; teams, steps, stages and resident blocks; then the costs. */
-constexpr Variant f32_256x128 = variant<TileShape<float, 256, 128, 8, 16, 1, 8, 4, 1>>(27, 0, 9400);
-constexpr Variant f32_128x64 = variant<TileShape<float, 128, 64, 8, 8, 1, 8, 4, 3>>(9, 18, 2200);
-constexpr Variant f32_128x64_teams = variant<TileShape<float, 128, 64, 8, 8, 2, 8, 4, 1>>(12, 0, 3800);
-constexpr Variant f32_64x64 = variant<TileShape<float, 64, 64, 8, 8, 2, 8, 4, 3>>(4, 9, 1750);
-constexpr Variant f32_128x32 = variant<TileShape<float, 128, 32, 8, 8, 2, 8, 4, 3>>(8, 6, 2100);
-constexpr Variant f32_32x128 = variant<TileShape<float, 32, 128, 4, 16, 2, 8, 4, 3>>(7, 9, 1750);
-constexpr Variant f32_64x32 = variant<TileShape<float, 64, 32, 8, 4, 4, 8, 4, 2>>(6, 0, 1650);
-constexpr Variant f32_32x32 = variant<TileShape<float, 32, 32, 4, 8, 4, 8, 4, 4>>(4, 4, 900);
-constexpr Variant c32_128x128 = variant<TileShape<Complex<float>, 128, 128, 8, 8, 1, 4, 4, 1>>(50, 0, 8700);
-constexpr Variant c32_64x64 = variant<TileShape<Complex<float>, 64, 64, 8, 4, 1, 8, 3, 3>>(10, 36, 2300);
-constexpr Variant c32_64x32 = variant<TileShape<Complex<float>, 64, 32, 8, 4, 2, 4, 4, 3>>(6, 9, 1750);
-constexpr Variant c32_32x32 = variant<TileShape<Complex<float>, 32, 32, 4, 4, 2, 8, 3, 4>>(5, 12, 1050);
-constexpr Variant f64_64x64 = variant<TileShape<double, 64, 64, 4, 4, 1, 8, 3, 2>>(16, 14, 1100);
+constexpr Variant f32_256x128 = variant<TileConfig<float, 256, 128, 8, 16, 1, 8, 4, 1>>(27, 0, 9400);
+constexpr Variant f32_128x64 = variant<TileConfig<float, 128, 64, 8, 8, 1, 8, 4, 3>>(9, 18, 2200);
+constexpr Variant f32_128x64_teams = variant<TileConfig<float, 128, 64, 8, 8, 2, 8, 4, 1>>(12, 0, 3800);
+constexpr Variant f32_64x64 = variant<TileConfig<float, 64, 64, 8, 8, 2, 8, 4, 3>>(4, 9, 1750);
+constexpr Variant f32_128x32 = variant<TileConfig<float, 128, 32, 8, 8, 2, 8, 4, 3>>(8, 6, 2100);
+constexpr Variant f32_32x128 = variant<TileConfig<float, 32, 128, 4, 16, 2, 8, 4, 3>>(7, 9, 1750);
+constexpr Variant f32_64x32 = variant<TileConfig<float, 64, 32, 8, 4, 4, 8, 4, 2>>(6, 0, 1650);
+constexpr Variant f32_32x32 = variant<TileConfig<float, 32, 32, 4, 8, 4, 8, 4, 4>>(4, 4, 900);
+constexpr Variant c32_128x128 = variant<TileConfig<Complex<float>, 128, 128, 8, 8, 1, 4, 4, 1>>(50, 0, 8700);
+constexpr Variant c32_64x64 = variant<TileConfig<Complex<float>, 64, 64, 8, 4, 1, 8, 3, 3>>(10, 36, 2300);
+constexpr Variant c32_64x32 = variant<TileConfig<Complex<float>, 64, 32, 8, 4, 2, 4, 4, 3>>(6, 9, 1750);
+constexpr Variant c32_32x32 = variant<TileConfig<Complex<float>, 32, 32, 4, 4, 2, 8, 3, 4>>(5, 12, 1050);
+constexpr Variant f64_64x64 = variant<TileConfig<double, 64, 64, 4, 4, 1, 8, 3, 2>>(16, 14, 1100);
 
 } // namespace
 

@@ -34,7 +34,7 @@ struct Layout {
         return ceil_div(extents.padded_lines, run) * group_pitch(extents);
     }
 
-    Shelf shelf(const Extents &extents, int first, bool wide) const
+    SmemLayout smem(const Extents &extents, int first, bool wide) const
     {
         return { first,
                  round_up(extents.length, run),
@@ -126,10 +126,10 @@ const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_of
 }
 
 struct Plan {
-    void (*kernel)(Call, Crowd);
+    void (*kernel)(Call, BatchTile);
     Launch launch;
     Call call;
-    Crowd crowd;
+    BatchTile batch_tile;
 };
 
 gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *state)
@@ -143,13 +143,13 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
                   : type == GEMMUX_C32 ? gemm_tiny<Complex<float>>
                                        : gemm_tiny<Complex<double>>;
     plan.call = describe_call(*query->problem);
-    plan.crowd = { layout.members,
-                   layout.member_size,
-                   Divisor::of(layout.tiles_m),
-                   Divisor::of(layout.tiles_n),
-                   layout.shelf(layout.a, 0, plan.call.a.wide),
-                   layout.shelf(layout.b, layout.size(layout.a), plan.call.b.wide),
-                   layout.shelf(layout.d, 0, plan.call.wide) };
+    plan.batch_tile = { layout.members,
+                        layout.member_size,
+                        Divisor::of(layout.tiles_m),
+                        Divisor::of(layout.tiles_n),
+                        layout.smem(layout.a, 0, plan.call.a.wide),
+                        layout.smem(layout.b, layout.size(layout.a), plan.call.b.wide),
+                        layout.smem(layout.d, 0, plan.call.wide) };
     plan.launch = { dim3(ceil_div(plan.call.batches, layout.members)), layout.threads,
                     layout.members * layout.member_bytes };
     plan.launch.pdl = query->device->sm >= 90;
@@ -159,7 +159,8 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
 gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const void *state, const gemmux_args *args)
 {
     const Plan &plan = *static_cast<const Plan *>(state);
-    return launch_kernel(plan.kernel, plan.launch, args->stream, bind_call(plan.call, *problem, *args), plan.crowd);
+    return launch_kernel(plan.kernel, plan.launch, args->stream, bind_call(plan.call, *problem, *args),
+                         plan.batch_tile);
 }
 
 } // namespace

@@ -18,17 +18,17 @@ constexpr int TINY_MAX_THREADS = 256;
 
 /* How one matrix of A, B or D lies in shared memory, and how it is cut up to go to or from global memory. A line is
  * what is consecutive there. Lines come in groups of WIDE<T>. Sizes count elements. */
-struct Shelf {
+struct SmemLayout {
     int first, pitch, group_pitch;
     int lines;
     Divisor pieces, group_lines; /* the accesses that a line takes; the lines of the first group */
 };
 
 /* The members of the batch that one block takes, and how each lies in shared memory. */
-struct Crowd {
+struct BatchTile {
     int members, member_size;
     Divisor tiles_m, tiles_n;
-    Shelf a, b, d;
+    SmemLayout a, b, d;
 };
 
 /* Those of one member, worked out once. */
@@ -45,47 +45,48 @@ struct Slot {
 };
 
 template <int COUNT, class Visit>
-DEVICE void for_each_slot(const Crowd &crowd, const Shelf &shelf, int members, Visit visit)
+DEVICE void for_each_slot(const BatchTile &batch_tile, const SmemLayout &smem, int members, Visit visit)
 {
-    const int slots = members * shelf.group_lines.value * shelf.pieces.value;
+    const int slots = members * smem.group_lines.value * smem.pieces.value;
 #pragma unroll 1
     for (int slot = threadIdx.x; slot < slots; slot += blockDim.x) {
         int member = slot;
-        const int position = shelf.pieces.take(member) * COUNT, line = shelf.group_lines.take(member);
-        visit(Slot{ member, line, position, member * crowd.member_size + shelf.first + line * shelf.pitch + position });
+        const int position = smem.pieces.take(member) * COUNT, line = smem.group_lines.take(member);
+        visit(Slot{ member, line, position,
+                    member * batch_tile.member_size + smem.first + line * smem.pitch + position });
     }
 }
 
 template <class T, int COUNT>
-DEVICE void fetch_input(const Crowd &crowd, const Shelf &shelf, int members, int64_t ld, const Addresses<T> *addresses,
-                        int which, T *store)
+DEVICE void fetch_input(const BatchTile &batch_tile, const SmemLayout &smem, int members, int64_t ld,
+                        const Addresses<T> *addresses, int which, T *store)
 {
-    for_each_slot<COUNT>(crowd, shelf, members, [&](const Slot &slot) {
+    for_each_slot<COUNT>(batch_tile, smem, members, [&](const Slot &slot) {
         const T *from = addresses[slot.member].input[which] + slot.line * ld + slot.position;
         uint32_t to = shared_address(store + slot.offset);
         int line = slot.line;
 #pragma unroll 1
         do {
             cp_async<COUNT * sizeof(T)>(to, from);
-            cp_async<COUNT * sizeof(T)>(to + shelf.group_pitch * sizeof(T), from + WIDE<T> * ld,
-                                        line + WIDE<T> < shelf.lines);
+            cp_async<COUNT * sizeof(T)>(to + smem.group_pitch * sizeof(T), from + WIDE<T> * ld,
+                                        line + WIDE<T> < smem.lines);
             from += 2 * WIDE<T> * ld;
-            to += 2 * shelf.group_pitch * sizeof(T);
+            to += 2 * smem.group_pitch * sizeof(T);
             line += 2 * WIDE<T>;
-        } while (line < shelf.lines);
+        } while (line < smem.lines);
     });
 }
 
 template <class T, class WriterFor>
-DEVICE void write_output(const Crowd &crowd, int members, const Addresses<T> *addresses, const T *store,
+DEVICE void write_output(const BatchTile &batch_tile, int members, const Addresses<T> *addresses, const T *store,
                          WriterFor writer_for)
 {
     constexpr int COUNT = decltype(writer_for(addresses->target))::COUNT;
-    for_each_slot<COUNT>(crowd, crowd.d, members, [&](const Slot &slot) {
+    for_each_slot<COUNT>(batch_tile, batch_tile.d, members, [&](const Slot &slot) {
         const auto writer = writer_for(addresses[slot.member].target);
         const T *from = store + slot.offset;
 #pragma unroll 1
-        for (int column = slot.line; column < crowd.d.lines; column += WIDE<T>, from += crowd.d.group_pitch)
+        for (int column = slot.line; column < batch_tile.d.lines; column += WIDE<T>, from += batch_tile.d.group_pitch)
             writer.write(slot.position, column, load_run<COUNT>(from));
     });
 }
@@ -96,17 +97,17 @@ struct Strip {
     const T *corner;
     Run<T> lines[WIDE<T>];
 
-    DEVICE void start(const Shelf &shelf, const T *own, int number)
+    DEVICE void start(const SmemLayout &smem, const T *own, int number)
     {
-        corner = own + shelf.first + number * (K_MAJOR ? shelf.group_pitch : WIDE<T>);
+        corner = own + smem.first + number * (K_MAJOR ? smem.group_pitch : WIDE<T>);
     }
 
-    DEVICE void load_square(const Shelf &shelf, bool conjugate)
+    DEVICE void load_square(const SmemLayout &smem, bool conjugate)
     {
 #pragma unroll
         for (int i = 0; i < WIDE<T>; i++)
-            lines[i] = conjugate_if(conjugate, load_run<WIDE<T>>(corner + i * shelf.pitch));
-        corner += K_MAJOR ? WIDE<T> : shelf.group_pitch;
+            lines[i] = conjugate_if(conjugate, load_run<WIDE<T>>(corner + i * smem.pitch));
+        corner += K_MAJOR ? WIDE<T> : smem.group_pitch;
     }
 
     DEVICE T at(int step, int across) const
@@ -116,55 +117,55 @@ struct Strip {
 };
 
 template <class T, bool A_K_MAJOR, bool B_K_MAJOR>
-DEVICE void sum_products(const Call &call, const Crowd &crowd, const T *own, int tile_m, int tile_n,
-                         Run<T> (&sums)[TINY_COLUMNS])
+DEVICE void accumulate(const Call &call, const BatchTile &batch_tile, const T *own, int tile_m, int tile_n,
+                       Run<T> (&acc)[TINY_COLUMNS])
 {
     constexpr int SIDE = WIDE<T>, STRIPS = TINY_COLUMNS / SIDE;
     Strip<T, A_K_MAJOR> a;
     Strip<T, B_K_MAJOR> b[STRIPS];
-    a.start(crowd.a, own, tile_m);
+    a.start(batch_tile.a, own, tile_m);
 #pragma unroll
     for (int strip = 0; strip < STRIPS; strip++)
-        b[strip].start(crowd.b, own, tile_n * STRIPS + strip);
+        b[strip].start(batch_tile.b, own, tile_n * STRIPS + strip);
 
 #pragma unroll 1
     for (int left = call.k; left > 0; left -= SIDE) {
-        a.load_square(crowd.a, call.a.conjugate);
+        a.load_square(batch_tile.a, call.a.conjugate);
 #pragma unroll
         for (auto &strip : b)
-            strip.load_square(crowd.b, call.b.conjugate);
+            strip.load_square(batch_tile.b, call.b.conjugate);
 #pragma unroll
         for (int i = 0; i < SIDE * TINY_COLUMNS * SIDE; i++) {
             const int row = i % SIDE, column = i / SIDE % TINY_COLUMNS, step = i / SIDE / TINY_COLUMNS;
-            add_product(sums[column].at[row], a.at(step, row), b[column / SIDE].at(step, column % SIDE));
+            add_product(acc[column].at[row], a.at(step, row), b[column / SIDE].at(step, column % SIDE));
         }
     }
 }
 
 template <class T>
-DEVICE void sum_products(const Call &call, const Crowd &crowd, const T *own, int tile_m, int tile_n,
-                         Run<T> (&sums)[TINY_COLUMNS])
+DEVICE void accumulate(const Call &call, const BatchTile &batch_tile, const T *own, int tile_m, int tile_n,
+                       Run<T> (&acc)[TINY_COLUMNS])
 {
     if (call.a.k_major && call.b.k_major)
-        sum_products<T, true, true>(call, crowd, own, tile_m, tile_n, sums);
+        accumulate<T, true, true>(call, batch_tile, own, tile_m, tile_n, acc);
     else if (call.a.k_major)
-        sum_products<T, true, false>(call, crowd, own, tile_m, tile_n, sums);
+        accumulate<T, true, false>(call, batch_tile, own, tile_m, tile_n, acc);
     else if (call.b.k_major)
-        sum_products<T, false, true>(call, crowd, own, tile_m, tile_n, sums);
+        accumulate<T, false, true>(call, batch_tile, own, tile_m, tile_n, acc);
     else
-        sum_products<T, false, false>(call, crowd, own, tile_m, tile_n, sums);
+        accumulate<T, false, false>(call, batch_tile, own, tile_m, tile_n, acc);
 }
 
 template <class T>
-DEVICE void multiply_crowd(const Call &call, const Crowd &crowd)
+DEVICE void multiply_batch_tile(const Call &call, const BatchTile &batch_tile)
 {
     extern __shared__ uint4 shared[];
     T *store = reinterpret_cast<T *>(shared);
-    Addresses<T> *addresses = reinterpret_cast<Addresses<T> *>(store + crowd.members * crowd.member_size);
-    const int first = blockIdx.x * crowd.members, members = min(crowd.members, call.batches - first);
+    Addresses<T> *addresses = reinterpret_cast<Addresses<T> *>(store + batch_tile.members * batch_tile.member_size);
+    const int first = blockIdx.x * batch_tile.members, members = min(batch_tile.members, call.batches - first);
 
     if (call.k % WIDE<T> != 0) {
-        for (int i = threadIdx.x; i < members * crowd.member_size / WIDE<T>; i += blockDim.x)
+        for (int i = threadIdx.x; i < members * batch_tile.member_size / WIDE<T>; i += blockDim.x)
             shared[i] = {};
     }
     pdl_wait();
@@ -183,41 +184,41 @@ DEVICE void multiply_crowd(const Call &call, const Crowd &crowd)
     __syncthreads();
 
     int member = threadIdx.x;
-    const int tile_m = crowd.tiles_m.take(member), tile_n = crowd.tiles_n.take(member);
-    T *own = store + member * crowd.member_size;
-    Run<T> sums[TINY_COLUMNS] = {};
+    const int tile_m = batch_tile.tiles_m.take(member), tile_n = batch_tile.tiles_n.take(member);
+    T *own = store + member * batch_tile.member_size;
+    Run<T> acc[TINY_COLUMNS] = {};
     if (epilogue.has_product()) {
-        const auto fetch = [&](const Input &input, const Shelf &shelf, int which) {
+        const auto fetch = [&](const Input &input, const SmemLayout &smem, int which) {
             if (input.wide)
-                fetch_input<T, WIDE<T>>(crowd, shelf, members, input.ld, addresses, which, store);
+                fetch_input<T, WIDE<T>>(batch_tile, smem, members, input.ld, addresses, which, store);
             else
-                fetch_input<T, 1>(crowd, shelf, members, input.ld, addresses, which, store);
+                fetch_input<T, 1>(batch_tile, smem, members, input.ld, addresses, which, store);
         };
-        fetch(call.a, crowd.a, 0);
-        fetch(call.b, crowd.b, 1);
+        fetch(call.a, batch_tile.a, 0);
+        fetch(call.b, batch_tile.b, 1);
         cp_async_commit();
         cp_async_wait<0>();
         __syncthreads();
         if (member < members)
-            sum_products(call, crowd, own, tile_m, tile_n, sums);
+            accumulate(call, batch_tile, own, tile_m, tile_n, acc);
         __syncthreads();
     }
 
     if (member < members) {
         constexpr int GROUPS = TINY_COLUMNS / WIDE<T>;
-        T *corner = own + tile_n * GROUPS * crowd.d.group_pitch + tile_m * WIDE<T>;
+        T *corner = own + tile_n * GROUPS * batch_tile.d.group_pitch + tile_m * WIDE<T>;
 #pragma unroll
         for (int i = 0; i < TINY_COLUMNS; i++)
-            store_run(corner + i / WIDE<T> * crowd.d.group_pitch + i % WIDE<T> * crowd.d.pitch, sums[i]);
+            store_run(corner + i / WIDE<T> * batch_tile.d.group_pitch + i % WIDE<T> * batch_tile.d.pitch, acc[i]);
     }
     __syncthreads();
-    epilogue.with_writer([&](auto writer_for) { write_output(crowd, members, addresses, store, writer_for); });
+    epilogue.with_writer([&](auto writer_for) { write_output(batch_tile, members, addresses, store, writer_for); });
 }
 
 template <class T>
 static __global__ void __launch_bounds__(TINY_MAX_THREADS, 4)
-    gemm_tiny(const __grid_constant__ Call call, const __grid_constant__ Crowd crowd)
+    gemm_tiny(const __grid_constant__ Call call, const __grid_constant__ BatchTile batch_tile)
 {
     if constexpr (GEMMUX_COMPILED_SM >= 80)
-        multiply_crowd<T>(call, crowd);
+        multiply_batch_tile<T>(call, batch_tile);
 }

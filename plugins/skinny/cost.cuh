@@ -8,7 +8,7 @@ namespace skinny
 {
 
 constexpr float FITTED_GHZ = 1.98F;
-constexpr float LATE_START = 2; /* the microseconds that a launch loses if it cannot start early */
+constexpr float WITHOUT_PDL = 2; /* the microseconds that a launch loses if it cannot start early */
 
 inline int log2_up(int value)
 {
@@ -21,14 +21,14 @@ inline bool has_fast_f64(int sm)
 }
 
 /* Rounds up. Quicker than ceilf, which is a call on a plain x86-64. */
-inline float whole(float count)
+inline float ceiling(float count)
 {
     const float down = float(int64_t(count));
     return down < count ? down + 1 : down;
 }
 
 /* Close to the largest, and more where another comes near it. */
-inline float slowest(float first, float second, float third = 0)
+inline float soft_max(float first, float second, float third = 0)
 {
     const auto fourth_power = [](double x) { return x * x * (x * x); };
     return float(sqrt(sqrt(fourth_power(first) + fourth_power(second) + fourth_power(third))));

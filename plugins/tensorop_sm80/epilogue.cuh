@@ -10,7 +10,7 @@ namespace ampere
 /* Works in `Value`. C, D and the bias have one of TYPES. */
 template <class Value, gemmux_type... TYPES>
 struct RealEpilogue {
-    using Sum = Value;
+    using Accumulator = Value;
     using Memory = Storage<Value, TYPES...>;
     using Scales = Storage<Value, GEMMUX_F32>;
 
@@ -49,7 +49,7 @@ struct RealEpilogue {
         const char *biases = bias.type ? row.in(bias) : nullptr, *scales = scale.type ? row.in(scale) : nullptr;
         const char *c = scalars.reads_c ? row.in(params.c) : nullptr;
         char *d = row.in(params.d);
-        const bool has_product = scalars.has_product, integer_sums = sizeof(Value) == 4 && params.a.type == GEMMUX_I8;
+        const bool has_product = scalars.has_product, integer_acc = sizeof(Value) == 4 && params.a.type == GEMMUX_I8;
         const Value alpha = Value(scalars.alpha.real), beta = Value(scalars.beta.real);
 
         Value row_scale = 1, row_bias[1] = { -0.0F }; /* which change nothing, not even a zero's sign */
@@ -60,12 +60,12 @@ struct RealEpilogue {
             biases = nullptr;
         }
 
-        row.template for_runs<Value>([&](auto sums, int column, int count) {
+        row.template for_runs<Value>([&](auto acc, int column, int count) {
             Value values[RUN], terms[RUN];
 #pragma unroll
             for (int i = 0; i < RUN; i++)
-                values[i] = has_product ? sums(0, i) : 0;
-            if (integer_sums) {
+                values[i] = has_product ? acc(0, i) : 0;
+            if (integer_acc) {
 #pragma unroll
                 for (Value &value : values)
                     value = Value(__float_as_int(value));
@@ -124,13 +124,13 @@ struct FloatOrIntegerEpilogue : FloatEpilogue {
         if (scalars.alpha.real == 1 && !c)
             return row.template copy_to<int32_t>(d, params.d.col_stride);
 
-        row.template for_runs<int32_t>([&](auto sums, int column, int count) {
+        row.template for_runs<int32_t>([&](auto acc, int column, int count) {
             double values[Row::RUN] = {};
             if (c)
                 Integers::load(GEMMUX_I32, c + column * params.c.col_stride, params.c.col_stride, count, values);
 #pragma unroll
             for (int i = 0; i < Row::RUN; i++)
-                values[i] = scalars.alpha.real * sums(0, i) + scalars.beta.real * values[i];
+                values[i] = scalars.alpha.real * acc(0, i) + scalars.beta.real * values[i];
             Integers::store(GEMMUX_I32, d + column * params.d.col_stride, params.d.col_stride, count, values);
         });
     }

@@ -23,7 +23,7 @@ class RealEpilogue
     }
 
     template <gemmux_activation ACTIVATION>
-    static DEVICE void activate(float (&values)[SLAB_SUMS])
+    static DEVICE void activate(float (&values)[SUBTILE_ACCUMULATORS])
     {
 #pragma unroll
         for (float &value : values)
@@ -60,64 +60,66 @@ class RealEpilogue
     }
 
     /* All terms but the activation and a staged C. */
-    DEVICE void apply_all(const uint32_t (&sums)[SLAB_SUMS], const Place &place, float (&values)[SLAB_SUMS]) const
+    DEVICE void apply_all(const uint32_t (&acc)[SUBTILE_ACCUMULATORS], const SubtileCoord &place,
+                          float (&values)[SUBTILE_ACCUMULATORS]) const
     {
-        if (terms.integer_sums) {
+        if (terms.integer_acc) {
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
-                values[i] = float(int32_t(sums[i]));
+            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+                values[i] = float(int32_t(acc[i]));
         } else {
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
-                values[i] = __uint_as_float(sums[i]);
+            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+                values[i] = __uint_as_float(acc[i]);
         }
         if (alpha == 0 && terms.device_alpha) {
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
+            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
                 values[i] = addend[row_of(i)] + 0.0F;
         } else if (terms.y_scale.planes[0]) {
-            float y_scale[SLAB_SUMS];
+            float y_scale[SUBTILE_ACCUMULATORS];
             gather(terms.y_scale, output, place, y_scale);
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
+            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
                 values[i] = apply_rows(values[i], i, y_scale[i]);
         } else {
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
+            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
                 values[i] = apply_rows(values[i], i);
         }
 
         /* A loop, so that the code of `gather` stands once for both. */
 #pragma unroll 1
         for (int is_c = !terms.y_bias.planes[0]; is_c < (beta != 0 && !output.stages_c ? 2 : 1); is_c++) {
-            float term[SLAB_SUMS];
+            float term[SUBTILE_ACCUMULATORS];
             gather(is_c ? terms.c : terms.y_bias, output, place, term);
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
+            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
                 values[i] = fmaf(is_c ? beta : 1, term[i], values[i]);
         }
     }
 
     /* An i32 result is worked out in f64, which holds it exactly. */
-    DEVICE void finish_integers(const uint32_t (&sums)[SLAB_SUMS], const Place &place, float (&bits)[SLAB_SUMS]) const
+    DEVICE void finish_integers(const uint32_t (&acc)[SUBTILE_ACCUMULATORS], const SubtileCoord &place,
+                                float (&bits)[SUBTILE_ACCUMULATORS]) const
     {
         const double alpha = terms.device_alpha ? *static_cast<const int32_t *>(terms.device_alpha) : terms.exact_alpha;
         const double beta = terms.device_beta ? *static_cast<const int32_t *>(terms.device_beta) : terms.exact_beta;
 #pragma unroll
-        for (int i = 0; i < SLAB_SUMS; i++)
-            bits[i] = __uint_as_float(sums[i]);
+        for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            bits[i] = __uint_as_float(acc[i]);
         if (alpha == 1 && beta == 0)
             return;
-        float c[SLAB_SUMS] = {};
+        float c[SUBTILE_ACCUMULATORS] = {};
         if (beta != 0)
             gather(terms.c, output, place, c);
 #pragma unroll
-        for (int i = 0; i < SLAB_SUMS; i++)
-            bits[i] = __int_as_float(gemmux_f64_to_i32(alpha * int32_t(sums[i]) + beta * __float_as_int(c[i])));
+        for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            bits[i] = __int_as_float(gemmux_f64_to_i32(alpha * int32_t(acc[i]) + beta * __float_as_int(c[i])));
     }
 
   public:
-    static DEVICE void prefetch(const Params &params, const Place &place)
+    static DEVICE void prefetch(const Params &params, const SubtileCoord &place)
     {
         const Terms &terms = params.terms;
         const int x = min(place.x + int(thread_in_group()) % GROUP_ROWS, params.output.extent_x - 1);
@@ -132,7 +134,7 @@ class RealEpilogue
         fetch(terms.x_scales[1]);
     }
 
-    DEVICE RealEpilogue(const Params &params, const Place &place)
+    DEVICE RealEpilogue(const Params &params, const SubtileCoord &place)
         : terms(params.terms), output(params.output), alpha(terms.alpha[0]), beta(terms.beta[0])
     {
         if (!terms.reads_memory)
@@ -154,45 +156,45 @@ class RealEpilogue
     }
 
     template <Form FORM>
-    DEVICE void quick(const uint32_t *sums, int /* plane */, Writer &writer) const
+    DEVICE void fast(const uint32_t *acc, int /* plane */, SmemWriter &writer) const
     {
         constexpr bool GELU = FORM == GELU_BF16 || FORM == GELU_F16, F16 = FORM == PLAIN_F16 || FORM == GELU_F16;
-        float values[SLAB_SUMS];
+        float values[SUBTILE_ACCUMULATORS];
 #pragma unroll
-        for (int i = 0; i < SLAB_SUMS; i++) {
-            const float sum = __uint_as_float(sums[i]), value = apply_rows(sum, i);
-            values[i] = GELU ? gelu_for_16_bits(value) : FORM == PLAIN_WORDS && terms.integer_sums ? sum : value;
+        for (int i = 0; i < SUBTILE_ACCUMULATORS; i++) {
+            const float sum = __uint_as_float(acc[i]), value = apply_rows(sum, i);
+            values[i] = GELU ? gelu_for_16_bits(value) : FORM == PLAIN_WORDS && terms.integer_acc ? sum : value;
         }
         if constexpr (FORM == PLAIN_WORDS) {
             writer.write_words(values);
         } else {
             Pairs pairs;
-            round_slab<F16 ? GEMMUX_F16 : GEMMUX_BF16>(values, pairs);
+            round_subtile<F16 ? GEMMUX_F16 : GEMMUX_BF16>(values, pairs);
             if constexpr (!GELU)
                 apply_any_relu<F16>(pairs);
             writer.write_pairs(pairs);
         }
     }
 
-    DEVICE void general(const uint32_t (&planes)[1][SLAB_SUMS], const Place &place, const Writer &writer,
-                        float (&results)[1][SLAB_SUMS]) const
+    DEVICE void general(const uint32_t (&planes)[1][SUBTILE_ACCUMULATORS], const SubtileCoord &place,
+                        const SmemWriter &writer, float (&results)[1][SUBTILE_ACCUMULATORS]) const
     {
-        const auto &sums = planes[0];
+        const auto &acc = planes[0];
         auto &values = results[0];
         if (terms.by_rows) {
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
-                values[i] = apply_rows(__uint_as_float(sums[i]), i);
+            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+                values[i] = apply_rows(__uint_as_float(acc[i]), i);
         } else if (output.d.type == GEMMUX_I32) {
-            return finish_integers(sums, place, values);
+            return finish_integers(acc, place, values);
         } else {
-            apply_all(sums, place, values);
+            apply_all(acc, place, values);
         }
         if (output.stages_c) {
-            float c[SLAB_SUMS];
+            float c[SUBTILE_ACCUMULATORS];
             writer.read_c(c);
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
+            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
                 values[i] = fmaf(beta, c[i], values[i]);
         }
 

@@ -58,11 +58,11 @@ int main_loop(const Variant &variant, const gemmux_problem &problem)
 const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
 {
     using namespace hopper;
-    static Catalogue catalogue;
+    static KernelTable table;
     static const gemmux_plugin plugin = { sizeof plugin, "Hopper tensor cores: TMA, wgmma and clusters",
-                                          catalogue.kernels() };
+                                          table.kernels() };
     plugin_host = host;
-    if (!*catalogue.kernels()) {
+    if (!*table.kernels()) {
         /* Middling tiles first: an early good estimate cuts the others short. */
         const Compiled tiles[] = {
             compiled<1, 64>(),  compiled<2, 128>(), compiled<2, 64>(),  compiled<2, 96>(),  compiled<1, 96>(),
@@ -70,9 +70,9 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
             compiled<3, 160>(), compiled<2, 32>(),  compiled<1, 32>(),
         };
         for (const Compiled &tile : tiles)
-            catalogue.add({ tile.function, tile.shape, false, refuses, main_loop }, FEATURES,
-                          "f16, bf16, FP8, i8 and TF32 with any epilogue");
-        split::add_kernels(catalogue);
+            table.add({ tile.function, tile.shape, false, refuses, main_loop }, FEATURES,
+                      "f16, bf16, FP8, i8 and TF32 with any epilogue");
+        split::add_kernels(table);
     }
     return &plugin;
 }

@@ -43,7 +43,8 @@ class Family
     {
         constexpr int RING_BYTES = Tile::stages * First::planes * (Tile::m + Tile::n) * Tile::step_bytes;
         constexpr int SHARED_BYTES =
-            sizeof(SharedHeader) + std::max(RING_BYTES, SharedSums<typename Epilogue::Sum, Tile>::bytes);
+            sizeof(SharedHeader) +
+            std::max(RING_BYTES, SharedAccumulators<typename Epilogue::Accumulator, Tile>::bytes);
         constexpr uint64_t INPUTS =
             ((GEMMUX_FEATURE_TYPE(Types::a_type) | (Types::a_type != Types::b_type ? GEMMUX_FEATURE_MIXED_INPUTS : 0)) |
              ...);

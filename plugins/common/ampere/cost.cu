@@ -73,7 +73,7 @@ class Model
         : costs(variant.costs), reduce(reduce_costs(problem)), problem(problem), tile_n(variant.shape.n),
           processors(device.processors), cycle_us(1e-3 / device.clock_ghz), byte_us(1e-3 / device.memory_gb_per_s)
     {
-        const Shape &shape = variant.shape;
+        const TileShape &shape = variant.shape;
         const gemmux_type in = problem.a.type;
         const double m = double(problem.m), n = double(problem.n), k = double(problem.k);
         const double batches = double(gemmux_problem_batches(&problem));
@@ -105,29 +105,30 @@ class Model
     }
 
     /* In one part of so many last columns of tiles. */
-    double sums(uint32_t split_columns) const
+    double partial_sums(uint32_t split_columns) const
     {
         return split_columns ? column_sums * double(problem.n - int64_t(columns - split_columns) * tile_n) : 0;
     }
 
     /* Parts of split tiles first fill up the last wave of whole ones, and then make waves of their own. */
-    Choice with(uint32_t split_columns, uint32_t parts) const
+    Choice with(uint32_t split_columns, uint32_t splits) const
     {
         const uint32_t whole = tiles - split_columns * column_tiles, early = std::min(round_up(whole, slots), tiles);
-        double busy = cycles(early, steps) + cycles((tiles - early) * parts, ceil_div(steps, parts));
-        busy += double(early - whole) * (parts - 1) / processors * (block_cycles + costs.round_cycles / resident);
+        double busy = cycles(early, steps) + cycles((tiles - early) * splits, ceil_div(steps, splits));
+        busy += double(early - whole) * (splits - 1) / processors * (block_cycles + costs.round_cycles / resident);
         if (problem.beta != GEMMUX_BETA_ZERO && whole)
             busy += c_cycles * std::max(whole, processors) / processors;
 
         const double longer = std::max(busy * cycle_us, memory_us), shorter = std::min(busy * cycle_us, memory_us);
         double us = LAUNCH_US + longer + CONTENTION * shorter * shorter / longer;
-        const double bytes = sums(split_columns) * parts * sum_bytes;
+        const double bytes = partial_sums(split_columns) * splits * sum_bytes;
         if (split_columns)
-            us += reduce.us + bytes * byte_us + sums(split_columns) * reduce.cycles_per_sum / processors * cycle_us;
-        const uint32_t blocks = whole + (tiles - whole) * parts;
+            us += reduce.us + bytes * byte_us +
+                  partial_sums(split_columns) * reduce.cycles_per_sum / processors * cycle_us;
+        const uint32_t blocks = whole + (tiles - whole) * splits;
         return { columns - split_columns,
                  split_columns,
-                 parts,
+                 splits,
                  uint64_t(bytes),
                  int(std::min(resident, ceil_div(blocks, processors))),
                  us };
@@ -144,39 +145,39 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *ch
     if (column_tiles * ceil_div(problem.n, variant.shape.n) > MAX_TILES)
         return "there are too many tiles for one grid";
     const Model model(variant, problem, *query.device, column_tiles);
-    const int64_t given_parts = query.params[SPLIT_K], given_columns = query.params[SPLIT_COLUMNS];
+    const int64_t given_splits = query.params[SPLIT_K], given_columns = query.params[SPLIT_COLUMNS];
     const bool finishes = variant.finishes(problem);
     /* The reduction is told where its columns start by their addresses, which pointer arrays do not give. */
     const bool has_pointers = (problem.c.flags | problem.d.flags) & GEMMUX_POINTER_ARRAY;
-    if (given_parts > model.steps)
+    if (given_splits > model.steps)
         return "split_k must not exceed the steps of k";
 
-    choice->parts = 0;
-    const auto consider = [&](uint32_t columns, uint32_t parts) {
+    choice->splits = 0;
+    const auto consider = [&](uint32_t columns, uint32_t splits) {
         if (given_columns)
             columns = uint32_t(std::min<int64_t>(given_columns, model.columns));
-        if (parts == 1 && finishes)
+        if (splits == 1 && finishes)
             columns = 0;
         if (columns && (!finishes || has_pointers))
             columns = model.columns;
-        if (model.sums(columns) * parts >= 0x1p31)
+        if (model.partial_sums(columns) * splits >= 0x1p31)
             return;
-        const Choice other = model.with(columns, parts);
+        const Choice other = model.with(columns, splits);
         if (other.workspace_size <= query.workspace_limit &&
-            (!choice->parts || other.microseconds < choice->microseconds))
+            (!choice->splits || other.microseconds < choice->microseconds))
             *choice = other;
     };
 
     /* Only the tiles of the last wave are worth splitting, and only so that their parts just fill some waves. */
     const uint32_t late = (model.tiles - 1) % model.slots + 1, late_columns = ceil_div(late, model.column_tiles);
-    consider(late_columns, given_parts ? uint32_t(given_parts) : 1);
-    const bool is_free = !given_parts && !gemmux_is_batch_invariant(&problem);
+    consider(late_columns, given_splits ? uint32_t(given_splits) : 1);
+    const bool is_free = !given_splits && !gemmux_is_batch_invariant(&problem);
     for (uint32_t turns = 1, previous = 1; is_free && turns <= 4; turns++) {
-        const uint32_t parts = std::min(turns * query.device->processors / late, model.steps / 2);
-        if (parts > previous)
-            consider(late_columns, previous = parts);
+        const uint32_t splits = std::min(turns * query.device->processors / late, model.steps / 2);
+        if (splits > previous)
+            consider(late_columns, previous = splits);
     }
-    return choice->parts ? nullptr : "its sums do not fit the workspace";
+    return choice->splits ? nullptr : "its sums do not fit the workspace";
 }
 
 } // namespace ampere

@@ -14,7 +14,7 @@ namespace ampere
 
 /* The block's place waits here while the main loop needs all registers. */
 struct alignas(128) SharedHeader {
-    Place place;
+    WorkTile place;
 };
 
 extern __shared__ SharedHeader shared_header[];
@@ -26,33 +26,34 @@ DEVICE void *shared_memory()
 }
 
 /* The tile's sums, from some element on. One chunk of padding spreads the columns of a fragment over the banks. */
-template <class Sum, class Tile>
-class SharedSums
+template <class Accumulator, class Tile>
+class SharedAccumulators
 {
-    static constexpr int PITCH = Tile::m + CHUNK_BYTES / sizeof(Sum);
-    Sum *first;
+    static constexpr int PITCH = Tile::m + CHUNK_BYTES / sizeof(Accumulator);
+    Accumulator *first;
 
   public:
-    static constexpr int bytes = PITCH * Tile::n * sizeof(Sum);
+    static constexpr int bytes = PITCH * Tile::n * sizeof(Accumulator);
 
-    DEVICE SharedSums(int row, int column) : first(static_cast<Sum *>(shared_memory()) + column * PITCH + row)
+    DEVICE SharedAccumulators(int row, int column)
+        : first(static_cast<Accumulator *>(shared_memory()) + column * PITCH + row)
     {
     }
 
-    DEVICE Sum &operator()(int row, int column) const
+    DEVICE Accumulator &operator()(int row, int column) const
     {
         return first[column * PITCH + row];
     }
 };
 
 /* Device scalars have the type of the sums, but for those of an i32 result. */
-template <class Sum>
+template <class Accumulator>
 DEVICE Scalars scalars_of(const Params &params)
 {
-    constexpr gemmux_type TYPE = std::is_same_v<Sum, float2> ? GEMMUX_C32
-                                 : sizeof(Sum) == 16         ? GEMMUX_C64
-                                 : sizeof(Sum) == 8          ? GEMMUX_F64
-                                                             : GEMMUX_F32;
+    constexpr gemmux_type TYPE = std::is_same_v<Accumulator, float2> ? GEMMUX_C32
+                                 : sizeof(Accumulator) == 16         ? GEMMUX_C64
+                                 : sizeof(Accumulator) == 8          ? GEMMUX_F64
+                                                                     : GEMMUX_F32;
     const auto load = [&](const void *scalar) {
         return TYPE == GEMMUX_F32 && params.scalar_type == GEMMUX_I32 ? gemmux_load_scalar(GEMMUX_I32, scalar, 0)
                                                                       : gemmux_load_scalar(TYPE, scalar, 0);
@@ -79,7 +80,7 @@ struct Row {
     static constexpr int RUN = Tile::n / SHARERS < 16 ? Tile::n / SHARERS : 16;
     static_assert(SHARERS * Tile::m == Tile::threads && Tile::n % RUN == 0);
 
-    const Place &place;
+    const WorkTile &place;
     int index, columns;
 
     DEVICE char *in(const Tensor &tensor, int plane = 0) const
@@ -88,24 +89,24 @@ struct Row {
     }
 
     /* Calls work(sums, column, count) for each run. Past `count` the sums can be read, but mean nothing. */
-    template <class Sum, class Work>
+    template <class Accumulator, class Work>
     DEVICE void for_runs(Work work) const
     {
 #pragma unroll 1
         for (int column = threadIdx.x / Tile::m * RUN; column < columns; column += SHARERS * RUN)
-            work(SharedSums<Sum, Tile>(index, column), column, columns - column);
+            work(SharedAccumulators<Accumulator, Tile>(index, column), column, columns - column);
     }
 
-    template <class Sum>
+    template <class Accumulator>
     DEVICE void copy_to(char *to, int64_t stride) const
     {
-        for_runs<Sum>([&](auto sums, int column, int count) {
-            Sum values[RUN];
+        for_runs<Accumulator>([&](auto acc, int column, int count) {
+            Accumulator values[RUN];
 #pragma unroll
             for (int i = 0; i < RUN; i++)
-                values[i] = sums(0, i);
+                values[i] = acc(0, i);
             for_elements<RUN>(to + column * stride, stride, count,
-                              [&](int i, char *element) { *reinterpret_cast<Sum *>(element) = values[i]; });
+                              [&](int i, char *element) { *reinterpret_cast<Accumulator *>(element) = values[i]; });
         });
     }
 };
@@ -162,7 +163,7 @@ struct Storage {
 
 /* Asks L2 for the tile of C, so that the epilogue need not wait for memory run after run. */
 template <class Tile>
-DEVICE void prefetch_c(const Params &params, const Place &place)
+DEVICE void prefetch_c(const Params &params, const WorkTile &place)
 {
     constexpr int LINE_BYTES = 128, SHARERS = Tile::threads / Tile::n;
     const int column = place.column + threadIdx.x / SHARERS;
@@ -179,15 +180,15 @@ DEVICE void prefetch_c(const Params &params, const Place &place)
 /* An epilogue `takes` the problems that it can finish. The others leave their sums in the workspace, for the general
  * epilogue of reduce.cuh. */
 template <class Tile, class Epilogue>
-DEVICE void finish_tile(const Params &params, const Place &place)
+DEVICE void finish_tile(const Params &params, const WorkTile &place)
 {
     const Row<Tile> row = { place, int(threadIdx.x % Tile::m), min(params.n - place.column, Tile::n) };
-    const Scalars scalars = scalars_of<typename Epilogue::Sum>(params);
+    const Scalars scalars = scalars_of<typename Epilogue::Accumulator>(params);
     if (row.index >= params.m - place.row || scalars.keeps_d)
         return;
     if (place.to_workspace)
-        row.template copy_to<typename Epilogue::Sum>(row.in(params.partials) + place.part * params.part_stride,
-                                                     params.partials.col_stride);
+        row.template copy_to<typename Epilogue::Accumulator>(
+            row.in(params.partials) + place.split * params.split_stride, params.partials.col_stride);
     else
         Epilogue::finish(params, scalars, row);
 }
@@ -195,7 +196,7 @@ DEVICE void finish_tile(const Params &params, const Place &place)
 /* Alpha and beta for complex sums of two `Part`s. C and D are planar or interleaved, with parts of one of TYPES. */
 template <class Part, gemmux_type... TYPES>
 struct ComplexEpilogue {
-    using Sum = std::conditional_t<sizeof(Part) == 8, double2, float2>;
+    using Accumulator = std::conditional_t<sizeof(Part) == 8, double2, float2>;
     using Memory = Storage<Part, TYPES...>;
 
     static bool takes(const gemmux_problem &problem)
@@ -236,7 +237,7 @@ struct ComplexEpilogue {
         if (scalars.reads_c)
             c.find(params.c, row);
 
-        row.template for_runs<Sum>([&](auto sums, int column, int count) {
+        row.template for_runs<Accumulator>([&](auto acc, int column, int count) {
             Part real[RUN] = {}, imag[RUN] = {};
             if (scalars.reads_c) {
                 Part x[RUN], y[RUN];
@@ -249,7 +250,7 @@ struct ComplexEpilogue {
             if (scalars.has_product) {
 #pragma unroll
                 for (int i = 0; i < RUN; i++)
-                    add_multiple(scalars.alpha, sums(0, i).x, sums(0, i).y, real[i], imag[i]);
+                    add_multiple(scalars.alpha, acc(0, i).x, acc(0, i).y, real[i], imag[i]);
             }
             Memory::store(d_type, d.real + column * ldd, ldd, count, real);
             Memory::store(d_type, d.imag + column * ldd, ldd, count, imag);

@@ -36,7 +36,7 @@ struct Task {
     int steps, first_k, last_depth;
     Corner<PLANES> a, b;
 
-    DEVICE Task(const Params &params, const Place &place)
+    DEVICE Task(const Params &params, const WorkTile &place)
         : steps(place.steps), first_k(place.first_step * params.step_depth),
           last_depth(min(params.k - first_k - (steps - 1) * params.step_depth, params.step_depth)),
           a(params.a, place, place.row, first_k, min(params.m - place.row, Tile::m)),
@@ -63,14 +63,14 @@ class MainLoop
     const Params &params;
     const Task<Tile, Type::planes> &task;
     const uint32_t ring = uint32_t(__cvta_generic_to_shared(shared_memory()));
-    Feed<LayoutA, Tile::threads> feed_a;
-    Feed<LayoutB, Tile::threads> feed_b;
+    AsyncLoad<LayoutA, Tile::threads> load_a;
+    AsyncLoad<LayoutB, Tile::threads> load_b;
     const Conjugates conjugates = { params.a.conjugate, params.a.conjugate != params.b.conjugate };
     const ReaderA reader_a{ warp_row() };
     const ReaderB reader_b{ warp_column() };
     typename ReaderA::Fragments a;
     typename ReaderB::Fragments b[2];
-    typename Type::Sums sums[DOWN][ACROSS] = {};
+    typename Type::Accumulators acc[DOWN][ACROSS] = {};
 
     static DEVICE int warp_row()
     {
@@ -89,8 +89,8 @@ class MainLoop
 
     DEVICE void copy_words(uint32_t stage, int ahead, int depth)
     {
-        feed_a.copy_words(stage, ahead, depth);
-        feed_b.copy_words(stage + A_BYTES, ahead, depth);
+        load_a.copy_words(stage, ahead, depth);
+        load_b.copy_words(stage + A_BYTES, ahead, depth);
     }
 
     DEVICE void copy_last_step()
@@ -99,8 +99,8 @@ class MainLoop
         if constexpr (WIDE) {
             copy_words(ring, ahead, depth);
         } else {
-            feed_a.copy_exactly(ring, ahead, depth);
-            feed_b.copy_exactly(ring + A_BYTES, ahead, depth);
+            load_a.copy_exactly(ring, ahead, depth);
+            load_b.copy_exactly(ring + A_BYTES, ahead, depth);
         }
         cp_async_commit();
     }
@@ -109,8 +109,8 @@ class MainLoop
     template <int SHARES>
     DEVICE void copy_if(bool copies, uint32_t stage, int share)
     {
-        feed_a.template copy_if<SHARES>(copies && aligned(), stage, share);
-        feed_b.template copy_if<SHARES>(copies && aligned(), stage + A_BYTES, share);
+        load_a.template copy_if<SHARES>(copies && aligned(), stage, share);
+        load_b.template copy_if<SHARES>(copies && aligned(), stage + A_BYTES, share);
     }
 
     /* Commits even nothing, so that the count of pending steps holds to the end. */
@@ -142,28 +142,29 @@ class MainLoop
 #pragma unroll
             for (int turn = 0; turn < ACROSS; turn++) {
                 const int j = i % 2 ? ACROSS - 1 - turn : turn;
-                Type::multiply(sums[i][j], &a[i * EACH], b[slice % 2][j], conjugates);
+                Type::multiply(acc[i][j], &a[i * EACH], b[slice % 2][j], conjugates);
             }
             reader_a.template load<EACH>(stage, next, a, i * EACH);
         }
     }
 
-    DEVICE void store_sums() const
+    DEVICE void store_accumulators() const
     {
         const int lane = threadIdx.x % 32;
-        const SharedSums<typename Type::Sum, Tile> own(warp_row() + lane / 4, warp_column() + lane % 4 * 2);
+        const SharedAccumulators<typename Type::Accumulator, Tile> own(warp_row() + lane / 4,
+                                                                       warp_column() + lane % 4 * 2);
 #pragma unroll
         for (int i = 0; i < DOWN; i++)
 #pragma unroll
             for (int j = 0; j < ACROSS; j++)
 #pragma unroll
                 for (int e = 0; e < Type::rows / 4; e++)
-                    own(i * Type::rows + e / 2 * 8, j * 8 + e % 2) = Type::sum(sums[i][j], e, conjugates);
+                    own(i * Type::rows + e / 2 * 8, j * 8 + e % 2) = Type::sum(acc[i][j], e, conjugates);
     }
 
   public:
     DEVICE MainLoop(const Params &params, const Task<Tile, Type::planes> &task)
-        : params(params), task(task), feed_a(params.a, task.a), feed_b(params.b, task.b)
+        : params(params), task(task), load_a(params.a, task.a), load_b(params.b, task.b)
     {
     }
 
@@ -198,13 +199,13 @@ class MainLoop
             multiply(SLICES - 1, reading, [](int) {});
         }
         __syncthreads();
-        store_sums();
+        store_accumulators();
     }
 };
 
 /* Returns false if the problem is of another type. */
 template <class Type, class Tile>
-DEVICE bool sum_products(const Params &params, const Task<Tile, Type::planes> &task)
+DEVICE bool accumulate(const Params &params, const Task<Tile, Type::planes> &task)
 {
     if (params.a.type != Type::a_type || params.b.type != Type::b_type)
         return false;
@@ -225,19 +226,19 @@ DEVICE bool sum_products(const Params &params, const Task<Tile, Type::planes> &t
 template <class Tile, class Epilogue, class... Types>
 static __global__ void __launch_bounds__(Tile::threads, Tile::resident) gemm(const __grid_constant__ Params params)
 {
-    const Place place = params.place(Tile::m, Tile::n);
+    const WorkTile place = params.place(Tile::m, Tile::n);
     if (threadIdx.x == 0)
         shared_header->place = place;
     pdl_wait();
-    const Scalars scalars = scalars_of<typename Epilogue::Sum>(params);
+    const Scalars scalars = scalars_of<typename Epilogue::Accumulator>(params);
     if (scalars.reads_c && !place.to_workspace)
         prefetch_c<Tile>(params, place);
     if (scalars.has_product) {
         const Task<Tile, (Types::planes | ...)> task(params, place);
-        (sum_products<Types>(params, task) || ...);
+        (accumulate<Types>(params, task) || ...);
     }
     __syncthreads();
-    finish_tile<Tile, Epilogue>(params, Place(shared_header->place));
+    finish_tile<Tile, Epilogue>(params, WorkTile(shared_header->place));
 }
 
 } // namespace ampere

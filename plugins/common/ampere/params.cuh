@@ -9,26 +9,26 @@ namespace ampere
 {
 
 /* A block's share of the work. */
-struct Place {
+struct WorkTile {
     int row, column; /* of its tile's corner in D */
     int batch[GEMMUX_BATCH_MODES];
-    int part, first_step, steps;
+    int split, first_step, steps;
     bool to_workspace;
 };
 
 /* The tiles of some columns of D. Blocks take them in bands a few tiles high, so that those that run together share
  * their inputs in L2. */
 struct Schedule {
-    Divisor tiles, parts, batch[GEMMUX_BATCH_MODES - 1];
+    Divisor tiles, splits, batch[GEMMUX_BATCH_MODES - 1];
     Divisor band_tiles, band_height, last_band_height;
     int last_band, first_column;
-    int steps, longer_parts; /* so many parts have one step more */
+    int steps, longer_splits; /* so many parts have one step more */
 
-    DEVICE Place place(int block, int tile_m, int tile_n) const
+    DEVICE WorkTile place(int block, int tile_m, int tile_n) const
     {
-        Place at;
+        WorkTile at;
         int band = tiles.take(block);
-        at.part = parts.take(block);
+        at.split = splits.take(block);
         at.batch[0] = batch[0].take(block);
         at.batch[1] = batch[1].take(block);
         at.batch[2] = block;
@@ -37,8 +37,8 @@ struct Schedule {
         const int down = (band == last_band ? last_band_height : band_height).take(across);
         at.row = (band * band_height.value + down) * tile_m;
         at.column = first_column + across * tile_n;
-        at.first_step = at.part * steps + min(at.part, longer_parts);
-        at.steps = steps + (at.part < longer_parts);
+        at.first_step = at.split * steps + min(at.split, longer_splits);
+        at.steps = steps + (at.split < longer_splits);
         return at;
     }
 };
@@ -50,7 +50,7 @@ struct Tensor {
     gemmux_type type;
     bool batched, pointer_array, conjugate;
 
-    DEVICE char *at(const Place &place, uint32_t row, uint32_t column, int plane = 0) const
+    DEVICE char *at(const WorkTile &place, uint32_t row, uint32_t column, int plane = 0) const
     {
         char *matrix = static_cast<char *>(const_cast<void *>(planes[plane]));
         if (batched) {
@@ -95,19 +95,19 @@ struct Params {
     gemmux_type scalar_type;
     gemmux_activation activation;
     Tensor d, c, bias, scale_a, scale_b, partials;
-    int64_t part_stride;
+    int64_t split_stride;
 
-    DEVICE Place place(int tile_m, int tile_n) const
+    DEVICE WorkTile place(int tile_m, int tile_n) const
     {
         const bool late = blockIdx.x >= finishing_blocks;
-        Place at = schedules[late].place(blockIdx.x - (late ? finishing_blocks : 0), tile_m, tile_n);
+        WorkTile at = schedules[late].place(blockIdx.x - (late ? finishing_blocks : 0), tile_m, tile_n);
         at.to_workspace = late;
         return at;
     }
 };
 
 /* A kernel's tile, as the host sees it. */
-struct Shape {
+struct TileShape {
     int m, n, step_bytes, threads, shared_bytes;
     int resident; /* blocks for which a multiprocessor has registers */
 };

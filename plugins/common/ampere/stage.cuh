@@ -49,7 +49,7 @@ struct Corner {
     const char *planes[PLANES];
     int rows;
 
-    DEVICE Corner(const Input &input, const Place &place, int row, int k, int rows) : rows(rows)
+    DEVICE Corner(const Input &input, const WorkTile &place, int row, int k, int rows) : rows(rows)
     {
 #pragma unroll
         for (int plane = 0; plane < PLANES; plane++)
@@ -59,7 +59,7 @@ struct Corner {
 
 /* A thread's part in copying an operand: the same chunk of every so many lines, in one pass for each. */
 template <class TileLayout, int THREADS>
-class Feed
+class AsyncLoad
 {
     using Type = typename TileLayout::Type;
     static constexpr bool K_MAJOR = TileLayout::k_major;
@@ -102,7 +102,7 @@ class Feed
     }
 
   public:
-    DEVICE Feed(const Input &input, const Corner<Type::planes> &corner)
+    DEVICE AsyncLoad(const Input &input, const Corner<Type::planes> &corner)
         : line_stride(K_MAJOR ? input.row_stride : input.col_stride), to(TileLayout::in_line(line(), byte()))
     {
 #pragma unroll

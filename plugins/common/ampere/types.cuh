@@ -29,7 +29,7 @@ struct Conjugates {
 
 /* All that follows from the sizes of an element, a word and a sum. A type adds `multiply`, which takes a fragment of B
  * and one of A for each 8 of its `rows`. */
-template <gemmux_type A, gemmux_type B, int SIZE, class WordType, class SumType>
+template <gemmux_type A, gemmux_type B, int SIZE, class WordType, class AccumulatorType>
 struct Traits {
     static constexpr gemmux_type a_type = A, b_type = B;
     static constexpr int size = SIZE, planes = 1;
@@ -37,30 +37,30 @@ struct Traits {
     static constexpr int slice = 8 * sizeof(WordType) / SIZE; /* of k, likewise */
     static constexpr bool transposes = SIZE > 1;              /* if not, A and B must be contiguous along k */
     using Word = WordType;
-    using Sum = SumType;
+    using Accumulator = AccumulatorType;
     using Operand = Fragment<Word, 1>;
-    using Sums = Sum[4];
+    using Accumulators = Accumulator[4];
 
-    static DEVICE Sum sum(const Sums &sums, int i, Conjugates)
+    static DEVICE Accumulator sum(const Accumulators &acc, int i, Conjugates)
     {
-        return sums[i];
+        return acc[i];
     }
 };
 
 /* `a` is two fragments. */
-template <gemmux_type A, gemmux_type B = A, class Sum, class FragmentA, class FragmentB>
-DEVICE void mma_fragments(Sum (&sums)[4], const FragmentA *a, const FragmentB &b, int plane_a = 0)
+template <gemmux_type A, gemmux_type B = A, class Accumulator, class FragmentA, class FragmentB>
+DEVICE void mma_fragments(Accumulator (&acc)[4], const FragmentA *a, const FragmentB &b, int plane_a = 0)
 {
-    mma<A, B>(sums, { a[0].words[plane_a][0], a[1].words[plane_a][0], a[0].words[plane_a][1], a[1].words[plane_a][1] },
+    mma<A, B>(acc, { a[0].words[plane_a][0], a[1].words[plane_a][0], a[0].words[plane_a][1], a[1].words[plane_a][1] },
               b.words[0][0], b.words[0][1]);
 }
 
 template <gemmux_type TYPE>
 struct Half : Traits<TYPE, TYPE, 2, uint32_t, float> {
     template <class A, class B>
-    static DEVICE void multiply(float (&sums)[4], const A *a, const B &b, Conjugates, int plane_a = 0)
+    static DEVICE void multiply(float (&acc)[4], const A *a, const B &b, Conjugates, int plane_a = 0)
     {
-        mma_fragments<TYPE>(sums, a, b, plane_a);
+        mma_fragments<TYPE>(acc, a, b, plane_a);
     }
 };
 
@@ -74,17 +74,17 @@ struct Tf32 : Traits<GEMMUX_F32, GEMMUX_F32, 4, uint32_t, float> {
         return x;
     }
 
-    static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates)
+    static DEVICE void multiply(Accumulators &acc, const Operand *a, const Operand &b, Conjugates)
     {
         const Operand x[] = { rounded(a[0]), rounded(a[1]) }, y = rounded(b);
-        mma_fragments<GEMMUX_F32>(sums, x, y);
+        mma_fragments<GEMMUX_F32>(acc, x, y);
     }
 };
 
 struct I8 : Traits<GEMMUX_I8, GEMMUX_I8, 1, uint32_t, int32_t> {
-    static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates)
+    static DEVICE void multiply(Accumulators &acc, const Operand *a, const Operand &b, Conjugates)
     {
-        mma_fragments<GEMMUX_I8>(sums, a, b);
+        mma_fragments<GEMMUX_I8>(acc, a, b);
     }
 };
 
@@ -92,20 +92,20 @@ struct I8 : Traits<GEMMUX_I8, GEMMUX_I8, 1, uint32_t, int32_t> {
 template <gemmux_type A, gemmux_type B>
 struct Fp8 : Traits<A, B, 1, uint32_t, float> {
     template <class Operand>
-    static DEVICE void multiply(float (&sums)[4], const Operand *a, const Operand &b, Conjugates)
+    static DEVICE void multiply(float (&acc)[4], const Operand *a, const Operand &b, Conjugates)
     {
         float products[4] = {};
         mma_fragments<A, B>(products, a, b);
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            sums[i] += products[i];
+            acc[i] += products[i];
     }
 };
 
 struct F64 : Traits<GEMMUX_F64, GEMMUX_F64, 8, double, double> {
-    static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates)
+    static DEVICE void multiply(Accumulators &acc, const Operand *a, const Operand &b, Conjugates)
     {
-        mma_f64(sums, { a[0].words[0][0], a[1].words[0][0], a[0].words[0][1], a[1].words[0][1] }, b.words[0][0],
+        mma_f64(acc, { a[0].words[0][0], a[1].words[0][0], a[0].words[0][1], a[1].words[0][1] }, b.words[0][0],
                 b.words[0][1]);
     }
 };
@@ -116,7 +116,7 @@ struct F64 : Traits<GEMMUX_F64, GEMMUX_F64, 8, double, double> {
  *     | imag | += | Ai   s Ar | | Bi | */
 struct C64 : Traits<GEMMUX_C64, GEMMUX_C64, 16, double, double2> {
     static constexpr int rows = 8;
-    using Sums = F64::Sums;
+    using Accumulators = F64::Accumulators;
 
     /* On the integer units, to leave the FP64 units to the products. */
     static DEVICE double negated_if(bool negates, double x)
@@ -124,17 +124,17 @@ struct C64 : Traits<GEMMUX_C64, GEMMUX_C64, 16, double, double2> {
         return __longlong_as_double(__double_as_longlong(x) ^ uint64_t(negates) << 63);
     }
 
-    static DEVICE void multiply(Sums &sums, const Operand *a, const Operand &b, Conjugates conjugates)
+    static DEVICE void multiply(Accumulators &acc, const Operand *a, const Operand &b, Conjugates conjugates)
     {
         const double real = a->words[0][0], imag = a->words[0][1];
         const Operand square[] = { { real, negated_if(!conjugates.one, imag) },
                                    { imag, negated_if(conjugates.one, real) } };
-        F64::multiply(sums, square, b, conjugates);
+        F64::multiply(acc, square, b, conjugates);
     }
 
-    static DEVICE Sum sum(const Sums &sums, int i, Conjugates conjugates)
+    static DEVICE Accumulator sum(const Accumulators &acc, int i, Conjugates conjugates)
     {
-        return { sums[i], negated_if(conjugates.a, sums[2 + i]) };
+        return { acc[i], negated_if(conjugates.a, acc[2 + i]) };
     }
 };
 

@@ -15,9 +15,9 @@ constexpr uint64_t ACTIVATIONS =
     GEMMUX_FEATURE_RELU | GEMMUX_FEATURE_GELU_TANH | GEMMUX_FEATURE_GELU_ERF | GEMMUX_FEATURE_SILU;
 constexpr uint64_t COMPLEX_TYPES = GEMMUX_FEATURE_TYPE(GEMMUX_PLANAR_F64 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_C16);
 
-const int64_t splits[] = { 1, 2, 5, 40, 0 }, columns[] = { 1, 3, 0 }, bands[] = { 3, 0 };
+const int64_t split_values[] = { 1, 2, 5, 40, 0 }, columns[] = { 1, 3, 0 }, bands[] = { 3, 0 };
 const gemmux_param split_k = { sizeof split_k, "split_k", "parts of k that a second kernel adds up in the workspace",
-                               splits };
+                               split_values };
 const gemmux_param split_columns = { sizeof split_columns, "split_columns",
                                      "splits k only in so many last columns of tiles", columns };
 const gemmux_param band = { sizeof band, "band", "the height, in tiles, of the bands in which tiles are taken", bands };
@@ -58,13 +58,13 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
         return reason;
     offer->microseconds = choice.microseconds;
     offer->workspace_size = choice.workspace_size;
-    if (choice.parts == 1)
+    if (choice.splits == 1)
         offer->summation_order = variant.shape.step_bytes == 128 ? GEMMUX_ORDER_MMA_128 : GEMMUX_ORDER_MMA_256;
     return nullptr;
 }
 
 /* For `across` columns of tiles, from number `first` on. */
-Schedule schedule_of(const gemmux_query &query, const Shape &shape, int64_t first, int64_t across, int64_t parts)
+Schedule schedule_of(const gemmux_query &query, const TileShape &shape, int64_t first, int64_t across, int64_t splits)
 {
     constexpr int BAND_ROWS = 1024;
     const gemmux_problem &problem = *query.problem;
@@ -72,7 +72,7 @@ Schedule schedule_of(const gemmux_query &query, const Shape &shape, int64_t firs
     const int64_t height = std::min(down, query.params[BAND] ? query.params[BAND] : BAND_ROWS / shape.m);
     Schedule schedule;
     schedule.tiles = Divisor::of(down * across);
-    schedule.parts = Divisor::of(parts);
+    schedule.splits = Divisor::of(splits);
     schedule.batch[0] = Divisor::of(problem.batch[0]);
     schedule.batch[1] = Divisor::of(problem.batch[1]);
     schedule.band_tiles = Divisor::of(height * across);
@@ -80,8 +80,8 @@ Schedule schedule_of(const gemmux_query &query, const Shape &shape, int64_t firs
     schedule.first_column = int(first * shape.n);
     schedule.last_band = int((down - 1) / height);
     schedule.last_band_height = Divisor::of(down - schedule.last_band * height);
-    schedule.steps = int(steps / parts);
-    schedule.longer_parts = int(steps % parts);
+    schedule.steps = int(steps / splits);
+    schedule.longer_splits = int(steps % splits);
     return schedule;
 }
 
@@ -133,12 +133,12 @@ void describe(const gemmux_problem &problem, const gemmux_partials &partials, Pa
     const int64_t batch_stride[] = { partials.matrix, partials.matrix * problem.batch[0],
                                      partials.matrix * problem.batch[0] * problem.batch[1] };
     params->partials = tensor_of(gemmux_sum_type(&problem), 0, 1, partials.ld, batch_stride);
-    params->part_stride = partials.part * partials.size;
+    params->split_stride = partials.split * partials.size;
 }
 
 /* Blocks that start early go wherever there is room, and would crowd the multiprocessors that the kernel before left
  * idle. So each asks for enough shared memory to keep out all but its fair number. */
-int shared_bytes_for(const Shape &shape, const gemmux_device &device, int resident)
+int shared_bytes_for(const TileShape &shape, const gemmux_device &device, int resident)
 {
     return std::max(shape.shared_bytes, shared_bytes_per_processor(device) / (resident + 1));
 }
@@ -158,9 +158,9 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
         plan->params.schedules[0] = schedule_of(*query, variant.shape, 0, choice.whole_columns, 1);
     if (choice.split_columns)
         plan->params.schedules[1] =
-            schedule_of(*query, variant.shape, choice.whole_columns, choice.split_columns, choice.parts);
+            schedule_of(*query, variant.shape, choice.whole_columns, choice.split_columns, choice.splits);
     const int64_t column_tiles = ceil_div(problem.m, variant.shape.m) * gemmux_problem_batches(&problem);
-    const int64_t blocks = column_tiles * (choice.whole_columns + choice.split_columns * choice.parts);
+    const int64_t blocks = column_tiles * (choice.whole_columns + choice.split_columns * choice.splits);
     plan->params.finishing_blocks = uint32_t(column_tiles * choice.whole_columns);
     plan->launch = { dim3(unsigned(blocks)), variant.shape.threads, variant.shape.shared_bytes, 1, device.sm >= 90 };
     if (plan->launch.pdl && choice.resident < variant.shape.resident)
@@ -172,7 +172,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     plan->reducer = variant.reducer(problem);
     plan->split = problem;
     plan->split.n -= choice.whole_columns * variant.shape.n;
-    plan->partials = gemmux_partials_of(&plan->split, choice.parts);
+    plan->partials = gemmux_partials_of(&plan->split, choice.splits);
     describe(problem, plan->partials, &plan->params);
     return load_kernel(plan->reducer);
 }

@@ -20,7 +20,7 @@ struct Costs {
 /* The plugin's entry in its table, which `kernel.data` leads back to. */
 struct Variant {
     void (*function)(Params);
-    Shape shape;
+    TileShape shape;
     Costs costs;
     int least_sm;
     const char *(*refuses)(const gemmux_problem &problem); /* for its inputs' types and major orders */
@@ -32,9 +32,9 @@ struct Variant {
     const gemmux_kernel *listed(const char *name, const char *summary, uint64_t features, int tile_k);
 };
 
-/* The first columns of tiles are finished by one block each. The others go through the workspace, in `parts` of k. */
+/* The first columns of tiles are finished by one block each. The others go through the workspace, in `splits` of k. */
 struct Choice {
-    int64_t whole_columns, split_columns, parts;
+    int64_t whole_columns, split_columns, splits;
     uint64_t workspace_size;
     int resident; /* blocks on each multiprocessor */
     double microseconds;
@@ -51,7 +51,7 @@ inline bool is_aligned(const gemmux_problem &problem)
     return gemmux_operand_align(&problem.a) >= CHUNK_BYTES && gemmux_operand_align(&problem.b) >= CHUNK_BYTES;
 }
 
-inline int64_t count_steps(const gemmux_problem &problem, const Shape &shape)
+inline int64_t count_steps(const gemmux_problem &problem, const TileShape &shape)
 {
     return ceil_div(problem.k * gemmux_type_size(problem.a.type), shape.step_bytes);
 }

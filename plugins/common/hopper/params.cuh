@@ -13,7 +13,7 @@ namespace hopper
 struct Schedule {
     int units;
     Divisor cluster_x, cluster_y, cluster_k;
-    Divisor tiles, parts, batch[GEMMUX_BATCH_MODES - 1];
+    Divisor tiles, splits, batch[GEMMUX_BATCH_MODES - 1];
     int tiles_y;
     /* Tiles go in bands along x, of which the last may be narrower. */
     Divisor band_tiles, band_width, last_band_width;
@@ -22,15 +22,15 @@ struct Schedule {
      * Each has `steps` steps, and the first `longer_shares` have one more. */
     int steps, longer_shares;
     int step_elements, round_elements; /* of k, in one step and in one of each share */
-    int solo_steps;                    /* see Reader::overlapped */
+    int staggered_steps;               /* see Reader::overlapped */
 };
 
 /* How X or Y gets into a stage. Blocks that share it each fetch a part of every box for all. */
-struct Feed {
+struct TmaLoad {
     int mn_major;
     int sharers;                        /* a bit for the rank of each, counted from the first */
     int boxes, box_length, box_bytes;   /* the length is along the contiguous side */
-    int part_extent, part_bytes;        /* rows if K-major, else k */
+    int share_extent, share_bytes;      /* rows if K-major, else k */
     int batch_step[GEMMUX_BATCH_MODES]; /* 1, or 0 for a broadcast */
 };
 
@@ -47,9 +47,9 @@ struct Output {
     int x_contiguous;
     /* Along m, buffers from here on are not for TMA. It needs an aligned D, and writes whole units of 16 bytes, so
      * it would also overrun the end of a ragged column. */
-    int by_hand_from;
-    int stages_c;   /* buffers reach the consumers with C in them */
-    int part_batch; /* what a part of k adds to the last batch coordinate */
+    int without_tma_from;
+    int stages_c;    /* buffers reach the consumers with C in them */
+    int split_batch; /* what a part of k adds to the last batch coordinate */
 };
 
 /* How the sums become D. The first forms are unrolled, and need sums of D's kind and no term that varies along y. */
@@ -66,7 +66,7 @@ struct Terms {
     Form form;
     int reads_memory; /* else a consumer need not know where its tile lies */
     int by_rows;      /* sums are floats, and no term but a staged C varies along y */
-    int integer_sums;
+    int integer_acc;
     gemmux_activation activation;
     float alpha[MAX_PLANES], beta[MAX_PLANES];
     double exact_alpha, exact_beta; /* for an i32 result */
@@ -81,9 +81,9 @@ struct Params {
     CUtensorMap input_maps[PRODUCERS][MAX_PLANES], d_maps[MAX_PLANES], c_map;
     int stages;
     int loop;         /* which of the family's main loops */
-    const void *gate; /* for the family's stands_down */
+    const void *gate; /* for the family's skips */
     Schedule schedule;
-    Feed feeds[PRODUCERS];
+    TmaLoad loads[PRODUCERS];
     Output output;
     Terms terms;
 };

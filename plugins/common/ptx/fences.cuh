@@ -16,9 +16,9 @@ DEVICE void fence_proxy_async()
 
 /* Keeps the compiler from moving reads of the sums above the wait before this. */
 template <int COUNT>
-DEVICE void fence_registers(uint32_t *sums)
+DEVICE void fence_registers(uint32_t *acc)
 {
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
-        asm volatile("" : "+r"(sums[i])::"memory");
+        asm volatile("" : "+r"(acc[i])::"memory");
 }

@@ -9,7 +9,7 @@
 /* A block computes M x N of D, and each of its threads ROWS x COLUMNS. There are TEAMS threads for every element,
  * each of which takes STEPS of a slice's steps along k. */
 template <class T_, int M_, int N_, int ROWS_, int COLUMNS_, int TEAMS_, int STEPS_, int STAGES_, int RESIDENT_>
-struct TileShape {
+struct TileConfig {
     using T = T_;
     using Real = RealOf<T>;
     static constexpr int M = M_, N = N_, ROWS = ROWS_, COLUMNS = COLUMNS_, TEAMS = TEAMS_, STEPS = STEPS_;
@@ -28,7 +28,7 @@ struct TileShape {
     static constexpr int PASS_BYTES = TEAMS * PASS_COLUMNS * PASS_PITCH * sizeof(T);
     static constexpr int SHARED_BYTES = std::max(STAGES * STAGE_BYTES, PASS_BYTES);
 
-    using Sums = Real[PLANES][COLUMNS][ROWS];
+    using Accumulators = Real[PLANES][COLUMNS][ROWS];
 
     static_assert(THREADS_M % 8 == 0 && THREADS_N % 4 == 0 && ROWS % RUN == 0 && COLUMNS % RUN == 0);
     static_assert(STEPS % 2 == 0 && STEPS >= 4 && STAGES >= 3);
@@ -38,10 +38,10 @@ struct TileShape {
 /* A thread's first row and column in the tile, and its team. A warp is 8 x 4 threads. Neighbouring lanes share their
  * rows and next-but-one lanes their columns, which lets a 16-byte load of either take two cycles and not four. */
 template <class S>
-struct Seat {
+struct ThreadCoord {
     int row, column, team;
 
-    DEVICE Seat()
+    DEVICE ThreadCoord()
     {
         constexpr unsigned WARPS_M = S::THREADS_M / 8, WARPS_N = S::THREADS_N / 4;
         const unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
@@ -53,12 +53,12 @@ struct Seat {
 
 /* Blocks count along m, then n, then the parts of k, then the batch. */
 struct Grid {
-    Divisor tiles_m, tiles_n, parts;
-    int slices, slices_per_part;
+    Divisor tiles_m, tiles_n, splits;
+    int slices, slices_per_split;
     void *partials = nullptr; /* as partials.h lays them out, if there are several parts */
     int64_t partials_ld = 0, partials_matrix = 0;
 };
 
 struct Tile {
-    int row, column, part, batch;
+    int row, column, split, batch;
 };

@@ -50,7 +50,7 @@ struct Fragments {
     }
 
     /* Goes down one column and up the next, so that each FMA shares an operand with the one before. */
-    DEVICE void multiply(typename S::Sums &sums) const
+    DEVICE void multiply(typename S::Accumulators &acc) const
     {
         constexpr int HEIGHT = S::PLANES * S::ROWS;
 #pragma unroll
@@ -60,7 +60,7 @@ struct Fragments {
             for (int i = 0; i < HEIGHT; i++) {
                 const int place = column % 2 ? HEIGHT - 1 - i : i, of_a = place / S::ROWS, row = place % S::ROWS;
                 const bool negated = of_a && of_b;
-                auto &sum = sums[of_a ^ of_b][column][row];
+                auto &sum = acc[of_a ^ of_b][column][row];
                 sum = fma(negated ? -a.at[of_a][row] : a.at[of_a][row], b.at[of_b][column], sum);
             }
         }
@@ -75,22 +75,23 @@ DEVICE bool swaps_parts_of_a(const Call &call)
 }
 
 template <class T, int COUNT>
-DEVICE Run<T, COUNT> restore_conjugation(const Call &call, Run<T, COUNT> sums)
+DEVICE Run<T, COUNT> restore_conjugation(const Call &call, Run<T, COUNT> acc)
 {
     if constexpr (IS_COMPLEX<T>) {
 #pragma unroll
-        for (T &sum : sums.at)
+        for (T &sum : acc.at)
             sum = swaps_parts_of_a(call) ? T{ sum.imag, -sum.real } : sum;
     }
-    return conjugate_if(call.b.conjugate, sums);
+    return conjugate_if(call.b.conjugate, acc);
 }
 
 template <class S, bool WIDE_A>
-DEVICE void sum_tile(const Call &call, const Grid &grid, const Tile &tile, uint32_t ring, typename S::Sums &sums)
+DEVICE void accumulate_tile(const Call &call, const Grid &grid, const Tile &tile, uint32_t ring,
+                            typename S::Accumulators &acc)
 {
     constexpr int REAL = sizeof(typename S::Real), LAST_STAGE = (S::STAGES - 1) * S::STAGE_BYTES;
-    const int slices_to_end = grid.slices - tile.part * grid.slices_per_part;
-    const int slices = min(grid.slices_per_part, slices_to_end), first_k = call.k - slices_to_end * S::DEPTH;
+    const int slices_to_end = grid.slices - tile.split * grid.slices_per_split;
+    const int slices = min(grid.slices_per_split, slices_to_end), first_k = call.k - slices_to_end * S::DEPTH;
     const Member member = call.member(tile.batch);
     SliceCopier<S, S::M, WIDE_A ? S::RUN : 1> a(call.a, member, tile.row, first_k, ring, swaps_parts_of_a(call));
     SliceCopier<S, S::N, 1> b(call.b, member, tile.column, first_k, ring + S::M * REAL, false);
@@ -103,10 +104,10 @@ DEVICE void sum_tile(const Call &call, const Grid &grid, const Tile &tile, uint3
         cp_async_commit();
     }
 
-    const Seat<S> seat;
-    const uint32_t own_lines = ring + seat.team * S::STEPS * S::PLANES * S::LINE_BYTES;
-    const uint32_t own_a = materialize(own_lines + seat.row * REAL),
-                   own_b = materialize(own_lines + (S::M + seat.column) * REAL);
+    const ThreadCoord<S> thread;
+    const uint32_t own_lines = ring + thread.team * S::STEPS * S::PLANES * S::LINE_BYTES;
+    const uint32_t own_a = materialize(own_lines + thread.row * REAL),
+                   own_b = materialize(own_lines + (S::M + thread.column) * REAL);
     uint32_t reading = 0, writing = LAST_STAGE;
     Fragments<S> fragments[2];
     cp_async_wait<S::STAGES - 2>();
@@ -129,7 +130,7 @@ DEVICE void sum_tile(const Call &call, const Grid &grid, const Tile &tile, uint3
                 a.copy(writing, left >= S::STAGES);
             if (step == 1)
                 b.copy(writing, left >= S::STAGES);
-            fragments[step % 2].multiply(sums);
+            fragments[step % 2].multiply(acc);
         }
     }
 }
@@ -137,12 +138,12 @@ DEVICE void sum_tile(const Call &call, const Grid &grid, const Tile &tile, uint3
 /* Stores one run of the thread's columns. `one` is 1, which the compiler cannot know. Without a product in between,
  * wide stores would tie the sums to consecutive registers, and so to the banks of the operands they are read with. */
 template <class S>
-DEVICE void stage_pass(const typename S::Sums &sums, int pass, typename S::Real one, typename S::T *staged)
+DEVICE void stage_pass(const typename S::Accumulators &acc, int pass, typename S::Real one, typename S::T *staged)
 {
     using Real = typename S::Real;
-    const Seat<S> seat;
+    const ThreadCoord<S> thread;
     Real *own =
-        reinterpret_cast<Real *>(staged + (seat.team * S::PASS_COLUMNS + seat.column) * S::PASS_PITCH + seat.row);
+        reinterpret_cast<Real *>(staged + (thread.team * S::PASS_COLUMNS + thread.column) * S::PASS_PITCH + thread.row);
 #pragma unroll
     for (int column = 0; column < S::COLUMNS; column++) {
         if (column / S::RUN != pass)
@@ -152,7 +153,7 @@ DEVICE void stage_pass(const typename S::Sums &sums, int pass, typename S::Real 
             Run<Real> run;
 #pragma unroll
             for (int i = 0; i < S::RUN; i++)
-                run.at[i] = one * sums[i % S::PLANES][column][row + i / S::PLANES];
+                run.at[i] = one * acc[i % S::PLANES][column][row + i / S::PLANES];
             const int place = column % S::RUN * S::PASS_PITCH + row / S::RUN * S::THREADS_M * S::RUN + row % S::RUN;
             store_run(own + place * S::PLANES, run);
         }
@@ -173,11 +174,11 @@ DEVICE void drain_pass(const Call &call, int first_row, int first_column, const 
         return;
     const typename S::T *own = staged + column * S::PASS_PITCH + row;
     const auto drain = [&](int offset) {
-        auto sums = load_run<COUNT>(own + offset * S::PASS_PITCH);
+        auto acc = load_run<COUNT>(own + offset * S::PASS_PITCH);
 #pragma unroll
         for (int team = 1; team < S::TEAMS; team++)
-            sums += load_run<COUNT>(own + (team * S::PASS_COLUMNS + offset) * S::PASS_PITCH);
-        return restore_conjugation(call, sums);
+            acc += load_run<COUNT>(own + (team * S::PASS_COLUMNS + offset) * S::PASS_PITCH);
+        return restore_conjugation(call, acc);
     };
 
     int offset = 0;
@@ -185,13 +186,13 @@ DEVICE void drain_pass(const Call &call, int first_row, int first_column, const 
 #pragma unroll 1
         for (; offset + (TOGETHER - 1) * AT_ONCE < columns; offset += TOGETHER * AT_ONCE) {
             const Writer from_here = writer.from(first_row + row, first_column + column + offset);
-            Run<typename S::T, COUNT> sums[TOGETHER];
+            Run<typename S::T, COUNT> acc[TOGETHER];
 #pragma unroll
             for (int turn = 0; turn < TOGETHER; turn++)
-                sums[turn] = drain(offset + turn * AT_ONCE);
+                acc[turn] = drain(offset + turn * AT_ONCE);
 #pragma unroll
             for (int turn = 0; turn < TOGETHER; turn++)
-                from_here.write(0, turn * AT_ONCE, sums[turn]);
+                from_here.write(0, turn * AT_ONCE, acc[turn]);
         }
     }
 #pragma unroll 1
@@ -200,23 +201,23 @@ DEVICE void drain_pass(const Call &call, int first_row, int first_column, const 
 }
 
 template <class S>
-DEVICE void finish_tile(const Call &call, const Grid &grid, const Tile &tile, const typename S::Sums &sums,
+DEVICE void finish_tile(const Call &call, const Grid &grid, const Tile &tile, const typename S::Accumulators &acc,
                         typename S::T *staged)
 {
     using T = typename S::T;
     const Epilogue<T> epilogue(call);
     const Target<T> target = epilogue.target(tile.batch);
     T *partials =
-        static_cast<T *>(grid.partials) + (int64_t(tile.part) * call.batches + tile.batch) * grid.partials_matrix;
+        static_cast<T *>(grid.partials) + (int64_t(tile.split) * call.batches + tile.batch) * grid.partials_matrix;
 
 #pragma unroll 1
     for (int pass = 0; pass < S::COLUMNS / S::RUN; pass++) {
         const int column = tile.column + pass * S::PASS_COLUMNS;
         __syncthreads();
-        stage_pass<S>(sums, pass, min(call.batches, 1), staged);
+        stage_pass<S>(acc, pass, min(call.batches, 1), staged);
         __syncthreads();
         const auto drain = [&](const auto &writer) { drain_pass<S>(call, tile.row, column, staged, writer); };
-        if (grid.parts.value > 1)
+        if (grid.splits.value > 1)
             drain(PlainWriter<T, WIDE<T>>{ partials, grid.partials_ld, T{ 1 } });
         else
             epilogue.with_writer([&](auto writer_for) { drain(writer_for(target)); });
@@ -232,15 +233,15 @@ DEVICE void compute_tile(const Call &call, const Grid &grid)
     Tile tile;
     tile.row = grid.tiles_m.take(index) * S::M;
     tile.column = grid.tiles_n.take(index) * S::N;
-    tile.part = grid.parts.take(index);
+    tile.split = grid.splits.take(index);
     tile.batch = index;
 
     pdl_wait();
     const Epilogue<typename S::T> epilogue(call);
     if (epilogue.keeps_d())
         return;
-    typename S::Sums sums = {};
+    typename S::Accumulators acc = {};
     if (epilogue.has_product())
-        sum_tile<S, WIDE_A>(call, grid, tile, shared_address(shared), sums);
-    finish_tile<S>(call, grid, tile, sums, reinterpret_cast<typename S::T *>(shared));
+        accumulate_tile<S, WIDE_A>(call, grid, tile, shared_address(shared), acc);
+    finish_tile<S>(call, grid, tile, acc, reinterpret_cast<typename S::T *>(shared));
 }

@@ -12,7 +12,7 @@ using Sums = PartialSums<float>;
 constexpr int BLOCKS_PER_PROCESSOR = 2;
 
 template <gemmux_type OUT>
-__global__ void __launch_bounds__(REDUCE_THREADS, 8) add_parts(const __grid_constant__ LightReduction::Call call)
+__global__ void __launch_bounds__(REDUCE_THREADS, 8) reduce_light(const __grid_constant__ LightReduction::Call call)
 {
     pdl_launch_dependents();
     int unit = blockIdx.x * REDUCE_THREADS + threadIdx.x;
@@ -21,9 +21,9 @@ __global__ void __launch_bounds__(REDUCE_THREADS, 8) add_parts(const __grid_cons
     for (; unit < call.units; unit += gridDim.x * REDUCE_THREADS) {
         Sums terms[REDUCE_IN_FLIGHT] = {}, sums = {};
 #pragma unroll
-        for (int part = 0; part < REDUCE_IN_FLIGHT; part++)
-            if (part < call.parts)
-                terms[part] = call.first[uint32_t(part * call.units + unit)];
+        for (int split = 0; split < REDUCE_IN_FLIGHT; split++)
+            if (split < call.splits)
+                terms[split] = call.first[uint32_t(split * call.units + unit)];
         int batch = unit;
         const int row = call.column_units.take(batch) * Sums::COUNT, column = call.columns.take(batch);
         const int64_t start = batch * call.batch_stride + column * call.ld + row;
@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(REDUCE_THREADS, 8) add_parts(const __grid_cons
 #pragma unroll
         for (int i = 0; i < Sums::COUNT; i++)
             if (row + i < call.m)
-                gemmux_store_f32(OUT, call.d, start + i, call.alpha * sums.parts[i]);
+                gemmux_store_f32(OUT, call.d, start + i, call.alpha * sums.values[i]);
     }
 }
 
@@ -42,15 +42,15 @@ __global__ void __launch_bounds__(REDUCE_THREADS, 8) add_parts(const __grid_cons
 gemmux_status LightReduction::prepare(const gemmux_query &query, const gemmux_partials &partials)
 {
     const gemmux_problem &problem = *query.problem;
-    kernel = problem.d.type == GEMMUX_F16    ? add_parts<GEMMUX_F16>
-             : problem.d.type == GEMMUX_BF16 ? add_parts<GEMMUX_BF16>
-                                             : add_parts<GEMMUX_F32>;
+    kernel = problem.d.type == GEMMUX_F16    ? reduce_light<GEMMUX_F16>
+             : problem.d.type == GEMMUX_BF16 ? reduce_light<GEMMUX_BF16>
+                                             : reduce_light<GEMMUX_F32>;
     call.ld = problem.d.col_stride;
     call.batch_stride = problem.d.batch_stride[0];
     call.column_units = Divisor::of(partials.ld / Sums::COUNT);
     call.columns = Divisor::of(problem.n);
-    call.units = int(partials.part / Sums::COUNT);
-    call.parts = int(partials.parts);
+    call.units = int(partials.split / Sums::COUNT);
+    call.splits = int(partials.splits);
     call.m = int(problem.m);
 
     /* A second round costs less than a launch that is not hidden, but a third does not. */

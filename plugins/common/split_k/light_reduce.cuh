@@ -17,13 +17,13 @@ class LightReduction
         void *d;
         int64_t ld, batch_stride;
         Divisor column_units, columns;
-        int units, parts, m;
+        int units, splits, m;
         float alpha;
     };
 
     static bool takes(const gemmux_problem &problem, const gemmux_partials &partials)
     {
-        return partials.parts <= REDUCE_IN_FLIGHT && gemmux_sum_type(&problem) == GEMMUX_F32 &&
+        return partials.splits <= REDUCE_IN_FLIGHT && gemmux_sum_type(&problem) == GEMMUX_F32 &&
                !(problem.features & ~REDUCE_PLAIN_FEATURES);
     }
 

@@ -6,8 +6,8 @@
 #include "plugins/common/epilogue/general.h"
 
 typedef struct gemmux_partials {
-    int64_t ld, matrix, part; /* strides, in elements */
-    int64_t parts;
+    int64_t ld, matrix, split; /* strides, in elements */
+    int64_t splits;
     int64_t size; /* of an element, in bytes */
 } gemmux_partials;
 
@@ -16,25 +16,25 @@ GEMMUX_INLINE int64_t gemmux_partials_ld(const gemmux_problem *problem)
     return (problem->m + 3) / 4 * 4; /* 16 bytes, for TMA */
 }
 
-GEMMUX_INLINE int gemmux_partials_fit(const gemmux_problem *problem, int64_t parts, uint64_t workspace_limit)
+GEMMUX_INLINE int gemmux_partials_fit(const gemmux_problem *problem, int64_t splits, uint64_t workspace_limit)
 {
     const double elements = (double)gemmux_partials_ld(problem) * (double)problem->n *
-                            (double)gemmux_problem_batches(problem) * (double)parts;
+                            (double)gemmux_problem_batches(problem) * (double)splits;
     return elements < 0x1p31 && elements * gemmux_type_size(gemmux_sum_type(problem)) <= (double)workspace_limit;
 }
 
 /* For parts that fit. */
-GEMMUX_INLINE gemmux_partials gemmux_partials_of(const gemmux_problem *problem, int64_t parts)
+GEMMUX_INLINE gemmux_partials gemmux_partials_of(const gemmux_problem *problem, int64_t splits)
 {
     const int64_t ld = gemmux_partials_ld(problem);
-    const gemmux_partials partials = { ld, ld * problem->n, ld * problem->n * gemmux_problem_batches(problem), parts,
+    const gemmux_partials partials = { ld, ld * problem->n, ld * problem->n * gemmux_problem_batches(problem), splits,
                                        gemmux_type_size(gemmux_sum_type(problem)) };
     return partials;
 }
 
 GEMMUX_INLINE uint64_t gemmux_partials_bytes(const gemmux_partials *partials)
 {
-    return (uint64_t)(partials->part * partials->parts * partials->size);
+    return (uint64_t)(partials->split * partials->splits * partials->size);
 }
 
 #endif

@@ -39,35 +39,35 @@ struct Input {
     }
 };
 
-float estimate(const gemmux_query &query, const DirectSchedule &schedule)
+float estimate(const gemmux_query &query, const DirectConfig &config)
 {
     const gemmux_problem &problem = *query.problem;
     const gemmux_device &device = *query.device;
     const float m = float(problem.m), n = float(problem.n), k = float(problem.k), batches = float(problem.batch[0]);
     const float size = float(gemmux_type_size(problem.a.type)), d_size = float(gemmux_type_size(problem.d.type));
     const float parts = gemmux_type_is_complex(problem.a.type) ? 2 : 1;
-    const float columns = float(schedule.columns), lanes = float(schedule.lanes);
-    const float terms = schedule.columns == 1 ? TERMS_IN_FLIGHT<1> : TERMS_IN_FLIGHT<DIRECT_COLUMNS>;
+    const float columns = float(config.columns), lanes = float(config.lanes);
+    const float terms = config.columns == 1 ? TERMS_IN_FLIGHT<1> : TERMS_IN_FLIGHT<DIRECT_COLUMNS>;
     const Input a = { float(problem.a.row_stride) * size, float(problem.a.col_stride) * size };
     const Input b = { float(problem.b.col_stride) * size, float(problem.b.row_stride) * size };
     const Input b_of_units = { b.across * columns, b.along };
     const Input d = { d_size, float(problem.d.col_stride) * d_size * columns };
-    const auto units_across = [&](float units) { return std::min(std::max(units / m, 1.0F), whole(n / columns)); };
+    const auto units_across = [&](float units) { return std::min(std::max(units / m, 1.0F), ceiling(n / columns)); };
 
     /* What a warp does. */
-    const float warp_lanes = std::min(lanes, float(32 / schedule.group)), warp_units = 32 / warp_lanes;
-    const float rounds = whole(k / (terms * lanes));
+    const float warp_lanes = std::min(lanes, float(32 / config.group)), warp_units = 32 / warp_lanes;
+    const float rounds = ceiling(k / (terms * lanes));
     const float lines = a.pieces(std::min(warp_units, m), warp_lanes, 128) +
                         columns * b_of_units.pieces(units_across(warp_units), warp_lanes, 128);
     const float stored_lines = columns * d.pieces(std::min(warp_units, m), units_across(warp_units), 128);
     const float slow_f64 = size == 8 * parts && !has_fast_f64(device.sm) ? 32 : 1;
     const float products = PRODUCT * slow_f64 * parts * parts * terms * columns;
     const float warp =
-        WARP + rounds * products + parts * (LOADED_LINE * lines * whole(k / lanes) + STORED_LINE * stored_lines);
+        WARP + rounds * products + parts * (LOADED_LINE * lines * ceiling(k / lanes) + STORED_LINE * stored_lines);
 
     /* What the busiest multiprocessor does. */
-    const float units = float(schedule.threads) / lanes, warps = float(schedule.threads / 32);
-    const float blocks = whole(float(schedule.blocks) * batches / float(device.processors));
+    const float units = float(config.threads) / lanes, warps = float(config.threads / 32);
+    const float blocks = ceiling(float(config.blocks) * batches / float(device.processors));
     const float sectors =
         a.pieces(std::min(units, m), k, 32) + b.pieces(std::min(units_across(units) * columns, n), k, 32);
     const float path = blocks * (BLOCK + warps * warp + SECTOR * sectors);
@@ -77,13 +77,13 @@ float estimate(const gemmux_query &query, const DirectSchedule &schedule)
 
     const float bytes = batches * ((m + n) * k * size + m * n * d_size * (problem.beta == GEMMUX_BETA_ZERO ? 1 : 2));
     const float chain = rounds * (ROUND + CROWDED_ROUND * std::min(bytes * 1e-6F, 1.0F)) + sum +
-                        LINE_LATENCY * lines * whole(k / lanes);
+                        LINE_LATENCY * lines * ceiling(k / lanes);
     const float registers = 32 + terms * (1 + columns) * std::max(size / 4, 1.0F);
-    const float waves = whole(blocks / float(int(65536 / registers) / schedule.threads));
+    const float waves = ceiling(blocks / float(int(65536 / registers) / config.threads));
     const float memory = bytes / (USABLE_BANDWIDTH * 1e3F * float(device.memory_gb_per_s));
     const float slowdown = FITTED_GHZ / float(device.clock_ghz);
-    return START + (device.sm >= 90 ? 0 : LATE_START) + slowdown * chain * (1 + NEXT_WAVE * (waves - 1)) +
-           slowest(memory, slowdown * path);
+    return START + (device.sm >= 90 ? 0 : WITHOUT_PDL) + slowdown * chain * (1 + NEXT_WAVE * (waves - 1)) +
+           soft_max(memory, slowdown * path);
 }
 
 bool is_power_of_two_up_to(int64_t value, int most)
@@ -93,12 +93,12 @@ bool is_power_of_two_up_to(int64_t value, int most)
 
 } // namespace
 
-DirectSchedule choose_direct(const gemmux_query &query)
+DirectConfig choose_direct(const gemmux_query &query)
 {
     constexpr int USUAL_THREADS = 128, FEWER_LANES = 4; /* how often their number is halved */
     const gemmux_problem &problem = *query.problem;
     const int64_t given_columns = query.params[0], given_lanes = query.params[1], given_group = query.params[2];
-    DirectSchedule best = { 0, 0, 0, 0, 0, INFINITY };
+    DirectConfig best = { 0, 0, 0, 0, 0, INFINITY };
     if (!is_power_of_two_up_to(given_lanes, DIRECT_THREADS) || !is_power_of_two_up_to(given_group, 32))
         return best;
 
@@ -107,9 +107,9 @@ DirectSchedule choose_direct(const gemmux_query &query)
         if (lanes * group > DIRECT_THREADS || threads > 1 << 30)
             return;
         const int block = int(std::min<int64_t>(std::max(lanes * group, USUAL_THREADS), round_up(threads, 32)));
-        DirectSchedule schedule = { columns, lanes, group, block, int(ceil_div(threads, block)), 0 };
-        schedule.microseconds = estimate(query, schedule);
-        best = schedule.microseconds < best.microseconds ? schedule : best;
+        DirectConfig config = { columns, lanes, group, block, int(ceil_div(threads, block)), 0 };
+        config.microseconds = estimate(query, config);
+        best = config.microseconds < best.microseconds ? config : best;
     };
     for (const int columns : { 1, DIRECT_COLUMNS }) {
         if (given_columns ? columns != given_columns : columns > 1 && problem.n == 1)

@@ -13,12 +13,12 @@ constexpr int DIRECT_THREADS = 512; /* at most */
 template <int COLUMNS>
 constexpr int TERMS_IN_FLIGHT = COLUMNS == 1 ? 8 : 4;
 
-struct DirectSchedule {
+struct DirectConfig {
     int columns, lanes, group; /* in the order of the kernel's params */
     int threads, blocks;       /* for each matrix */
     float microseconds;        /* infinite if no schedule suits the query's params */
 };
 
-DirectSchedule choose_direct(const gemmux_query &query);
+DirectConfig choose_direct(const gemmux_query &query);
 
 } // namespace skinny

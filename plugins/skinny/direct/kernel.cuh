@@ -54,10 +54,10 @@ template <gemmux_type PART, int PARTS>
 struct Arithmetic {
     static constexpr bool IS_NARROW = PART == GEMMUX_F16 || PART == GEMMUX_BF16;
     using Real = std::conditional_t<PART == GEMMUX_F64, double, float>;
-    using Sum = Number<Real, PARTS>;
+    using Accumulator = Number<Real, PARTS>;
     using Element = Number<std::conditional_t<IS_NARROW, uint16_t, Real>, PARTS>;
 
-    static DEVICE Sum widen(const Element &element, Real imag_sign = 1)
+    static DEVICE Accumulator widen(const Element &element, Real imag_sign = 1)
     {
         if constexpr (IS_NARROW)
             return { gemmux_load_f32(PART, element.part, 0) };
@@ -67,7 +67,7 @@ struct Arithmetic {
             return element;
     }
 
-    static DEVICE Element narrow(const Sum &sum)
+    static DEVICE Element narrow(const Accumulator &sum)
     {
         if constexpr (IS_NARROW)
             return { PART == GEMMUX_F16 ? gemmux_f32_to_f16(sum.part[0]) : gemmux_f32_to_bf16(sum.part[0]) };
@@ -75,9 +75,9 @@ struct Arithmetic {
             return sum;
     }
 
-    static DEVICE Sum scalar(const Real (&parts)[2])
+    static DEVICE Accumulator scalar(const Real (&parts)[2])
     {
-        Sum sum;
+        Accumulator sum;
         memcpy(&sum, parts, sizeof sum);
         return sum;
     }
@@ -85,13 +85,13 @@ struct Arithmetic {
 
 /* Leaves in a unit's first lane the sums of all its lanes, in a fixed order. */
 template <class Real, int PARTS, int COLUMNS>
-DEVICE void add_lanes(Number<Real, PARTS> (&sums)[COLUMNS], int group, int team, bool is_first)
+DEVICE void add_lanes(Number<Real, PARTS> (&acc)[COLUMNS], int group, int team, bool is_first)
 {
     __shared__ Real shares[COLUMNS * PARTS][DIRECT_THREADS];
     const auto for_each_part = [&](auto visit) {
 #pragma unroll
         for (int i = 0; i < COLUMNS * PARTS; i++)
-            visit(sums[i / PARTS].part[i % PARTS], shares[i]);
+            visit(acc[i / PARTS].part[i % PARTS], shares[i]);
     };
 #pragma unroll 1
     for (int distance = group; distance < min(team, 32); distance *= 2)
@@ -107,13 +107,13 @@ DEVICE void add_lanes(Number<Real, PARTS> (&sums)[COLUMNS], int group, int team,
 
 template <class Output, int COLUMNS>
 DEVICE void finish_unit(const DirectParams<typename Output::Real> &params, char *first, int columns,
-                        const typename Output::Sum (&sums)[COLUMNS])
+                        const typename Output::Accumulator (&acc)[COLUMNS])
 {
     auto *d = in_global(reinterpret_cast<typename Output::Element *>(first));
-    typename Output::Sum results[COLUMNS] = {};
+    typename Output::Accumulator results[COLUMNS] = {};
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++)
-        results[j].add_product(Output::scalar(params.alpha), sums[j]);
+        results[j].add_product(Output::scalar(params.alpha), acc[j]);
     if (params.reads_d) {
 #pragma unroll
         for (int j = 0; j < COLUMNS; j++)
@@ -151,7 +151,7 @@ __global__ void __launch_bounds__(DIRECT_THREADS, PART == GEMMUX_F64 ? 1 : 2)
     const int end = materialize(columns > 0 ? params.k : 0);
 
     /* The wait is inside the loop so as to come after all that is hoisted out of it. */
-    typename Math::Sum sums[COLUMNS] = {};
+    typename Math::Accumulator acc[COLUMNS] = {};
     int k = lane;
 #pragma unroll 1
     do {
@@ -166,18 +166,18 @@ __global__ void __launch_bounds__(DIRECT_THREADS, PART == GEMMUX_F64 ? 1 : 2)
         }
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT * COLUMNS; i++)
-            sums[i % COLUMNS].add_product(Math::widen(left[i / COLUMNS], params.a_sign),
-                                          Math::widen(right[i / COLUMNS][i % COLUMNS], params.b_sign));
+            acc[i % COLUMNS].add_product(Math::widen(left[i / COLUMNS], params.a_sign),
+                                         Math::widen(right[i / COLUMNS][i % COLUMNS], params.b_sign));
     } while (k < end);
-    add_lanes(sums, group, group * lanes, lane == 0);
+    add_lanes(acc, group, group * lanes, lane == 0);
 
     if (lane > 0 || columns <= 0)
         return;
     if constexpr (Math::IS_NARROW) {
         if (params.d_size == sizeof(float))
-            return finish_unit<Arithmetic<GEMMUX_F32, 1>>(params, d, columns, sums);
+            return finish_unit<Arithmetic<GEMMUX_F32, 1>>(params, d, columns, acc);
     }
-    finish_unit<Math>(params, d, columns, sums);
+    finish_unit<Math>(params, d, columns, acc);
 }
 
 } // namespace skinny

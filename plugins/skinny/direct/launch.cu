@@ -17,7 +17,7 @@ constexpr double MAX_ELEMENTS = 1 << 30; /* offsets have 32 bits */
 
 struct State {
     Launch launch;
-    DirectSchedule schedule;
+    DirectConfig config;
     gemmux_status (*run)(const State &, const gemmux_problem &, const gemmux_args &);
 };
 
@@ -42,8 +42,8 @@ gemmux_status launch(const State &state, const gemmux_problem &problem, const ge
         .m = Divisor::of(problem.m),
         .n = int(problem.n),
         .k = int(problem.k),
-        .log_group = log2_up(state.schedule.group),
-        .log_lanes = log2_up(state.schedule.lanes),
+        .log_group = log2_up(state.config.group),
+        .log_lanes = log2_up(state.config.lanes),
         .alpha = { Real(args.alpha.real), Real(args.alpha.imag) },
         .beta = { Real(args.beta.real), Real(args.beta.imag) },
         .a_sign = sign(a),
@@ -57,7 +57,7 @@ gemmux_status launch(const State &state, const gemmux_problem &problem, const ge
 template <gemmux_type PART, int PARTS = 1>
 gemmux_status load(State &state)
 {
-    const bool single = state.schedule.columns == 1;
+    const bool single = state.config.columns == 1;
     state.run = single ? launch<PART, PARTS, 1> : launch<PART, PARTS, DIRECT_COLUMNS>;
     return load_kernel(single ? multiply_directly<PART, PARTS, 1> : multiply_directly<PART, PARTS, DIRECT_COLUMNS>);
 }
@@ -97,8 +97,8 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *me
 {
     const gemmux_problem &problem = *query->problem;
     State &state = *static_cast<State *>(memory);
-    state.schedule = choose_direct(*query);
-    state.launch = { dim3(state.schedule.blocks, unsigned(problem.batch[0])), state.schedule.threads, 0, 1,
+    state.config = choose_direct(*query);
+    state.launch = { dim3(state.config.blocks, unsigned(problem.batch[0])), state.config.threads, 0, 1,
                      query->device->sm >= 90 };
     switch (problem.a.type) {
     case GEMMUX_F16:
@@ -124,13 +124,13 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
 
 const int64_t columns_values[] = { 1, DIRECT_COLUMNS, 0 }, lanes_values[] = { 1, 2, 4, 8, 16, 32, 64, 128, 512, 0 };
 const int64_t group_values[] = { 1, 8, 32, 0 };
-const gemmux_param knobs[] = {
+const gemmux_param param_table[] = {
     { sizeof(gemmux_param), "columns", "of D, that a thread works on: 1 or 4", columns_values },
     { sizeof(gemmux_param), "lanes_k", "threads that share a sum: a power of two up to 512", lanes_values },
     { sizeof(gemmux_param), "group", "neighbouring threads that have the same k: a power of two up to 32",
       group_values },
 };
-const gemmux_param *const knob_list[] = { &knobs[0], &knobs[1], &knobs[2], nullptr };
+const gemmux_param *const param_list[] = { &param_table[0], &param_table[1], &param_table[2], nullptr };
 
 } // namespace
 
@@ -147,7 +147,7 @@ const gemmux_kernel direct = {
     .tile_m = 32,
     .tile_n = DIRECT_COLUMNS,
     .tile_k = TERMS_IN_FLIGHT<1>,
-    .params = knob_list,
+    .params = param_list,
     .data = nullptr,
     .state_size = sizeof(State),
     .supports = supports,

@@ -11,25 +11,26 @@ namespace skinny
 namespace
 {
 
-constexpr int MAX_ROWS = MAX_WARPS * WARP_ROWS, MAX_STAGES = 4, MAX_CLUSTER = 8, MAX_PARTS = 4096;
+constexpr int MAX_ROWS = MAX_WARPS * WARP_ROWS, MAX_STAGES = 4, MAX_CLUSTER = 8, MAX_SPLITS = 4096;
 constexpr int NARROW_STRIP = 32; /* which spreads a small product over more multiprocessors */
 
 class Chooser
 {
     const gemmux_query &query;
-    const Shape &shape;
-    const Schedule given; /* 0 where the choice is open */
+    const Geometry &geometry;
+    const Config given; /* 0 where the choice is open */
     const int extent, steps;
     const int64_t layers; /* the blocks that have the same rows and k */
-    Choice best = { shape, {}, INFINITY };
+    Choice best = { geometry, {}, INFINITY };
 
     /* A tile holds at least as many rows as a strip is wide. Aligned lines along x are whole sectors, or whole boxes.
      */
     int fit_rows(int rows) const
     {
-        rows = round_up(std::max(std::min(rows, extent), shape.strip), WARP_ROWS);
-        if (!shape.large.k_major && shape.large.whole_chunks && rows < extent)
-            rows = rows * shape.size < 128 ? 1 << log2_up(rows) : round_up(rows * shape.size, 128) / shape.size;
+        rows = round_up(std::max(std::min(rows, extent), geometry.strip), WARP_ROWS);
+        if (!geometry.large.k_major && geometry.large.whole_chunks && rows < extent)
+            rows =
+                rows * geometry.size < 128 ? 1 << log2_up(rows) : round_up(rows * geometry.size, 128) / geometry.size;
         return std::min(rows, MAX_ROWS / std::max(given.k_warps, 1) / WARP_ROWS * WARP_ROWS);
     }
 
@@ -41,115 +42,115 @@ class Chooser
 
     /* A block that is meant to have a multiprocessor to itself gets all the warps it can use. Others leave room for
      * the next launch, unless they shift lines, which is work for all the warps that fit. */
-    void consider(int rows, int cluster, int parts, int blocks_each)
+    void consider(int rows, int cluster, int splits, int blocks_each)
     {
-        Schedule schedule = { given.rows ? given.rows : fit_rows(rows), std::max(given.k_warps, 1), given.stages,
-                              cluster, parts };
-        const int64_t blocks = count_blocks(shape, schedule);
+        Config config = { given.rows ? given.rows : fit_rows(rows), std::max(given.k_warps, 1), given.stages, cluster,
+                          splits };
+        const int64_t blocks = count_blocks(geometry, config);
         const int sharers = blocks > query.device->processors ? blocks_each : 1;
-        const int room = shape.shifts() ? shape.variant->resident_warps : MAX_WARPS - 2;
+        const int room = geometry.shifts() ? geometry.variant->resident_warps : MAX_WARPS - 2;
         const int most_warps = blocks_each == 1 ? MAX_WARPS : std::min(room / sharers, MAX_WARPS);
-        const int own_steps = ceil_div(steps, schedule.splits());
-        while (!given.k_warps && 2 * schedule.warps() <= most_warps && schedule.k_warps < own_steps)
-            schedule.k_warps *= 2;
-        const int most_stages = schedule.warps() == MAX_WARPS || shape.shifts() ? 2
-                                : schedule.warps() * blocks_each > 8            ? 3
-                                                                                : MAX_STAGES;
+        const int own_steps = ceil_div(steps, config.k_shares());
+        while (!given.k_warps && 2 * config.warps() <= most_warps && config.k_warps < own_steps)
+            config.k_warps *= 2;
+        const int most_stages = config.warps() == MAX_WARPS || geometry.shifts() ? 2
+                                : config.warps() * blocks_each > 8               ? 3
+                                                                                 : MAX_STAGES;
         if (!given.stages)
-            schedule.stages = std::clamp(ceil_div(own_steps, schedule.k_warps), 2, most_stages);
-        if (schedule.rows < shape.strip || schedule.warps() > MAX_WARPS || blocks > INT_MAX)
+            config.stages = std::clamp(ceil_div(own_steps, config.k_warps), 2, most_stages);
+        if (config.rows < geometry.strip || config.warps() > MAX_WARPS || blocks > INT_MAX)
             return;
 
         int bytes;
-        while ((bytes = shared_bytes(shape, schedule)) + STATIC_SHARED_BYTES > query.device->shared_bytes) {
-            if (!given.stages && schedule.stages > 2)
-                schedule.stages--;
-            else if (!given.k_warps && schedule.k_warps > 1)
-                schedule.k_warps /= 2;
+        while ((bytes = shared_bytes(geometry, config)) + STATIC_SHARED_BYTES > query.device->shared_bytes) {
+            if (!given.stages && config.stages > 2)
+                config.stages--;
+            else if (!given.k_warps && config.k_warps > 1)
+                config.k_warps /= 2;
             else
                 return;
         }
-        if (parts > 1 && !gemmux_partials_fit(query.problem, parts, query.workspace_limit))
+        if (splits > 1 && !gemmux_partials_fit(query.problem, splits, query.workspace_limit))
             return;
-        const float microseconds = estimate(query, shape, schedule, bytes);
+        const float microseconds = estimate(query, geometry, config, bytes);
         if (microseconds < best.microseconds)
-            best = { shape, schedule, microseconds };
+            best = { geometry, config, microseconds };
     }
 
     /* Tall tiles have one warp along k, and so read short pieces of many lines. More waves may be quicker. */
-    void consider_longer_lines(int rows, int parts)
+    void consider_longer_lines(int rows, int splits)
     {
         if (rows <= MAX_ROWS / 2)
-            consider(rows, 1, parts, 1);
-        if (shape.large.k_major && shape.strip <= WARP_ROWS / 2)
-            consider(WARP_ROWS, 1, parts, 2);
+            consider(rows, 1, splits, 1);
+        if (geometry.large.k_major && geometry.strip <= WARP_ROWS / 2)
+            consider(WARP_ROWS, 1, splits, 2);
     }
 
     /* A larger cluster makes tiles taller, so that the small operand is read less often. Returns false once that
      * gains nothing more. */
-    bool consider_cluster(int cluster, int parts)
+    bool consider_cluster(int cluster, int splits)
     {
         int rows = 0;
         for (int blocks_each = 1; blocks_each <= 2; blocks_each++) {
-            rows = even_rows(usable_processors(*query.device, cluster) * blocks_each / (cluster * parts));
+            rows = even_rows(usable_processors(*query.device, cluster) * blocks_each / (cluster * splits));
             if (rows <= MAX_ROWS)
-                consider(rows, cluster, parts, blocks_each);
+                consider(rows, cluster, splits, blocks_each);
             else if (cluster == 1 || given.cluster) /* several waves, in which blocks that end early make room */
-                consider(ceil_div(extent, ceil_div(extent, 128 / blocks_each)), cluster, parts, blocks_each);
+                consider(ceil_div(extent, ceil_div(extent, 128 / blocks_each)), cluster, splits, blocks_each);
         }
         if (cluster == 1 && rows > 64 && steps >= 16)
-            consider_longer_lines(rows, parts);
-        if (shape.shifts())
-            return rows < 4 * std::max(shape.strip, 32) && steps > cluster * parts;
-        return rows < 64 && steps >= 4 * cluster * parts;
+            consider_longer_lines(rows, splits);
+        if (geometry.shifts())
+            return rows < 4 * std::max(geometry.strip, 32) && steps > cluster * splits;
+        return rows < 64 && steps >= 4 * cluster * splits;
     }
 
     /* Where even the tiles that suit best are few, parts of k fill the GPU. */
-    void consider_parts(int most_rows, int blocks_each)
+    void consider_splits(int most_rows, int blocks_each)
     {
         const int rows = given.rows ? given.rows : fit_rows(ceil_div(extent, ceil_div(extent, most_rows)));
         const int cluster = std::max(given.cluster, 1);
         const int64_t blocks = ceil_div(extent, rows) * layers * cluster;
-        const int parts = int(std::min<int64_t>(query.device->processors * blocks_each / blocks, steps / 4));
-        if (parts > 1)
-            consider(rows, cluster, parts, blocks_each);
+        const int splits = int(std::min<int64_t>(query.device->processors * blocks_each / blocks, steps / 4));
+        if (splits > 1)
+            consider(rows, cluster, splits, blocks_each);
     }
 
     /* Blocks that shift lines hide each other's barriers, so several should share a multiprocessor, and fill it. */
-    void consider_shifting_parts()
+    void consider_shifting_splits()
     {
-        consider_parts(MAX_ROWS, 1);
+        consider_splits(MAX_ROWS, 1);
         for (int blocks_each = 2; blocks_each <= 3 && !given.cluster; blocks_each++) {
             const int slots = query.device->processors * blocks_each;
-            const int most_rows = shape.variant->resident_warps / blocks_each * WARP_ROWS;
+            const int most_rows = geometry.variant->resident_warps / blocks_each * WARP_ROWS;
             for (const int rows : { most_rows, most_rows / 2 }) {
-                const int parts =
+                const int splits =
                     int(std::min<int64_t>(slots / (ceil_div(extent, fit_rows(rows)) * layers), steps / 4));
-                if (parts > 1)
-                    consider(even_rows(slots / parts), 1, parts, blocks_each);
+                if (splits > 1)
+                    consider(even_rows(slots / splits), 1, splits, blocks_each);
             }
         }
     }
 
   public:
-    Chooser(const gemmux_query &query, const Shape &shape, const Schedule &given)
-        : query(query), shape(shape), given(given), extent(int(shape.large.extent)),
-          steps(int(ceil_div(shape.k * shape.size, STEP_BYTES))), layers(shape.batches * shape.strips)
+    Chooser(const gemmux_query &query, const Geometry &geometry, const Config &given)
+        : query(query), geometry(geometry), given(given), extent(int(geometry.large.extent)),
+          steps(int(ceil_div(geometry.k * geometry.size, STEP_BYTES))), layers(geometry.batches * geometry.strips)
     {
     }
 
     Choice choose()
     {
-        const int parts = std::max(given.parts, 1);
+        const int splits = std::max(given.splits, 1);
         const int last_cluster = given.cluster ? given.cluster : query.device->sm >= 90 ? MAX_CLUSTER : 1;
         for (int cluster = std::max(given.cluster, 1); cluster <= last_cluster; cluster *= 2)
-            if (!consider_cluster(cluster, parts))
+            if (!consider_cluster(cluster, splits))
                 break;
-        if (!given.parts && steps >= 32) {
-            consider_parts(128, 1);
-            consider_parts(64, 2);
-            if (shape.shifts())
-                consider_shifting_parts();
+        if (!given.splits && steps >= 32) {
+            consider_splits(128, 1);
+            consider_splits(64, 2);
+            if (geometry.shifts())
+                consider_shifting_splits();
         }
         return best;
     }
@@ -168,18 +169,18 @@ const char *param_refusal(const gemmux_query &query)
         return "stages must be 2, 3 or 4";
     if (exceeds(CLUSTER_PARAM, query.device->sm >= 90 ? MAX_CLUSTER : 1))
         return "cluster_k must be at most 8, and 1 before SM 90";
-    return exceeds(PARTS_PARAM, MAX_PARTS) ? "split_k must be at most 4096" : nullptr;
+    return exceeds(SPLITS_PARAM, MAX_SPLITS) ? "split_k must be at most 4096" : nullptr;
 }
 
-Choice choose(const gemmux_query &query, const Shape &shape)
+Choice choose(const gemmux_query &query, const Geometry &geometry)
 {
     const int64_t *params = query.params;
-    const Schedule given = { int(params[ROWS_PARAM]), int(params[K_WARPS_PARAM]), int(params[STAGES_PARAM]),
-                             int(params[CLUSTER_PARAM]), int(params[PARTS_PARAM]) };
-    const Choice widest = Chooser(query, shape, given).choose();
-    if (!shape.shifts() || shape.strip <= NARROW_STRIP)
+    const Config given = { int(params[ROWS_PARAM]), int(params[K_WARPS_PARAM]), int(params[STAGES_PARAM]),
+                           int(params[CLUSTER_PARAM]), int(params[SPLITS_PARAM]) };
+    const Choice widest = Chooser(query, geometry, given).choose();
+    if (!geometry.shifts() || geometry.strip <= NARROW_STRIP)
         return widest;
-    Shape narrower = shape;
+    Geometry narrower = geometry;
     narrower.cut_into_strips(NARROW_STRIP);
     const Choice narrow = Chooser(query, narrower, given).choose();
     return narrow.microseconds < widest.microseconds ? narrow : widest;

@@ -14,7 +14,7 @@ namespace skinny
 constexpr int RESERVED_BYTES = 1024; /* of shared memory, that the driver takes for each block */
 
 /* A problem, seen by its long side and its short one. */
-struct Shape {
+struct Geometry {
     struct Input {
         const gemmux_operand *operand;
         int64_t extent;
@@ -25,15 +25,15 @@ struct Shape {
     gemmux_type type;
     gemmux_math math;
     int64_t k, batches;
-    int64_t strips;                  /* that the short side is cut into */
-    int strip;                       /* the width of each */
-    int size, sum_size, output_size; /* of an element */
+    int64_t strips;                          /* that the short side is cut into */
+    int strip;                               /* the width of each */
+    int size, accumulator_size, output_size; /* of an element */
     bool x_is_m;
     bool runs_aligned;      /* a run of D can be stored as a vector */
     bool plain;             /* D is alpha times the product */
     const Variant *variant; /* null if none takes the type */
 
-    Shape(const gemmux_problem &problem, bool x_is_m);
+    Geometry(const gemmux_problem &problem, bool x_is_m);
 
     void cut_into_strips(int widest);
 
@@ -43,46 +43,46 @@ struct Shape {
     }
 };
 
-enum { ROWS_PARAM, K_WARPS_PARAM, STAGES_PARAM, CLUSTER_PARAM, PARTS_PARAM };
+enum { ROWS_PARAM, K_WARPS_PARAM, STAGES_PARAM, CLUSTER_PARAM, SPLITS_PARAM };
 
-struct Schedule {
-    int rows, k_warps, stages, cluster, parts;
+struct Config {
+    int rows, k_warps, stages, cluster, splits;
 
     int warps() const
     {
         return rows / WARP_ROWS * k_warps;
     }
 
-    int splits() const
+    int k_shares() const
     {
-        return cluster * parts;
+        return cluster * splits;
     }
 };
 
 /* The bytes of a block's dynamic shared memory. */
-int shared_bytes(const Shape &shape, const Schedule &schedule);
+int shared_bytes(const Geometry &geometry, const Config &config);
 
-int64_t count_blocks(const Shape &shape, const Schedule &schedule);
+int64_t count_blocks(const Geometry &geometry, const Config &config);
 
 /* All of Params but its `output` and the addresses. */
-Params lay_out(const gemmux_problem &problem, const Shape &shape, const Schedule &schedule);
+Params lay_out(const gemmux_problem &problem, const Geometry &geometry, const Config &config);
 
 Series series_of(const int64_t (&strides)[GEMMUX_BATCH_MODES], gemmux_type type, uint32_t flags = 0);
 
 /* The multiprocessors that clusters of this size can cover. */
 int usable_processors(const gemmux_device &device, int cluster);
 
-float estimate(const gemmux_query &query, const Shape &shape, const Schedule &schedule, int shared_bytes);
+float estimate(const gemmux_query &query, const Geometry &geometry, const Config &config, int shared_bytes);
 
 struct Choice {
-    Shape shape; /* as given, or with narrower strips */
-    Schedule schedule;
+    Geometry geometry; /* as given, or with narrower strips */
+    Config config;
     float microseconds; /* infinite if no schedule suits the query's params */
 };
 
 /* Why the query's params are out of range, or null. */
 const char *param_refusal(const gemmux_query &query);
 
-Choice choose(const gemmux_query &query, const Shape &shape);
+Choice choose(const gemmux_query &query, const Geometry &geometry);
 
 } // namespace skinny

@@ -71,8 +71,8 @@ class Epilogue
     }
 
     /* The loops are rolled, so that the code for all types and activations stands once. */
-    template <class Real, class Sum>
-    DEVICE void decorate(const Output &output, int first_row, int column, Run<Real> &values) const
+    template <class Real, class Accumulator>
+    DEVICE void apply_terms(const Output &output, int first_row, int column, Run<Real> &values) const
     {
         scale(output, SCALE_A, first_row, column, values);
         scale(output, SCALE_B, first_row, column, values);
@@ -90,7 +90,7 @@ class Epilogue
             Real &value = values.at[0];
             if constexpr (std::is_same_v<Real, float>)
                 value = gemmux_activate(output.activation, value);
-            else if constexpr (std::is_same_v<Sum, double>)
+            else if constexpr (std::is_same_v<Accumulator, double>)
                 value = gemmux_activate_f64(output.activation, value);
             else if (output.activation == GEMMUX_RELU) /* the only one that i32 has */
                 value = gemmux_activate_f64(GEMMUX_RELU, value);
@@ -116,7 +116,7 @@ class Epilogue
     }
 
     /* Returns false if the type is not one of those worth the code. */
-    template <class Real, class Sum>
+    template <class Real, class Accumulator>
     static DEVICE bool store_run(gemmux_type type, char *to, const Run<Real> &values, bool whole, int count)
     {
         if constexpr (std::is_same_v<Real, float>) {
@@ -128,7 +128,7 @@ class Epilogue
                 store_as(to, values, whole, count, [](float x) { return x; });
             else
                 return false;
-        } else if constexpr (std::is_same_v<Sum, double>) {
+        } else if constexpr (std::is_same_v<Accumulator, double>) {
             if (type != GEMMUX_F64)
                 return false;
             store_as(to, values, whole, count, [](double x) { return x; });
@@ -138,25 +138,25 @@ class Epilogue
         return true;
     }
 
-    template <class Real, class Sum>
-    DEVICE void finish_in(const Output &output, int row, int column, const Run<Sum> &sums) const
+    template <class Real, class Accumulator>
+    DEVICE void finish_in(const Output &output, int row, int column, const Run<Accumulator> &acc) const
     {
         const Term &d = output.terms[D];
         char *to = const_cast<char *>(tiles[D]) + (row + column * d.column_stride) * d.size;
         __builtin_assume(__isGlobal(to));
         const bool whole = output.runs_aligned & (row + RUN <= rows);
-        if (std::is_integral_v<Sum> && std::is_same_v<Real, double> && (whole & output.plain & (alpha == 1))) {
-            *reinterpret_cast<Run<Sum> *>(to) = sums;
+        if (std::is_integral_v<Accumulator> && std::is_same_v<Real, double> && (whole & output.plain & (alpha == 1))) {
+            *reinterpret_cast<Run<Accumulator> *>(to) = acc;
             return;
         }
 
         Run<Real> values;
 #pragma unroll
         for (int i = 0; i < RUN; i++)
-            values.at[i] = Real(alpha) * Real(sums.at[i]);
+            values.at[i] = Real(alpha) * Real(acc.at[i]);
         if (!output.plain)
-            decorate<Real, Sum>(output, row, column, values);
-        if (store_run<Real, Sum>(d.type, to, values, whole, rows - row))
+            apply_terms<Real, Accumulator>(output, row, column, values);
+        if (store_run<Real, Accumulator>(d.type, to, values, whole, rows - row))
             return;
 #pragma unroll 1
         for (int i = 0; i < min(RUN, rows - row); i++, values.rotate()) {
@@ -170,7 +170,7 @@ class Epilogue
   public:
     struct Tile {
         BatchIndex batch;
-        int part, row, column, rows, columns;
+        int split, row, column, rows, columns;
     };
 
     /* A thread for each term. It reads global memory only for pointer arrays and device scalars. */
@@ -184,10 +184,10 @@ class Epilogue
         tiles[which] = nullptr;
         if (wanted && term.series.first)
             tiles[which] = term.series.follow(term.series.entry(tile.batch)) +
-                           index(term, tile.row, tile.column) * term.size + tile.part * output.part_stride;
+                           index(term, tile.row, tile.column) * term.size + tile.split * output.split_stride;
         last_index[which] = int(index(term, tile.rows - 1, tile.columns - 1));
         if (which == D) {
-            this->alpha = output.part_stride ? 1 : alpha;
+            this->alpha = output.split_stride ? 1 : alpha;
             this->beta = beta;
             rows = tile.rows;
             columns = tile.columns;
@@ -205,16 +205,16 @@ class Epilogue
     }
 
     /* `row` and `column` count from the tile's first element, and may lie past its edges. */
-    template <class Sum>
-    DEVICE void finish(const Output &output, int row, int column, const Run<Sum> &sums) const
+    template <class Accumulator>
+    DEVICE void finish(const Output &output, int row, int column, const Run<Accumulator> &acc) const
     {
         if (!tiles[D] | (row >= rows) | (column >= columns))
             return;
-        if constexpr (std::is_integral_v<Sum>) {
+        if constexpr (std::is_integral_v<Accumulator>) {
             if (output.terms[D].type == GEMMUX_I32) /* f64 holds such a result exactly */
-                return finish_in<double>(output, row, column, sums);
+                return finish_in<double>(output, row, column, acc);
         }
-        finish_in<std::conditional_t<std::is_integral_v<Sum>, float, Sum>>(output, row, column, sums);
+        finish_in<std::conditional_t<std::is_integral_v<Accumulator>, float, Accumulator>>(output, row, column, acc);
     }
 };
 

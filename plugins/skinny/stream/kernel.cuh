@@ -28,7 +28,7 @@ namespace skinny
 /* A block's tile, and its share of k. */
 struct Block {
     BatchIndex batch;
-    int rank, part, x, y, rows, strip, first_k, own_k;
+    int rank, split, x, y, rows, strip, first_k, own_k;
 
     DEVICE explicit Block(const Params &params)
     {
@@ -36,11 +36,11 @@ struct Block {
         rank = params.cluster.take(index);
         y = params.strips.take(index) * params.strip;
         x = params.tiles.take(index) * params.rows;
-        part = params.parts.take(index);
+        split = params.splits.take(index);
         batch = { params.batch[0].take(index), params.batch[1].take(index), index };
         rows = min(params.rows, params.large.extent - x);
         strip = min(params.strip, params.small.extent - y);
-        first_k = (part * params.cluster.value + rank) * params.block_k;
+        first_k = (split * params.cluster.value + rank) * params.block_k;
         own_k = max(min(params.block_k, params.k - first_k), 0);
         if (params.indirect) { /* the epilogue counts on this wait too */
             pdl_wait();
@@ -58,8 +58,8 @@ struct Block {
     DEVICE Epilogue::Tile tile_of_d(const Params &params) const
     {
         if (params.x_is_m)
-            return { batch, part, x, y, rows, strip };
-        return { batch, part, y, x, strip, rows };
+            return { batch, split, x, y, rows, strip };
+        return { batch, split, y, x, strip, rows };
     }
 };
 
@@ -162,8 +162,8 @@ __global__ void __maxnreg__(REGISTERS<Product>) stream_and_multiply(const __grid
     int k_warp = threadIdx.x / 32;
     const int x = params.x_warps.take(k_warp) * WARP_ROWS;
     Product product(params, x, k_warp * (STEP_BYTES / Product::SIZE));
-    Reduction<typename Product::Sum> reduction(params, ring, __cvta_generic_to_shared(&barrier), block.rank, k_warp,
-                                               x + product.own_x(), product.own_y());
+    Reduction<typename Product::Accumulator> reduction(params, ring, __cvta_generic_to_shared(&barrier), block.rank,
+                                                       k_warp, x + product.own_x(), product.own_y());
     const int from_the_end = blockDim.x - 1 - threadIdx.x; /* the first warps have the small operand to copy */
     if (from_the_end < TERMS)
         epilogue.prepare(params.output, from_the_end, block.tile_of_d(params));
@@ -176,7 +176,7 @@ __global__ void __maxnreg__(REGISTERS<Product>) stream_and_multiply(const __grid
         stream(params, block, ring, product, prefetch);
     else
         stream_shifted(params, block, ring, product, prefetch);
-    product.for_each_sum([&](int x, int y, auto sum) { reduction.deposit(x, y, sum); });
+    product.for_each_accumulator([&](int x, int y, auto sum) { reduction.deposit(x, y, sum); });
     reduction.finish(epilogue);
 }
 

@@ -26,40 +26,40 @@ bool x_is_m(const gemmux_kernel *self)
     return *static_cast<const bool *>(self->data);
 }
 
-const char *refusal(const gemmux_query &query, const Shape &shape)
+const char *refusal(const gemmux_query &query, const Geometry &geometry)
 {
     const gemmux_problem &problem = *query.problem;
     const auto is_fp8 = [](gemmux_type type) { return type == GEMMUX_E4M3 || type == GEMMUX_E5M2; };
     if (query.device->sm < 80)
         return "needs SM 80 or later";
-    if (!shape.variant)
+    if (!geometry.variant)
         return "the inputs must be floating-point or i8";
-    if (shape.strips > 1 && (shape.size > 2 || std::min(shape.large.align, shape.small.align) == CHUNK))
+    if (geometry.strips > 1 && (geometry.size > 2 || std::min(geometry.large.align, geometry.small.align) == CHUNK))
         return "the short side must be at most 96 for f16 and bf16, and 32 for other types";
-    if (shape.strips > 1 && shape.small.extent > std::min(shape.large.extent, MAX_UNALIGNED_SIDE))
+    if (geometry.strips > 1 && geometry.small.extent > std::min(geometry.large.extent, MAX_UNALIGNED_SIDE))
         return "the short side must be the shorter one, and at most 1024";
     if (problem.a.type != problem.b.type && !(is_fp8(problem.a.type) && is_fp8(problem.b.type)))
         return "A and B must be of one type, or both FP8";
     if (problem.d.type == GEMMUX_F64 && problem.a.type != GEMMUX_F64)
         return "f64 output needs f64 input";
-    if (shape.size == 1 && !shape.small.k_major)
+    if (geometry.size == 1 && !geometry.small.k_major)
         return "the smaller 8-bit operand must be contiguous along k";
-    if (shape.k > MAX_EXTENT || shape.large.extent * shape.batches > MAX_EXTENT)
+    if (geometry.k > MAX_EXTENT || geometry.large.extent * geometry.batches > MAX_EXTENT)
         return "k, and the long side times the batch, must be at most 2^30";
     return param_refusal(query);
 }
 
 const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
 {
-    const Shape shape(*query->problem, x_is_m(self));
-    if (const char *why = refusal(*query, shape))
+    const Geometry geometry(*query->problem, x_is_m(self));
+    if (const char *why = refusal(*query, geometry))
         return why;
-    const Choice choice = choose(*query, shape);
+    const Choice choice = choose(*query, geometry);
     if (choice.microseconds == INFINITY)
         return "its params do not suit the problem or the GPU";
     offer->microseconds = choice.microseconds;
-    if (choice.schedule.parts > 1) {
-        const gemmux_partials partials = gemmux_partials_of(query->problem, choice.schedule.parts);
+    if (choice.config.splits > 1) {
+        const gemmux_partials partials = gemmux_partials_of(query->problem, choice.config.splits);
         offer->workspace_size = gemmux_partials_bytes(&partials);
     }
     return nullptr;
@@ -77,7 +77,7 @@ Term term_of(const gemmux_vector &vector)
              vector.axis == GEMMUX_PER_ROW, gemmux_type_size(vector.type), vector.type };
 }
 
-Output output_to_d(const gemmux_problem &problem, const Shape &shape)
+Output output_to_d(const gemmux_problem &problem, const Geometry &geometry)
 {
     Output output = {};
     output.terms[D] = term_of(problem.d);
@@ -86,8 +86,8 @@ Output output_to_d(const gemmux_problem &problem, const Shape &shape)
     output.terms[SCALE_A] = term_of(problem.scale_a);
     output.terms[SCALE_B] = term_of(problem.scale_b);
     output.activation = problem.activation;
-    output.runs_aligned = shape.runs_aligned;
-    output.plain = shape.plain;
+    output.runs_aligned = geometry.runs_aligned;
+    output.plain = geometry.plain;
     output.in_place = !(problem.features & (GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BIAS)) &&
                       problem.activation == GEMMUX_NO_ACTIVATION;
     return output;
@@ -100,7 +100,7 @@ Output output_to_workspace(const gemmux_problem &problem, const gemmux_partials 
                                 partials.matrix * problem.batch[0] * problem.batch[1] };
     Output output = {};
     output.terms[D] = { series_of(strides, type), partials.ld, 1, gemmux_type_size(type), type };
-    output.part_stride = partials.part * gemmux_type_size(type);
+    output.split_stride = partials.split * gemmux_type_size(type);
     output.runs_aligned = output.plain = true;
     return output;
 }
@@ -108,22 +108,22 @@ Output output_to_workspace(const gemmux_problem &problem, const gemmux_partials 
 gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *memory)
 {
     const gemmux_problem &problem = *query->problem;
-    const Choice choice = choose(*query, Shape(problem, x_is_m(self)));
-    const Shape &shape = choice.shape;
-    const Schedule &schedule = choice.schedule;
+    const Choice choice = choose(*query, Geometry(problem, x_is_m(self)));
+    const Geometry &geometry = choice.geometry;
+    const Config &config = choice.config;
     State &state = *static_cast<State *>(memory);
 
-    state.kernel = shape.variant->kernel;
-    state.launch = { dim3(unsigned(count_blocks(shape, schedule))), schedule.warps() * 32,
-                     shared_bytes(shape, schedule), schedule.cluster, query->device->sm >= 90 };
-    state.params = lay_out(problem, shape, schedule);
+    state.kernel = geometry.variant->kernel;
+    state.launch = { dim3(unsigned(count_blocks(geometry, config))), config.warps() * 32,
+                     shared_bytes(geometry, config), config.cluster, query->device->sm >= 90 };
+    state.params = lay_out(problem, geometry, config);
     gemmux_status status = load_kernel(state.kernel, query->device->shared_bytes - STATIC_SHARED_BYTES);
-    if (schedule.parts == 1) {
-        state.params.output = output_to_d(problem, shape);
+    if (config.splits == 1) {
+        state.params.output = output_to_d(problem, geometry);
     } else if (status == GEMMUX_OK) {
-        state.partials = gemmux_partials_of(&problem, schedule.parts);
+        state.partials = gemmux_partials_of(&problem, config.splits);
         state.params.output = output_to_workspace(problem, state.partials);
-        state.reduce = shape.size == 8 ? reduce_partials<GEMMUX_F64> : reduce_kernel(problem);
+        state.reduce = geometry.size == 8 ? reduce_partials<GEMMUX_F64> : reduce_kernel(problem);
         status = load_kernel(state.reduce);
     }
     state.params.output.scalar_type = gemmux_scalar_type(&problem);
@@ -137,7 +137,7 @@ void bind(Params &params, const gemmux_problem &problem, const gemmux_args &args
     point(params.large.series, params.x_is_m ? args.a : args.b);
     point(params.small.series, params.x_is_m ? args.b : args.a);
 
-    const void *const terms[TERMS] = { output.part_stride ? args.workspace : args.d, args.c, args.bias, args.scale_a,
+    const void *const terms[TERMS] = { output.split_stride ? args.workspace : args.d, args.c, args.bias, args.scale_a,
                                        args.scale_b };
     for (int which = 0; which < TERMS; which++)
         point(output.terms[which].series, output.terms[which].type != GEMMUX_NO_TYPE ? terms[which] : nullptr);
@@ -164,7 +164,7 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
 const int64_t rows_values[] = { 16, 32, 48, 64, 112, 128, 256, 0 }, k_warps_values[] = { 1, 2, 3, 4, 8, 16, 0 };
 const int64_t stages_values[] = { 2, 3, 4, 0 }, cluster_values[] = { 1, 2, 3, 4, 8, 0 };
 const int64_t split_values[] = { 1, 2, 8, 33, 0 };
-const gemmux_param knobs[] = {
+const gemmux_param param_table[] = {
     { sizeof(gemmux_param), "tile", "a block's share of the long side: a multiple of 16", rows_values },
     { sizeof(gemmux_param), "warps_k", "a block's warps along k, each of which has 128 bytes of a stage",
       k_warps_values },
@@ -173,7 +173,8 @@ const gemmux_param knobs[] = {
       cluster_values },
     { sizeof(gemmux_param), "split_k", "parts of k whose sums meet in the workspace", split_values },
 };
-const gemmux_param *const knob_list[] = { &knobs[0], &knobs[1], &knobs[2], &knobs[3], &knobs[4], nullptr };
+const gemmux_param *const param_list[] = { &param_table[0], &param_table[1], &param_table[2],
+                                           &param_table[3], &param_table[4], nullptr };
 
 constexpr uint64_t REAL_TYPES = GEMMUX_FEATURE_TYPE(GEMMUX_I32 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_F16);
 constexpr uint64_t FEATURES = REAL_TYPES | GEMMUX_FEATURE_MIXED_INPUTS | GEMMUX_FEATURE_BETA |
@@ -197,7 +198,7 @@ constexpr gemmux_kernel kernel_of(const char *name, const char *summary)
         .tile_m = X_IS_M ? LONG_TILE : SHORT_TILE,
         .tile_n = X_IS_M ? SHORT_TILE : LONG_TILE,
         .tile_k = STEP_BYTES,
-        .params = knob_list,
+        .params = param_list,
         .data = &std::bool_constant<X_IS_M>::value,
         .state_size = sizeof(State),
         .supports = supports,

@@ -72,7 +72,7 @@ struct Output {
     Term terms[TERMS];
     double alpha, beta;
     const void *device_alpha, *device_beta;
-    int64_t part_stride; /* nonzero if D is the workspace, and gets the bare sums of one part of k */
+    int64_t split_stride; /* nonzero if D is the workspace, and gets the bare sums of one part of k */
     gemmux_type scalar_type;
     gemmux_activation activation;
     bool runs_aligned; /* a run of D can be stored as a vector */
@@ -81,7 +81,7 @@ struct Output {
 };
 
 /* How a block's sums lie in shared memory: as D does, one copy for each warp along k. */
-struct SumsLayout {
+struct AccumulatorLayout {
     int x_stride, y_stride, column_stride, warp_stride; /* in sums */
     Divisor column_runs;
     int runs;
@@ -91,7 +91,7 @@ struct SumsLayout {
 
 struct Params {
     Panel large, small;
-    Divisor cluster, strips, tiles, parts,
+    Divisor cluster, strips, tiles, splits,
         batch[GEMMUX_BATCH_MODES - 1]; /* the digits of a block's index, lowest first */
     Divisor x_warps;
     int k_warps;
@@ -101,7 +101,7 @@ struct Params {
     bool whole_chunks; /* in both panels */
     bool x_is_m;
     bool indirect; /* the scalars, or the address of an operand, must first be read from memory */
-    SumsLayout sums;
+    AccumulatorLayout acc;
     Output output;
 };
 

@@ -46,12 +46,12 @@ DEVICE void accumulate_by_majors(Product &product, const Params &params, const P
 }
 
 /* The sums of mma's 16 x 8 tiles, side by side along y. */
-template <class SumType, int WIDTH_>
+template <class AccumulatorType, int WIDTH_>
 struct Fragments {
-    using Sum = SumType;
+    using Accumulator = AccumulatorType;
     static constexpr int WIDTH = WIDTH_, TILES = WIDTH / 8, LOG_SWIZZLE_LINES = 0;
 
-    Sum sums[TILES][4] = {};
+    Accumulator acc[TILES][4] = {};
     bool interleaved = false; /* mma's rows g and g + 8 are rows 2 g and 2 g + 1 */
 
     DEVICE int own_x() const
@@ -66,13 +66,13 @@ struct Fragments {
 
     /* Gives each sum, and its distance from the lane's first. */
     template <class Visit>
-    DEVICE void for_each_sum(Visit visit) const
+    DEVICE void for_each_accumulator(Visit visit) const
     {
 #pragma unroll
         for (int tile = 0; tile < TILES; tile++)
 #pragma unroll
             for (int i = 0; i < 4; i++)
-                visit(i / 2 * (interleaved ? 1 : 8), 8 * tile + i % 2, sums[tile][i]);
+                visit(i / 2 * (interleaved ? 1 : 8), 8 * tile + i % 2, acc[tile][i]);
     }
 };
 
@@ -109,11 +109,11 @@ struct HalfProduct : Fragments<float, WIDTH> {
                                                            tile / BOX_TILES * params.small.box_bytes;
                 if constexpr (TILES > 1) {
                     ldmatrix_x4<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1], b[2], b[3]);
-                    mma<TYPE>(this->sums[tile + 1], a, b[2], b[3]);
+                    mma<TYPE>(this->acc[tile + 1], a, b[2], b[3]);
                 } else {
                     ldmatrix_x2<!SMALL_K_MAJOR>(panels.small + b_row, b[0], b[1]);
                 }
-                mma<TYPE>(this->sums[tile], a, b[0], b[1]);
+                mma<TYPE>(this->acc[tile], a, b[0], b[1]);
             }
         }
     }
@@ -149,8 +149,8 @@ DEVICE void widen_fp8(uint32_t codes, bool e5m2, uint32_t &low, uint32_t &high)
 
 /* i8, and FP8 of either kind. FP8 is multiplied as f16, so its sums have all the bits of f32.
  * The small panel is contiguous along k. */
-template <class Sum, int WIDTH>
-struct ByteProduct : Fragments<Sum, WIDTH> {
+template <class Accumulator, int WIDTH>
+struct ByteProduct : Fragments<Accumulator, WIDTH> {
     static constexpr int SIZE = 1, TILES = WIDTH / 8;
 
     uint32_t large[4], small[2][TILES];
@@ -173,10 +173,10 @@ struct ByteProduct : Fragments<Sum, WIDTH> {
     template <bool LARGE_E5M2, bool SMALL_E5M2>
     DEVICE void accumulate(const uint32_t (&a)[4], const uint32_t (&b)[TILES][4], int first)
     {
-        if constexpr (std::is_integral_v<Sum>) {
+        if constexpr (std::is_integral_v<Accumulator>) {
 #pragma unroll
             for (int tile = 0; tile < TILES; tile++)
-                mma<GEMMUX_I8>(this->sums[tile], a, b[tile][first], b[tile][first + 1]);
+                mma<GEMMUX_I8>(this->acc[tile], a, b[tile][first], b[tile][first + 1]);
         } else {
 #pragma unroll
             for (int i = 0; i < 2; i++) {
@@ -186,7 +186,7 @@ struct ByteProduct : Fragments<Sum, WIDTH> {
 #pragma unroll
                 for (int tile = 0; tile < TILES; tile++) {
                     widen_fp8(b[tile][first + i], SMALL_E5M2, b0, b1);
-                    mma<GEMMUX_F16>(this->sums[tile], wide, b0, b1);
+                    mma<GEMMUX_F16>(this->acc[tile], wide, b0, b1);
                 }
             }
         }
@@ -216,7 +216,9 @@ struct ByteProduct : Fragments<Sum, WIDTH> {
             }
         }
         const uint32_t b = panels.small;
-        const auto is_e5m2 = [](const Panel &panel) { return !std::is_integral_v<Sum> && panel.type == GEMMUX_E5M2; };
+        const auto is_e5m2 = [](const Panel &panel) {
+            return !std::is_integral_v<Accumulator> && panel.type == GEMMUX_E5M2;
+        };
         if (is_e5m2(params.large))
             is_e5m2(params.small) ? multiply_by<true, true>(a, b) : multiply_by<true, false>(a, b);
         else
@@ -258,7 +260,7 @@ struct Tf32Product : Fragments<float, WIDTH> {
                 a[i] = load(params.large, panels.large, large[i], k);
 #pragma unroll
             for (int tile = 0; tile < TILES; tile++)
-                mma<GEMMUX_F32>(this->sums[tile], a, load(params.small, panels.small, small[tile][0], k),
+                mma<GEMMUX_F32>(this->acc[tile], a, load(params.small, panels.small, small[tile][0], k),
                                 load(params.small, panels.small, small[tile][1], k));
         }
     }
@@ -294,7 +296,7 @@ struct DoubleProduct : Fragments<double, WIDTH> {
                                  load(params.large, panels.large, large[1], k) };
 #pragma unroll
             for (int tile = 0; tile < TILES; tile++)
-                mma_f64(this->sums[tile], a, load(params.small, panels.small, small[tile], k));
+                mma_f64(this->acc[tile], a, load(params.small, panels.small, small[tile], k));
         }
     }
 };
@@ -303,11 +305,11 @@ struct DoubleProduct : Fragments<double, WIDTH> {
  * The lanes that x and y leave over share out k. */
 template <int WIDTH_>
 struct FloatProduct {
-    using Sum = float;
+    using Accumulator = float;
     static constexpr int WIDTH = WIDTH_, K_LANES = 32 / WIDTH, SIZE = 4, LOG_SWIZZLE_LINES = 2;
 
     uint32_t large, small;
-    float sums[4][4] = {};
+    float acc[4][4] = {};
 
     static DEVICE int own_x()
     {
@@ -345,7 +347,7 @@ struct FloatProduct {
 #pragma unroll
             for (int i = 0; i < 4 * 4 * 4; i++) {
                 const int k = i / 16, x = i / 4 % 4, y = i % 4;
-                sums[x][y] = fmaf(LARGE_K_MAJOR ? a[x][k] : a[k][x], SMALL_K_MAJOR ? b[y][k] : b[k][y], sums[x][y]);
+                acc[x][y] = fmaf(LARGE_K_MAJOR ? a[x][k] : a[k][x], SMALL_K_MAJOR ? b[y][k] : b[k][y], acc[x][y]);
             }
         }
     }
@@ -356,11 +358,11 @@ struct FloatProduct {
     }
 
     template <class Visit>
-    DEVICE void for_each_sum(Visit visit) const
+    DEVICE void for_each_accumulator(Visit visit) const
     {
 #pragma unroll
         for (int i = 0; i < 16; i++) {
-            float sum = sums[i / 4][i % 4];
+            float sum = acc[i / 4][i % 4];
 #pragma unroll
             for (int distance = 1; distance < K_LANES; distance *= 2)
                 sum += __shfl_xor_sync(~0U, sum, distance);

@@ -12,18 +12,18 @@ namespace skinny
 {
 
 /* Adds `count` runs that lie `stride` bytes apart. */
-template <class Sum>
-DEVICE Run<Sum> add_runs(uint32_t first, int count, int stride)
+template <class Accumulator>
+DEVICE Run<Accumulator> add_runs(uint32_t first, int count, int stride)
 {
     constexpr int IN_FLIGHT = 4;
-    Run<Sum> total = {};
+    Run<Accumulator> total = {};
 #pragma unroll 1
     do {
-        Run<Sum> runs[IN_FLIGHT] = {};
+        Run<Accumulator> runs[IN_FLIGHT] = {};
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++, first += stride)
             if (i < count)
-                runs[i] = shared_at<Run<Sum>>(first);
+                runs[i] = shared_at<Run<Accumulator>>(first);
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT * RUN; i++)
             total.at[i % RUN] += runs[i / RUN].at[i % RUN];
@@ -33,10 +33,10 @@ DEVICE Run<Sum> add_runs(uint32_t first, int count, int stride)
 
 /* Each block of a cluster finishes a share of the runs,
  * for which all send it their sums. Nobody reads another's memory, so no block need wait for the others to leave. */
-template <class Sum>
+template <class Accumulator>
 class Reduction
 {
-    static constexpr int RUN_BYTES = sizeof(Run<Sum>);
+    static constexpr int RUN_BYTES = sizeof(Run<Accumulator>);
 
     /* A run that this block finishes, and where its first term lies. */
     struct Job {
@@ -45,7 +45,7 @@ class Reduction
     };
 
     const Params &params;
-    const SumsLayout &layout;
+    const AccumulatorLayout &layout;
     const uint32_t shared, barrier;
     const int rank;
     uint32_t first_sum;
@@ -59,7 +59,7 @@ class Reduction
     DEVICE Job locate(int run) const
     {
         const int row = layout.column_runs.take(run) * RUN;
-        return { uint32_t(shared + (run * layout.column_stride + row) * sizeof(Sum)), row, run };
+        return { uint32_t(shared + (run * layout.column_stride + row) * sizeof(Accumulator)), row, run };
     }
 
     DEVICE Job job_of(int slot) const
@@ -75,12 +75,12 @@ class Reduction
 #if __CUDA_ARCH__ >= 900
 #pragma unroll 1
         for (int run = threadIdx.x; run < blocks() * layout.share.value; run += blockDim.x) {
-            const Run<Sum> sums = add_runs<Sum>(locate(min(run, layout.runs - 1)).terms, params.k_warps,
-                                                layout.warp_stride * sizeof(Sum));
+            const Run<Accumulator> acc = add_runs<Accumulator>(locate(min(run, layout.runs - 1)).terms, params.k_warps,
+                                                               layout.warp_stride * sizeof(Accumulator));
             int owner = run;
             const int slot = rank * layout.share.value + layout.share.take(owner);
             uint32_t words[RUN_BYTES / 4];
-            memcpy(words, &sums, RUN_BYTES);
+            memcpy(words, &acc, RUN_BYTES);
 #pragma unroll
             for (int at = 0; at < RUN_BYTES; at += 16)
                 st_async(mapa(shared + layout.inbox_offset + slot * RUN_BYTES + at, owner), &words[at / 4],
@@ -93,10 +93,10 @@ class Reduction
   public:
     /* The thread's first sum is that of (x, y) in the tile, over the k of warp `k_warp`. */
     DEVICE Reduction(const Params &params, uint32_t shared, uint32_t barrier, int rank, int k_warp, int x, int y)
-        : params(params), layout(params.sums), shared(shared), barrier(barrier), rank(rank), job(job_of(threadIdx.x))
+        : params(params), layout(params.acc), shared(shared), barrier(barrier), rank(rank), job(job_of(threadIdx.x))
     {
         first_sum = materialize(shared + (k_warp * layout.warp_stride + x * layout.x_stride + y * layout.y_stride) *
-                                             sizeof(Sum));
+                                             sizeof(Accumulator));
         job = { materialize(job.terms), int(materialize(job.row)), int(materialize(job.column)) };
 #if __CUDA_ARCH__ >= 900
         if (blocks() == 1)
@@ -114,9 +114,9 @@ class Reduction
     }
 
     /* `x` and `y` count from the thread's first sum. */
-    DEVICE void deposit(int x, int y, Sum sum) const
+    DEVICE void deposit(int x, int y, Accumulator sum) const
     {
-        shared_at<Sum>(first_sum + (x * layout.x_stride + y * layout.y_stride) * sizeof sum) = sum;
+        shared_at<Accumulator>(first_sum + (x * layout.x_stride + y * layout.y_stride) * sizeof sum) = sum;
     }
 
     DEVICE void finish(const Epilogue &epilogue)
@@ -125,10 +125,10 @@ class Reduction
         if (blocks() > 1)
             exchange();
         const int share = layout.share.value, terms = blocks() > 1 ? blocks() : params.k_warps;
-        const int stride = blocks() > 1 ? share * RUN_BYTES : layout.warp_stride * sizeof(Sum);
+        const int stride = blocks() > 1 ? share * RUN_BYTES : layout.warp_stride * sizeof(Accumulator);
 #pragma unroll 1
         for (int slot = threadIdx.x; slot < share; job = job_of(slot += blockDim.x))
-            epilogue.finish(params.output, job.row, job.column, add_runs<Sum>(job.terms, terms, stride));
+            epilogue.finish(params.output, job.row, job.column, add_runs<Accumulator>(job.terms, terms, stride));
     }
 };
 

@@ -67,7 +67,7 @@ class Shifter : Copier<SIZE, REUSE>
     }
 
     /* Keeps the compiler from hoisting all that follows from these out of the loop, for which it has no registers. */
-    DEVICE void forget()
+    DEVICE void materialize_members()
     {
         codes = materialize(codes), lines = materialize(lines), first_k = materialize(first_k),
         bytes = materialize(bytes);
@@ -85,14 +85,14 @@ class Shifter : Copier<SIZE, REUSE>
 #pragma unroll
         for (int i = 0; i < PIECE_LINES; i++)
             codes |= (uint32_t(reinterpret_cast<uintptr_t>(from) + i * panel.hop) & SKEW) << 8 * i;
-        forget();
+        materialize_members();
     }
 
     /* Works out which chunks the next stage wants. They stay the same while a stage and a chunk's worth lie ahead.
      * Returns, as they would be in `codes`, those that are the matrix's tail, which `copy` leaves out. */
     DEVICE uint32_t plan(int ahead)
     {
-        forget();
+        materialize_members();
         if (panel.whole_chunks || lines <= 0)
             return 0;
         uint32_t wanted = 0, tails = 0;
@@ -109,7 +109,7 @@ class Shifter : Copier<SIZE, REUSE>
 
     DEVICE void copy(uint32_t stage, int ahead)
     {
-        forget();
+        materialize_members();
         if (panel.whole_chunks)
             return Base::copy(stage, ahead);
         if (lines <= 0)
@@ -137,7 +137,7 @@ class Shifter : Copier<SIZE, REUSE>
     /* Returns the panel of a stage that has landed. It is complete after the next barrier. */
     DEVICE uint32_t shift(const Params &params, uint32_t ring, uint32_t stage, int ahead)
     {
-        forget();
+        materialize_members();
         if (!panel.whole_chunks & (lines > 0))
             ahead < params.depth ? shift_lines<true>(ring, stage, ahead) : shift_lines<false>(ring, stage, ahead);
         return (panel.whole_chunks ? stage : ring) + panel.offset;

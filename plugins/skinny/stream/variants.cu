@@ -25,10 +25,10 @@ const Variant *of_halves(int64_t width)
                      HalfProduct<TYPE, 64>, HalfProduct<TYPE, 96>>(width);
 }
 
-template <class Sum>
+template <class Accumulator>
 const Variant *of_bytes(int64_t width)
 {
-    return narrowest<ByteProduct<Sum, 8>, ByteProduct<Sum, 16>, ByteProduct<Sum, 32>>(width);
+    return narrowest<ByteProduct<Accumulator, 8>, ByteProduct<Accumulator, 16>, ByteProduct<Accumulator, 32>>(width);
 }
 
 } // namespace

@@ -10,7 +10,7 @@ namespace split
 {
 
 struct Fallback {
-    void (*kernel)(Call, Grid, const Gate *);
+    void (*kernel)(Call, Grid, const RangeCheck *);
     Launch launch;
     Grid grid;
 };

@@ -17,13 +17,13 @@
 namespace split
 {
 
-using hopper::SLAB_SUMS;
+using hopper::SUBTILE_ACCUMULATORS;
 
 /* For kernels that have m along y, where a thread's sums are real and imaginary parts in turn. */
 class ComplexEpilogue
 {
     using Number = Complex<float>;
-    using Numbers = Run<Number, SLAB_SUMS / 2>;
+    using Numbers = Run<Number, SUBTILE_ACCUMULATORS / 2>;
 
     const hopper::Params &params;
     Number alpha, beta;
@@ -34,7 +34,7 @@ class ComplexEpilogue
     }
 
     template <class Word>
-    static DEVICE Numbers paired(const Word (&words)[SLAB_SUMS])
+    static DEVICE Numbers paired(const Word (&words)[SUBTILE_ACCUMULATORS])
     {
         Numbers numbers;
         memcpy(&numbers, words, sizeof numbers);
@@ -42,23 +42,23 @@ class ComplexEpilogue
     }
 
   public:
-    static DEVICE void prefetch(const hopper::Params &, const hopper::Place &)
+    static DEVICE void prefetch(const hopper::Params &, const hopper::SubtileCoord &)
     {
     }
 
-    DEVICE ComplexEpilogue(const hopper::Params &params, const hopper::Place &)
+    DEVICE ComplexEpilogue(const hopper::Params &params, const hopper::SubtileCoord &)
         : params(params), alpha(scalar(params.terms.alpha, params.terms.device_alpha)),
           beta(scalar(params.terms.beta, params.terms.device_beta))
     {
     }
 
-    DEVICE void general(const uint32_t (&sums)[1][SLAB_SUMS], const hopper::Place &place, const hopper::Writer &writer,
-                        float (&values)[1][SLAB_SUMS]) const
+    DEVICE void general(const uint32_t (&acc)[1][SUBTILE_ACCUMULATORS], const hopper::SubtileCoord &place,
+                        const hopper::SmemWriter &writer, float (&values)[1][SUBTILE_ACCUMULATORS]) const
     {
         Numbers results = {};
-        add_multiple(results, alpha, paired(sums[0]));
+        add_multiple(results, alpha, paired(acc[0]));
         if (params.output.stages_c || !equals(beta, 0)) {
-            float c[SLAB_SUMS];
+            float c[SUBTILE_ACCUMULATORS];
             if (params.output.stages_c)
                 writer.read_c(c);
             else
@@ -74,23 +74,23 @@ struct Family {
     using Epilogue = Epilogue_;
     static constexpr int UNROLLED_FORMS = 0; /* beside so long a main loop they would gain nothing */
 
-    static DEVICE bool stands_down(const hopper::Params &params)
+    static DEVICE bool skips(const hopper::Params &params)
     {
         pdl_wait();
-        return !static_cast<const Gate *>(params.gate)->is_open();
+        return !static_cast<const RangeCheck *>(params.gate)->passes_check();
     }
 
     template <class Tile>
-    static DEVICE void multiply(const hopper::Params &, hopper::Reader<Tile> &reader, int steps,
-                                typename Tile::Sums &sums)
+    static DEVICE void multiply(const hopper::Params &, hopper::Consumer<Tile> &consumer, int steps,
+                                typename Tile::Accumulators &acc)
     {
         using namespace hopper;
         constexpr int N = Tile::columns;
 #pragma unroll
-        for (uint32_t &sum : sums[0])
+        for (uint32_t &sum : acc[0])
             sum = 0;
         uint32_t step[N / 2];
-        reader.one_by_one(steps, [&](uint32_t x_stage, uint32_t y_stage, auto release) {
+        consumer.one_by_one(steps, [&](uint32_t x_stage, uint32_t y_stage, auto release) {
             const Descriptor<Tile::rows, false> x(x_stage);
             const Descriptor<N, false> y(y_stage);
             const auto add = [&](Piece of_x, Piece of_y) {
@@ -109,7 +109,7 @@ struct Family {
             release();
 #pragma unroll
             for (int i = 0; i < N / 2; i++)
-                sums[0][i] = __float_as_uint(__uint_as_float(sums[0][i]) + __uint_as_float(step[i]));
+                acc[0][i] = __float_as_uint(__uint_as_float(acc[0][i]) + __uint_as_float(step[i]));
         });
     }
 };

@@ -106,7 +106,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
 
 gemmux_status run_pass(const hopper::Variant &variant, const PassPlan &plan, const gemmux_args &args)
 {
-    const Gate *gate = static_cast<const Gate *>(args.workspace);
+    const RangeCheck *range = static_cast<const RangeCheck *>(args.workspace);
     const Call call = bind_call(plan.call, plan.problem, args);
     gemmux_args of_product = args;
     of_product.a = static_cast<const char *>(args.workspace) + plan.cutting.a.offset;
@@ -114,16 +114,17 @@ gemmux_status run_pass(const hopper::Variant &variant, const PassPlan &plan, con
 
     gemmux_status status = cut(plan.cutting, call, plan.problem, args);
     if (status == GEMMUX_OK)
-        status = hopper::enqueue(variant, plan.tensor_cores, &plan.product, &of_product, gate);
+        status = hopper::enqueue(variant, plan.tensor_cores, &plan.product, &of_product, range);
     if (status == GEMMUX_OK)
-        status = launch_kernel(plan.fallback.kernel, plan.fallback.launch, args.stream, call, plan.fallback.grid, gate);
+        status =
+            launch_kernel(plan.fallback.kernel, plan.fallback.launch, args.stream, call, plan.fallback.grid, range);
     return status;
 }
 
 gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args)
 {
     const Plan &plan = *static_cast<const Plan *>(state);
-    gemmux_status status = reset_gate(*problem, *args);
+    gemmux_status status = reset_range_check(*problem, *args);
     for (int64_t pass = 0; pass < plan.passes.count && status == GEMMUX_OK; pass++)
         status = run_pass(hopper::variant_of(self), plan.kinds[plan.kind_of(pass)],
                           plan.passes.args_of(*problem, *args, pass));

@@ -6,7 +6,7 @@
 namespace split
 {
 
-void add_kernels(hopper::Catalogue &catalogue);
+void add_kernels(hopper::KernelTable &table);
 
 /* The variant is for f32, or for c32 if it is swapped. Both arguments must live as long as the plugin. */
 gemmux_kernel describe(const char *name, const hopper::Variant &variant);

@@ -48,7 +48,7 @@ const char *choose_passes(const gemmux_query &query, Passes *passes)
 {
     const gemmux_problem &problem = *query.problem;
     const int64_t steps = steps_of(problem);
-    const double room = std::min(double(query.workspace_limit), MOST_BYTES) - sizeof(Gate);
+    const double room = std::min(double(query.workspace_limit), MOST_BYTES) - sizeof(RangeCheck);
     const int64_t fitting = int64_t(std::min<double>(room / bytes_per_step(problem), MOST_STEPS));
     if (fitting < FEWEST_STEPS)
         return "the workspace cannot hold the pieces of 256 reals along k";
@@ -57,7 +57,7 @@ const char *choose_passes(const gemmux_query &query, Passes *passes)
 
     const int64_t each = ceil_div(steps, std::clamp(query.params[PASSES], ceil_div(steps, fitting), steps));
     *passes = { ceil_div(steps, each), each * STEP_REALS / parts_of(problem),
-                sizeof(Gate) + uint64_t(bytes_per_step(problem)) * each };
+                sizeof(RangeCheck) + uint64_t(bytes_per_step(problem)) * each };
     return nullptr;
 }
 
@@ -87,7 +87,7 @@ gemmux_args Passes::args_of(const gemmux_problem &problem, gemmux_args args, int
     args.b = static_cast<const char *>(args.b) + skipped_bytes * problem.b.row_stride;
     args.c = args.d;
     args.beta = { 1, 0 };
-    args.device_beta = static_cast<const Gate *>(args.workspace)->one;
+    args.device_beta = static_cast<const RangeCheck *>(args.workspace)->one;
     return args;
 }
 

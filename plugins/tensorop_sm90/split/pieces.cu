@@ -110,7 +110,7 @@ DEVICE void store_pieces(const float *tile, int lines, bool conjugate, bool embe
 
 template <class T>
 __global__ void __launch_bounds__(THREADS)
-    cut_tiles(const __grid_constant__ Call call, const __grid_constant__ Cutting cutting, Gate *gate)
+    cut_tiles(const __grid_constant__ Call call, const __grid_constant__ Cutting cutting, RangeCheck *range)
 {
     constexpr int PARTS = 1 + IS_COMPLEX<T>;
     __shared__ float tile[TILE_LINES * PITCH];
@@ -118,13 +118,13 @@ __global__ void __launch_bounds__(THREADS)
 
     const bool is_a = int(blockIdx.x) < cutting.a.blocks, embeds = IS_COMPLEX<T> && is_a;
     const Input &input = is_a ? call.a : call.b;
-    const Sheet &sheet = is_a ? cutting.a : cutting.b;
+    const PieceLayout &layout = is_a ? cutting.a : cutting.b;
     int index = blockIdx.x - (is_a ? 0 : cutting.a.blocks);
-    const int step = cutting.steps.take(index), first_line = sheet.tiles.take(index) * TILE_LINES;
+    const int step = cutting.steps.take(index), first_line = layout.tiles.take(index) * TILE_LINES;
     const int64_t line_bytes = int64_t(cutting.steps.value) * STEP_PIECES * PIECE_BYTES;
-    char *pieces = reinterpret_cast<char *>(gate) + sheet.offset + int64_t(step) * STEP_PIECES * PIECE_BYTES +
+    char *pieces = reinterpret_cast<char *>(range) + layout.offset + int64_t(step) * STEP_PIECES * PIECE_BYTES +
                    ((int64_t(index) * input.across + first_line) << embeds) * line_bytes;
-    const int first_mode = sheet.modes[0].take(index), second_mode = sheet.modes[1].take(index);
+    const int first_mode = layout.modes[0].take(index), second_mode = layout.modes[1].take(index);
     const int first_k = step * (STEP_REALS / PARTS), lines = input.across - first_line;
     const int64_t first = input.k_major ? first_line * input.ld + first_k : first_k * input.ld + first_line;
 
@@ -138,19 +138,19 @@ __global__ void __launch_bounds__(THREADS)
     if (threadIdx.x < 32) {
         const Extremes extremes = of_warps[threadIdx.x % WARPS].of_warp();
         if (threadIdx.x == 0)
-            extremes.note_in(is_a ? gate->a : gate->b);
+            extremes.note_in(is_a ? range->a : range->b);
     }
     store_pieces(tile, lines, IS_COMPLEX<T> && input.conjugate, embeds, pieces, line_bytes);
 }
 
 /* An alpha that turns out to be zero leaves nothing to cut, and so shuts the gate. */
-__global__ void start_gate(Gate *gate, const float *device_alpha, int parts)
+__global__ void start_range_check(RangeCheck *range, const float *device_alpha, int parts)
 {
     pdl_wait();
-    Gate fresh;
+    RangeCheck fresh;
     if (device_alpha && device_alpha[0] == 0 && device_alpha[parts - 1] == 0)
         fresh.a.highest = Exponents::NOT_FINITE;
-    *gate = fresh;
+    *range = fresh;
 }
 
 auto cutter_of(const gemmux_problem &problem)
@@ -194,7 +194,7 @@ gemmux_operand as_reals(gemmux_operand operand)
     return operand;
 }
 
-Sheet sheet_of(const gemmux_problem &problem, const gemmux_operand &operand, int64_t across, int64_t offset)
+PieceLayout layout_of(const gemmux_problem &problem, const gemmux_operand &operand, int64_t across, int64_t offset)
 {
     const int64_t tiles = ceil_div(across, TILE_LINES);
     return { Divisor::of(tiles),
@@ -228,24 +228,25 @@ gemmux_status prepare_cutting(const gemmux_problem &problem, Cutting *cutting)
 {
     const int64_t lines_of_a = matrices_of(problem, problem.a) * problem.m * parts_of(problem);
     cutting->steps = Divisor::of(steps_of(problem));
-    cutting->a = sheet_of(problem, problem.a, problem.m, sizeof(Gate));
-    cutting->b = sheet_of(problem, problem.b, problem.n,
-                          sizeof(Gate) + lines_of_a * steps_of(problem) * STEP_PIECES * PIECE_BYTES);
-    const gemmux_status status = load_kernel(start_gate);
+    cutting->a = layout_of(problem, problem.a, problem.m, sizeof(RangeCheck));
+    cutting->b = layout_of(problem, problem.b, problem.n,
+                           sizeof(RangeCheck) + lines_of_a * steps_of(problem) * STEP_PIECES * PIECE_BYTES);
+    const gemmux_status status = load_kernel(start_range_check);
     return status == GEMMUX_OK ? load_kernel(cutter_of(problem)) : status;
 }
 
-gemmux_status reset_gate(const gemmux_problem &problem, const gemmux_args &args)
+gemmux_status reset_range_check(const gemmux_problem &problem, const gemmux_args &args)
 {
     const void *alpha = problem.beta == GEMMUX_BETA_ON_DEVICE ? args.device_alpha : nullptr;
-    return launch_kernel(start_gate, { dim3(1), 1, 0, 1, true }, args.stream, static_cast<Gate *>(args.workspace),
-                         static_cast<const float *>(alpha), parts_of(problem));
+    return launch_kernel(start_range_check, { dim3(1), 1, 0, 1, true }, args.stream,
+                         static_cast<RangeCheck *>(args.workspace), static_cast<const float *>(alpha),
+                         parts_of(problem));
 }
 
 gemmux_status cut(const Cutting &cutting, const Call &call, const gemmux_problem &problem, const gemmux_args &args)
 {
     return launch_kernel(cutter_of(problem), { dim3(cutting.a.blocks + cutting.b.blocks), THREADS, 0, 1, true },
-                         args.stream, call, cutting, static_cast<Gate *>(args.workspace));
+                         args.stream, call, cutting, static_cast<RangeCheck *>(args.workspace));
 }
 
 } // namespace split

@@ -34,21 +34,21 @@ double bytes_per_step(const gemmux_problem &problem);
 gemmux_problem product_of_pieces(const gemmux_problem &problem);
 
 /* How the pieces of A or B are made. Blocks count along k, then across, then through the batch. */
-struct Sheet {
+struct PieceLayout {
     Divisor tiles, modes[GEMMUX_BATCH_MODES - 1];
     int blocks;
     int64_t offset; /* in the workspace */
 };
 
 struct Cutting {
-    Sheet a, b;
+    PieceLayout a, b;
     Divisor steps;
 };
 
 gemmux_status prepare_cutting(const gemmux_problem &problem, Cutting *cutting);
 
 /* Once for each call, before it cuts. */
-gemmux_status reset_gate(const gemmux_problem &problem, const gemmux_args &args);
+gemmux_status reset_range_check(const gemmux_problem &problem, const gemmux_args &args);
 
 gemmux_status cut(const Cutting &cutting, const Call &call, const gemmux_problem &problem, const gemmux_args &args);
 

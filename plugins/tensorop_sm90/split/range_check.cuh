@@ -22,12 +22,12 @@ struct Exponents {
 };
 
 /* It heads the workspace. */
-struct alignas(256) Gate {
+struct alignas(256) RangeCheck {
     Exponents a, b;
     float one[2] = { 1, 0 }; /* the beta of later passes, where scalars lie on the device */
 
     /* Within these limits a step's 64 products cannot overflow, and lose nothing that counts to underflow. */
-    DEVICE bool is_open() const
+    DEVICE bool passes_check() const
     {
         return a.cut_exactly() && b.cut_exactly() && a.lowest + b.lowest >= -120 && a.highest + b.highest <= 120;
     }

@@ -20,7 +20,7 @@ gemmux_kernel kernel(const char *name)
 
 } // namespace
 
-void add_kernels(hopper::Catalogue &catalogue)
+void add_kernels(hopper::KernelTable &table)
 {
     static const gemmux_kernel kernels[] = {
         kernel<hopper::RealEpilogue, 128>("split_f32_128x128"),
@@ -29,7 +29,7 @@ void add_kernels(hopper::Catalogue &catalogue)
         kernel<ComplexEpilogue, 96>("split_c32_48x128"),
     };
     for (const gemmux_kernel &kernel : kernels)
-        catalogue.add(kernel);
+        table.add(kernel);
 }
 
 } // namespace split

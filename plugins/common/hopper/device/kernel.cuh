@@ -13,7 +13,7 @@
  * X and Y are aligned to 16 bytes, strides too; D may lie anywhere. Any m, n and k: TMA fills edges with zeros.
  *
  * A Family brings the arithmetic:
- *   stands_down(params)                     may send all blocks home, before anything else;
+ *   skips(params)                     may send all blocks home, before anything else;
  *   multiply(params, reader, steps, sums)   runs the main loop that params.loop names;
  *   Epilogue::prefetch(params, place)       comes before it, if the epilogue reads memory;
  *   Epilogue(params, place)                 comes after it, and finishes the group's slabs by
@@ -37,7 +37,7 @@ namespace hopper
 
 /* A base for the families that always run. */
 struct Ungated {
-    static DEVICE bool stands_down(const Params &)
+    static DEVICE bool skips(const Params &)
     {
         return false;
     }
@@ -57,33 +57,35 @@ DEVICE void with_constant(int index, Use use)
 
 /* Registers cannot be indexed, so this branches to the copy of one slab. It lets all that follows be a loop. */
 template <class Tile>
-DEVICE void pick_slab(const typename Tile::Sums &sums, int slab, uint32_t (&picked)[Tile::planes][SLAB_SUMS])
+DEVICE void pick_subtile(const typename Tile::Accumulators &acc, int subtile,
+                         uint32_t (&picked)[Tile::planes][SUBTILE_ACCUMULATORS])
 {
-    with_constant<Tile::slabs>(slab, [&](auto constant) {
-        constexpr int FIRST = decltype(constant)::value * SLAB_SUMS;
+    with_constant<Tile::subtiles>(subtile, [&](auto constant) {
+        constexpr int FIRST = decltype(constant)::value * SUBTILE_ACCUMULATORS;
 #pragma unroll
         for (int plane = 0; plane < Tile::planes; plane++)
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
-                asm volatile("mov.b32 %0, %1;" : "=r"(picked[plane][i]) : "r"(sums[plane][FIRST + i]));
+            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+                asm volatile("mov.b32 %0, %1;" : "=r"(picked[plane][i]) : "r"(acc[plane][FIRST + i]));
     });
 }
 
-/* `slabs` has a bit for each that this block finishes. */
+/* `subtiles` has a bit for each that this block finishes. */
 template <class Family, class Tile>
-DEVICE void finish(const Params &params, const typename Tile::Sums &sums, uint32_t slabs, Place place, Writer &writer)
+DEVICE void finish(const Params &params, const typename Tile::Accumulators &acc, uint32_t subtiles, SubtileCoord place,
+                   SmemWriter &writer)
 {
     const typename Family::Epilogue epilogue(params, place);
     if constexpr (Family::UNROLLED_FORMS > 0) {
         if (params.terms.form < Family::UNROLLED_FORMS) {
             return with_constant<Family::UNROLLED_FORMS>(params.terms.form, [&](auto form) {
 #pragma unroll
-                for (int slab = 0; slab < Tile::slabs; slab++) {
-                    if (slabs & 1 << slab) {
+                for (int subtile = 0; subtile < Tile::subtiles; subtile++) {
+                    if (subtiles & 1 << subtile) {
 #pragma unroll
                         for (int plane = 0; plane < Tile::planes; plane++)
-                            epilogue.template quick<Form(decltype(form)::value)>(&sums[plane][slab * SLAB_SUMS], plane,
-                                                                                 writer);
+                            epilogue.template fast<Form(decltype(form)::value)>(
+                                &acc[plane][subtile * SUBTILE_ACCUMULATORS], plane, writer);
                     }
                 }
             });
@@ -91,12 +93,12 @@ DEVICE void finish(const Params &params, const typename Tile::Sums &sums, uint32
     }
 
 #pragma unroll 1
-    for (int slab = 0; slab < Tile::slabs; slab++, place.y += SLAB_COLUMNS) {
-        if (!(slabs & 1 << slab))
+    for (int subtile = 0; subtile < Tile::subtiles; subtile++, place.y += SUBTILE_COLUMNS) {
+        if (!(subtiles & 1 << subtile))
             continue;
-        uint32_t picked[Tile::planes][SLAB_SUMS];
-        float values[Tile::planes][SLAB_SUMS];
-        pick_slab<Tile>(sums, slab, picked);
+        uint32_t picked[Tile::planes][SUBTILE_ACCUMULATORS];
+        float values[Tile::planes][SUBTILE_ACCUMULATORS];
+        pick_subtile<Tile>(acc, subtile, picked);
         epilogue.general(picked, place, writer, values);
 #pragma unroll
         for (int plane = 0; plane < Tile::planes; plane++)
@@ -108,22 +110,23 @@ template <class Family, class Tile>
 DEVICE void consume(const Params &params, SharedMemory<Tile> shared, int group)
 {
     const Schedule &schedule = params.schedule;
-    const Seat seat(schedule);
-    Reader<Tile> reader(shared.stages(params), schedule, seat, group);
-    Writer writer(params.output, shared.buffers(group));
-    uint32_t own_slabs = 0;
+    const ClusterCoord coord(schedule);
+    Consumer<Tile> consumer(shared.stages(params), schedule, coord, group);
+    SmemWriter writer(params.output, shared.buffers(group));
+    uint32_t own_subtiles = 0;
 #pragma unroll 1
-    for (int slab = first_own_slab<Tile>(schedule, seat, group); slab < Tile::slabs; slab += schedule.cluster_k.value)
-        own_slabs |= 1 << slab;
+    for (int subtile = first_own_subtile<Tile>(schedule, coord, group); subtile < Tile::subtiles;
+         subtile += schedule.cluster_k.value)
+        own_subtiles |= 1 << subtile;
 
     pdl_wait();
-    const bool needs_work = params.terms.reads_memory || schedule.parts.value > 1;
-    int steps = schedule.steps + (seat.k < schedule.longer_shares);
+    const bool needs_work = params.terms.reads_memory || schedule.splits.value > 1;
+    int steps = schedule.steps + (coord.k < schedule.longer_shares);
 #pragma unroll 1
     for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
-        Place corner{};
+        SubtileCoord corner{};
         if (needs_work) {
-            const Work work = work_of<Tile>(schedule, seat, unit);
+            const WorkTile work = work_tile<Tile>(schedule, coord, unit);
             steps = work.steps;
             corner = { work.x + group * GROUP_ROWS, work.y, { work.batch[0], work.batch[1], work.batch[2] } };
             if (params.terms.c.planes[0])
@@ -131,12 +134,12 @@ DEVICE void consume(const Params &params, SharedMemory<Tile> shared, int group)
             Family::Epilogue::prefetch(params, corner);
         }
 
-        typename Tile::Sums sums;
-        Family::multiply(params, reader, steps, sums);
-        fence_registers<Tile::shape().sums()>(&sums[0][0]);
+        typename Tile::Accumulators acc;
+        Family::multiply(params, consumer, steps, acc);
+        fence_registers<Tile::shape().accumulators()>(&acc[0][0]);
         if (schedule.cluster_k.value > 1)
-            exchange_sums<Tile>(params, seat, shared.exchange(), group, sums);
-        finish<Family, Tile>(params, sums, own_slabs, corner, writer);
+            cluster_reduce<Tile>(params, coord, shared.exchange(), group, acc);
+        finish<Family, Tile>(params, acc, own_subtiles, corner, writer);
     }
 }
 
@@ -147,23 +150,23 @@ DEVICE void prefetch_maps(const Params &params)
     for (int plane = 0; plane < Tile::planes; plane++) {
         tma_prefetch_map(params.input_maps[0][plane]);
         tma_prefetch_map(params.input_maps[1][plane]);
-        if (params.output.by_hand_from > 0)
+        if (params.output.without_tma_from > 0)
             tma_prefetch_map(params.d_maps[plane]);
     }
 }
 
 template <class Family, class Tile>
-__global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape().pairs_up() ? 2 : 1)
+__global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape().fits_twice() ? 2 : 1)
     gemm(const __grid_constant__ Params params)
 {
-    constexpr Shape SHAPE = Tile::shape();
+    constexpr TileShape SHAPE = Tile::shape();
     constexpr int CONSUMER_WARPS = 4 * Tile::groups;
     extern __shared__ __align__(1024) uint8_t memory[];
     const SharedMemory<Tile> shared{ uint32_t(__cvta_generic_to_shared(memory)) };
     const Schedule &schedule = params.schedule;
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
 
-    if (Family::stands_down(params))
+    if (Family::skips(params))
         return;
     if (warp == 0)
         shared.stages(params).init(PRODUCERS, CONSUMER_WARPS * sharing_blocks(schedule));
@@ -185,12 +188,12 @@ __global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape(
     } else {
         if constexpr (SHAPE.trades_registers())
             setmaxnreg_dec<SHAPE.other_registers()>();
-        const int storer = warp - CONSUMER_WARPS - PRODUCERS;
-        if (storer < 0) {
+        const int store_warp = warp - CONSUMER_WARPS - PRODUCERS;
+        if (store_warp < 0) {
             if (elect_one())
                 produce<Tile>(params, shared.stages(params), warp > CONSUMER_WARPS);
-        } else if (storer < Tile::groups) {
-            store(params, shared, storer);
+        } else if (store_warp < Tile::groups) {
+            store(params, shared, store_warp);
         }
     }
 }

@@ -44,32 +44,32 @@ template <class Tile>
 DEVICE void produce(const Params &params, Ring ring, bool is_y)
 {
     const Schedule &schedule = params.schedule;
-    const Feed &feed = params.feeds[is_y];
+    const TmaLoad &load = params.loads[is_y];
     const CUtensorMap *maps = params.input_maps[is_y];
-    const Seat seat(schedule);
+    const ClusterCoord coord(schedule);
 
-    /* X goes to the blocks of the same x, each of which fetches one part of it; likewise Y. */
-    const int part = is_y ? seat.x : seat.y;
-    const uint16_t sharers = feed.sharers << (cluster_rank() - part * (is_y ? 1 : schedule.cluster_x.value));
+    /* X goes to the blocks of the same x, each of which fetches one share of it; likewise Y. */
+    const int share = is_y ? coord.x : coord.y;
+    const uint16_t sharers = load.sharers << (cluster_rank() - share * (is_y ? 1 : schedule.cluster_x.value));
     const int plane_bytes = (is_y ? Tile::columns : Tile::rows) * Tile::depth * STEP_BYTES;
-    const uint32_t in_stage = (is_y ? Tile::x_bytes : 0) + part * feed.part_bytes;
-    const int inner_step = feed.mn_major ? 0 : schedule.round_elements,
+    const uint32_t in_stage = (is_y ? Tile::x_bytes : 0) + share * load.share_bytes;
+    const int inner_step = load.mn_major ? 0 : schedule.round_elements,
               outer_step = schedule.round_elements - inner_step;
 
     /* The wait comes as late as it can, so that all before it is done while the last kernel ends. */
     bool started = false;
 #pragma unroll 1
     for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
-        const Work work = work_of<Tile>(schedule, seat, unit);
+        const WorkTile work = work_tile<Tile>(schedule, coord, unit);
         const int row = is_y ? work.y : work.x, k = work.k;
-        TmaCoord at{ feed.mn_major ? row : k,
-                     (feed.mn_major ? k : row) + part * feed.part_extent,
-                     { work.batch[0] * feed.batch_step[0], work.batch[1] * feed.batch_step[1],
-                       work.batch[2] * feed.batch_step[2] } };
-        __builtin_assume(work.steps > 0 && feed.boxes > 0);
+        TmaCoord at{ load.mn_major ? row : k,
+                     (load.mn_major ? k : row) + share * load.share_extent,
+                     { work.batch[0] * load.batch_step[0], work.batch[1] * load.batch_step[1],
+                       work.batch[2] * load.batch_step[2] } };
+        __builtin_assume(work.steps > 0 && load.boxes > 0);
 #pragma unroll 1
         for (int step = 0; step < work.steps; step++, at.inner += inner_step, at.outer += outer_step, ring.advance()) {
-            mbarrier_wait(ring.empty(), ring.lap ^ 1);
+            mbarrier_wait(ring.empty(), ring.phase ^ 1);
             mbarrier_arrive_expect_tx(ring.full(), Tile::planes * plane_bytes);
             if (!started)
                 pdl_wait();
@@ -77,10 +77,10 @@ DEVICE void produce(const Params &params, Ring ring, bool is_y)
             TmaCoord box_at = at;
             uint32_t to = ring.slot() + in_stage;
 #pragma unroll 1
-            for (int box = 0; box < feed.boxes; box++, box_at.inner += feed.box_length, to += feed.box_bytes) {
+            for (int box = 0; box < load.boxes; box++, box_at.inner += load.box_length, to += load.box_bytes) {
 #pragma unroll
                 for (int plane = 0; plane < Tile::planes; plane++) {
-                    if (feed.sharers == 1)
+                    if (load.sharers == 1)
                         tma_load(to + plane * plane_bytes, maps[plane], box_at, ring.full());
                     else
                         tma_multicast(to + plane * plane_bytes, maps[plane], box_at, ring.full(), sharers);
@@ -93,16 +93,16 @@ DEVICE void produce(const Params &params, Ring ring, bool is_y)
     if (is_y && sharing_blocks(schedule) > 1) {
 #pragma unroll 1
         for (int i = 0; i < ring.slots; i++, ring.advance())
-            mbarrier_wait(ring.empty(), ring.lap ^ 1);
+            mbarrier_wait(ring.empty(), ring.phase ^ 1);
     }
 }
 
 /* A consumer warp's end of the ring. */
 template <class Tile>
-class Reader
+class Consumer
 {
     Ring ring;
-    const int group, solo_steps;
+    const int group, staggered_steps;
     uint32_t to_peer; /* lane l releases stages in the l-th sharing block: this leads from a barrier to that one's */
     bool releases;
 
@@ -116,28 +116,28 @@ class Reader
     }
 
   public:
-    DEVICE Reader(const Ring &ring, const Schedule &schedule, const Seat &seat, int group)
-        : ring(ring), group(group), solo_steps(Tile::groups > 1 ? schedule.solo_steps : 0)
+    DEVICE Consumer(const Ring &ring, const Schedule &schedule, const ClusterCoord &coord, int group)
+        : ring(ring), group(group), staggered_steps(Tile::groups > 1 ? schedule.staggered_steps : 0)
     {
         const int lane = threadIdx.x % 32, sharers = sharing_blocks(schedule);
         releases = lane < sharers;
-        to_peer = mapa(ring.barriers, seat.k * sharers + (releases ? lane : 0)) - ring.barriers;
+        to_peer = mapa(ring.barriers, coord.k * sharers + (releases ? lane : 0)) - ring.barriers;
     }
 
     /* Runs `multiply(x, y, adds)`, which issues wgmma instructions, on each of the next `steps` stages. One step's
      * instructions stay in flight behind the next one's.
      *
-     * The groups take a tile's last `solo_steps` one after another, each at the tensor cores' whole speed, so that
+     * The groups take a tile's last `staggered_steps` one after another, each at the tensor cores' whole speed, so that
      * one's epilogue runs beside another's products. */
     template <class Multiply>
     DEVICE void overlapped(int steps, Multiply multiply)
     {
-        const int yields_at = group > 0 && solo_steps > 0 ? steps - solo_steps : -1;
+        const int yields_at = group > 0 && staggered_steps > 0 ? steps - staggered_steps : -1;
         uint32_t previous = 0; /* the barrier on which this lane has yet to release a stage */
         __builtin_assume(steps > 0);
 #pragma unroll 1
         for (int step = 0; step < steps;) {
-            mbarrier_wait(ring.full(), ring.lap);
+            mbarrier_wait(ring.full(), ring.phase);
             wgmma_fence();
             multiply(x(), y(), step > 0);
             wgmma_commit();
@@ -152,7 +152,7 @@ class Reader
                 bar_sync(group, 2 * GROUP_THREADS);
             }
         }
-        bar_arrive_if(solo_steps > 0 && group + 1 < Tile::groups, group + 1, 2 * GROUP_THREADS);
+        bar_arrive_if(staggered_steps > 0 && group + 1 < Tile::groups, group + 1, 2 * GROUP_THREADS);
         wgmma_wait<0>();
         mbarrier_arrive_if(previous, previous);
     }
@@ -164,7 +164,7 @@ class Reader
         __builtin_assume(steps > 0);
 #pragma unroll 1
         for (int step = 0; step < steps; step++, ring.advance()) {
-            mbarrier_wait(ring.full(), ring.lap);
+            mbarrier_wait(ring.full(), ring.phase);
             multiply(x(), y(), [&] { mbarrier_arrive_if(releases, ring.empty() + to_peer); });
         }
     }

@@ -8,12 +8,12 @@ namespace hopper
 {
 
 /* One role's position in a ring. Each slot has a `full` and an `empty` barrier. The filler waits on `empty` with
- * parity `lap ^ 1`, which passes at once on the first lap; the other role waits on `full` with `lap`. */
+ * parity `phase ^ 1`, which passes at once on the first lap; the other role waits on `full` with `phase`. */
 struct Ring {
     uint32_t base, barriers;
     int slots, slot_bytes;
     int index = 0;
-    uint32_t lap = 0;
+    uint32_t phase = 0;
 
     DEVICE uint32_t slot() const
     {
@@ -30,20 +30,20 @@ struct Ring {
 
     DEVICE Ring at(const Ring &position) const
     {
-        return { base, barriers, slots, slot_bytes, position.index, position.lap };
+        return { base, barriers, slots, slot_bytes, position.index, position.phase };
     }
 
     DEVICE void advance()
     {
         if (++index == slots) {
             index = 0;
-            lap ^= 1;
+            phase ^= 1;
         }
     }
 
     DEVICE void skip(int count)
     {
-        lap ^= (index + count) / slots % 2;
+        phase ^= (index + count) / slots % 2;
         index = (index + count) % slots;
     }
 

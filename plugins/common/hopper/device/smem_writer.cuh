@@ -19,17 +19,17 @@
 namespace hopper
 {
 
-using Pairs = uint32_t[SLAB_SUMS / 2];
+using Pairs = uint32_t[SUBTILE_ACCUMULATORS / 2];
 
 template <gemmux_type TYPE>
-DEVICE void round_slab(const float (&values)[SLAB_SUMS], Pairs &pairs)
+DEVICE void round_subtile(const float (&values)[SUBTILE_ACCUMULATORS], Pairs &pairs)
 {
 #pragma unroll
-    for (int i = 0; i < SLAB_SUMS / 2; i++)
+    for (int i = 0; i < SUBTILE_ACCUMULATORS / 2; i++)
         pairs[i] = cvt_pair<TYPE>(values[2 * i], values[2 * i + 1]);
 }
 
-class Writer
+class SmemWriter
 {
     Ring buffers;
     const gemmux_type type;
@@ -41,7 +41,7 @@ class Writer
     /* Waits until the buffer is this group's. A storer that brings C hands it over even on the first lap. */
     DEVICE void acquire(const Ring &buffer) const
     {
-        mbarrier_wait(buffer.empty(), buffer.lap ^ !stages_c);
+        mbarrier_wait(buffer.empty(), buffer.phase ^ !stages_c);
     }
 
     DEVICE void release()
@@ -63,12 +63,12 @@ class Writer
 
     DEVICE uint32_t word_at(const Ring &buffer, bool along_x, int i) const
     {
-        const auto [x, y] = spot_offset(i);
+        const auto [x, y] = fragment_offset(i);
         return along_x ? address(buffer, 128, y, 4 * x) : address(buffer, 64, x, 4 * y);
     }
 
   public:
-    DEVICE Writer(const Output &output, const Ring &buffers)
+    DEVICE SmemWriter(const Output &output, const Ring &buffers)
         : buffers(buffers), type(output.d.type), x_contiguous(output.x_contiguous), stages_c(output.stages_c)
     {
         if (is_16_bit(type)) {
@@ -77,14 +77,14 @@ class Writer
             own = x_contiguous ? gemmux_swizzled_offset(128, y + thread % 8, 2 * x)
                                : gemmux_swizzled_offset(64, x + thread % 8, 2 * y);
         } else {
-            const auto [x, y] = first_spot();
+            const auto [x, y] = first_fragment_coord();
             own = x_contiguous ? gemmux_swizzled_offset(128, x / 32 * 16 + y, x % 32 * 4)
                                : gemmux_swizzled_offset(64, x, y * 4);
         }
     }
 
     /* The staged C of the slab that is written next; i32 as bits. */
-    DEVICE void read_c(float (&values)[SLAB_SUMS]) const
+    DEVICE void read_c(float (&values)[SUBTILE_ACCUMULATORS]) const
     {
         Ring buffer = buffers;
         if (is_16_bit(type)) {
@@ -94,7 +94,7 @@ class Writer
             for (int half = 0; half < 2; half++)
                 ldmatrix_x4(matrices_at(half), pairs + 4 * half, x_contiguous);
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS; i++)
+            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
                 values[i] = widen(type, pairs[i / 2] >> i % 2 * 16);
             return;
         }
@@ -102,8 +102,8 @@ class Writer
         for (int half = 0; half < 2; half++, buffer.advance()) {
             acquire(buffer);
 #pragma unroll
-            for (int i = 0; i < SLAB_SUMS / 2; i++)
-                values[half * SLAB_SUMS / 2 + i] =
+            for (int i = 0; i < SUBTILE_ACCUMULATORS / 2; i++)
+                values[half * SUBTILE_ACCUMULATORS / 2 + i] =
                     shared_at<float>(x_contiguous ? word_at(buffer, true, i) : word_at(buffer, false, i));
         }
     }
@@ -118,34 +118,34 @@ class Writer
     }
 
     /* Values of i32 come as bits. */
-    DEVICE void write_words(const float (&values)[SLAB_SUMS])
+    DEVICE void write_words(const float (&values)[SUBTILE_ACCUMULATORS])
     {
 #pragma unroll
         for (int half = 0; half < 2; half++) {
-            const float *words = values + half * SLAB_SUMS / 2;
+            const float *words = values + half * SUBTILE_ACCUMULATORS / 2;
             acquire(buffers);
             if (x_contiguous) {
 #pragma unroll
-                for (int i = 0; i < SLAB_SUMS / 2; i++)
+                for (int i = 0; i < SUBTILE_ACCUMULATORS / 2; i++)
                     shared_at<float>(word_at(buffers, true, i)) = words[i];
             } else {
 #pragma unroll
-                for (int i = 0; i < SLAB_SUMS / 2; i += 2)
+                for (int i = 0; i < SUBTILE_ACCUMULATORS / 2; i += 2)
                     shared_at<float2>(word_at(buffers, false, i)) = { words[i], words[i + 1] };
             }
             release();
         }
     }
 
-    DEVICE void write(const float (&values)[SLAB_SUMS])
+    DEVICE void write(const float (&values)[SUBTILE_ACCUMULATORS])
     {
         if (!is_16_bit(type))
             return write_words(values);
         Pairs pairs;
         if (type == GEMMUX_F16)
-            round_slab<GEMMUX_F16>(values, pairs);
+            round_subtile<GEMMUX_F16>(values, pairs);
         else
-            round_slab<GEMMUX_BF16>(values, pairs);
+            round_subtile<GEMMUX_BF16>(values, pairs);
         write_pairs(pairs);
     }
 };

@@ -78,48 +78,49 @@ DEVICE void copy_buffer(uint32_t from, const Output &output, int plane, const Tm
 
 /* The buffers that one group fills for one tile, and where in D each belongs. */
 template <class Tile>
-struct Parcels {
+struct StoreTiles {
     int halves; /* log2 of the buffers of a slab's plane */
-    int first_slab, slab_step, count;
+    int first_subtile, subtile_step, count;
     int x;
 
-    DEVICE Parcels(const Params &params, const Seat &seat, const Work &work, int group)
-        : halves(!is_16_bit(params.output.d.type)), first_slab(first_own_slab<Tile>(params.schedule, seat, group)),
-          slab_step(params.schedule.cluster_k.value), count(Tile::slabs - first_slab + slab_step - 1),
+    DEVICE StoreTiles(const Params &params, const ClusterCoord &coord, const WorkTile &work, int group)
+        : halves(!is_16_bit(params.output.d.type)),
+          first_subtile(first_own_subtile<Tile>(params.schedule, coord, group)),
+          subtile_step(params.schedule.cluster_k.value), count(Tile::subtiles - first_subtile + subtile_step - 1),
           x(work.x + group * GROUP_ROWS)
     {
         params.schedule.cluster_k.take(count);
         count = count * Tile::planes << halves;
     }
 
-    DEVICE int plane(int parcel) const
+    DEVICE int plane(int index) const
     {
-        return (parcel >> halves) % Tile::planes;
+        return (index >> halves) % Tile::planes;
     }
 
-    DEVICE TmaCoord at(const Output &output, const Work &work, int parcel) const
+    DEVICE TmaCoord at(const Output &output, const WorkTile &work, int index) const
     {
-        const int slab = first_slab + (parcel >> halves) / Tile::planes * slab_step;
-        const int y = work.y + slab * SLAB_COLUMNS + (parcel & halves) * SLAB_COLUMNS / 2;
+        const int subtile = first_subtile + (index >> halves) / Tile::planes * subtile_step;
+        const int y = work.y + subtile * SUBTILE_COLUMNS + (index & halves) * SUBTILE_COLUMNS / 2;
         return { output.x_contiguous ? x : y,
                  output.x_contiguous ? y : x,
-                 { work.batch[0], work.batch[1], work.batch[2] + work.part * output.part_batch } };
+                 { work.batch[0], work.batch[1], work.batch[2] + work.split * output.split_batch } };
     }
 };
 
 /* The usual case, in one thread: all goes by TMA. A buffer is handed back while the next one is on its way. This loop
  * sets the pace of the epilogue, so it carries its coordinates along and decides nothing. */
 template <class Tile, bool TWO_BOXES>
-DEVICE void send_all(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring buffers)
+DEVICE void store_by_tma(const Params &params, const WorkTile &work, const StoreTiles<Tile> &tiles, Ring buffers)
 {
-    TmaCoord at = parcels.at(params.output, work, 0);
+    TmaCoord at = tiles.at(params.output, work, 0);
     const int along_outer = params.output.x_contiguous, along_inner = 1 - along_outer;
-    const int half = parcels.halves * SLAB_COLUMNS / 2;
+    const int half = tiles.halves * SUBTILE_COLUMNS / 2;
     uint32_t in_flight = 0; /* the `empty` barrier of a buffer that TMA may still be reading */
 #pragma unroll 1
-    for (int parcel = 0; parcel < parcels.count; parcel++, buffers.advance()) {
-        const CUtensorMap &map = params.d_maps[parcels.plane(parcel)];
-        mbarrier_wait(buffers.full(), buffers.lap);
+    for (int index = 0; index < tiles.count; index++, buffers.advance()) {
+        const CUtensorMap &map = params.d_maps[tiles.plane(index)];
+        mbarrier_wait(buffers.full(), buffers.phase);
         fence_proxy_async();
         tma_store(buffers.slot(), map, at);
         if constexpr (TWO_BOXES)
@@ -129,8 +130,8 @@ DEVICE void send_all(const Params &params, const Work &work, const Parcels<Tile>
         mbarrier_arrive_if(in_flight, in_flight);
         in_flight = buffers.empty();
 
-        const bool ends_slab = parcels.plane(parcel) == Tile::planes - 1;
-        const int step = ~parcel & parcels.halves ? half : ends_slab * parcels.slab_step * SLAB_COLUMNS - half;
+        const bool ends_subtile = tiles.plane(index) == Tile::planes - 1;
+        const int step = ~index & tiles.halves ? half : ends_subtile * tiles.subtile_step * SUBTILE_COLUMNS - half;
         at.inner += step * along_inner, at.outer += step * along_outer;
     }
     tma_wait_for_stores<0>();
@@ -148,22 +149,22 @@ DEVICE void stage_c(const Params &params, const Ring &buffers, const TmaCoord &a
 
 /* Any case, in a whole warp. */
 template <class Tile>
-DEVICE void send_each(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring buffers)
+DEVICE void store_any(const Params &params, const WorkTile &work, const StoreTiles<Tile> &tiles, Ring buffers)
 {
     const Output &output = params.output;
 #pragma unroll 1
-    for (int parcel = 0; parcel < parcels.count; parcel++, buffers.advance()) {
-        const TmaCoord at = parcels.at(output, work, parcel);
-        const bool by_hand = at.inner >= output.by_hand_from;
-        mbarrier_wait(buffers.full(), buffers.lap);
-        if (by_hand)
-            copy_buffer(buffers.slot(), output, parcels.plane(parcel), at);
+    for (int index = 0; index < tiles.count; index++, buffers.advance()) {
+        const TmaCoord at = tiles.at(output, work, index);
+        const bool without_tma = at.inner >= output.without_tma_from;
+        mbarrier_wait(buffers.full(), buffers.phase);
+        if (without_tma)
+            copy_buffer(buffers.slot(), output, tiles.plane(index), at);
         __syncwarp();
         if (elect_one()) {
-            if (!by_hand || output.stages_c)
+            if (!without_tma || output.stages_c)
                 fence_proxy_async();
-            if (!by_hand) {
-                const CUtensorMap &map = params.d_maps[parcels.plane(parcel)];
+            if (!without_tma) {
+                const CUtensorMap &map = params.d_maps[tiles.plane(index)];
                 tma_store(buffers.slot(), map, at);
                 if (has_two_boxes(output))
                     tma_store(buffers.slot() + BUFFER_BYTES / 2, map, second_box(at));
@@ -172,66 +173,66 @@ DEVICE void send_each(const Params &params, const Work &work, const Parcels<Tile
             }
             if (!output.stages_c)
                 mbarrier_arrive_if(true, buffers.empty());
-            else if (parcel + buffers.slots < parcels.count)
-                stage_c(params, buffers, parcels.at(output, work, parcel + buffers.slots));
+            else if (index + buffers.slots < tiles.count)
+                stage_c(params, buffers, tiles.at(output, work, index + buffers.slots));
         }
     }
 }
 
 /* Fills the buffers with the first parts of C, while the groups still multiply. */
 template <class Tile>
-DEVICE void stage_first_c(const Params &params, const Work &work, const Parcels<Tile> &parcels, Ring buffers)
+DEVICE void stage_first_c(const Params &params, const WorkTile &work, const StoreTiles<Tile> &tiles, Ring buffers)
 {
 #pragma unroll 1
-    for (int parcel = 0; parcel < min(parcels.count, buffers.slots); parcel++, buffers.advance())
+    for (int index = 0; index < min(tiles.count, buffers.slots); index++, buffers.advance())
         if (elect_one())
-            stage_c(params, buffers, parcels.at(params.output, work, parcel));
+            stage_c(params, buffers, tiles.at(params.output, work, index));
 }
 
 /* Calls `prepare` for each of this storer's groups, then `send` for each, tile after tile. With three groups, the
  * first storer serves the last group too. */
 template <class Tile, class Prepare, class Send>
-DEVICE void follow_groups(const Params &params, SharedMemory<Tile> shared, int storer, Prepare prepare, Send send)
+DEVICE void follow_groups(const Params &params, SharedMemory<Tile> shared, int store_warp, Prepare prepare, Send send)
 {
     const Schedule &schedule = params.schedule;
-    const Seat seat(schedule);
+    const ClusterCoord coord(schedule);
     /* All groups' rings start a unit at the same place: they differ only where k is split, and there is one unit. */
     Ring start = shared.buffers(0);
 #pragma unroll 1
     for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
-        const Work work = work_of<Tile>(schedule, seat, unit);
+        const WorkTile work = work_tile<Tile>(schedule, coord, unit);
         const auto for_groups = [&](auto use) {
 #pragma unroll 1
-            for (int group = storer; group < Tile::groups; group += STORERS)
-                use(work, Parcels<Tile>(params, seat, work, group), shared.buffers(group).at(start));
+            for (int group = store_warp; group < Tile::groups; group += STORE_WARPS)
+                use(work, StoreTiles<Tile>(params, coord, work, group), shared.buffers(group).at(start));
         };
         for_groups(prepare);
         for_groups(send);
-        start.skip(Tile::shape().slabs() << !is_16_bit(params.output.d.type));
+        start.skip(Tile::shape().subtiles() << !is_16_bit(params.output.d.type));
     }
 }
 
 /* A storer warp's whole life. */
 template <class Tile>
-DEVICE void store(const Params &params, SharedMemory<Tile> shared, int storer)
+DEVICE void store(const Params &params, SharedMemory<Tile> shared, int store_warp)
 {
     const Output &output = params.output;
     pdl_wait();
-    if (output.stages_c || output.by_hand_from != INT32_MAX) {
+    if (output.stages_c || output.without_tma_from != INT32_MAX) {
         const auto prepare = [&](const auto &...tile) {
             if (output.stages_c)
                 stage_first_c(params, tile...);
         };
-        follow_groups(params, shared, storer, prepare, [&](const auto &...tile) { send_each(params, tile...); });
+        follow_groups(params, shared, store_warp, prepare, [&](const auto &...tile) { store_any(params, tile...); });
     } else if (elect_one()) {
         const auto send = [&](const auto &...tile) {
             if (has_two_boxes(output))
-                send_all<Tile, true>(params, tile...);
+                store_by_tma<Tile, true>(params, tile...);
             else
-                send_all<Tile, false>(params, tile...);
+                store_by_tma<Tile, false>(params, tile...);
         };
         follow_groups(
-            params, shared, storer, [](const auto &...) {}, send);
+            params, shared, store_warp, [](const auto &...) {}, send);
     }
 }
 

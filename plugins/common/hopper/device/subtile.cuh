@@ -9,7 +9,7 @@ namespace hopper
 {
 
 /* Where a slab lies in D. */
-struct Place {
+struct SubtileCoord {
     int x, y;
     int batch[GEMMUX_BATCH_MODES];
 };
@@ -23,17 +23,17 @@ DEVICE uint32_t thread_in_group()
 }
 
 /* Where in a slab this thread's first sum lies, and how far its sum i is from that. */
-struct Spot {
+struct FragmentCoord {
     int x, y;
 };
 
-DEVICE Spot first_spot()
+DEVICE FragmentCoord first_fragment_coord()
 {
     const uint32_t thread = thread_in_group();
     return { int(thread / 32 * 16 + thread % 32 / 4), int(thread % 4 * 2) };
 }
 
-DEVICE constexpr Spot spot_offset(int i)
+DEVICE constexpr FragmentCoord fragment_offset(int i)
 {
     return { i / 2 % 2 * 8, i / 4 * 8 + i % 2 };
 }
@@ -56,10 +56,10 @@ DEVICE float widen(gemmux_type type, uint16_t bits)
 /* The values of a 16-bit or 32-bit operand at this thread's first COUNT sums; those of i32 as bits. A COUNT of 2 gives
  * one for each of its rows instead. Past the edge of D they are zero. */
 template <int COUNT>
-DEVICE void gather(const Strided &operand, const Output &output, const Place &place, float (&values)[COUNT],
+DEVICE void gather(const Strided &operand, const Output &output, const SubtileCoord &place, float (&values)[COUNT],
                    int plane = 0)
 {
-    const Spot first = first_spot();
+    const FragmentCoord first = first_fragment_coord();
     const int x = place.x + first.x, y = place.y + first.y;
     const int64_t origin = batch_offset(operand, place.batch) + x * operand.x_stride + y * operand.y_stride;
     const auto read = [&](auto *corner) {
@@ -86,7 +86,7 @@ DEVICE void gather(const Strided &operand, const Output &output, const Place &pl
 
 /* Starts a group's rows of C on their way into L2, so that `gather` finds them there after the main loop. */
 template <class Tile>
-DEVICE void prefetch_c(const Strided &c, const Output &output, const Place &place)
+DEVICE void prefetch_c(const Strided &c, const Output &output, const SubtileCoord &place)
 {
     const int size = is_16_bit(c.type) ? 2 : 4, line = 128 / size;
     const int rows = min(GROUP_ROWS, output.extent_x - place.x),

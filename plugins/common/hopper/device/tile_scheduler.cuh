@@ -8,10 +8,10 @@ namespace hopper
 {
 
 /* A block's place in its cluster. */
-struct Seat {
+struct ClusterCoord {
     int x, y, k;
 
-    DEVICE explicit Seat(const Schedule &schedule)
+    DEVICE explicit ClusterCoord(const Schedule &schedule)
     {
         k = cluster_rank();
         x = schedule.cluster_x.take(k);
@@ -26,19 +26,19 @@ DEVICE int sharing_blocks(const Schedule &schedule)
 }
 
 /* One block's share of a unit. It may lie past the edge of D: loads then give zeros, and stores are dropped. */
-struct Work {
+struct WorkTile {
     int x, y; /* its first element */
     int batch[GEMMUX_BATCH_MODES];
-    int part;
+    int split;
     int k, steps; /* where its first step starts, and how many it has */
 };
 
 template <class Tile>
-DEVICE Work work_of(const Schedule &schedule, const Seat &seat, int unit)
+DEVICE WorkTile work_tile(const Schedule &schedule, const ClusterCoord &coord, int unit)
 {
-    Work work;
+    WorkTile work;
     int band = schedule.tiles.take(unit);
-    work.part = schedule.parts.take(unit);
+    work.split = schedule.splits.take(unit);
     work.batch[0] = schedule.batch[0].take(unit);
     work.batch[1] = schedule.batch[1].take(unit);
     work.batch[2] = unit;
@@ -49,10 +49,10 @@ DEVICE Work work_of(const Schedule &schedule, const Seat &seat, int unit)
                   (band == schedule.last_band ? schedule.last_band_width : schedule.band_width).take(y);
     if (band % 2)
         y = schedule.tiles_y - 1 - y;
-    work.x = (x * schedule.cluster_x.value + seat.x) * Tile::rows;
-    work.y = (y * schedule.cluster_y.value + seat.y) * Tile::columns;
+    work.x = (x * schedule.cluster_x.value + coord.x) * Tile::rows;
+    work.y = (y * schedule.cluster_y.value + coord.y) * Tile::columns;
 
-    const int share = work.part * schedule.cluster_k.value + seat.k;
+    const int share = work.split * schedule.cluster_k.value + coord.k;
     work.k = share * schedule.step_elements;
     work.steps = schedule.steps + (share < schedule.longer_shares);
     return work;

@@ -14,24 +14,24 @@ namespace
 
 constexpr int MAX_CLUSTER = 8; /* larger ones are not portable */
 
-const int64_t sides[] = { 1, 2, 4, 0 }, depths[] = { 1, 2, 3, 4, 8, 0 }, splits[] = { 1, 2, 5, 16, 0 };
+const int64_t sides[] = { 1, 2, 4, 0 }, depths[] = { 1, 2, 3, 4, 8, 0 }, split_values[] = { 1, 2, 5, 16, 0 };
 const int64_t rings[] = { 2, 3, 6, 0 }, bands[] = { 1, 3, 8, 16, 0 };
 const gemmux_param params[] = {
     { sizeof(gemmux_param), "cluster_m", "blocks along m that share their loads of B: 1, 2 or 4", sides },
     { sizeof(gemmux_param), "cluster_n", "blocks along n that share their loads of A: 1, 2 or 4", sides },
     { sizeof(gemmux_param), "cluster_k", "blocks that split k and add up through shared memory", depths },
-    { sizeof(gemmux_param), "split_k", "parts of k that a second kernel adds up in the workspace", splits },
+    { sizeof(gemmux_param), "split_k", "parts of k that a second kernel adds up in the workspace", split_values },
     { sizeof(gemmux_param), "stages", "steps of k that shared memory holds", rings },
     { sizeof(gemmux_param), "band", "the width, in clusters, of the bands in which tiles are taken", bands },
 };
 
-int most_stages(const Shape &shape, int shared_bytes)
+int most_stages(const TileShape &shape, int shared_bytes)
 {
     return std::min(MAX_STAGES, (shared_bytes - shape.shared_bytes(0)) / shape.stage_bytes());
 }
 
 /* The blocks that run at once should cover a square of D, which needs the least of X and Y. */
-int default_band(const Shape &shape, const Tiling &tiling, const Choice &choice)
+int default_band(const TileShape &shape, const Tiling &tiling, const Choice &choice)
 {
     constexpr int SIDE = 2048;
     return tiling.y * shape.columns < SIDE ? 1 : ceil_div(SIDE, shape.rows() * choice.cluster_x);
@@ -61,7 +61,7 @@ const gemmux_param *const PARAMS[] = {
 const char *choose(const Variant &variant, const gemmux_query &query, Choice *best)
 {
     const gemmux_problem &problem = *query.problem;
-    const Shape &shape = variant.shape;
+    const TileShape &shape = variant.shape;
     const Tiling tiling(variant, problem);
     const int64_t *forced = query.params;
     const int64_t forced_x = variant.for_x(forced[CLUSTER_M], forced[CLUSTER_N]);
@@ -79,63 +79,63 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
     const int processors = query.device->processors;
     const int64_t whole_k = gemmux_is_batch_invariant(&problem);
     const int64_t forced_k = forced[CLUSTER_K] ? forced[CLUSTER_K] : whole_k;
-    const int64_t forced_parts = forced[SPLIT_K] ? forced[SPLIT_K] : whole_k;
+    const int64_t forced_splits = forced[SPLIT_K] ? forced[SPLIT_K] : whole_k;
     Choice choice{};
-    choice.stages = shape.pairs_up() && tiles >= 2 * processors ? most_stages(shape, HALF_SHARED_BYTES) : stages;
+    choice.stages = shape.fits_twice() && tiles >= 2 * processors ? most_stages(shape, HALF_SHARED_BYTES) : stages;
     if (forced[STAGES])
         choice.stages = int(forced[STAGES]);
     const Model model(variant, query, tiling, choice.stages);
     double to_beat = query.microseconds_to_beat > 0 ? query.microseconds_to_beat : INFINITY;
     *best = {};
     const auto consider = [&] {
-        const int own_slabs = ceil_div(shape.groups * shape.slabs() / shape.planes, choice.cluster_k);
-        const bool sums_fit =
-            choice.stages * shape.stage_bytes() >= own_slabs * (choice.cluster_k - 1) * shape.planes * SLAB_BYTES;
-        if (choice.cluster() > MAX_CLUSTER || int64_t(choice.cluster_k) * choice.parts > tiling.steps ||
-            (choice.cluster_k > 1 && !sums_fit))
+        const int own_subtiles = ceil_div(shape.groups * shape.subtiles() / shape.planes, choice.cluster_k);
+        const bool messages_fit =
+            choice.stages * shape.stage_bytes() >= own_subtiles * (choice.cluster_k - 1) * shape.planes * SUBTILE_BYTES;
+        if (choice.cluster() > MAX_CLUSTER || int64_t(choice.cluster_k) * choice.splits > tiling.steps ||
+            (choice.cluster_k > 1 && !messages_fit))
             return;
-        if (choice.parts > 1 &&
-            (shape.planes > 1 || !gemmux_partials_fit(&problem, choice.parts, query.workspace_limit)))
+        if (choice.splits > 1 &&
+            (shape.planes > 1 || !gemmux_partials_fit(&problem, choice.splits, query.workspace_limit)))
             return;
         choice.microseconds = model.estimate(choice, to_beat);
-        if (best->parts == 0 || choice.microseconds < to_beat)
+        if (best->splits == 0 || choice.microseconds < to_beat)
             *best = choice;
         to_beat = std::min(to_beat, choice.microseconds);
     };
-    const auto consider_sides = [&](int cluster_k, auto parts_for_sides) {
+    const auto consider_sides = [&](int cluster_k, auto splits_for_sides) {
         for_each(forced_x, { 1, 2 }, [&](int cluster_x) {
             for_each(forced_y, { 1, 2 }, [&](int cluster_y) {
                 if ((!forced_x && cluster_x > tiling.x) || (!forced_y && cluster_y > tiling.y))
                     return;
                 choice.cluster_x = cluster_x, choice.cluster_y = cluster_y, choice.cluster_k = cluster_k,
-                choice.parts = 1;
-                choice.parts = parts_for_sides();
+                choice.splits = 1;
+                choice.splits = splits_for_sides();
                 consider();
             });
         });
     };
-    const int parts = forced_parts ? int(forced_parts) : 1;
+    const int splits = forced_splits ? int(forced_splits) : 1;
     const bool is_free = !(forced_x | forced_y | forced[CLUSTER_K] | forced[SPLIT_K]);
     for_each(forced_k, { 1, 2, 3, 4, 8 }, [&](int cluster_k) {
         if (!forced_k && cluster_k > 1 && tiles * cluster_k > 2 * processors)
             return;
         if (!is_free || model.may_beat(cluster_k, to_beat))
-            consider_sides(cluster_k, [&] { return parts; });
+            consider_sides(cluster_k, [&] { return splits; });
     });
-    if (!forced_parts && forced_k <= 1 && 2 * tiles <= processors && (!is_free || model.may_beat_in_parts(to_beat)))
+    if (!forced_splits && forced_k <= 1 && 2 * tiles <= processors && (!is_free || model.may_beat_by_split_k(to_beat)))
         consider_sides(1, [&] {
             const int usable = usable_processors(processors, choice.cluster());
             return int(std::clamp<int64_t>(usable / (tiling.units(choice) * choice.cluster()), 1, tiling.steps));
         });
-    if (best->parts == 0 && is_free) /* it loses, but could run */
+    if (best->splits == 0 && is_free) /* it loses, but could run */
         *best = { 1, 1, 1, 1, choice.stages, 1, false, to_beat };
-    if (best->parts == 0)
+    if (best->splits == 0)
         return "its params ask for a cluster above 8 blocks, or for a split that k or memory cannot hold";
     const int64_t band = forced[BAND] ? forced[BAND] : default_band(shape, tiling, *best);
     best->band = int(std::min(band, ceil_div(tiling.x, best->cluster_x)));
     /* Small tiles wait for memory, and need all their stages for that unless another tile follows. */
-    best->takes_turns =
-        best->cluster_k == 1 && (shape.sums() > 64 || tiling.units(*best) * best->cluster() > processors);
+    best->staggers =
+        best->cluster_k == 1 && (shape.accumulators() > 64 || tiling.units(*best) * best->cluster() > processors);
     return nullptr;
 }
 

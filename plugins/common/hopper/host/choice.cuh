@@ -11,10 +11,10 @@ extern const gemmux_param *const PARAMS[];
 
 struct Choice {
     int cluster_x, cluster_y, cluster_k;
-    int parts; /* of k, which meet in the workspace */
+    int splits; /* of k, which meet in the workspace */
     int stages;
-    int band;         /* clusters' tiles along x; the order of work runs through one band after another */
-    bool takes_turns; /* see Reader::overlapped */
+    int band;      /* clusters' tiles along x; the order of work runs through one band after another */
+    bool staggers; /* see Reader::overlapped */
     double microseconds;
 
     int cluster() const
@@ -37,13 +37,13 @@ struct Tiling {
 
     int64_t units(const Choice &choice) const
     {
-        return ceil_div(x, choice.cluster_x) * ceil_div(y, choice.cluster_y) * batches * choice.parts;
+        return ceil_div(x, choice.cluster_x) * ceil_div(y, choice.cluster_y) * batches * choice.splits;
     }
 };
 
-inline int blocks_per_processor(const Shape &shape, int stages)
+inline int blocks_per_processor(const TileShape &shape, int stages)
 {
-    return shape.pairs_up() && shape.shared_bytes(stages) <= HALF_SHARED_BYTES ? 2 : 1;
+    return shape.fits_twice() && shape.shared_bytes(stages) <= HALF_SHARED_BYTES ? 2 : 1;
 }
 
 /* A cluster lies within one processing cluster of the chip, and those differ in size. */
@@ -82,7 +82,7 @@ class Model
 
         double busy_us(double waves, double step) const;
     };
-    Share share_of(int cluster_k, int parts) const;
+    Share share_of(int cluster_k, int splits) const;
     double power_us(double all_tiles, double l2_rows) const;
     double memory_us(int along_x, int along_y) const;
 
@@ -94,7 +94,7 @@ class Model
 
     /* False only if no cluster of up to 2 x 2 can: with this split of k, or with one through the workspace. */
     bool may_beat(int cluster_k, double to_beat) const;
-    bool may_beat_in_parts(double to_beat) const;
+    bool may_beat_by_split_k(double to_beat) const;
 };
 
 } // namespace hopper

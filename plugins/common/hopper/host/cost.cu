@@ -32,14 +32,14 @@ constexpr double SHORT_LINES = 1.7;
 
 /* The cycles of a tile's end. */
 constexpr double TILE = 446, STORED_BYTES_PER_CYCLE = 60.7, STORE_BETWEEN_TILES = 2.07;
-constexpr double BY_HAND = 4.5, BY_HAND_SHARED = 7.5; /* an unaligned D; the same where groups share a storer */
-constexpr double HALF_SECTORS = 1.5;                  /* a D whose columns start on 16 bytes, but not on 32 */
-constexpr double GATHERING = 6;                       /* a bias or a scale that each slab must fetch */
+constexpr double WITHOUT_TMA = 4.5, WITHOUT_TMA_SHARED = 7.5; /* an unaligned D; the same where groups share a storer */
+constexpr double HALF_SECTORS = 1.5;                          /* a D whose columns start on 16 bytes, but not on 32 */
+constexpr double GATHERING = 6;                               /* a bias or a scale that each slab must fetch */
 constexpr double EXCHANGE = 754, EXCHANGED_BYTES_PER_CYCLE = 12;
 
 /* Memory reaches these shares of its nominal speed. Clusters that read the same input cost a little each. */
 constexpr double READ_SHARE = 0.846, WRITE_SHARE = 0.816, REREAD = 0.333;
-constexpr double SHARED_STORER = 1.15; /* writes take so much longer where three groups have two storers */
+constexpr double SHARED_STORE_WARP = 1.15; /* writes take so much longer where three groups have two storers */
 
 /* The power limit: what a multiprocessor's cycle of products, and a row from L2, take of the whole GPU's time. */
 constexpr double MMA_CYCLE_US = 3.79e-6, L2_ROW_US = 2.73e-6;
@@ -103,7 +103,7 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
       batches(double(tiling.batches)), tiles(batches * x.clusters[0] * y.clusters[0]), steps(double(tiling.steps))
 {
     const gemmux_problem &problem = *query.problem;
-    const Shape &shape = variant.shape;
+    const TileShape &shape = variant.shape;
     const double planes = shape.planes, area = planes * shape.rows() * shape.columns;
     const double in_size = gemmux_type_size(problem.a.type), out_size = gemmux_type_size(problem.d.type);
     const double outputs = planes * batches * x.extent * y.extent, us_per_byte = 1e-3 / query.device->memory_gb_per_s;
@@ -115,14 +115,16 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     latency = per_resident / (stages - 1);
     issue = (ISSUE + ISSUE_BOX * planes * std::max(x.boxes, y.boxes)) * per_resident;
     const double sectors = problem.d.col_stride * gemmux_type_size(problem.d.type) % 32 == 16 ? HALF_SECTORS : 1;
-    const double by_hand = tma_can_reach(problem.d) ? sectors : shape.groups > STORERS ? BY_HAND_SHARED : BY_HAND;
-    store = area * out_size * std::max(by_hand, varies_along_y(variant, problem) ? GATHERING : 1) *
+    const double without_tma = tma_can_reach(problem.d)     ? sectors
+                               : shape.groups > STORE_WARPS ? WITHOUT_TMA_SHARED
+                                                            : WITHOUT_TMA;
+    store = area * out_size * std::max(without_tma, varies_along_y(variant, problem) ? GATHERING : 1) *
             (1 / STORED_BYTES_PER_CYCLE);
     partial_store = area * (4 / STORED_BYTES_PER_CYCLE);
     exchange = area * (4 / EXCHANGED_BYTES_PER_CYCLE);
     read_us = planes * batches * double(problem.k) * in_size * us_per_byte * (1 / READ_SHARE);
-    write_us =
-        outputs * out_size * sectors * us_per_byte * (1 / WRITE_SHARE) * (shape.groups > STORERS ? SHARED_STORER : 1);
+    write_us = outputs * out_size * sectors * us_per_byte * (1 / WRITE_SHARE) *
+               (shape.groups > STORE_WARPS ? SHARED_STORE_WARP : 1);
     reduce_us = outputs * (4 / REDUCE_BYTES_PER_US);
 
     const double port = std::min(x.port_cycles[0], x.port_cycles[1]) + std::min(y.port_cycles[0], y.port_cycles[1]);
@@ -145,13 +147,13 @@ double Model::Share::busy_us(double waves, double step) const
     return (waves * (steps * step + tile_cycles) + (waves - 1) * exchange_cycles) * CYCLE_US;
 }
 
-Model::Share Model::share_of(int cluster_k, int parts) const
+Model::Share Model::share_of(int cluster_k, int splits) const
 {
-    const double per_way = 1.0 / cluster_k, own_store = (parts > 1 ? partial_store : store) * per_way;
+    const double per_way = 1.0 / cluster_k, own_store = (splits > 1 ? partial_store : store) * per_way;
     const double own_exchange = cluster_k > 1 ? EXCHANGE + exchange * (1 - per_way) : 0;
-    return { ceil(steps / (double(cluster_k) * parts)),
+    return { ceil(steps / (double(cluster_k) * splits)),
              TILE * per_resident + own_store * STORE_BETWEEN_TILES * (1 + per_resident) / 2, own_exchange,
-             LAUNCH_US + (own_exchange + own_store) * CYCLE_US + (parts > 1 ? REDUCE_US + reduce_us * parts : 0) };
+             LAUNCH_US + (own_exchange + own_store) * CYCLE_US + (splits > 1 ? REDUCE_US + reduce_us * splits : 0) };
 }
 
 bool Model::may_beat(int cluster_k, double to_beat) const
@@ -163,7 +165,7 @@ bool Model::may_beat(int cluster_k, double to_beat) const
            fourth(left_us) > fourth(share.busy_us(waves_of(blocks, cluster_k, processors), least_step)) + least_flows;
 }
 
-bool Model::may_beat_in_parts(double to_beat) const
+bool Model::may_beat_by_split_k(double to_beat) const
 {
     const double left_us = to_beat - (LAUNCH_US + partial_store * CYCLE_US + REDUCE_US + 2 * reduce_us);
     return left_us > 0 && fourth(left_us) > fourth(tiles * steps / processors * least_step * CYCLE_US) + least_flows;
@@ -173,10 +175,10 @@ double Model::estimate(const Choice &choice, double to_beat) const
 {
     const int along_x = choice.cluster_x / 2, along_y = choice.cluster_y / 2,
               multicast = choice.cluster_x * choice.cluster_y;
-    const Share share = share_of(choice.cluster_k, choice.parts);
+    const Share share = share_of(choice.cluster_k, choice.splits);
     const double ways = choice.cluster_k;
     const double all_tiles = x.clusters[along_x] * y.clusters[along_y] * batches * multicast,
-                 blocks = all_tiles * ways * choice.parts;
+                 blocks = all_tiles * ways * choice.splits;
     const double waves = waves_of(blocks, choice.cluster(), processors);
     const double fixed_us = share.fixed_us + start_us(blocks, choice.cluster(), processors);
     const double port = x.port_cycles[along_y] + y.port_cycles[along_x];

@@ -63,7 +63,7 @@ void set_terms(const Variant &variant, const gemmux_problem &problem, const gemm
 
     const bool by_rows = (problem.beta == GEMMUX_BETA_ZERO || params->output.stages_c) && !terms.y_bias.planes[0] &&
                          !terms.y_scale.planes[0] && (variant.shape.planes == 1 || args.alpha.imag == 0);
-    terms.by_rows = by_rows && !terms.integer_sums;
+    terms.by_rows = by_rows && !terms.integer_acc;
     terms.form = by_rows ? form_of(problem, args) : GENERAL;
 }
 
@@ -72,13 +72,13 @@ void set_terms(const Variant &variant, const gemmux_problem &problem, const gemm
 gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_problem *problem, const gemmux_args *args,
                       const void *gate)
 {
-    const bool split = plan.partials.parts > 1;
+    const bool is_split = plan.partials.splits > 1;
     const void *a[] = { args->a, args->a_imag }, *b[] = { args->b, args->b_imag };
-    const void *d[] = { split ? args->workspace : args->d, args->d_imag };
+    const void *d[] = { is_split ? args->workspace : args->d, args->d_imag };
 
     Params params = plan.params;
     params.gate = gate;
-    if (!split)
+    if (!is_split)
         set_terms(variant, *problem, *args, &params);
     gemmux_status status = GEMMUX_OK;
     for (int plane = 0; plane < variant.shape.planes && status == GEMMUX_OK; plane++) {
@@ -86,14 +86,14 @@ gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_pro
         status = plan.x.encode(variant.for_x(a, b)[plane], &params.input_maps[0][plane]);
         if (status == GEMMUX_OK)
             status = plan.y.encode(variant.for_y(a, b)[plane], &params.input_maps[1][plane]);
-        if (status == GEMMUX_OK && params.output.by_hand_from > 0)
+        if (status == GEMMUX_OK && params.output.without_tma_from > 0)
             status = plan.d.encode(d[plane], &params.d_maps[plane]);
     }
     if (status == GEMMUX_OK && params.output.stages_c)
         status = plan.c.encode(args->c, &params.c_map);
     if (status == GEMMUX_OK)
         status = launch_kernel(variant.function, plan.launch, args->stream, params);
-    if (status != GEMMUX_OK || !split)
+    if (status != GEMMUX_OK || !is_split)
         return status;
     return plan.reduce ? launch_reduce(plan.reduce, *problem, *args, plan.partials, true) : plan.light.run(*args);
 }

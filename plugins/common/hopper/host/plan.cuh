@@ -11,7 +11,7 @@ namespace hopper
 struct Plan {
     Params params;
     Launch launch;
-    MapRecipe x, y, c, d;
+    TensorMapRecipe x, y, c, d;
     gemmux_partials partials;
     ReduceKernel reduce; /* if k is split into parts that `light` does not take */
     LightReduction light;

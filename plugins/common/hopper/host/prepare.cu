@@ -9,17 +9,17 @@ namespace hopper
 namespace
 {
 
-Schedule schedule_of(const Shape &shape, const gemmux_problem &problem, const Tiling &tiling, const Choice &choice)
+Schedule schedule_of(const TileShape &shape, const gemmux_problem &problem, const Tiling &tiling, const Choice &choice)
 {
     const int64_t across = ceil_div(tiling.x, choice.cluster_x), down = ceil_div(tiling.y, choice.cluster_y);
-    const int shares = choice.parts * choice.cluster_k;
+    const int shares = choice.splits * choice.cluster_k;
     Schedule schedule;
     schedule.units = int(tiling.units(choice));
     schedule.cluster_x = Divisor::of(choice.cluster_x);
     schedule.cluster_y = Divisor::of(choice.cluster_y);
     schedule.cluster_k = Divisor::of(choice.cluster_k);
     schedule.tiles = Divisor::of(across * down);
-    schedule.parts = Divisor::of(choice.parts);
+    schedule.splits = Divisor::of(choice.splits);
     schedule.batch[0] = Divisor::of(problem.batch[0]);
     schedule.batch[1] = Divisor::of(problem.batch[1]);
     schedule.tiles_y = int(down);
@@ -32,13 +32,14 @@ Schedule schedule_of(const Shape &shape, const gemmux_problem &problem, const Ti
     schedule.step_elements = shape.depth * STEP_BYTES / gemmux_type_size(problem.a.type);
     schedule.round_elements = shares * schedule.step_elements;
     /* With fewer steps than this, the first group could get a whole tile ahead and signal the second twice. */
-    const int solo_steps = std::min(choice.stages, schedule.steps - 1);
-    schedule.solo_steps = choice.takes_turns && solo_steps + schedule.steps > choice.stages ? solo_steps : 0;
+    const int staggered_steps = std::min(choice.stages, schedule.steps - 1);
+    schedule.staggered_steps =
+        choice.staggers && staggered_steps + schedule.steps > choice.stages ? staggered_steps : 0;
     return schedule;
 }
 
-gemmux_status prepare_feed(const Variant &variant, const gemmux_problem &problem, const Choice &choice, bool is_y,
-                           Feed *feed, MapRecipe *recipe)
+gemmux_status prepare_load(const Variant &variant, const gemmux_problem &problem, const Choice &choice, bool is_y,
+                           TmaLoad *load, TensorMapRecipe *recipe)
 {
     const bool is_b = is_y != variant.swapped;
     const bool mn_major = is_y ? variant.y_is_mn_major(problem) : variant.x_is_mn_major(problem);
@@ -46,21 +47,21 @@ gemmux_status prepare_feed(const Variant &variant, const gemmux_problem &problem
     const int sharers = is_y ? choice.cluster_x : choice.cluster_y, ranks_apart = is_y ? 1 : choice.cluster_x;
     const gemmux_operand &operand = is_b ? problem.b : problem.a;
     const int span = mn_major ? mn_major_span(rows) : STEP_BYTES;
-    feed->mn_major = mn_major;
+    load->mn_major = mn_major;
     for (int sharer = 0; sharer < sharers; sharer++)
-        feed->sharers |= 1 << sharer * ranks_apart;
-    feed->box_length = span / gemmux_type_size(operand.type);
-    feed->boxes = mn_major ? rows / feed->box_length : variant.shape.depth;
-    feed->box_bytes = (mn_major ? feed->box_length : rows) * STEP_BYTES;
-    feed->part_extent = (mn_major ? STEP_BYTES / gemmux_type_size(operand.type) : rows) / sharers;
-    feed->part_bytes = feed->box_bytes / sharers;
+        load->sharers |= 1 << sharer * ranks_apart;
+    load->box_length = span / gemmux_type_size(operand.type);
+    load->boxes = mn_major ? rows / load->box_length : variant.shape.depth;
+    load->box_bytes = (mn_major ? load->box_length : rows) * STEP_BYTES;
+    load->share_extent = (mn_major ? STEP_BYTES / gemmux_type_size(operand.type) : rows) / sharers;
+    load->share_bytes = load->box_bytes / sharers;
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
-        feed->batch_step[mode] = operand.batch_stride[mode] != 0;
+        load->batch_step[mode] = operand.batch_stride[mode] != 0;
     return recipe->describe(operand, is_b ? problem.k : problem.m, is_b ? problem.n : problem.k, problem.batch, span,
-                            feed->part_extent, operand.type == GEMMUX_F32);
+                            load->share_extent, operand.type == GEMMUX_F32);
 }
 
-int by_hand_from(const Variant &variant, const gemmux_operand &d, int64_t rows)
+int without_tma_from(const Variant &variant, const gemmux_operand &d, int64_t rows)
 {
     const int size = gemmux_type_size(d.type), buffer_rows = variant.swapped ? 64 / size : GROUP_ROWS;
     if (!tma_can_reach(d))
@@ -84,8 +85,8 @@ gemmux_status prepare_output(const Variant &variant, const gemmux_problem &probl
 {
     const gemmux_partials &partials = plan->partials;
     gemmux_operand d = problem.d;
-    int64_t batch[] = { problem.batch[0], problem.batch[1], problem.batch[2] * partials.parts };
-    if (partials.parts > 1) {
+    int64_t batch[] = { problem.batch[0], problem.batch[1], problem.batch[2] * partials.splits };
+    if (partials.splits > 1) {
         d = { gemmux_sum_type(&problem),
               0,
               GEMMUX_MAX_ALIGN,
@@ -98,16 +99,16 @@ gemmux_status prepare_output(const Variant &variant, const gemmux_problem &probl
               {},
               0 };
     }
-    const int64_t rows = partials.parts > 1 ? partials.ld : problem.m;
+    const int64_t rows = partials.splits > 1 ? partials.ld : problem.m;
     const gemmux_operand &c = *gemmux_problem_c(&problem);
     Output &output = plan->params.output;
     output.d = strided(variant, d);
     output.extent_x = int(variant.for_x(problem.m, problem.n));
     output.extent_y = int(variant.for_y(problem.m, problem.n));
     output.x_contiguous = !variant.swapped;
-    output.by_hand_from = by_hand_from(variant, d, rows);
-    output.stages_c = partials.parts == 1 && can_stage_c(problem);
-    output.part_batch = int(problem.batch[2]);
+    output.without_tma_from = without_tma_from(variant, d, rows);
+    output.stages_c = partials.splits == 1 && can_stage_c(problem);
+    output.split_batch = int(problem.batch[2]);
 
     const int span = output.x_contiguous ? 128 : 64;
     const int box_rows = output.x_contiguous ? BUFFER_BYTES / GROUP_ROWS / gemmux_type_size(d.type) : GROUP_ROWS;
@@ -153,19 +154,19 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.loop = variant.main_loop(variant, problem);
     params.schedule = schedule_of(variant.shape, problem, Tiling(variant, problem), choice);
     params.terms.form = PLAIN_WORDS; /* for partial products, which keep these terms */
-    params.terms.integer_sums = gemmux_sum_type(&problem) == GEMMUX_I32;
+    params.terms.integer_acc = gemmux_sum_type(&problem) == GEMMUX_I32;
     params.terms.alpha[0] = params.terms.imag_sign = 1;
     params.terms.exact_alpha = 1;
-    plan->partials = gemmux_partials_of(&problem, choice.parts);
+    plan->partials = gemmux_partials_of(&problem, choice.splits);
 
     gemmux_status status = load_kernel(variant.function, MAX_SHARED_BYTES);
-    if (status == GEMMUX_OK && choice.parts > 1)
+    if (status == GEMMUX_OK && choice.splits > 1)
         status = LightReduction::takes(problem, plan->partials) ? plan->light.prepare(*query, plan->partials)
                                                                 : load_kernel(plan->reduce = reduce_kernel(problem));
     if (status == GEMMUX_OK)
-        status = prepare_feed(variant, problem, choice, false, &params.feeds[0], &plan->x);
+        status = prepare_load(variant, problem, choice, false, &params.loads[0], &plan->x);
     if (status == GEMMUX_OK)
-        status = prepare_feed(variant, problem, choice, true, &params.feeds[1], &plan->y);
+        status = prepare_load(variant, problem, choice, true, &params.loads[1], &plan->y);
     if (status == GEMMUX_OK)
         status = prepare_output(variant, problem, plan);
     return status == GEMMUX_OK ? prepare_launch(variant, *query->device, choice, plan) : status;

@@ -42,10 +42,10 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
     if (const char *reason = choose(variant, *query, &choice))
         return reason;
     offer->microseconds = choice.microseconds;
-    if (choice.parts * choice.cluster_k == 1)
+    if (choice.splits * choice.cluster_k == 1)
         offer->summation_order = GEMMUX_ORDER_WGMMA;
-    if (choice.parts > 1) {
-        const gemmux_partials partials = gemmux_partials_of(&problem, choice.parts);
+    if (choice.splits > 1) {
+        const gemmux_partials partials = gemmux_partials_of(&problem, choice.splits);
         offer->workspace_size = gemmux_partials_bytes(&partials);
     }
     return nullptr;
@@ -53,7 +53,7 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
 
 } // namespace
 
-void Catalogue::add(Variant variant, uint64_t features, const char *summary)
+void KernelTable::add(Variant variant, uint64_t features, const char *summary)
 {
     const int rows = variant.shape.rows(), columns = variant.shape.columns;
     for (int turn = 0; turn < (rows == columns ? 1 : 2) && count < CAPACITY; turn++) {

@@ -8,7 +8,7 @@ namespace hopper
 
 struct Variant {
     void (*function)(Params);
-    Shape shape;
+    TileShape shape;
     bool swapped; /* X is B, and Y is A */
 
     /* Its family's part on the host. */
@@ -39,7 +39,7 @@ struct Variant {
 };
 
 /* A plugin's table. Each shape is listed under its tile of D, such as "128x256", and swapped unless it is square. */
-class Catalogue
+class KernelTable
 {
     static constexpr int CAPACITY = 48;
 

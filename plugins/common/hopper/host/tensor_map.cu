@@ -26,8 +26,8 @@ bool tma_can_reach(const gemmux_operand &operand)
     return gemmux_operand_align(&operand) >= 16 && double(strides) * gemmux_type_size(operand.type) < 0x1p40;
 }
 
-gemmux_status MapRecipe::describe(const gemmux_operand &operand, int64_t rows, int64_t columns, const int64_t *batch,
-                                  int span, int box_rows, bool rounds_to_tf32)
+gemmux_status TensorMapRecipe::describe(const gemmux_operand &operand, int64_t rows, int64_t columns,
+                                        const int64_t *batch, int span, int box_rows, bool rounds_to_tf32)
 {
     const int size = gemmux_type_size(operand.type);
     const bool transposed = gemmux_operand_is_transposed(&operand);
@@ -51,7 +51,7 @@ gemmux_status MapRecipe::describe(const gemmux_operand &operand, int64_t rows, i
     return cuda_status(encoder() ? cudaSuccess : cudaErrorCallRequiresNewerDriver, "find the tensor map encoder");
 }
 
-gemmux_status MapRecipe::encode(const void *address, CUtensorMap *map) const
+gemmux_status TensorMapRecipe::encode(const void *address, CUtensorMap *map) const
 {
     static const cuuint32_t every_element[5] = { 1, 1, 1, 1, 1 };
     const CUresult result = encoder()(map, type, 5, const_cast<void *>(address), extents, strides, box, every_element,

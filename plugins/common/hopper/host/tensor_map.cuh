@@ -8,7 +8,7 @@ namespace hopper
 {
 
 /* Five dimensions: the contiguous side, the other side, and the batch modes. */
-struct MapRecipe {
+struct TensorMapRecipe {
     CUtensorMapDataType type;
     CUtensorMapSwizzle swizzle;
     cuuint64_t extents[5], strides[4];
