@@ -69,11 +69,18 @@ $(eval $(call file_holding,$(OBJ)/host-settings,HOST_SETTINGS))
 $(OBJ)/%.c.o: %.c $(OBJ)/host-settings
 	$(call step,CC,$<) $(CC) $(HOST_FLAGS) $(CFLAGS) $(OWN_FLAGS) -MMD -MP -c $< -o $@
 
-# ptxas's account of registers and shared memory stays beside the object.
-$(OBJ)/%.cu.o: %.cu
-	$(call step,NVCC,$<) $(NVCC) $(CUDA_FLAGS) $(NVCCFLAGS) $(GENCODE) -Xptxas -v -MMD -MP -c $< -o $@ 2>$@.log \
-	    || { cat $@.log >&2; exit 1; }
-	$(QUIET)awk -v source=$< -v tuned=$(TUNED) -f make/ptxas.awk $@.log >&2
+CUDA_SETTINGS := $(NVCC) $(CUDA_FLAGS) $(NVCCFLAGS)
+$(eval $(call file_holding,$(OBJ)/cuda-settings,CUDA_SETTINGS))
+
+# ptxas's report of registers and shared memory stays beside the object. A debug build may spill.
+define compile_cuda
+$(call step,NVCC,$<) $(NVCC) $(CUDA_FLAGS) $(NVCCFLAGS) $(GENCODE) -Xptxas -v -MMD -MP -c $< -o $@ 2>$@.log \
+    || { cat $@.log >&2; exit 1; }
+$(QUIET)awk -v source=$< -v tuned=$(if $(filter -G --device-debug,$(NVCCFLAGS)),no,$(TUNED)) -f make/ptxas.awk $@.log >&2
+endef
+
+$(OBJ)/%.cu.o: %.cu $(OBJ)/cuda-settings
+	$(compile_cuda)
 
 -include $(shell find $(OBJ) -name '*.d' 2>/dev/null)
 
@@ -117,11 +124,13 @@ $(BUILD)/bin/gemmux: $(call objects,$(COMMAND_SOURCES)) $(LIB)/$(SONAME)
 #   NAME_TUNED      `yes` to fail the build when a kernel spills registers or has its wgmma serialised
 
 define plugin_rule
-$(call objects,$($(1)_SOURCES)): plugins/$(1)/plugin.mk
-$(call objects,$($(1)_SOURCES)): OWN_FLAGS := $($(1)_CFLAGS) $(2)
-$(call objects,$($(1)_SOURCES)): GENCODE := $($(1)_GENCODE)
-$(call objects,$($(1)_SOURCES)): TUNED := $(strip $($(1)_TUNED))
-$(PLUGIN_DIR)/$(1).so: $(call objects,$($(1)_SOURCES))
+$(OBJ)/plugins/$(1)/common/%.cu.o: plugins/common/%.cu $(OBJ)/cuda-settings
+	$$(compile_cuda)
+$(call plugin_objects,$(1)): plugins/$(1)/plugin.mk
+$(call plugin_objects,$(1)): OWN_FLAGS := $($(1)_CFLAGS) $(2)
+$(call plugin_objects,$(1)): GENCODE := $($(1)_GENCODE)
+$(call plugin_objects,$(1)): TUNED := $(strip $($(1)_TUNED))
+$(PLUGIN_DIR)/$(1).so: $(call plugin_objects,$(1))
 	$$(call step,LINK,$$@) $$(LINK) -shared $$^ $(3) -ldl -lm -Wl,-z,defs,--version-script=plugins/plugin.map -o $$@
 endef
 $(foreach plugin,$(HOST_PLUGINS),$(eval $(call plugin_rule,$(plugin))))

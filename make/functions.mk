@@ -4,6 +4,8 @@ QUIET := $(if $(V),,@)
 
 sources_in = $(wildcard $(2:%=$(1)/%/*.c))
 objects = $(patsubst %,$(OBJ)/%.o,$(1))
+# Those of plugin $(1), or of its files $(2). Each plugin compiles the files of plugins/common for itself.
+plugin_objects = $(call objects,$(patsubst plugins/common/%,plugins/$(1)/common/%,$(or $(2),$($(1)_SOURCES))))
 plugin_files = $(patsubst %,$(PLUGIN_DIR)/%.so,$(1))
 
 # Starts a recipe's line: makes the target's folder, and says what is being done.

@@ -4,5 +4,5 @@ planar_complex_SOURCES := $(wildcard plugins/planar_complex/*.cu plugins/common/
 planar_complex_GENCODE := -gencode arch=compute_80,code=sm_80 -gencode 'arch=compute_90,code=[sm_90,compute_90]'
 planar_complex_TUNED := yes
 # wgmma exists on sm_90a alone.
-$(call objects,plugins/planar_complex/plugin.cu $(wildcard plugins/common/hopper/host/*.cu plugins/common/split_k/*.cu)): \
+$(call plugin_objects,planar_complex,$(filter-out %/ampere.cu plugins/common/ampere/%,$(planar_complex_SOURCES))): \
     override GENCODE := -gencode arch=compute_90a,code=sm_90a

@@ -50,6 +50,36 @@ START_TEST(unusable_nvcc_is_explained)
 }
 END_TEST
 
+/* Builds with an nvcc that only writes its arguments to the object, and returns those. */
+static const char *arguments_for(const char *object, const char *setting)
+{
+    const char *nvcc = test_write_file("nvcc", "#!/bin/sh\n[ $1 = --version ] && echo release 13.0 && exit\n"
+                                               "for last; do :; done; echo \"$@\" >\"$last\"\n");
+    const char *script =
+        "unset MAKEFLAGS MAKELEVEL; object=$PWD/build/obj/plugins/$1\n"
+        "make -sC \"$0\" CUDA=yes NVCC=\"$PWD/nvcc\" BUILD=\"$PWD/build\" \"$2\" \"$object\" && cat \"$object\"";
+    chmod(nvcc, 0700);
+    const test_output output = test_run("sh", "-c", script, test_source_path("."), object, setting);
+    ck_assert_msg(output.status == 0, "%s: %s%s", object, output.out, output.err);
+    return output.out;
+}
+
+START_TEST(other_nvcc_flags_rebuild_the_kernels)
+{
+    ck_assert_ptr_null(strstr(arguments_for("pack/lines.cu.o", "NVCCFLAGS="), " -G "));
+    test_assert_contains("a debug build", arguments_for("pack/lines.cu.o", "NVCCFLAGS=-G"), " -G ");
+}
+END_TEST
+
+START_TEST(shared_cuda_file_is_compiled_for_each_plugin)
+{
+    const char *simt = arguments_for("simt/common/simt/call.cu.o", "NVCCFLAGS=");
+    const char *hopper = arguments_for("tensorop_sm90/common/simt/call.cu.o", "NVCCFLAGS=");
+    ck_assert_msg(strstr(simt, "code=sm_80") && !strstr(simt, "sm_90a"), "%s", simt);
+    ck_assert_msg(strstr(hopper, "code=sm_90a") && !strstr(hopper, "sm_80"), "%s", hopper);
+}
+END_TEST
+
 static const char *exports_of(const char *library)
 {
     const char *script = "nm -D --defined-only \"$0\" | awk '$2 != \"A\" { print $3 }' | cut -d@ -f1 | LC_ALL=C sort";
@@ -101,6 +131,8 @@ Suite *build_suite(void)
     TCase *tcase = test_case(suite, "build");
     test_add_table(tcase, tuned_kernel_may_not_spill_or_serialise, ptxas_logs);
     test_add_table(tcase, unusable_nvcc_is_explained, bad_compilers);
+    tcase_add_test(tcase, other_nvcc_flags_rebuild_the_kernels);
+    tcase_add_test(tcase, shared_cuda_file_is_compiled_for_each_plugin);
     tcase_add_test(tcase, each_library_exports_its_committed_list);
     tcase_add_test(tcase, everything_loads_without_a_driver_and_plugins_export_only_their_entry);
     return suite;
