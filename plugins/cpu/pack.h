@@ -17,7 +17,7 @@ typedef struct gemmux_cpu_panels {
     int64_t panel_rows, panel_stride, ld;
 } gemmux_cpu_panels;
 
-/* Whether the inner loops can address the operand as it lies. */
+/* Whether the inner loops can address the operand in its own layout. */
 static inline bool gemmux_cpu_is_native(const gemmux_operand *operand, gemmux_type sum_type)
 {
     return operand->type == sum_type && gemmux_operand_is_strided(operand);

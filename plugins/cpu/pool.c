@@ -31,7 +31,7 @@ typedef struct pool {
     job *jobs; /* those whose callers are still at work */
     atomic_uint posts;
     int workers;
-    int working; /* callers and seated workers: a program's own threads, each in a call, leave no processor to spare */
+    int working; /* callers and busy workers: while there are more than workers, no further worker joins a job */
 } pool;
 
 #define EMPTY_POOL                                                                                                     \

@@ -4,7 +4,7 @@
 
 #include "plugins/cpu/blocking.h"
 
-/* Runs task number `index` in `scratch`: the schedule's bytes of it, aligned to a cache line. */
+/* Runs task number `index` in `scratch`: the blocking's scratch_bytes, aligned to a cache line. */
 void gemmux_cpu_task_run(const gemmux_cpu_blocking *blocking, const gemmux_problem *problem, const gemmux_args *args,
                          int64_t index, char *scratch);
 

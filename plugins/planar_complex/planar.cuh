@@ -1,4 +1,4 @@
-/* The planar family. A stage holds both planes of X and of Y, and serves four products into two sets of sums.
+/* The planar family. A stage holds both planes of X and of Y, and serves four products into two sets of accumulators.
  * With sx and sy -1 for a conjugated operand and else 1, and s = sx sy:
  *
  *     real = Xr Yr - s Xi Yi          imag = sy (Xr Yi + s Xi Yr)

@@ -1,4 +1,4 @@
-/* How long a tiled kernel takes, and so into how many parts it should cut k. */
+/* How long a tiled kernel takes, and so how often it should split k. */
 #pragma once
 
 #include <gemmux/plugin.h>

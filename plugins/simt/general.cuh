@@ -3,12 +3,12 @@
  *                   B: DEPTH x SIDE
  *                    +---------+       global --any layout--> registers, while the slice before is multiplied
  *                    +---------+       registers --any type--> shared, two slices of Real planes
- *        A:    +--+  +---------+       shared --16-byte loads--> SIDE / 16 squared sums in each thread
- *      SIDE x  |  |  |    D    |       sums --shared--> the general epilogue, a warp along a column
+ *        A:    +--+  +---------+       shared --16-byte loads--> (SIDE / 16)^2 accumulators in each thread
+ *      SIDE x  |  |  |    D    |       accumulators --shared--> the general epilogue, a warp along a column
  *      DEPTH   +--+  +---------+
  *
- * Only the type of the sums is compiled in. Offsets come from tables in shared memory, so a nested axis costs no
- * more than a flat one. Each sum takes its products in order of k. Blocks loop over tiles, so any count fits. */
+ * Only the type of the accumulators is compiled in. Offsets come from tables in shared memory, so a nested axis costs
+ * no more than a flat one. Each sum takes its products in order of k. Blocks loop over tiles, so any count fits. */
 #pragma once
 
 #include "plugins/common/epilogue/general.h"
@@ -21,7 +21,7 @@ constexpr int THREADS_ACROSS = 16;
 constexpr int THREADS = THREADS_ACROSS * THREADS_ACROSS;
 constexpr int TABLE_DEPTH = THREADS; /* each thread works out one offset along k */
 
-/* Real is float, double, or uint32_t, in which i32 sums wrap. PARTS is 2 for complex sums. */
+/* Real is float, double, or uint32_t, in which i32 accumulators wrap. PARTS is 2 for complex accumulators. */
 template <class Real_, int PARTS_, int SIDE_, int DEPTH_>
 struct Tiling {
     using Real = Real_;
@@ -210,7 +210,8 @@ DEVICE void accumulate_tile(const gemmux_problem &problem, const gemmux_args &ar
                          bool(gemmux_operand_runs_down(&problem.b)),
                          {} };
 
-    if (threadIdx.x < T::SIDE) { /* past an edge the last row or column is read again, into sums that are dropped */
+    if (threadIdx.x <
+        T::SIDE) { /* past an edge the last row or column is read again, into accumulators that are dropped */
         const int64_t row = gemmux_min(tile.row + threadIdx.x, problem.m - 1);
         const int64_t column = gemmux_min(tile.column + threadIdx.x, problem.n - 1);
         shared.a.across[threadIdx.x] = a.matrix.origin + axis_offset(problem.a.row_stride, problem.a.row_nest, row);
@@ -239,7 +240,7 @@ DEVICE void accumulate_tile(const gemmux_problem &problem, const gemmux_args &ar
     }
 }
 
-/* The sums pass through shared memory, so that stores coalesce and the epilogue's code stands once. */
+/* The accumulators pass through shared memory, so that stores coalesce and the epilogue's code stands once. */
 template <class T>
 DEVICE void finish_tile(const gemmux_problem &problem, const gemmux_args &args, TilePlace tile,
                         typename T::Shared &shared, const typename T::Accumulators &acc)

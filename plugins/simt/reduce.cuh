@@ -1,5 +1,5 @@
-/* The second half of a split along k, as in common/reduce.cuh, but with the typed epilogue, whose few registers and
- * instructions save several microseconds. */
+/* The second half of a split along k, as in common/split_k/reduce.cuh, but with the typed epilogue, whose few registers
+ * and instructions save several microseconds. */
 #pragma once
 
 #include "plugins/common/ptx/pdl.cuh"

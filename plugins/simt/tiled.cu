@@ -1,4 +1,4 @@
-/* The menu of tiled kernels. */
+/* The table of tiled kernels. */
 #include "plugins/common/numeric/convert.h"
 #include "plugins/common/simt/tiled.cuh"
 #include "plugins/common/split_k/partials.h"
@@ -78,7 +78,7 @@ gemmux_status prepare_reduce(const gemmux_problem &problem, Plan &plan)
 {
     const gemmux_partials partials = gemmux_partials_of(&problem, plan.grid.splits.value);
     const int run = 16 / gemmux_type_size(problem.d.type);
-    const int sharers_log2 = reduce_sharers_log2(partials.splits, 5); /* small tiles can have hundreds of parts */
+    const int sharers_log2 = reduce_sharers_log2(partials.splits, 5); /* small tiles can have hundreds of splits */
 
     plan.grid.partials_ld = partials.ld;
     plan.grid.partials_matrix = partials.matrix;
@@ -96,7 +96,7 @@ gemmux_status prepare_reduce(const gemmux_problem &problem, Plan &plan)
     return load_kernel(plan.reduce_typed);
 }
 
-/* Blocks that start early take whatever room is free, and so can crowd onto some multiprocessors while others get
+/* With PDL, blocks take whatever room is free, and so can crowd onto some multiprocessors while others get
  * less than their share. That costs up to a third. Asking for more shared memory leaves room for the share alone. */
 int shared_bytes_for_even_spread(const Variant &variant, int64_t blocks, const gemmux_device &device)
 {

@@ -1,6 +1,6 @@
-/* The kernel for batches of tiny matrices, where memory is the limit. A block takes a crowd of whole products:
+/* The kernel for batches of tiny matrices, where memory is the limit. A block takes several whole products:
  *
- *     A, B of each --cp.async, all at once--> shared, as they lie --> sums --> shared, in their place --> D
+ *     A, B of each --cp.async, all at once--> shared, in their own layout --> accumulators --> shared --> D
  *
  * All threads copy, in the order of global memory, and 16 bytes at a time where an operand allows it. In between, each
  * multiplies 16 bytes of rows by TINY_COLUMNS columns of one product. Nothing is pipelined: an SM holds many blocks,

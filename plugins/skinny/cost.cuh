@@ -8,7 +8,7 @@ namespace skinny
 {
 
 constexpr float FITTED_GHZ = 1.98F;
-constexpr float WITHOUT_PDL = 2; /* the microseconds that a launch loses if it cannot start early */
+constexpr float WITHOUT_PDL = 2; /* the microseconds that a launch loses without PDL */
 
 inline int log2_up(int value)
 {

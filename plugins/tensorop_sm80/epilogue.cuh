@@ -100,7 +100,7 @@ struct RealEpilogue {
     }
 };
 
-/* For f32 sums, and for i32 sums with a floating result. */
+/* For f32 accumulators, and for i32 accumulators with a floating result. */
 using FloatEpilogue = RealEpilogue<float, GEMMUX_F16, GEMMUX_BF16, GEMMUX_F32>;
 
 /* Adds i32 results. They are worked out in f64, which holds them exactly, but is slow on most GPUs. */

@@ -63,7 +63,7 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
                                           table.kernels() };
     plugin_host = host;
     if (!*table.kernels()) {
-        /* Middling tiles first: an early good estimate cuts the others short. */
+        /* Tiles of middle size come first: a good estimate lets the cost model reject the others sooner. */
         const Compiled tiles[] = {
             compiled<1, 64>(),  compiled<2, 128>(), compiled<2, 64>(),  compiled<2, 96>(),  compiled<1, 96>(),
             compiled<2, 160>(), compiled<2, 256>(), compiled<2, 192>(), compiled<2, 224>(), compiled<3, 192>(),

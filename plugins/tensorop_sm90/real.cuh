@@ -65,7 +65,7 @@ struct Real : Ungated {
         });
     }
 
-    /* Sums one step of N columns on the tensor core, in `step`, and adds that to `acc` in f32. */
+    /* Multiplies one step of N columns into `step`, and adds that to `acc` in f32. */
     template <class Type, int N, class Done>
     static DEVICE void promote(uint32_t x_rows, uint32_t y_rows, uint32_t *step, uint32_t *acc, Done done_reading)
     {
@@ -85,8 +85,9 @@ struct Real : Ungated {
         fence_registers<N / 2>(acc); /* so that the next piece can reuse the registers of `step` */
     }
 
-    /* FP8 sums keep only 13 fraction bits on the tensor core, so they leave it after every 128 of k. One group's
-     * additions hide behind the other's wgmma. The widest tile goes in two pieces, for want of registers. */
+    /* FP8 accumulators keep only 13 fraction bits on the tensor core, so they leave it after every 128 of k. One
+     * group's additions hide behind the other's wgmma. The widest tile goes in two pieces, since registers are short.
+     */
     template <class Type, class Tile>
     static DEVICE void accumulate_promoted(Consumer<Tile> &consumer, int steps, typename Tile::Accumulators &acc)
     {

@@ -23,7 +23,7 @@ double tensor_rate(gemmux_type part, int sm)
 constexpr double LAUNCH_US = 1.2, MEMORY_SLOWDOWN = 1.12, TF32_SLOWDOWN = 1.36, I32_C_SLOWDOWN = 4;
 constexpr double CONTENTION = 0.3; /* what memory and multiplying add to each other when they take equally long */
 
-/* A reduction reads the parts at the memory's rate, and costs this much besides. */
+/* A reduction reads the splits at the memory's rate, and costs this much besides. */
 struct ReduceCosts {
     double us, cycles_per_sum;
 };
@@ -104,13 +104,13 @@ class Model
         sum_bytes = gemmux_type_size(gemmux_sum_type(&problem));
     }
 
-    /* In one part of so many last columns of tiles. */
+    /* Those of one split of so many last columns of tiles. */
     double partial_sums(uint32_t split_columns) const
     {
         return split_columns ? column_sums * double(problem.n - int64_t(columns - split_columns) * tile_n) : 0;
     }
 
-    /* Parts of split tiles first fill up the last wave of whole ones, and then make waves of their own. */
+    /* The splits first fill up the last wave of whole tiles, and then make waves of their own. */
     Choice with(uint32_t split_columns, uint32_t splits) const
     {
         const uint32_t whole = tiles - split_columns * column_tiles, early = std::min(round_up(whole, slots), tiles);
@@ -139,7 +139,7 @@ class Model
 
 const char *choose(const Variant &variant, const gemmux_query &query, Choice *choice)
 {
-    constexpr int64_t MAX_TILES = 1 << 30; /* which leaves room in the grid for the parts that fit a workspace */
+    constexpr int64_t MAX_TILES = 1 << 30; /* which leaves room in the grid for the splits that fit a workspace */
     const gemmux_problem &problem = *query.problem;
     const int64_t column_tiles = ceil_div(problem.m, variant.shape.m) * gemmux_problem_batches(&problem);
     if (column_tiles * ceil_div(problem.n, variant.shape.n) > MAX_TILES)
@@ -168,7 +168,7 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *ch
             *choice = other;
     };
 
-    /* Only the tiles of the last wave are worth splitting, and only so that their parts just fill some waves. */
+    /* Only the tiles of the last wave are worth splitting, and only so that their splits just fill some waves. */
     const uint32_t late = (model.tiles - 1) % model.slots + 1, late_columns = ceil_div(late, model.column_tiles);
     consider(late_columns, given_splits ? uint32_t(given_splits) : 1);
     const bool is_free = !given_splits && !gemmux_is_batch_invariant(&problem);

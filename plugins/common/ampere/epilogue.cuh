@@ -1,5 +1,6 @@
-/* From a tile of sums in shared memory to D. A thread keeps to one row, and takes its columns in runs. So a warp's
- * accesses coalesce whatever D's alignment, and each choice of type or activation is made once for a whole run. */
+/* From a tile of accumulators in shared memory to D. A thread keeps to one row, and takes its columns in runs. So a
+ * warp's accesses coalesce whatever D's alignment, and each choice of type or activation is made once for a whole run.
+ */
 #pragma once
 
 #include "plugins/common/ampere/params.cuh"
@@ -19,13 +20,14 @@ struct alignas(128) SharedHeader {
 
 extern __shared__ SharedHeader shared_header[];
 
-/* Where the ring of stages lies, and then the sums. */
+/* Where the ring of stages lies, and then the accumulators. */
 DEVICE void *shared_memory()
 {
     return shared_header + 1;
 }
 
-/* The tile's sums, from some element on. One chunk of padding spreads the columns of a fragment over the banks. */
+/* The tile's accumulators, from some element on. One chunk of padding spreads the columns of a fragment over the banks.
+ */
 template <class Accumulator, class Tile>
 class SharedAccumulators
 {
@@ -46,7 +48,7 @@ class SharedAccumulators
     }
 };
 
-/* Device scalars have the type of the sums, but for those of an i32 result. */
+/* Device scalars have the type of the accumulators, but for those of an i32 result. */
 template <class Accumulator>
 DEVICE Scalars scalars_of(const Params &params)
 {
@@ -88,7 +90,8 @@ struct Row {
         return tensor.at(place, place.row + index, place.column, plane);
     }
 
-    /* Calls work(sums, column, count) for each run. Past `count` the sums can be read, but mean nothing. */
+    /* Calls work(accumulators, column, count) for each run. Past `count` the accumulators can be read, but mean
+     * nothing. */
     template <class Accumulator, class Work>
     DEVICE void for_runs(Work work) const
     {
@@ -177,8 +180,8 @@ DEVICE void prefetch_c(const Params &params, const WorkTile &place)
     }
 }
 
-/* An epilogue `takes` the problems that it can finish. The others leave their sums in the workspace, for the general
- * epilogue of reduce.cuh. */
+/* An epilogue `takes` the problems that it can finish. The others leave their accumulators in the workspace, for the
+ * general epilogue of reduce.cuh. */
 template <class Tile, class Epilogue>
 DEVICE void finish_tile(const Params &params, const WorkTile &place)
 {
@@ -193,7 +196,8 @@ DEVICE void finish_tile(const Params &params, const WorkTile &place)
         Epilogue::finish(params, scalars, row);
 }
 
-/* Alpha and beta for complex sums of two `Part`s. C and D are planar or interleaved, with parts of one of TYPES. */
+/* Alpha and beta for complex accumulators of two `Part`s. C and D are planar or interleaved, with parts of one of
+ * TYPES. */
 template <class Part, gemmux_type... TYPES>
 struct ComplexEpilogue {
     using Accumulator = std::conditional_t<sizeof(Part) == 8, double2, float2>;

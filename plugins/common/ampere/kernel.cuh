@@ -1,15 +1,15 @@
-/* One block computes an M x N tile of D, or one part of its sums along k. Drawn for four warps:
+/* One block computes an M x N tile of D, over one split of k. Drawn for four warps:
  *
  *                     B: step x N
  *                  +--------+--------+     global --cp.async--> a ring of stages, each one step of k deep
  *                  +--------+--------+     stage --ldmatrix or ld.shared--> fragments, one slice of k ahead
- *           +---+  +--------+--------+     fragments --mma.sync--> sums in registers
- *     A:    |   |  | warp 0 | warp 2 |     sums --> shared memory, as a column-major tile --epilogue--> D
+ *           +---+  +--------+--------+     fragments --mma.sync--> accumulators in registers
+ *     A:    |   |  | warp 0 | warp 2 |     accumulators --> shared, column-major --epilogue--> D
  *  M x step |   |  +--------+--------+
  *           |   |  | warp 1 | warp 3 |     A kernel holds a main loop for each of its types and transpositions.
  *           +---+  +--------+--------+     They share the rest, which keeps it small and quick to build.
  *
- * Any m, n and k. At an edge, the last step of k needs care. It then goes first, so that the loop never meets it.
+ * Any m, n and k. At an edge the last step of k needs predicates, so it goes first, outside the loop.
  * Under batch invariance it does so in every tile.
  * A and B are aligned to 16 bytes, strides too; f64 and c64 make do with 8. */
 #pragma once
@@ -168,7 +168,7 @@ class MainLoop
     {
     }
 
-    /* Leaves the sums in shared memory. */
+    /* Leaves the accumulators in shared memory. */
     DEVICE void run()
     {
         constexpr int LAST_STAGE = (Tile::stages - 1) * STAGE_BYTES;
@@ -222,7 +222,7 @@ DEVICE bool accumulate(const Params &params, const Task<Tile, Type::planes> &tas
     return true;
 }
 
-/* The types have sums of one size, and equally many planes. */
+/* The types have accumulators of one size, and equally many planes. */
 template <class Tile, class Epilogue, class... Types>
 static __global__ void __launch_bounds__(Tile::threads, Tile::resident) gemm(const __grid_constant__ Params params)
 {

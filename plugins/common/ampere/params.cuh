@@ -22,7 +22,7 @@ struct Schedule {
     Divisor tiles, splits, batch[GEMMUX_BATCH_MODES - 1];
     Divisor band_tiles, band_height, last_band_height;
     int last_band, first_column;
-    int steps, longer_splits; /* so many parts have one step more */
+    int steps, longer_splits; /* so many splits have one step more */
 
     DEVICE WorkTile place(int block, int tile_m, int tile_n) const
     {

@@ -57,7 +57,7 @@ struct Corner {
     }
 };
 
-/* A thread's part in copying an operand: the same chunk of every so many lines, in one pass for each. */
+/* A thread's share in copying an operand: the same chunk of every so many lines, in one pass for each. */
 template <class TileLayout, int THREADS>
 class AsyncLoad
 {
@@ -112,7 +112,7 @@ class AsyncLoad
     }
 
     /* Goes over share `share` of SHARES of the next step, which is not the last one at an edge. What lies past the last
-     * row goes to sums that are never stored, so it may be anything: stale, or the padding that ends a line. */
+     * row goes to accumulators that are never stored, so it may be anything: stale, or the padding that ends a line. */
     template <int SHARES>
     DEVICE void copy_if(bool copies, uint32_t stage, int share)
     {

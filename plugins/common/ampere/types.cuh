@@ -1,8 +1,8 @@
-/* What the kernel knows of a type of input: its size, its instruction, and where that leaves the sums.
+/* What the kernel knows of a type of input: its size, its instruction, and where that leaves the accumulators.
  *
  * In every instruction a lane holds two words for each 8 rows of A or columns of B. With g = lane / 4 and
  * t = lane % 4, they lie in row g, at word t of the first and of the second half of the instruction's slice of k.
- * A lane's sum number i lies in row g + 8 * (i / 2) and column 2 * t + i % 2. */
+ * A lane's accumulator i lies in row g + 8 * (i / 2) and column 2 * t + i % 2. */
 #pragma once
 
 #include "plugins/common/ptx/cvt.cuh"
@@ -27,8 +27,8 @@ struct Conjugates {
     bool a, one; /* sa is -1; s is */
 };
 
-/* All that follows from the sizes of an element, a word and a sum. A type adds `multiply`, which takes a fragment of B
- * and one of A for each 8 of its `rows`. */
+/* All that follows from the sizes of an element, a word and an accumulator. A type adds `multiply`, which takes a
+ * fragment of B and one of A for each 8 of its `rows`. */
 template <gemmux_type A, gemmux_type B, int SIZE, class WordType, class AccumulatorType>
 struct Traits {
     static constexpr gemmux_type a_type = A, b_type = B;
@@ -88,7 +88,7 @@ struct I8 : Traits<GEMMUX_I8, GEMMUX_I8, 1, uint32_t, int32_t> {
     }
 };
 
-/* FP8 sums keep only 13 fraction bits on the tensor core, so each instruction starts from zero. */
+/* FP8 accumulators keep only 13 fraction bits on the tensor core, so each instruction starts from zero. */
 template <gemmux_type A, gemmux_type B>
 struct Fp8 : Traits<A, B, 1, uint32_t, float> {
     template <class Operand>

@@ -136,7 +136,7 @@ void describe(const gemmux_problem &problem, const gemmux_partials &partials, Pa
     params->split_stride = partials.split * partials.size;
 }
 
-/* Blocks that start early go wherever there is room, and would crowd the multiprocessors that the kernel before left
+/* With PDL, blocks go wherever there is room, and would crowd the multiprocessors that the kernel before left
  * idle. So each asks for enough shared memory to keep out all but its fair number. */
 int shared_bytes_for(const TileShape &shape, const gemmux_device &device, int resident)
 {

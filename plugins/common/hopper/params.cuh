@@ -9,7 +9,7 @@
 namespace hopper
 {
 
-/* A unit of work is a cluster's tile of one matrix, over one part of k. Ranks count along x, then y, then k. */
+/* A unit of work is a cluster's tile of one matrix, over one split of k. Ranks count along x, then y, then k. */
 struct Schedule {
     int units;
     Divisor cluster_x, cluster_y, cluster_k;
@@ -22,10 +22,10 @@ struct Schedule {
      * Each has `steps` steps, and the first `longer_shares` have one more. */
     int steps, longer_shares;
     int step_elements, round_elements; /* of k, in one step and in one of each share */
-    int staggered_steps;               /* see Reader::overlapped */
+    int staggered_steps;               /* see Consumer::overlapped */
 };
 
-/* How X or Y gets into a stage. Blocks that share it each fetch a part of every box for all. */
+/* How X or Y gets into a stage. Blocks that share it each multicast a share of every box. */
 struct TmaLoad {
     int mn_major;
     int sharers;                        /* a bit for the rank of each, counted from the first */
@@ -49,10 +49,11 @@ struct Output {
      * it would also overrun the end of a ragged column. */
     int without_tma_from;
     int stages_c;    /* buffers reach the consumers with C in them */
-    int split_batch; /* what a part of k adds to the last batch coordinate */
+    int split_batch; /* what a split of k adds to the last batch coordinate */
 };
 
-/* How the sums become D. The first forms are unrolled, and need sums of D's kind and no term that varies along y. */
+/* How the accumulators become D. The first forms are unrolled, and need accumulators of D's kind and no term that
+ * varies along y. */
 enum Form {
     PLAIN_BF16, /* with ReLU or no activation */
     PLAIN_F16,
@@ -65,12 +66,12 @@ enum Form {
 struct Terms {
     Form form;
     int reads_memory; /* else a consumer need not know where its tile lies */
-    int by_rows;      /* sums are floats, and no term but a staged C varies along y */
+    int by_rows;      /* accumulators are floats, and no term but a staged C varies along y */
     int integer_acc;
     gemmux_activation activation;
     float alpha[MAX_PLANES], beta[MAX_PLANES];
     double exact_alpha, exact_beta; /* for an i32 result */
-    float imag_sign;                /* of the sums */
+    float imag_sign;                /* of the accumulators */
     const void *device_alpha, *device_beta;
     Strided c;
     Strided x_scales[2], x_bias; /* the same all along y */

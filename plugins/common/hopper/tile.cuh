@@ -16,10 +16,10 @@ constexpr int GROUP_ROWS = 64;           /* of X, in one wgmma */
 constexpr int STEP_BYTES = 128;          /* of k in one stage, whatever the type */
 constexpr int STEP_SLICES = 4;           /* a wgmma takes 32 of them */
 constexpr int MN_MAJOR_DEPTH = 64;       /* the same in elements, for the 16-bit types, which wgmma can read MN-major */
-constexpr int SUBTILE_COLUMNS = 32;      /* the epilogue works on slabs of 64 x 32 sums, */
+constexpr int SUBTILE_COLUMNS = 32;      /* the epilogue works on subtiles of 64 x 32 accumulators, */
 constexpr int SUBTILE_ACCUMULATORS = 16; /* of which each thread has so many */
 constexpr int SUBTILE_BYTES = GROUP_ROWS * SUBTILE_COLUMNS * 4;
-constexpr int BUFFER_BYTES = SUBTILE_BYTES / 2; /* a slab in 16 bits, or half of one in 32 */
+constexpr int BUFFER_BYTES = SUBTILE_BYTES / 2; /* a subtile in 16 bits, or half of one in 32 */
 constexpr int BARRIER_BYTES = 1024;             /* which keeps all that follows aligned for the swizzle */
 constexpr int MAX_STAGES = 16;
 constexpr int MAX_SHARED_BYTES = 227 * 1024;
@@ -52,7 +52,7 @@ struct TileShape {
 
     /* The consumers of a large tile take over most of the last group's registers. */
     MEASURE trades_registers() const { return groups > 1 && accumulators() * depth >= 64; }
-    /* The least of them is compiled as if for a fourth group, and leaves its registers to light_reduce.cuh. */
+    /* __launch_bounds__ counts four warpgroups here, which caps the registers and so leaves some for light_reduce. */
     MEASURE leaves_room() const { return groups == 2 && accumulators() * depth == 64; }
     MEASURE bounding_threads() const { return threads() + leaves_room() * GROUP_THREADS; }
     MEASURE consumer_registers() const { return groups == 3 ? 160 : leaves_room() ? 168 : 232; }

@@ -32,8 +32,8 @@ DEVICE T materialize_64(T value)
     return value;
 }
 
-/* Computes a value here and now. Left to itself, the compiler works out addresses where they are used: in every lap
- * of a loop, or at the kernel's end. */
+/* Computes a value here and now. Left to itself, the compiler works out addresses where they are used: in every
+ * iteration of a loop, or at the kernel's end. */
 DEVICE uint32_t materialize(uint32_t value)
 {
     asm volatile("" : "+r"(value));

@@ -14,7 +14,7 @@ DEVICE void fence_proxy_async()
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-/* Keeps the compiler from moving reads of the sums above the wait before this. */
+/* Keeps the compiler from moving reads of the accumulators above the wait before this. */
 template <int COUNT>
 DEVICE void fence_registers(uint32_t *acc)
 {

@@ -3,7 +3,7 @@
 
 #include "plugins/common/ptx/compiler.cuh"
 
-/* Only its speed depends on this: the next kernel's own wait lasts until this one has ended. */
+/* Lets the next kernel start. This affects speed alone: its own wait lasts until this kernel has ended. */
 DEVICE void pdl_launch_dependents()
 {
 #if __CUDA_ARCH__ >= 900
@@ -11,7 +11,7 @@ DEVICE void pdl_launch_dependents()
 #endif
 }
 
-/* A kernel that starts early touches no global memory before this. The next kernel may start from here on. */
+/* A kernel launched with PDL touches no global memory before this. The next kernel may start from here on. */
 DEVICE void pdl_wait()
 {
 #if __CUDA_ARCH__ >= 900

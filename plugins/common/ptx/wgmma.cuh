@@ -1,6 +1,6 @@
 /* wgmma: a warpgroup multiplies 64 rows of X by N rows of Y, both in shared memory, over 32 bytes of k.
- * Sum i of lane l in warp w is at row 16 w + l / 4 + 8 (i / 2 % 2) and column 8 (i / 4) + 2 (l % 4) + i % 2.
- * Sums are kept as bits, so that the same registers serve f32 and i32. */
+ * Accumulator i of lane l in warp w is at row 16 w + l / 4 + 8 (i / 2 % 2) and column 8 (i / 4) + 2 (l % 4) + i % 2.
+ * They are kept as bits, so that the same registers serve f32 and i32. */
 #pragma once
 
 #include "plugins/common/ptx/compiler.cuh"
@@ -65,7 +65,7 @@ struct Modifiers<0, false, false, false> {
 #define WGMMA_ACC_192 WGMMA_ACC_160, WGMMA_16(80)
 #define WGMMA_ACC_224 WGMMA_ACC_192, WGMMA_16(96)
 #define WGMMA_ACC_256 WGMMA_ACC_224, WGMMA_16(112)
-/* Each width, and the numbers of the operands that follow its sums. */
+/* Each width, and the numbers of the operands that follow its accumulators. */
 #define WGMMA_WIDTHS(CASE)                  \
     CASE(32, 16, 17, 18, 19, 20, 21)        \
     CASE(64, 32, 33, 34, 35, 36, 37)        \
@@ -77,7 +77,7 @@ struct Modifiers<0, false, false, false> {
     CASE(256, 128, 129, 130, 131, 132, 133)
 #define WGMMA_HEAD(n, adds) "{ .reg .pred adds; setp.ne.u32 adds, %" #adds ", 0; wgmma.mma_async.sync.aligned.m64n" #n
 
-/* sums = (adds ? sums : 0) + X Y, or - X Y. Asynchronous. */
+/* acc = (adds ? acc : 0) + X Y, or - X Y. Asynchronous. */
 template <class Type, int N, bool X_MN = false, bool Y_MN = false, bool NEGATE = false>
 DEVICE void wgmma(uint32_t *acc, uint64_t x, uint64_t y, bool adds)
 {

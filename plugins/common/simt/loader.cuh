@@ -2,8 +2,8 @@
  * values of one step along k, so one main loop serves all transpositions. Complex elements are split on the way into a
  * line of real and a line of imaginary parts.
  *
- * Past the edge of the matrix its last rows or columns are copied again, into sums that are dropped. What k lacks to
- * whole slices is made up by zeros at its start. So only the very first slice has anything to test. */
+ * Past the edge of the matrix its last rows or columns are copied again, into accumulators that are dropped. What k
+ * lacks to whole slices is made up by zeros at its start. So only the very first slice has anything to test. */
 #pragma once
 
 #include "plugins/common/ptx/cp_async.cuh"

@@ -23,7 +23,7 @@ struct TileConfig {
     static constexpr int LINES = DEPTH * PLANES, LINE_BYTES = (M + N + RUN) * sizeof(Real);
     static constexpr int STAGE_BYTES = LINES * LINE_BYTES;
 
-    /* The sums leave in passes, each with one run of every thread's columns. */
+    /* The accumulators leave in passes, each with one run of every thread's columns. */
     static constexpr int PASS_COLUMNS = THREADS_N * RUN, PASS_PITCH = M + WIDE<T>;
     static constexpr int PASS_BYTES = TEAMS * PASS_COLUMNS * PASS_PITCH * sizeof(T);
     static constexpr int SHARED_BYTES = std::max(STAGES * STAGE_BYTES, PASS_BYTES);
@@ -51,11 +51,11 @@ struct ThreadCoord {
     }
 };
 
-/* Blocks count along m, then n, then the parts of k, then the batch. */
+/* Blocks count along m, then n, then the splits of k, then the batch. */
 struct Grid {
     Divisor tiles_m, tiles_n, splits;
     int slices, slices_per_split;
-    void *partials = nullptr; /* as partials.h lays them out, if there are several parts */
+    void *partials = nullptr; /* as partials.h lays them out, if there are several splits */
     int64_t partials_ld = 0, partials_matrix = 0;
 };
 

@@ -1,11 +1,11 @@
-/* The tuned product on CUDA cores. A block computes an M x N tile of D over one part of k. Drawn for 256 x 128:
+/* The tuned product on CUDA cores. A block computes an M x N tile of D over one split of k. Drawn for 256 x 128:
  *
  *                       B: DEPTH x N
  *                      +-----------+      global --cp.async, transposing--> shared, a ring of STAGES slices
- *                      +-----------+      shared --16-byte loads--> fragments, one step ahead --FMA--> sums
- *               +--+   +-----------+      sums --shared, where teams add up--> the epilogue, or the partials
+ *                      +-----------+      shared --16-byte loads--> fragments, one step ahead --FMA--> accumulators
+ *               +--+   +-----------+      accumulators --shared, where teams add up--> the epilogue, or the partials
  *        A:     |  |   | x  x  x  x|
- *    M x DEPTH  |  |   |           |      A thread owns the squares marked x, of 4 x 4 each: 128 sums, for
+ *    M x DEPTH  |  |   |           |      A thread owns the squares marked x, of 4 x 4 each: 128 accumulators, for
  *               |  |   | x  x  x  x|      which a step takes 128 FMAs and 6 loads.
  *               +--+   +-----------+
  *
@@ -68,7 +68,7 @@ struct Fragments {
 };
 
 /* The main loop knows no conjugates. A conj(B) is conj(conj(A) B), and conj(A) is -i times A with its parts swapped,
- * which costs the copies nothing. Both steps are undone exactly, on the finished sums. */
+ * which costs the copies nothing. Both steps are undone exactly, on the finished accumulators. */
 DEVICE bool swaps_parts_of_a(const Call &call)
 {
     return call.a.conjugate != call.b.conjugate;
@@ -136,7 +136,8 @@ DEVICE void accumulate_tile(const Call &call, const Grid &grid, const Tile &tile
 }
 
 /* Stores one run of the thread's columns. `one` is 1, which the compiler cannot know. Without a product in between,
- * wide stores would tie the sums to consecutive registers, and so to the banks of the operands they are read with. */
+ * wide stores would tie the accumulators to consecutive registers, and so to the banks of the operands they are read
+ * with. */
 template <class S>
 DEVICE void stage_pass(const typename S::Accumulators &acc, int pass, typename S::Real one, typename S::T *staged)
 {
@@ -160,7 +161,7 @@ DEVICE void stage_pass(const typename S::Accumulators &acc, int pass, typename S
     }
 }
 
-/* Adds up the teams' sums and hands them to the writer. */
+/* Adds up the teams' accumulators and hands them to the writer. */
 template <class S, class Writer>
 DEVICE void drain_pass(const Call &call, int first_row, int first_column, const typename S::T *staged,
                        const Writer &writer)
@@ -224,7 +225,7 @@ DEVICE void finish_tile(const Call &call, const Grid &grid, const Tile &tile, co
     }
 }
 
-/* A block's whole life. WIDE_A is for a real A that is wide and not transposed, and copies it 16 bytes at a time. */
+/* All the work of a block. WIDE_A is for a real A that is wide and not transposed, and copies it 16 bytes at a time. */
 template <class S, bool WIDE_A>
 DEVICE void compute_tile(const Call &call, const Grid &grid)
 {

@@ -1,4 +1,4 @@
-/* Adds up a few parts of a plain product. Unlike the general reduction it needs no shared memory and few registers, so
+/* Adds up a few splits of a plain product. Unlike the general reduction it needs no shared memory and few registers, so
  * its blocks find room beside tiles of up to 128 x 128, and its launch hides behind their kernel. */
 #pragma once
 
@@ -11,7 +11,7 @@ namespace hopper
 class LightReduction
 {
   public:
-    /* A unit is 16 bytes of a part. */
+    /* A unit is 16 bytes of a split. */
     struct Call {
         const PartialSums<float> *first;
         void *d;

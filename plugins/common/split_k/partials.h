@@ -1,5 +1,5 @@
-/* How the partial products of a split along k lie in the workspace: column-major matrices of gemmux_sum_type,
- * batch by batch, then part by part. */
+/* How the partial products of split-k lie in the workspace: column-major matrices of gemmux_sum_type,
+ * batch by batch, then split by split. */
 #ifndef GEMMUX_COMMON_PARTIALS_H
 #define GEMMUX_COMMON_PARTIALS_H
 
@@ -23,7 +23,7 @@ GEMMUX_INLINE int gemmux_partials_fit(const gemmux_problem *problem, int64_t spl
     return elements < 0x1p31 && elements * gemmux_type_size(gemmux_sum_type(problem)) <= (double)workspace_limit;
 }
 
-/* For parts that fit. */
+/* For splits that fit. */
 GEMMUX_INLINE gemmux_partials gemmux_partials_of(const gemmux_problem *problem, int64_t splits)
 {
     const int64_t ld = gemmux_partials_ld(problem);

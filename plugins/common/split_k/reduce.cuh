@@ -8,7 +8,7 @@
 
 constexpr int REDUCE_THREADS = 128, REDUCE_IN_FLIGHT = 8, REDUCE_BYTES = 16;
 
-/* A thread for each 16 bytes of a part, or 2^this many where one could not have all the parts in flight at once. */
+/* A thread for each 16 bytes of a split, or 2^this many where one could not have all the splits in flight at once. */
 static __host__ __device__ inline int reduce_sharers_log2(int64_t splits, int most = 4)
 {
     int log2 = 0;

@@ -16,7 +16,7 @@ constexpr int TERMS_IN_FLIGHT = COLUMNS == 1 ? 8 : 4;
 struct DirectConfig {
     int columns, lanes, group; /* in the order of the kernel's params */
     int threads, blocks;       /* for each matrix */
-    float microseconds;        /* infinite if no schedule suits the query's params */
+    float microseconds;        /* infinite if no config suits the query's params */
 };
 
 DirectConfig choose_direct(const gemmux_query &query);

@@ -1,4 +1,4 @@
-/* Proposes a few schedules that load all multiprocessors evenly, and takes the one with the lowest estimate. */
+/* Proposes a few configs that load all multiprocessors evenly, and takes the one with the lowest estimate. */
 #include "plugins/common/launch.cuh"
 #include "plugins/common/split_k/partials.h"
 #include "plugins/skinny/stream/config.cuh"
@@ -105,7 +105,7 @@ class Chooser
         return rows < 64 && steps >= 4 * cluster * splits;
     }
 
-    /* Where even the tiles that suit best are few, parts of k fill the GPU. */
+    /* Where even the tiles that suit best are few, splits of k fill the GPU. */
     void consider_splits(int most_rows, int blocks_each)
     {
         const int rows = given.rows ? given.rows : fit_rows(ceil_div(extent, ceil_div(extent, most_rows)));

@@ -55,7 +55,7 @@ struct Ring {
     }
 };
 
-/* A tile's sums, by D's rows and columns. */
+/* A tile's accumulators, by D's rows and columns. */
 struct AccumulatorSize {
     int column_stride, warp_stride, column_runs, runs, share;
 
@@ -71,7 +71,7 @@ struct AccumulatorSize {
     }
 };
 
-/* The warps' sums take the place of the stages. The inbox cannot, since other blocks may finish sooner. */
+/* The warps' accumulators take the place of the stages. The inbox cannot, since other blocks may finish sooner. */
 int inbox_offset(const Geometry &geometry, const Config &config, const AccumulatorSize &acc)
 {
     return std::max(Ring(geometry, config).bytes, config.k_warps * acc.warp_stride * geometry.accumulator_size);

@@ -77,7 +77,7 @@ float estimate(const gemmux_query &query, const Geometry &geometry, const Config
 struct Choice {
     Geometry geometry; /* as given, or with narrower strips */
     Config config;
-    float microseconds; /* infinite if no schedule suits the query's params */
+    float microseconds; /* infinite if no config suits the query's params */
 };
 
 /* Why the query's params are out of range, or null. */

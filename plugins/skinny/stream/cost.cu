@@ -1,5 +1,5 @@
-/* How long a schedule takes. Three things can be the limit: memory, a multiprocessor's path for data, and the chain of
- * laps that a block goes through one after another. The times are fitted to races on an H100, in microseconds. */
+/* How long a config takes. Three things can be the limit: memory, a multiprocessor's path for data, and the chain of
+ * iterations that a block goes through one after another. The times are fitted to races on an H100, in microseconds. */
 #include "plugins/skinny/stream/config.cuh"
 
 #include "plugins/common/launch.cuh"
@@ -11,7 +11,7 @@ namespace
 
 constexpr float START = 1.8F;          /* from the end of one kernel to its data, and from the last data to the end */
 constexpr float CROWDED_START = 0.22F; /* more, if the next launch finds no room beside this one */
-constexpr float PAIRED_START = 0.45F;  /* more, for two blocks to a multiprocessor, which an early start places badly */
+constexpr float PAIRED_START = 0.45F;  /* more, for two blocks to a multiprocessor, which PDL places badly */
 constexpr float CLUSTER = 0.27F, CLUSTER_PER_BLOCK = 0.027F;
 constexpr float REDUCE = 2.5F, REDUCE_PER_MB = 0.75F;
 

@@ -1,4 +1,4 @@
-/* Turns the sums of one tile into D, a run at a time. */
+/* Turns the accumulators of one tile into D, a run at a time. */
 #pragma once
 
 #include "plugins/common/epilogue/activation.h"

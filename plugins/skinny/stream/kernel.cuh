@@ -4,14 +4,14 @@
  *            <------ a stage's depth ----->
  *           +------+------+------+------+
  *   large   |  0   |  2   |  4   |  6   |  16 rows    global --cp.async--> shared, a ring of stages
- *           |  1   |  3   |  5   |  7   |  16 rows    shared --> registers --> sums, by the warp of that number
- *           +------+------+------+------+             sums --> shared --> the cluster --> D
+ *           |  1   |  3   |  5   |  7   |  16 rows    shared --> accumulators, by the warp of that number
+ *           +------+------+------+------+             accumulators --> shared --> the cluster --> D
  *   small   | 0, 1 | 2, 3 | 4, 5 | 6, 7 |  WIDTH
  *           +------+------+------+------+
  *            128 bytes
  *
  * Memory is the limit, and multiplying takes a fraction of the time. So all but the type and the width is chosen at run
- * time, and the care goes to the two ends of the kernel, where memory stands idle: all that it can know is worked out
+ * time, and the prologue and epilogue are kept short, since memory idles in them: addresses are worked out
  * while the kernel before it still runs.
  * Any m, n and k, at any alignment. */
 #pragma once
@@ -106,7 +106,7 @@ DEVICE void stream(const Params &params, const Block &block, uint32_t ring, Prod
     }
 }
 
-/* The same for any panels. Filling a stage takes much code here, so one loop does the first laps too. */
+/* The same for any panels. Filling a stage takes much code here, so one loop does the first iterations too. */
 template <class Product, class Meanwhile>
 DEVICE void stream_shifted(const Params &params, const Block &block, uint32_t ring, Product &product,
                            Meanwhile meanwhile)
@@ -144,7 +144,7 @@ DEVICE void stream_shifted(const Params &params, const Block &block, uint32_t ri
     __syncthreads();
 }
 
-/* The fewer a kernel takes, the more often the next one finds room to start early. 128 allow MAX_WARPS. */
+/* The fewer registers a kernel takes, the more often PDL finds room for the next. 128 allow MAX_WARPS. */
 template <class Product>
 constexpr int REGISTERS = Product::WIDTH == 8    ? (Product::SIZE == 2 ? 80 : 96)
                           : Product::WIDTH == 16 ? 96

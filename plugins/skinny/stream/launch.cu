@@ -17,7 +17,7 @@ struct State {
     Params params;
     Kernel kernel;
     Launch launch;
-    ReduceKernel reduce; /* null unless the parts of k meet in the workspace */
+    ReduceKernel reduce; /* null unless the splits of k meet in the workspace */
     gemmux_partials partials;
 };
 

@@ -30,7 +30,7 @@ struct Window {
 
 /* One thread's piece of each stage: the same chunk of four lines, one from each quarter of the panel. A block has as
  * many threads as the large panel has pieces. Whatever lies past the end of k becomes zero. What lies past the tile's
- * edge is left as it is, since it only reaches sums that nobody wants. */
+ * edge is left as it is, since it only reaches accumulators that are never stored. */
 template <int SIZE, Reuse REUSE>
 class Copier
 {
@@ -66,7 +66,7 @@ class Copier
     }
 
     /* Starts to fill the next stage with whole chunks. `ahead` is the k left, or twice the stage's depth if that is
-     * less. It has no branch: a block has few warps, so each one would add its full latency to the lap. */
+     * less. It has no branch: a block has few warps, so each one would add its full latency to the iteration. */
     DEVICE void copy(uint32_t stage, int ahead)
     {
 #pragma unroll

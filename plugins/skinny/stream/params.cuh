@@ -72,7 +72,7 @@ struct Output {
     Term terms[TERMS];
     double alpha, beta;
     const void *device_alpha, *device_beta;
-    int64_t split_stride; /* nonzero if D is the workspace, and gets the bare sums of one part of k */
+    int64_t split_stride; /* nonzero if D is the workspace, and gets the bare accumulators of one split of k */
     gemmux_type scalar_type;
     gemmux_activation activation;
     bool runs_aligned; /* a run of D can be stored as a vector */
@@ -80,13 +80,13 @@ struct Output {
     bool in_place;     /* C is D, and there is neither bias nor activation */
 };
 
-/* How a block's sums lie in shared memory: as D does, one copy for each warp along k. */
+/* How a block's accumulators lie in shared memory: as D does, one copy for each warp along k. */
 struct AccumulatorLayout {
-    int x_stride, y_stride, column_stride, warp_stride; /* in sums */
+    int x_stride, y_stride, column_stride, warp_stride; /* in accumulators */
     Divisor column_runs;
     int runs;
     Divisor share;    /* the runs that each block of a cluster finishes */
-    int inbox_offset; /* where the others leave their sums for those runs */
+    int inbox_offset; /* where the others leave their accumulators for those runs */
 };
 
 struct Params {

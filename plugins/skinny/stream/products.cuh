@@ -45,7 +45,7 @@ DEVICE void accumulate_by_majors(Product &product, const Params &params, const P
         product.template accumulate<false, false>(params, panels);
 }
 
-/* The sums of mma's 16 x 8 tiles, side by side along y. */
+/* The accumulators of mma's 16 x 8 tiles, side by side along y. */
 template <class AccumulatorType, int WIDTH_>
 struct Fragments {
     using Accumulator = AccumulatorType;
@@ -147,7 +147,7 @@ DEVICE void widen_fp8(uint32_t codes, bool e5m2, uint32_t &low, uint32_t &high)
     mend(low), mend(high);
 }
 
-/* i8, and FP8 of either kind. FP8 is multiplied as f16, so its sums have all the bits of f32.
+/* i8, and FP8 of either kind. FP8 is multiplied as f16, so its accumulators have all the bits of f32.
  * The small panel is contiguous along k. */
 template <class Accumulator, int WIDTH>
 struct ByteProduct : Fragments<Accumulator, WIDTH> {

@@ -1,4 +1,4 @@
-/* Adds up the sums of a block's warps along k, and then those of a cluster's blocks, each in order. */
+/* Adds up the accumulators of a block's warps along k, and then those of a cluster's blocks, each in order. */
 #pragma once
 
 #include "plugins/common/ptx/cluster.cuh"
@@ -31,8 +31,8 @@ DEVICE Run<Accumulator> add_runs(uint32_t first, int count, int stride)
     return total;
 }
 
-/* Each block of a cluster finishes a share of the runs,
- * for which all send it their sums. Nobody reads another's memory, so no block need wait for the others to leave. */
+/* Each block of a cluster finishes a share of the runs, for which all send it their partial sums.
+ * No block reads another's memory, so none need wait for the others to leave. */
 template <class Accumulator>
 class Reduction
 {

@@ -17,7 +17,7 @@
 namespace skinny
 {
 
-/* A panel of whole chunks it leaves to its base class. */
+/* A panel of whole chunks needs no shifting, and is left to the base class. */
 template <int SIZE, Reuse REUSE>
 class Shifter : Copier<SIZE, REUSE>
 {

@@ -1,4 +1,4 @@
-/* Ordinary FP32 on the CUDA cores, for data that the gate keeps from the tensor cores. */
+/* Ordinary FP32 on the CUDA cores, for data that fails the range check. */
 #pragma once
 
 #include "plugins/common/launch.cuh"

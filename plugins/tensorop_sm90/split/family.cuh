@@ -19,7 +19,7 @@ namespace split
 
 using hopper::SUBTILE_ACCUMULATORS;
 
-/* For kernels that have m along y, where a thread's sums are real and imaginary parts in turn. */
+/* For kernels that have m along y, where a thread's accumulators are real and imaginary parts in turn. */
 class ComplexEpilogue
 {
     using Number = Complex<float>;

@@ -1,6 +1,6 @@
 /* What the split kernels accept, and the launches of a call:
  *
- *     reset the gate, then for each pass:  cut A and B --> tensor cores, if the gate is open --> FP32, if it is shut */
+ *     reset the range check, then for each pass:  cut A and B --> tensor cores, if in range --> FP32, if not */
 #include "plugins/tensorop_sm90/split/kernels.cuh"
 
 #include "plugins/common/hopper/host/choice.cuh"

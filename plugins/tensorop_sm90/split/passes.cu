@@ -98,7 +98,7 @@ gemmux_query query_for_product(const hopper::Variant &variant, const gemmux_quer
     inner.params[hopper::CLUSTER_M] = query.params[CLUSTER_M];
     inner.params[hopper::CLUSTER_N] = query.params[CLUSTER_N];
     inner.params[hopper::BAND] = query.params[BAND];
-    inner.params[hopper::SPLIT_K] = 1; /* the kernel that adds up parts knows no gate */
+    inner.params[hopper::SPLIT_K] = 1; /* the split-k reduction has no range check */
 
     int64_t &cluster_k = inner.params[hopper::CLUSTER_K] = query.params[CLUSTER_K];
     const int sharers = sharers_of(inner);

@@ -22,7 +22,7 @@ struct Passes {
 /* As few as the workspace and the query's params allow, or why there can be none. */
 const char *choose_passes(const gemmux_query &query, Passes *passes);
 
-/* What to ask of the Hopper kernel for the `product` of one pass, with its clusters settled. */
+/* What to ask of the Hopper kernel for the `product` of one pass, with its clusters chosen. */
 gemmux_query query_for_product(const hopper::Variant &variant, const gemmux_query &query,
                                const gemmux_problem &product);
 

@@ -1,4 +1,4 @@
-/* Cuts A and B into pieces, in one launch. A block takes one step of 64 lines, however they lie:
+/* Cuts A and B into pieces, in one launch. A block takes one step of 64 lines, in either major order:
  *
  *     global --4-byte loads, in the order of memory--> shared --8 reals of a line--> three 16-byte stores */
 #include "plugins/tensorop_sm90/split/pieces.cuh"
@@ -143,7 +143,7 @@ __global__ void __launch_bounds__(THREADS)
     store_pieces(tile, lines, IS_COMPLEX<T> && input.conjugate, embeds, pieces, line_bytes);
 }
 
-/* An alpha that turns out to be zero leaves nothing to cut, and so shuts the gate. */
+/* An alpha that turns out to be zero leaves nothing to cut, and so fails the range check. */
 __global__ void start_range_check(RangeCheck *range, const float *device_alpha, int parts)
 {
     pdl_wait();

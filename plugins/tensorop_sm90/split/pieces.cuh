@@ -3,7 +3,7 @@
  *
  *     | 64 high | 64 middle | 64 low | 64 high | 64 middle | 64 low | ...      zeros fill the last step
  *
- * A complex product is a real one of twice the m and k. B and D are read as they lie, real and imaginary parts in
+ * A complex product is a real one of twice the m and k. B and D keep their own layout, real and imaginary parts in
  * turn, and each element of A becomes | re -im |
  *                                     | im  re |. */
 #pragma once

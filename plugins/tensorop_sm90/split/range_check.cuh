@@ -21,7 +21,7 @@ struct Exponents {
     }
 };
 
-/* It heads the workspace. */
+/* It lies at the start of the workspace. */
 struct alignas(256) RangeCheck {
     Exponents a, b;
     float one[2] = { 1, 0 }; /* the beta of later passes, where scalars lie on the device */

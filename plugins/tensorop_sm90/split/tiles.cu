@@ -1,4 +1,4 @@
-/* The menu of split kernels. */
+/* The table of split kernels. */
 #include "plugins/tensorop_sm90/epilogue.cuh"
 #include "plugins/tensorop_sm90/split/family.cuh"
 #include "plugins/tensorop_sm90/split/kernels.cuh"

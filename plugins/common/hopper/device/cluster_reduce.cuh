@@ -1,6 +1,6 @@
-/* Split-K inside a cluster. The slabs of a tile are dealt out in turn among the blocks that share it. Each block
- * sends the others their slabs, into the memory that held their stages, and adds what it gets to its own in the order
- * of k. Such a cluster does one unit only. */
+/* Split-K inside a cluster. The subtiles of a tile are dealt out in turn among the blocks that share it. Each block
+ * sends the others their subtiles, into the memory that held their stages, and adds what it gets to its own in the
+ * order of k. Such a cluster does one unit only. */
 #pragma once
 
 #include "plugins/common/hopper/device/ring.cuh"
@@ -12,7 +12,7 @@
 namespace hopper
 {
 
-/* A group finishes this slab, and every cluster_k-th after it. */
+/* A group finishes this subtile, and every cluster_k-th after it. */
 template <class Tile>
 DEVICE int first_own_subtile(const Schedule &schedule, const ClusterCoord &coord, int group)
 {
@@ -30,7 +30,7 @@ DEVICE void cluster_reduce(const Params &params, const ClusterCoord &coord, cons
     const int ways = schedule.cluster_k.value, sharers = sharing_blocks(schedule),
               first_rank = cluster_rank() - coord.k * sharers;
 
-    /* Calls `use(slab's sums in each plane, its owner, where its letters lie there)` for each of the group's slabs. */
+    /* Calls `use(its accumulators, its owner, the address of its messages there)` for each of the group's subtiles. */
     const auto for_subtiles = [&](auto use) {
         int round = group * SUBTILES;
         int owner = schedule.cluster_k.take(round);

@@ -1,9 +1,9 @@
-/* The Hopper GEMM: persistent blocks of one to three consumer warpgroups, two producers and two storers.
+/* The Hopper GEMM: persistent blocks of one to three consumer warpgroups, two producer warps and two store warps.
  * Drawn for 128 x 256, in a cluster of two that shares Y:
  *
- *                       Y: 256 rows              producers:  global --TMA--> a ring of stages
- *                 +---------------------+        consumers:  stages --wgmma--> sums --epilogue--> buffers
- *            +--+ +---------------------+        storers:    buffers --TMA--> global
+ *                       Y: 256 rows              producers:    global --TMA--> a ring of stages
+ *                 +---------------------+        consumers:    stages --wgmma--> accumulators --epilogue--> buffers
+ *            +--+ +---------------------+        store warps:  buffers --TMA--> global
  *            |  | | group 0: 64 x 256   |
  *   block 0  |X | | group 1             |        Each block fetches its own X, and half of Y for both.
  *            +--+ +---------------------+        While the consumers finish one tile, the producers already
@@ -13,12 +13,12 @@
  * X and Y are aligned to 16 bytes, strides too; D may lie anywhere. Any m, n and k: TMA fills edges with zeros.
  *
  * A Family brings the arithmetic:
- *   skips(params)                     may send all blocks home, before anything else;
- *   multiply(params, reader, steps, sums)   runs the main loop that params.loop names;
+ *   skips(params)                           may end all blocks, before anything else;
+ *   multiply(params, consumer, steps, acc)  runs the main loop that params.loop names;
  *   Epilogue::prefetch(params, place)       comes before it, if the epilogue reads memory;
- *   Epilogue(params, place)                 comes after it, and finishes the group's slabs by
- *   .quick<FORM>(sums, plane, writer)       if params.terms.form is below UNROLLED_FORMS, and else by
- *   .general(sums, place, writer, values). */
+ *   Epilogue(params, place)                 comes after it, and finishes the group's subtiles by
+ *   .fast<FORM>(acc, plane, writer)         if params.terms.form is below UNROLLED_FORMS, and else by
+ *   .general(acc, place, writer, values). */
 #pragma once
 
 #include "plugins/common/hopper/device/mainloop.cuh"
@@ -55,7 +55,7 @@ DEVICE void with_constant(int index, Use use)
         with_constant<COUNT - COUNT / 2, FIRST + COUNT / 2>(index, use);
 }
 
-/* Registers cannot be indexed, so this branches to the copy of one slab. It lets all that follows be a loop. */
+/* Registers cannot be indexed, so this branches to the copy of one subtile. It lets all that follows be a loop. */
 template <class Tile>
 DEVICE void pick_subtile(const typename Tile::Accumulators &acc, int subtile,
                          uint32_t (&picked)[Tile::planes][SUBTILE_ACCUMULATORS])

@@ -38,7 +38,7 @@ struct Descriptor {
     }
 };
 
-/* A producer's whole life, in one thread. There is one for X and one for Y: a single thread cannot issue the loads
+/* All the work of a producer, in one thread. There is one for X and one for Y: a single thread cannot issue the loads
  * of a small tile as fast as they are used. */
 template <class Tile>
 DEVICE void produce(const Params &params, Ring ring, bool is_y)
@@ -56,7 +56,7 @@ DEVICE void produce(const Params &params, Ring ring, bool is_y)
     const int inner_step = load.mn_major ? 0 : schedule.round_elements,
               outer_step = schedule.round_elements - inner_step;
 
-    /* The wait comes as late as it can, so that all before it is done while the last kernel ends. */
+    /* pdl_wait comes as late as it can, so that all before it overlaps the previous kernel. */
     bool started = false;
 #pragma unroll 1
     for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
@@ -103,7 +103,8 @@ class Consumer
 {
     Ring ring;
     const int group, staggered_steps;
-    uint32_t to_peer; /* lane l releases stages in the l-th sharing block: this leads from a barrier to that one's */
+    uint32_t
+        to_peer; /* lane l releases stages in the l-th sharing block: the offset from a barrier here to the one there */
     bool releases;
 
     DEVICE uint32_t x() const
@@ -127,8 +128,8 @@ class Consumer
     /* Runs `multiply(x, y, adds)`, which issues wgmma instructions, on each of the next `steps` stages. One step's
      * instructions stay in flight behind the next one's.
      *
-     * The groups take a tile's last `staggered_steps` one after another, each at the tensor cores' whole speed, so that
-     * one's epilogue runs beside another's products. */
+     * Ping-pong: the groups take a tile's last `staggered_steps` one after another, each at the tensor cores' whole
+     * speed, so that one's epilogue runs beside another's products. */
     template <class Multiply>
     DEVICE void overlapped(int steps, Multiply multiply)
     {

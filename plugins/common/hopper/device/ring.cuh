@@ -8,7 +8,7 @@ namespace hopper
 {
 
 /* One role's position in a ring. Each slot has a `full` and an `empty` barrier. The filler waits on `empty` with
- * parity `phase ^ 1`, which passes at once on the first lap; the other role waits on `full` with `phase`. */
+ * parity `phase ^ 1`, which passes at once the first time round; the other role waits on `full` with `phase`. */
 struct Ring {
     uint32_t base, barriers;
     int slots, slot_bytes;
@@ -76,7 +76,7 @@ struct SharedMemory {
                  BUFFER_BYTES };
     }
 
-    /* One slot, which reuses all the stages: see exchange.cuh. */
+    /* One slot, which reuses all the stages: see cluster_reduce.cuh. */
     DEVICE Ring exchange() const
     {
         return { base + Tile::shape().shared_bytes(0), base + BARRIER_BYTES - 16, 1, 0 };

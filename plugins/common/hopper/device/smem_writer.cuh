@@ -1,11 +1,11 @@
-/* The way out for finished slabs: a group's registers -> its ring of buffers in shared memory -> D.
+/* The way out for finished subtiles: a group's registers -> its ring of buffers in shared memory -> D.
  *
  *     a buffer holds      D contiguous along x                 along y
  *     16-bit values       32 rows of 128 bytes                 64 rows of 64 bytes
  *     32-bit values       2 boxes, 16 rows of 128 bytes each   64 rows of 64 bytes
  *
  * Consumers only fill buffers. Coordinates, fences and TMA, which cost a warp hundreds of cycles for each buffer,
- * are left to the storers of storer.cuh. */
+ * are left to store.cuh. */
 #pragma once
 
 #include "plugins/common/hopper/device/ring.cuh"
@@ -38,7 +38,7 @@ class SmemWriter
      * constants lead from there to the rest. */
     uint32_t own;
 
-    /* Waits until the buffer is this group's. A storer that brings C hands it over even on the first lap. */
+    /* Waits until the buffer is this group's. A store warp that brings C hands it over even in the first phase. */
     DEVICE void acquire(const Ring &buffer) const
     {
         mbarrier_wait(buffer.empty(), buffer.phase ^ !stages_c);
@@ -83,7 +83,7 @@ class SmemWriter
         }
     }
 
-    /* The staged C of the slab that is written next; i32 as bits. */
+    /* The staged C of the subtile that is written next; i32 as bits. */
     DEVICE void read_c(float (&values)[SUBTILE_ACCUMULATORS]) const
     {
         Ring buffer = buffers;

@@ -1,4 +1,4 @@
-/* A storer warp empties the buffers of writer.cuh into D: by TMA or, where that cannot, by hand. It follows the
+/* A store warp empties the buffers of smem_writer.cuh into D: by TMA, or else with plain stores. It follows the
  * schedule on its own, so it knows where each buffer belongs. If it can, it also brings C into them beforehand. */
 #pragma once
 
@@ -79,7 +79,7 @@ DEVICE void copy_buffer(uint32_t from, const Output &output, int plane, const Tm
 /* The buffers that one group fills for one tile, and where in D each belongs. */
 template <class Tile>
 struct StoreTiles {
-    int halves; /* log2 of the buffers of a slab's plane */
+    int halves; /* log2 of the buffers of a subtile's plane */
     int first_subtile, subtile_step, count;
     int x;
 
@@ -109,7 +109,7 @@ struct StoreTiles {
 };
 
 /* The usual case, in one thread: all goes by TMA. A buffer is handed back while the next one is on its way. This loop
- * sets the pace of the epilogue, so it carries its coordinates along and decides nothing. */
+ * sets the pace of the epilogue, so it steps its coordinates along and has no branch. */
 template <class Tile, bool TWO_BOXES>
 DEVICE void store_by_tma(const Params &params, const WorkTile &work, const StoreTiles<Tile> &tiles, Ring buffers)
 {
@@ -189,8 +189,8 @@ DEVICE void stage_first_c(const Params &params, const WorkTile &work, const Stor
             stage_c(params, buffers, tiles.at(params.output, work, index));
 }
 
-/* Calls `prepare` for each of this storer's groups, then `send` for each, tile after tile. With three groups, the
- * first storer serves the last group too. */
+/* Calls `prepare` for each of this store warp's groups, then `send` for each, tile after tile. With three groups, the
+ * first store warp serves the last group too. */
 template <class Tile, class Prepare, class Send>
 DEVICE void follow_groups(const Params &params, SharedMemory<Tile> shared, int store_warp, Prepare prepare, Send send)
 {
@@ -212,7 +212,7 @@ DEVICE void follow_groups(const Params &params, SharedMemory<Tile> shared, int s
     }
 }
 
-/* A storer warp's whole life. */
+/* All the work of a store warp. */
 template <class Tile>
 DEVICE void store(const Params &params, SharedMemory<Tile> shared, int store_warp)
 {

@@ -1,4 +1,4 @@
-/* Slabs of 64 x 32 sums, on which a warpgroup's epilogue works, and how its threads read what belongs to them. */
+/* The epilogue's subtiles of 64 x 32 accumulators, and how threads read C, biases and scales for them. */
 #pragma once
 
 #include "plugins/common/hopper/device/tile_scheduler.cuh"
@@ -8,13 +8,13 @@
 namespace hopper
 {
 
-/* Where a slab lies in D. */
+/* Where a subtile lies in D. */
 struct SubtileCoord {
     int x, y;
     int batch[GEMMUX_BATCH_MODES];
 };
 
-/* Volatile, or all that follows from it is hoisted out of the loops, and holds registers that the sums need. */
+/* Volatile, or all that follows from it is hoisted out of the loops, and holds registers that the accumulators need. */
 DEVICE uint32_t thread_in_group()
 {
     uint32_t thread;
@@ -22,7 +22,7 @@ DEVICE uint32_t thread_in_group()
     return thread % GROUP_THREADS;
 }
 
-/* Where in a slab this thread's first sum lies, and how far its sum i is from that. */
+/* Where in a subtile this thread's first accumulator lies, and how far its accumulator i is from that. */
 struct FragmentCoord {
     int x, y;
 };
@@ -53,8 +53,8 @@ DEVICE float widen(gemmux_type type, uint16_t bits)
     return type == GEMMUX_F16 ? gemmux_f16_to_f32(bits) : gemmux_bf16_to_f32(bits);
 }
 
-/* The values of a 16-bit or 32-bit operand at this thread's first COUNT sums; those of i32 as bits. A COUNT of 2 gives
- * one for each of its rows instead. Past the edge of D they are zero. */
+/* The values of a 16-bit or 32-bit operand at this thread's first COUNT accumulators; those of i32 as bits. A COUNT of
+ * 2 gives one for each of its rows instead. Past the edge of D they are zero. */
 template <int COUNT>
 DEVICE void gather(const Strided &operand, const Output &output, const SubtileCoord &place, float (&values)[COUNT],
                    int plane = 0)

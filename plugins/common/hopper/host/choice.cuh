@@ -14,7 +14,7 @@ struct Choice {
     int splits; /* of k, which meet in the workspace */
     int stages;
     int band;      /* clusters' tiles along x; the order of work runs through one band after another */
-    bool staggers; /* see Reader::overlapped */
+    bool staggers; /* see Consumer::overlapped */
     double microseconds;
 
     int cluster() const
@@ -46,7 +46,7 @@ inline int blocks_per_processor(const TileShape &shape, int stages)
     return shape.fits_twice() && shape.shared_bytes(stages) <= HALF_SHARED_BYTES ? 2 : 1;
 }
 
-/* A cluster lies within one processing cluster of the chip, and those differ in size. */
+/* A cluster must fit within one GPC, and GPCs differ in size, so large clusters leave SMs idle. */
 inline int usable_processors(int processors, int cluster)
 {
     return processors * (cluster <= 2 ? 132 : cluster % 4 == 0 ? 120 : cluster == 3 ? 117 : 102) / 132;
@@ -55,7 +55,7 @@ inline int usable_processors(int processors, int cluster)
 /* Makes the quickest choice that the query's params and workspace allow, or says why there is none. */
 const char *choose(const Variant &variant, const gemmux_query &query, Choice *best);
 
-/* The cost model. A new shape asks it hundreds of times, so it works out once whatever its choices share. */
+/* The cost model. A new problem asks it hundreds of times, so it works out once whatever its choices share. */
 class Model
 {
     /* X or Y, as one block loads it in each step. Arrays go by cluster_x or cluster_y, halved. */
@@ -71,7 +71,7 @@ class Model
     bool is_small;
     double batches, tiles, steps, per_resident;
     double mma, latency, issue, store, partial_store, exchange; /* cycles */
-    double read_us, write_us, reduce_us;                        /* for each row of X or Y, for D, and for each part */
+    double read_us, write_us, reduce_us;                        /* for each row of X or Y, for D, and for each split */
 
     /* No cluster of up to 2 x 2 has a shorter step, or a smaller sum of the fourth powers of power_us and memory_us. */
     double least_step, least_flows;

@@ -1,5 +1,5 @@
-/* The cost model of the Hopper kernels. Its constants are fitted to races on an H100 over a few hundred shapes, most
- * of them random, so as to rank the choices for each shape first, and to predict their times second. */
+/* The cost model of the Hopper kernels. Its constants are fitted to races on an H100 over a few hundred problems, most
+ * of them random, so as to rank the choices for each problem first, and to predict their times second. */
 #include "plugins/common/hopper/host/choice.cuh"
 #include "plugins/common/hopper/host/tensor_map.cuh"
 
@@ -12,14 +12,14 @@ namespace
 {
 
 constexpr double LAUNCH_US = 1.34;
-constexpr double CROWDED_US = 0.685; /* with over half of the GPU taken, the next launch cannot move in early */
+constexpr double CROWDED_US = 0.685; /* with over half of the GPU taken, PDL finds no room for the next launch */
 constexpr double CLUSTER_US = 0.108;
 constexpr double REDUCE_US = 1.96, REDUCE_BYTES_PER_US = 2.01e6;
 constexpr double CYCLE_US = 1.0 / 1720;
 
 /* The cycles of a step, by what may bound it. */
 constexpr double MACS_PER_CYCLE = 2048;     /* of 16-bit values; a step takes as long in any type */
-constexpr double PROMOTED_IN_HALVES = 1.08; /* accurate FP8 sums on the widest tile */
+constexpr double PROMOTED_IN_HALVES = 1.08; /* accurate FP8 accumulators on the widest tile */
 constexpr double SHARING_X_ALONE = 1.1;     /* small tiles lose by it */
 constexpr double LATENCY = 860, MULTICAST_LATENCY = 107;
 constexpr double ISSUE = 108, ISSUE_BOX = 64.2;
@@ -32,14 +32,15 @@ constexpr double SHORT_LINES = 1.7;
 
 /* The cycles of a tile's end. */
 constexpr double TILE = 446, STORED_BYTES_PER_CYCLE = 60.7, STORE_BETWEEN_TILES = 2.07;
-constexpr double WITHOUT_TMA = 4.5, WITHOUT_TMA_SHARED = 7.5; /* an unaligned D; the same where groups share a storer */
-constexpr double HALF_SECTORS = 1.5;                          /* a D whose columns start on 16 bytes, but not on 32 */
-constexpr double GATHERING = 6;                               /* a bias or a scale that each slab must fetch */
+constexpr double WITHOUT_TMA = 4.5,
+                 WITHOUT_TMA_SHARED = 7.5; /* an unaligned D; the same where groups share a store warp */
+constexpr double HALF_SECTORS = 1.5;       /* a D whose columns start on 16 bytes, but not on 32 */
+constexpr double GATHERING = 6;            /* a bias or a scale that each subtile must fetch */
 constexpr double EXCHANGE = 754, EXCHANGED_BYTES_PER_CYCLE = 12;
 
 /* Memory reaches these shares of its nominal speed. Clusters that read the same input cost a little each. */
 constexpr double READ_SHARE = 0.846, WRITE_SHARE = 0.816, REREAD = 0.333;
-constexpr double SHARED_STORE_WARP = 1.15; /* writes take so much longer where three groups have two storers */
+constexpr double SHARED_STORE_WARP = 1.15; /* writes take so much longer where three groups have two store warps */
 
 /* The power limit: what a multiprocessor's cycle of products, and a row from L2, take of the whole GPU's time. */
 constexpr double MMA_CYCLE_US = 3.79e-6, L2_ROW_US = 2.73e-6;

@@ -7,7 +7,7 @@ namespace hopper
 namespace
 {
 
-/* Files a bias or a scale under the axis along which it varies. */
+/* Puts a bias or a scale with the axis along which it varies. */
 void add_vector(const Variant &variant, const gemmux_vector &vector, const void *values, Strided *along_x,
                 Strided *along_y)
 {
@@ -25,7 +25,7 @@ Form form_of(const gemmux_problem &problem, const gemmux_args &args)
     if (problem.beta != GEMMUX_BETA_ZERO)
         return GENERAL;
     if (problem.activation != GEMMUX_NO_ACTIVATION && gemmux_is_batch_invariant(&problem))
-        return GENERAL; /* the quick activations differ from its own in the last bit */
+        return GENERAL; /* the unrolled activations differ from these in the last bit */
     if (gemmux_sum_type(&problem) == GEMMUX_I32)
         return out == GEMMUX_I32 && args.alpha.real == 1 ? PLAIN_WORDS : GENERAL;
     if (out == GEMMUX_F32)

@@ -13,7 +13,7 @@ struct Plan {
     Launch launch;
     TensorMapRecipe x, y, c, d;
     gemmux_partials partials;
-    ReduceKernel reduce; /* if k is split into parts that `light` does not take */
+    ReduceKernel reduce; /* for splits of k that `light` does not take */
     LightReduction light;
 };
 

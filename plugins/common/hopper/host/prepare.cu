@@ -69,7 +69,7 @@ int without_tma_from(const Variant &variant, const gemmux_operand &d, int64_t ro
     return rows * size % 16 == 0 ? INT32_MAX : int(rows / buffer_rows * buffer_rows);
 }
 
-/* C can come through D's buffers if it is as they hold it, and is sure to be needed. Else threads fetch their own. */
+/* C can come through D's buffers if it has D's type, and is sure to be needed. Else `gather` reads it. */
 bool can_stage_c(const gemmux_problem &problem)
 {
     const gemmux_operand &c = *gemmux_problem_c(&problem);
@@ -80,7 +80,7 @@ bool can_stage_c(const gemmux_problem &problem)
            !gemmux_type_is_planar(c.type) && tma_can_reach(c);
 }
 
-/* The kernel writes D or, if k is split, the partial products, whose parts extend the last batch mode. */
+/* The kernel writes D or, if k is split, the partial products, whose splits extend the last batch mode. */
 gemmux_status prepare_output(const Variant &variant, const gemmux_problem &problem, Plan *plan)
 {
     const gemmux_partials &partials = plan->partials;
@@ -118,7 +118,7 @@ gemmux_status prepare_output(const Variant &variant, const gemmux_problem &probl
                : status;
 }
 
-/* A cluster that splits k does one unit. The others stay, as many as fit at once. */
+/* A cluster that splits k does one unit. Others are persistent, and as many are launched as fit at once. */
 gemmux_status prepare_launch(const Variant &variant, const gemmux_device &device, const Choice &choice, Plan *plan)
 {
     Launch &launch = plan->launch;

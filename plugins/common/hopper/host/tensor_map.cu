@@ -7,7 +7,7 @@
 namespace hopper
 {
 
-/* The driver's own, so it is the same in every context. */
+/* A function of the driver, and so the same in every context. */
 static PFN_cuTensorMapEncodeTiled_v12000 encoder()
 {
     static const auto function = [] {
