@@ -12,7 +12,7 @@
  *
  * X and Y are aligned to 16 bytes, strides too; D may lie anywhere. Any m, n and k: TMA fills edges with zeros.
  *
- * A Family brings the arithmetic:
+ * A Scheduler says which tiles a block computes: see tile_scheduler.cuh. A Family brings the arithmetic:
  *   skips(params)                           may end all blocks, before anything else;
  *   multiply(params, consumer, steps, acc)  runs the main loop that params.loop names;
  *   Epilogue::prefetch(params, place)       comes before it, if the epilogue reads memory;
@@ -106,8 +106,8 @@ DEVICE void finish(const Params &params, const typename Tile::Accumulators &acc,
     }
 }
 
-template <class Family, class Tile>
-DEVICE void consume(const Params &params, SharedMemory<Tile> shared, int group)
+template <class Family, class Tile, class Scheduler>
+DEVICE void consume(const Params &params, const Scheduler &scheduler, SharedMemory<Tile> shared, int group)
 {
     const Schedule &schedule = params.schedule;
     const ClusterCoord coord(schedule);
@@ -120,13 +120,13 @@ DEVICE void consume(const Params &params, SharedMemory<Tile> shared, int group)
         own_subtiles |= 1 << subtile;
 
     pdl_wait();
-    const bool needs_work = params.terms.reads_memory || schedule.splits.value > 1;
+    const bool needs_work = params.terms.reads_memory || scheduler.steps_vary();
     int steps = schedule.steps + (coord.k < schedule.longer_shares);
 #pragma unroll 1
-    for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
+    for (int unit = cluster_index(); unit < scheduler.units(); unit += cluster_count()) {
         SubtileCoord corner{};
         if (needs_work) {
-            const WorkTile work = work_tile<Tile>(schedule, coord, unit);
+            const WorkTile work = scheduler.template work_tile<Tile>(coord, unit);
             steps = work.steps;
             corner = { work.x + group * GROUP_ROWS, work.y, { work.batch[0], work.batch[1], work.batch[2] } };
             if (params.terms.c.planes[0])
@@ -155,7 +155,7 @@ DEVICE void prefetch_maps(const Params &params)
     }
 }
 
-template <class Family, class Tile>
+template <class Family, class Tile, class Scheduler = BandScheduler>
 __global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape().fits_twice() ? 2 : 1)
     gemm(const __grid_constant__ Params params)
 {
@@ -164,6 +164,7 @@ __global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape(
     extern __shared__ __align__(1024) uint8_t memory[];
     const SharedMemory<Tile> shared{ uint32_t(__cvta_generic_to_shared(memory)) };
     const Schedule &schedule = params.schedule;
+    const Scheduler scheduler{ schedule };
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
 
     if (Family::skips(params))
@@ -184,16 +185,16 @@ __global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape(
     if (warp < CONSUMER_WARPS) {
         if constexpr (SHAPE.trades_registers())
             setmaxnreg_inc<SHAPE.consumer_registers()>();
-        consume<Family>(params, shared, warp / 4);
+        consume<Family>(params, scheduler, shared, warp / 4);
     } else {
         if constexpr (SHAPE.trades_registers())
             setmaxnreg_dec<SHAPE.other_registers()>();
         const int store_warp = warp - CONSUMER_WARPS - PRODUCERS;
         if (store_warp < 0) {
             if (elect_one())
-                produce<Tile>(params, shared.stages(params), warp > CONSUMER_WARPS);
+                produce<Tile>(params, scheduler, shared.stages(params), warp > CONSUMER_WARPS);
         } else if (store_warp < Tile::groups) {
-            store(params, shared, store_warp);
+            store(params, scheduler, shared, store_warp);
         }
     }
 }

@@ -40,8 +40,8 @@ struct Descriptor {
 
 /* All the work of a producer, in one thread. There is one for X and one for Y: a single thread cannot issue the loads
  * of a small tile as fast as they are used. */
-template <class Tile>
-DEVICE void produce(const Params &params, Ring ring, bool is_y)
+template <class Tile, class Scheduler>
+DEVICE void produce(const Params &params, const Scheduler &scheduler, Ring ring, bool is_y)
 {
     const Schedule &schedule = params.schedule;
     const TmaLoad &load = params.loads[is_y];
@@ -59,8 +59,8 @@ DEVICE void produce(const Params &params, Ring ring, bool is_y)
     /* pdl_wait comes as late as it can, so that all before it overlaps the previous kernel. */
     bool started = false;
 #pragma unroll 1
-    for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
-        const WorkTile work = work_tile<Tile>(schedule, coord, unit);
+    for (int unit = cluster_index(); unit < scheduler.units(); unit += cluster_count()) {
+        const WorkTile work = scheduler.template work_tile<Tile>(coord, unit);
         const int row = is_y ? work.y : work.x, k = work.k;
         TmaCoord at{ load.mn_major ? row : k,
                      (load.mn_major ? k : row) + share * load.share_extent,

@@ -191,16 +191,16 @@ DEVICE void stage_first_c(const Params &params, const WorkTile &work, const Stor
 
 /* Calls `prepare` for each of this store warp's groups, then `send` for each, tile after tile. With three groups, the
  * first store warp serves the last group too. */
-template <class Tile, class Prepare, class Send>
-DEVICE void follow_groups(const Params &params, SharedMemory<Tile> shared, int store_warp, Prepare prepare, Send send)
+template <class Tile, class Scheduler, class Prepare, class Send>
+DEVICE void follow_groups(const Params &params, const Scheduler &scheduler, SharedMemory<Tile> shared, int store_warp,
+                          Prepare prepare, Send send)
 {
-    const Schedule &schedule = params.schedule;
-    const ClusterCoord coord(schedule);
+    const ClusterCoord coord(params.schedule);
     /* All groups' rings start a unit at the same place: they differ only where k is split, and there is one unit. */
     Ring start = shared.buffers(0);
 #pragma unroll 1
-    for (int unit = cluster_index(); unit < schedule.units; unit += cluster_count()) {
-        const WorkTile work = work_tile<Tile>(schedule, coord, unit);
+    for (int unit = cluster_index(); unit < scheduler.units(); unit += cluster_count()) {
+        const WorkTile work = scheduler.template work_tile<Tile>(coord, unit);
         const auto for_groups = [&](auto use) {
 #pragma unroll 1
             for (int group = store_warp; group < Tile::groups; group += STORE_WARPS)
@@ -213,8 +213,8 @@ DEVICE void follow_groups(const Params &params, SharedMemory<Tile> shared, int s
 }
 
 /* All the work of a store warp. */
-template <class Tile>
-DEVICE void store(const Params &params, SharedMemory<Tile> shared, int store_warp)
+template <class Tile, class Scheduler>
+DEVICE void store(const Params &params, const Scheduler &scheduler, SharedMemory<Tile> shared, int store_warp)
 {
     const Output &output = params.output;
     pdl_wait();
@@ -223,7 +223,8 @@ DEVICE void store(const Params &params, SharedMemory<Tile> shared, int store_war
             if (output.stages_c)
                 stage_first_c(params, tile...);
         };
-        follow_groups(params, shared, store_warp, prepare, [&](const auto &...tile) { store_any(params, tile...); });
+        follow_groups(params, scheduler, shared, store_warp, prepare,
+                      [&](const auto &...tile) { store_any(params, tile...); });
     } else if (elect_one()) {
         const auto send = [&](const auto &...tile) {
             if (has_two_boxes(output))
@@ -232,7 +233,7 @@ DEVICE void store(const Params &params, SharedMemory<Tile> shared, int store_war
                 store_by_tma<Tile, false>(params, tile...);
         };
         follow_groups(
-            params, shared, store_warp, [](const auto &...) {}, send);
+            params, scheduler, shared, store_warp, [](const auto &...) {}, send);
     }
 }
 

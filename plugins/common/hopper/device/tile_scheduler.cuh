@@ -33,29 +33,46 @@ struct WorkTile {
     int k, steps; /* where its first step starts, and how many it has */
 };
 
-template <class Tile>
-DEVICE WorkTile work_tile(const Schedule &schedule, const ClusterCoord &coord, int unit)
-{
-    WorkTile work;
-    int band = schedule.tiles.take(unit);
-    work.split = schedule.splits.take(unit);
-    work.batch[0] = schedule.batch[0].take(unit);
-    work.batch[1] = schedule.batch[1].take(unit);
-    work.batch[2] = unit;
+/* A tile scheduler is a policy of the kernel, with these three functions. The producers, consumers and store warps each
+ * ask it on their own, and must get the same answers. This one covers a batch of equal matrices, band by band. */
+struct BandScheduler {
+    const Schedule &schedule;
 
-    /* Every other band runs backwards, so that it starts on the part of Y that is still in L2. */
-    int y = schedule.band_tiles.take(band);
-    const int x = band * schedule.band_width.value +
-                  (band == schedule.last_band ? schedule.last_band_width : schedule.band_width).take(y);
-    if (band % 2)
-        y = schedule.tiles_y - 1 - y;
-    work.x = (x * schedule.cluster_x.value + coord.x) * Tile::rows;
-    work.y = (y * schedule.cluster_y.value + coord.y) * Tile::columns;
+    DEVICE int units() const
+    {
+        return schedule.units;
+    }
 
-    const int share = work.split * schedule.cluster_k.value + coord.k;
-    work.k = share * schedule.step_elements;
-    work.steps = schedule.steps + (share < schedule.longer_shares);
-    return work;
-}
+    /* If not, every unit has the schedule's steps, and consumers that read no memory skip `work_tile`. */
+    DEVICE bool steps_vary() const
+    {
+        return schedule.splits.value > 1;
+    }
+
+    template <class Tile>
+    DEVICE WorkTile work_tile(const ClusterCoord &coord, int unit) const
+    {
+        WorkTile work;
+        int band = schedule.tiles.take(unit);
+        work.split = schedule.splits.take(unit);
+        work.batch[0] = schedule.batch[0].take(unit);
+        work.batch[1] = schedule.batch[1].take(unit);
+        work.batch[2] = unit;
+
+        /* Every other band runs backwards, so that it starts on the part of Y that is still in L2. */
+        int y = schedule.band_tiles.take(band);
+        const int x = band * schedule.band_width.value +
+                      (band == schedule.last_band ? schedule.last_band_width : schedule.band_width).take(y);
+        if (band % 2)
+            y = schedule.tiles_y - 1 - y;
+        work.x = (x * schedule.cluster_x.value + coord.x) * Tile::rows;
+        work.y = (y * schedule.cluster_y.value + coord.y) * Tile::columns;
+
+        const int share = work.split * schedule.cluster_k.value + coord.k;
+        work.k = share * schedule.step_elements;
+        work.steps = schedule.steps + (share < schedule.longer_shares);
+        return work;
+    }
+};
 
 } // namespace hopper
