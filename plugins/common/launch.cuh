@@ -5,6 +5,7 @@
 
 #include <cuda_runtime.h>
 #include <gemmux/plugin.h>
+#include <initializer_list>
 
 /* Set by the plugin's entry. Hidden visibility gives each plugin its own. */
 inline const gemmux_host *plugin_host;
@@ -63,20 +64,25 @@ struct LaunchConfig : cudaLaunchConfig_t {
     LaunchConfig(const LaunchConfig &) = delete;
 };
 
+/* `arguments` point to the kernel's, of which it takes as many as it has. */
+inline gemmux_status launch_kernel(const void *kernel, const Launch &launch, void *stream,
+                                   std::initializer_list<const void *> arguments)
+{
+    const LaunchConfig config(launch, stream);
+    return cuda_status(cudaLaunchKernelExC(&config, kernel, const_cast<void **>(arguments.begin())), "launch a kernel");
+}
+
 template <class... Arguments>
 gemmux_status launch_kernel(void (*kernel)(Arguments...), const Launch &launch, void *stream,
                             const Arguments &...arguments)
 {
-    const LaunchConfig config(launch, stream);
-    void *pointers[] = { const_cast<Arguments *>(&arguments)... };
-    return cuda_status(cudaLaunchKernelExC(&config, reinterpret_cast<const void *>(kernel), pointers),
-                       "launch a kernel");
+    return launch_kernel(reinterpret_cast<const void *>(kernel), launch, stream, { &arguments... });
 }
 
 /* For `prepare`: loads the kernel into the current context, which `run` must not have to do, and lets it have so
  * much dynamic shared memory. Plans share the setting, so pass the most that any of them needs. */
-template <class... Arguments>
-gemmux_status load_kernel(void (*kernel)(Arguments...), int shared_bytes = 0)
+template <class Kernel>
+gemmux_status load_kernel(Kernel *kernel, int shared_bytes = 0)
 {
     return cuda_status(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
                        "load a kernel");

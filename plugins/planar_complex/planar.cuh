@@ -76,7 +76,7 @@ class PlanarEpilogue
     }
 };
 
-struct Planar : Ungated {
+struct Planar {
     using Epilogue = PlanarEpilogue;
     static constexpr int UNROLLED_FORMS = PLAIN_WORDS + 1;
 

@@ -31,7 +31,7 @@ template <int GROUPS, int COLUMNS>
 Variant variant()
 {
     using Chosen = Tile<GROUPS, COLUMNS, 2>;
-    return { gemm<Planar, Chosen>, Chosen::shape(), false, refuses, main_loop };
+    return { reinterpret_cast<const void *>(gemm<Planar, Chosen>), Chosen::shape(), false, refuses, main_loop };
 }
 
 } // namespace

@@ -70,8 +70,8 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
             compiled<3, 160>(), compiled<2, 32>(),  compiled<1, 32>(),
         };
         for (const Compiled &tile : tiles)
-            table.add({ tile.function, tile.shape, false, refuses, main_loop }, FEATURES,
-                      "f16, bf16, FP8, i8 and TF32 with any epilogue");
+            table.add({ reinterpret_cast<const void *>(tile.function), tile.shape, false, refuses, main_loop },
+                      FEATURES, "f16, bf16, FP8, i8 and TF32 with any epilogue");
         split::add_kernels(table);
     }
     return &plugin;

@@ -11,7 +11,7 @@
 namespace hopper
 {
 
-struct Real : Ungated {
+struct Real {
     using Epilogue = RealEpilogue;
     static constexpr int UNROLLED_FORMS = GENERAL;
 

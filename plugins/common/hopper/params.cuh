@@ -81,8 +81,7 @@ struct Terms {
 struct Params {
     CUtensorMap input_maps[PRODUCERS][MAX_PLANES], d_maps[MAX_PLANES], c_map;
     int stages;
-    int loop;         /* which of the family's main loops */
-    const void *gate; /* for the family's skips */
+    int loop; /* which of the family's main loops */
     Schedule schedule;
     TmaLoad loads[PRODUCERS];
     Output output;

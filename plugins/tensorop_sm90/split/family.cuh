@@ -74,12 +74,6 @@ struct Family {
     using Epilogue = Epilogue_;
     static constexpr int UNROLLED_FORMS = 0; /* beside so long a main loop they would gain nothing */
 
-    static DEVICE bool skips(const hopper::Params &params)
-    {
-        pdl_wait();
-        return !static_cast<const RangeCheck *>(params.gate)->passes_check();
-    }
-
     template <class Tile>
     static DEVICE void multiply(const hopper::Params &, hopper::Consumer<Tile> &consumer, int steps,
                                 typename Tile::Accumulators &acc)
@@ -113,5 +107,14 @@ struct Family {
         });
     }
 };
+
+template <class Epilogue, class Tile>
+__global__ void __launch_bounds__(Tile::shape().bounding_threads(), 1)
+    gemm_if_in_range(const __grid_constant__ hopper::Params params, const RangeCheck *range)
+{
+    pdl_wait();
+    if (range->passes_check())
+        hopper::run_block<Family<Epilogue>, Tile>(params, hopper::BandScheduler{ params.schedule });
+}
 
 } // namespace split

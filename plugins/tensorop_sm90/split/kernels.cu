@@ -114,7 +114,7 @@ gemmux_status run_pass(const hopper::Variant &variant, const PassPlan &plan, con
 
     gemmux_status status = cut(plan.cutting, call, plan.problem, args);
     if (status == GEMMUX_OK)
-        status = hopper::enqueue(variant, plan.tensor_cores, &plan.product, &of_product, range);
+        status = hopper::enqueue(variant, plan.tensor_cores, &plan.product, &of_product, &range);
     if (status == GEMMUX_OK)
         status =
             launch_kernel(plan.fallback.kernel, plan.fallback.launch, args.stream, call, plan.fallback.grid, range);

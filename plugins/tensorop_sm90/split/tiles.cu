@@ -12,8 +12,8 @@ template <class Epilogue, int COLUMNS>
 gemmux_kernel kernel(const char *name)
 {
     using Chosen = hopper::Tile<2, COLUMNS, 1, PIECES>;
-    static const hopper::Variant variant = { hopper::gemm<Family<Epilogue>, Chosen>, Chosen::shape(),
-                                             std::is_same_v<Epilogue, ComplexEpilogue>, nullptr,
+    static const hopper::Variant variant = { reinterpret_cast<const void *>(gemm_if_in_range<Epilogue, Chosen>),
+                                             Chosen::shape(), std::is_same_v<Epilogue, ComplexEpilogue>, nullptr,
                                              [](const hopper::Variant &, const gemmux_problem &) { return 0; } };
     return describe(name, variant);
 }

@@ -13,7 +13,6 @@
  * X and Y are aligned to 16 bytes, strides too; D may lie anywhere. Any m, n and k: TMA fills edges with zeros.
  *
  * A Scheduler says which tiles a block computes: see tile_scheduler.cuh. A Family brings the arithmetic:
- *   skips(params)                           may end all blocks, before anything else;
  *   multiply(params, consumer, steps, acc)  runs the main loop that params.loop names;
  *   Epilogue::prefetch(params, place)       comes before it, if the epilogue reads memory;
  *   Epilogue(params, place)                 comes after it, and finishes the group's subtiles by
@@ -34,14 +33,6 @@
 
 namespace hopper
 {
-
-/* A base for the families that always run. */
-struct Ungated {
-    static DEVICE bool skips(const Params &)
-    {
-        return false;
-    }
-};
 
 /* Calls `use` with `index`, which is below COUNT, as a std::integral_constant. */
 template <int COUNT, int FIRST = 0, class Use>
@@ -155,20 +146,17 @@ DEVICE void prefetch_maps(const Params &params)
     }
 }
 
-template <class Family, class Tile, class Scheduler = BandScheduler>
-__global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape().fits_twice() ? 2 : 1)
-    gemm(const __grid_constant__ Params params)
+/* All the work of a block. A family with arguments of its own calls this from its own kernel. */
+template <class Family, class Tile, class Scheduler>
+DEVICE void run_block(const Params &params, const Scheduler &scheduler)
 {
     constexpr TileShape SHAPE = Tile::shape();
     constexpr int CONSUMER_WARPS = 4 * Tile::groups;
     extern __shared__ __align__(1024) uint8_t memory[];
     const SharedMemory<Tile> shared{ uint32_t(__cvta_generic_to_shared(memory)) };
     const Schedule &schedule = params.schedule;
-    const Scheduler scheduler{ schedule };
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
 
-    if (Family::skips(params))
-        return;
     if (warp == 0)
         shared.stages(params).init(PRODUCERS, CONSUMER_WARPS * sharing_blocks(schedule));
     else if (warp <= Tile::groups)
@@ -197,6 +185,13 @@ __global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape(
             store(params, scheduler, shared, store_warp);
         }
     }
+}
+
+template <class Family, class Tile, class Scheduler = BandScheduler>
+__global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape().fits_twice() ? 2 : 1)
+    gemm(const __grid_constant__ Params params)
+{
+    run_block<Family, Tile>(params, Scheduler{ params.schedule });
 }
 
 } // namespace hopper

@@ -70,14 +70,13 @@ void set_terms(const Variant &variant, const gemmux_problem &problem, const gemm
 } // namespace
 
 gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_problem *problem, const gemmux_args *args,
-                      const void *gate)
+                      const void *extra)
 {
     const bool is_split = plan.partials.splits > 1;
     const void *a[] = { args->a, args->a_imag }, *b[] = { args->b, args->b_imag };
     const void *d[] = { is_split ? args->workspace : args->d, args->d_imag };
 
     Params params = plan.params;
-    params.gate = gate;
     if (!is_split)
         set_terms(variant, *problem, *args, &params);
     gemmux_status status = GEMMUX_OK;
@@ -92,7 +91,7 @@ gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_pro
     if (status == GEMMUX_OK && params.output.stages_c)
         status = plan.c.encode(args->c, &params.c_map);
     if (status == GEMMUX_OK)
-        status = launch_kernel(variant.function, plan.launch, args->stream, params);
+        status = launch_kernel(variant.function, plan.launch, args->stream, { &params, extra });
     if (status != GEMMUX_OK || !is_split)
         return status;
     return plan.reduce ? launch_reduce(plan.reduce, *problem, *args, plan.partials, true) : plan.light.run(*args);

@@ -43,9 +43,9 @@ inline Strided strided(const Variant &variant, const gemmux_vector &vector)
                    vector.batch_stride);
 }
 
-/* What `run` does, for a caller that holds the plan in its own. */
+/* What `run` does, for a family that holds the plan in its own. `extra` points to its kernel's second argument. */
 gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_problem *problem, const gemmux_args *args,
-                      const void *gate);
+                      const void *extra);
 
 gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state);
 gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args);

@@ -7,7 +7,7 @@ namespace hopper
 {
 
 struct Variant {
-    void (*function)(Params);
+    const void *function; /* a kernel that takes Params, and then any arguments of its family */
     TileShape shape;
     bool swapped; /* X is B, and Y is A */
 
