@@ -125,7 +125,7 @@ void describe(const gemmux_problem &problem, Params *params)
     params->scale_b = tensor_of(problem.scale_b);
     params->scalar_type = gemmux_scalar_type(&problem);
     params->activation = problem.activation;
-    params->only_updates = !(problem.features & (GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BIAS | ACTIVATIONS));
+    params->only_updates = gemmux_is_in_place(&problem);
 }
 
 void describe(const gemmux_problem &problem, const gemmux_partials &partials, Params *params)

@@ -26,6 +26,13 @@ GEMMUX_INLINE gemmux_type gemmux_sum_type(const gemmux_problem *problem)
     return problem->a.type == GEMMUX_I8 ? (gemmux_type)GEMMUX_I32 : gemmux_scalar_type(problem);
 }
 
+/* Whether an alpha of 0 and a beta of 1 leave D as it is: C is D, and there is neither bias nor activation. */
+GEMMUX_INLINE int gemmux_is_in_place(const gemmux_problem *problem)
+{
+    return !(problem->features & (GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BIAS)) &&
+           problem->activation == GEMMUX_NO_ACTIVATION;
+}
+
 /* Element `index` of an array of a real or an interleaved type. */
 GEMMUX_INLINE gemmux_scalar gemmux_load_scalar(gemmux_type type, const void *array, int64_t index)
 {

@@ -78,6 +78,12 @@ struct Terms {
     Strided y_scale, y_bias;
 };
 
+/* Alpha and beta, if they lie in device memory, C is D, and there is neither bias nor activation. Else NULL. */
+struct InPlaceScalars {
+    const void *alpha, *beta;
+    gemmux_type type; /* f32, c32 or i32 */
+};
+
 struct Params {
     CUtensorMap input_maps[PRODUCERS][MAX_PLANES], d_maps[MAX_PLANES], c_map;
     int stages;
@@ -86,6 +92,7 @@ struct Params {
     TmaLoad loads[PRODUCERS];
     Output output;
     Terms terms;
+    InPlaceScalars in_place;
 };
 
 } // namespace hopper

@@ -88,8 +88,7 @@ Output output_to_d(const gemmux_problem &problem, const Geometry &geometry)
     output.activation = problem.activation;
     output.runs_aligned = geometry.runs_aligned;
     output.plain = geometry.plain;
-    output.in_place = !(problem.features & (GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BIAS)) &&
-                      problem.activation == GEMMUX_NO_ACTIVATION;
+    output.in_place = gemmux_is_in_place(&problem);
     return output;
 }
 

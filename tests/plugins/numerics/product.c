@@ -232,6 +232,8 @@ static bool is_fault(const product *p, const trial *suspect)
     test_require(bench_buffer_read(&marks, 0, &differs_again, 1, NULL));
     const char *fault =
         differs_again ? array_find_fault(&p->d, &p->wanted, p->row->tolerance) : "two runs gave different bits";
+    if (!fault && p->row->same_bits)
+        fault = "the values are equal, but not their bits";
     if (fault)
         fprintf(stderr, "%s, %s to %s, %s, %s %s: %s\n", p->row->name, gemmux_type_name(p->row->in),
                 gemmux_type_name(p->row->out), p->variant->name, gemmux_plan_kernel(suspect->plan),

@@ -28,6 +28,7 @@ typedef struct product_case {
     gemmux_scalar beta;
     gemmux_activation activation;
     uint32_t a_flags, b_flags;
+    bool same_bits; /* even the signs of zeros must be those wanted */
     bool needs_f32; /* TF32 would round its inputs, so no kernel gets leave to use that */
     product_effort effort;
 } product_case;

@@ -74,6 +74,8 @@ END_TEST
 static const product_case without_a_product[] = {
     { "alpha 0, beta 2", NO_PRODUCT(6), .c.real = 3, .beta.real = 2 },
     { "alpha 0, beta 1", NO_PRODUCT(3), .c.real = 3, .beta.real = 1 },
+    { "alpha 0, beta 1 keeps -0", .m = 64, .n = 32, .k = 1024, VALUES(NAN, NAN, -0.0), .alpha_less_one = -1,
+      .c = { .real = -0.0, .imag = -0.0 }, .want.imag = -0.0, .beta.real = 1, .same_bits = true },
     { "alpha 0, beta 0", NO_PRODUCT(0), .c.real = NAN },
     { "k 0, beta 2", .m = 5, .n = 4, .want.real = 6, .c.real = 3, .beta.real = 2 },
     { "k 0, beta 0", .m = 5, .n = 4, .want.real = 0, .c.real = 3 },
@@ -89,6 +91,10 @@ static const product_case other_zeros[] = {
     { "k 0, negative bias and ReLU", SHAPE(F16, F16, 5, 4, 0), .c.real = 3, .bias.real = -1,
       .activation = GEMMUX_RELU },
     { "k 0 in integers", SHAPE(I8, I32, 5, 4, 0), .want.real = 6, .c.real = 3, .beta.real = 2 },
+    { "alpha 0, beta 1 in integers", SHAPE(I8, I32, 64, 32, 1024), VALUES(1, 1, 3), .alpha_less_one = -1, .c.real = 3,
+      .beta.real = 1 },
+    { "an imaginary alpha is not 0", SHAPE(PLANAR_F16, PLANAR_F32, 64, 32, 256), VALUES(1, 1, 3), .alpha_less_one = -1,
+      .alpha_imag = 1, .c.real = 3, .beta.real = 1, .want.imag = 256 },
     { "m 0", SHAPE(F32, F32, 0, 4, 3), .beta.real = 2 },
     { "n 0", SHAPE(F16, F16, 5, 0, 3), .bias.real = 1 },
 };

@@ -187,11 +187,26 @@ DEVICE void run_block(const Params &params, const Scheduler &scheduler)
     }
 }
 
+/* Whether alpha is 0 and beta is 1, so that the result is D as it stands, down to the signs of its zeros. */
+DEVICE bool keeps_d(const InPlaceScalars &scalars)
+{
+    if (!scalars.alpha)
+        return false;
+    const auto equals = [&](const void *scalar, int value) {
+        const float *parts = static_cast<const float *>(scalar);
+        return scalars.type == GEMMUX_I32 ? *static_cast<const int32_t *>(scalar) == value
+                                          : parts[0] == float(value) && (scalars.type != GEMMUX_C32 || parts[1] == 0);
+    };
+    pdl_wait();
+    return equals(scalars.alpha, 0) && equals(scalars.beta, 1);
+}
+
 template <class Family, class Tile, class Scheduler = BandScheduler>
 __global__ void __launch_bounds__(Tile::shape().bounding_threads(), Tile::shape().fits_twice() ? 2 : 1)
     gemm(const __grid_constant__ Params params)
 {
-    run_block<Family, Tile>(params, Scheduler{ params.schedule });
+    if (!keeps_d(params.in_place))
+        run_block<Family, Tile>(params, Scheduler{ params.schedule });
 }
 
 } // namespace hopper
