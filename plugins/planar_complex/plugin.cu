@@ -40,16 +40,13 @@ Variant variant()
 const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
 {
     using namespace hopper;
-    static KernelTable table;
-    static const gemmux_kernel *kernels[16];
-    static const gemmux_plugin plugin = { sizeof plugin, "planar complex on tensor cores", kernels };
+    static KernelTable &table = *new KernelTable; /* never destroyed: exit handlers may still multiply */
     plugin_host = host;
-    if (!*table.kernels())
+    if (!*table.kernels()) {
         for (const Variant &tile : { variant<2, 128>(), variant<2, 64>(), variant<1, 32>() })
             table.add(tile, FEATURES, "planar f16 and bf16 on Hopper, four products for each load");
-    int count = 0;
-    for (; table.kernels()[count]; count++)
-        kernels[count] = table.kernels()[count];
-    kernels[count] = ampere::planar_kernel();
+        table.add(*ampere::planar_kernel());
+    }
+    static const gemmux_plugin plugin = { sizeof plugin, "planar complex on tensor cores", table.kernels() };
     return &plugin;
 }

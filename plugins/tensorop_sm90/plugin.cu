@@ -58,9 +58,7 @@ int main_loop(const Variant &variant, const gemmux_problem &problem)
 const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
 {
     using namespace hopper;
-    static KernelTable table;
-    static const gemmux_plugin plugin = { sizeof plugin, "Hopper tensor cores: TMA, wgmma and clusters",
-                                          table.kernels() };
+    static KernelTable &table = *new KernelTable; /* never destroyed: exit handlers may still multiply */
     plugin_host = host;
     if (!*table.kernels()) {
         /* Tiles of middle size come first: a good estimate lets the cost model reject the others sooner. */
@@ -74,5 +72,7 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
                       FEATURES, "f16, bf16, FP8, i8 and TF32 with any epilogue");
         split::add_kernels(table);
     }
+    static const gemmux_plugin plugin = { sizeof plugin, "Hopper tensor cores: TMA, wgmma and clusters",
+                                          table.kernels() };
     return &plugin;
 }

@@ -56,8 +56,8 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
 void KernelTable::add(Variant variant, uint64_t features, const char *summary)
 {
     const int rows = variant.shape.rows(), columns = variant.shape.columns;
-    for (int turn = 0; turn < (rows == columns ? 1 : 2) && count < CAPACITY; turn++) {
-        Entry &entry = entries[count];
+    for (int turn = 0; turn < (rows == columns ? 1 : 2); turn++) {
+        Entry &entry = entries.emplace_back();
         entry.variant = variant;
         entry.variant.swapped = turn == 1;
         const int m = turn ? columns : rows, n = turn ? rows : columns;
@@ -79,7 +79,7 @@ void KernelTable::add(Variant variant, uint64_t features, const char *summary)
                          prepare,
                          run,
                          nullptr };
-        table[count++] = &entry.kernel;
+        add(entry.kernel);
     }
 }
 

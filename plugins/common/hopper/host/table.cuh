@@ -3,6 +3,9 @@
 
 #include "plugins/common/hopper/params.cuh"
 
+#include <deque>
+#include <vector>
+
 namespace hopper
 {
 
@@ -41,15 +44,13 @@ struct Variant {
 /* A plugin's table. Each shape is listed under its tile of D, such as "128x256", and swapped unless it is square. */
 class KernelTable
 {
-    static constexpr int CAPACITY = 48;
-
     struct Entry {
         gemmux_kernel kernel;
         Variant variant;
         char name[16];
-    } entries[CAPACITY];
-    const gemmux_kernel *table[CAPACITY + 1];
-    int count;
+    };
+    std::deque<Entry> entries; /* which never moves them */
+    std::vector<const gemmux_kernel *> table = { nullptr };
 
   public:
     void add(Variant variant, uint64_t features, const char *summary);
@@ -57,13 +58,13 @@ class KernelTable
     /* A kernel that brings its own entry. */
     void add(const gemmux_kernel &kernel)
     {
-        if (count < CAPACITY)
-            table[count++] = &kernel;
+        table.insert(table.end() - 1, &kernel);
     }
 
+    /* Valid until the next `add`. */
     const gemmux_kernel *const *kernels() const
     {
-        return table;
+        return table.data();
     }
 };
 
