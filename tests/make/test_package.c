@@ -39,6 +39,28 @@ START_TEST(every_function_links_from_cxx)
 }
 END_TEST
 
+static const struct {
+    const char *request;
+    bool found;
+} version_requests[] = {
+    { "0.0.1", true },         { "0.1.0 EXACT", true },    { "0.0.1...0.1.0", true }, { "0.0.1...<0.2", true },
+    { "0.0.1...<0.1", false }, { "0.0.1...0.0.9", false }, { "0.2...1", false },
+};
+
+START_TEST(cmake_finds_version_0_1_0_only_where_it_is_asked_for)
+{
+    const char *script =
+        "sed s/@VERSION@/0.1.0/ \"$0\" >gemmuxConfigVersion.cmake && : >gemmuxConfig.cmake && cmake -S . -B out";
+    test_write_file("CMakeLists.txt", test_format("cmake_minimum_required(VERSION 3.19)\nproject(user NONE)\n"
+                                                  "find_package(gemmux %s PATHS ${CMAKE_SOURCE_DIR} NO_DEFAULT_PATH)\n"
+                                                  "message(STATUS \"found: ${gemmux_FOUND}\")\n",
+                                                  version_requests[_i].request));
+    const test_output output = test_run("sh", "-c", script, test_source_path("make/gemmuxConfigVersion.cmake.in"));
+    test_assert_contains(version_requests[_i].request, output.out,
+                         version_requests[_i].found ? "found: 1" : "found: 0");
+}
+END_TEST
+
 /* What Tab offers at the end of a line of words, with a space before and after each. */
 static const char *offers(const char *line)
 {
@@ -126,6 +148,8 @@ Suite *package_suite(void)
     test_add_if(test_has_command("bash"), "bash", tcase, completion_offers_what_fits, TEST_COUNT(completions));
     test_add_if(test_has_command("bash"), "bash", tcase, man_page_and_completion_have_every_command_option_and_variable,
                 1);
+    test_add_if(test_has_command("cmake"), "cmake", tcase, cmake_finds_version_0_1_0_only_where_it_is_asked_for,
+                TEST_COUNT(version_requests));
     test_add_if(test_has_command("groff"), "groff", tcase, man_page_formats_without_a_warning, 1);
     return suite;
 }
