@@ -6,6 +6,7 @@
 #include <gemmux/inspect.h>
 
 #include <fenv.h>
+#include <glob.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -277,6 +278,30 @@ START_TEST(concurrent_callers_share_the_workers_and_may_fork_meanwhile)
 }
 END_TEST
 
+static int count_threads(void)
+{
+    glob_t threads;
+    if (glob("/proc/self/task/*", 0, NULL, &threads) != 0)
+        return 0;
+    const int count = (int)threads.gl_pathc;
+    globfree(&threads);
+    return count;
+}
+
+/* A child that counted on its parent's workers would still be right, but on one thread. */
+START_TEST(a_child_of_fork_starts_its_own_workers)
+{
+    threaded = make_context("cpu/*", 4);
+    ck_assert(threaded_product_is_right(1));
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(threaded_product_is_right(2) ? count_threads() : 0);
+    const int status = exit_status(child);
+    ck_assert(WIFEXITED(status));
+    ck_assert_int_gt(WEXITSTATUS(status), 1);
+}
+END_TEST
+
 static void multiply_at_exit(void)
 {
     _exit(!threaded_product_is_right(5));
@@ -304,7 +329,9 @@ Suite *cpu_suite(void)
     test_add_if(has_avx512(), "AVX-512", tcase, the_avx512_kernel_is_among_those_tested, 1);
     tcase_add_test(tcase, workers_round_as_their_caller_does);
     tcase_add_test(tcase, the_widest_instructions_are_chosen_for_any_count_of_threads);
-    tcase_add_test(test_case_unsanitized(suite, "forks"), concurrent_callers_share_the_workers_and_may_fork_meanwhile);
+    TCase *forks = test_case_unsanitized(suite, "forks");
+    tcase_add_test(forks, a_child_of_fork_starts_its_own_workers);
+    tcase_add_test(forks, concurrent_callers_share_the_workers_and_may_fork_meanwhile);
     tcase_add_test(tcase, an_exit_handler_may_multiply);
     return suite;
 }
