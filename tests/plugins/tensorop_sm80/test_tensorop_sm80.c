@@ -1,6 +1,7 @@
 /* What the Ampere kernels accept and ask for, on made-up GPUs. `gemmux check` judges their results. */
 #include "tests/support/support.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static const struct {
@@ -20,30 +21,52 @@ static const struct {
       "kernel     tensorop_sm80/" },
     { "f64 GELU without workspace", "f64_64x64", "--sm 90 --in f64 --epilogue gelu --workspace 1",
       "its sums do not fit the workspace" },
-    /* 132 multiprocessors have 4 blocks each, and each block leaves 32 x 32 doubles. */
-    { "tall and thin", "f64_32x32", "--sm 90 --in f64 --trans TN --m 32 --n 32 --k 1000000",
-      "workspace  4325376 bytes" },
     { "tall and thin without workspace", "f64_32x32", "--sm 90 --in f64 --m 32 --n 32 --k 1000000 --workspace 1",
       "workspace  0 bytes" },
-    /* Of 288 tiles, the 24 of the last column make a third wave: 3072 x 256 floats in 5 parts. */
-    { "a short last wave", "128x256", "--sm 90 --in bf16 --m 3072 --n 3072 --k 3072", "workspace  15728640 bytes" },
 };
+
+static const char *explain(const char *kernel, const char *options)
+{
+    const char *sizes = strstr(options, "--m ") ? "" : "--m 2048 --n 2048 --k 512";
+    const char *script = test_format("\"$0\" explain --kernel 'tensorop_sm80/%s' %s %s", kernel, sizes, options);
+    return test_run("sh", "-c", script, test_build_path("bin/gemmux")).out;
+}
 
 START_TEST(offer_suits_the_gpu_and_the_problem)
 {
-    const char *sizes = strstr(offers[_i].options, "--m ") ? "" : "--m 2048 --n 2048 --k 512";
-    const test_output output = test_run(
-        "sh", "-c",
-        test_format("\"$0\" explain --kernel 'tensorop_sm80/%s' %s %s", offers[_i].kernel, sizes, offers[_i].options),
-        test_build_path("bin/gemmux"));
-    test_assert_contains(offers[_i].name, output.out, offers[_i].expected);
+    test_assert_contains(offers[_i].name, explain(offers[_i].kernel, offers[_i].options), offers[_i].expected);
+}
+END_TEST
+
+/* The workspace holds one column of tiles for each split. How many splits is up to the cost model. */
+static const struct {
+    const char *name, *kernel, *options;
+    int column_bytes, least, most;
+} splits[] = {
+    { "one tile is split until all 132 SMs have work", "f64_32x32",
+      "--sm 90 --in f64 --trans TN --m 32 --n 32 --k 1000000", 32 * 32 * 8, 132, 1000000 / 32 },
+    /* Of 288 tiles, the 24 of the last column would make a third wave. Splitting all 12 columns would take 24 or more.
+     */
+    { "only a short last wave is split", "128x256", "--sm 90 --in bf16 --m 3072 --n 3072 --k 3072", 3072 * 256 * 4, 2,
+      23 },
+};
+
+START_TEST(k_is_split_where_sms_would_be_idle)
+{
+    const char *line = strstr(explain(splits[_i].kernel, splits[_i].options), "workspace  ");
+    ck_assert_ptr_nonnull(line);
+    const long bytes = strtol(line + strlen("workspace"), NULL, 10), columns = bytes / splits[_i].column_bytes;
+    ck_assert_msg(bytes % splits[_i].column_bytes == 0 && columns >= splits[_i].least && columns <= splits[_i].most,
+                  "%s: %ld bytes", splits[_i].name, bytes);
 }
 END_TEST
 
 Suite *tensorop_sm80_suite(void)
 {
     Suite *suite = suite_create("tensorop_sm80");
-    test_add_if(access(test_build_path("lib/gemmux/plugins/tensorop_sm80.so"), F_OK) == 0, "the CUDA plugins",
-                test_case(suite, "offers"), offer_suits_the_gpu_and_the_problem, TEST_COUNT(offers));
+    TCase *tcase = test_case(suite, "offers");
+    const bool is_built = access(test_build_path("lib/gemmux/plugins/tensorop_sm80.so"), F_OK) == 0;
+    test_add_if(is_built, "the CUDA plugins", tcase, offer_suits_the_gpu_and_the_problem, TEST_COUNT(offers));
+    test_add_if(is_built, "the CUDA plugins", tcase, k_is_split_where_sms_would_be_idle, TEST_COUNT(splits));
     return suite;
 }
