@@ -1,14 +1,43 @@
-/* What every CUDA plugin does on the host: report the runtime's errors, and launch. */
+/* What every CUDA plugin does on the host: describe its kernels, report the runtime's errors, and launch. */
 #pragma once
 
 #include "plugins/common/ptx/pdl.cuh"
 
+#include <algorithm>
 #include <cuda_runtime.h>
 #include <gemmux/plugin.h>
 #include <initializer_list>
 
 /* Set by the plugin's entry. Hidden visibility gives each plugin its own. */
 inline const gemmux_host *plugin_host;
+
+struct TileEdges {
+    int32_t m, n, k;
+};
+
+/* A kernel's entry in its plugin's table. Each of its plans keeps a `Plan`, which owns nothing. */
+template <class Plan, auto SUPPORTS, auto PREPARE, auto RUN, gemmux_operation OPERATION = GEMMUX_OPERATION_GEMM>
+constexpr gemmux_kernel cuda_kernel(const char *name, const char *summary, uint64_t features, TileEdges tile,
+                                    const gemmux_param *const *params = nullptr, const void *data = nullptr)
+{
+    return { sizeof(gemmux_kernel),
+             name,
+             summary,
+             GEMMUX_DEVICE_CUDA,
+             OPERATION,
+             features,
+             0,
+             tile.m,
+             tile.n,
+             tile.k,
+             params,
+             data,
+             sizeof(Plan),
+             SUPPORTS,
+             PREPARE,
+             RUN,
+             nullptr };
+}
 
 /* `action` completes "cannot ...". */
 inline gemmux_status cuda_status(cudaError_t error, const char *action)
@@ -39,6 +68,20 @@ struct Launch {
     int cluster = 1;  /* blocks along x */
     bool pdl = false; /* from SM 90: the kernel must call pdl_wait() */
 };
+
+constexpr int DRIVER_SHARED_BYTES = 1024; /* that the driver adds to each block */
+
+inline int shared_bytes_per_processor(const gemmux_device &device)
+{
+    return device.shared_bytes + DRIVER_SHARED_BYTES;
+}
+
+/* With PDL, blocks take whatever room is free, and so can crowd onto some SMs while others get less than their
+ * `share`. That costs up to a third. A block that asks for this much shared memory leaves room for the share alone. */
+inline int shared_bytes_for_even_spread(const gemmux_device &device, int needed, int share)
+{
+    return std::max(needed, shared_bytes_per_processor(device) / (share + 1));
+}
 
 /* A Launch in the runtime's terms. It points into itself, so it stays where it was made. */
 struct LaunchConfig : cudaLaunchConfig_t {

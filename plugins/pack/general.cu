@@ -120,20 +120,5 @@ constexpr uint64_t FEATURES = PLAIN_FEATURES | GEMMUX_FEATURE_POINTER_ARRAYS | G
 
 } // namespace
 
-const gemmux_kernel pack_general = { sizeof(gemmux_kernel),
-                                     "general",
-                                     "copies any view into any other",
-                                     GEMMUX_DEVICE_CUDA,
-                                     GEMMUX_OPERATION_COPY,
-                                     FEATURES,
-                                     0,
-                                     tile_side(1),
-                                     tile_side(1),
-                                     0,
-                                     nullptr,
-                                     nullptr,
-                                     sizeof(Plan),
-                                     supports,
-                                     prepare,
-                                     run,
-                                     nullptr };
+const gemmux_kernel pack_general = cuda_kernel<Plan, supports, prepare, run, GEMMUX_OPERATION_COPY>(
+    "general", "copies any view into any other", FEATURES, { tile_side(1), tile_side(1), 0 });

@@ -73,20 +73,5 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
 
 } // namespace
 
-const gemmux_kernel pack_lines = { sizeof(gemmux_kernel),
-                                   "lines",
-                                   "copies a plain matrix to another pitch or alignment",
-                                   GEMMUX_DEVICE_CUDA,
-                                   GEMMUX_OPERATION_COPY,
-                                   PLAIN_FEATURES,
-                                   0,
-                                   UNIT,
-                                   0,
-                                   0,
-                                   nullptr,
-                                   nullptr,
-                                   sizeof(PlainPlan),
-                                   supports,
-                                   prepare,
-                                   run_plain,
-                                   nullptr };
+const gemmux_kernel pack_lines = cuda_kernel<PlainPlan, supports, prepare, run_plain, GEMMUX_OPERATION_COPY>(
+    "lines", "copies a plain matrix to another pitch or alignment", PLAIN_FEATURES, { UNIT, 0, 0 });

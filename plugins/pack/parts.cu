@@ -108,20 +108,6 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
 
 } // namespace
 
-const gemmux_kernel pack_parts = { sizeof(gemmux_kernel),
-                                   "parts",
-                                   "converts a plain complex matrix between planar and interleaved",
-                                   GEMMUX_DEVICE_CUDA,
-                                   GEMMUX_OPERATION_COPY,
-                                   PLAIN_FEATURES & ~(GEMMUX_FEATURE_TYPE(GEMMUX_I32 + 1) - 1),
-                                   0,
-                                   UNIT,
-                                   0,
-                                   0,
-                                   nullptr,
-                                   nullptr,
-                                   sizeof(PlainPlan),
-                                   supports,
-                                   prepare,
-                                   run_plain,
-                                   nullptr };
+const gemmux_kernel pack_parts = cuda_kernel<PlainPlan, supports, prepare, run_plain, GEMMUX_OPERATION_COPY>(
+    "parts", "converts a plain complex matrix between planar and interleaved",
+    PLAIN_FEATURES & ~(GEMMUX_FEATURE_TYPE(GEMMUX_I32 + 1) - 1), { UNIT, 0, 0 });

@@ -150,20 +150,5 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
 
 } // namespace
 
-const gemmux_kernel pack_transpose = { sizeof(gemmux_kernel),
-                                       "transpose",
-                                       "copies a plain matrix into the other major order",
-                                       GEMMUX_DEVICE_CUDA,
-                                       GEMMUX_OPERATION_COPY,
-                                       PLAIN_FEATURES,
-                                       0,
-                                       128,
-                                       128,
-                                       0,
-                                       nullptr,
-                                       nullptr,
-                                       sizeof(PlainPlan),
-                                       supports,
-                                       prepare,
-                                       run_plain,
-                                       nullptr };
+const gemmux_kernel pack_transpose = cuda_kernel<PlainPlan, supports, prepare, run_plain, GEMMUX_OPERATION_COPY>(
+    "transpose", "copies a plain matrix into the other major order", PLAIN_FEATURES, { 128, 128, 0 });

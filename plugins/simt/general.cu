@@ -98,22 +98,6 @@ const gemmux_param *const params[] = { &tile, nullptr };
 
 } // namespace
 
-const gemmux_kernel general_kernel = {
-    .struct_size = sizeof general_kernel,
-    .name = "general",
-    .summary = "any problem, on the CUDA cores",
-    .device = GEMMUX_DEVICE_CUDA,
-    .operation = GEMMUX_OPERATION_GEMM,
-    .features = GEMMUX_GENERAL_FEATURES | GEMMUX_FEATURE_BATCH_INVARIANT,
-    .flags = 0,
-    .tile_m = LARGE_SIDE,
-    .tile_n = LARGE_SIDE,
-    .tile_k = TABLE_DEPTH,
-    .params = params,
-    .data = nullptr,
-    .state_size = sizeof(Variant),
-    .supports = supports,
-    .prepare = prepare,
-    .run = run,
-    .release = nullptr,
-};
+const gemmux_kernel general_kernel = cuda_kernel<Variant, supports, prepare, run>(
+    "general", "any problem, on the CUDA cores", GEMMUX_GENERAL_FEATURES | GEMMUX_FEATURE_BATCH_INVARIANT,
+    { LARGE_SIDE, LARGE_SIDE, TABLE_DEPTH }, params);

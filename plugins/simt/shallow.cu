@@ -189,24 +189,9 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *, const void *sta
 
 } // namespace
 
-const gemmux_kernel shallow_kernel = {
-    .struct_size = sizeof shallow_kernel,
-    .name = "shallow",
-    .summary = "k of at most 32, at any alignment",
-    .device = GEMMUX_DEVICE_CUDA,
-    .operation = GEMMUX_OPERATION_GEMM,
-    .features = GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) | GEMMUX_FEATURE_TYPE(GEMMUX_F32) |
-                GEMMUX_FEATURE_TYPE(GEMMUX_F64) | GEMMUX_FEATURE_TYPE(GEMMUX_C32) | GEMMUX_FEATURE_TYPE(GEMMUX_C64) |
-                GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_CONJUGATE,
-    .flags = 0,
-    .tile_m = 128,
-    .tile_n = 64,
-    .tile_k = SHALLOW_FETCH,
-    .params = PARAMS,
-    .data = nullptr,
-    .state_size = sizeof(Plan),
-    .supports = supports,
-    .prepare = prepare,
-    .run = run,
-    .release = nullptr,
-};
+const gemmux_kernel shallow_kernel = cuda_kernel<Plan, supports, prepare, run>(
+    "shallow", "k of at most 32, at any alignment",
+    GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) | GEMMUX_FEATURE_TYPE(GEMMUX_F32) |
+        GEMMUX_FEATURE_TYPE(GEMMUX_F64) | GEMMUX_FEATURE_TYPE(GEMMUX_C32) | GEMMUX_FEATURE_TYPE(GEMMUX_C64) |
+        GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_CONJUGATE,
+    { 128, 64, SHALLOW_FETCH }, PARAMS);

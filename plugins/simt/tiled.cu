@@ -57,10 +57,7 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
     const Choice choice = choose_split(*query, variant.costs);
     offer->microseconds = choice.microseconds;
     offer->summation_order = choice.splits == 1 ? GEMMUX_ORDER_SIMT : 0;
-    if (choice.splits > 1) {
-        const gemmux_partials partials = gemmux_partials_of(query->problem, choice.splits);
-        offer->workspace_size = gemmux_partials_bytes(&partials);
-    }
+    offer->workspace_size = gemmux_partials_bytes(query->problem, choice.splits);
     return nullptr;
 }
 
@@ -96,17 +93,6 @@ gemmux_status prepare_reduce(const gemmux_problem &problem, Plan &plan)
     return load_kernel(plan.reduce_typed);
 }
 
-/* With PDL, blocks take whatever room is free, and so can crowd onto some multiprocessors while others get
- * less than their share. That costs up to a third. Asking for more shared memory leaves room for the share alone. */
-int shared_bytes_for_even_spread(const Variant &variant, int64_t blocks, const gemmux_device &device)
-{
-    constexpr int RESERVED_BYTES = 1024; /* that the driver adds to each block */
-    const int64_t share = ceil_div(blocks, device.processors);
-    if (share >= variant.costs.resident)
-        return variant.shared_bytes;
-    return std::max(variant.shared_bytes, int((device.shared_bytes + RESERVED_BYTES) / (share + 1)));
-}
-
 gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
 {
     const gemmux_problem &problem = *query->problem;
@@ -118,11 +104,10 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
 
     plan.call = describe_call(problem);
     plan.kernel = has_wide_a(problem) ? variant.wide_a : variant.any;
-    plan.launch = { dim3(unsigned(blocks)), variant.threads, variant.shared_bytes };
-    if (device.sm >= 90) {
-        plan.launch.pdl = true;
-        plan.launch.shared_bytes = shared_bytes_for_even_spread(variant, blocks, device);
-    }
+    plan.launch = { dim3(unsigned(blocks)), variant.threads, variant.shared_bytes, 1, device.sm >= 90 };
+    const int64_t share = ceil_div(blocks, device.processors);
+    if (plan.launch.pdl && share < variant.costs.resident)
+        plan.launch.shared_bytes = shared_bytes_for_even_spread(device, variant.shared_bytes, int(share));
     plan.grid = { Divisor::of(ceil_div(problem.m, variant.costs.m)), Divisor::of(ceil_div(problem.n, variant.costs.n)),
                   Divisor::of(choice.splits), choice.slices, choice.slices_per_split };
     const gemmux_status status = load_kernel(plan.kernel, device.shared_bytes);
@@ -149,25 +134,8 @@ const gemmux_param *const params[] = { &split_k, nullptr };
 
 constexpr gemmux_kernel tiled(const char *name, const char *summary, const Variant &variant)
 {
-    return {
-        .struct_size = sizeof(gemmux_kernel),
-        .name = name,
-        .summary = summary,
-        .device = GEMMUX_DEVICE_CUDA,
-        .operation = GEMMUX_OPERATION_GEMM,
-        .features = variant.features,
-        .flags = 0,
-        .tile_m = variant.costs.m,
-        .tile_n = variant.costs.n,
-        .tile_k = variant.costs.depth,
-        .params = params,
-        .data = &variant,
-        .state_size = sizeof(Plan),
-        .supports = supports,
-        .prepare = prepare,
-        .run = run,
-        .release = nullptr,
-    };
+    return cuda_kernel<Plan, supports, prepare, run>(
+        name, summary, variant.features, { variant.costs.m, variant.costs.n, variant.costs.depth }, params, &variant);
 }
 
 /* In turn: the tile; a thread's share of it; teams, steps, stages and resident blocks; then the costs. */

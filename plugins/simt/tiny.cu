@@ -165,23 +165,8 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
 
 } // namespace
 
-const gemmux_kernel tiny_kernel = {
-    .struct_size = sizeof tiny_kernel,
-    .name = "tiny",
-    .summary = "batches of tiny matrices, many to a block",
-    .device = GEMMUX_DEVICE_CUDA,
-    .operation = GEMMUX_OPERATION_GEMM,
-    .features = FEATURES_OF<float> | FEATURES_OF<double> | FEATURES_OF<Complex<float>> | FEATURES_OF<Complex<double>> |
-                GEMMUX_FEATURE_BATCH_INVARIANT,
-    .flags = 0,
-    .tile_m = 16,
-    .tile_n = 16,
-    .tile_k = 16,
-    .params = nullptr,
-    .data = nullptr,
-    .state_size = sizeof(Plan),
-    .supports = supports,
-    .prepare = prepare,
-    .run = run,
-    .release = nullptr,
-};
+const gemmux_kernel tiny_kernel =
+    cuda_kernel<Plan, supports, prepare, run>("tiny", "batches of tiny matrices, many to a block",
+                                              FEATURES_OF<float> | FEATURES_OF<double> | FEATURES_OF<Complex<float>> |
+                                                  FEATURES_OF<Complex<double>> | GEMMUX_FEATURE_BATCH_INVARIANT,
+                                              { 16, 16, 16 });

@@ -136,13 +136,6 @@ void describe(const gemmux_problem &problem, const gemmux_partials &partials, Pa
     params->split_stride = partials.split * partials.size;
 }
 
-/* With PDL, blocks go wherever there is room, and would crowd the multiprocessors that the kernel before left
- * idle. So each asks for enough shared memory to keep out all but its fair number. */
-int shared_bytes_for(const TileShape &shape, const gemmux_device &device, int resident)
-{
-    return std::max(shape.shared_bytes, shared_bytes_per_processor(device) / (resident + 1));
-}
-
 gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
 {
     const Variant &variant = variant_of(self);
@@ -164,7 +157,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     plan->params.finishing_blocks = uint32_t(column_tiles * choice.whole_columns);
     plan->launch = { dim3(unsigned(blocks)), variant.shape.threads, variant.shape.shared_bytes, 1, device.sm >= 90 };
     if (plan->launch.pdl && choice.resident < variant.shape.resident)
-        plan->launch.shared_bytes = shared_bytes_for(variant.shape, device, choice.resident);
+        plan->launch.shared_bytes = shared_bytes_for_even_spread(device, variant.shape.shared_bytes, choice.resident);
 
     const gemmux_status status = load_kernel(variant.function, device.shared_bytes);
     if (status != GEMMUX_OK || !choice.split_columns)
@@ -222,19 +215,9 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
 
 const gemmux_kernel *Variant::listed(const char *name, const char *summary, uint64_t features, int tile_k)
 {
-    kernel.struct_size = sizeof kernel;
-    kernel.name = name;
-    kernel.summary = summary;
-    kernel.device = GEMMUX_DEVICE_CUDA;
-    kernel.operation = GEMMUX_OPERATION_GEMM;
-    kernel.features = features | FEATURES | (features & COMPLEX_TYPES ? GEMMUX_FEATURE_CONJUGATE : ACTIVATIONS);
-    kernel.tile_m = shape.m, kernel.tile_n = shape.n, kernel.tile_k = tile_k;
-    kernel.params = PARAMS;
-    kernel.data = this;
-    kernel.state_size = sizeof(Plan);
-    kernel.supports = supports;
-    kernel.prepare = prepare;
-    kernel.run = run;
+    features |= FEATURES | (features & COMPLEX_TYPES ? GEMMUX_FEATURE_CONJUGATE : ACTIVATIONS);
+    kernel =
+        cuda_kernel<Plan, supports, prepare, run>(name, summary, features, { shape.m, shape.n, tile_k }, PARAMS, this);
     return &kernel;
 }
 

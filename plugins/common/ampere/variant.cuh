@@ -56,12 +56,4 @@ inline int64_t count_steps(const gemmux_problem &problem, const TileShape &shape
     return ceil_div(problem.k * gemmux_type_size(problem.a.type), shape.step_bytes);
 }
 
-/* What a multiprocessor holds, of which the driver takes some for each block. */
-constexpr int DRIVER_SHARED_BYTES = 1024;
-
-inline int shared_bytes_per_processor(const gemmux_device &device)
-{
-    return device.shared_bytes + DRIVER_SHARED_BYTES;
-}
-
 } // namespace ampere

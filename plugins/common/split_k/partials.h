@@ -32,9 +32,13 @@ GEMMUX_INLINE gemmux_partials gemmux_partials_of(const gemmux_problem *problem, 
     return partials;
 }
 
-GEMMUX_INLINE uint64_t gemmux_partials_bytes(const gemmux_partials *partials)
+/* The workspace that they need, which is none if k is not split. */
+GEMMUX_INLINE uint64_t gemmux_partials_bytes(const gemmux_problem *problem, int64_t splits)
 {
-    return (uint64_t)(partials->split * partials->splits * partials->size);
+    if (splits == 1)
+        return 0;
+    const gemmux_partials partials = gemmux_partials_of(problem, splits);
+    return (uint64_t)(partials.split * splits * partials.size);
 }
 
 #endif

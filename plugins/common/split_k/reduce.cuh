@@ -161,10 +161,3 @@ inline gemmux_status launch_reduce(ReduceKernel kernel, const gemmux_problem &pr
     launch.pdl = pdl;
     return launch_kernel(kernel, launch, args.stream, problem, args, partials);
 }
-
-template <gemmux_type ONE = GEMMUX_F32, gemmux_type OTHER = GEMMUX_I32>
-static gemmux_status launch_reduce(const gemmux_problem &problem, const gemmux_args &args,
-                                   const gemmux_partials &partials, bool pdl)
-{
-    return launch_reduce(reduce_kernel<ONE, OTHER>(problem), problem, args, partials, pdl);
-}

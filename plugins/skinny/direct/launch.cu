@@ -134,26 +134,11 @@ const gemmux_param *const param_list[] = { &param_table[0], &param_table[1], &pa
 
 } // namespace
 
-const gemmux_kernel direct = {
-    .struct_size = sizeof(gemmux_kernel),
-    .name = "direct",
-    .summary = "very small products, straight from global memory",
-    .device = GEMMUX_DEVICE_CUDA,
-    .operation = GEMMUX_OPERATION_GEMM,
-    .features = GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) | GEMMUX_FEATURE_TYPE(GEMMUX_F32) |
-                GEMMUX_FEATURE_TYPE(GEMMUX_F64) | GEMMUX_FEATURE_TYPE(GEMMUX_C32) | GEMMUX_FEATURE_TYPE(GEMMUX_C64) |
-                GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_CONJUGATE,
-    .flags = 0,
-    .tile_m = 32,
-    .tile_n = DIRECT_COLUMNS,
-    .tile_k = TERMS_IN_FLIGHT<1>,
-    .params = param_list,
-    .data = nullptr,
-    .state_size = sizeof(State),
-    .supports = supports,
-    .prepare = prepare,
-    .run = run,
-    .release = nullptr,
-};
+const gemmux_kernel direct = cuda_kernel<State, supports, prepare, run>(
+    "direct", "very small products, straight from global memory",
+    GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) | GEMMUX_FEATURE_TYPE(GEMMUX_F32) |
+        GEMMUX_FEATURE_TYPE(GEMMUX_F64) | GEMMUX_FEATURE_TYPE(GEMMUX_C32) | GEMMUX_FEATURE_TYPE(GEMMUX_C64) |
+        GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_CONJUGATE,
+    { 32, DIRECT_COLUMNS, TERMS_IN_FLIGHT<1> }, param_list);
 
 } // namespace skinny

@@ -11,8 +11,6 @@
 namespace skinny
 {
 
-constexpr int RESERVED_BYTES = 1024; /* of shared memory, that the driver takes for each block */
-
 /* A problem, seen by its long side and its short one. */
 struct Geometry {
     struct Input {

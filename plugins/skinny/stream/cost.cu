@@ -80,12 +80,12 @@ struct Load {
     Load(const gemmux_device &device, const Geometry &geometry, const Config &config, int shared_bytes)
         : x(float(geometry.large.extent)), y(float(geometry.strip)), k_bytes(float(geometry.k * geometry.size))
     {
-        const int block_bytes = shared_bytes + STATIC_SHARED_BYTES + RESERVED_BYTES;
+        const int block_bytes = shared_bytes + STATIC_SHARED_BYTES + DRIVER_SHARED_BYTES;
         const float k_shares = float(config.k_shares());
         tiles = ceiling(x / float(config.rows));
         blocks = ceiling(tiles * float(geometry.batches * geometry.strips) * k_shares /
                          float(usable_processors(device, config.cluster)));
-        resident = float(std::min((device.shared_bytes + RESERVED_BYTES) / block_bytes,
+        resident = float(std::min(shared_bytes_per_processor(device) / block_bytes,
                                   geometry.variant->resident_warps / config.warps()));
         waves = ceiling(blocks / resident);
         rows = std::min(float(config.rows), x);

@@ -58,10 +58,7 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
     if (choice.microseconds == INFINITY)
         return "its params do not suit the problem or the GPU";
     offer->microseconds = choice.microseconds;
-    if (choice.config.splits > 1) {
-        const gemmux_partials partials = gemmux_partials_of(query->problem, choice.config.splits);
-        offer->workspace_size = gemmux_partials_bytes(&partials);
-    }
+    offer->workspace_size = gemmux_partials_bytes(query->problem, choice.config.splits);
     return nullptr;
 }
 
@@ -186,25 +183,9 @@ template <bool X_IS_M>
 constexpr gemmux_kernel kernel_of(const char *name, const char *summary)
 {
     constexpr int LONG_TILE = 128, SHORT_TILE = 24;
-    return {
-        .struct_size = sizeof(gemmux_kernel),
-        .name = name,
-        .summary = summary,
-        .device = GEMMUX_DEVICE_CUDA,
-        .operation = GEMMUX_OPERATION_GEMM,
-        .features = FEATURES,
-        .flags = 0,
-        .tile_m = X_IS_M ? LONG_TILE : SHORT_TILE,
-        .tile_n = X_IS_M ? SHORT_TILE : LONG_TILE,
-        .tile_k = STEP_BYTES,
-        .params = param_list,
-        .data = &std::bool_constant<X_IS_M>::value,
-        .state_size = sizeof(State),
-        .supports = supports,
-        .prepare = prepare,
-        .run = run,
-        .release = nullptr,
-    };
+    return cuda_kernel<State, supports, prepare, run>(
+        name, summary, FEATURES, { X_IS_M ? LONG_TILE : SHORT_TILE, X_IS_M ? SHORT_TILE : LONG_TILE, STEP_BYTES },
+        param_list, &std::bool_constant<X_IS_M>::value);
 }
 
 } // namespace

@@ -146,25 +146,12 @@ const gemmux_param *const params[] = { hopper::PARAMS[hopper::CLUSTER_M],
 gemmux_kernel describe(const char *name, const hopper::Variant &variant)
 {
     const bool is_complex = variant.swapped;
-    return {
-        .struct_size = sizeof(gemmux_kernel),
-        .name = name,
-        .summary = is_complex ? "c32 as six products of bf16 pieces" : "f32 as six products of bf16 pieces",
-        .device = GEMMUX_DEVICE_CUDA,
-        .operation = GEMMUX_OPERATION_GEMM,
-        .features = is_complex ? COMPLEX_FEATURES : REAL_FEATURES,
-        .flags = 0,
-        .tile_m = is_complex ? variant.shape.columns / 2 : variant.shape.rows(),
-        .tile_n = is_complex ? variant.shape.rows() : variant.shape.columns,
-        .tile_k = 2 * STEP_REALS, /* the ring's two stages */
-        .params = params,
-        .data = &variant,
-        .state_size = sizeof(Plan),
-        .supports = supports,
-        .prepare = prepare,
-        .run = run,
-        .release = nullptr,
-    };
+    return cuda_kernel<Plan, supports, prepare, run>(
+        name, is_complex ? "c32 as six products of bf16 pieces" : "f32 as six products of bf16 pieces",
+        is_complex ? COMPLEX_FEATURES : REAL_FEATURES,
+        { is_complex ? variant.shape.columns / 2 : variant.shape.rows(),
+          is_complex ? variant.shape.rows() : variant.shape.columns, 2 * STEP_REALS },
+        params, &variant);
 }
 
 } // namespace split

@@ -44,10 +44,7 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
     offer->microseconds = choice.microseconds;
     if (choice.splits * choice.cluster_k == 1)
         offer->summation_order = GEMMUX_ORDER_WGMMA;
-    if (choice.splits > 1) {
-        const gemmux_partials partials = gemmux_partials_of(&problem, choice.splits);
-        offer->workspace_size = gemmux_partials_bytes(&partials);
-    }
+    offer->workspace_size = gemmux_partials_bytes(&problem, choice.splits);
     return nullptr;
 }
 
@@ -62,23 +59,8 @@ void KernelTable::add(Variant variant, uint64_t features, const char *summary)
         entry.variant.swapped = turn == 1;
         const int m = turn ? columns : rows, n = turn ? rows : columns;
         snprintf(entry.name, sizeof entry.name, "%dx%d", m, n);
-        entry.kernel = { sizeof(gemmux_kernel),
-                         entry.name,
-                         summary,
-                         GEMMUX_DEVICE_CUDA,
-                         GEMMUX_OPERATION_GEMM,
-                         features,
-                         0,
-                         m,
-                         n,
-                         MN_MAJOR_DEPTH,
-                         PARAMS,
-                         &entry.variant,
-                         sizeof(Plan),
-                         supports,
-                         prepare,
-                         run,
-                         nullptr };
+        entry.kernel = cuda_kernel<Plan, supports, prepare, run>(entry.name, summary, features,
+                                                                 { m, n, MN_MAJOR_DEPTH }, PARAMS, &entry.variant);
         add(entry.kernel);
     }
 }
