@@ -1,10 +1,7 @@
 /* Copies any view into any other. A block takes a tile through shared memory, so that it can read and write each
  * along whichever axis lies closer together, and works out the offsets of the tile's rows and columns only once. */
 #include "plugins/common/numeric/matrix.h"
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/pack/plain.cuh"
-
-#include <algorithm>
 
 namespace
 {

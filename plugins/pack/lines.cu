@@ -1,7 +1,6 @@
 /* Copies a plain matrix to another pitch or alignment. A thread writes aligned 16-byte units of the target, each
  * shifted together from the two aligned units of the source that hold it. Only the ends of a line are written by bytes.
  */
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/pack/plain.cuh"
 
 namespace

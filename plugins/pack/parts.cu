@@ -1,9 +1,7 @@
 /* Converts a plain complex matrix from interleaved to planar, or back. A thread moves one 16-byte unit of interleaved
  * values, which is half a unit of each plane. */
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/pack/plain.cuh"
 
-#include <algorithm>
 #include <type_traits>
 
 namespace

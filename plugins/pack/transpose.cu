@@ -1,6 +1,5 @@
 /* Transposes a plain matrix, a square tile to a block. Lines of the source arrive in shared memory in 16-byte units;
  * a thread then gathers units of the target from one word of consecutive lines. */
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/pack/plain.cuh"
 
 namespace

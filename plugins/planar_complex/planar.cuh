@@ -42,9 +42,9 @@ class PlanarEpilogue
     template <Form FORM>
     DEVICE void fast(const uint32_t *acc, int plane, SmemWriter &writer) const
     {
-        float values[SUBTILE_ACCUMULATORS];
+        float values[SUBTILE_VALUES];
 #pragma unroll
-        for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+        for (int i = 0; i < SUBTILE_VALUES; i++)
             values[i] = __uint_as_float(acc[i]) * (plane == 0 ? alpha.real : alpha.real * terms.imag_sign);
         if constexpr (FORM == PLAIN_WORDS) {
             writer.write_words(values);
@@ -56,23 +56,23 @@ class PlanarEpilogue
     }
 
     /* The writer rounds the results, so all is f32 here. */
-    DEVICE void general(const uint32_t (&acc)[2][SUBTILE_ACCUMULATORS], const SubtileCoord &place, const SmemWriter &,
-                        float (&values)[2][SUBTILE_ACCUMULATORS]) const
+    DEVICE void general(const uint32_t (&acc)[2][SUBTILE_VALUES], const SubtileCoord &place, const SmemWriter &,
+                        float (&values)[2][SUBTILE_VALUES]) const
     {
-        float real[SUBTILE_ACCUMULATORS], imag[SUBTILE_ACCUMULATORS];
+        float real[SUBTILE_VALUES], imag[SUBTILE_VALUES];
 #pragma unroll
-        for (int i = 0; i < SUBTILE_ACCUMULATORS; i++) {
+        for (int i = 0; i < SUBTILE_VALUES; i++) {
             real[i] = has_product ? __uint_as_float(acc[0][i]) : 0;
             imag[i] = has_product ? __uint_as_float(acc[1][i]) * terms.imag_sign : 0;
         }
         if (beta.real == 0 && beta.imag == 0)
-            return gemmux_planar_epilogue(GEMMUX_F32, GEMMUX_F32, SUBTILE_ACCUMULATORS, alpha, real, imag, { 0, 0 },
-                                          nullptr, nullptr, values[0], values[1]);
-        float c[2][SUBTILE_ACCUMULATORS];
+            return gemmux_planar_epilogue(GEMMUX_F32, GEMMUX_F32, SUBTILE_VALUES, alpha, real, imag, { 0, 0 }, nullptr,
+                                          nullptr, values[0], values[1]);
+        float c[2][SUBTILE_VALUES];
         gather(terms.c, output, place, c[0], 0);
         gather(terms.c, output, place, c[1], 1);
-        gemmux_planar_epilogue(GEMMUX_F32, GEMMUX_F32, SUBTILE_ACCUMULATORS, alpha, real, imag, beta, c[0], c[1],
-                               values[0], values[1]);
+        gemmux_planar_epilogue(GEMMUX_F32, GEMMUX_F32, SUBTILE_VALUES, alpha, real, imag, beta, c[0], c[1], values[0],
+                               values[1]);
     }
 };
 

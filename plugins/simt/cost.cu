@@ -5,8 +5,6 @@
 #include "plugins/common/split_k/partials.h"
 #include "plugins/simt/kernels.cuh"
 
-#include <algorithm>
-
 namespace
 {
 

@@ -3,8 +3,6 @@
 #include "plugins/simt/general.cuh"
 #include "plugins/simt/kernels.cuh"
 
-#include <algorithm>
-
 namespace
 {
 

@@ -210,8 +210,7 @@ DEVICE void accumulate_tile(const gemmux_problem &problem, const gemmux_args &ar
                          bool(gemmux_operand_runs_down(&problem.b)),
                          {} };
 
-    if (threadIdx.x <
-        T::SIDE) { /* past an edge the last row or column is read again, into accumulators that are dropped */
+    if (threadIdx.x < T::SIDE) { /* past an edge the last row or column is read again, and its results dropped */
         const int64_t row = gemmux_min(tile.row + threadIdx.x, problem.m - 1);
         const int64_t column = gemmux_min(tile.column + threadIdx.x, problem.n - 1);
         shared.a.across[threadIdx.x] = a.matrix.origin + axis_offset(problem.a.row_stride, problem.a.row_nest, row);

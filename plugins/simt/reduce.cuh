@@ -2,7 +2,6 @@
  * and instructions save several microseconds. */
 #pragma once
 
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/simt/epilogue.cuh"
 #include "plugins/common/split_k/reduce.cuh"
 

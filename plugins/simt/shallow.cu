@@ -2,8 +2,6 @@
 #include "plugins/simt/kernels.cuh"
 #include "plugins/simt/shallow.cuh"
 
-#include <algorithm>
-
 namespace
 {
 

@@ -6,8 +6,6 @@
 #include "plugins/simt/kernels.cuh"
 #include "plugins/simt/reduce.cuh"
 
-#include <algorithm>
-
 namespace
 {
 

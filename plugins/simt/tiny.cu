@@ -2,8 +2,6 @@
 #include "plugins/simt/kernels.cuh"
 #include "plugins/simt/tiny.cuh"
 
-#include <algorithm>
-
 namespace
 {
 

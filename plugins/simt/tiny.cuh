@@ -10,7 +10,6 @@
 #include "plugins/common/launch.cuh"
 #include "plugins/common/numeric/convert.h"
 #include "plugins/common/ptx/cp_async.cuh"
-#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/common/simt/epilogue.cuh"
 
 constexpr int TINY_COLUMNS = 4;

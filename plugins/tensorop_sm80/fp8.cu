@@ -1,4 +1,4 @@
-/* FP8, which is compiled for SM 89 rather than 80. A larger tile has too few registers for accurate accumulators. */
+/* FP8, which is compiled for SM 89 rather than 80. A larger tile has too few registers to promote to f32. */
 #include "plugins/common/ampere/compiled.cuh"
 #include "plugins/tensorop_sm80/epilogue.cuh"
 #include "plugins/tensorop_sm80/kernels.cuh"

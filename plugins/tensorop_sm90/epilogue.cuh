@@ -4,7 +4,6 @@
 
 #include "plugins/common/epilogue/activation.h"
 #include "plugins/common/hopper/device/smem_writer.cuh"
-#include "plugins/common/ptx/load_store.cuh"
 
 namespace hopper
 {
@@ -23,7 +22,7 @@ class RealEpilogue
     }
 
     template <gemmux_activation ACTIVATION>
-    static DEVICE void activate(float (&values)[SUBTILE_ACCUMULATORS])
+    static DEVICE void activate(float (&values)[SUBTILE_VALUES])
     {
 #pragma unroll
         for (float &value : values)
@@ -60,61 +59,61 @@ class RealEpilogue
     }
 
     /* All terms but the activation and a staged C. */
-    DEVICE void apply_all(const uint32_t (&acc)[SUBTILE_ACCUMULATORS], const SubtileCoord &place,
-                          float (&values)[SUBTILE_ACCUMULATORS]) const
+    DEVICE void apply_all(const uint32_t (&acc)[SUBTILE_VALUES], const SubtileCoord &place,
+                          float (&values)[SUBTILE_VALUES]) const
     {
         if (terms.integer_acc) {
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            for (int i = 0; i < SUBTILE_VALUES; i++)
                 values[i] = float(int32_t(acc[i]));
         } else {
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            for (int i = 0; i < SUBTILE_VALUES; i++)
                 values[i] = __uint_as_float(acc[i]);
         }
         if (alpha == 0 && terms.device_alpha) {
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            for (int i = 0; i < SUBTILE_VALUES; i++)
                 values[i] = addend[row_of(i)] + 0.0F;
         } else if (terms.y_scale.planes[0]) {
-            float y_scale[SUBTILE_ACCUMULATORS];
+            float y_scale[SUBTILE_VALUES];
             gather(terms.y_scale, output, place, y_scale);
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            for (int i = 0; i < SUBTILE_VALUES; i++)
                 values[i] = apply_rows(values[i], i, y_scale[i]);
         } else {
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            for (int i = 0; i < SUBTILE_VALUES; i++)
                 values[i] = apply_rows(values[i], i);
         }
 
         /* A loop, so that the code of `gather` stands once for both. */
 #pragma unroll 1
         for (int is_c = !terms.y_bias.planes[0]; is_c < (beta != 0 && !output.stages_c ? 2 : 1); is_c++) {
-            float term[SUBTILE_ACCUMULATORS];
+            float term[SUBTILE_VALUES];
             gather(is_c ? terms.c : terms.y_bias, output, place, term);
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            for (int i = 0; i < SUBTILE_VALUES; i++)
                 values[i] = fmaf(is_c ? beta : 1, term[i], values[i]);
         }
     }
 
     /* An i32 result is worked out in f64, which holds it exactly. */
-    DEVICE void finish_integers(const uint32_t (&acc)[SUBTILE_ACCUMULATORS], const SubtileCoord &place,
-                                float (&bits)[SUBTILE_ACCUMULATORS]) const
+    DEVICE void finish_integers(const uint32_t (&acc)[SUBTILE_VALUES], const SubtileCoord &place,
+                                float (&bits)[SUBTILE_VALUES]) const
     {
         const double alpha = terms.device_alpha ? *static_cast<const int32_t *>(terms.device_alpha) : terms.exact_alpha;
         const double beta = terms.device_beta ? *static_cast<const int32_t *>(terms.device_beta) : terms.exact_beta;
 #pragma unroll
-        for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+        for (int i = 0; i < SUBTILE_VALUES; i++)
             bits[i] = __uint_as_float(acc[i]);
         if (alpha == 1 && beta == 0)
             return;
-        float c[SUBTILE_ACCUMULATORS] = {};
+        float c[SUBTILE_VALUES] = {};
         if (beta != 0)
             gather(terms.c, output, place, c);
 #pragma unroll
-        for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+        for (int i = 0; i < SUBTILE_VALUES; i++)
             bits[i] = __int_as_float(gemmux_f64_to_i32(alpha * int32_t(acc[i]) + beta * __float_as_int(c[i])));
     }
 
@@ -159,9 +158,9 @@ class RealEpilogue
     DEVICE void fast(const uint32_t *acc, int /* plane */, SmemWriter &writer) const
     {
         constexpr bool GELU = FORM == GELU_BF16 || FORM == GELU_F16, F16 = FORM == PLAIN_F16 || FORM == GELU_F16;
-        float values[SUBTILE_ACCUMULATORS];
+        float values[SUBTILE_VALUES];
 #pragma unroll
-        for (int i = 0; i < SUBTILE_ACCUMULATORS; i++) {
+        for (int i = 0; i < SUBTILE_VALUES; i++) {
             const float sum = __uint_as_float(acc[i]), value = apply_rows(sum, i);
             values[i] = GELU ? gelu_for_16_bits(value) : FORM == PLAIN_WORDS && terms.integer_acc ? sum : value;
         }
@@ -176,14 +175,14 @@ class RealEpilogue
         }
     }
 
-    DEVICE void general(const uint32_t (&planes)[1][SUBTILE_ACCUMULATORS], const SubtileCoord &place,
-                        const SmemWriter &writer, float (&results)[1][SUBTILE_ACCUMULATORS]) const
+    DEVICE void general(const uint32_t (&planes)[1][SUBTILE_VALUES], const SubtileCoord &place,
+                        const SmemWriter &writer, float (&results)[1][SUBTILE_VALUES]) const
     {
         const auto &acc = planes[0];
         auto &values = results[0];
         if (terms.by_rows) {
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            for (int i = 0; i < SUBTILE_VALUES; i++)
                 values[i] = apply_rows(__uint_as_float(acc[i]), i);
         } else if (output.d.type == GEMMUX_I32) {
             return finish_integers(acc, place, values);
@@ -191,10 +190,10 @@ class RealEpilogue
             apply_all(acc, place, values);
         }
         if (output.stages_c) {
-            float c[SUBTILE_ACCUMULATORS];
+            float c[SUBTILE_VALUES];
             writer.read_c(c);
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            for (int i = 0; i < SUBTILE_VALUES; i++)
                 values[i] = fmaf(beta, c[i], values[i]);
         }
 

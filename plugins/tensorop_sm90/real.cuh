@@ -3,8 +3,6 @@
 #pragma once
 
 #include "plugins/common/hopper/device/kernel.cuh"
-#include "plugins/common/ptx/fences.cuh"
-#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/tensorop_sm90/epilogue.cuh"
 #include "plugins/tensorop_sm90/family.cuh"
 
@@ -85,9 +83,8 @@ struct Real {
         fence_registers<N / 2>(acc); /* so that the next piece can reuse the registers of `step` */
     }
 
-    /* FP8 accumulators keep only 13 fraction bits on the tensor core, so they leave it after every 128 of k. One
-     * group's additions hide behind the other's wgmma. The widest tile goes in two pieces, since registers are short.
-     */
+    /* The tensor core keeps only 13 fraction bits of an FP8 sum, so it is promoted to f32 after every 128 of k. One
+     * group's additions hide behind the other's wgmma. The widest tile goes in two pieces, to save registers. */
     template <class Type, class Tile>
     static DEVICE void accumulate_promoted(Consumer<Tile> &consumer, int steps, typename Tile::Accumulators &acc)
     {

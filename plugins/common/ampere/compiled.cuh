@@ -4,7 +4,6 @@
 #include "plugins/common/ampere/kernel.cuh"
 #include "plugins/common/ampere/variant.cuh"
 
-#include <algorithm>
 #include <tuple>
 
 namespace ampere

@@ -1,8 +1,6 @@
 /* Estimates a kernel's time, and so chooses how to split k. */
 #include "plugins/common/ampere/variant.cuh"
 
-#include <algorithm>
-
 namespace ampere
 {
 namespace

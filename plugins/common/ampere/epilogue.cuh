@@ -1,12 +1,10 @@
 /* From a tile of accumulators in shared memory to D. A thread keeps to one row, and takes its columns in runs. So a
- * warp's accesses coalesce whatever D's alignment, and each choice of type or activation is made once for a whole run.
- */
+ * warp's accesses coalesce at any alignment, and a type or activation is chosen once for a whole run. */
 #pragma once
 
 #include "plugins/common/ampere/params.cuh"
 #include "plugins/common/epilogue/general.h"
 #include "plugins/common/ptx/cp_async.cuh"
-#include "plugins/common/ptx/load_store.cuh"
 
 #include <type_traits>
 
@@ -26,8 +24,7 @@ DEVICE void *shared_memory()
     return shared_header + 1;
 }
 
-/* The tile's accumulators, from some element on. One chunk of padding spreads the columns of a fragment over the banks.
- */
+/* The tile's accumulators, from some element on. A chunk of padding spreads a fragment's columns over the banks. */
 template <class Accumulator, class Tile>
 class SharedAccumulators
 {
@@ -90,8 +87,7 @@ struct Row {
         return tensor.at(place, place.row + index, place.column, plane);
     }
 
-    /* Calls work(accumulators, column, count) for each run. Past `count` the accumulators can be read, but mean
-     * nothing. */
+    /* Calls work(acc, column, count) for each run. Past `count`, `acc` can be read, but means nothing. */
     template <class Accumulator, class Work>
     DEVICE void for_runs(Work work) const
     {
@@ -196,8 +192,7 @@ DEVICE void finish_tile(const Params &params, const WorkTile &place)
         Epilogue::finish(params, scalars, row);
 }
 
-/* Alpha and beta for complex accumulators of two `Part`s. C and D are planar or interleaved, with parts of one of
- * TYPES. */
+/* Alpha and beta for complex accumulators. C and D are planar or interleaved, with parts of one of TYPES. */
 template <class Part, gemmux_type... TYPES>
 struct ComplexEpilogue {
     using Accumulator = std::conditional_t<sizeof(Part) == 8, double2, float2>;

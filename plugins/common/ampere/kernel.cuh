@@ -17,7 +17,6 @@
 #include "plugins/common/ampere/epilogue.cuh"
 #include "plugins/common/ampere/stage.cuh"
 #include "plugins/common/launch.cuh"
-#include "plugins/common/ptx/cp_async.cuh"
 
 namespace ampere
 {

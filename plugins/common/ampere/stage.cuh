@@ -5,7 +5,6 @@
 #include "plugins/common/ampere/types.cuh"
 #include "plugins/common/ptx/cp_async.cuh"
 #include "plugins/common/ptx/ldmatrix.cuh"
-#include "plugins/common/ptx/load_store.cuh"
 
 namespace ampere
 {

@@ -1,8 +1,6 @@
 /* The three steps of the ABI for every Ampere kernel. */
 #include "plugins/common/ampere/variant.cuh"
 
-#include <algorithm>
-
 namespace ampere
 {
 namespace

@@ -52,8 +52,7 @@ struct Output {
     int split_batch; /* what a split of k adds to the last batch coordinate */
 };
 
-/* How the accumulators become D. The first forms are unrolled, and need accumulators of D's kind and no term that
- * varies along y. */
+/* Epilogues. All but the last are unrolled, and need accumulators of D's kind and no term that varies along y. */
 enum Form {
     PLAIN_BF16, /* with ReLU or no activation */
     PLAIN_F16,

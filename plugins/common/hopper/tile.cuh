@@ -9,15 +9,15 @@
 namespace hopper
 {
 
-constexpr int GROUP_THREADS = 128;       /* a warpgroup */
-constexpr int PRODUCERS = 2;             /* the last group's warps: one fetches X and one Y, */
-constexpr int STORE_WARPS = 2;           /* and these write D */
-constexpr int GROUP_ROWS = 64;           /* of X, in one wgmma */
-constexpr int STEP_BYTES = 128;          /* of k in one stage, whatever the type */
-constexpr int STEP_SLICES = 4;           /* a wgmma takes 32 of them */
-constexpr int MN_MAJOR_DEPTH = 64;       /* the same in elements, for the 16-bit types, which wgmma can read MN-major */
-constexpr int SUBTILE_COLUMNS = 32;      /* the epilogue works on subtiles of 64 x 32 accumulators, */
-constexpr int SUBTILE_ACCUMULATORS = 16; /* of which each thread has so many */
+constexpr int GROUP_THREADS = 128;  /* a warpgroup */
+constexpr int PRODUCERS = 2;        /* the last group's warps: one fetches X and one Y, */
+constexpr int STORE_WARPS = 2;      /* and these write D */
+constexpr int GROUP_ROWS = 64;      /* of X, in one wgmma */
+constexpr int STEP_BYTES = 128;     /* of k in one stage, whatever the type */
+constexpr int STEP_SLICES = 4;      /* a wgmma takes 32 of them */
+constexpr int MN_MAJOR_DEPTH = 64;  /* the same in elements, for the 16-bit types, which wgmma can read MN-major */
+constexpr int SUBTILE_COLUMNS = 32; /* the epilogue works on subtiles of 64 x 32 accumulators, */
+constexpr int SUBTILE_VALUES = 16;  /* of which each thread has so many */
 constexpr int SUBTILE_BYTES = GROUP_ROWS * SUBTILE_COLUMNS * 4;
 constexpr int BUFFER_BYTES = SUBTILE_BYTES / 2; /* a subtile in 16 bits, or half of one in 32 */
 constexpr int BARRIER_BYTES = 1024;             /* which keeps all that follows aligned for the swizzle */
@@ -43,7 +43,7 @@ struct TileShape {
     MEASURE rows() const { return groups * GROUP_ROWS; }
     MEASURE threads() const { return (groups + 1) * GROUP_THREADS; }
     MEASURE accumulators() const { return planes * columns / 2; } /* in each thread */
-    MEASURE subtiles() const { return accumulators() / SUBTILE_ACCUMULATORS; }           /* in each group, as are the buffers */
+    MEASURE subtiles() const { return accumulators() / SUBTILE_VALUES; }           /* in each group, as are the buffers */
     MEASURE buffers() const { return groups == 3 || subtiles() < 2 ? 2 : subtiles() < 4 ? subtiles() : 4; }
     MEASURE stage_bytes() const { return planes * depth * (rows() + columns) * STEP_BYTES; }
     MEASURE shared_bytes(int stages) const { return BARRIER_BYTES + groups * buffers() * BUFFER_BYTES + stages * stage_bytes(); }

@@ -15,8 +15,6 @@
 #pragma once
 
 #include "plugins/common/launch.cuh"
-#include "plugins/common/ptx/cp_async.cuh"
-#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/common/simt/epilogue.cuh"
 #include "plugins/common/simt/loader.cuh"
 #include "plugins/common/simt/tile.cuh"
@@ -136,8 +134,7 @@ DEVICE void accumulate_tile(const Call &call, const Grid &grid, const Tile &tile
 }
 
 /* Stores one run of the thread's columns. `one` is 1, which the compiler cannot know. Without a product in between,
- * wide stores would tie the accumulators to consecutive registers, and so to the banks of the operands they are read
- * with. */
+ * wide stores would tie the accumulators to consecutive registers, and so to the banks of the operands beside them. */
 template <class S>
 DEVICE void stage_pass(const typename S::Accumulators &acc, int pass, typename S::Real one, typename S::T *staged)
 {

@@ -1,4 +1,3 @@
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/split_k/light_reduce.cuh"
 
 namespace hopper

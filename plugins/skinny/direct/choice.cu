@@ -5,8 +5,6 @@
 #include "plugins/common/launch.cuh"
 #include "plugins/skinny/cost.cuh"
 
-#include <algorithm>
-
 namespace skinny
 {
 namespace

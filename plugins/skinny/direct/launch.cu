@@ -4,8 +4,6 @@
 #include "plugins/skinny/cost.cuh"
 #include "plugins/skinny/kernels.cuh"
 
-#include <algorithm>
-
 namespace skinny
 {
 namespace

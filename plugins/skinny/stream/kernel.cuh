@@ -17,7 +17,6 @@
 #pragma once
 
 #include "plugins/common/launch.cuh"
-#include "plugins/common/ptx/cp_async.cuh"
 #include "plugins/skinny/stream/products.cuh"
 #include "plugins/skinny/stream/reduction.cuh"
 #include "plugins/skinny/stream/shifter.cuh"

@@ -5,7 +5,6 @@
 
 #include "plugins/common/ptx/cvt.cuh"
 #include "plugins/common/ptx/ldmatrix.cuh"
-#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/common/ptx/mma.cuh"
 #include "plugins/skinny/stream/panel.cuh"
 

@@ -3,7 +3,6 @@
 
 #include "plugins/common/ptx/cluster.cuh"
 #include "plugins/common/ptx/fences.cuh"
-#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/common/ptx/mbarrier.cuh"
 #include "plugins/skinny/stream/epilogue.cuh"
 #include "plugins/skinny/stream/panel.cuh"

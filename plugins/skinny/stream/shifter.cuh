@@ -10,8 +10,6 @@
 #pragma once
 
 #include "plugins/common/numeric/shift.cuh"
-#include "plugins/common/ptx/cp_async.cuh"
-#include "plugins/common/ptx/load_store.cuh"
 #include "plugins/skinny/stream/panel.cuh"
 
 namespace skinny

@@ -1,6 +1,5 @@
 #include "plugins/tensorop_sm90/split/fallback.cuh"
 
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/simt/tiled.cuh"
 
 namespace split

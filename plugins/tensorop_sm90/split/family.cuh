@@ -8,8 +8,6 @@
 #pragma once
 
 #include "plugins/common/hopper/device/kernel.cuh"
-#include "plugins/common/ptx/fences.cuh"
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/simt/number.cuh"
 #include "plugins/tensorop_sm90/split/pieces.cuh"
 #include "plugins/tensorop_sm90/split/range_check.cuh"
@@ -17,13 +15,13 @@
 namespace split
 {
 
-using hopper::SUBTILE_ACCUMULATORS;
+using hopper::SUBTILE_VALUES;
 
 /* For kernels that have m along y, where a thread's accumulators are real and imaginary parts in turn. */
 class ComplexEpilogue
 {
     using Number = Complex<float>;
-    using Numbers = Run<Number, SUBTILE_ACCUMULATORS / 2>;
+    using Numbers = Run<Number, SUBTILE_VALUES / 2>;
 
     const hopper::Params &params;
     Number alpha, beta;
@@ -34,7 +32,7 @@ class ComplexEpilogue
     }
 
     template <class Word>
-    static DEVICE Numbers paired(const Word (&words)[SUBTILE_ACCUMULATORS])
+    static DEVICE Numbers paired(const Word (&words)[SUBTILE_VALUES])
     {
         Numbers numbers;
         memcpy(&numbers, words, sizeof numbers);
@@ -52,13 +50,13 @@ class ComplexEpilogue
     {
     }
 
-    DEVICE void general(const uint32_t (&acc)[1][SUBTILE_ACCUMULATORS], const hopper::SubtileCoord &place,
-                        const hopper::SmemWriter &writer, float (&values)[1][SUBTILE_ACCUMULATORS]) const
+    DEVICE void general(const uint32_t (&acc)[1][SUBTILE_VALUES], const hopper::SubtileCoord &place,
+                        const hopper::SmemWriter &writer, float (&values)[1][SUBTILE_VALUES]) const
     {
         Numbers results = {};
         add_multiple(results, alpha, paired(acc[0]));
         if (params.output.stages_c || !equals(beta, 0)) {
-            float c[SUBTILE_ACCUMULATORS];
+            float c[SUBTILE_VALUES];
             if (params.output.stages_c)
                 writer.read_c(c);
             else

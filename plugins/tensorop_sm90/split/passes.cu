@@ -5,7 +5,6 @@
 #include "plugins/tensorop_sm90/split/pieces.cuh"
 #include "plugins/tensorop_sm90/split/range_check.cuh"
 
-#include <algorithm>
 #include <math.h>
 
 namespace split

@@ -4,7 +4,6 @@
 #include "plugins/tensorop_sm90/split/pieces.cuh"
 
 #include "plugins/common/ptx/cvt.cuh"
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/simt/epilogue.cuh"
 #include "plugins/tensorop_sm90/split/range_check.cuh"
 

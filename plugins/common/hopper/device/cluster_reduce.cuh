@@ -5,9 +5,6 @@
 
 #include "plugins/common/hopper/device/ring.cuh"
 #include "plugins/common/hopper/device/subtile.cuh"
-#include "plugins/common/ptx/cluster.cuh"
-#include "plugins/common/ptx/load_store.cuh"
-#include "plugins/common/ptx/mbarrier.cuh"
 
 namespace hopper
 {
@@ -24,7 +21,7 @@ template <class Tile>
 DEVICE void cluster_reduce(const Params &params, const ClusterCoord &coord, const Ring &inbox, int group,
                            typename Tile::Accumulators &acc)
 {
-    constexpr int SUBTILES = Tile::subtiles, QUADS = SUBTILE_ACCUMULATORS / 4, QUAD_BYTES = GROUP_THREADS * 16;
+    constexpr int SUBTILES = Tile::subtiles, QUADS = SUBTILE_VALUES / 4, QUAD_BYTES = GROUP_THREADS * 16;
     constexpr int MESSAGE_BYTES = Tile::planes * SUBTILE_BYTES;
     const Schedule &schedule = params.schedule;
     const int ways = schedule.cluster_k.value, sharers = sharing_blocks(schedule),
@@ -37,7 +34,7 @@ DEVICE void cluster_reduce(const Params &params, const ClusterCoord &coord, cons
         uint32_t messages = inbox.base + round * (ways - 1) * MESSAGE_BYTES + thread_in_group() * 16;
 #pragma unroll
         for (int subtile = 0; subtile < SUBTILES; subtile++) {
-            use([&](int quad) { return &acc[quad / QUADS][subtile * SUBTILE_ACCUMULATORS + quad % QUADS * 4]; }, owner,
+            use([&](int quad) { return &acc[quad / QUADS][subtile * SUBTILE_VALUES + quad % QUADS * 4]; }, owner,
                 messages);
             if (++owner == ways)
                 owner = 0, messages += (ways - 1) * MESSAGE_BYTES;

@@ -23,11 +23,6 @@
 #include "plugins/common/hopper/device/mainloop.cuh"
 #include "plugins/common/hopper/device/smem_writer.cuh"
 #include "plugins/common/hopper/device/store.cuh"
-#include "plugins/common/ptx/cluster.cuh"
-#include "plugins/common/ptx/fences.cuh"
-#include "plugins/common/ptx/pdl.cuh"
-#include "plugins/common/ptx/tma.cuh"
-#include "plugins/common/ptx/warp.cuh"
 
 #include <type_traits>
 
@@ -49,14 +44,14 @@ DEVICE void with_constant(int index, Use use)
 /* Registers cannot be indexed, so this branches to the copy of one subtile. It lets all that follows be a loop. */
 template <class Tile>
 DEVICE void pick_subtile(const typename Tile::Accumulators &acc, int subtile,
-                         uint32_t (&picked)[Tile::planes][SUBTILE_ACCUMULATORS])
+                         uint32_t (&picked)[Tile::planes][SUBTILE_VALUES])
 {
     with_constant<Tile::subtiles>(subtile, [&](auto constant) {
-        constexpr int FIRST = decltype(constant)::value * SUBTILE_ACCUMULATORS;
+        constexpr int FIRST = decltype(constant)::value * SUBTILE_VALUES;
 #pragma unroll
         for (int plane = 0; plane < Tile::planes; plane++)
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            for (int i = 0; i < SUBTILE_VALUES; i++)
                 asm volatile("mov.b32 %0, %1;" : "=r"(picked[plane][i]) : "r"(acc[plane][FIRST + i]));
     });
 }
@@ -75,8 +70,8 @@ DEVICE void finish(const Params &params, const typename Tile::Accumulators &acc,
                     if (subtiles & 1 << subtile) {
 #pragma unroll
                         for (int plane = 0; plane < Tile::planes; plane++)
-                            epilogue.template fast<Form(decltype(form)::value)>(
-                                &acc[plane][subtile * SUBTILE_ACCUMULATORS], plane, writer);
+                            epilogue.template fast<Form(decltype(form)::value)>(&acc[plane][subtile * SUBTILE_VALUES],
+                                                                                plane, writer);
                     }
                 }
             });
@@ -87,8 +82,8 @@ DEVICE void finish(const Params &params, const typename Tile::Accumulators &acc,
     for (int subtile = 0; subtile < Tile::subtiles; subtile++, place.y += SUBTILE_COLUMNS) {
         if (!(subtiles & 1 << subtile))
             continue;
-        uint32_t picked[Tile::planes][SUBTILE_ACCUMULATORS];
-        float values[Tile::planes][SUBTILE_ACCUMULATORS];
+        uint32_t picked[Tile::planes][SUBTILE_VALUES];
+        float values[Tile::planes][SUBTILE_VALUES];
         pick_subtile<Tile>(acc, subtile, picked);
         epilogue.general(picked, place, writer, values);
 #pragma unroll

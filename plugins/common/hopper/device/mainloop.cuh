@@ -5,9 +5,6 @@
 
 #include "plugins/common/hopper/device/ring.cuh"
 #include "plugins/common/hopper/device/tile_scheduler.cuh"
-#include "plugins/common/ptx/cluster.cuh"
-#include "plugins/common/ptx/mbarrier.cuh"
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/ptx/tma.cuh"
 #include "plugins/common/ptx/warp.cuh"
 #include "plugins/common/ptx/wgmma.cuh"

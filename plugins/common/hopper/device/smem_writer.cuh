@@ -13,19 +13,17 @@
 #include "plugins/common/numeric/swizzle.h"
 #include "plugins/common/ptx/cvt.cuh"
 #include "plugins/common/ptx/ldmatrix.cuh"
-#include "plugins/common/ptx/load_store.cuh"
-#include "plugins/common/ptx/mbarrier.cuh"
 
 namespace hopper
 {
 
-using Pairs = uint32_t[SUBTILE_ACCUMULATORS / 2];
+using Pairs = uint32_t[SUBTILE_VALUES / 2];
 
 template <gemmux_type TYPE>
-DEVICE void round_subtile(const float (&values)[SUBTILE_ACCUMULATORS], Pairs &pairs)
+DEVICE void round_subtile(const float (&values)[SUBTILE_VALUES], Pairs &pairs)
 {
 #pragma unroll
-    for (int i = 0; i < SUBTILE_ACCUMULATORS / 2; i++)
+    for (int i = 0; i < SUBTILE_VALUES / 2; i++)
         pairs[i] = cvt_pair<TYPE>(values[2 * i], values[2 * i + 1]);
 }
 
@@ -84,7 +82,7 @@ class SmemWriter
     }
 
     /* The staged C of the subtile that is written next; i32 as bits. */
-    DEVICE void read_c(float (&values)[SUBTILE_ACCUMULATORS]) const
+    DEVICE void read_c(float (&values)[SUBTILE_VALUES]) const
     {
         Ring buffer = buffers;
         if (is_16_bit(type)) {
@@ -94,7 +92,7 @@ class SmemWriter
             for (int half = 0; half < 2; half++)
                 ldmatrix_x4(matrices_at(half), pairs + 4 * half, x_contiguous);
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS; i++)
+            for (int i = 0; i < SUBTILE_VALUES; i++)
                 values[i] = widen(type, pairs[i / 2] >> i % 2 * 16);
             return;
         }
@@ -102,8 +100,8 @@ class SmemWriter
         for (int half = 0; half < 2; half++, buffer.advance()) {
             acquire(buffer);
 #pragma unroll
-            for (int i = 0; i < SUBTILE_ACCUMULATORS / 2; i++)
-                values[half * SUBTILE_ACCUMULATORS / 2 + i] =
+            for (int i = 0; i < SUBTILE_VALUES / 2; i++)
+                values[half * SUBTILE_VALUES / 2 + i] =
                     shared_at<float>(x_contiguous ? word_at(buffer, true, i) : word_at(buffer, false, i));
         }
     }
@@ -118,26 +116,26 @@ class SmemWriter
     }
 
     /* Values of i32 come as bits. */
-    DEVICE void write_words(const float (&values)[SUBTILE_ACCUMULATORS])
+    DEVICE void write_words(const float (&values)[SUBTILE_VALUES])
     {
 #pragma unroll
         for (int half = 0; half < 2; half++) {
-            const float *words = values + half * SUBTILE_ACCUMULATORS / 2;
+            const float *words = values + half * SUBTILE_VALUES / 2;
             acquire(buffers);
             if (x_contiguous) {
 #pragma unroll
-                for (int i = 0; i < SUBTILE_ACCUMULATORS / 2; i++)
+                for (int i = 0; i < SUBTILE_VALUES / 2; i++)
                     shared_at<float>(word_at(buffers, true, i)) = words[i];
             } else {
 #pragma unroll
-                for (int i = 0; i < SUBTILE_ACCUMULATORS / 2; i += 2)
+                for (int i = 0; i < SUBTILE_VALUES / 2; i += 2)
                     shared_at<float2>(word_at(buffers, false, i)) = { words[i], words[i + 1] };
             }
             release();
         }
     }
 
-    DEVICE void write(const float (&values)[SUBTILE_ACCUMULATORS])
+    DEVICE void write(const float (&values)[SUBTILE_VALUES])
     {
         if (!is_16_bit(type))
             return write_words(values);

@@ -4,11 +4,7 @@
 
 #include "plugins/common/hopper/device/cluster_reduce.cuh"
 #include "plugins/common/numeric/swizzle.h"
-#include "plugins/common/ptx/cluster.cuh"
 #include "plugins/common/ptx/fences.cuh"
-#include "plugins/common/ptx/load_store.cuh"
-#include "plugins/common/ptx/mbarrier.cuh"
-#include "plugins/common/ptx/pdl.cuh"
 #include "plugins/common/ptx/tma.cuh"
 #include "plugins/common/ptx/warp.cuh"
 

@@ -3,7 +3,6 @@
 #include "plugins/common/orders.h"
 #include "plugins/common/split_k/partials.h"
 
-#include <algorithm>
 #include <initializer_list>
 #include <math.h>
 

@@ -3,7 +3,6 @@
 #include "plugins/common/hopper/host/choice.cuh"
 #include "plugins/common/hopper/host/tensor_map.cuh"
 
-#include <algorithm>
 #include <math.h>
 
 namespace hopper
@@ -19,7 +18,7 @@ constexpr double CYCLE_US = 1.0 / 1720;
 
 /* The cycles of a step, by what may bound it. */
 constexpr double MACS_PER_CYCLE = 2048;     /* of 16-bit values; a step takes as long in any type */
-constexpr double PROMOTED_IN_HALVES = 1.08; /* accurate FP8 accumulators on the widest tile */
+constexpr double PROMOTED_IN_HALVES = 1.08; /* FP8 promotion on the widest tile */
 constexpr double SHARING_X_ALONE = 1.1;     /* small tiles lose by it */
 constexpr double LATENCY = 860, MULTICAST_LATENCY = 107;
 constexpr double ISSUE = 108, ISSUE_BOX = 64.2;

@@ -2,8 +2,6 @@
 #include "plugins/common/hopper/host/choice.cuh"
 #include "plugins/common/hopper/host/plan.cuh"
 
-#include <algorithm>
-
 namespace hopper
 {
 namespace

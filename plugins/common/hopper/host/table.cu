@@ -3,7 +3,6 @@
 #include "plugins/common/hopper/host/plan.cuh"
 #include "plugins/common/orders.h"
 
-#include <algorithm>
 #include <stdio.h>
 
 namespace hopper
