@@ -105,8 +105,14 @@ struct Fp8 : Traits<A, B, 1, uint32_t, float> {
 struct F64 : Traits<GEMMUX_F64, GEMMUX_F64, 8, double, double> {
     static DEVICE void multiply(Accumulators &acc, const Operand *a, const Operand &b, Conjugates)
     {
-        mma_f64(acc, { a[0].words[0][0], a[1].words[0][0], a[0].words[0][1], a[1].words[0][1] }, b.words[0][0],
-                b.words[0][1]);
+#if __CUDA_ARCH__ >= 900 /* where the small instruction has only half the rate */
+        mma_m16n8k8(acc, { a[0].words[0][0], a[1].words[0][0], a[0].words[0][1], a[1].words[0][1] }, b.words[0][0],
+                    b.words[0][1]);
+#else
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            mma_m8n8k4(acc[i % 2 * 2], acc[i % 2 * 2 + 1], a[i % 2].words[0][i / 2], b.words[0][i / 2]);
+#endif
     }
 };
 

@@ -34,6 +34,13 @@ DEVICE void mma(Accumulator (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32
 
 #undef MMA
 
+DEVICE void mma_m8n8k4(double &c0, double &c1, double a, double b)
+{
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+d"(c0), "+d"(c1)
+        : "d"(a), "d"(b));
+}
+
 /* A 16 x 8 x 4 product. Hopper runs the two smaller ones of older GPUs at half the rate. */
 DEVICE void mma_f64(double (&c)[4], const double (&a)[2], double b)
 {
@@ -44,22 +51,15 @@ DEVICE void mma_f64(double (&c)[4], const double (&a)[2], double b)
 #else
 #pragma unroll
     for (int i = 0; i < 2; i++)
-        asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-            : "+d"(c[2 * i]), "+d"(c[2 * i + 1])
-            : "d"(a[i]), "d"(b));
+        mma_m8n8k4(c[2 * i], c[2 * i + 1], a[i], b);
 #endif
 }
 
-/* A 16 x 8 x 8 product. */
-DEVICE void mma_f64(double (&c)[4], const double (&a)[4], double b0, double b1)
+/* From SM 90. */
+DEVICE void mma_m16n8k8(double (&c)[4], const double (&a)[4], double b0, double b1)
 {
-#if __CUDA_ARCH__ >= 900
     asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
         "{%0, %1, %2, %3};"
         : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
         : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b0), "d"(b1));
-#else
-    mma_f64(c, { a[0], a[1] }, b0);
-    mma_f64(c, { a[2], a[3] }, b1);
-#endif
 }
