@@ -183,7 +183,7 @@ void bench_candidate_destroy(bench_candidate *candidate)
  * taken relative to the mean of its round: a candidate gets its median share, times the median of those means. */
 static void take_medians(bench_candidate *const *replays, const double *us, int size, int stride, int rounds)
 {
-    double means[BENCH_MAX_TIMINGS], shares[BENCH_MAX_TIMINGS], medians[BENCH_MAX_TIMINGS];
+    double means[BENCH_MAX_TIMINGS] = { 0 }, shares[BENCH_MAX_TIMINGS], medians[BENCH_MAX_TIMINGS];
 
     for (int round = 0; round < rounds; round++) {
         double logs = 0;
