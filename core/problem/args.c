@@ -79,26 +79,8 @@ typedef struct plane {
     bool imaginary;
 } plane;
 
-/* Lists the planes of the outputs, or else of the inputs, and returns their number. */
-static inline __attribute__((always_inline)) int list_planes(const gemmux_problem *problem,
-                                                             const gemmux_footprint *footprint, const gemmux_args *args,
-                                                             bool of_outputs, plane *planes)
-{
-    int count = 0;
-    GEMMUX_UNROLLED
-    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
-        if ((gemmux_tensors[tensor].role == GEMMUX_OUTPUT) != of_outputs || footprint->align[tensor] == 0)
-            continue;
-        const gemmux_planes addresses = gemmux_planes_of(args, tensor);
-        planes[count++] = (plane){ addresses.real, tensor, false };
-        if (gemmux_type_is_planar(gemmux_type_of(problem, tensor)))
-            planes[count++] = (plane){ addresses.imag, tensor, true };
-    }
-    return count;
-}
-
 /* Whether each element of C lies just where the same element of D does, so that it is read before it is written. */
-static bool c_lies_as_d(const gemmux_problem *problem)
+static bool c_has_layout_of_d(const gemmux_problem *problem)
 {
     const size_t layout = offsetof(gemmux_operand, row_stride);
     return gemmux_type_size(problem->c.type) == gemmux_type_size(problem->d.type) &&
@@ -107,19 +89,70 @@ static bool c_lies_as_d(const gemmux_problem *problem)
                0;
 }
 
-static bool planes_overlap(const gemmux_problem *problem, const gemmux_footprint *footprint, plane output, plane other)
+static GEMMUX_ALWAYS_INLINE bool planes_overlap(const gemmux_problem *problem, const gemmux_footprint *footprint,
+                                                plane output, plane other)
 {
     const int64_t distance = (int64_t)((uintptr_t)other.address - (uintptr_t)output.address);
     const gemmux_span ours = footprint->span[output.tensor], theirs = footprint->span[other.tensor];
     if (distance >= ours.end - theirs.first || distance <= ours.first - theirs.end)
         return false;
     if (output.tensor == GEMMUX_D && other.tensor == GEMMUX_C && other.imaginary == output.imaginary && distance == 0 &&
-        c_lies_as_d(problem))
+        c_has_layout_of_d(problem))
         return false;
     /* An output's own array of pointers is only read. */
     if (gemmux_is_pointer_array(problem, output.tensor))
         return false;
     return gemmux_tensors_overlap(problem, output.tensor, other.tensor, distance);
+}
+
+/* The state of checking one run's planes, outputs first. */
+typedef struct checking {
+    const gemmux_problem *problem;
+    const gemmux_footprint *footprint;
+    bool transposed;
+    int output_count;
+    plane *outputs;
+} checking;
+
+/* The plane is missing, is misaligned, or else overlaps an output. */
+static __attribute__((cold)) gemmux_status refuse_plane(checking state, plane bad)
+{
+    const char *name = gemmux_tensors[state.transposed ? gemmux_tensors[bad.tensor].twin : bad.tensor].name;
+    const char *part = bad.imaginary ? "the imaginary plane of " : "";
+    const int32_t needed = state.footprint->align[bad.tensor], align = gemmux_alignment((uintptr_t)bad.address, needed);
+    if (!bad.address)
+        return REFUSE("%s%s is NULL", part, name);
+    if (align < needed)
+        return REFUSE("%s%s is aligned to %d bytes, but the plan needs %d", part, name, align, needed);
+    return REFUSE("the output overlaps %s%s", part, name);
+}
+
+static GEMMUX_ALWAYS_INLINE gemmux_status check_plane(checking *state, plane next)
+{
+    if (!next.address || ((uintptr_t)next.address & (uintptr_t)(state->footprint->align[next.tensor] - 1)) != 0)
+        return refuse_plane(*state, next);
+    for (int i = 0; i < state->output_count; i++)
+        if (planes_overlap(state->problem, state->footprint, state->outputs[i], next))
+            return refuse_plane(*state, next);
+    if (gemmux_tensors[next.tensor].role == GEMMUX_OUTPUT)
+        state->outputs[state->output_count++] = next;
+    return GEMMUX_OK;
+}
+
+static GEMMUX_ALWAYS_INLINE gemmux_status check_planes(checking *state, const gemmux_args *args, bool of_outputs)
+{
+    gemmux_status status = GEMMUX_OK;
+    GEMMUX_UNROLLED
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        if (status != GEMMUX_OK || (gemmux_tensors[tensor].role == GEMMUX_OUTPUT) != of_outputs ||
+            state->footprint->align[tensor] == 0)
+            continue;
+        const gemmux_planes planes = gemmux_planes_of(args, tensor);
+        status = check_plane(state, (plane){ planes.real, tensor, false });
+        if (status == GEMMUX_OK && gemmux_type_is_planar(gemmux_type_of(state->problem, tensor)))
+            status = check_plane(state, (plane){ planes.imag, tensor, true });
+    }
+    return status;
 }
 
 gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gemmux_footprint *footprint,
@@ -131,21 +164,8 @@ gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gem
         args->c = args->d;
         args->c_imag = args->d_imag;
     }
-    plane planes[GEMMUX_TENSORS + GEMMUX_OPERANDS];
-    const int outputs = list_planes(problem, footprint, args, true, planes);
-    const int count = outputs + list_planes(problem, footprint, args, false, planes + outputs);
-    for (int i = 0; i < count; i++) {
-        const char *name = gemmux_tensors[transposed ? gemmux_tensors[planes[i].tensor].twin : planes[i].tensor].name;
-        const char *part = planes[i].imaginary ? "the imaginary plane of " : "";
-        const int32_t align = footprint->align[planes[i].tensor];
-        if (!planes[i].address)
-            return REFUSE("%s%s is NULL", part, name);
-        if (((uintptr_t)planes[i].address & (uintptr_t)(align - 1)) != 0)
-            return REFUSE("%s%s is aligned to %d bytes, but the plan needs %d", part, name,
-                          gemmux_alignment((uintptr_t)planes[i].address, align), align);
-        for (int output = 0; output < i && output < outputs; output++)
-            if (planes_overlap(problem, footprint, planes[output], planes[i]))
-                return REFUSE("the output overlaps %s%s", part, name);
-    }
-    return GEMMUX_OK;
+    plane outputs[GEMMUX_TENSORS + GEMMUX_OPERANDS];
+    checking state = { problem, footprint, transposed, 0, outputs };
+    const gemmux_status status = check_planes(&state, args, true);
+    return status == GEMMUX_OK ? check_planes(&state, args, false) : status;
 }

@@ -111,12 +111,13 @@ static void set_axis(gemmux_problem *problem, int tensor, int mode, const leaves
 
 /* The order of an axis's elements is free so long as all operands agree on it. So the rows (batch, token) of two C
  * arrays, which coalesce in neither, still make a flat axis. */
-static gemmux_status lower_axis(const lowering *state, gemmux_dim dim)
+static GEMMUX_ALWAYS_INLINE gemmux_status lower_axis(const lowering *state, gemmux_dim dim)
 {
     static const char *const mode_names[] = { "rows", "columns" };
     const int leader = dim == GEMMUX_DIM_K ? GEMMUX_A : GEMMUX_D; /* which gives the size and the order */
     leaves own[GEMMUX_OPERANDS], joint;
     start_joint(&joint, gemmux_dim_size(state->problem, dim));
+    GEMMUX_UNROLLED
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
         const int mode = mode_along(state, tensor, dim);
         if (mode < 0)
@@ -132,6 +133,7 @@ static gemmux_status lower_axis(const lowering *state, gemmux_dim dim)
         gemmux_modes_sort(joint.leaf, joint.count, leader);
         joint.count = gemmux_modes_coalesce(joint.leaf, joint.count);
     }
+    GEMMUX_UNROLLED
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
         const int mode = mode_along(state, tensor, dim);
         if (mode < 0)
@@ -261,8 +263,10 @@ gemmux_status gemmux_lower(const gemmux_view *const views[GEMMUX_TENSORS], int64
     for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS && status == GEMMUX_OK; tensor++)
         if (views[tensor])
             status = lower_vector(&state, tensor);
-    for (gemmux_dim dim = GEMMUX_DIM_M; dim <= GEMMUX_DIM_K && status == GEMMUX_OK; dim++)
-        status = lower_axis(&state, dim);
+    GEMMUX_UNROLLED
+    for (gemmux_dim dim = GEMMUX_DIM_M; dim <= GEMMUX_DIM_K; dim++)
+        if (status == GEMMUX_OK)
+            status = lower_axis(&state, dim);
     if (status == GEMMUX_OK)
         status = lower_batch(&state);
     if (status != GEMMUX_OK)

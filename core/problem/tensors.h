@@ -51,8 +51,9 @@ static const gemmux_tensor_spec gemmux_tensors[GEMMUX_TENSORS] = {
 #undef OPERAND
 #undef VECTOR
 
-/* Stands before a loop over the table that every call runs. */
+/* For a loop over the table that every call runs, and for the functions in its body. */
 #define GEMMUX_UNROLLED _Pragma("GCC unroll 16")
+#define GEMMUX_ALWAYS_INLINE inline __attribute__((always_inline))
 
 /* Like strchr, the next three take a const pointer and return one that is not. */
 static inline gemmux_operand *gemmux_operand_of(const gemmux_problem *problem, int tensor)

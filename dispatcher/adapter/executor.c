@@ -96,7 +96,7 @@ static gemmux_status prepare_step(const gemmux_step *step, const gemmux_route *r
 gemmux_status gemmux_executor_prepare(gemmux_executor *executor, const gemmux_device *device)
 {
     gemmux_status status = GEMMUX_OK;
-    for (int edges = 0; edges < GEMMUX_EDGE_MASKS; edges++) {
+    for (int edges = 0, end = gemmux_edges_end(&executor->problem, &executor->route); edges < end; edges++) {
         gemmux_pass *pass = executor->passes[edges];
         for (int step = 0; pass && step < GEMMUX_STEPS && status == GEMMUX_OK; step++)
             if (pass->steps[step])

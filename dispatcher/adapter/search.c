@@ -62,6 +62,7 @@ static bool can_join_c_and_d(const gemmux_problem *problem)
 static void pack_everything(const gemmux_problem *problem, gemmux_route *route, int flips)
 {
     route->c_in_d = !implements(route, problem->features & GEMMUX_FEATURE_SEPARATE_C) && can_join_c_and_d(problem);
+    GEMMUX_UNROLLED
     for (int operand = 0; operand < GEMMUX_OPERANDS; operand++) {
         const bool unread = !gemmux_is_used(problem, operand) || (operand == GEMMUX_C && route->c_in_d);
         const gemmux_type type = type_for_kernel(route, gemmux_type_of(problem, operand));

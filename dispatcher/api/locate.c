@@ -26,6 +26,20 @@ static gemmux_status check_host_array(const char *name, const void *array)
     return GEMMUX_OK;
 }
 
+static GEMMUX_ALWAYS_INLINE gemmux_status add_tensor(gemmux_location *known, const gemmux_problem *problem,
+                                                     const gemmux_args *args, int tensor, const char *name)
+{
+    if (!gemmux_is_used(problem, tensor))
+        return GEMMUX_OK;
+    const gemmux_planes planes = gemmux_planes_of(args, tensor);
+    gemmux_status status = add_pointer(known, name, planes.real);
+    if (status == GEMMUX_OK && gemmux_type_is_planar(gemmux_type_of(problem, tensor)))
+        status = add_pointer(known, "an imaginary plane", planes.imag);
+    if (status == GEMMUX_OK && gemmux_is_pointer_array(problem, tensor) && known->place == GEMMUX_ON_HOST)
+        status = check_host_array(name, planes.real);
+    return status;
+}
+
 gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
                             gemmux_location *known)
 {
@@ -34,16 +48,11 @@ gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, cons
         status = add_pointer(known, "device_beta", args->device_beta);
     GEMMUX_UNROLLED
     for (int given = 0; given < GEMMUX_TENSORS; given++) {
-        const int tensor = transposed ? gemmux_tensors[given].twin : given;
-        if (status != GEMMUX_OK || !gemmux_is_used(problem, tensor))
-            continue;
-        const char *name = gemmux_tensors[tensor].role == GEMMUX_OUTPUT ? "the output" : gemmux_tensors[given].name;
-        const gemmux_planes planes = gemmux_planes_of(args, tensor);
-        status = add_pointer(known, name, planes.real);
-        if (status == GEMMUX_OK && gemmux_type_is_planar(gemmux_type_of(problem, tensor)))
-            status = add_pointer(known, "an imaginary plane", planes.imag);
-        if (status == GEMMUX_OK && known->place == GEMMUX_ON_HOST && gemmux_is_pointer_array(problem, tensor))
-            status = check_host_array(name, planes.real);
+        const gemmux_tensor_spec *spec = &gemmux_tensors[given];
+        const char *name = spec->role == GEMMUX_OUTPUT ? "the output" : spec->name;
+        if (status == GEMMUX_OK)
+            status = transposed ? add_tensor(known, problem, args, spec->twin, name)
+                                : add_tensor(known, problem, args, given, name);
     }
     return status;
 }
