@@ -5,7 +5,7 @@
 #include <gemmux/base.h>
 #include <stdbool.h>
 
-/* Words this thread's gemmux_last_error, which the arguments may quote, and returns `status`. */
+/* Sets this thread's gemmux_last_error, which the arguments may quote, and returns `status`. */
 gemmux_status gemmux_fail(gemmux_status status, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
 
 /* gemmux_fail sets it. Clear it before calling a plugin, to learn whether its failure came with a message. */

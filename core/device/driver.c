@@ -119,8 +119,8 @@ gemmux_status gemmux_gpu_current(int *index)
     return status;
 }
 
-/* The first reference to a primary context is kept for good, or the context would die with the call. Later ones are
- * taken only because that revives it after a reset. */
+/* The first reference to a primary context is never released, or the context would be destroyed after each call.
+ * Later calls retain it too, since that re-creates it after a reset. */
 static int retain_primary(int index, void **context)
 {
     static atomic_uint_fast64_t kept;

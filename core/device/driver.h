@@ -70,7 +70,7 @@ bool gemmux_driver_is_parents(void);
 /* Turns the driver's result into a status, with a message that says what we were `doing`. */
 gemmux_status gemmux_driver_check(int result, const char *doing);
 
-/* Where memory lies, if not on the GPU of some index. */
+/* The results of gemmux_driver_locate other than a GPU's index. */
 enum { GEMMUX_ON_HOST = -1, GEMMUX_MANAGED = -2 };
 
 /* Never starts the driver: until someone has, there is no device memory. */
@@ -96,10 +96,10 @@ gemmux_status gemmux_gpu_enter(int index, gemmux_gpu *gpu);
 /* Enters the primary context of GPU `index`, whichever is current. */
 gemmux_status gemmux_gpu_enter_primary(int index, gemmux_gpu *gpu);
 
-/* Like gemmux_gpu_enter for a context known before, which a thread in another context may not enter. */
+/* Enters the context that `gpu` recorded earlier. Refuses if the thread has another one current. */
 gemmux_status gemmux_gpu_reenter(gemmux_gpu *gpu);
 
-/* Enters a context known before, whichever is current. Returns false if it no longer exists. */
+/* The same, whichever context is current. Returns false if it no longer exists. */
 bool gemmux_gpu_visit(gemmux_gpu *gpu);
 
 /* Leaves the thread as it was before entering. */

@@ -118,7 +118,7 @@ gemmux_status gemmux_shape_index(const gemmux_tuple *shape, const gemmux_tuple *
     return DELIVER(index, walk.sum);
 }
 
-/* Takes the largest digit that fits from each leaf, longest stride first, as one makes change. A leaf of negative
+/* Takes the largest digit that fits from each leaf, greedily, longest stride first. A leaf of negative
  * stride counts down from its last element, so that all steps are upwards. */
 gemmux_status gemmux_layout_hier_coord(const gemmux_layout *layout, int64_t offset, gemmux_tuple *coord)
 {

@@ -1,4 +1,4 @@
-/* Span lists: an index in mixed radix, whose digits are dealt out to the dimensions of a coordinate. */
+/* Span lists: an index in mixed radix, whose digits are assigned to the dimensions of a coordinate. */
 #include "core/layout/internal.h"
 
 typedef struct span_list {

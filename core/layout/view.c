@@ -113,8 +113,8 @@ static void *advance(void *plane, int64_t bytes)
     return plane ? (char *)plane + bytes : NULL;
 }
 
-/* The view of the same data through `layout`, from `offset` on. A swizzle counts from the old address, so that stays.
- */
+/* The view of the same data through `layout`, from `offset` on. A swizzled view keeps its address, from which the
+ * swizzle counts. */
 static gemmux_status rebase(const gemmux_view *view, const gemmux_layout *layout, int64_t offset, gemmux_view *result)
 {
     gemmux_view moved = *view;

@@ -1,4 +1,4 @@
-/* Opening one plugin, and deciding whether to trust it. */
+/* Opening one plugin, and checking its table. */
 #ifndef GEMMUX_CORE_LOADER_PLUGIN_FILE_H
 #define GEMMUX_CORE_LOADER_PLUGIN_FILE_H
 

@@ -33,7 +33,7 @@ static gemmux_loaded_plugin *plugin_in_use(const gemmux_registry *registry, cons
     return NULL;
 }
 
-/* Puts a registry in force that has `added` at its end, and lacks `removed`. */
+/* Makes current a registry that has `added` at its end, and lacks `removed`. */
 static gemmux_status publish(gemmux_loaded_plugin *added, const gemmux_loaded_plugin *removed)
 {
     const gemmux_registry *old = current;

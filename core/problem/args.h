@@ -1,4 +1,4 @@
-/* The arguments of a run, held against the problem that was planned. */
+/* The arguments of a run, checked against the problem that was planned. */
 #ifndef GEMMUX_CORE_PROBLEM_ARGS_H
 #define GEMMUX_CORE_PROBLEM_ARGS_H
 

@@ -134,7 +134,7 @@ static gemmux_status check_vector(const gemmux_problem *problem, int tensor)
     return check_span(problem, tensor, gemmux_dim_size(problem, vector->axis));
 }
 
-/* Why the types mean nothing together, or NULL. Whether a kernel takes the rest is the kernels' affair. */
+/* Why the types cannot be combined, or NULL. Each kernel decides which of the other combinations it takes. */
 static const char *type_conflict(const gemmux_problem *problem)
 {
     const gemmux_type a = problem->a.type, b = problem->b.type, d = problem->d.type, bias = problem->bias.type;

@@ -7,7 +7,7 @@
 /* Refuses a math mode or a flag that does not exist. */
 gemmux_status gemmux_numerics_check(gemmux_math math, uint64_t flags);
 
-/* Refuses a problem that means nothing, whose offsets overflow, or whose types cannot go together. */
+/* Refuses a problem that has a bad value, whose offsets overflow, or whose types cannot go together. */
 gemmux_status gemmux_problem_check(const gemmux_problem *problem);
 
 /* Copies a caller's problem, of any release, and checks it. */
@@ -34,7 +34,7 @@ void gemmux_axis_from_leaves(const gemmux_mode *leaves, int count, int tensor, i
 /* Makes coalesced modes, at most GEMMUX_BATCH_MODES, the batch of the problem and of all its tensors. */
 void gemmux_problem_set_batch(gemmux_problem *problem, const gemmux_mode *modes, int count);
 
-/* Words a canonical problem for people, as in "cuda bf16 TN 4096x16x4096, batch 8, bias". */
+/* Describes a canonical problem, as in "cuda bf16 TN 4096x16x4096, batch 8, bias". */
 void gemmux_problem_format(const gemmux_problem *problem, char *text, size_t size);
 
 /* Names the lowest of the feature bits, as in "bias" or "bf16". */

@@ -10,7 +10,7 @@
 
 enum { GEMMUX_ROW_LABEL_SIZE = 256, GEMMUX_ROW_MORE_SIZE = 1024 };
 
-/* One field for each column. Those from `op` on are optional in results too. */
+/* One field for each column. A results file has those from `op` on only if its workload did. */
 typedef struct gemmux_row {
     char group[GEMMUX_ROW_LABEL_SIZE], name[GEMMUX_ROW_LABEL_SIZE];
     gemmux_type in, out;

@@ -269,7 +269,7 @@ gemmux_status gemmux_executor_run(const gemmux_executor *executor, const gemmux_
     return status;
 }
 
-static void word_action(const gemmux_executor *executor, int step, char *action, size_t size)
+static void format_action(const gemmux_executor *executor, int step, char *action, size_t size)
 {
     const gemmux_problem *part = &executor->passes[0]->steps[step]->problem;
     action[0] = '\0';
@@ -294,7 +294,7 @@ const char *gemmux_executor_describe(const gemmux_executor *executor, int step, 
     const gemmux_step *first = executor->passes[0]->steps[step];
     if (!first)
         return NULL;
-    word_action(executor, step, action, size);
+    format_action(executor, step, action, size);
     *runs = 0;
     *microseconds = 0;
     for (int edges = 0; edges < GEMMUX_EDGE_MASKS; edges++) {

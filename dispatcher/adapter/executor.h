@@ -10,7 +10,7 @@
 typedef struct gemmux_pass {
     gemmux_step *steps[GEMMUX_STEPS]; /* NULL for one that the route does not need */
     void *states[GEMMUX_STEPS];       /* NULL until prepared */
-    gemmux_step needed[];             /* and no others: fresh pages are a good part of what a new plan costs */
+    gemmux_step needed[];             /* only these are stored: page faults are much of what a new plan costs */
 } gemmux_pass;
 
 typedef struct gemmux_executor {

@@ -33,7 +33,7 @@ bool gemmux_panel_varies(const gemmux_problem *problem, int operand, int axis)
     return gemmux_tensors[operand].rows == dim_of(axis) || gemmux_tensors[operand].cols == dim_of(axis);
 }
 
-/* An offset goes inside a swizzle, and one within a matrix behind an array's pointer, where no address can say it. */
+/* A panel's offset is added to the address. That is wrong under a swizzle, and along m or n of a pointer array. */
 bool gemmux_panel_can_cut(const gemmux_problem *problem, int axis)
 {
     for (int operand = 0; operand < GEMMUX_OPERANDS; operand++) {

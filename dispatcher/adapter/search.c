@@ -1,5 +1,5 @@
-/* A kernel says only yes or no, so the adapter learns what to pack by asking. It starts from the kindest problem, with
- * everything packed, which disposes of a hopeless kernel in a few questions, and then takes back each packing that the
+/* A kernel says only yes or no, so the adapter learns what to pack by asking. It starts from the easiest problem, with
+ * everything packed, which rules out an unfit kernel in a few queries, and then drops each packing that the
  * kernel can do without. */
 #include "dispatcher/adapter/search.h"
 
@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-/* What packing or a loop takes out of a problem. */
+/* The features that packing or a loop removes from a problem. */
 #define ADAPTABLE_FEATURES                                                                                             \
     (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED | GEMMUX_FEATURE_POINTER_ARRAYS |    \
      GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_MIXED_INPUTS)
@@ -119,7 +119,7 @@ static gemmux_refusal estimate(const gemmux_request *request, gemmux_route *rout
     return GEMMUX_ACCEPTED;
 }
 
-/* A kernel that takes one pair of major orders says so of the other three, and so its rarest answer tells the most. */
+/* A kernel that takes one pair of major orders refuses the other three alike, so its odd answer is the real reason. */
 static gemmux_refusal rarest(const gemmux_refusal answers[GEMMUX_FLIPS])
 {
     for (int i = 0; i < GEMMUX_FLIPS; i++) {

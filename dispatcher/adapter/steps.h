@@ -25,7 +25,7 @@ int64_t gemmux_panel_count(const gemmux_problem *problem, const gemmux_route *ro
 /* No panel has this mask of edges or a larger one. It is 1 for the usual route, of a single panel. */
 int gemmux_edges_end(const gemmux_problem *problem, const gemmux_route *route);
 
-/* The question that a step's kernel answered, to be put to its `prepare`. */
+/* The query that a step's kernel accepted, for its `prepare`. */
 gemmux_query gemmux_step_query(const gemmux_step *step, const gemmux_route *route, const gemmux_device *device);
 
 static inline gemmux_refusal gemmux_refusal_for(uint64_t missing_features)
@@ -33,7 +33,7 @@ static inline gemmux_refusal gemmux_refusal_for(uint64_t missing_features)
     return (gemmux_refusal){ "does not implement ", gemmux_feature_name(missing_features) };
 }
 
-/* Calls `supports` if the kernel knows the problem's features, and holds its offer to the query's limit and the
+/* Calls `supports` if the kernel knows the problem's features, and checks its offer against the query's limit and the
  * request's order. */
 gemmux_refusal gemmux_kernel_ask(const gemmux_request *request, const gemmux_loaded_kernel *kernel,
                                  const gemmux_query *query, gemmux_offer *offer);
@@ -41,7 +41,7 @@ gemmux_refusal gemmux_kernel_ask(const gemmux_request *request, const gemmux_loa
 /* The same for a step's own kernel and problem. */
 gemmux_refusal gemmux_step_ask(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
 
-/* Asks the route's kernel whether it takes a whole panel, were all the workspace its own. */
+/* Asks the route's kernel whether it takes a whole panel, given all the workspace. */
 gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
 
 /* Gives a step with the problem of a copy its kernel. Any plugin's serves, and the lowest estimate wins. */
@@ -51,7 +51,7 @@ gemmux_refusal gemmux_step_choose_copy(const gemmux_request *request, const gemm
 gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int edges,
                                  gemmux_step steps[GEMMUX_STEPS]);
 
-/* How often a step runs for panels with these edges. A packed input serves again until a loop that it depends on moves.
+/* How often a step runs for panels with these edges. A packed input is reused until a loop that it depends on moves.
  */
 int64_t gemmux_step_runs(const gemmux_problem *problem, const gemmux_route *route, int edges, int step);
 

@@ -1,4 +1,4 @@
-/* gemmux_config_check: what is amiss with rules that have been read without an error. */
+/* gemmux_config_check: the mistakes in rules that load without an error. */
 #include "core/problem/names.h"
 #include "core/text/text.h"
 #include "dispatcher/rules/config.h"
@@ -188,7 +188,7 @@ static void check_rule(const checker *c, const gemmux_rule *rule)
             find(c, rule, NULL, why);
 }
 
-/* A kernel that has every feature is taken to refuse either nothing, or this machine altogether. */
+/* A kernel that has every feature is assumed to take every problem, if it takes this awkward one. */
 static bool takes_all(const gemmux_loaded_kernel *kernel)
 {
     const uint64_t all = gemmux_features_all() & ~GEMMUX_FEATURE_BATCH_INVARIANT;

@@ -17,7 +17,7 @@ static gemmux_status add_pointer(gemmux_location *known, const char *name, const
     return GEMMUX_OK;
 }
 
-/* An array of device pointers that was never copied to the device is an easy slip, on which the CPU would crash. */
+/* An array of device pointers that was never copied to the device is a common mistake, on which the CPU would crash. */
 static gemmux_status check_host_array(const char *name, const void *array)
 {
     const void *const *pointers = array;

@@ -151,8 +151,8 @@ static bool try_gpu(const gemmux_pipeline *pipeline, double cpu_us, gemmux_statu
     return taken;
 }
 
-/* Nobody knows how many calls will follow. Starting once the gains forgone equal its cost loses at most that cost,
- * whether the program makes one call or a million. */
+/* The ski-rental rule: the GPU is started once the gains forgone equal the cost of starting. That loses at most the
+ * cost, whether the program makes one call or a million. */
 static bool is_worth_starting(offload_state *offloader, double gain_us)
 {
     offloader->forgone_us += gain_us;

@@ -164,7 +164,7 @@ static gemmux_status multiply_on_gpu(const gemmux_pipeline *pipeline, part *bloc
     return status;
 }
 
-/* The kernel is named, lest a rule decline a part of a call whose other parts are done. */
+/* The kernel is forced, so that no rule can decline a part of a call whose other parts are done. */
 static gemmux_status multiply_on_cpu(const gemmux_pipeline *pipeline, const part *block)
 {
     const gemmux_problem problem = problem_of(pipeline, block, GEMMUX_DEVICE_CPU);

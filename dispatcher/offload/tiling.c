@@ -8,10 +8,10 @@ enum {
     GRAIN = 16,              /* every side is a multiple, which aligns the columns and the buffers of every type */
     FULL_SPEED_DEPTH = 512,  /* of a panel; with less, reading and writing the block slows the kernel down */
     SIDE_PER_DEPTH = 16,     /* in a tight budget the panels get a fifth of it */
-    PAIR_ELEMENTS = 2 << 20, /* smaller panels do not repay their launches */
+    PAIR_ELEMENTS = 2 << 20, /* in smaller panels the launches dominate */
 };
 
-#define USEFUL_BUDGET 0x1p31 /* blocks so large keep any GPU busier than its bus */
+#define USEFUL_BUDGET 0x1p31 /* with blocks so large, any GPU is compute-bound */
 
 /* The length of the fewest equal parts that are no longer than `most`. */
 static int64_t even_part(int64_t length, int64_t most)

@@ -2,7 +2,7 @@
  *
  *                 +------+------+
  *                 |  B0  |      |      A block of C stays on the GPU while pairs of panels of A and B stream past it,
- *                 |  B1  |      |      one pair arriving while the other is multiplied. Then the block goes home.
+ *                 |  B1  |      |      one pair arriving while the other is multiplied. Then the block is copied back.
  *     +----+----+ +------+------+
  *     | A0 | A1 | |block |      |      So A crosses the bus once for each column of blocks, B once for each row of
  *     +----+----+ +------+------+      them, and C once, or twice if beta is not zero: blocks are best as large and

@@ -75,8 +75,8 @@ void gemmux_pattern_suggest(const char *pattern, const gemmux_registry *registry
         gemmux_append(why, why_size, "; the nearest is \"%s\"", meant);
 }
 
-void gemmux_config_word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why,
-                                 size_t why_size)
+void gemmux_config_format_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why,
+                                   size_t why_size)
 {
     snprintf(why, why_size, "no %skernel%s matches", kind, config->owner ? " of its own plugin" : "");
     for (size_t i = 0; i < rule->pattern_count; i++)
@@ -182,7 +182,7 @@ static bool is_live(const gemmux_config *config, const gemmux_rule *rule, const 
     int64_t values[GEMMUX_MAX_PARAMS];
     if (gemmux_config_declines(config, rule))
         return true;
-    gemmux_config_word_no_match(config, rule, "", why, REASON_SIZE);
+    gemmux_config_format_no_match(config, rule, "", why, REASON_SIZE);
     bool named = false;
     for (int32_t i = 0; i < registry->kernel_count; i++) {
         const gemmux_loaded_kernel *kernel = registry->kernels[i];
@@ -198,7 +198,7 @@ static bool is_live(const gemmux_config *config, const gemmux_rule *rule, const 
     return false;
 }
 
-/* One line for a whole config, however many of its rules have outlived their kernels. */
+/* One line for a whole config, however many of its rules name no kernel that is installed. */
 static void warn_of_dead_rules(const gemmux_config *config, const gemmux_registry *registry)
 {
     char why[REASON_SIZE], first[2 * REASON_SIZE];

@@ -55,10 +55,10 @@ bool gemmux_config_declines(const gemmux_config *config, const gemmux_rule *rule
 void gemmux_pattern_suggest(const char *pattern, const gemmux_registry *registry, char *why, size_t why_size);
 
 /* Says that the rule names no kernel of a `kind`, such as "CPU " or "". */
-void gemmux_config_word_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why,
-                                 size_t why_size);
+void gemmux_config_format_no_match(const gemmux_config *config, const gemmux_rule *rule, const char *kind, char *why,
+                                   size_t why_size);
 
-/* Warns of rules that were tuned elsewhere or have outlived their kernels. Call it under gemmux_lock. */
+/* Warns of rules that were tuned elsewhere or name no kernel that is installed. Call it under gemmux_lock. */
 void gemmux_config_warn(gemmux_config *config, const gemmux_device *device, const gemmux_registry *registry);
 
 /* Call it under gemmux_lock. The rules then stay as they are for good. */

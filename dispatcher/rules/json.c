@@ -1,4 +1,4 @@
-/* The only file that meets cJSON. */
+/* The only file that calls cJSON. */
 #include "dispatcher/rules/json.h"
 
 #include "core/base/error.h"

@@ -41,7 +41,7 @@ void gemmux_json_release(gemmux_json_document *document);
 GEMMUX_API gemmux_status gemmux_private_json_1(const char *text, void (*visit)(const gemmux_json *root, void *user),
                                                void *user);
 
-/* Words a failure at the value's line, and returns GEMMUX_ERROR_CONFIG. */
+/* Reports a failure at the value's line, and returns GEMMUX_ERROR_CONFIG. */
 gemmux_status gemmux_json_fail(const gemmux_json *value, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Fails with `"key" has VALUE, but needs EXPECTED`. */

@@ -1,4 +1,4 @@
-/* The things that a rule's `when` can test: how each is read from JSON, measured on a problem, and put into words. */
+/* The keys that a rule's `when` can test: how each is read from JSON, measured on a problem, and put into words. */
 #ifndef GEMMUX_DISPATCHER_RULES_KEYS_H
 #define GEMMUX_DISPATCHER_RULES_KEYS_H
 
@@ -10,7 +10,7 @@
 typedef enum gemmux_key {
     GEMMUX_KEY_DEVICE,
     GEMMUX_KEY_SM,
-    GEMMUX_KEY_GPU, /* the one that is text: it has no value */
+    GEMMUX_KEY_GPU, /* matched as text, so it has no numeric value */
     GEMMUX_KEY_IN,
     GEMMUX_KEY_IN_A,
     GEMMUX_KEY_IN_B,

@@ -47,7 +47,7 @@ static int index_of(const gemmux_kernel *kernel, const char *name)
     return -1;
 }
 
-static void word_unknown(const gemmux_kernel *kernel, const char *name, char *why, size_t why_size)
+static void format_unknown(const gemmux_kernel *kernel, const char *name, char *why, size_t why_size)
 {
     gemmux_spelling spelling = { .typed = name };
     for (int i = 0; kernel->params && kernel->params[i]; i++)
@@ -64,7 +64,7 @@ bool gemmux_params_assign(const char *text, const gemmux_kernel *kernel, int64_t
     while (text && *text && (text = read_setting(text, &read))) {
         const int index = index_of(kernel, read.name);
         if (index < 0) {
-            word_unknown(kernel, read.name, why, why_size);
+            format_unknown(kernel, read.name, why, why_size);
             return false;
         }
         values[index] = read.value;

@@ -24,7 +24,7 @@ typedef struct gemmux_rule {
 
 typedef struct gemmux_rules {
     char *source;
-    bool shipped; /* these may name plugins that were not built, which deserves no warning */
+    bool shipped; /* these may name plugins that were not built, and get no warning for that */
     gemmux_rule *rule;
     size_t count;
 } gemmux_rules;

@@ -187,7 +187,7 @@ static int64_t value_to_test(const gemmux_condition *condition, const gemmux_pro
     return condition->key == GEMMUX_KEY_IN && admits(condition, value, device) ? problem->b.type : value;
 }
 
-static void word_value(gemmux_key key, int64_t value, const char *gpu, char *why, size_t size)
+static void format_value(gemmux_key key, int64_t value, const char *gpu, char *why, size_t size)
 {
     const char *name = gemmux_key_value_name(key, value);
     if (key == GEMMUX_KEY_GPU)
@@ -198,10 +198,10 @@ static void word_value(gemmux_key key, int64_t value, const char *gpu, char *why
         gemmux_append(why, size, "%" PRId64, value);
 }
 
-static void word_term(gemmux_key key, const term *t, char *why, size_t size)
+static void format_term(gemmux_key key, const term *t, char *why, size_t size)
 {
     if (t->gpu || t->min == t->max) {
-        word_value(key, t->min, t->gpu, why, size);
+        format_value(key, t->min, t->gpu, why, size);
         return;
     }
     const bool has_min = t->min > 0, has_max = t->max < INT64_MAX;
@@ -213,8 +213,8 @@ static void word_term(gemmux_key key, const term *t, char *why, size_t size)
         gemmux_append(why, size, "at %s %" PRId64, has_min ? "least" : "most", has_min ? t->min : t->max);
 }
 
-static void word_failure(const gemmux_condition *condition, int64_t value, const gemmux_device *device, char *why,
-                         size_t size)
+static void format_failure(const gemmux_condition *condition, int64_t value, const gemmux_device *device, char *why,
+                           size_t size)
 {
     const gemmux_key key = condition->key;
     if (lacks_key(device, key)) {
@@ -222,10 +222,10 @@ static void word_failure(const gemmux_condition *condition, int64_t value, const
         return;
     }
     snprintf(why, size, "%s is ", gemmux_key_names[key]);
-    word_value(key, value, device->name, why, size);
+    format_value(key, value, device->name, why, size);
     for (size_t i = 0; i < condition->count; i++) {
         gemmux_append(why, size, "%s", i == 0 ? ", not " : i + 1 == condition->count ? " or " : ", ");
-        word_term(key, &condition->terms[i], why, size);
+        format_term(key, &condition->terms[i], why, size);
     }
 }
 
@@ -236,7 +236,7 @@ bool gemmux_rule_holds(const gemmux_rule *rule, const gemmux_problem *problem, c
         const int64_t value = value_to_test(condition, problem, device);
         if (lacks_key(device, condition->key) || !admits(condition, value, device)) {
             if (why)
-                word_failure(condition, value, device, why, why_size);
+                format_failure(condition, value, device, why, why_size);
             return false;
         }
     }

@@ -91,8 +91,8 @@ static bool try_kernels(const gemmux_config *config, const gemmux_rule *rule, co
         }
     }
     if (observer && !named) {
-        gemmux_config_word_no_match(config, rule, request->device->kind == GEMMUX_DEVICE_CPU ? "CPU " : "CUDA ", why,
-                                    sizeof why);
+        gemmux_config_format_no_match(config, rule, request->device->kind == GEMMUX_DEVICE_CPU ? "CPU " : "CUDA ", why,
+                                      sizeof why);
         observer->on_verdict(observer->user, rule, NULL, why, 0);
     }
     return best->kernel;

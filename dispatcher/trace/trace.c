@@ -26,7 +26,7 @@ static const char full_note[] = "# The trace is full: later problems are missing
 typedef struct entry {
     struct entry *next_in_bucket, *next_in_file;
     gemmux_problem problem;
-    const char *routine; /* NULL but for a remark, which has no problem, and its cause as its kernel */
+    const char *routine; /* set only for a remark, which has no problem, and has its cause in `kernel` */
     const char *kernel;
     int64_t calls, written;
     off_t count_at;

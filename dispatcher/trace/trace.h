@@ -8,7 +8,7 @@
 
 enum { GEMMUX_TRACE_MAX_ROWS = 10000 };
 
-/* Set by the first call, unless it finds a trace to write. */
+/* The first call sets it if GEMMUX_TRACE is unset. */
 extern __attribute__((visibility("hidden"))) atomic_bool gemmux_trace_is_off;
 
 void gemmux_trace_record(const gemmux_problem *problem, const char *kernel) __attribute__((cold));

@@ -22,7 +22,7 @@ typedef struct gemmux_stream_slot {
     pthread_mutex_t enqueuing;
     gemmux_block block;
     bool marks_work;
-    void *done; /* the event; in a slot that marks its work, it exists as long as the block does */
+    void *done; /* the event; in a slot that records one, it exists as long as the block does */
 } stream_slot;
 
 static stream_slot *find(gemmux_pool *pool, uint64_t gpu_id, uint64_t stream_id)

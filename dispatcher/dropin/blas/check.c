@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-/* Weak, since a preload also reaches programs that have no BLAS, and Python keeps its BLAS out of sight. */
+/* Weak, since a preload also reaches programs that have no BLAS, and Python opens its BLAS with RTLD_LOCAL. */
 #define FOREIGN extern __attribute__((weak, visibility("default")))
 FOREIGN void xerbla_(const char *routine, const int *position, size_t routine_length);
 FOREIGN void cblas_xerbla(int position, const char *routine, const char *format, ...);
@@ -17,7 +17,7 @@ static bool is_op(gemmux_op op)
     return op >= GEMMUX_OP_N && op <= GEMMUX_OP_C;
 }
 
-/* Of an operand for which op(X) is `rows` x `columns`. Even an empty one needs 1. */
+/* The least leading dimension of an operand for which op(X) is `rows` x `columns`. Even an empty one needs 1. */
 static bool is_leading_dimension(int ld, gemmux_order order, gemmux_op op, int rows, int columns)
 {
     return ld >= 1 && ld >= ((order == GEMMUX_COL_MAJOR) == (op == GEMMUX_OP_N) ? rows : columns);

@@ -32,7 +32,7 @@ static void multiply(const gemmux_blas_call *given, const void *caller)
     gemmux_preload_serve(&call);
 }
 
-/* 0 for a letter that is none. */
+/* 0 for a letter other than N, T and C. */
 static gemmux_op op_of(char letter)
 {
     switch (letter) {

@@ -38,7 +38,7 @@ static __attribute__((cold)) const gemmux_binding *add_binding(gemmux_entry_poin
         return NULL;
     }
     *added = (gemmux_binding){ entry->bindings, gemmux_preload_object_at(caller), .real = real };
-    if (!gemmux_preload_holds(&added->caller, caller)) /* code made at run time */
+    if (!gemmux_preload_holds(&added->caller, caller)) /* the caller is JIT-compiled code */
         added->caller = (gemmux_preload_object){ (uintptr_t)caller, (uintptr_t)caller + 1, NULL };
     added->is_internal = is_cublas(&added->caller);
     bind_library(added, gemmux_preload_object_at(real).handle);

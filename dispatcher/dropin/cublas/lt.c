@@ -1,5 +1,5 @@
 /* cublasLtMatmul. Its descriptors can change between calls, so each call reads them: first the attributes that
- * make the problem, and only if that is not declined the other half, which can do no more than rule it out. */
+ * make the problem, and then, unless that is declined, those that can only make the call unsupported. */
 #include "dispatcher/dropin/cublas/binding.h"
 #include "dispatcher/dropin/cublas/terms.h"
 
@@ -22,10 +22,10 @@ typedef struct lt_call {
     size_t workspace_size;
     void *stream;
 
-    /* What describing it has found. */
+    /* Filled in while the call is described. */
     const gemmux_dropin_problem *problem;
     int op_a, op_b;
-    bool has_layout_c; /* that counts, and is not D's */
+    bool has_layout_c; /* C is read, and its layout is not D's */
 } lt_call;
 
 typedef struct descriptor {
@@ -97,7 +97,7 @@ static const char *read_product(lt_call *given, descriptor matmul, gemmux_dropin
     return unsupported ? unsupported : read_matrix(given, given->layout_d, OP_N, problem->m, problem->n, &problem->d);
 }
 
-/* With a beta of zero C does not count, and PyTorch then gives it the type of the bias. */
+/* With a beta of zero C is not read, and PyTorch then gives it the type of the bias. */
 static const char *read_c(lt_call *given, gemmux_dropin_call *call)
 {
     gemmux_dropin_problem *problem = &call->problem;
@@ -179,7 +179,7 @@ static const char *describe(lt_call *given, gemmux_dropin_call *call)
     const char *unsupported = read_product(given, matmul, &call->problem);
     if (!unsupported)
         unsupported = gemmux_terms_compute(get_32(matmul, DESC_COMPUTE_TYPE), &call->problem, &scalar_type);
-    /* This cannot wait: scalars of a narrower type must not be read as the usual one. */
+    /* Checked now, not in `confirm`: scalars of a narrower type must not be read as the usual one. */
     if (!unsupported && get_32(matmul, DESC_SCALE_TYPE) != scalar_type)
         unsupported = "its scalars are not of the usual type";
     if (!unsupported)

@@ -1,4 +1,4 @@
-/* The way of a call that a drop-in has caught: to a kernel of ours, or on to the real library. */
+/* Runs a call that a drop-in has caught, or passes it on to the real library. */
 #include "core/base/error.h"
 #include "dispatcher/adapter/executor.h"
 #include "dispatcher/api/call.h"
@@ -12,7 +12,7 @@
 
 static const gemmux_dropin_result done = { GEMMUX_OK, 0 };
 
-/* Whether a thing of this hash is said for the first time, as far as a small table remembers. */
+/* Whether the message with this hash is new, as far as a small table remembers. */
 static bool is_news(uint64_t hash)
 {
     enum { SLOTS = 1021 };
