@@ -11,8 +11,11 @@ TIDIED := $(sort $(filter %.c,$(LIBRARY_SOURCES) $(DROPIN_SOURCES) $(COMMAND_SOU
     $(PROGRAM_SOURCES) $(wildcard cli/templates/*) \
     $(foreach plugin,$(HOST_PLUGINS) $(if $(CUDA_INCLUDE),$(CUDA_PLUGINS)),$($(plugin)_SOURCES))))
 
-.PHONY: lint lint-format lint-shell lint-python format $(TIDIED:%=tidy/%)
-lint: lint-format lint-shell lint-python $(TIDIED:%=tidy/%)
+.PHONY: lint lint-rooms lint-format lint-shell lint-python format $(TIDIED:%=tidy/%)
+lint: lint-rooms lint-format lint-shell lint-python $(TIDIED:%=tidy/%)
+
+lint-rooms:
+	$(QUIET)make/check-rooms
 
 lint-format:
 	$(QUIET)$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)

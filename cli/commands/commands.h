@@ -2,9 +2,9 @@
 #ifndef GEMMUX_CLI_COMMANDS_H
 #define GEMMUX_CLI_COMMANDS_H
 
-#include <gemmux/inspect.h>
+#include "cli/support/options.h"
 
-enum { CLI_OK = 0, CLI_FAILED = 1, CLI_BAD_USAGE = 2 };
+#include <gemmux/inspect.h>
 
 int cli_info(int argc, char **argv);
 int cli_explain(int argc, char **argv);

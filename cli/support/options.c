@@ -1,6 +1,5 @@
 #include "cli/support/options.h"
 
-#include "cli/commands/commands.h"
 #include "cli/support/help.h"
 #include "core/text/spelling.h"
 #include "core/text/text.h"

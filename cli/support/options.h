@@ -16,6 +16,9 @@
 #include <gemmux/problem.h>
 #include <stdbool.h>
 
+/* The exit statuses. */
+enum { CLI_OK = 0, CLI_FAILED = 1, CLI_BAD_USAGE = 2 };
+
 typedef struct cli_option {
     const char *name;        /* without its dashes; NULL ends the table */
     char letter;             /* its short form, or 0 */
