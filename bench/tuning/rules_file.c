@@ -24,20 +24,12 @@ static int by_text(const void *one, const void *other)
     return strcmp(one, other);
 }
 
-static const gemmux_json *member_of(const gemmux_json *object, const char *key)
-{
-    const gemmux_json *member = object->kind == GEMMUX_JSON_OBJECT ? object->first : NULL;
-    while (member && !gemmux_same_name(member->key, key))
-        member = member->next;
-    return member;
-}
-
 static bool is_replaced(const merge *m, const gemmux_json *rule)
 {
-    const gemmux_json *when = member_of(rule, "when");
+    const gemmux_json *when = gemmux_json_peek(rule, "when");
     when_text text;
 
-    if (!when || !member_of(rule, "tuned"))
+    if (!when || !gemmux_json_peek(rule, "tuned"))
         return false;
     snprintf(text, sizeof text, "%.*s", (int)(when->span.end - when->span.start), m->config + when->span.start);
     return bsearch(text, m->conditions, m->count, sizeof *m->conditions, by_text);
@@ -60,7 +52,7 @@ static void leave_out(merge *m, size_t start, size_t end)
 static void write_merged(const gemmux_json *root, void *user)
 {
     merge *m = user;
-    const gemmux_json *list = member_of(root, "rules"), *last_kept = NULL;
+    const gemmux_json *list = gemmux_json_peek(root, "rules"), *last_kept = NULL;
 
     m->has_list = list && list->kind == GEMMUX_JSON_LIST;
     if (!m->has_list || !m->file)

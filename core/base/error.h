@@ -17,6 +17,14 @@ extern _Thread_local bool gemmux_has_new_error __attribute__((visibility("hidden
 #define REFUSE_LAYOUT(...) REFUSE_WITH(GEMMUX_ERROR_LAYOUT, __VA_ARGS__)
 #define REFUSE_PLUGIN(...) REFUSE_WITH(GEMMUX_ERROR_PLUGIN, __VA_ARGS__)
 
+/* Returns a step's failure, in a function that has nothing to clean up. */
+#define TRY(step)                                                                                                      \
+    do {                                                                                                               \
+        const gemmux_status tried = (step);                                                                            \
+        if (tried != GEMMUX_OK)                                                                                        \
+            return tried;                                                                                              \
+    } while (0)
+
 /* One line on stderr, for a fault that has no caller to tell. */
 void gemmux_warn(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 

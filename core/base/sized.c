@@ -37,9 +37,7 @@ void gemmux_sized_copy(void *ours, size_t our_size, const void *theirs)
 
 gemmux_status gemmux_sized_read(const char *name, void *ours, size_t our_size, const void *theirs, size_t first_size)
 {
-    const gemmux_status status = gemmux_sized_check(name, theirs, first_size);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_sized_check(name, theirs, first_size));
     gemmux_sized_copy(ours, our_size, theirs);
     for (size_t byte = our_size; byte < size_of(theirs); byte++)
         if (((const char *)theirs)[byte] != 0)

@@ -110,11 +110,10 @@ static gemmux_status query_gpu(int32_t index, gemmux_device *device)
 gemmux_status gemmux_device_of_gpu(int32_t index, gemmux_device *device)
 {
     static gemmux_device known[REMEMBERED_GPUS];
-    gemmux_status status = gemmux_driver_start();
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_driver_start());
     if (index < 0 || index >= REMEMBERED_GPUS)
         return query_gpu(index, device);
+    gemmux_status status = GEMMUX_OK;
     gemmux_lock();
     if (known[index].struct_size != 0)
         *device = known[index];
@@ -127,18 +126,15 @@ gemmux_status gemmux_device_of_gpu(int32_t index, gemmux_device *device)
 gemmux_status gemmux_device_describe(gemmux_device_kind kind, int32_t index, gemmux_device *device)
 {
     gemmux_device ours;
-    gemmux_status status = gemmux_sized_check("device", device, GEMMUX_FIRST_DEVICE_SIZE);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_sized_check("device", device, GEMMUX_FIRST_DEVICE_SIZE));
     if (kind == GEMMUX_DEVICE_CPU)
         gemmux_device_of_cpu(0, &ours);
     else if (kind == GEMMUX_DEVICE_CUDA)
-        status = gemmux_device_of_gpu(index, &ours);
+        TRY(gemmux_device_of_gpu(index, &ours));
     else
-        status = gemmux_fail(GEMMUX_ERROR_ARGUMENT, "kind is %d, which is neither the CPU nor CUDA", kind);
-    if (status == GEMMUX_OK)
-        gemmux_sized_write(device, &ours, sizeof ours);
-    return status;
+        return REFUSE("kind is %d, which is neither the CPU nor CUDA", kind);
+    gemmux_sized_write(device, &ours, sizeof ours);
+    return GEMMUX_OK;
 }
 
 gemmux_status gemmux_device_typical(int32_t sm, gemmux_device *device)
@@ -151,9 +147,7 @@ gemmux_status gemmux_device_typical(int32_t sm, gemmux_device *device)
         { 0, GEMMUX_DEVICE_CUDA, 89, 128, 99 * KIB, 72L * MIB, 2.52, 1008, "NVIDIA GeForce RTX 4090" },
         { 0, GEMMUX_DEVICE_CUDA, 90, 132, 227 * KIB, 50L * MIB, 1.98, 3352, "NVIDIA H100 80GB HBM3" },
     };
-    const gemmux_status status = gemmux_sized_check("device", device, GEMMUX_FIRST_DEVICE_SIZE);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_sized_check("device", device, GEMMUX_FIRST_DEVICE_SIZE));
     if (sm < 50 || sm > 999)
         return REFUSE("sm is %d, but must be from 50 to 999: 90 is compute capability 9.0", sm);
 

@@ -137,9 +137,7 @@ static int retain_primary(int index, void **context)
 static gemmux_status enter(int index, bool keep_current, gemmux_gpu *gpu)
 {
     *gpu = (gemmux_gpu){ 0 };
-    const gemmux_status status = gemmux_driver_start();
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_driver_start());
     unsigned long long id = 0;
     int result = keep_current ? gemmux_cuda.context_current(&gpu->context) : GEMMUX_CU_SUCCESS;
     if (result == GEMMUX_CU_SUCCESS && !gpu->context) {
@@ -171,9 +169,7 @@ gemmux_status gemmux_gpu_enter_primary(int index, gemmux_gpu *gpu)
 gemmux_status gemmux_gpu_reenter(gemmux_gpu *gpu)
 {
     gpu->pushed = false;
-    const gemmux_status status = gemmux_driver_start();
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_driver_start());
     void *current = NULL;
     unsigned long long id = 0;
     int result = gemmux_cuda.context_current(&current);

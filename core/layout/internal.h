@@ -8,14 +8,6 @@
 #include <gemmux/layout.h>
 #include <inttypes.h>
 
-/* Layouts own nothing, so a failed step has nothing to clean up. */
-#define TRY(step)                                                                                                      \
-    do {                                                                                                               \
-        const gemmux_status tried = (step);                                                                            \
-        if (tried != GEMMUX_OK)                                                                                        \
-            return tried;                                                                                              \
-    } while (0)
-
 /* For messages: the text lasts until the end of the enclosing block. */
 enum { QUOTE_SIZE = 200 };
 #define TUPLE_TEXT(tuple) gemmux_tuple_format(tuple, (char[QUOTE_SIZE]){ 0 }, QUOTE_SIZE)

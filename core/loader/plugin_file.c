@@ -81,10 +81,8 @@ static gemmux_status check_table(const gemmux_plugin *table, int32_t *count)
     if (gemmux_sized_check("plugin", table, GEMMUX_SIZE_THROUGH(gemmux_plugin, kernels)) != GEMMUX_OK)
         return GEMMUX_ERROR_PLUGIN;
     for (*count = 0; table->kernels && table->kernels[*count]; ++*count) {
-        const gemmux_status status = *count < MAX_KERNELS ? check_kernel(table->kernels, *count)
-                                                          : REFUSE_PLUGIN("it has over %d kernels", MAX_KERNELS);
-        if (status != GEMMUX_OK)
-            return status;
+        TRY(*count < MAX_KERNELS ? check_kernel(table->kernels, *count)
+                                 : REFUSE_PLUGIN("it has over %d kernels", MAX_KERNELS));
     }
     return GEMMUX_OK;
 }
@@ -92,9 +90,7 @@ static gemmux_status check_table(const gemmux_plugin *table, int32_t *count)
 static gemmux_status adopt_table(gemmux_loaded_plugin *plugin, const gemmux_plugin *table)
 {
     int32_t count = 0;
-    const gemmux_status status = check_table(table, &count);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(check_table(table, &count));
     if (count == 0)
         return REFUSE_PLUGIN("it has no kernels");
 
@@ -151,9 +147,7 @@ static const gemmux_plugin *enter(gemmux_plugin_entry *entry)
 
 static gemmux_status find_entry(gemmux_loaded_plugin *plugin)
 {
-    const gemmux_status status = gemmux_elf_check(plugin->info.path);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_elf_check(plugin->info.path));
     void *library = dlopen(plugin->info.path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return REFUSE_PLUGIN("%s", dlerror());

@@ -61,15 +61,15 @@ gemmux_status gemmux_args_check_scalars(const gemmux_problem *problem, const gem
 {
     const gemmux_type type = gemmux_scalar_type(problem);
     if (problem->beta == GEMMUX_BETA_ON_DEVICE) {
-        const gemmux_status status = check_device_scalar("device_alpha", args->device_alpha, type);
-        return status == GEMMUX_OK ? check_device_scalar("device_beta", args->device_beta, type) : status;
+        TRY(check_device_scalar("device_alpha", args->device_alpha, type));
+        return check_device_scalar("device_beta", args->device_beta, type);
     }
     if (args->device_alpha || args->device_beta)
         return REFUSE("device_alpha or device_beta is set, but the plan was not made for GEMMUX_BETA_ON_DEVICE");
     if (problem->beta == GEMMUX_BETA_ZERO && !gemmux_scalar_is(args->beta, 0))
         return REFUSE("beta is not zero, but the plan was made for GEMMUX_BETA_ZERO");
-    const gemmux_status status = check_scalar("alpha", args->alpha, type);
-    return status == GEMMUX_OK ? check_scalar("beta", args->beta, type) : status;
+    TRY(check_scalar("alpha", args->alpha, type));
+    return check_scalar("beta", args->beta, type);
 }
 
 /* One plane of one tensor. */
@@ -166,6 +166,6 @@ gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gem
     }
     plane outputs[GEMMUX_TENSORS + GEMMUX_OPERANDS];
     checking state = { problem, footprint, transposed, 0, outputs };
-    const gemmux_status status = check_planes(&state, args, true);
-    return status == GEMMUX_OK ? check_planes(&state, args, false) : status;
+    TRY(check_planes(&state, args, true));
+    return check_planes(&state, args, false);
 }

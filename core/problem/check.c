@@ -25,12 +25,10 @@ gemmux_status gemmux_numerics_check(gemmux_math math, uint64_t flags)
 
 static gemmux_status check_choices(const gemmux_problem *problem)
 {
-    gemmux_status status = check_choice("device", problem->device, GEMMUX_DEVICE_CUDA);
-    if (status == GEMMUX_OK)
-        status = gemmux_numerics_check(problem->math, problem->flags);
-    if (status == GEMMUX_OK)
-        status = check_choice("beta", problem->beta, GEMMUX_BETA_ON_DEVICE);
-    return status == GEMMUX_OK ? check_choice("activation", problem->activation, GEMMUX_SILU) : status;
+    TRY(check_choice("device", problem->device, GEMMUX_DEVICE_CUDA));
+    TRY(gemmux_numerics_check(problem->math, problem->flags));
+    TRY(check_choice("beta", problem->beta, GEMMUX_BETA_ON_DEVICE));
+    return check_choice("activation", problem->activation, GEMMUX_SILU);
 }
 
 static gemmux_status check_sizes(const gemmux_problem *problem)
@@ -159,16 +157,13 @@ static const char *type_conflict(const gemmux_problem *problem)
 
 gemmux_status gemmux_problem_check(const gemmux_problem *problem)
 {
-    gemmux_status status = check_choices(problem);
-    if (status == GEMMUX_OK)
-        status = check_sizes(problem);
-    for (int tensor = 0; tensor < GEMMUX_TENSORS && status == GEMMUX_OK; tensor++) {
+    TRY(check_choices(problem));
+    TRY(check_sizes(problem));
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
         const bool optional = gemmux_tensors[tensor].feature != 0;
         if (!optional || gemmux_type_of(problem, tensor) != GEMMUX_NO_TYPE)
-            status = tensor < GEMMUX_OPERANDS ? check_operand(problem, tensor) : check_vector(problem, tensor);
+            TRY(tensor < GEMMUX_OPERANDS ? check_operand(problem, tensor) : check_vector(problem, tensor));
     }
-    if (status != GEMMUX_OK)
-        return status;
     const char *conflict = type_conflict(problem);
     if (conflict)
         return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "%s x %s -> %s is not supported: %s",
@@ -187,9 +182,7 @@ static void clear_if_flat(gemmux_nest *nest)
 gemmux_status gemmux_problem_read(gemmux_problem *ours, const gemmux_problem *theirs)
 {
     static const gemmux_operand absent;
-    const gemmux_status status = gemmux_sized_read("problem", ours, sizeof *ours, theirs, GEMMUX_FIRST_PROBLEM_SIZE);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_sized_read("problem", ours, sizeof *ours, theirs, GEMMUX_FIRST_PROBLEM_SIZE));
     if (ours->c.type == GEMMUX_NO_TYPE && memcmp(&ours->c, &absent, sizeof absent) != 0)
         return REFUSE("c has a layout, but no type");
     GEMMUX_UNROLLED

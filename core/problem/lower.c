@@ -220,11 +220,8 @@ static gemmux_status lower_batch(lowering *state)
 
     leaves batch;
     start_joint(&batch, 1);
-    for (int mode = FIRST_BATCH_MODE; mode < rank; mode++) {
-        const gemmux_status status = add_batch_mode(state, mode, &batch);
-        if (status != GEMMUX_OK)
-            return status;
-    }
+    for (int mode = FIRST_BATCH_MODE; mode < rank; mode++)
+        TRY(add_batch_mode(state, mode, &batch));
     gemmux_modes_sort(batch.leaf, batch.count, GEMMUX_D);
     batch.count = gemmux_modes_coalesce(batch.leaf, batch.count);
     while (batch.count > GEMMUX_BATCH_MODES)
@@ -259,18 +256,13 @@ gemmux_status gemmux_lower(const gemmux_view *const views[GEMMUX_TENSORS], int64
     problem->n = size_of_mode(views[GEMMUX_D], COLUMNS);
     problem->k = size_of_mode(views[GEMMUX_A], COLUMNS);
 
-    gemmux_status status = GEMMUX_OK;
-    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS && status == GEMMUX_OK; tensor++)
+    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++)
         if (views[tensor])
-            status = lower_vector(&state, tensor);
+            TRY(lower_vector(&state, tensor));
     GEMMUX_UNROLLED
     for (gemmux_dim dim = GEMMUX_DIM_M; dim <= GEMMUX_DIM_K; dim++)
-        if (status == GEMMUX_OK)
-            status = lower_axis(&state, dim);
-    if (status == GEMMUX_OK)
-        status = lower_batch(&state);
-    if (status != GEMMUX_OK)
-        return status;
+        TRY(lower_axis(&state, dim));
+    TRY(lower_batch(&state));
 
     gemmux_planes planes[GEMMUX_TENSORS] = { { 0 } };
     for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)

@@ -220,16 +220,14 @@ static gemmux_status run_panel(const gemmux_executor *executor, const gemmux_arg
         outside[tensor] = panel_planes(executor, args, start, tensor);
         inside[tensor] = packed ? buffer_planes(executor, args->workspace, tensor) : outside[tensor];
     }
-    gemmux_status status = GEMMUX_OK;
-    for (int step = GEMMUX_PACK_A; step <= GEMMUX_PACK_C && status == GEMMUX_OK; step++)
+    for (int step = GEMMUX_PACK_A; step <= GEMMUX_PACK_C; step++)
         if (pass->steps[step] && !is_still_packed(executor, step, start))
-            status = run_copy(pass, step, outside[gemmux_pack_source(problem, step)],
-                              inside[gemmux_pack_target(problem, route, step)], args->stream);
-    if (status == GEMMUX_OK)
-        status = run_multiply(executor, pass, inside, args);
-    if (status == GEMMUX_OK && pass->steps[GEMMUX_UNPACK_D])
-        status = run_copy(pass, GEMMUX_UNPACK_D, inside[GEMMUX_D], outside[GEMMUX_D], args->stream);
-    return status;
+            TRY(run_copy(pass, step, outside[gemmux_pack_source(problem, step)],
+                         inside[gemmux_pack_target(problem, route, step)], args->stream));
+    TRY(run_multiply(executor, pass, inside, args));
+    if (pass->steps[GEMMUX_UNPACK_D])
+        TRY(run_copy(pass, GEMMUX_UNPACK_D, inside[GEMMUX_D], outside[GEMMUX_D], args->stream));
+    return GEMMUX_OK;
 }
 
 static bool advance(const gemmux_executor *executor, int64_t *start)

@@ -98,27 +98,21 @@ static gemmux_status describe(const void *key, gemmux_problem *problem)
                                  .d.type = call->out,
                                  .math = call->math,
                                  .flags = call->problem_flags };
-    gemmux_status status = check_type("in", call->in);
-    if (status == GEMMUX_OK)
-        status = check_type("out", call->out);
-    if (status == GEMMUX_OK)
-        status = check_order_and_sizes(call);
-    if (status == GEMMUX_OK)
-        status = describe_operand(call, 'a', &call->a, problem, GEMMUX_A);
-    if (status == GEMMUX_OK)
-        status = describe_operand(call, 'b', &call->b, problem, GEMMUX_B);
-    if (status == GEMMUX_OK)
-        status = describe_operand(call, 'c', &call->c, problem, GEMMUX_D);
+    TRY(check_type("in", call->in));
+    TRY(check_type("out", call->out));
+    TRY(check_order_and_sizes(call));
+    TRY(describe_operand(call, 'a', &call->a, problem, GEMMUX_A));
+    TRY(describe_operand(call, 'b', &call->b, problem, GEMMUX_B));
+    TRY(describe_operand(call, 'c', &call->c, problem, GEMMUX_D));
     if (call->batch == 0) /* which in a problem would stand for 1 */
         problem->m = 0;
-    if (status != GEMMUX_OK || gemmux_problem_is_empty(problem))
-        return status;
-    status = check_output(call);
-    if (status == GEMMUX_OK)
-        status = gemmux_problem_check(problem);
+    if (gemmux_problem_is_empty(problem))
+        return GEMMUX_OK;
+    TRY(check_output(call));
+    TRY(gemmux_problem_check(problem));
     if (call->alpha_is_zero)
         problem->k = 0;
-    return status;
+    return GEMMUX_OK;
 }
 
 static uint64_t hash_of(const call_key *call)
@@ -176,16 +170,16 @@ static gemmux_status multiply(gemmux_context *ctx, gemmux_order order, int64_t m
         .c = key_of(c),
     };
     gemmux_resolved_call *call = NULL;
-    gemmux_status status = gemmux_call_resolve(&kind, &key, hash_of(&key), &call);
-    if (status != GEMMUX_OK || gemmux_problem_is_empty(&call->problem))
-        return status;
+    TRY(gemmux_call_resolve(&kind, &key, hash_of(&key), &call));
+    if (gemmux_problem_is_empty(&call->problem))
+        return GEMMUX_OK;
     if (!c.data)
         return REFUSE("c is NULL");
     gemmux_args args = { sizeof args,    .a = a.data,  .b = b.data,     .d = (void *)c.data,
                          .alpha = alpha, .beta = beta, .stream = stream };
-    status = gemmux_args_check_scalars(&call->problem, &args);
-    if (status != GEMMUX_OK || gemmux_call_changes_nothing(&call->problem, &args))
-        return status;
+    TRY(gemmux_args_check_scalars(&call->problem, &args));
+    if (gemmux_call_changes_nothing(&call->problem, &args))
+        return GEMMUX_OK;
     return gemmux_call_canonical(ctx, &call->problem, call->transposed, &args);
 }
 

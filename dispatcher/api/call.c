@@ -72,11 +72,9 @@ static gemmux_status run(const call *made)
     const gemmux_executor *executor = find_executor(made, made->ctx->workspace_limit, &status);
     if (!executor)
         return status;
-    status = gemmux_args_check_tensors(made->problem, &executor->footprint, made->transposed, args);
-    if (status == GEMMUX_OK && !made->gpu && args->stream)
-        status = gemmux_driver_wait(args->stream);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_args_check_tensors(made->problem, &executor->footprint, made->transposed, args));
+    if (!made->gpu && args->stream)
+        TRY(gemmux_driver_wait(args->stream));
     if (!made->gpu && made->ctx->offloader) {
         if (made->ctx->offloader->run(made->ctx, made->problem, &executor->route, args, &status))
             return status;
@@ -105,9 +103,8 @@ static gemmux_status run(const call *made)
 static gemmux_status run_on_gpu(call made, gemmux_location pointers)
 {
     gemmux_gpu gpu;
-    gemmux_status status = gemmux_gpu_enter(pointers.place >= 0 ? pointers.place : 0, &gpu);
-    if (status != GEMMUX_OK)
-        return status;
+    gemmux_status status;
+    TRY(gemmux_gpu_enter(pointers.place >= 0 ? pointers.place : 0, &gpu));
     made.gpu = &gpu;
     if (pointers.place >= 0 && pointers.place != gpu.index)
         status = REFUSE("%s is on GPU %d, but the current CUDA context is on GPU %d", pointers.name, pointers.place,
@@ -126,9 +123,7 @@ gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem
     ctx = gemmux_context_or_default(ctx);
     problem->device = ctx->device;
     if (problem->device == GEMMUX_DEVICE_AUTO) {
-        const gemmux_status status = gemmux_locate(problem, transposed, args, &pointers);
-        if (status != GEMMUX_OK)
-            return status;
+        TRY(gemmux_locate(problem, transposed, args, &pointers));
         problem->device = pointers.place == GEMMUX_ON_HOST ? GEMMUX_DEVICE_CPU : GEMMUX_DEVICE_CUDA;
     }
     const call made = { ctx, NULL, problem, transposed, args };
@@ -137,11 +132,10 @@ gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem
 
 gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_args *args)
 {
-    gemmux_status status = gemmux_problem_check(problem);
-    if (status == GEMMUX_OK)
-        status = gemmux_args_check_scalars(problem, args);
-    if (status != GEMMUX_OK || gemmux_call_changes_nothing(problem, args))
-        return status;
+    TRY(gemmux_problem_check(problem));
+    TRY(gemmux_args_check_scalars(problem, args));
+    if (gemmux_call_changes_nothing(problem, args))
+        return GEMMUX_OK;
     gemmux_call_drop_product(problem, args);
     return gemmux_call_canonical(ctx, problem, gemmux_problem_canonicalize(problem), args);
 }

@@ -115,10 +115,7 @@ gemmux_status gemmux_context_device(const gemmux_context *ctx, const gemmux_gpu 
 
 static gemmux_status read_options(gemmux_context_options *ours, const gemmux_context_options *theirs)
 {
-    const gemmux_status status =
-        gemmux_sized_read("options", ours, sizeof *ours, theirs, GEMMUX_SIZE_THROUGH(gemmux_context_options, flags));
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_sized_read("options", ours, sizeof *ours, theirs, GEMMUX_SIZE_THROUGH(gemmux_context_options, flags)));
     if (ours->device < GEMMUX_DEVICE_AUTO || ours->device > GEMMUX_DEVICE_CUDA)
         return REFUSE("device is %d, which is not a gemmux_device_kind", ours->device);
     if (ours->threads < 0)
@@ -134,13 +131,12 @@ gemmux_status gemmux_context_create(const gemmux_context_options *options, gemmu
         return REFUSE("ctx is NULL");
     *ctx = NULL;
     gemmux_context_options ours = { 0 };
-    gemmux_status status = options ? read_options(&ours, options) : GEMMUX_OK;
-    if (status != GEMMUX_OK)
-        return status;
+    if (options)
+        TRY(read_options(&ours, options));
     gemmux_context *made = calloc(1, sizeof *made);
     if (!made)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a context");
-    status = initialise(made, &ours);
+    gemmux_status status = initialise(made, &ours);
     if (status == GEMMUX_OK)
         *ctx = made;
     else
@@ -166,11 +162,9 @@ void gemmux_context_destroy(gemmux_context *ctx)
 gemmux_status gemmux_context_load_config(gemmux_context *ctx, const char *path)
 {
     gemmux_rules *rules = NULL;
-    gemmux_status status = gemmux_refuse_reentry();
-    if (status == GEMMUX_OK && path)
-        status = gemmux_rules_load(path, &rules);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_refuse_reentry());
+    if (path)
+        TRY(gemmux_rules_load(path, &rules));
     ctx = gemmux_context_or_default(ctx);
     gemmux_lock();
     gemmux_rules *old_rules = ctx->sources.given.rules;

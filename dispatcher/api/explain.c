@@ -113,9 +113,7 @@ static gemmux_status real_device(const gemmux_context *ctx, gemmux_problem *prob
 
 static gemmux_status given_device(const gemmux_device *given, gemmux_problem *problem, gemmux_device *device)
 {
-    const gemmux_status status = gemmux_sized_read("device", device, sizeof *device, given, GEMMUX_FIRST_DEVICE_SIZE);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_sized_read("device", device, sizeof *device, given, GEMMUX_FIRST_DEVICE_SIZE));
     if ((device->kind != GEMMUX_DEVICE_CPU && device->kind != GEMMUX_DEVICE_CUDA) || device->processors < 1 ||
         !(device->clock_ghz > 0 && device->memory_gb_per_s > 0))
         return REFUSE("device lacks a kind, processors, a clock or a bandwidth");
@@ -130,13 +128,9 @@ static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_proble
     gemmux_request request;
     gemmux_device device;
     uint64_t order = 0;
-    gemmux_status status = gemmux_plan_read_options(ctx, options, &request);
-    if (status == GEMMUX_OK)
-        status = gemmux_problem_read(&made->problem, problem);
-    if (status == GEMMUX_OK)
-        status = given ? given_device(given, &made->problem, &device) : real_device(ctx, &made->problem, &device);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_plan_read_options(ctx, options, &request));
+    TRY(gemmux_problem_read(&made->problem, problem));
+    TRY(given ? given_device(given, &made->problem, &device) : real_device(ctx, &made->problem, &device));
     if (gemmux_problem_is_empty(&made->problem))
         return REFUSE("m or n is 0, so no kernel runs and there is nothing to explain");
 
@@ -145,11 +139,8 @@ static gemmux_status fill(report *made, gemmux_context *ctx, const gemmux_proble
     gemmux_problem_format(&made->problem, made->summary, sizeof made->summary);
     request.problem = &made->problem;
     request.device = &device;
-    status = gemmux_select(&request, &(gemmux_observer){ on_verdict, made }, &made->executor, made->rule);
-    if (status == GEMMUX_OK)
-        status = gemmux_required_order(&request, &order);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_select(&request, &(gemmux_observer){ on_verdict, made }, &made->executor, made->rule));
+    TRY(gemmux_required_order(&request, &order));
     if (made->incomplete || !make_room(made))
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for an explanation");
     made->explanation = (gemmux_explanation){ sizeof made->explanation,

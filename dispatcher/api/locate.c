@@ -32,27 +32,25 @@ static GEMMUX_ALWAYS_INLINE gemmux_status add_tensor(gemmux_location *known, con
     if (!gemmux_is_used(problem, tensor))
         return GEMMUX_OK;
     const gemmux_planes planes = gemmux_planes_of(args, tensor);
-    gemmux_status status = add_pointer(known, name, planes.real);
-    if (status == GEMMUX_OK && gemmux_type_is_planar(gemmux_type_of(problem, tensor)))
-        status = add_pointer(known, "an imaginary plane", planes.imag);
-    if (status == GEMMUX_OK && gemmux_is_pointer_array(problem, tensor) && known->place == GEMMUX_ON_HOST)
-        status = check_host_array(name, planes.real);
-    return status;
+    TRY(add_pointer(known, name, planes.real));
+    if (gemmux_type_is_planar(gemmux_type_of(problem, tensor)))
+        TRY(add_pointer(known, "an imaginary plane", planes.imag));
+    if (gemmux_is_pointer_array(problem, tensor) && known->place == GEMMUX_ON_HOST)
+        return check_host_array(name, planes.real);
+    return GEMMUX_OK;
 }
 
 gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
                             gemmux_location *known)
 {
-    gemmux_status status = add_pointer(known, "device_alpha", args->device_alpha);
-    if (status == GEMMUX_OK)
-        status = add_pointer(known, "device_beta", args->device_beta);
+    TRY(add_pointer(known, "device_alpha", args->device_alpha));
+    TRY(add_pointer(known, "device_beta", args->device_beta));
     GEMMUX_UNROLLED
     for (int given = 0; given < GEMMUX_TENSORS; given++) {
         const gemmux_tensor_spec *spec = &gemmux_tensors[given];
         const char *name = spec->role == GEMMUX_OUTPUT ? "the output" : spec->name;
-        if (status == GEMMUX_OK)
-            status = transposed ? add_tensor(known, problem, args, spec->twin, name)
-                                : add_tensor(known, problem, args, given, name);
+        TRY(transposed ? add_tensor(known, problem, args, spec->twin, name)
+                       : add_tensor(known, problem, args, given, name));
     }
-    return status;
+    return GEMMUX_OK;
 }

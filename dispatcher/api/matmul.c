@@ -17,19 +17,16 @@ static gemmux_status read_matmul(const gemmux_view *a, const gemmux_view *b, con
                                  const gemmux_matmul_options *options, matmul *call)
 {
     gemmux_matmul_options ours = gemmux_matmul_defaults();
-    gemmux_status status = GEMMUX_OK;
     if (options)
-        status = gemmux_sized_read("options", &ours, sizeof ours, options,
-                                   GEMMUX_SIZE_THROUGH(gemmux_matmul_options, flags));
+        TRY(gemmux_sized_read("options", &ours, sizeof ours, options,
+                              GEMMUX_SIZE_THROUGH(gemmux_matmul_options, flags)));
     *call = (matmul){ { a, b, ours.c, d, ours.bias, ours.scale_a, ours.scale_b }, ours };
-    if (status != GEMMUX_OK)
-        return status;
     if (!a || !b || !d)
         return REFUSE("the view %s is NULL", !a ? "a" : !b ? "b" : "d");
     if (!ours.device_alpha != !ours.device_beta)
         return REFUSE("device_alpha and device_beta must be given together");
     for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
-        status = call->views[tensor] ? gemmux_view_check(call->views[tensor]) : GEMMUX_OK;
+        const gemmux_status status = call->views[tensor] ? gemmux_view_check(call->views[tensor]) : GEMMUX_OK;
         if (status != GEMMUX_OK)
             return gemmux_fail(status, "%s: %s", gemmux_tensors[tensor].name, gemmux_last_error());
     }
@@ -56,17 +53,14 @@ static gemmux_status check_slice(const matmul *call, int64_t slice)
     gemmux_args args;
     gemmux_footprint footprint;
     int64_t slices = 0;
-    gemmux_status status = describe(call, slice, &slices, &problem, &args);
-    if (status == GEMMUX_OK)
-        status = gemmux_problem_check(&problem);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(describe(call, slice, &slices, &problem, &args));
+    TRY(gemmux_problem_check(&problem));
     gemmux_call_drop_product(&problem, &args);
     const bool transposed = gemmux_problem_canonicalize(&problem);
     if (transposed)
         gemmux_args_transpose(&args);
-    status = gemmux_footprint_measure(&problem, &footprint);
-    return status == GEMMUX_OK ? gemmux_args_check_tensors(&problem, &footprint, transposed, &args) : status;
+    TRY(gemmux_footprint_measure(&problem, &footprint));
+    return gemmux_args_check_tensors(&problem, &footprint, transposed, &args);
 }
 
 gemmux_status gemmux_matmul(gemmux_context *ctx, const gemmux_view *a, const gemmux_view *b, const gemmux_view *d,
@@ -96,17 +90,11 @@ gemmux_status gemmux_matmul_describe(const gemmux_view *a, const gemmux_view *b,
     gemmux_problem our_problem;
     gemmux_args our_args;
     int64_t slices = 0;
-    gemmux_status status = gemmux_sized_check("problem", problem, GEMMUX_FIRST_PROBLEM_SIZE);
-    if (status == GEMMUX_OK)
-        status = gemmux_sized_check("args", args, GEMMUX_FIRST_ARGS_SIZE);
-    if (status == GEMMUX_OK)
-        status = read_matmul(a, b, d, options, &call);
-    if (status == GEMMUX_OK)
-        status = describe(&call, 0, &slices, &our_problem, &our_args);
-    if (status == GEMMUX_OK)
-        status = gemmux_problem_check(&our_problem);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_sized_check("problem", problem, GEMMUX_FIRST_PROBLEM_SIZE));
+    TRY(gemmux_sized_check("args", args, GEMMUX_FIRST_ARGS_SIZE));
+    TRY(read_matmul(a, b, d, options, &call));
+    TRY(describe(&call, 0, &slices, &our_problem, &our_args));
+    TRY(gemmux_problem_check(&our_problem));
     if (slices > 1)
         return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED,
                            "the views' batch modes do not come down to %d, as a plan needs; gemmux_matmul takes them",

@@ -25,9 +25,8 @@ struct gemmux_plan {
 gemmux_status gemmux_plan_read_options(gemmux_context *ctx, const gemmux_plan_options *options, gemmux_request *request)
 {
     gemmux_plan_options ours = { 0 };
-    const gemmux_status status = options ? gemmux_sized_read("options", &ours, sizeof ours, options,
-                                                             GEMMUX_SIZE_THROUGH(gemmux_plan_options, flags))
-                                         : GEMMUX_OK;
+    if (options)
+        TRY(gemmux_sized_read("options", &ours, sizeof ours, options, GEMMUX_SIZE_THROUGH(gemmux_plan_options, flags)));
     *request = (gemmux_request){ .registry = gemmux_registry_get(),
                                  .workspace_limit = gemmux_workspace_limit(ours.workspace_limit, ctx->workspace_limit),
                                  .direct = ours.flags & GEMMUX_PLAN_DIRECT,
@@ -35,8 +34,6 @@ gemmux_status gemmux_plan_read_options(gemmux_context *ctx, const gemmux_plan_op
                                  .pattern = ours.kernel,
                                  .params = ours.params,
                                  .own_order = ours.flags & GEMMUX_PLAN_OWN_ORDER };
-    if (status != GEMMUX_OK)
-        return status;
     if (ours.flags & ~(uint64_t)(GEMMUX_PLAN_DIRECT | GEMMUX_PLAN_OWN_ORDER))
         return REFUSE("flags is %#" PRIx64 ", which has an unknown bit", ours.flags);
     if (ours.params && *ours.params && !ours.kernel)
@@ -92,14 +89,13 @@ static gemmux_status add_variant(gemmux_plan *plan, gemmux_request request, int 
 static gemmux_status add_variants(gemmux_plan *plan, const gemmux_context *ctx, gemmux_request request)
 {
     const bool on_gpu = plan->problem.device == GEMMUX_DEVICE_CUDA;
-    gemmux_status status = on_gpu ? gemmux_gpu_enter(0, &plan->gpu) : GEMMUX_OK;
-    if (status != GEMMUX_OK)
-        return status;
+    if (on_gpu)
+        TRY(gemmux_gpu_enter(0, &plan->gpu));
     gemmux_device device;
     request.device = &device;
     plan->problem.flags |= ctx->flags;
     plan->transposed = gemmux_problem_canonicalize(&plan->problem);
-    status = gemmux_context_device(ctx, on_gpu ? &plan->gpu : NULL, &device);
+    gemmux_status status = gemmux_context_device(ctx, on_gpu ? &plan->gpu : NULL, &device);
     for (int zeros = 0; zeros < VARIANTS && status == GEMMUX_OK; zeros++)
         if ((zeros & ~relevant_zeros(&plan->problem)) == 0)
             status = add_variant(plan, request, zeros);
@@ -194,11 +190,10 @@ gemmux_status gemmux_plan_run(const gemmux_plan *plan, const gemmux_args *args)
     if (!plan)
         return REFUSE("plan is NULL");
     gemmux_args ours;
-    gemmux_status status = gemmux_sized_read("args", &ours, sizeof ours, args, GEMMUX_FIRST_ARGS_SIZE);
-    if (status == GEMMUX_OK)
-        status = gemmux_args_check_scalars(&plan->problem, &ours);
-    if (status != GEMMUX_OK || gemmux_call_changes_nothing(&plan->problem, &ours))
-        return status;
+    TRY(gemmux_sized_read("args", &ours, sizeof ours, args, GEMMUX_FIRST_ARGS_SIZE));
+    TRY(gemmux_args_check_scalars(&plan->problem, &ours));
+    if (gemmux_call_changes_nothing(&plan->problem, &ours))
+        return GEMMUX_OK;
 
     const int zeros =
         (gemmux_scalar_is(ours.beta, 0) ? ZERO_BETA : 0) | (gemmux_scalar_is(ours.alpha, 0) ? ZERO_ALPHA : 0);
@@ -208,8 +203,7 @@ gemmux_status gemmux_plan_run(const gemmux_plan *plan, const gemmux_args *args)
                            zeros & ZERO_ALPHA ? "an alpha" : "a beta");
     if (plan->transposed)
         gemmux_args_transpose(&ours);
-    status = gemmux_args_check_tensors(&executor->problem, &executor->footprint, plan->transposed, &ours);
-    if (status == GEMMUX_OK)
-        status = check_workspace(plan, &ours);
-    return status == GEMMUX_OK ? run_on_device(plan, executor, &ours) : status;
+    TRY(gemmux_args_check_tensors(&executor->problem, &executor->footprint, plan->transposed, &ours));
+    TRY(check_workspace(plan, &ours));
+    return run_on_device(plan, executor, &ours);
 }

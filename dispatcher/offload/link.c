@@ -1,5 +1,6 @@
 #include "dispatcher/offload/link.h"
 
+#include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/device/device.h"
 #include "dispatcher/adapter/executor.h"
@@ -142,38 +143,31 @@ static gemmux_status move_chunk(const gemmux_link *link, const chunk *part, void
 gemmux_status gemmux_link_upload(gemmux_link *link, const gemmux_patch *patch, char *to)
 {
     const int64_t chunks = gemmux_ceil_div(patch->lines, lines_per_chunk(link, patch));
-    gemmux_status status = GEMMUX_OK;
-    for (int64_t index = 0; index < chunks && status == GEMMUX_OK; index++) {
+    for (int64_t index = 0; index < chunks; index++) {
         const chunk part = chunk_at(link, patch, index);
-        status = await_chunk(&part);
-        if (status == GEMMUX_OK)
-            status = copy_on_host(link, &part.outside, &part.staged);
-        if (status == GEMMUX_OK)
-            status = move_chunk(link, &part, to + part.offset, part.staged.first);
+        TRY(await_chunk(&part));
+        TRY(copy_on_host(link, &part.outside, &part.staged));
+        TRY(move_chunk(link, &part, to + part.offset, part.staged.first));
     }
     link->turns += (uint64_t)chunks;
-    return status;
+    return GEMMUX_OK;
 }
 
 /* The bus runs ahead of the CPU by as many buffers as the ring has. */
 gemmux_status gemmux_link_download(gemmux_link *link, const char *from, const gemmux_patch *patch, int64_t *lines)
 {
     const int64_t chunks = gemmux_ceil_div(patch->lines, lines_per_chunk(link, patch));
-    gemmux_status status = GEMMUX_OK;
     *lines = 0;
-    for (int64_t index = 0, asked = 0; index < chunks && status == GEMMUX_OK; index++) {
-        for (; asked < gemmux_min(index + GEMMUX_LINK_RING, chunks) && status == GEMMUX_OK; asked++) {
+    for (int64_t index = 0, asked = 0; index < chunks; index++) {
+        for (; asked < gemmux_min(index + GEMMUX_LINK_RING, chunks); asked++) {
             const chunk ahead = chunk_at(link, patch, asked);
-            status = move_chunk(link, &ahead, ahead.staged.first, from + ahead.offset);
+            TRY(move_chunk(link, &ahead, ahead.staged.first, from + ahead.offset));
         }
         const chunk part = chunk_at(link, patch, index);
-        if (status == GEMMUX_OK)
-            status = await_chunk(&part);
-        if (status == GEMMUX_OK)
-            status = copy_on_host(link, &part.staged, &part.outside);
-        if (status == GEMMUX_OK)
-            *lines += part.outside.lines;
+        TRY(await_chunk(&part));
+        TRY(copy_on_host(link, &part.staged, &part.outside));
+        *lines += part.outside.lines;
     }
     link->turns += (uint64_t)chunks;
-    return status;
+    return GEMMUX_OK;
 }

@@ -127,18 +127,13 @@ static gemmux_status add_panels(const gemmux_pipeline *pipeline, const part *at,
                          .beta = at->term == 0 ? pipeline->args->beta : (gemmux_scalar){ 1, 0 },
                          .stream = link->kernels };
 
-    gemmux_status status = follow(link->copies, link->multiplied[pair]);
-    if (status == GEMMUX_OK)
-        status = upload(pipeline, at, GEMMUX_A, a);
-    if (status == GEMMUX_OK)
-        status = upload(pipeline, at, GEMMUX_B, b);
-    if (status == GEMMUX_OK)
-        status = record(link->arrived, link->copies);
-    if (status == GEMMUX_OK)
-        status = follow(link->kernels, link->arrived);
-    if (status == GEMMUX_OK)
-        status = gemmux_call_part(pipeline->ctx, &link->gpu, &problem, &args);
-    return status == GEMMUX_OK ? record(link->multiplied[pair], link->kernels) : status;
+    TRY(follow(link->copies, link->multiplied[pair]));
+    TRY(upload(pipeline, at, GEMMUX_A, a));
+    TRY(upload(pipeline, at, GEMMUX_B, b));
+    TRY(record(link->arrived, link->copies));
+    TRY(follow(link->kernels, link->arrived));
+    TRY(gemmux_call_part(pipeline->ctx, &link->gpu, &problem, &args));
+    return record(link->multiplied[pair], link->kernels);
 }
 
 /* Leaves in `block` the columns that are still to be done, which after a success are none. */

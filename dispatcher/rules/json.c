@@ -201,14 +201,6 @@ gemmux_status gemmux_json_expected(const gemmux_json *value, const char *expecte
     return gemmux_json_fail(value, "\"%.100s\" has %s, but needs %s", value->key, describe(value, phrase), expected);
 }
 
-const gemmux_json *gemmux_json_peek(const gemmux_json *object, const char *key)
-{
-    const gemmux_json *member = object->kind == GEMMUX_JSON_OBJECT ? object->first : NULL;
-    while (member && !gemmux_same_name(member->key, key))
-        member = member->next;
-    return member;
-}
-
 gemmux_status gemmux_json_check_unique(const gemmux_json *object, const gemmux_json *member)
 {
     const gemmux_json *earliest = gemmux_json_peek(object, member->key);

@@ -3,6 +3,7 @@
 #ifndef GEMMUX_DISPATCHER_RULES_JSON_H
 #define GEMMUX_DISPATCHER_RULES_JSON_H
 
+#include "core/text/text.h"
 #include "dispatcher/rules/json_scan.h"
 
 typedef enum gemmux_json_kind {
@@ -48,7 +49,13 @@ gemmux_status gemmux_json_fail(const gemmux_json *value, const char *format, ...
 gemmux_status gemmux_json_expected(const gemmux_json *value, const char *expected);
 
 /* The object's first member of that key, or NULL. For a look ahead: it checks nothing. */
-const gemmux_json *gemmux_json_peek(const gemmux_json *object, const char *key);
+static inline const gemmux_json *gemmux_json_peek(const gemmux_json *object, const char *key)
+{
+    const gemmux_json *member = object->kind == GEMMUX_JSON_OBJECT ? object->first : NULL;
+    while (member && !gemmux_same_name(member->key, key))
+        member = member->next;
+    return member;
+}
 
 /* Refuses a member whose key an earlier one has. */
 gemmux_status gemmux_json_check_unique(const gemmux_json *object, const gemmux_json *member);

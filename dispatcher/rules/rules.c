@@ -82,11 +82,8 @@ static gemmux_status read_params(const gemmux_json *json, gemmux_rule *rule)
         if (!gemmux_is_name(param->key, MAX_NAME_LENGTH, ""))
             return gemmux_json_fail(param, "\"%.100s\" is no param's name: those have letters, digits and _",
                                     param->key);
-        gemmux_status status = gemmux_json_check_unique(json, param);
-        if (status == GEMMUX_OK)
-            status = gemmux_json_integer(param, -GEMMUX_JSON_MAX_INTEGER, GEMMUX_JSON_MAX_INTEGER, &value);
-        if (status != GEMMUX_OK)
-            return status;
+        TRY(gemmux_json_check_unique(json, param));
+        TRY(gemmux_json_integer(param, -GEMMUX_JSON_MAX_INTEGER, GEMMUX_JSON_MAX_INTEGER, &value));
         used += (size_t)snprintf(text + used, sizeof text - used, "%s%s=%" PRId64, used ? "," : "", param->key, value);
     }
     return used ? copy_text(json, text, &rule->params) : GEMMUX_OK;
@@ -97,13 +94,11 @@ static gemmux_status read_tuned(const gemmux_json *json, gemmux_rule *rule)
     enum { ON, WITH, KEYS };
     static const char *const keys[KEYS] = { "on", "with" };
     const gemmux_json *members[KEYS];
-    gemmux_status status = gemmux_json_members(json, keys, KEYS, members);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_json_members(json, keys, KEYS, members));
     if (!members[ON] || !members[WITH] || !is_rule_name(members[ON]->text) || !is_rule_name(members[WITH]->text))
         return gemmux_json_expected(json, "a device's name as \"on\", and a release of gemmux as \"with\"");
-    status = copy_text(json, members[ON]->text, &rule->tuned_on);
-    return status == GEMMUX_OK ? copy_text(json, members[WITH]->text, &rule->tuned_with) : status;
+    TRY(copy_text(json, members[ON]->text, &rule->tuned_on));
+    return copy_text(json, members[WITH]->text, &rule->tuned_with);
 }
 
 static gemmux_status read_rule(const gemmux_json *json, gemmux_rule *rule)
@@ -111,12 +106,10 @@ static gemmux_status read_rule(const gemmux_json *json, gemmux_rule *rule)
     enum { NAME, WHEN, USE, PARAMS, COMMENT, TUNED, KEYS };
     static const char *const keys[KEYS] = { "name", "when", "use", "params", "comment", "tuned" };
     const gemmux_json *members[KEYS];
-    gemmux_status status = gemmux_json_members(json, keys, KEYS, members);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(gemmux_json_members(json, keys, KEYS, members));
     if (!members[USE])
         return gemmux_json_fail(json, "\"use\" is missing: it names the kernels, as in \"use\": \"simt/*\"");
-    status = read_patterns(members[USE], rule);
+    gemmux_status status = read_patterns(members[USE], rule);
     if (status == GEMMUX_OK && gemmux_rule_declines(rule) && (rule->pattern_count > 1 || members[PARAMS]))
         return gemmux_json_fail(members[USE], "\"" GEMMUX_DECLINE "\" stands alone, with no kernels and no params");
     if (status == GEMMUX_OK && members[WHEN])
@@ -168,13 +161,9 @@ static gemmux_status read_config(const gemmux_json *root, gemmux_rules *rules)
     const gemmux_json *members[KEYS];
     if (root->kind != GEMMUX_JSON_OBJECT)
         return gemmux_json_expected(root, "{ \"version\": 1, \"rules\": [ ... ] }");
-    gemmux_status status = check_version(root);
-    if (status == GEMMUX_OK)
-        status = gemmux_json_members(root, keys, KEYS, members);
-    if (status == GEMMUX_OK)
-        status = copy_text(root, root->source, &rules->source);
-    if (status != GEMMUX_OK)
-        return status;
+    TRY(check_version(root));
+    TRY(gemmux_json_members(root, keys, KEYS, members));
+    TRY(copy_text(root, root->source, &rules->source));
     return members[RULES] ? read_rules(members[RULES], rules) : gemmux_json_fail(root, "\"rules\" is missing");
 }
 

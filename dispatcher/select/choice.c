@@ -173,10 +173,9 @@ gemmux_status gemmux_choose(const gemmux_request *request, const gemmux_observer
     gemmux_request ordered = *request;
     *route = (gemmux_route){ 0 };
     *rule = '\0';
-    gemmux_status status = gemmux_refuse_reentry();
-    if (status == GEMMUX_OK)
-        status = gemmux_required_order(request, &ordered.order);
-    return status == GEMMUX_OK ? try_configs(&ordered, observer, route, rule) : status;
+    TRY(gemmux_refuse_reentry());
+    TRY(gemmux_required_order(request, &ordered.order));
+    return try_configs(&ordered, observer, route, rule);
 }
 
 /* Each reason follows a "; ". */

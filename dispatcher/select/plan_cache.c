@@ -46,10 +46,9 @@ gemmux_status gemmux_select(const gemmux_request *request, const gemmux_observer
     gemmux_footprint footprint;
     gemmux_route route;
     *executor = NULL;
-    gemmux_status status = gemmux_footprint_measure(request->problem, &footprint);
-    if (status == GEMMUX_OK)
-        status = gemmux_choose(request, observer, &route, rule);
-    return status == GEMMUX_OK && route.kernel ? gemmux_executor_create(request, &route, &footprint, executor) : status;
+    TRY(gemmux_footprint_measure(request->problem, &footprint));
+    TRY(gemmux_choose(request, observer, &route, rule));
+    return route.kernel ? gemmux_executor_create(request, &route, &footprint, executor) : GEMMUX_OK;
 }
 
 gemmux_status gemmux_select_prepared(const gemmux_request *request, gemmux_executor **executor)

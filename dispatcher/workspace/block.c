@@ -17,9 +17,7 @@ static gemmux_status allocate(gemmux_block *block, uint64_t size, void *stream)
             return REFUSE("the context's allocator returned memory not aligned to %d bytes", GEMMUX_WORKSPACE_ALIGN);
         }
     } else {
-        const gemmux_status status = gemmux_driver_check(gemmux_cuda.allocate(&memory, size), "allocating workspace");
-        if (status != GEMMUX_OK)
-            return status;
+        TRY(gemmux_driver_check(gemmux_cuda.allocate(&memory, size), "allocating workspace"));
     }
     block->memory = memory;
     block->size = size;
