@@ -1,4 +1,4 @@
-/* Tensor views: data as it lies.
+/* Tensor views: data in its own layout.
  *
  * No function here touches the data, which may be on the host or on a device. A result comes last, may be the input,
  * and is untouched after a failure. Modes count from 0, and strides count elements. */

@@ -101,7 +101,7 @@ START_TEST(the_blas_plugin_reaches_the_real_blas_and_never_comes_back)
     const test_output output = play("caught_and_native", NO_BLAS);
     const char *once = "zgemm_ N N 1 1 1 1 2 16 3 16 1 4 16\ncblas_zgemm 102 111 111 1 1 1 1 2 16 3 16 1 4 16\n";
     ck_assert_str_eq(output.out, test_format("%s%s", once, once));
-    test_assert_contains("the account", output.err, "took 2 of 2 calls");
+    test_assert_contains("the report", output.err, "took 2 of 2 calls");
 }
 END_TEST
 

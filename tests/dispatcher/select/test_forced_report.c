@@ -75,7 +75,7 @@ static bool calls_and_a_child(void)
 static const struct {
     const char *pattern;
     bool (*program)(void);
-    const char *account;
+    const char *report;
 } programs[] = {
     { "picky/aligned", calls_of_two_types,
       "gemmux: GEMMUX_KERNEL=picky/aligned took 9 of 11 calls\n"
@@ -101,7 +101,7 @@ START_TEST(account_is_given_at_exit)
     fixture_plugin("picky");
     fixture_watch_stderr();
     ck_assert(in_child(programs[_i].program));
-    ck_assert_str_eq(fixture_stderr(), programs[_i].account);
+    ck_assert_str_eq(fixture_stderr(), programs[_i].report);
 }
 END_TEST
 
