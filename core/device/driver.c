@@ -1,6 +1,7 @@
 #include "core/device/driver.h"
 
 #include "core/base/error.h"
+#include "core/base/lock.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -12,7 +13,7 @@ enum { MEMORY_TYPE_DEVICE = 2, CAPTURE_MODE_RELAXED = 2 };
 
 gemmux_driver gemmux_cuda;
 
-static pthread_once_t load_once = PTHREAD_ONCE_INIT;
+static atomic_bool loaded;
 static char unusable[256]; /* why the driver cannot be called; empty if it can */
 static atomic_bool started;
 static bool disowned;
@@ -23,6 +24,11 @@ static void disown_in_child(void)
     disowned = started;
     if (disowned)
         snprintf(unusable, sizeof unusable, "CUDA was started before this process was forked");
+}
+
+static __attribute__((constructor)) void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, disown_in_child);
 }
 
 static void bind(void *library, const char *symbol, void *function)
@@ -43,12 +49,18 @@ static void load(void)
 #define BIND(name, symbol, ...) bind(library, #symbol, &gemmux_cuda.name);
     GEMMUX_DRIVER_FUNCTIONS(BIND)
 #undef BIND
-    pthread_atfork(NULL, NULL, disown_in_child);
 }
 
+/* The lock keeps a fork out of dlopen, which would leave the child's loader half changed. */
 static bool is_callable(void)
 {
-    pthread_once(&load_once, load);
+    if (!loaded) {
+        gemmux_lock();
+        if (!loaded)
+            load();
+        loaded = true;
+        gemmux_unlock();
+    }
     return !unusable[0];
 }
 

@@ -112,7 +112,7 @@ static void fork_and_call(void)
     const pid_t child = fork();
     if (child == 0)
         _exit(!multiplies_right(2, MOST_N) || gemmux_context_trim(NULL) != GEMMUX_OK);
-    ck_assert(waitpid(child, &status, 0) == child && status == 0);
+    ck_assert_msg(waitpid(child, &status, 0) == child && status == 0, "child %d ended with %#x", child, status);
 }
 
 enum { RELOADS, FORKS };
