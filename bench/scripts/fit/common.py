@@ -1,0 +1,277 @@
+"""Fits the constants of a plugin's estimates to races, and judges the estimates on other races. No GPU is needed.
+
+The estimates come from the built plugin, so the model is written once, in the plugin. It keeps its constants in one
+writable global struct of floats, whose header has no other float literals. A fit changes them in memory, and at the
+end rewrites the header.
+"""
+
+import csv
+import ctypes
+import gzip
+import re
+import subprocess
+from collections.abc import Container, Iterable, Iterator
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+ROOT = Path(__file__).resolve().parents[3]
+FLOAT_LITERAL = re.compile(r"\b\d+\.\d+F\b")
+
+TYPES = {"f16": 1, "bf16": 2, "f32": 3, "f64": 4, "e4m3": 5, "e5m2": 6, "i8": 7, "i32": 8, "c32": 11, "c64": 12}
+MATH_MODES = {"default": 0, "tf32": 1, "fast_accum": 2, "split": 3}
+CUDA, PER_ROW, SM, WORKSPACE_LIMIT = 2, 1, 90, 1 << 28
+
+ROUNDS = 12
+STEP = 0.02  # of a constant's logarithm, for its derivatives
+PULL = 0.15  # toward the present constants: doubling one weighs as much as a 10% error in one time
+OUTLIER = 0.1  # larger errors count less than squared
+COMMON_SHARE = 0.5  # what is forgiven of an error that all times of a row share, which changes no choice among them
+
+
+class Row(NamedTuple):
+    """A dense problem of a workload."""
+
+    type_in: str
+    type_out: str
+    math: str
+    trans: str
+    epilogue: str
+    m: int
+    n: int
+    k: int
+    batch: int
+    beta: int
+    scaled: bool = False
+
+    @staticmethod
+    def of(line: dict[str, str]) -> "Row":
+        m, n, k, batch, beta = (int(line[key]) for key in ("m", "n", "k", "batch", "beta"))
+        types, scaled = (line["in"], line["out"]), "scale_" in line.get("more", "")
+        return Row(*types, line["math"], line["trans"], line["epilogue"], m, n, k, batch, beta, scaled)
+
+
+class Entry(NamedTuple):
+    """One time of a race."""
+
+    row: Row
+    kernel: str
+    params: str
+    us: float
+
+
+def read_lines(path: Path) -> Iterator[dict[str, str]]:
+    """Of a workload or a results file, which may be compressed."""
+    with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as file:
+        yield from csv.DictReader(text for text in file if not text.startswith("#"))
+
+
+def read_races(paths: Iterable[Path]) -> list[Entry]:
+    lines = (line for path in paths for line in read_lines(path) if line["us"])
+    return [Entry(Row.of(line), line["kernel"], line["params"], float(line["us"])) for line in lines]
+
+
+# The structs of gemmux/plugin.h, as far as they are used here.
+
+
+class Operand(ctypes.Structure):
+    _fields_ = [("type", c_int32), ("flags", c_int32 * 3), ("strides", c_int64 * 5), ("nests", c_int64 * 31)]
+
+
+class Vector(ctypes.Structure):
+    _fields_ = [("type", c_int32), ("axis", c_int32), ("strides", c_int64 * 3)]
+
+
+class Problem(ctypes.Structure):
+    _fields_ = [
+        ("struct_size", c_uint64),
+        ("features", c_uint64),
+        *[(name, c_int32) for name in ("device", "math", "beta", "activation")],
+        ("sizes", c_int64 * 6),
+        *[(name, Operand) for name in "abcd"],
+        ("vectors", Vector * 3),
+        ("flags", c_uint64),
+    ]
+
+
+class Query(ctypes.Structure):
+    _fields_ = [
+        ("struct_size", c_uint64),
+        ("problem", c_void_p),
+        ("device", c_void_p),
+        ("workspace_limit", c_uint64),
+        ("params", c_int64 * 8),
+        ("microseconds_to_beat", c_double),
+    ]
+
+
+class Param(ctypes.Structure):
+    _fields_ = [("struct_size", c_uint64), ("name", c_char_p), ("summary", c_char_p), ("values", POINTER(c_int64))]
+
+
+class Kernel(ctypes.Structure):
+    _fields_ = [
+        ("struct_size", c_uint64),
+        ("name", c_char_p),
+        ("description", c_int64 * 5),
+        ("params", POINTER(POINTER(Param))),
+        ("state", c_int64 * 2),
+        ("supports", ctypes.CFUNCTYPE(c_void_p, c_void_p, c_void_p, c_void_p)),
+    ]
+
+
+class Plugin(ctypes.Structure):
+    _fields_ = [("struct_size", c_uint64), ("summary", c_char_p), ("kernels", POINTER(POINTER(Kernel)))]
+
+
+def until_null(pointers: Any) -> list[Any]:
+    found: list[Any] = []
+    while pointers and pointers[len(found)]:
+        found.append(pointers[len(found)].contents)
+    return found
+
+
+def symbol_offsets(library: Path) -> dict[str, int]:
+    table = subprocess.run(["nm", "--defined-only", library], check=True, capture_output=True, text=True).stdout
+    return {name: int(offset, 16) for offset, _, name in map(str.split, table.splitlines())}
+
+
+class Model:
+    """A built plugin's estimates for an H100. `symbol` names the struct that `header` gives the constants of."""
+
+    def __init__(self, build: Path, plugin: str, header: Path, symbol: str) -> None:
+        library = build.resolve() / f"lib/gemmux/plugins/{plugin}.so"
+        entry = ctypes.CDLL(str(library)).gemmux_plugin_v1
+        entry.restype = POINTER(Plugin)
+        self.kernels = {f"{plugin}/{kernel.name.decode()}": kernel for kernel in until_null(entry(None)[0].kernels)}
+
+        offsets, self.header = symbol_offsets(library), header
+        address = (ctypes.cast(entry, c_void_p).value or 0) - offsets["gemmux_plugin_v1"] + offsets[symbol]
+        written = [float(text[:-1]) for text in FLOAT_LITERAL.findall(header.read_text())]
+        self.constants = np.ctypeslib.as_array((ctypes.c_float * len(written)).from_address(address))
+        if not np.allclose(self.constants, written):
+            raise SystemExit(f"{library} was not built from the present {header}")
+
+        self.core = ctypes.CDLL(str(build.resolve() / "lib/libgemmux.so.0"))
+        self.device = (c_uint64 * 64)(64 * 8)
+        self.core.gemmux_device_typical(SM, self.device)
+        self.problems: dict[Row, int] = {}
+
+    def canonical(self, row: Row) -> int:
+        """The address of the row's problem, as kernels see it."""
+        if row not in self.problems:
+            m, n, k, batch = row.m, row.n, row.k, row.batch
+            problem = Problem(ctypes.sizeof(Problem), 0, CUDA, MATH_MODES[row.math], row.beta != 0, 0, (m, n, k, batch))
+            for name, rows, columns, how in (("a", m, k, row.trans[0]), ("b", k, n, row.trans[1]), ("d", m, n, "N")):
+                strides = (1, rows) if how == "N" else (columns, 1)
+                kind = TYPES[row.type_out if name == "d" else row.type_in]
+                setattr(problem, name, Operand(kind, (how == "C",), (*strides, rows * columns)))
+            if row.epilogue == "bias":
+                problem.vectors[0] = Vector(TYPES[row.type_out], PER_ROW)
+            if row.scaled:
+                problem.vectors[1] = problem.vectors[2] = Vector(TYPES["f32"])
+            explanation = POINTER(c_uint64)()
+            if self.core.gemmux_explain(None, ctypes.byref(problem), None, self.device, ctypes.byref(explanation)):
+                raise SystemExit(f"gemmux does not take {row}")
+            self.problems[row] = explanation[1]
+        return self.problems[row]
+
+    def query(self, entry: Entry) -> tuple[Kernel, Query]:
+        kernel, given = self.kernels[entry.kernel], dict(pair.split("=") for pair in entry.params.split(",") if pair)
+        params = tuple(int(given.get(param.name.decode(), 0)) for param in until_null(kernel.params))
+        problem, device = self.canonical(entry.row), ctypes.addressof(self.device)
+        return kernel, Query(ctypes.sizeof(Query), problem, device, WORKSPACE_LIMIT, params)
+
+    def names(self) -> list[str]:
+        """Of the member that each constant is, or is part of."""
+        befores = FLOAT_LITERAL.split(self.header.read_text())[:-1]
+        names: list[str] = []
+        for before in befores:
+            names += re.findall(r"(\w+)(?:\[\d+\])* =", before)[-1:] or names[-1:]
+        return names
+
+    def write_header(self) -> None:
+        texts = (np.format_float_positional(value, 3, fractional=False, trim="0") + "F" for value in self.constants)
+        self.header.write_text(FLOAT_LITERAL.sub(lambda _: next(texts), self.header.read_text()))
+
+
+def estimate(queries: Iterable[tuple[Kernel, Query]]) -> Floats:
+    """Infinite where a kernel refuses."""
+    offer, address = (c_double * 8)(), ctypes.addressof
+    return np.array([np.inf if k.supports(address(k), address(query), offer) else offer[1] for k, query in queries])
+
+
+class Race:
+    """Those of some entries that the model's kernels take."""
+
+    def __init__(self, model: Model, entries: list[Entry]) -> None:
+        entries = [entry for entry in entries if entry.kernel in model.kernels]
+        taken = np.isfinite(estimate(map(model.query, entries)))
+        self.entries = [entry for entry, is_taken in zip(entries, taken, strict=True) if is_taken]
+        self.queries = [model.query(entry) for entry in self.entries]
+        self.times = np.array([entry.us for entry in self.entries])
+
+        numbers: dict[Row, int] = {}
+        self.rows = np.array([numbers.setdefault(entry.row, len(numbers)) for entry in self.entries])
+        self.best = np.full(len(numbers), np.inf)
+        np.minimum.at(self.best, self.rows, self.times)
+
+    def errors(self, among: Indices | None = None) -> Floats:
+        """The logarithms of estimate over time."""
+        among = np.arange(len(self.times)) if among is None else among
+        return np.asarray(np.log(estimate(self.queries[i] for i in among) / self.times[among]))
+
+    def verdict(self) -> str:
+        errors = self.errors()
+        members = [np.flatnonzero(self.rows == row) for row in range(len(self.best))]
+        chosen = [own[np.argmin(errors[own] + np.log(self.times[own]))] for own in members]
+        losses = self.times[chosen] / self.best
+        return (
+            f"{len(members)} rows; the choice's estimate is off by {np.median(np.abs(errors[chosen])):.1%} in the "
+            f"median; it takes {np.exp(np.log(losses).mean()):.3f} of the best time, and {losses.max():.2f} at worst"
+        )
+
+
+def fit(model: Model, race: Race, only: Container[str] | None = None) -> None:
+    """Damped Gauss-Newton steps on the constants' logarithms. Times near the best of their row count the most.
+
+    `only` names the members that may change."""
+    weights = (race.best[race.rows] / race.times) ** 1.5
+    start = model.constants.astype(np.float64)
+
+    def errors_at(logs: Floats, among: Indices | None = None) -> Floats:
+        model.constants[:] = start * np.exp(logs)
+        return race.errors(among)
+
+    def residuals(errors: Floats) -> Floats:
+        common = np.bincount(race.rows, weights * errors) / np.bincount(race.rows, weights)
+        scaled = weights * (errors - COMMON_SHARE * common[race.rows])
+        return np.asarray(scaled / (1 + (scaled / OUTLIER) ** 2) ** 0.25)
+
+    def loss(logs: Floats) -> float:
+        return float(np.sum(residuals(errors_at(logs)) ** 2) + PULL**2 * np.sum(logs**2))
+
+    logs, steps = np.zeros(len(start)), STEP * np.eye(len(start))
+    errors = errors_at(logs)
+    allowed = [i for i, name in enumerate(model.names()) if only is None or name in only]
+    affected = {i: own for i in allowed if len(own := np.flatnonzero(errors_at(steps[i]) != errors))}
+    free = list(affected)
+    for _ in range(ROUNDS):
+        errors = errors_at(logs)
+        base, nudged = residuals(errors), np.tile(errors, (len(free), 1))
+        for line, (i, own) in zip(nudged, affected.items(), strict=True):
+            line[own] = errors_at(logs + steps[i], own)
+        slopes = np.array([residuals(line) - base for line in nudged]) / STEP
+        trials = [logs]
+        for damping in (0.01, 0.1, 1, 10, 100):
+            normal = slopes @ slopes.T + (PULL**2 + damping) * np.eye(len(free))
+            trials.append(logs.copy())
+            trials[-1][free] -= np.linalg.solve(normal, slopes @ base + PULL**2 * logs[free])
+        logs = min(trials, key=loss)
+    errors_at(logs)
