@@ -4,5 +4,5 @@
 
 namespace skinny
 {
-extern const gemmux_kernel few_columns, few_rows, direct;
+extern const gemmux_kernel few_columns, few_rows, gemv_columns, gemv_rows, direct;
 }

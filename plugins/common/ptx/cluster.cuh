@@ -30,6 +30,17 @@ DEVICE void cluster_sync()
     asm volatile("barrier.cluster.arrive.relaxed.aligned;\n\tbarrier.cluster.wait.aligned;" ::: "memory");
 }
 
+/* Its two halves. */
+DEVICE void cluster_arrive()
+{
+    asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+}
+
+DEVICE void cluster_wait()
+{
+    asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+}
+
 /* The same place in the shared memory of the cluster's block `rank`. */
 DEVICE uint32_t mapa(uint32_t address, int rank)
 {
@@ -44,4 +55,12 @@ DEVICE void st_async(uint32_t to, const uint32_t *words, uint32_t barrier)
         "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(to),
         "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]), "r"(barrier)
         : "memory");
+}
+
+/* The same for one float. */
+DEVICE void st_async(uint32_t to, float value, uint32_t barrier)
+{
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [%0], %1, [%2];" ::"r"(to), "f"(value),
+                 "r"(barrier)
+                 : "memory");
 }

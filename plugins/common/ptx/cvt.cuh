@@ -36,3 +36,26 @@ DEVICE uint32_t round_to_tf32(float value)
     return cvt_rna_tf32(value);
 #endif
 }
+
+/* Four FP8 values as two pairs of f16, which holds them all. */
+DEVICE void widen_fp8(uint32_t codes, bool e5m2, uint32_t &low, uint32_t &high)
+{
+#if __CUDA_ARCH__ >= 890
+    if (!e5m2) {
+        asm("{ .reg .b16 l, h; mov.b32 {l, h}, %2; cvt.rn.f16x2.e4m3x2 %0, l; cvt.rn.f16x2.e4m3x2 %1, h; }"
+            : "=r"(low), "=r"(high)
+            : "r"(codes));
+        return;
+    }
+#endif
+    low = __byte_perm(codes, 0, 0x1404), high = __byte_perm(codes, 0, 0x3424); /* e5m2 is the top half of an f16 */
+    if (e5m2)
+        return;
+    /* With the exponent moved into place, a value is 256 times too small. Only NaN carries into the spare bit. */
+    const auto mend = [](uint32_t &pair) {
+        const uint32_t magnitude = pair >> 1 & 0x3F803F80;
+        pair = (pair & 0x80008000) | magnitude | ((magnitude + 0x00800080) & 0x40004000);
+        asm("mul.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(0x5C005C00));
+    };
+    mend(low), mend(high);
+}

@@ -84,6 +84,40 @@ DEVICE void ld_global_if(bool wanted, T (&to)[COUNT], const T *from)
 #undef LOAD
 }
 
+/* The bits of a 16-bit or 32-bit T if it is `wanted`, and else `word`. Nothing waits for them until they are used. */
+template <class T>
+DEVICE uint32_t ld_global_or(bool wanted, const char *from, uint32_t word)
+{
+#define LOAD(type)                                                                                                     \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global." type " %0, [%1]; }"                             \
+                 : "+r"(word)                                                                                          \
+                 : "l"(from), "r"(uint32_t(wanted))                                                                    \
+                 : "memory")
+    if constexpr (sizeof(T) == 2)
+        LOAD("u16");
+    else
+        LOAD("u32");
+#undef LOAD
+    return word;
+}
+
+/* Likewise 16 bytes, or zeros. What is read ONCE passes L1 by, and brings its neighbours into L2. */
+template <bool ONCE>
+DEVICE void ld_global_16_or_zero(bool wanted, uint32_t (&to)[4], const char *from)
+{
+#define LOAD(hints)                                                                                                    \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global" hints ".v4.u32 {%0, %1, %2, %3}, [%4]; }"        \
+                 : "+r"(to[0]), "+r"(to[1]), "+r"(to[2]), "+r"(to[3])                                                  \
+                 : "l"(from), "r"(uint32_t(wanted))                                                                    \
+                 : "memory")
+    to[0] = to[1] = to[2] = to[3] = 0;
+    if constexpr (ONCE)
+        LOAD(".L1::no_allocate.L2::256B");
+    else
+        LOAD("");
+#undef LOAD
+}
+
 DEVICE void prefetch_l1(const void *address)
 {
     asm volatile("prefetch.global.L1 [%0];" ::"l"(address));

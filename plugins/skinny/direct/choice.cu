@@ -1,5 +1,4 @@
-/* Tries a few numbers of lanes, and takes the lowest estimate. The times are fitted to races on an H100, in
- * microseconds. */
+/* Tries a few numbers of lanes, and takes the lowest estimate. */
 #include "plugins/skinny/direct/choice.cuh"
 
 #include "plugins/common/launch.cuh"
@@ -10,18 +9,7 @@ namespace skinny
 namespace
 {
 
-constexpr float START = 0.747F;
-constexpr float USABLE_BANDWIDTH = 0.95F;
-
-/* What a thread waits for, one thing after another. */
-constexpr float ROUND = 0.34F, CROWDED_ROUND = 0.15F; /* a trip to memory; more for each megabyte, up to one */
-constexpr float NEXT_WAVE = 0.686F;                   /* as a share of all that the first one waits */
-constexpr float LINE_LATENCY = 0.00082F;              /* for each line that its warp loads */
-constexpr float SHUFFLE = 0.024F, SHARED_SUM = 0.032F, SHARED_TERM = 0.022F;
-
-/* What takes up a multiprocessor: for each block, warp, product, line of L1, or sector that comes from L2. */
-constexpr float BLOCK = 0.024F, WARP = 0.015F, PRODUCT = 0.00027F;
-constexpr float LOADED_LINE = 0.00027F, STORED_LINE = 0.00076F, SECTOR = 0.00005F;
+const DirectCosts &costs = fitted.direct;
 
 /* An input by its strides in bytes, along D and along k. */
 struct Input {
@@ -59,28 +47,28 @@ float estimate(const gemmux_query &query, const DirectConfig &config)
                         columns * b_of_units.pieces(units_across(warp_units), warp_lanes, 128);
     const float stored_lines = columns * d.pieces(std::min(warp_units, m), units_across(warp_units), 128);
     const float slow_f64 = size == 8 * parts && !has_fast_f64(device.sm) ? 32 : 1;
-    const float products = PRODUCT * slow_f64 * parts * parts * terms * columns;
-    const float warp =
-        WARP + rounds * products + parts * (LOADED_LINE * lines * ceiling(k / lanes) + STORED_LINE * stored_lines);
+    const float products = costs.product * slow_f64 * parts * parts * terms * columns;
+    const float warp = costs.warp + rounds * products +
+                       parts * (costs.loaded_line * lines * ceiling(k / lanes) + costs.stored_line * stored_lines);
 
     /* What the busiest multiprocessor does. */
     const float units = float(config.threads) / lanes, warps = float(config.threads / 32);
     const float blocks = ceiling(float(config.blocks) * batches / float(device.processors));
     const float sectors =
         a.pieces(std::min(units, m), k, 32) + b.pieces(std::min(units_across(units) * columns, n), k, 32);
-    const float path = blocks * (BLOCK + warps * warp + SECTOR * sectors);
+    const float path = blocks * (costs.block + warps * warp + costs.sector * sectors);
     const float team_warps = lanes / warp_lanes;
-    const float sum =
-        SHUFFLE * float(log2_up(int(warp_lanes))) + (team_warps > 1 ? SHARED_SUM + SHARED_TERM * team_warps : 0);
+    const float sum = costs.shuffle * float(log2_up(int(warp_lanes))) +
+                      (team_warps > 1 ? costs.shared_sum + costs.shared_term * team_warps : 0);
 
     const float bytes = batches * ((m + n) * k * size + m * n * d_size * (problem.beta == GEMMUX_BETA_ZERO ? 1 : 2));
-    const float chain = rounds * (ROUND + CROWDED_ROUND * std::min(bytes * 1e-6F, 1.0F)) + sum +
-                        LINE_LATENCY * lines * ceiling(k / lanes);
+    const float chain = rounds * (costs.round + costs.crowded_round * std::min(bytes * 1e-6F, 1.0F)) + sum +
+                        costs.line_latency * lines * ceiling(k / lanes);
     const float registers = 32 + terms * (1 + columns) * std::max(size / 4, 1.0F);
     const float waves = ceiling(blocks / float(int(65536 / registers) / config.threads));
-    const float memory = bytes / (USABLE_BANDWIDTH * 1e3F * float(device.memory_gb_per_s));
+    const float memory = bytes / (costs.bandwidth_share * 1e3F * float(device.memory_gb_per_s));
     const float slowdown = FITTED_GHZ / float(device.clock_ghz);
-    return START + (device.sm >= 90 ? 0 : WITHOUT_PDL) + slowdown * chain * (1 + NEXT_WAVE * (waves - 1)) +
+    return costs.start + slowdown * chain * (1 + costs.next_wave_share * (waves - 1)) +
            soft_max(memory, slowdown * path);
 }
 

@@ -67,9 +67,6 @@ Params lay_out(const gemmux_problem &problem, const Geometry &geometry, const Co
 
 Series series_of(const int64_t (&strides)[GEMMUX_BATCH_MODES], gemmux_type type, uint32_t flags = 0);
 
-/* The multiprocessors that clusters of this size can cover. */
-int usable_processors(const gemmux_device &device, int cluster);
-
 float estimate(const gemmux_query &query, const Geometry &geometry, const Config &config, int shared_bytes);
 
 struct Choice {

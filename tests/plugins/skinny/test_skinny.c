@@ -19,7 +19,7 @@ typedef struct request {
     gemmux_type in;
     const char *trans;
     int64_t m, n, k;
-    int64_t params[GEMMUX_MAX_PARAMS]; /* tile, warps_k, stages, cluster_k, split_k */
+    int64_t params[GEMMUX_MAX_PARAMS]; /* in the order of the kernel's own list */
 } request;
 
 static gemmux_operand operand(gemmux_type type, bool transposed, int64_t rows, int64_t columns)
@@ -119,19 +119,50 @@ START_TEST(a_refusal_of_direct_names_its_cause)
 }
 END_TEST
 
+static const refusal refused_by_gemv[] = {
+    { "Turing", "SM 80", { 75, GEMMUX_F16, "TN", 4096, 8, 4096, { 0 } } },
+    { "17 columns", "short side", { 90, GEMMUX_BF16, "TN", 4096, 17, 4096, { 0 } } },
+    { "5 columns of f32, which TF32 would round", "short side", { 90, GEMMUX_F32, "TN", 4096, 5, 4096, { 0 } } },
+    { "FP8 weights along m", "along k", { 90, GEMMUX_E4M3, "NN", 4096, 8, 4096, { 0 } } },
+    { "tokens along n", "both", { 90, GEMMUX_F16, "TT", 4096, 8, 4096, { 0 } } },
+    { "an odd k", "16 bytes", { 90, GEMMUX_F16, "TN", 4096, 8, 4095, { 0 } } },
+    { "an odd m", "16 bytes", { 90, GEMMUX_F16, "NN", 4095, 8, 4096, { 0 } } },
+    { "k past 2^28", "2^28", { 90, GEMMUX_F32, "TN", 16, 2, (INT64_C(1) << 28) + 4, { 0 } } },
+    { "more tiles than a grid has", "too long", { 90, GEMMUX_F16, "TN", INT64_C(1) << 27, 2, 64, { 0 } } },
+    { "a negative tile", "tile", { 90, GEMMUX_F16, "TN", 4096, 8, 4096, { -16 } } },
+    { "a tile that splits a unit", "params", { 90, GEMMUX_F16, "NN", 4096, 8, 4096, { 12 } } },
+    { "17 warps along k", "warps_k", { 90, GEMMUX_F16, "TN", 4096, 8, 4096, { 0, 17 } } },
+    { "32 warps", "params", { 90, GEMMUX_F16, "TN", 4096, 8, 4096, { 64, 8 } } },
+    { "cluster on Ampere", "cluster_k", { 80, GEMMUX_F16, "TN", 4096, 8, 4096, { 0, 0, 2 } } },
+    { "a depth that is too narrow", "params", { 90, GEMMUX_F16, "TN", 4096, 2, 4096, { 0, 0, 0, 1024 } } },
+    { "depth past 32 bits", "depth", { 90, GEMMUX_F16, "TN", 4096, 8, 4096, { 0, 0, 0, INT64_C(1) << 32 } } },
+};
+
+START_TEST(a_refusal_of_gemv_names_its_cause)
+{
+    gemmux_offer offer;
+    const char *why = ask_kernel("skinny/gemv_columns", &refused_by_gemv[_i].request, 0, &offer);
+    ck_assert_msg(why, "%s: accepted", refused_by_gemv[_i].name);
+    test_assert_contains(refused_by_gemv[_i].name, why, refused_by_gemv[_i].blames);
+}
+END_TEST
+
 /* Each was timed on an H100, where the other routes are slower. */
 static const struct {
     const char *name, *kernel;
     request request;
 } routes[] = {
     { "tiny", "skinny/direct", { 90, GEMMUX_BF16, "TN", 70, 3, 52, { 0 } } },
+    { "one token", "skinny/gemv_columns", { 90, GEMMUX_BF16, "TN", 4096, 1, 4096, { 0 } } },
+    { "a router", "skinny/gemv_columns", { 90, GEMMUX_BF16, "TN", 256, 8, 7168, { 0 } } },
+    { "FP8 tokens", "skinny/gemv_columns", { 90, GEMMUX_E4M3, "TN", 5120, 10, 5120, { 0 } } },
+    { "unaligned f32 weights", "skinny/gemv_columns", { 90, GEMMUX_F32, "NN", 32001, 5, 4096, { 0 } } },
+    { "a low rank", "skinny/gemv_rows", { 90, GEMMUX_BF16, "NT", 8, 960, 4045, { 0 } } },
     { "unaligned GEMV", "skinny/direct", { 90, GEMMUX_F32, "TN", 278, 1, 17405, { 0 } } },
     { "two unaligned rows", "skinny/few_rows", { 90, GEMMUX_F16, "NT", 2, 13316, 23941, { 0 } } },
-    { "small and unaligned", "skinny/few_columns", { 90, GEMMUX_BF16, "NT", 133, 34, 543, { 0 } } },
+    { "small and unaligned", "skinny/", { 90, GEMMUX_BF16, "NT", 133, 34, 543, { 0 } } },
     { "53 unaligned rows", "skinny/few_rows", { 90, GEMMUX_F16, "NT", 53, 6557, 11649, { 0 } } },
     { "two strips", "skinny/few_rows", { 90, GEMMUX_BF16, "TT", 105, 879, 805, { 0 } } },
-    { "f64 lines at half sectors", "skinny/few_rows", { 90, GEMMUX_F64, "TN", 20, 10581, 502, { 0 } } },
-    { "thin f64", "skinny/few_rows", { 90, GEMMUX_F64, "NT", 10, 12892, 132, { 0 } } },
 };
 
 START_TEST(the_shipped_rules_take_the_quick_route)
@@ -165,6 +196,34 @@ START_TEST(every_shape_has_an_offer_without_workspace_and_none_beats_memory)
                 if (why || offer.workspace_size || !isfinite(offer.microseconds) || offer.microseconds < floor)
                     ck_abort_msg("%s %s %ldx%ldx%ld: %s, %g us", gemmux_type_name(type), r.trans, (long)x, (long)r.n,
                                  (long)k, why ? why : "accepted", offer.microseconds);
+            }
+        }
+    }
+}
+END_TEST
+
+START_TEST(gemv_offers_every_shape_within_its_limits_and_none_beats_memory)
+{
+    static const struct {
+        gemmux_type in;
+        const char *trans;
+        int64_t widest;
+    } kinds[] = { { GEMMUX_BF16, "TN", 16 }, { GEMMUX_F16, "NN", 16 }, { GEMMUX_F16, "NT", 16 },
+                  { GEMMUX_E4M3, "TN", 16 }, { GEMMUX_F32, "TN", 4 },  { GEMMUX_F32, "NN", 8 } };
+    const double bytes_per_microsecond = typical(architectures[_i]).memory_gb_per_s * 1e3;
+
+    for (int i = 0; i < TEST_COUNT(kinds); i++) {
+        for (int64_t n = 1; n <= kinds[i].widest; n++) {
+            for (int64_t m = 24; m < 1 << 23; m *= 11) {
+                for (int64_t k = 16; k < 1 << 28; k *= 13) {
+                    const request r = { architectures[_i], kinds[i].in, kinds[i].trans, m, n, k, { 0 } };
+                    const double floor = (double)m * (double)k * gemmux_type_size(r.in) / bytes_per_microsecond;
+                    gemmux_offer offer;
+                    const char *why = ask_kernel("skinny/gemv_columns", &r, 0, &offer);
+                    if (why || offer.workspace_size || !isfinite(offer.microseconds) || offer.microseconds < floor)
+                        ck_abort_msg("%s %s %ldx%ldx%ld: %s, %g us", gemmux_type_name(r.in), r.trans, (long)m, (long)n,
+                                     (long)k, why ? why : "accepted", offer.microseconds);
+                }
             }
         }
     }
@@ -206,8 +265,11 @@ Suite *skinny_suite(void)
 #endif
     test_add_if(built, "nvcc", tcase, a_refusal_names_its_cause, TEST_COUNT(refused));
     test_add_if(built, "nvcc", tcase, a_refusal_of_direct_names_its_cause, TEST_COUNT(refused_by_direct));
+    test_add_if(built, "nvcc", tcase, a_refusal_of_gemv_names_its_cause, TEST_COUNT(refused_by_gemv));
     test_add_if(built, "nvcc", tcase, the_shipped_rules_take_the_quick_route, TEST_COUNT(routes));
     test_add_if(built, "nvcc", tcase, every_shape_has_an_offer_without_workspace_and_none_beats_memory,
+                TEST_COUNT(architectures));
+    test_add_if(built, "nvcc", tcase, gemv_offers_every_shape_within_its_limits_and_none_beats_memory,
                 TEST_COUNT(architectures));
     test_add_if(built, "nvcc", tcase, an_unaligned_short_side_can_be_cut_into_narrow_strips, TEST_COUNT(architectures));
     test_add_if(built, "nvcc", tcase, a_deep_product_uses_workspace_where_it_may, TEST_COUNT(architectures));

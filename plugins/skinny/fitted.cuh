@@ -1,0 +1,90 @@
+/* The constants of the plugin's estimates. bench/scripts/fit/skinny.py fits them to races on an H100, and rewrites
+ * every number here. All but shares, weights and bytes are microseconds of a spaced call. */
+#pragma once
+
+namespace skinny
+{
+
+/* Of one way to multiply, in the GEMV kernel. */
+struct GemvProductCosts {
+    float start;              /* the launch, the way to the first load, and from the last sum to the end */
+    float bandwidth_share;    /* that it reaches where nothing else is near the limit */
+    float turn, turn_per_kb;  /* a warp's trip to memory; more for each kilobyte of its chunk */
+    float large_kb, small_kb; /* what a kilobyte of each operand takes of a multiprocessor */
+    float pass, slab_kb;      /* for each element that a thread adds up or finishes; for a kilobyte of a block's sums */
+};
+
+struct GemvCosts {
+    GemvProductCosts k_major_mma = { 1.41F, 0.981F, 0.436F, 0.0365F, 0.0031F, 0.00396F, 0.0532F, 0.0021F };
+    GemvProductCosts k_major_fp8 = { 1.86F, 0.999F, 0.393F, 0.0552F, 0.00554F, 0.00741F, 0.061F, 0.00228F };
+    GemvProductCosts k_major_fma = { 1.3F, 0.935F, 0.34F, 0.0412F, 0.00374F, 0.00404F, 0.0588F, 0.002F };
+    GemvProductCosts x_major_mma = { 0.967F, 0.794F, 0.313F, 0.0401F, 0.0121F, 0.00846F, 0.233F, 0.00748F };
+    GemvProductCosts x_major_fma = { 1.38F, 0.946F, 0.386F, 0.0466F, 0.00613F, 0.00801F, 0.0606F, 0.00598F };
+    float half_line_weight = 1.67F;     /* of a byte whose load takes half a line of the cache */
+    float block = 0.01F, warp = 0.003F; /* what each takes of a multiprocessor */
+    float piece_bytes = 6.73F;          /* that memory loses on each piece of a row */
+    float next_wave = 0.376F;
+    float cluster = 0.375F, cluster_block = 0.0153F;
+
+    /* What nothing overlaps: starting a block's warps, the first reads of the small operand, and the last blocks. */
+    float first_warp = 0.0135F, first_small_kb = 0.00419F, last_wave_share = 0.179F;
+};
+
+struct StreamCosts {
+    float start = 3.02F; /* as above */
+    float cluster = 0.27F, cluster_block = 0.027F;
+    float reduce = 2.5F, reduce_mb = 0.75F; /* the second kernel of a split; more for each megabyte of its sums */
+
+    float bandwidth_share = 0.91F;
+    float reread_weight = 0.1F;                         /* of a byte of the small operand that comes from L2 */
+    float write_weight = 3.0F;                          /* a byte written among reads costs as much as so many read */
+    float line_bytes = 6.6F, uneven_line_bytes = 18.0F; /* that memory loses on each visit to a line */
+
+    float latency = 0.63F;
+    float iteration = 0.16F, product_weight = 4.5F, step_weight = 0.59F; /* the weights are those in an iteration */
+    float next_wave = 3.0F;
+    float small_copy_weight = 0.59F; /* L1 serves some */
+    float shared_read = 0.0011F;     /* for each block that reads the same few lines of the small operand */
+
+    float warp = 0.029F, warp_run = 0.019F; /* what a warp takes from its multiprocessor, beside its steps */
+    float finish_run = 0.08F, finish_k_warp = 0.024F;
+    float unaligned_run_weight = 1.31F, terms_run_weight = 4.0F;
+    float terms = 0.628F; /* for a bias, scales or C */
+
+    /* What a multiprocessor spends on copying a warp's step, by the alignment of its lines. */
+    float line_copy = 0.027F, sector_copy = 0.035F, chunk_copy = 0.049F, shifted_copy = 0.071F;
+
+    /* For lines that are shifted together: those of the large panel, or only of the small one. */
+    float shifted_iteration = 0.97F, small_shifted_iteration = 0.55F;
+    float shifted_warp = 0.021F, small_shift_weight = 0.58F;
+    float shifted_clusters_share = 0.12F; /* lost where clusters lie unevenly on shared multiprocessors */
+
+    /* What a multiprocessor spends on multiplying a warp's step by one element of the short side. */
+    float half_product = 0.00046F, fp8_product = 0.0011F, tf32_product = 0.00062F, f32_product = 0.0043F;
+    float f64_product = 0.00094F;
+};
+
+struct DirectCosts {
+    float start = 1.07F, bandwidth_share = 0.962F;
+
+    /* What a thread waits for, one thing after another. */
+    float round = 0.34F, crowded_round = 0.15F; /* a trip to memory; more for each megabyte, up to one */
+    float next_wave_share = 0.686F;             /* of all that the first one waits */
+    float line_latency = 0.00082F;              /* for each line that its warp loads */
+    float shuffle = 0.024F, shared_sum = 0.032F, shared_term = 0.022F;
+
+    /* What takes up a multiprocessor: for each block, warp, product, line of L1, or sector that comes from L2. */
+    float block = 0.024F, warp = 0.015F, product = 0.00027F;
+    float loaded_line = 0.00027F, stored_line = 0.00076F, sector = 0.00005F;
+};
+
+struct Costs {
+    GemvCosts gemv;
+    StreamCosts stream;
+    DirectCosts direct;
+};
+
+/* The fit changes it in a loaded plugin, so it is not const. */
+inline Costs fitted;
+
+} // namespace skinny
