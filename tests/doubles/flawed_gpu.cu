@@ -10,7 +10,7 @@ template <bool WAITS>
 __global__ void multiply(const gemmux_problem problem, const gemmux_args args)
 {
     if (WAITS)
-        wait_for_earlier_kernels();
+        pdl_wait();
     const int64_t index = int64_t(blockIdx.x) * THREADS + threadIdx.x, i = index % problem.m, j = index / problem.m;
     const float *a = static_cast<const float *>(args.a), *b = static_cast<const float *>(args.b);
     float sum = 0;
@@ -40,7 +40,7 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
 {
     Launch launch = { dim3(unsigned(ceil_div(problem->m * problem->n, THREADS))), THREADS };
 
-    launch.starts_early = true;
+    launch.pdl = true;
     return launch_kernel(multiply<WAITS>, launch, args->stream, *problem, *args);
 }
 
