@@ -61,10 +61,47 @@ __attribute__((flatten)) static void finish_layer_of_any_type(const gemmux_epilo
         finish_layer(epilogue->d.part, epilogue, region, sums, ld);
 }
 
+/* A real BLAS call. The general epilogue would also multiply its scalars by imaginary parts of zero, which for an
+ * infinity raises an exception. */
+static bool is_linear(const gemmux_epilogue *epilogue)
+{
+    const gemmux_problem *problem = epilogue->problem;
+    const gemmux_type type = gemmux_sum_type(problem);
+    return (type == GEMMUX_F32 || type == GEMMUX_F64) && gemmux_cpu_is_native(&problem->d, type) &&
+           gemmux_cpu_is_native(epilogue->c.operand, type) && !epilogue->bias && !epilogue->scale_a &&
+           !epilogue->scale_b && problem->activation == GEMMUX_NO_ACTIVATION;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type. */
+#define FINISH_LINEAR(REAL)                                                                                            \
+    static void finish_linear_##REAL(const gemmux_epilogue *epilogue, const gemmux_cpu_region *region,                 \
+                                     const REAL *sums, int64_t ld)                                                     \
+    {                                                                                                                  \
+        const REAL alpha = (REAL)epilogue->alpha.real, beta = (REAL)epilogue->beta.real;                               \
+        const int64_t c_step = epilogue->c.operand->row_stride, d_step = epilogue->d.operand->row_stride;              \
+        for (int64_t j = 0; j < region->columns; j++) {                                                                \
+            const REAL *c = gemmux_cpu_address(&epilogue->c, sizeof(REAL), region->row, region->column + j);           \
+            REAL *d = gemmux_cpu_address(&epilogue->d, sizeof(REAL), region->row, region->column + j);                 \
+            for (int64_t i = 0; i < region->rows; i++) {                                                               \
+                const REAL product = sums ? 0 + alpha * sums[i + j * ld] : 0;                                          \
+                d[i * d_step] = epilogue->reads_c ? product + beta * c[i * c_step] : product;                          \
+            }                                                                                                          \
+        }                                                                                                              \
+    }
+FINISH_LINEAR(float)
+FINISH_LINEAR(double)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 void gemmux_cpu_finish(const gemmux_epilogue *epilogue, const gemmux_cpu_region *region, const void *sums, int64_t ld)
 {
+    if (epilogue->keeps_d)
+        return;
     if (is_layer(epilogue))
         finish_layer_of_any_type(epilogue, region, sums, ld);
-    else if (!epilogue->keeps_d)
+    else if (is_linear(epilogue) && epilogue->d.part == GEMMUX_F32)
+        finish_linear_float(epilogue, region, sums, ld);
+    else if (is_linear(epilogue))
+        finish_linear_double(epilogue, region, sums, ld);
+    else
         finish_any(epilogue, region, sums, ld);
 }

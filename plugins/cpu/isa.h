@@ -21,6 +21,10 @@
 #define GEMMUX_CPU_INLINE static inline __attribute__((always_inline))
 #define GEMMUX_CPU_LINE 64 /* bytes in a cache line */
 
+/* The byte that fills the lanes past an edge. It makes quiet NaNs, which raise no exception, as zero times infinity
+ * would. */
+#define GEMMUX_CPU_PADDING 0xFF
+
 /* Products are added in order in runs of this many, and the runs' sums are then added in order. */
 #define GEMMUX_CPU_DEPTH 256
 /* Packed B is column-major. The slack keeps its columns out of each other's cache sets. */

@@ -19,6 +19,13 @@
 #define PREFETCH_STEPS 8
 #define MATVEC_STREAMS 8 /* columns or rows read side by side */
 
+/* A vector that is read from `MAX_WORDS - words` on has zeros in so many words, and padding in the rest. */
+enum { MAX_WORDS = 16 };
+typedef uint32_t word_bits __attribute__((vector_size(VECTOR_BYTES), aligned(4)));
+#define PADDED (GEMMUX_CPU_PADDING * 0x01010101U)
+#define PADDED_4 PADDED, PADDED, PADDED, PADDED
+static const uint32_t padding_from[2 * MAX_WORDS] = { [MAX_WORDS] = PADDED_4, PADDED_4, PADDED_4, PADDED_4 };
+
 #define REAL float
 #define TYPED(name) name##_f32
 #include "plugins/cpu/loops_template.h"

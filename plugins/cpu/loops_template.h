@@ -23,6 +23,15 @@ TARGET GEMMUX_CPU_INLINE VECTOR TYPED(load)(const REAL *from, int64_t count)
     return (VECTOR)load_words(from, (int)(count * sizeof(REAL) / sizeof(float)));
 }
 
+/* The same, with padding in place of zeros in the other lanes. */
+TARGET GEMMUX_CPU_INLINE VECTOR TYPED(load_padded)(const REAL *from, int64_t count)
+{
+    if (count >= LANES)
+        return TYPED(load)(from, count);
+    const int words = (int)(count * sizeof(REAL) / sizeof(float));
+    return (VECTOR)((word_bits)load_words(from, words) | *(const word_bits *)(padding_from + MAX_WORDS - words));
+}
+
 TARGET GEMMUX_CPU_INLINE void TYPED(store)(REAL *to, VECTOR value, int64_t count)
 {
     if (count >= LANES)
@@ -120,7 +129,7 @@ TARGET GEMMUX_CPU_INLINE void TYPED(update)(const gemmux_cpu_block *block, bool 
     if (complex_scalars && block->alpha.imag != 0)
         value = FMA(TYPED(broadcast)((REAL)block->alpha.imag), TYPED(times_i)(sums), value);
     if (block->c) {
-        const VECTOR c = TYPED(load)((const REAL *)block->c + row + column * block->ldc, count);
+        const VECTOR c = TYPED(load_padded)((const REAL *)block->c + row + column * block->ldc, count);
         value = FMA(TYPED(broadcast)((REAL)block->beta.real), c, value);
         if (complex_scalars && block->beta.imag != 0)
             value = FMA(TYPED(broadcast)((REAL)block->beta.imag), TYPED(times_i)(c), value);
@@ -242,7 +251,7 @@ TARGET GEMMUX_CPU_INLINE void TYPED(add_columns)(int count, int64_t rows, const 
         VECTOR sum = TYPED(load)(sums + row, rows - row);
         UNROLLED
         for (int j = 0; j < count; j++)
-            sum = FMA(TYPED(load)(matrix + row + j * ld, rows - row), TYPED(broadcast)(x[j]), sum);
+            sum = FMA(TYPED(load_padded)(matrix + row + j * ld, rows - row), TYPED(broadcast)(x[j]), sum);
         TYPED(store)(sums + row, sum, rows - row);
     }
 }

@@ -26,7 +26,7 @@ static void provide_a(const task *task, const gemmux_cpu_region *slice, gemmux_c
     const gemmux_cpu_panels panels = { task->packed_a, blocking->sum_type, blocking->tile_m, ld * slice->columns, ld };
     const int64_t panel_bytes = panels.panel_stride * blocking->sum_bytes;
     if (count * blocking->tile_m != slice->rows)
-        memset(task->packed_a + (count - 1) * panel_bytes, 0, panel_bytes);
+        memset(task->packed_a + (count - 1) * panel_bytes, GEMMUX_CPU_PADDING, panel_bytes);
     gemmux_cpu_pack(task->a, slice, &panels);
     if (blocking->parts == 2)
         blocking->loops->expand(task->packed_a, count * slice->columns, gemmux_matrix_is_conjugate(task->a),

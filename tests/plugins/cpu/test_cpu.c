@@ -162,6 +162,33 @@ START_TEST(bits_do_not_depend_on_the_count_of_threads)
 }
 END_TEST
 
+/* With positive numbers and infinities no sum is invalid, but a zero in a lane past the edge would be. */
+START_TEST(lanes_past_an_edge_raise_no_exception)
+{
+    static const int64_t sizes[][3] = { { 5, 5, 5 },    { 5, 1, 70 }, { 1, 5, 70 },
+                                        { 51, 9, 300 }, { 3, 3, 3 },  { 37, 1, 3 } };
+    static double a[300 * 51], b[300 * 9], c[51 * 9];
+    gemmux_context *ctx = runs_here(kernels[_i]) ? make_context(kernels[_i], 1) : NULL;
+
+    for (int row = 0; ctx && row < 8 * TEST_COUNT(sizes); row++) {
+        const int64_t m = sizes[row / 8][0], n = sizes[row / 8][1], k = sizes[row / 8][2];
+        const gemmux_op op_a = row & 1 ? T : N, op_b = row & 2 ? T : N;
+        const gemmux_type type = row & 4 ? GEMMUX_F32 : GEMMUX_F64;
+        for (int i = 0; i < TEST_COUNT(a); i++) {
+            gemmux_store_f64(type, a, i, i == 1 ? INFINITY : 1);
+            gemmux_store_f64(type, b, i % TEST_COUNT(b), i % TEST_COUNT(b) == 1 ? INFINITY : 1);
+            gemmux_store_f64(type, c, i % TEST_COUNT(c), 1);
+        }
+        feclearexcept(FE_ALL_EXCEPT);
+        const gemmux_status status = gemmux_gemm(ctx, GEMMUX_COL_MAJOR, op_a, op_b, type, type, m, n, k, INFINITY, a,
+                                                 op_a == N ? m : k, b, op_b == N ? k : n, INFINITY, c, m, NULL);
+        const int raised = fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT);
+        ck_assert_msg(status == GEMMUX_OK && !raised, "%s, row %d: status %d, flags %#x", kernels[_i], row, status,
+                      raised);
+    }
+}
+END_TEST
+
 START_TEST(workers_round_as_their_caller_does)
 {
     const shape square = { "square", GEMMUX_F32, N, N, 600, 600, 600 };
@@ -327,6 +354,7 @@ Suite *cpu_suite(void)
     test_add_table(tcase, is_exact_and_stays_inside_its_operands, shapes);
     test_add_table(tcase, bits_do_not_depend_on_the_count_of_threads, shapes);
     test_add_if(has_avx512(), "AVX-512", tcase, the_avx512_kernel_is_among_those_tested, 1);
+    test_add_table(tcase, lanes_past_an_edge_raise_no_exception, kernels);
     tcase_add_test(tcase, workers_round_as_their_caller_does);
     tcase_add_test(tcase, the_widest_instructions_are_chosen_for_any_count_of_threads);
     TCase *forks = test_case_unsanitized(suite, "forks");
