@@ -18,10 +18,17 @@ static int match_library(struct dl_phdr_info *library, size_t size, void *user)
     return search->path != NULL;
 }
 
-bool bench_find_loaded(const char *stem, const char *name, void *slot)
+const char *bench_loaded_path(const char *stem)
 {
     library_search search = { stem, NULL };
-    void *library = dl_iterate_phdr(match_library, &search) ? dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    dl_iterate_phdr(match_library, &search);
+    return search.path;
+}
+
+bool bench_find_loaded(const char *stem, const char *name, void *slot)
+{
+    const char *path = bench_loaded_path(stem);
+    void *library = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     void *function = library ? dlsym(library, name) : NULL;
 
     if (library)

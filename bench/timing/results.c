@@ -4,11 +4,33 @@
 #include "bench/support/gpu.h"
 #include "bench/support/loaded.h"
 
+#include <limits.h>
+#include <stdlib.h>
+
+bool bench_peer_name(gemmux_device_kind device, char name[BENCH_PEER_NAME_SIZE])
+{
+    static const char *const other_blases[] = { "libflexiblas", "libblis", "libmkl_rt", "libblas.so" };
+    size_t (*cublas_version)(void) = NULL;
+    const char *(*openblas_config)(void) = NULL, *path = NULL;
+    char file[PATH_MAX];
+
+    if (device == GEMMUX_DEVICE_CUDA) {
+        const size_t version =
+            bench_find_loaded("libcublasLt.so", "cublasLtGetVersion", &cublas_version) ? cublas_version() : 0;
+        snprintf(name, BENCH_PEER_NAME_SIZE, "%zu.%zu.%zu", version / 10000, version / 100 % 100, version % 100);
+        return version != 0;
+    }
+    if (bench_find_loaded("libopenblas", "openblas_get_config", &openblas_config))
+        return snprintf(name, BENCH_PEER_NAME_SIZE, "%s", openblas_config()) > 0;
+    for (size_t i = 0; !path && i < sizeof other_blases / sizeof *other_blases; i++)
+        path = bench_loaded_path(other_blases[i]);
+    return path && snprintf(name, BENCH_PEER_NAME_SIZE, "%.400s%s", realpath(path, file) ? file : path,
+                            strstr(path, "libblas.so") ? ", which may be netlib's slow reference BLAS" : "") > 0;
+}
+
 void bench_results_write_setting(const bench_timing_run *run, const char *commit, FILE *file)
 {
-    size_t (*cublas_version)(void) = NULL;
-    const char *(*openblas_config)(void) = NULL;
-    char driver[128];
+    char driver[128], peer[BENCH_PEER_NAME_SIZE];
 
     if (run->device.kind == GEMMUX_DEVICE_CUDA) {
         bench_gpu_driver_version(driver, sizeof driver);
@@ -16,12 +38,8 @@ void bench_results_write_setting(const bench_timing_run *run, const char *commit
     } else {
         fprintf(file, "# cpu: %s\n# threads: %d\n", run->device.name, run->device.processors);
     }
-    if (bench_find_loaded("libcublasLt.so", "cublasLtGetVersion", &cublas_version)) {
-        const size_t version = cublas_version();
-        fprintf(file, "# cublas: %zu.%zu.%zu\n", version / 10000, version / 100 % 100, version % 100);
-    }
-    if (bench_find_loaded("libopenblas", "openblas_get_config", &openblas_config))
-        fprintf(file, "# blas: %s\n", openblas_config());
+    if (bench_peer_name(run->device.kind, peer))
+        fprintf(file, "# %s: %s\n", run->device.kind == GEMMUX_DEVICE_CUDA ? "cublas" : "blas", peer);
     fprintf(file, "# gemmux: %s\n# commit: %s\n# method: %s\n", gemmux_version(), commit,
             run->spacer.graph ? "spaced" : "chained");
 }

@@ -4,6 +4,10 @@
 
 #include "bench/timing/measure.h"
 
+/* The vendor's library that the rows so far were timed against, by name and version. False if none was loaded. */
+enum { BENCH_PEER_NAME_SIZE = 512 };
+bool bench_peer_name(gemmux_device_kind device, char name[BENCH_PEER_NAME_SIZE]);
+
 /* The lines that start with '#'. Write them once a row has run: only then is the vendor's library loaded. */
 void bench_results_write_setting(const bench_timing_run *run, const char *commit, FILE *file);
 

@@ -163,6 +163,7 @@ static bool is_worth_saving(size_t row)
 static int run_rows(session *s)
 {
     bool alive = true;
+    char peer[BENCH_PEER_NAME_SIZE];
 
     print_heading(s);
     s->progress = cli_progress_start((int64_t)s->workload.count);
@@ -181,6 +182,8 @@ static int run_rows(session *s)
             return CLI_FAILED;
     }
     cli_progress_clear(&s->progress);
+    if (bench_peer_name(s->run.device.kind, peer))
+        fprintf(s->table, "The peer is %s%s.\n", s->run.device.kind == GEMMUX_DEVICE_CUDA ? "cuBLAS " : "", peer);
     if (!bench_means_print(&s->workload, s->ratios, s->table))
         cli_fail("%s", bench_error());
     if (!save(s) || !alive)
@@ -236,7 +239,7 @@ int cli_bench(int argc, char **argv)
         .operands = "WORKLOAD.csv",
         .least = 1,
         .most = 1,
-        .about = "Checks and times each row of a workload, beside cuBLAS on a GPU or OpenBLAS on the CPU.\n"
+        .about = "Checks and times each row of a workload, beside cuBLAS on a GPU or the system's BLAS on the CPU.\n"
                  "A ratio above 1 means that gemmux is faster. A workload needs the columns m, n and k.",
         .options = options,
         .examples = "gemmux bench bench/workloads/suite.csv --group square,prefill -o results.csv\n"
