@@ -52,7 +52,7 @@ include make/functions.mk make/cuda.mk make/libraries.mk $(wildcard plugins/*/pl
 
 LIBRARY_SOURCES := $(call sources_in,core,base text layout problem device loader) \
     $(call sources_in,dispatcher,rules trace workspace adapter select api offload dropin/serve)
-COMMAND_SOURCES := cli/main.c $(call sources_in,cli,commands support layout numpy) \
+COMMAND_SOURCES := cli/main.c $(call sources_in,cli,commands exec support layout numpy) \
     $(call sources_in,bench,support reference workload conformance timing tuning) \
     $(call sources_in,core,text) core/problem/row.c core/problem/tensors.c
 PLUGINS := $(call if_cuda,$(CUDA_PLUGINS)) $(HOST_PLUGINS)
@@ -93,7 +93,7 @@ LIBRARY_LINK = $(LINK) -shared -Wl,-z,defs,-z,nodelete,-soname,$(@F),-rpath,'$$O
 $(LIBRARY_OBJECTS): OWN_FLAGS := -fvisibility=default -fno-semantic-interposition $(CJSON_CFLAGS)
 $(OBJ)/dispatcher/rules/json.c.o: $(CJSON_FETCHED)
 $(OBJ)/dispatcher/rules/config.c.o: configs/default.json
-$(OBJ)/dispatcher/dropin/serve/settings.c.o: configs/dropin.json
+$(OBJ)/dispatcher/dropin/serve/settings.c.o: configs/dropin.json configs/blas.json
 
 $(OBJ)/libgemmux.map: $(wildcard include/gemmux/*.h) dispatcher/dropin/serve/call.h dispatcher/rules/json.h \
     make/exports

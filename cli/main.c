@@ -1,10 +1,10 @@
 /* The gemmux command: finds the subcommand, and makes sure that its output arrived. */
 #include "cli/commands/commands.h"
+#include "cli/exec/child.h"
 #include "cli/support/options.h"
 #include "core/text/spelling.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 
 static const struct {
@@ -78,6 +78,6 @@ static int flush_output(int status)
 
 int main(int argc, char **argv)
 {
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file sizes is an error like a full disk, which leaves no litter */
+    cli_ignore_sigxfsz();
     return flush_output(run_arguments(argc, argv));
 }

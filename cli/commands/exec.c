@@ -1,5 +1,9 @@
-/* gemmux exec: checks the drop-ins' settings, puts them in the environment, and becomes the program. */
+/* gemmux exec: checks the drop-ins' settings, puts them in the environment, runs the program, and says what happened.
+ */
 #include "cli/commands/commands.h"
+#include "cli/exec/child.h"
+#include "cli/exec/shared_trace.h"
+#include "cli/exec/summary.h"
 #include "cli/support/options.h"
 #include "cli/support/output.h"
 #include "core/base/setting.h"
@@ -11,12 +15,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The exit statuses that a shell uses. */
-enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
-
 typedef struct request {
-    const char *trace, *config, *kernel, *math;
-    bool offload, verify, batch_invariant;
+    const char *trace, *config, *kernel, *math, *only;
+    bool offload, verify, batch_invariant, quiet;
 } request;
 
 static const char *setting_of(const char *variable)
@@ -116,7 +117,7 @@ static int preload(const char *folder, const char *name)
 }
 
 /* The drop-ins are in the library's folder. */
-static int preload_dropins(void)
+static int preload_dropins(const char *only)
 {
     Dl_info library;
     char folder[PATH_MAX];
@@ -127,28 +128,91 @@ static int preload_dropins(void)
         return cli_fail("the loader would split the path %s: move gemmux to one without : and ;", folder);
     if (strchr(folder, ' ') && prepend("LD_LIBRARY_PATH", folder) != CLI_OK)
         return CLI_FAILED;
-    return preload(folder, "libgemmux_blas.so") == CLI_OK ? preload(folder, "libgemmux_cublas.so") : CLI_FAILED;
+    if ((!only || strcmp(only, "blas") == 0) && preload(folder, "libgemmux_blas.so") != CLI_OK)
+        return CLI_FAILED;
+    return !only || strcmp(only, "cublas") == 0 ? preload(folder, "libgemmux_cublas.so") : CLI_OK;
 }
 
-/* OpenBLAS still runs the other routines, and its idle threads would then spin on the cores that ours need. */
+/* Where we may take products from OpenBLAS, it still runs the other routines, and its idle threads would then spin on
+ * the cores that ours need. Elsewhere it is left as it is. */
 static int quieten_openblas(void)
 {
-    return set("OPENBLAS_THREAD_TIMEOUT", setting_of("OPENBLAS_THREAD_TIMEOUT") ? NULL : "18");
+    const char *const reasons[] = { "GEMMUX_KERNEL", "GEMMUX_CONFIG", "GEMMUX_BATCH_INVARIANT" };
+    bool may_take = false;
+    for (size_t i = 0; i < sizeof reasons / sizeof *reasons; i++)
+        may_take |= gemmux_switch_parse(getenv(reasons[i])) != 0;
+    return set("OPENBLAS_THREAD_TIMEOUT", may_take && !setting_of("OPENBLAS_THREAD_TIMEOUT") ? "18" : NULL);
+}
+
+/* AddressSanitizer refuses to start behind a preloaded library, lest that hide its own functions. Ours hide none. */
+static int reassure_asan(void)
+{
+    return prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+static int set_environment(const request *asked)
+{
+    const bool has_blas = !asked->only || strcmp(asked->only, "blas") == 0;
+    if (set_config(asked->config) || set_kernel(asked->kernel) || set_trace(asked->trace) || set_math(asked->math) ||
+        set_switch("GEMMUX_BATCH_INVARIANT", asked->batch_invariant) || set_switch("GEMMUX_OFFLOAD", asked->offload) ||
+        set_switch("GEMMUX_VERIFY", asked->verify) || (has_blas && quieten_openblas()) || reassure_asan())
+        return CLI_FAILED;
+    return preload_dropins(asked->only);
+}
+
+/* It starts CUDA, which the process that waits for the program must not. */
+static int become_with_offload(char **program)
+{
+    gemmux_device gpu = { .struct_size = sizeof gpu };
+    if (gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &gpu) != GEMMUX_OK)
+        cli_fail("--offload has no effect, and the CPU does the work: %s", gemmux_last_error());
+    return cli_child_become(program);
+}
+
+/* The files that last as long as the run, in a folder of their own. */
+typedef struct scratch {
+    char folder[PATH_MAX], counters[PATH_MAX + 16];
+} scratch;
+
+static bool scratch_create(scratch *files)
+{
+    const char *parent = setting_of("TMPDIR");
+    snprintf(files->folder, sizeof files->folder, "%s/gemmux-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
+    const bool is_made = mkdtemp(files->folder);
+    snprintf(files->counters, sizeof files->counters, "%s/counters", files->folder);
+    return is_made;
+}
+
+static void scratch_remove(const scratch *files)
+{
+    unlink(files->counters);
+    rmdir(files->folder);
 }
 
 static int run(const request *asked, char **program)
 {
-    gemmux_device gpu = { .struct_size = sizeof gpu };
-    if (set_config(asked->config) || set_kernel(asked->kernel) || set_trace(asked->trace) || set_math(asked->math) ||
-        set_switch("GEMMUX_BATCH_INVARIANT", asked->batch_invariant) || set_switch("GEMMUX_OFFLOAD", asked->offload) ||
-        set_switch("GEMMUX_VERIFY", asked->verify) || quieten_openblas() || preload_dropins())
+    int (*const become)(char **) = asked->offload ? become_with_offload : cli_child_become;
+    if (set_environment(asked) != CLI_OK)
         return CLI_FAILED;
-    if (asked->offload && gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &gpu) != GEMMUX_OK)
-        cli_fail("--offload has no effect, and the CPU does the work: %s", gemmux_last_error());
-    execvp(program[0], program);
-    const int status = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
-    cli_fail("cannot run %s: %s", program[0], strerror(errno));
-    return status;
+    const char *trace = setting_of("GEMMUX_TRACE");
+    const int shared_trace = trace ? cli_shared_trace_start(trace) : -1;
+    if (asked->quiet && shared_trace < 0)
+        return become(program);
+
+    scratch files;
+    const bool has_scratch = scratch_create(&files);
+    const bool counts = !asked->quiet && has_scratch && cli_summary_start(files.counters);
+    int status = 0;
+    const bool has_run = cli_child_run(become, program, &status);
+    if (shared_trace >= 0)
+        cli_shared_trace_finish(trace, shared_trace);
+    if (has_run && counts)
+        cli_summary_print(files.counters);
+    else if (has_run && !asked->quiet)
+        cli_fail("the calls were not counted: cannot write %s", files.counters);
+    if (has_scratch)
+        scratch_remove(&files);
+    return cli_child_mirror(status);
 }
 
 /* Where our own arguments end: at "--", or else at the program's name. */
@@ -177,6 +241,8 @@ int cli_exec(int argc, char **argv)
           .flag = &asked.batch_invariant },
         { "offload", 0, NULL, "let large BLAS products on host memory run on a GPU", .flag = &asked.offload },
         { "verify", 0, NULL, "compare each problem's first call with the real library", .flag = &asked.verify },
+        { "only", 0, "LIBRARY", "stand in for cublas alone, or for blas alone", .text = &asked.only },
+        { "quiet", 0, NULL, "do not say at the end which calls were taken", .flag = &asked.quiet },
         { 0 },
     };
     const cli_syntax syntax = {
@@ -193,5 +259,7 @@ int cli_exec(int argc, char **argv)
         return status;
     if (!*program)
         return cli_bad_usage("there is no program to run, as in `gemmux exec -- python3 train.py`");
+    if (asked.only && strcmp(asked.only, "cublas") != 0 && strcmp(asked.only, "blas") != 0)
+        return cli_bad_usage("--only is \"%s\", but must be cublas or blas", asked.only);
     return run(&asked, program);
 }

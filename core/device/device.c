@@ -4,56 +4,24 @@
 #include "core/base/lock.h"
 #include "core/base/sized.h"
 #include "core/device/driver.h"
+#include "core/device/threads.h"
 
 #include <gemmux/inspect.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { KIB = 1 << 10, MIB = 1 << 20, MAX_THREADS = 1024, REMEMBERED_GPUS = 64 };
+enum { KIB = 1 << 10, MIB = 1 << 20, REMEMBERED_GPUS = 64 };
 
 /* The clock and the bandwidth are typical figures that only scale estimates: no portable call reports them. */
 static gemmux_device cpu = { sizeof cpu,     GEMMUX_DEVICE_CPU,     .l2_bytes = MIB,
                              .clock_ghz = 3, .memory_gb_per_s = 20, .name = "CPU" };
 static pthread_once_t cpu_once = PTHREAD_ONCE_INIT;
 
-/* The first that is set counts. A program that limits its BLAS means to limit the drop-in too. */
-static const char *const thread_variables[] = { "GEMMUX_NUM_THREADS", "OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS",
-                                                "MKL_NUM_THREADS",    "BLIS_NUM_THREADS",     "OMP_NUM_THREADS" };
-
-/* 0 if the variable gives none. OpenMP's may be a list, whose first number is that of the outermost level. */
-static long threads_from(const char *variable)
-{
-    const char *setting = getenv(variable);
-    if (!setting || !*setting)
-        return 0;
-    char *end = NULL;
-    const long threads = strtol(setting, &end, 10);
-    if (threads >= 1 && (*end == '\0' || *end == ','))
-        return threads;
-    gemmux_warn("ignoring %s=%s, which is not a positive number", variable, setting);
-    return 0;
-}
-
-static int32_t default_threads(void)
-{
-    cpu_set_t allowed;
-    long threads =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    long asked = 0;
-    for (size_t i = 0; i < sizeof thread_variables / sizeof *thread_variables && asked == 0; i++)
-        asked = threads_from(thread_variables[i]);
-    if (asked != 0 && asked < threads)
-        threads = asked;
-    return threads < 1 ? 1 : threads > MAX_THREADS ? MAX_THREADS : (int32_t)threads;
-}
-
 static void describe_cpu(void)
 {
-    cpu.processors = default_threads();
+    cpu.processors = gemmux_threads_default();
 #ifdef _SC_LEVEL2_CACHE_SIZE
     const long l2_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
     if (l2_bytes > 0)
@@ -73,7 +41,7 @@ void gemmux_device_of_cpu(int32_t threads, gemmux_device *device)
     pthread_once(&cpu_once, describe_cpu);
     *device = cpu;
     if (threads > 0)
-        device->processors = threads < MAX_THREADS ? threads : MAX_THREADS;
+        device->processors = threads < GEMMUX_MAX_THREADS ? threads : GEMMUX_MAX_THREADS;
 }
 
 static gemmux_status query_gpu(int32_t index, gemmux_device *device)

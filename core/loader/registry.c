@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -132,29 +133,50 @@ static bool search_folder(const char *given, bool may_be_missing)
     return finished;
 }
 
-static bool search(void)
+/* Visits the folders of plugins in their order, for as long as `visit` returns true. Returns whether it always did. */
+static bool each_folder(bool (*visit)(const char *folder, bool may_be_missing))
 {
     char folder[PATH_MAX + sizeof "/gemmux/plugins"];
-    char *message = strdup(gemmux_last_error());
     const char *list = secure_getenv("GEMMUX_PLUGIN_PATH");
-    bool finished = true;
-    while (finished && list && *list) {
+    while (list && *list) {
         const int length = (int)strcspn(list, ":");
         snprintf(folder, sizeof folder, "%.*s", length, list);
-        if (length > 0)
-            finished = search_folder(folder, false);
+        if (length > 0 && !visit(folder, false))
+            return false;
         list += length + (list[length] == ':');
     }
     locate_library(); /* in case another constructor calls us before ours has run */
     const char *slash = strrchr(library_path, '/');
-    if (finished && slash) {
+    if (slash)
         snprintf(folder, sizeof folder, "%.*s/gemmux/plugins", (int)(slash - library_path), library_path);
-        finished = search_folder(folder, true);
-    }
+    return !slash || visit(folder, true);
+}
+
+static bool search(void)
+{
+    char *message = strdup(gemmux_last_error());
+    const bool finished = each_folder(search_folder);
     /* A skipped plugin is not a failed call, so the thread's message is put back. */
     gemmux_fail(GEMMUX_OK, "%s", message ? message : "");
     free(message);
     return finished;
+}
+
+static bool lacks_rules(const char *folder, bool may_be_missing)
+{
+    DIR *entries = opendir(folder);
+    const struct dirent *entry = NULL;
+    (void)may_be_missing;
+    while (entries && (entry = readdir(entries)) && fnmatch("*.json", entry->d_name, 0) != 0)
+        continue;
+    if (entries)
+        closedir(entries);
+    return !entry;
+}
+
+bool gemmux_registry_may_have_rules(void)
+{
+    return searched || !each_folder(lacks_rules);
 }
 
 const gemmux_registry *gemmux_registry_get(void)

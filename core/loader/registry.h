@@ -18,6 +18,9 @@ typedef struct gemmux_registry {
 /* The registry in force, never NULL. The first call searches for plugins. */
 const gemmux_registry *gemmux_registry_get(void);
 
+/* Whether any plugin may have rules beside it. Unlike the search, this loads nothing. */
+bool gemmux_registry_may_have_rules(void);
+
 /* False if that search ran out of memory. The next call takes it up again. */
 bool gemmux_registry_is_complete(void);
 

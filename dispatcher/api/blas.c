@@ -180,7 +180,7 @@ static gemmux_status multiply(gemmux_context *ctx, gemmux_order order, int64_t m
     TRY(gemmux_args_check_scalars(&call->problem, &args));
     if (gemmux_call_changes_nothing(&call->problem, &args))
         return GEMMUX_OK;
-    return gemmux_call_canonical(ctx, &call->problem, call->transposed, &args);
+    return gemmux_call_canonical(ctx, (gemmux_call_options){ 0 }, &call->problem, call->transposed, &args);
 }
 
 static gemmux_scalar read_complex(gemmux_type type, const void *number)

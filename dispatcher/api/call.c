@@ -22,6 +22,7 @@ typedef struct call {
     const gemmux_problem *problem;
     bool transposed;
     gemmux_args *args;
+    gemmux_call_options options;
 } call;
 
 static gemmux_status select_and_cache(const call *made, const gemmux_cache_key *key, const gemmux_executor **cached)
@@ -34,7 +35,7 @@ static gemmux_status select_and_cache(const call *made, const gemmux_cache_key *
                                      key->workspace_limit,
                                      .sources = &made->ctx->sources,
                                      .never_declines = made->ctx->never_declines };
-    gemmux_status status = gemmux_context_device(made->ctx, made->gpu, &device);
+    gemmux_status status = gemmux_context_device(made->ctx, made->gpu, made->options.processors, &device);
     if (status == GEMMUX_OK)
         status = gemmux_select_prepared(&request, &executor);
     if (!executor)
@@ -47,7 +48,7 @@ static gemmux_status select_and_cache(const call *made, const gemmux_cache_key *
 static const gemmux_executor *find_executor(const call *made, uint64_t workspace_limit, gemmux_status *status)
 {
     const gemmux_cache_key key = { made->ctx->generation, made->gpu ? made->gpu->id : 0, workspace_limit,
-                                   gemmux_registry_get() };
+                                   made->options.processors, gemmux_registry_get() };
     const gemmux_executor *executor = gemmux_cache_find(&key, made->problem);
     *status = executor ? GEMMUX_OK : select_and_cache(made, &key, &executor);
     return executor;
@@ -76,8 +77,11 @@ static gemmux_status run(const call *made)
     if (!made->gpu && args->stream)
         TRY(gemmux_driver_wait(args->stream));
     if (!made->gpu && made->ctx->offloader) {
-        if (made->ctx->offloader->run(made->ctx, made->problem, &executor->route, args, &status))
+        const int32_t threads = made->options.processors ? made->options.processors : made->ctx->threads;
+        if (made->ctx->offloader->run(made->ctx, threads, made->problem, &executor->route, args, &status))
             return status;
+        if (made->options.only_offload)
+            return GEMMUX_ERROR_DECLINED;
         if (!(executor = find_executor(made, made->ctx->workspace_limit, &status)))
             return status;
     }
@@ -115,7 +119,8 @@ static gemmux_status run_on_gpu(call made, gemmux_location pointers)
     return status;
 }
 
-gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem, bool transposed, gemmux_args *args)
+gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_call_options options, gemmux_problem *problem,
+                                    bool transposed, gemmux_args *args)
 {
     gemmux_location pointers = { NULL, GEMMUX_ON_HOST };
     if (transposed)
@@ -126,7 +131,7 @@ gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem
         TRY(gemmux_locate(problem, transposed, args, &pointers));
         problem->device = pointers.place == GEMMUX_ON_HOST ? GEMMUX_DEVICE_CPU : GEMMUX_DEVICE_CUDA;
     }
-    const call made = { ctx, NULL, problem, transposed, args };
+    const call made = { ctx, NULL, problem, transposed, args, options };
     return problem->device == GEMMUX_DEVICE_CUDA ? run_on_gpu(made, pointers) : run(&made);
 }
 
@@ -137,7 +142,7 @@ gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_a
     if (gemmux_call_changes_nothing(problem, args))
         return GEMMUX_OK;
     gemmux_call_drop_product(problem, args);
-    return gemmux_call_canonical(ctx, problem, gemmux_problem_canonicalize(problem), args);
+    return gemmux_call_canonical(ctx, (gemmux_call_options){ 0 }, problem, gemmux_problem_canonicalize(problem), args);
 }
 
 gemmux_status gemmux_call_part(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem, gemmux_args *args)

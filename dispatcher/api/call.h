@@ -9,9 +9,16 @@
  * those of the arguments. */
 gemmux_status gemmux_call(gemmux_context *ctx, gemmux_problem *problem, gemmux_args *args);
 
+/* What a drop-in asks of one call. */
+typedef struct gemmux_call_options {
+    int32_t processors; /* threads or multiprocessors, in place of the context's; 0 for those */
+    bool only_offload;  /* a call that would stay on the CPU fails with GEMMUX_ERROR_DECLINED, and no message */
+} gemmux_call_options;
+
 /* The rest of such a call, for a canonical problem whose scalars have been checked. The arguments are still the
  * caller's, and of the problem only the device is changed. */
-gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_problem *problem, bool transposed, gemmux_args *args);
+gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_call_options options, gemmux_problem *problem,
+                                    bool transposed, gemmux_args *args);
 
 /* Runs, or only estimates, a part of an offloaded call in `gpu`, the current CUDA context. The problem is valid and not
  * empty, and is made canonical. */

@@ -105,11 +105,12 @@ gemmux_context *gemmux_context_or_default(gemmux_context *ctx)
     return &default_context;
 }
 
-gemmux_status gemmux_context_device(const gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_device *device)
+gemmux_status gemmux_context_device(const gemmux_context *ctx, const gemmux_gpu *gpu, int32_t processors,
+                                    gemmux_device *device)
 {
     if (gpu)
         return gemmux_device_of_gpu(gpu->index, device);
-    gemmux_device_of_cpu(ctx->threads, device);
+    gemmux_device_of_cpu(processors ? processors : ctx->threads, device);
     return GEMMUX_OK;
 }
 

@@ -9,8 +9,8 @@ typedef struct gemmux_offloader gemmux_offloader;
 struct gemmux_offloader {
     /* Takes a checked call, and its route on the CPU. Returns false, with nothing written, if the call is left to the
      * CPU; otherwise *status is the call's. Either way the plan cache may have dropped the route. */
-    bool (*run)(gemmux_context *ctx, const gemmux_problem *problem, const gemmux_route *on_cpu, const gemmux_args *args,
-                gemmux_status *status);
+    bool (*run)(gemmux_context *ctx, int32_t threads, const gemmux_problem *problem, const gemmux_route *on_cpu,
+                const gemmux_args *args, gemmux_status *status);
     /* Frees all that it holds on the GPU and in pinned memory. */
     void (*trim)(gemmux_offloader *offloader);
 };
@@ -36,8 +36,9 @@ struct gemmux_context {
 
 gemmux_context *gemmux_context_or_default(gemmux_context *ctx);
 
-/* The CPU with the context's threads if `gpu` is NULL, and else that GPU. */
-gemmux_status gemmux_context_device(const gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_device *device);
+/* The CPU if `gpu` is NULL, and else that GPU, with so many processors, or for 0 with the context's. */
+gemmux_status gemmux_context_device(const gemmux_context *ctx, const gemmux_gpu *gpu, int32_t processors,
+                                    gemmux_device *device);
 
 /* The limit in bytes that an option gives: `otherwise` if it is 0, and 0 for GEMMUX_NO_WORKSPACE. */
 uint64_t gemmux_workspace_limit(uint64_t option, uint64_t otherwise);

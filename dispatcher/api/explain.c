@@ -108,7 +108,7 @@ static gemmux_status real_device(const gemmux_context *ctx, gemmux_problem *prob
     const bool on_gpu = problem->device == GEMMUX_DEVICE_CUDA;
     if (status == GEMMUX_OK && on_gpu)
         status = gemmux_gpu_current(&gpu.index);
-    return status == GEMMUX_OK ? gemmux_context_device(ctx, on_gpu ? &gpu : NULL, device) : status;
+    return status == GEMMUX_OK ? gemmux_context_device(ctx, on_gpu ? &gpu : NULL, 0, device) : status;
 }
 
 static gemmux_status given_device(const gemmux_device *given, gemmux_problem *problem, gemmux_device *device)

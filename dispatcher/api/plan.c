@@ -95,7 +95,7 @@ static gemmux_status add_variants(gemmux_plan *plan, const gemmux_context *ctx, 
     request.device = &device;
     plan->problem.flags |= ctx->flags;
     plan->transposed = gemmux_problem_canonicalize(&plan->problem);
-    gemmux_status status = gemmux_context_device(ctx, on_gpu ? &plan->gpu : NULL, &device);
+    gemmux_status status = gemmux_context_device(ctx, on_gpu ? &plan->gpu : NULL, 0, &device);
     for (int zeros = 0; zeros < VARIANTS && status == GEMMUX_OK; zeros++)
         if ((zeros & ~relevant_zeros(&plan->problem)) == 0)
             status = add_variant(plan, request, zeros);

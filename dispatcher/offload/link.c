@@ -61,10 +61,12 @@ void gemmux_link_close(gemmux_link *link)
 
 gemmux_status gemmux_link_enter(gemmux_link *link, int index, int32_t threads, uint64_t budget)
 {
-    if (link->ring && gemmux_gpu_visit(&link->gpu))
-        return GEMMUX_OK;
-    gemmux_link_close(link);
+    const bool is_open = link->ring && gemmux_gpu_visit(&link->gpu);
+    if (!is_open)
+        gemmux_link_close(link);
     gemmux_device_of_cpu(threads, &link->cpu);
+    if (is_open)
+        return GEMMUX_OK;
     link->buffer_bytes = gemmux_min(BUFFER_BYTES, gemmux_round_up((int64_t)budget / BUFFERS_PER_BUDGET, 256));
     const gemmux_status status = gemmux_gpu_enter_primary(index, &link->gpu);
     if (status == GEMMUX_OK)

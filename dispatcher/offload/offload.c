@@ -83,7 +83,7 @@ static double time_on_gpu(const gemmux_pipeline *pipeline, double kernels_us)
 {
     const gemmux_problem *problem = pipeline->problem;
     gemmux_device cpu;
-    gemmux_device_of_cpu(pipeline->ctx->threads, &cpu);
+    gemmux_device_of_cpu(pipeline->threads, &cpu);
     const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
     const double down = ceil(m / (double)pipeline->tiling.m), across = ceil(n / (double)pipeline->tiling.n);
     const double batches = (double)gemmux_problem_batches(problem);
@@ -138,7 +138,7 @@ static bool try_gpu(const gemmux_pipeline *pipeline, double cpu_us, gemmux_statu
     gemmux_status fault = link->ring ? GEMMUX_OK : choose_gpu(&index);
     if (fault == GEMMUX_OK) {
         const int mode = gemmux_capture_relax();
-        fault = gemmux_link_enter(link, index, pipeline->ctx->threads, pipeline->ctx->workspace_limit);
+        fault = gemmux_link_enter(link, index, pipeline->threads, pipeline->ctx->workspace_limit);
         if (fault == GEMMUX_OK)
             fault = run_if_faster(pipeline, cpu_us, &taken, outcome);
         gemmux_gpu_leave(&link->gpu);
@@ -162,11 +162,11 @@ static bool is_worth_starting(offload_state *offloader, double gain_us)
     return true;
 }
 
-static bool run(gemmux_context *ctx, const gemmux_problem *problem, const gemmux_route *on_cpu, const gemmux_args *args,
-                gemmux_status *status)
+static bool run(gemmux_context *ctx, int32_t threads, const gemmux_problem *problem, const gemmux_route *on_cpu,
+                const gemmux_args *args, gemmux_status *status)
 {
     offload_state *offloader = (offload_state *)ctx->offloader;
-    gemmux_pipeline pipeline = { ctx, problem, args, on_cpu->kernel->info.name, .link = &offloader->link };
+    gemmux_pipeline pipeline = { ctx, threads, problem, args, on_cpu->kernel->info.name, .link = &offloader->link };
     const double cpu_us = on_cpu->microseconds;
     if (cpu_us <= BLOCK_US || (problem->features & ~STREAMABLE) || problem->a.type != problem->d.type ||
         !gemmux_tiling_choose(problem, ctx->workspace_limit, &pipeline.tiling))

@@ -8,6 +8,7 @@
 
 typedef struct gemmux_pipeline {
     gemmux_context *ctx;
+    int32_t threads;               /* that copy; 0 for the default */
     const gemmux_problem *problem; /* canonical, on plain host matrices of one type */
     const gemmux_args *args;
     const char *cpu_kernel; /* that would have run it */

@@ -6,6 +6,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -265,6 +266,22 @@ bool gemmux_when_allows(const gemmux_condition *when, gemmux_key key, int64_t mi
             return true;
     }
     return !condition;
+}
+
+double gemmux_when_least_cpu_work(const gemmux_condition *when)
+{
+    if (condition_on(when, GEMMUX_KEY_SM) || condition_on(when, GEMMUX_KEY_GPU) ||
+        !gemmux_when_allows(when, GEMMUX_KEY_DEVICE, GEMMUX_DEVICE_CPU, GEMMUX_DEVICE_CPU))
+        return INFINITY;
+    double work = 1;
+    for (gemmux_key key = GEMMUX_KEY_M; key <= GEMMUX_KEY_K; key++) {
+        const gemmux_condition *condition = condition_on(when, key);
+        int64_t least = condition ? INT64_MAX : 1;
+        for (size_t i = 0; condition && i < condition->count; i++)
+            least = condition->terms[i].min < least ? condition->terms[i].min : least;
+        work *= least > 0 ? (double)least : key == GEMMUX_KEY_K ? 0 : 1;
+    }
+    return work;
 }
 
 bool gemmux_when_is_suspect(const gemmux_condition *when, gemmux_key key, char *why, size_t why_size)

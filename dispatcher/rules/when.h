@@ -14,6 +14,9 @@ bool gemmux_when_tests(const gemmux_condition *when, gemmux_key key);
 /* Whether it lets the key, which is not the GPU's name, have some value from `min` to `max`. */
 bool gemmux_when_allows(const gemmux_condition *when, gemmux_key key, int64_t min, int64_t max);
 
+/* A lower bound on m n k for the problems on the CPU for which it holds. Infinite if there are none. */
+double gemmux_when_least_cpu_work(const gemmux_condition *when);
+
 /* Whether the condition on a key is valid, but likely meant otherwise. If so, `why` says how. */
 bool gemmux_when_is_suspect(const gemmux_condition *when, gemmux_key key, char *why, size_t why_size);
 

@@ -21,6 +21,7 @@ typedef struct gemmux_cache_key {
     uint64_t generation; /* of the context */
     uint64_t gpu_id;
     uint64_t workspace_limit;
+    int64_t processors; /* as the call asks */
     const gemmux_registry *registry;
 } gemmux_cache_key;
 

@@ -5,18 +5,15 @@
 #include "core/base/error.h"
 #include "core/problem/row.h"
 #include "core/text/text.h"
+#include "dispatcher/trace/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <time.h>
 
 /* A count is written again once it has grown by one part in COUNT_PRECISION. */
 enum { BUCKETS = 4096, COUNT_WIDTH = 16, COUNT_PRECISION = 256, LINE_SIZE = 2048 };
@@ -38,9 +35,9 @@ atomic_bool gemmux_trace_is_off;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct trace {
     bool is_open, is_full;
-    bool is_stream; /* a pipe or a terminal, which gets everything at exit */
-    int file, rows;
-    off_t size;
+    gemmux_trace_file file; /* a stream gets everything at exit */
+    int rows;
+    size_t size; /* of all that this process has added, the header aside */
     char header[LINE_SIZE];
     entry *first, *last, *buckets[BUCKETS];
 } trace;
@@ -63,11 +60,11 @@ static void forget(void)
         next = trace.first->next_in_file;
         free(trace.first);
     }
-    close(trace.file);
+    gemmux_trace_file_close(&trace.file);
     trace = (struct trace){ 0 };
 }
 
-/* A child's calls belong in a file of its own. */
+/* A child counts its own calls, and opens the file for itself. */
 static void start_afresh(void)
 {
     forget();
@@ -79,52 +76,16 @@ static __attribute__((constructor)) void watch_forks(void)
     pthread_atfork(lock, unlock, start_afresh);
 }
 
-static void give_up(const char *cause)
+static void give_up(void)
 {
-    gemmux_warn("GEMMUX_TRACE stops here: %s", cause);
-    if (!trace.is_stream && ftruncate(trace.file, trace.size) != 0)
-        gemmux_warn("its last row may be cut off");
     forget();
     gemmux_trace_is_off = true;
 }
 
-static bool write_at(const char *text, size_t length, off_t offset)
+static bool append(const char *line, off_t *offset)
 {
-    for (ssize_t done = 0; length > 0; text += done, length -= (size_t)done, offset += done) {
-        done = trace.is_stream ? write(trace.file, text, length) : pwrite(trace.file, text, length, offset);
-        if (done < 0 && errno != EINTR) {
-            give_up(strerror(errno));
-            return false;
-        }
-        done = done < 0 ? 0 : done;
-    }
-    return true;
-}
-
-static bool append(const char *line)
-{
-    if (!trace.is_stream && !write_at(line, strlen(line), trace.size))
-        return false;
-    trace.size += (off_t)strlen(line);
-    return true;
-}
-
-/* False with errno set, to EWOULDBLOCK if another process is tracing into the file. */
-static bool claim(const char *path)
-{
-    struct stat status;
-    trace.file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE);
-    if (trace.file < 0)
-        return false;
-    trace.is_stream = fstat(trace.file, &status) != 0 || !S_ISREG(status.st_mode);
-    const bool is_taken = !trace.is_stream && flock(trace.file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    trace.is_open = !is_taken && (trace.is_stream || ftruncate(trace.file, 0) == 0);
-    if (!trace.is_open) {
-        const int cause = errno;
-        close(trace.file);
-        errno = cause;
-    }
-    return trace.is_open;
+    trace.size += strlen(line);
+    return trace.file.is_stream || gemmux_trace_file_append(&trace.file, trace.header, line, offset);
 }
 
 /* The cells that a trace has before `calls`, each followed by a comma; without a row, their names. */
@@ -148,28 +109,16 @@ static void format_problem(const gemmux_problem *problem, char line[LINE_SIZE])
 
 static bool open_trace(void)
 {
-    char path[PATH_MAX + 1] = "";
-    const char *setting = secure_getenv("GEMMUX_TRACE");
-    if (!setting || !*setting)
+    off_t offset;
+    trace.is_open = gemmux_trace_file_open(&trace.file);
+    if (!trace.is_open)
         return false;
-    for (const char *mark; (mark = strstr(setting, "%p")); setting = mark + 2)
-        gemmux_append(path, sizeof path, "%.*s%d", (int)(mark - setting), setting, (int)getpid());
-    gemmux_append(path, sizeof path, "%s", setting);
-    if (!claim(path) && errno == EWOULDBLOCK) {
-        gemmux_warn("another process is tracing into %s, so this one uses %s.%d", path, path, (int)getpid());
-        gemmux_append(path, sizeof path, ".%d", (int)getpid());
-        claim(path);
-    }
-    if (!trace.is_open) {
-        gemmux_warn("ignoring GEMMUX_TRACE: cannot write %s: %s", path, strerror(errno));
-        return false;
-    }
     format_cells(NULL, trace.header);
     gemmux_append(trace.header, LINE_SIZE, "calls,kernel\n");
-    return append(trace.header);
+    return append("", &offset);
 }
 
-static void add_row(entry **bucket, const gemmux_problem *problem, const char *routine, const char *kernel)
+static bool add_row(entry **bucket, const gemmux_problem *problem, const char *routine, const char *kernel)
 {
     char line[LINE_SIZE];
     if (routine)
@@ -179,28 +128,30 @@ static void add_row(entry **bucket, const gemmux_problem *problem, const char *r
     const size_t length = strlen(line);
     entry *added = malloc(sizeof *added + length + 1);
     if (!added) {
-        give_up("out of memory");
-        return;
+        gemmux_warn("GEMMUX_TRACE stops here: out of memory");
+        return false;
     }
-    *added = (entry){ *bucket, NULL, *problem, routine, kernel, 1, 1, trace.size + (off_t)length };
+    *added = (entry){ *bucket, NULL, *problem, routine, kernel, 1, 1, 0 };
     memcpy(added->cells, line, length + 1);
     *(trace.last ? &trace.last->next_in_file : &trace.first) = added;
     *bucket = trace.last = added;
     trace.rows++;
     gemmux_append(line, sizeof line, "%-*d,%s\n", COUNT_WIDTH, 1, kernel);
-    append(line);
+    const bool is_written = append(line, &added->count_at);
+    added->count_at += (off_t)length;
+    return is_written;
 }
 
-static void count_call(entry *known)
+static bool write_count(entry *row)
 {
     char digits[32];
-    if (++known->calls - known->written <= known->written / COUNT_PRECISION || trace.is_stream)
-        return;
-    known->written = known->calls;
-    write_at(digits, (size_t)snprintf(digits, sizeof digits, "%" PRId64, known->calls), known->count_at);
+    row->written = row->calls;
+    snprintf(digits, sizeof digits, "%" PRId64, row->calls);
+    return gemmux_trace_file_overwrite(&trace.file, digits, row->count_at);
 }
 
-static void record(const gemmux_problem *problem, const char *routine, const char *kernel)
+/* False if the trace cannot go on. */
+static bool record(const gemmux_problem *problem, const char *routine, const char *kernel)
 {
     const uint64_t sizes = (((uint64_t)problem->m * 8191 + (uint64_t)problem->n) * 8191 + (uint64_t)problem->k) * 8191 +
                            (uint64_t)problem->batch[0];
@@ -208,25 +159,25 @@ static void record(const gemmux_problem *problem, const char *routine, const cha
     while (known && (known->kernel != kernel || known->routine != routine ||
                      memcmp(&known->problem, problem, sizeof *problem) != 0))
         known = known->next_in_bucket;
-    if (known) {
-        count_call(known);
-    } else if (trace.rows < GEMMUX_TRACE_MAX_ROWS) {
-        add_row(bucket, problem, routine, kernel);
-    } else if (!trace.is_full) {
-        trace.is_full = true;
-        gemmux_warn("GEMMUX_TRACE has its %d rows: further problems are left out", GEMMUX_TRACE_MAX_ROWS);
-        append(full_note);
-    }
+    if (known)
+        return ++known->calls - known->written <= known->written / COUNT_PRECISION || trace.file.is_stream ||
+               write_count(known);
+    if (trace.rows < GEMMUX_TRACE_MAX_ROWS)
+        return add_row(bucket, problem, routine, kernel);
+    if (trace.is_full)
+        return true;
+    trace.is_full = true;
+    gemmux_warn("GEMMUX_TRACE has its %d rows: further problems are left out", GEMMUX_TRACE_MAX_ROWS);
+    return append(full_note, &(off_t){ 0 });
 }
 
 static void open_and_record(const gemmux_problem *problem, const char *routine, const char *kernel)
 {
     const int callers_errno = errno;
     lock();
-    if (gemmux_trace_is_off || !(trace.is_open || open_trace()))
-        gemmux_trace_is_off = true;
-    else if (routine || problem->k != 0)
-        record(problem, routine, kernel);
+    if (gemmux_trace_is_off || !(trace.is_open || open_trace()) ||
+        ((routine || problem->k != 0) && !record(problem, routine, kernel)))
+        give_up();
     unlock();
     errno = callers_errno;
 }
@@ -249,21 +200,35 @@ const char *gemmux_trace_refusal(gemmux_status status)
 }
 
 /* The shorter text covers the old with empty lines, which leaves a workload even before it is cut to size. */
-static void write_final_counts(void)
+static void write_all_rows(void)
 {
-    const size_t size = (size_t)trace.size;
-    char *text = malloc(size + 1), *end = text;
+    const off_t start = (off_t)strlen(trace.header);
+    char *text = malloc(trace.size + 1), *end = text;
     if (!text)
         return;
-    end = stpcpy(end, trace.header);
     for (const entry *row = trace.first; row; row = row->next_in_file)
         end += sprintf(end, "%s%" PRId64 ",%s\n", row->cells, row->calls, row->kernel);
     const size_t length = (size_t)(stpcpy(end, trace.is_full ? full_note : "") - text);
-    memset(text + length, '\n', size - length);
-    if (write_at(text, trace.is_stream ? length : size, 0) && !trace.is_stream &&
-        ftruncate(trace.file, (off_t)length) != 0)
-        give_up(strerror(errno));
+    if (trace.file.is_stream) {
+        gemmux_trace_file_append(&trace.file, trace.header, text, NULL);
+    } else {
+        memset(text + length, '\n', trace.size - length);
+        text[trace.size] = '\0';
+        if (gemmux_trace_file_overwrite(&trace.file, text, start))
+            gemmux_trace_file_cut(&trace.file, start + (off_t)length);
+    }
     free(text);
+}
+
+/* Among the rows of other processes, ours must stay where they are. */
+static void write_final_counts(void)
+{
+    if (!trace.file.is_shared || trace.file.is_stream) {
+        write_all_rows();
+        return;
+    }
+    for (entry *row = trace.first; row && (row->written == row->calls || write_count(row));)
+        row = row->next_in_file;
 }
 
 /* Runs after the program's exit handlers. An exit from a signal's handler may find the lock held for good. */
@@ -276,7 +241,6 @@ static __attribute__((destructor)) void finish(void)
         return;
     if (trace.is_open)
         write_final_counts();
-    forget();
-    gemmux_trace_is_off = true;
+    give_up();
     unlock();
 }

@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -171,6 +172,77 @@ static void bad_arguments(void)
     REQUIRE(c == 7);
 }
 
+/* The reference refuses these, and OpenBLAS takes them. */
+static void empty_matrices(void)
+{
+    double c[6] = { 7, 7, 7, 7, 7, 7 };
+    CBLAS_GEMM("cblas_dgemm", double)(COLUMNS, N, N, 0, 3, 1, 1, c, 0, c, 1, 0, c, 1);
+    REQUIRE(c[0] == 7);
+    dgemm("NN", 2, 3, 0, 1, c, 2, c, 0, 0, c, 2);
+    printf("%g\n", c[5]);
+}
+
+/* The second column of A lies 16 GiB after the first, in memory that is reserved but never touched. */
+static void wide_integers(void)
+{
+    typedef void wide_gemm(const char *, const char *, const int64_t *, const int64_t *, const int64_t *, const void *,
+                           const void *, const int64_t *, const void *, const int64_t *, const void *, void *,
+                           const int64_t *);
+    const int64_t one = 1, two = 2, lda = (INT64_C(1) << 32) + 16;
+    const float b[] = { 1, 1 }, zero = 0;
+    float c = 0, *a = mmap(NULL, (lda + 1) * sizeof *a, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    REQUIRE(a != MAP_FAILED && !mprotect(a, 1, PROT_READ | PROT_WRITE) &&
+            !mprotect(a + lda - 16, 1, PROT_READ | PROT_WRITE));
+    a[0] = 1;
+    a[lda] = 2;
+    ((wide_gemm *)dlsym(RTLD_DEFAULT, "sgemm_"))("N", "N", &one, &one, &two, b, a, &lda, b, &two, &zero, &c, &one);
+    printf("%g\n", c);
+}
+
+/* Prints the first element of a square product of ones, made as NumPy's wheel makes it, and returns whether it was
+ * computed. */
+static bool multiply_as_numpy(int64_t size)
+{
+    double *a = malloc(sizeof *a * size * size), *c = calloc((size_t)(size * size), sizeof *c);
+    REQUIRE(a && c);
+    for (int64_t i = 0; i < size * size; i++)
+        a[i] = 1;
+    ((void (*)(int, int, int, int64_t, int64_t, int64_t, double, const void *, int64_t, const void *, int64_t, double,
+               void *, int64_t))dlsym(RTLD_DEFAULT, "scipy_cblas_dgemm64_"))(ROWS, N, N, size, size, size, 1, a, size,
+                                                                             a, size, 0, c, size);
+    printf("%g\n", c[0]);
+    const bool is_done = c[0] != 0;
+    free(a);
+    free(c);
+    return is_done;
+}
+
+static void wheel(void)
+{
+    multiply_as_numpy(3);
+    multiply_as_numpy(3);
+    multiply_as_numpy(200);
+}
+
+static void busy_wheel(void)
+{
+    for (int i = 0; i < 5000 && !multiply_as_numpy(400); i++)
+        continue;
+    multiply_as_numpy(3);
+}
+
+/* The limit is set, and lifted, while the program runs. */
+static void limited_workers(void)
+{
+    void (*limit)(int) = (void (*)(int))dlsym(RTLD_DEFAULT, "openblas_set_num_threads");
+    const int before = count_threads();
+    for (int threads = 1; threads <= 2; threads++) {
+        limit(threads);
+        multiply_as_numpy(300);
+        printf("%d workers\n", count_threads() - before);
+    }
+}
+
 /* Every argument differs from the others. */
 static void distinct_arguments(void)
 {
@@ -205,6 +277,11 @@ int main(int argc, char **argv)
         { "threads_and_forks", threads_and_forks },
         { "workers", workers },
         { "pinned_workers", pinned_workers },
+        { "empty_matrices", empty_matrices },
+        { "wide_integers", wide_integers },
+        { "wheel", wheel },
+        { "busy_wheel", busy_wheel },
+        { "limited_workers", limited_workers },
         { "bad_arguments", bad_arguments },
         { "distinct_arguments", distinct_arguments },
         { "caught_and_native", caught_and_native },

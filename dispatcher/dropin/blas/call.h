@@ -2,40 +2,27 @@
 #ifndef GEMMUX_DISPATCHER_DROPIN_BLAS_CALL_H
 #define GEMMUX_DISPATCHER_DROPIN_BLAS_CALL_H
 
-#include <gemmux/gemmux.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-
-/* One of the eight entry points. */
-typedef struct gemmux_blas_routine {
-    const char *name;
-    gemmux_type type;
-    bool is_cblas;
-    atomic_bool has_searched;
-    void *_Atomic real; /* the function that it displaces, or NULL */
-} gemmux_blas_routine;
+#include "dispatcher/dropin/blas/library.h"
 
 typedef struct gemmux_blas_call {
-    gemmux_blas_routine *routine;
+    const gemmux_blas_routine *routine;
+    const gemmux_blas_library *library;
     gemmux_order order;
     gemmux_op op_a, op_b; /* any value, until the call is checked */
-    int m, n, k;
+    int64_t m, n, k;
     const void *alpha, *a;
-    int lda;
+    int64_t lda;
     const void *b;
-    int ldb;
+    int64_t ldb;
     const void *beta;
     void *c;
-    int ldc;
+    int64_t ldc;
 } gemmux_blas_call;
 
-/* Reports the first bad argument as the reference BLAS does, and returns false if there is one. */
-bool gemmux_blas_check(const gemmux_blas_call *call);
+/* The position in CBLAS's list of the first argument that the reference BLAS refuses, or 0. */
+int gemmux_blas_first_bad_argument(const gemmux_blas_call *call);
 
-/* Whether the program has a BLAS behind us, which is looked for once. `caller` is an address in the calling code. */
-bool gemmux_blas_find_real(gemmux_blas_routine *routine, const void *caller);
-
-/* A gemmux_dropin_pass_on for a checked gemmux_blas_call whose real function was found. */
-int gemmux_blas_pass_on(const void *original, void *output);
+/* Reports it as the reference BLAS does. */
+void gemmux_blas_report(const gemmux_blas_routine *routine, int position);
 
 #endif

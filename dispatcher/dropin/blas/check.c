@@ -1,11 +1,12 @@
-/* Bad arguments go to the program's own handlers, with the numbers that the reference BLAS gives them. */
+/* Where the program has no BLAS, bad arguments go to its own handlers, with the numbers that the reference gives them.
+ */
 #include "dispatcher/dropin/blas/call.h"
 
 #include <stdio.h>
 
 /* Weak, since a preload also reaches programs that have no BLAS, and Python opens its BLAS with RTLD_LOCAL. */
 #define FOREIGN extern __attribute__((weak, visibility("default")))
-FOREIGN void xerbla_(const char *routine, const int *position, size_t routine_length);
+FOREIGN void xerbla_(const char *routine, const int64_t *position, size_t routine_length);
 FOREIGN void cblas_xerbla(int position, const char *routine, const char *format, ...);
 FOREIGN int RowMajorStrg;
 
@@ -18,12 +19,12 @@ static bool is_op(gemmux_op op)
 }
 
 /* The least leading dimension of an operand for which op(X) is `rows` x `columns`. Even an empty one needs 1. */
-static bool is_leading_dimension(int ld, gemmux_order order, gemmux_op op, int rows, int columns)
+static bool is_leading_dimension(int64_t ld, gemmux_order order, gemmux_op op, int64_t rows, int64_t columns)
 {
     return ld >= 1 && ld >= ((order == GEMMUX_COL_MAJOR) == (op == GEMMUX_OP_N) ? rows : columns);
 }
 
-static int first_bad_argument(const gemmux_blas_call *call)
+int gemmux_blas_first_bad_argument(const gemmux_blas_call *call)
 {
     if (call->order != GEMMUX_ROW_MAJOR && call->order != GEMMUX_COL_MAJOR)
         return ORDER;
@@ -38,12 +39,12 @@ static int first_bad_argument(const gemmux_blas_call *call)
     return is_leading_dimension(call->ldc, call->order, GEMMUX_OP_N, call->m, call->n) ? NONE : LDC;
 }
 
-static void report_to_fortran(const char *routine, int position)
+static void report_to_fortran(char letter, int position)
 {
     char name[] = "?GEMM ";
-    name[0] = (char)(routine[0] - 'a' + 'A');
+    name[0] = letter;
     if (xerbla_)
-        xerbla_(name, &position, sizeof name - 1);
+        xerbla_(name, &(int64_t){ position }, sizeof name - 1);
     else
         fprintf(stderr, " ** On entry to %s parameter number %2d had an illegal value\n", name, position);
 }
@@ -59,12 +60,10 @@ static void report_to_c(const char *routine, int position)
         fprintf(stderr, "Parameter %d to routine %s was incorrect\n", position, routine);
 }
 
-bool gemmux_blas_check(const gemmux_blas_call *call)
+void gemmux_blas_report(const gemmux_blas_routine *routine, int position)
 {
-    const int position = first_bad_argument(call);
-    if (position != NONE && call->routine->is_cblas)
-        report_to_c(call->routine->name, position);
-    else if (position != NONE)
-        report_to_fortran(call->routine->name, position - 1);
-    return position == NONE;
+    if (routine->is_cblas)
+        report_to_c(routine->name, position);
+    else
+        report_to_fortran(routine->letter, position - 1);
 }

@@ -3,7 +3,6 @@
 #include "dispatcher/dropin/cublas/abi.h"
 
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -31,29 +30,24 @@ static bool is_cublas(const gemmux_preload_object *object)
 
 static __attribute__((cold)) const gemmux_binding *add_binding(gemmux_entry_point *entry, const void *caller)
 {
-    void *real = gemmux_preload_find(entry->name, caller);
+    void *real = gemmux_preload_find(entry->name, caller, GEMMUX_PRELOAD_LINKED);
     gemmux_binding *added = real ? malloc(sizeof *added) : NULL;
     if (!added) {
         fprintf(stderr, "gemmux: %s fails: %s\n", entry->name, real ? "out of memory" : "no cuBLAS is loaded");
         return NULL;
     }
-    *added = (gemmux_binding){ entry->bindings, gemmux_preload_object_at(caller), .real = real };
-    if (!gemmux_preload_holds(&added->caller, caller)) /* the caller is JIT-compiled code */
-        added->caller = (gemmux_preload_object){ (uintptr_t)caller, (uintptr_t)caller + 1, NULL };
-    added->is_internal = is_cublas(&added->caller);
+    const gemmux_preload_object calling = gemmux_preload_object_at(caller);
+    *added = (gemmux_binding){ .base.real = real, .is_internal = is_cublas(&calling) };
     bind_library(added, gemmux_preload_object_at(real).handle);
+    gemmux_preload_binding_add(&entry->bindings, &added->base, caller);
     dlerror();
-    while (!atomic_compare_exchange_weak(&entry->bindings, &added->next, added))
-        continue;
     return added;
 }
 
 const gemmux_binding *gemmux_binding_find(gemmux_entry_point *entry, const void *caller)
 {
-    for (const gemmux_binding *known = entry->bindings; known; known = known->next)
-        if (gemmux_preload_holds(&known->caller, caller))
-            return known;
-    return add_binding(entry, caller);
+    const gemmux_preload_binding *known = gemmux_preload_binding_find(entry->bindings, caller);
+    return known ? (const gemmux_binding *)known : add_binding(entry, caller);
 }
 
 int gemmux_entry_point_serve(const gemmux_entry_point *entry, const void *original, gemmux_dropin_call *call)

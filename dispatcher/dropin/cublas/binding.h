@@ -8,12 +8,10 @@
 typedef int gemmux_lt_getter(const void *descriptor, int attribute, void *value, size_t size, size_t *written);
 
 typedef struct gemmux_binding {
-    const struct gemmux_binding *next;
-    gemmux_preload_object caller;
+    gemmux_preload_binding base;
     bool is_internal;        /* cuBLAS calls itself, perhaps with more in its descriptors than their attributes show */
-    const char *unsupported; /* why nothing but `real` may be called, or NULL */
+    const char *unsupported; /* why nothing but the real function may be called, or NULL */
     int major;               /* of its version */
-    void *real;
     int (*get_stream)(void *handle, void **stream);
     int (*get_pointer_mode)(void *handle, int *mode);
     int (*get_math_mode)(void *handle, int *mode);
@@ -23,7 +21,7 @@ typedef struct gemmux_binding {
 typedef struct gemmux_entry_point {
     const char *name;
     gemmux_dropin_pass_on *pass_on;
-    const gemmux_binding *_Atomic bindings;
+    const gemmux_preload_binding *_Atomic bindings;
 } gemmux_entry_point;
 
 /* For the code that has called, given its address. NULL, after a line on stderr, if the process has no cuBLAS. */

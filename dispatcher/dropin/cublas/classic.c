@@ -67,7 +67,7 @@ int gemmux_classic_serve(gemmux_entry_point *entry, const void *caller, gemmux_c
     const gemmux_binding *cublas = gemmux_binding_find(entry, caller);
     if (!cublas)
         return STATUS_NOT_INITIALIZED;
-    given->real = cublas->real;
+    given->real = cublas->base.real;
     if (cublas->is_internal)
         return entry->pass_on(given, NULL);
     gemmux_dropin_call call = { 0 };

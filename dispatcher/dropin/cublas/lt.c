@@ -240,10 +240,10 @@ static int pass_on(const void *original, void *output)
 {
     const lt_call *given = original;
     void *d = output ? output : given->d;
-    return ((lt_matmul *)given->cublas->real)(given->handle, given->matmul, given->alpha, given->a, given->layout_a,
-                                              given->b, given->layout_b, given->beta,
-                                              given->c == given->d ? d : given->c, given->layout_c, d, given->layout_d,
-                                              given->algorithm, given->workspace, given->workspace_size, given->stream);
+    return ((lt_matmul *)given->cublas->base.real)(
+        given->handle, given->matmul, given->alpha, given->a, given->layout_a, given->b, given->layout_b, given->beta,
+        given->c == given->d ? d : given->c, given->layout_c, d, given->layout_d, given->algorithm, given->workspace,
+        given->workspace_size, given->stream);
 }
 
 GEMMUX_PRELOAD_EXPORT int cublasLtMatmul(void *handle, const void *matmul, const void *alpha, const void *a,

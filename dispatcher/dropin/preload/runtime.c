@@ -9,14 +9,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SERVER_NAME "gemmux_private_dropin_1"
+#define SERVER_NAME "gemmux_private_dropin_2"
 
-typedef __typeof__(gemmux_private_dropin_1) server;
+typedef __typeof__(gemmux_private_dropin_2) server;
 
 static server *_Atomic serve;
 
 static gemmux_dropin_result do_without(gemmux_dropin_call *call)
 {
+    call->fate = GEMMUX_FATE_DECLINED;
     if (!call->pass_on)
         return (gemmux_dropin_result){ GEMMUX_ERROR_PLUGIN, 0 };
     return (gemmux_dropin_result){ GEMMUX_OK, call->pass_on(call->original, NULL) };
@@ -58,5 +59,11 @@ static __attribute__((cold)) server *find_server(void)
 gemmux_dropin_result gemmux_preload_serve(gemmux_dropin_call *call)
 {
     server *found = serve;
-    return (found ? found : find_server())(call);
+    const gemmux_dropin_problem *problem = &call->problem;
+    const gemmux_dropin_result result = (found ? found : find_server())(call);
+    if (call->fate != GEMMUX_FATE_NESTED)
+        gemmux_preload_count(
+            call->device, call->fate,
+            gemmux_counters_weigh(call->device, problem->a.type, problem->m, problem->n, problem->k, problem->batch));
+    return result;
 }

@@ -4,12 +4,13 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 /* Looks for the object that holds `address`, or without one for the object at `index`. */
 typedef struct search {
     const void *address;
-    int index;
+    int index, visited;
     gemmux_preload_object found;
     char path[PATH_MAX];
 } search;
@@ -17,7 +18,7 @@ typedef struct search {
 static int visit(struct dl_phdr_info *info, size_t size, void *user)
 {
     search *wanted = user;
-    gemmux_preload_object object = { .start = UINTPTR_MAX };
+    gemmux_preload_object object = { .start = UINTPTR_MAX, .index = wanted->visited++ };
     (void)size;
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const uintptr_t start = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr, end = start + info->dlpi_phdr[i].p_memsz;
@@ -26,7 +27,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *user)
             object.end = end > object.end ? end : object.end;
         }
     }
-    if (wanted->address ? !gemmux_preload_holds(&object, wanted->address) : wanted->index-- > 0)
+    if (wanted->address ? !gemmux_preload_holds(&object, wanted->address) : object.index != wanted->index)
         return 0;
     wanted->found = object;
     snprintf(wanted->path, sizeof wanted->path, "%s", info->dlpi_name);
@@ -57,17 +58,30 @@ static void *find_from(gemmux_preload_object object, const char *symbol, const g
     return gemmux_preload_holds(self, function) ? NULL : function;
 }
 
-void *gemmux_preload_find(const char *symbol, const void *caller)
+void *gemmux_preload_find(const char *symbol, const void *caller, gemmux_preload_choice choice)
 {
     static const char ours;
     const gemmux_preload_object self = gemmux_preload_object_at(&ours);
     void *function = find_from(gemmux_preload_object_at(caller), symbol, &self);
-    if (!function)
-        function = dlsym(RTLD_NEXT, symbol);
+    void *global = dlsym(RTLD_NEXT, symbol);
+    if (!function || (global && choice == GEMMUX_PRELOAD_EARLIEST &&
+                      gemmux_preload_object_at(global).index < gemmux_preload_object_at(function).index))
+        function = global;
     gemmux_preload_object next;
     for (int index = 0; !function && (next = open_object(NULL, index)).end != 0; index++)
         function = find_from(next, symbol, &self);
     gemmux_preload_object_at(function); /* keeps its library loaded */
     dlerror();
     return function;
+}
+
+void gemmux_preload_binding_add(const gemmux_preload_binding *_Atomic *list, gemmux_preload_binding *added,
+                                const void *caller)
+{
+    added->caller = gemmux_preload_object_at(caller);
+    if (!gemmux_preload_holds(&added->caller, caller)) /* the caller is JIT-compiled code */
+        added->caller = (gemmux_preload_object){ .start = (uintptr_t)caller, .end = (uintptr_t)caller + 1 };
+    added->next = *list;
+    while (!atomic_compare_exchange_weak(list, &added->next, added))
+        continue;
 }

@@ -3,7 +3,10 @@
 #ifndef GEMMUX_DISPATCHER_DROPIN_SERVE_CALL_H
 #define GEMMUX_DISPATCHER_DROPIN_SERVE_CALL_H
 
+#include "core/base/counters.h"
+
 #include <gemmux/gemmux.h>
+#include <stdbool.h>
 
 typedef struct gemmux_dropin_matrix {
     gemmux_type type;
@@ -41,6 +44,12 @@ typedef struct gemmux_dropin_call {
      */
     const char *(*confirm)(const void *original);
     const void *original;
+    int32_t processors; /* the threads or multiprocessors that the real library would use, or 0 if it does not say */
+    bool is_tuned;      /* the real library is a BLAS that is faster than the reference */
+
+    /* What libgemmux answers. */
+    gemmux_fate fate;
+    double least_work; /* with `is_tuned`: no call of fewer multiply-adds need be shown to it */
 } gemmux_dropin_call;
 
 typedef struct gemmux_dropin_result {
@@ -49,8 +58,11 @@ typedef struct gemmux_dropin_result {
 } gemmux_dropin_result;
 
 /* Runs the call or passes it on, and logs, traces and verifies it as the environment says. A call that comes from
- * inside a kernel or the real library is always passed on. `call->args` is changed. */
-GEMMUX_API gemmux_dropin_result gemmux_private_dropin_1(gemmux_dropin_call *call);
+ * inside a kernel or the real library is always passed on. */
+GEMMUX_API gemmux_dropin_result gemmux_private_dropin_2(gemmux_dropin_call *call);
+
+/* For the first release's drop-ins, whose struct ends before `processors`. */
+GEMMUX_API gemmux_dropin_result gemmux_private_dropin_1(const void *first_call);
 
 /* op(X), for an X that is stored in that order. */
 static inline gemmux_dropin_matrix gemmux_dropin_matrix_of(gemmux_type type, gemmux_order order, gemmux_op op,

@@ -10,7 +10,8 @@ typedef struct call_key {
     int32_t align[GEMMUX_OPERANDS];
     gemmux_device_kind device;
     gemmux_beta_kind beta;
-    int64_t alpha_is_zero; /* so wide that the key has no padding */
+    int32_t alpha_is_zero;
+    int32_t is_tuned; /* refusals depend on it */
 } call_key;
 
 _Static_assert(sizeof(call_key) <= GEMMUX_CALL_KEY_SIZE, "the call cache must hold a key");
@@ -80,6 +81,7 @@ gemmux_status gemmux_dropin_resolve(const gemmux_dropin_call *call, gemmux_resol
         .device = call->device,
         .beta = args->device_beta ? GEMMUX_BETA_ON_DEVICE : gemmux_beta_kind_of(args->beta),
         .alpha_is_zero = !args->device_beta && gemmux_scalar_is(args->alpha, 0),
+        .is_tuned = call->is_tuned,
     };
     const int64_t words[] = {
         given->m,

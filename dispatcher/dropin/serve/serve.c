@@ -1,5 +1,6 @@
 /* Runs a call that a drop-in has caught, or passes it on to the real library. */
 #include "core/base/error.h"
+#include "core/device/threads.h"
 #include "dispatcher/adapter/executor.h"
 #include "dispatcher/api/call.h"
 #include "dispatcher/api/context.h"
@@ -9,6 +10,7 @@
 #include "dispatcher/trace/trace.h"
 
 #include <errno.h>
+#include <string.h>
 
 static const gemmux_dropin_result done = { GEMMUX_OK, 0 };
 
@@ -47,8 +49,9 @@ static bool may_pass_on(const gemmux_dropin_call *call)
     return call->pass_on && !(gemmux_dropin_settings_get()->flags & GEMMUX_BATCH_INVARIANT);
 }
 
-static gemmux_dropin_result pass_on_unsupported(const gemmux_dropin_call *call, const char *unsupported)
+static gemmux_dropin_result pass_on_unsupported(gemmux_dropin_call *call, const char *unsupported)
 {
+    call->fate = GEMMUX_FATE_NOT_UNDERSTOOD;
     if (!may_pass_on(call))
         return fail(call, GEMMUX_ERROR_UNSUPPORTED, unsupported);
     if (is_news((uintptr_t)call->routine * 8191 + (uintptr_t)unsupported))
@@ -58,10 +61,11 @@ static gemmux_dropin_result pass_on_unsupported(const gemmux_dropin_call *call, 
 }
 
 /* `resolved` is NULL for a call that makes no problem. */
-static gemmux_dropin_result pass_on_after_error(const gemmux_dropin_call *call, const gemmux_resolved_call *resolved,
+static gemmux_dropin_result pass_on_after_error(gemmux_dropin_call *call, const gemmux_resolved_call *resolved,
                                                 gemmux_status status)
 {
     const char *cause = gemmux_last_error();
+    call->fate = resolved ? GEMMUX_FATE_DECLINED : GEMMUX_FATE_NOT_UNDERSTOOD;
     if (!may_pass_on(call))
         return fail(call, status, cause);
     if (is_news(hash_of_text(call->routine, cause)))
@@ -82,17 +86,45 @@ static const void *current_context(const gemmux_dropin_call *call)
     return context;
 }
 
-static gemmux_status multiply(gemmux_dropin_call *call, gemmux_resolved_call *resolved)
+/* For a call that the rules leave to a tuned BLAS. Other calls are offloaded by their own context. */
+static bool may_offload(const gemmux_dropin_call *call)
 {
-    const gemmux_dropin_settings *settings = gemmux_dropin_settings_get();
-    gemmux_context *ctx = settings->context[call->device];
+    return call->is_tuned && gemmux_dropin_settings_get()->offload;
+}
+
+static gemmux_status call_in(gemmux_dropin_peer peer, gemmux_call_options options, gemmux_dropin_call *call,
+                             gemmux_resolved_call *resolved)
+{
+    gemmux_context *ctx = gemmux_dropin_context(peer);
+    gemmux_args args = call->args;
     if (!ctx)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a context");
     if (!call->pass_on && !ctx->never_declines)
         ctx->never_declines = true;
-    gemmux_verification *verification =
-        settings->verify && !resolved->is_verified ? gemmux_verification_begin(call, resolved) : NULL;
-    const gemmux_status status = gemmux_call_canonical(ctx, &resolved->problem, resolved->transposed, &call->args);
+    return gemmux_call_canonical(ctx, options, &resolved->problem, resolved->transposed, &args);
+}
+
+static gemmux_status multiply(gemmux_dropin_call *call, gemmux_resolved_call *resolved)
+{
+    if (call->device == GEMMUX_DEVICE_CUDA)
+        return call_in(GEMMUX_PEER_CUBLAS, (gemmux_call_options){ .processors = call->processors }, call, resolved);
+    const int32_t threads = call->pass_on ? gemmux_threads_in_place_of(call->processors) : 0;
+    const gemmux_status offloaded =
+        may_offload(call) ? call_in(GEMMUX_PEER_REFERENCE_BLAS, (gemmux_call_options){ threads, .only_offload = true },
+                                    call, resolved)
+                          : GEMMUX_ERROR_DECLINED;
+    if (offloaded != GEMMUX_ERROR_DECLINED)
+        return offloaded;
+    return call_in(call->is_tuned ? GEMMUX_PEER_TUNED_BLAS : GEMMUX_PEER_REFERENCE_BLAS,
+                   (gemmux_call_options){ .processors = threads }, call, resolved);
+}
+
+static gemmux_status multiply_and_verify(gemmux_dropin_call *call, gemmux_resolved_call *resolved)
+{
+    gemmux_verification *verification = gemmux_dropin_settings_get()->verify && !resolved->is_verified
+                                            ? gemmux_verification_begin(call, resolved)
+                                            : NULL;
+    const gemmux_status status = multiply(call, resolved);
     if (verification)
         gemmux_verification_end(verification, status == GEMMUX_OK);
     return status;
@@ -103,15 +135,15 @@ static gemmux_dropin_result take(gemmux_dropin_call *call, gemmux_resolved_call 
     nesting->has_run = false;
     gemmux_status status = gemmux_args_check_scalars(&resolved->problem, &call->args);
     if (status == GEMMUX_OK)
-        status = multiply(call, resolved);
+        status = multiply_and_verify(call, resolved);
     if (status == GEMMUX_OK)
         return done;
     /* The real library can start again unless we may have overwritten the C that it needs. */
     if (nesting->has_run && resolved->problem.beta != GEMMUX_BETA_ZERO)
         return fail(call, status, gemmux_last_error());
     const gemmux_dropin_result result = pass_on_after_error(call, resolved, status);
-    /* Addresses and free memory differ from call to call; any other cause stays. */
-    if (status != GEMMUX_ERROR_ARGUMENT && status != GEMMUX_ERROR_MEMORY && !nesting->has_run) {
+    /* Addresses, free memory and whether the GPU is worth starting differ from call to call; any other cause stays. */
+    if (status != GEMMUX_ERROR_ARGUMENT && status != GEMMUX_ERROR_MEMORY && !nesting->has_run && !may_offload(call)) {
         resolved->refusal = status;
         resolved->refused_in = current_context(call);
     }
@@ -123,6 +155,10 @@ static gemmux_dropin_result serve(gemmux_dropin_call *call, gemmux_nesting *nest
     const gemmux_dropin_problem *problem = &call->problem;
     if (call->unsupported)
         return pass_on_unsupported(call, call->unsupported);
+    if (call->is_tuned && (double)problem->m * (double)problem->n * (double)problem->k < call->least_work) {
+        call->fate = GEMMUX_FATE_DECLINED;
+        return pass_on(call);
+    }
     /* Not knowing their alignment, we would have to pack the matrices, and be slower. */
     if ((problem->d.flags & GEMMUX_POINTER_ARRAY) && may_pass_on(call))
         return pass_on_unsupported(call, "its matrices are behind arrays of pointers");
@@ -134,6 +170,7 @@ static gemmux_dropin_result serve(gemmux_dropin_call *call, gemmux_nesting *nest
         return pass_on_after_error(call, NULL, status);
     if (resolved && resolved->refusal != GEMMUX_OK && resolved->refused_in == current_context(call) &&
         may_pass_on(call)) {
+        call->fate = GEMMUX_FATE_DECLINED;
         gemmux_trace_call(&resolved->problem, gemmux_trace_refusal(resolved->refusal));
         return pass_on(call);
     }
@@ -144,15 +181,27 @@ static gemmux_dropin_result serve(gemmux_dropin_call *call, gemmux_nesting *nest
                                                                                      : take(call, resolved, nesting);
 }
 
-gemmux_dropin_result gemmux_private_dropin_1(gemmux_dropin_call *call)
+gemmux_dropin_result gemmux_private_dropin_2(gemmux_dropin_call *call)
 {
     gemmux_nesting *nesting = &gemmux_thread_nesting;
+    call->fate = nesting->depth > 0 ? GEMMUX_FATE_NESTED : GEMMUX_FATE_TAKEN;
     if (nesting->depth > 0)
         return call->pass_on ? pass_on(call) : fail(call, GEMMUX_ERROR_PLUGIN, "a kernel needs the real library");
     const int callers_errno = errno;
     nesting->depth++;
+    if (call->is_tuned)
+        call->least_work = gemmux_dropin_least_work();
     const gemmux_dropin_result result = serve(call, nesting);
     nesting->depth--;
     errno = callers_errno;
     return result;
+}
+
+gemmux_dropin_result gemmux_private_dropin_1(const void *first_call)
+{
+    enum { FIRST_SIZE = 432 };
+    _Static_assert(offsetof(gemmux_dropin_call, processors) == FIRST_SIZE, "the first struct must begin today's");
+    gemmux_dropin_call call = { 0 };
+    memcpy(&call, first_call, FIRST_SIZE);
+    return gemmux_private_dropin_2(&call);
 }

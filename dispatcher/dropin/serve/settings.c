@@ -1,15 +1,27 @@
 #include "dispatcher/dropin/serve/settings.h"
 
 #include "core/base/error.h"
+#include "core/base/lock.h"
 #include "core/base/setting.h"
 #include "dispatcher/api/context.h"
 #include "dispatcher/offload/offload.h"
+#include "dispatcher/rules/when.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
+/* With fewer multiply-adds than 128 x 128 x 128, one core has finished before the data has crossed the bus. */
+#define LEAST_OFFLOADED_WORK 0x1p21
+
+GEMMUX_EMBED(gemmux_dropin_json, "configs/dropin.json");
+GEMMUX_EMBED(gemmux_blas_json, "configs/blas.json");
+
 static gemmux_dropin_settings settings;
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+/* They are never destroyed, so that exit handlers may still multiply. */
+static gemmux_context *contexts[GEMMUX_PEERS];
+static double least_work;
 
 static bool read_switch(const char *name)
 {
@@ -29,15 +41,66 @@ static gemmux_math read_math(void)
     return math < 0 ? GEMMUX_MATH_DEFAULT : math;
 }
 
-/* The contexts are never destroyed, so that exit handlers may still multiply. */
-static void add_context(gemmux_device_kind device, bool offload)
+static void read_settings(void)
 {
-    const gemmux_context_options options = { sizeof options, .device = device, .offload = offload };
-    if (gemmux_context_create(&options, &settings.context[device]) != GEMMUX_OK)
-        gemmux_warn("%s", gemmux_last_error());
+    settings.math = read_math();
+    settings.flags = read_switch("GEMMUX_BATCH_INVARIANT") ? GEMMUX_BATCH_INVARIANT : 0;
+    settings.verify = read_switch("GEMMUX_VERIFY");
+    settings.offload = read_switch("GEMMUX_OFFLOAD");
 }
 
-GEMMUX_EMBED(gemmux_dropin_json, "configs/dropin.json");
+const gemmux_dropin_settings *gemmux_dropin_settings_get(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_settings);
+    return &settings;
+}
+
+static gemmux_context *create_context(gemmux_device_kind device, bool offload)
+{
+    const gemmux_context_options options = { sizeof options, .device = device, .offload = offload };
+    gemmux_context *ctx = NULL;
+    if (gemmux_context_create(&options, &ctx) != GEMMUX_OK)
+        gemmux_warn("%s", gemmux_last_error());
+    return ctx;
+}
+
+static void front_reference_blas(void)
+{
+    gemmux_offload_install(); /* another library's constructor may multiply before ours have run */
+    contexts[GEMMUX_PEER_REFERENCE_BLAS] = create_context(GEMMUX_DEVICE_CPU, gemmux_dropin_settings_get()->offload);
+}
+
+/* Of the problems that a rule up to the end of blas.json may take. Loading the plugins would take longer than many
+ * programs spend in their BLAS. */
+static double least_work_of_rules(gemmux_context *ctx)
+{
+    const gemmux_registry *registry =
+        gemmux_registry_may_have_rules() ? gemmux_registry_get() : &(gemmux_registry){ 0 };
+    gemmux_config *config = NULL;
+    int32_t cursor = 0;
+    double least = INFINITY;
+    gemmux_lock();
+    while (config != ctx->sources.embedded &&
+           gemmux_config_next(&ctx->sources, registry, &cursor, &config) == GEMMUX_OK && config)
+        for (const gemmux_rule *rule = config->rules->rule; rule < config->rules->rule + config->rules->count; rule++)
+            if (!gemmux_rule_declines(rule))
+                least = fmin(least, gemmux_when_least_cpu_work(rule->when));
+    gemmux_unlock();
+    return least;
+}
+
+static void front_tuned_blas(void)
+{
+    static gemmux_config declined = { .info.source = "blas.json", .text = gemmux_blas_json };
+    gemmux_context *ctx = contexts[GEMMUX_PEER_TUNED_BLAS] = create_context(GEMMUX_DEVICE_CPU, false);
+    const char *trace = secure_getenv("GEMMUX_TRACE");
+    if (!ctx)
+        return;
+    ctx->sources.embedded = &declined;
+    if (!gemmux_dropin_settings_get()->flags && !(trace && *trace) && !gemmux_log_enabled())
+        least_work = fmin(least_work_of_rules(ctx), settings.offload ? LEAST_OFFLOADED_WORK : INFINITY);
+}
 
 void gemmux_dropin_front_cublas(gemmux_context *ctx)
 {
@@ -46,20 +109,22 @@ void gemmux_dropin_front_cublas(gemmux_context *ctx)
     ctx->caller_has_fallback = true; /* cuBLAS is faster than a kernel without workspace */
 }
 
-static void read_settings(void)
+static void front_cublas(void)
 {
-    gemmux_offload_install(); /* another library's constructor may multiply before ours have run */
-    settings.math = read_math();
-    settings.flags = read_switch("GEMMUX_BATCH_INVARIANT") ? GEMMUX_BATCH_INVARIANT : 0;
-    settings.verify = read_switch("GEMMUX_VERIFY");
-    add_context(GEMMUX_DEVICE_CPU, read_switch("GEMMUX_OFFLOAD"));
-    add_context(GEMMUX_DEVICE_CUDA, false);
-    if (settings.context[GEMMUX_DEVICE_CUDA])
-        gemmux_dropin_front_cublas(settings.context[GEMMUX_DEVICE_CUDA]);
+    if ((contexts[GEMMUX_PEER_CUBLAS] = create_context(GEMMUX_DEVICE_CUDA, false)))
+        gemmux_dropin_front_cublas(contexts[GEMMUX_PEER_CUBLAS]);
 }
 
-const gemmux_dropin_settings *gemmux_dropin_settings_get(void)
+gemmux_context *gemmux_dropin_context(gemmux_dropin_peer peer)
 {
-    pthread_once(&once, read_settings);
-    return &settings;
+    static void (*const create[GEMMUX_PEERS])(void) = { front_reference_blas, front_tuned_blas, front_cublas };
+    static pthread_once_t once[GEMMUX_PEERS] = { PTHREAD_ONCE_INIT, PTHREAD_ONCE_INIT, PTHREAD_ONCE_INIT };
+    pthread_once(&once[peer], create[peer]);
+    return contexts[peer];
+}
+
+double gemmux_dropin_least_work(void)
+{
+    gemmux_dropin_context(GEMMUX_PEER_TUNED_BLAS);
+    return least_work;
 }

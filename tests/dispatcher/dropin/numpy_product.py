@@ -1,6 +1,8 @@
-"""Run under the BLAS drop-in with GEMMUX_TRACE, by a NumPy that links the system's BLAS: its products must be ours."""
+"""Run under `gemmux exec --kernel 'cpu/*' --trace FILE`: the products of NumPy, and of any SciPy, must be ours."""
 
 import csv
+import importlib
+import importlib.util
 import os
 from pathlib import Path
 
@@ -12,16 +14,20 @@ TYPES = {"float32": "f32", "float64": "f64", "complex64": "c32", "complex128": "
 def main() -> None:
     random = np.random.default_rng(1)
     np.seterr(all="raise")
+    blas = importlib.import_module("scipy.linalg.blas") if importlib.util.find_spec("scipy") else None
     for dtype in TYPES:
         real, imag = random.integers(-3, 4, (2, 2, 150, 150))
         a, b = (real + 1j * imag if "complex" in dtype else real).astype(dtype)
         for left, right in (a, b), (a.T, b), (a[:70, :90], b[3:, 5:95].T):
             # Small integers make every product exact, and einsum does not call the BLAS.
             assert np.array_equal(left @ right, np.einsum("ik,kj", left, right)), dtype
+        if blas:
+            gemm = blas.get_blas_funcs("gemm", (a, b))
+            assert np.array_equal(gemm(1, a[:33], b), np.einsum("ik,kj", a[:33], b)), dtype
 
     rows = csv.DictReader(Path(os.environ["GEMMUX_TRACE"]).read_text(encoding="utf-8").splitlines())
     taken = sorted(row["in"] for row in rows if row["kernel"].startswith("cpu/"))
-    assert taken == sorted(3 * list(TYPES.values())), taken
+    assert taken == sorted((4 if blas else 3) * list(TYPES.values())), taken
     print(f"NumPy {np.__version__} made {len(taken)} exact products through gemmux.")
 
 

@@ -1,5 +1,6 @@
 /* libgemmux_blas.so inside a program: what netlib's testers do not look at. */
-#include "tests/support/support.h"
+#include "core/device/threads.h"
+#include "tests/support/simulation.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -19,6 +20,17 @@ static test_output play(const char *scenario, real_blas real)
     return output;
 }
 
+/* In front of a library that is named as dlopen wants it. */
+static const char *play_before(const char *library, const char *scenario)
+{
+    const test_output output = test_run(test_build_path("tests/programs/blas_caller"), scenario,
+                                        test_build_path("lib/libgemmux_blas.so"), library);
+    ck_assert_msg(output.status == 0, "%s, %s: status %d: %s", library, scenario, output.status, output.err);
+    return output.out;
+}
+
+#define FAKE_OPENBLAS test_build_path("tests/doubles/fake_openblas.so")
+
 enum { THREADS = 3, FORKS };
 static const char *const scenarios[] = { "letters", "unread",
                                          "large", [THREADS] = "threads_alone", [FORKS] = "threads_and_forks" };
@@ -32,22 +44,118 @@ START_TEST(products_are_right_and_ours)
 END_TEST
 
 static const struct {
-    const char *scenario, *variable, *expected;
+    const char *scenario, *variable, *value;
+    real_blas real;
+    const char *expected;
 } thread_limits[] = {
-    { "workers", NULL, "workers\n" },
-    { "workers", "OPENBLAS_NUM_THREADS", "no workers\n" },
-    { "workers", "OMP_NUM_THREADS", "no workers\n" },
-    { "pinned_workers", NULL, "no workers\n" },
+    { "workers", NULL, NULL, NO_BLAS, "workers\n" },
+    { "workers", "OPENBLAS_NUM_THREADS", "1", NO_BLAS, "no workers\n" },
+    { "workers", "OMP_NUM_THREADS", "1", NO_BLAS, "no workers\n" },
+    { "pinned_workers", NULL, NULL, NO_BLAS, "no workers\n" },
+    { "workers", NULL, NULL, GLOBAL_BLAS, "no workers\n" },
+    { "workers", "GEMMUX_NUM_THREADS", "2", GLOBAL_BLAS, "workers\n" },
 };
 
-START_TEST(threads_follow_the_variables_and_the_affinity)
+static void unset_thread_variables(void)
 {
     static const char *const prefixes[] = { "GEMMUX", "OPENBLAS", "GOTO", "MKL", "BLIS", "OMP" };
     for (int i = 0; i < TEST_COUNT(prefixes); i++)
         unsetenv(test_format("%s_NUM_THREADS", prefixes[i]));
+}
+
+START_TEST(threads_follow_the_variables_and_the_affinity)
+{
+    unset_thread_variables();
     if (thread_limits[_i].variable)
-        setenv(thread_limits[_i].variable, "1", 1);
-    ck_assert_str_eq(play(thread_limits[_i].scenario, NO_BLAS).out, thread_limits[_i].expected);
+        setenv(thread_limits[_i].variable, thread_limits[_i].value, 1);
+    ck_assert_str_eq(play(thread_limits[_i].scenario, thread_limits[_i].real).out, thread_limits[_i].expected);
+}
+END_TEST
+
+START_TEST(threads_follow_the_real_blas_from_call_to_call)
+{
+    unset_thread_variables();
+    setenv("GEMMUX_KERNEL", "cpu/*", 1);
+    ck_assert_str_eq(play_before(FAKE_OPENBLAS, "limited_workers"), "300\n0 workers\n300\n1 workers\n");
+}
+END_TEST
+
+#define LEFT(size) "scipy_cblas_dgemm64_ 101 111 111 " #size " " #size " " #size "\n0\n"
+
+static const struct {
+    const char *variable, *value, *expected;
+} reasons_to_take[] = {
+    { "GEMMUX_KERNEL", "", LEFT(3) LEFT(3) LEFT(200) },
+    { "GEMMUX_TRACE", "trace.csv", LEFT(3) LEFT(3) LEFT(200) },
+    { "GEMMUX_MATH", "split", LEFT(3) LEFT(3) LEFT(200) },
+    { "GEMMUX_OFFLOAD", "1", LEFT(3) LEFT(3) LEFT(200) },
+    { "GEMMUX_CONFIG", "large.json", LEFT(3) LEFT(3) "200\n" },
+    { "GEMMUX_KERNEL", "cpu/*", "3\n3\n200\n" },
+    { "GEMMUX_BATCH_INVARIANT", "1", "3\n3\n200\n" },
+};
+
+START_TEST(tuned_blas_keeps_what_the_user_has_not_asked_for)
+{
+    test_write_file("large.json", "{ \"rules\": [{ \"when\": { \"k\": { \"min\": 100 } }, \"use\": \"cpu\" }] }");
+    setenv(reasons_to_take[_i].variable, reasons_to_take[_i].value, 1);
+    ck_assert_str_eq(play_before(FAKE_OPENBLAS, "wheel"), reasons_to_take[_i].expected);
+}
+END_TEST
+
+/* The first calls stay, until together they would have repaid starting the GPU. */
+START_TEST(tuned_blas_loses_only_the_offloaded_calls)
+{
+    simulate_gpu();
+    install_as("staged", "staged.so");
+    test_write_file("rules.json", "{ \"rules\": [{ \"when\": { \"device\": \"cuda\" }, \"use\": \"staged\" }] }");
+    setenv("GEMMUX_CONFIG", "rules.json", 1);
+    setenv("GEMMUX_OFFLOAD", "1", 1);
+    setenv("GEMMUX_NUM_THREADS", "1", 1);
+    const char *out = play_before(FAKE_OPENBLAS, "busy_wheel"), *end = LEFT(400) "400\n" LEFT(3);
+    ck_assert(strlen(out) > strlen(end));
+    ck_assert_str_eq(out + strlen(out) - strlen(end), end);
+}
+END_TEST
+
+START_TEST(integers_are_as_wide_as_those_of_the_real_blas)
+{
+    ck_assert_str_eq(play_before(FAKE_OPENBLAS, "wide_integers"), "sgemm_ N N 1 1 2 1 1 4294967312\n0\n");
+    setenv("GEMMUX_KERNEL", "cpu/*", 1);
+    ck_assert_str_eq(play_before(FAKE_OPENBLAS, "wide_integers"), "3\n");
+}
+END_TEST
+
+#define DEBIAN "/usr/lib/x86_64-linux-gnu/"
+
+static const struct {
+    const char *library, *scenario, *expected, *kernel;
+} real_libraries[] = {
+    { DEBIAN "libopenblas.so.0", "empty_matrices", "0\n", NULL },
+    { DEBIAN "libopenblas.so.0", "large", "", ",decline\n" },
+    { DEBIAN "libopenblas64.so.0", "wide_integers", "3\n", ",decline\n" },
+    { DEBIAN "blas/libblas.so.3", "large", "", ",cpu/" },
+    { DEBIAN "blas64/libblas64.so.3", "wide_integers", "3\n", ",cpu/" },
+    { DEBIAN "openblas-pthread/libblas.so.3", "large", "", ",decline\n" },
+    { DEBIAN "blis-pthread/libblas.so.3", "large", "", ",decline\n" },
+};
+
+START_TEST(real_library_is_known_for_what_it_is)
+{
+    const char *library = real_libraries[_i].library, *scenario = real_libraries[_i].scenario;
+    setenv("GEMMUX_TRACE", "trace.csv", 1);
+    ck_assert_str_eq(play_before(library, scenario), real_libraries[_i].expected);
+    if (real_libraries[_i].kernel)
+        test_assert_contains(library, test_read_file(test_temp_path("trace.csv"), NULL), real_libraries[_i].kernel);
+    setenv("GEMMUX_KERNEL", "cpu/*", 1);
+    ck_assert_str_eq(play_before(library, scenario), real_libraries[_i].expected);
+}
+END_TEST
+
+START_TEST(only_the_real_blas_judges_arguments)
+{
+    ck_assert_str_eq(play("empty_matrices", GLOBAL_BLAS).out, "cblas_dgemm 102 111 111 0 3 1 1 7 0 7 1 0 7 1\n"
+                                                              "dgemm_ N N 0 3 1 1 7 0 7 1 0 7 1\n"
+                                                              "dgemm_ N N 2 3 0 1 7 2 7 0 0 7 2\n7\n");
 }
 END_TEST
 
@@ -105,6 +213,21 @@ START_TEST(the_blas_plugin_reaches_the_real_blas_and_never_comes_back)
 }
 END_TEST
 
+START_TEST(bench_names_a_peer_that_is_not_openblas)
+{
+    ck_assert_int_eq(symlink(DEBIAN "blas/libblas.so.3", test_temp_path("libblas.so.3")), 0);
+    const char *const preferred[] = { "libopenblas.so.0", "libopenblas.so", "libflexiblas.so.3", "libblis.so.4",
+                                      "libmkl_rt.so" };
+    for (int i = 0; i < TEST_COUNT(preferred); i++)
+        test_write_file(preferred[i], "no library, so that dlopen fails");
+    setenv("LD_LIBRARY_PATH", test_temp_path(""), 1);
+    const test_output output =
+        test_gemmux("bench", test_write_file("w.csv", "in,m,n,k\nf32,8,8,8\n"), "--device", "cpu");
+    test_assert_contains(output.err, output.out, "The peer is " DEBIAN "blas/libblas.so.3");
+    test_assert_contains("warning", output.out, "reference BLAS");
+}
+END_TEST
+
 START_TEST(the_math_mode_applies)
 {
     setenv("GEMMUX_MATH", "split", 1);
@@ -119,16 +242,30 @@ Suite *blas_dropin_suite(void)
     Suite *suite = suite_create("blas_dropin");
     TCase *tcase = test_case(suite, "blas_dropin");
     cpu_set_t allowed;
+    const bool has_processors =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) > 1 && gemmux_cpu_quota("") != 1;
     tcase_add_loop_test(tcase, products_are_right_and_ours, 0, THREADS);
     tcase_add_loop_test(test_case(suite, "threads"), products_are_right_and_ours, THREADS, THREADS + 1);
     tcase_add_loop_test(test_case_unsanitized(suite, "forks"), products_are_right_and_ours, FORKS, FORKS + 1);
-    test_add_if(sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) > 1, "two processors", tcase,
-                threads_follow_the_variables_and_the_affinity, TEST_COUNT(thread_limits));
+    test_add_if(has_processors, "two processors", tcase, threads_follow_the_variables_and_the_affinity,
+                TEST_COUNT(thread_limits));
+    test_add_if(has_processors, "two processors", tcase, threads_follow_the_real_blas_from_call_to_call, 1);
+    test_add_table(tcase, tuned_blas_keeps_what_the_user_has_not_asked_for, reasons_to_take);
+    tcase_add_test(test_case_unsanitized(suite, "offload"), tuned_blas_loses_only_the_offloaded_calls);
+    tcase_add_test(tcase, integers_are_as_wide_as_those_of_the_real_blas);
+    bool has_libraries = true;
+    for (int i = 0; i < TEST_COUNT(real_libraries); i++)
+        has_libraries &= access(real_libraries[i].library, R_OK) == 0;
+    test_add_if(has_libraries, "Debian's builds of OpenBLAS, BLIS and the reference BLAS",
+                test_case_unsanitized(suite, "real"), real_library_is_known_for_what_it_is, TEST_COUNT(real_libraries));
+    tcase_add_test(tcase, only_the_real_blas_judges_arguments);
     tcase_add_test(tcase, bad_arguments_reach_the_handlers_or_else_stderr);
     tcase_add_loop_test(tcase, declined_calls_reach_the_real_blas_as_they_came, GLOBAL_BLAS, LOCAL_BLAS + 1);
     tcase_add_test(tcase, declined_calls_are_taken_where_there_is_no_real_blas);
     tcase_add_test(tcase, batch_invariance_declines_nothing);
     tcase_add_test(tcase, the_blas_plugin_reaches_the_real_blas_and_never_comes_back);
+    test_add_if(has_libraries, "Debian's reference BLAS", test_case_unsanitized(suite, "peer"),
+                bench_names_a_peer_that_is_not_openblas, 1);
     tcase_add_test(tcase, the_math_mode_applies);
     return suite;
 }

@@ -4,6 +4,7 @@
 #include "dispatcher/trace/trace.h"
 #include "tests/dispatcher/support/fixtures.h"
 
+#include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
@@ -148,7 +149,6 @@ START_TEST(full_disk_ends_the_trace_after_a_whole_row)
     setenv("GEMMUX_TRACE", test_temp_path("trace.csv"), 1);
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
-    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1000, usual.rlim_max });
     bool ran = true;
     for (int n = 1; n <= 20; n++) {
@@ -165,6 +165,53 @@ START_TEST(full_disk_ends_the_trace_after_a_whole_row)
     bench_workload workload = load("trace.csv");
     ck_assert(text[size - 1] == '\n' && workload.count > 1 && workload.count < 20);
     bench_workload_destroy(&workload);
+}
+END_TEST
+
+/* No assertion may follow the closing, which takes Check's descriptor too. */
+static void close_all_and_go_on(void)
+{
+    const char *own = test_write_file("own", "the program's");
+    float a = 1, b[2] = { 0 }, c[2];
+    for (int call = 0; call < 3; call++) {
+        gemmux_sgemm(NULL, GEMMUX_COL_MAJOR, GEMMUX_OP_N, GEMMUX_OP_N, 1, 1 + call / 2, 1, 1, &a, 1, b, 1, 0, c, 1,
+                     NULL);
+        for (int file = STDERR_FILENO + 1; file < 64; file++)
+            close(file);
+        for (int file = STDERR_FILENO + 1; file < 64; file++)
+            open(own, O_RDWR);
+    }
+}
+
+START_TEST(file_that_takes_the_traces_descriptor_is_left_alone)
+{
+    const bench_workload trace = trace_of(close_all_and_go_on);
+    ck_assert(trace.count == 2 && trace.rows[0].calls == 2);
+    ck_assert_str_eq(test_read_file(test_temp_path("own"), NULL), "the program's");
+}
+END_TEST
+
+START_TEST(trace_follows_the_programs_own_output)
+{
+    const char *paths[] = { "/dev/stdout", "/dev/fd/5", "out" };
+    setenv("GEMMUX_TRACE", paths[_i], 1);
+    test_run("sh", "-c", "{ echo before; \"$0\" 5>&1; echo after; } >out",
+             test_build_path("tests/programs/one_product"));
+    const char *text = test_read_file(test_temp_path("out"), NULL);
+    ck_assert_msg(strncmp(text, "before\ngroup,", 13) == 0 && strstr(text, "\ntrace,1x1x1,") &&
+                      strcmp(text + strlen(text) - 7, "\nafter\n") == 0,
+                  "%s", text);
+}
+END_TEST
+
+START_TEST(pipe_without_a_reader_does_not_end_the_program)
+{
+    int ends[2];
+    ck_assert(pipe(ends) == 0 && close(ends[0]) == 0);
+    setenv("GEMMUX_TRACE", test_format("/dev/fd/%d", ends[1]), 1);
+    const test_output output = test_run(test_build_path("tests/programs/one_product"));
+    ck_assert_int_eq(output.status, 0);
+    test_assert_contains("warning", output.err, "GEMMUX_TRACE stops here: Broken pipe");
 }
 END_TEST
 
@@ -275,6 +322,9 @@ Suite *trace_suite(void)
     tcase_add_loop_test(tcase, forked_child_has_a_file_of_its_own, 0, 2);
     tcase_add_test(tcase, file_that_cannot_be_written_costs_one_line);
     tcase_add_test(tcase, full_disk_ends_the_trace_after_a_whole_row);
+    tcase_add_test(tcase, file_that_takes_the_traces_descriptor_is_left_alone);
+    tcase_add_loop_test(tcase, trace_follows_the_programs_own_output, 0, 3);
+    tcase_add_test(tcase, pipe_without_a_reader_does_not_end_the_program);
     tcase_add_test(tcase, row_gives_back_the_very_problem);
     tcase_add_test(tcase, bench_replays_a_trace_on_the_same_kernels);
     return suite;

@@ -1,0 +1,13 @@
+/* The lines that `gemmux exec` prints at the end. */
+#ifndef GEMMUX_CLI_EXEC_SUMMARY_H
+#define GEMMUX_CLI_EXEC_SUMMARY_H
+
+#include <stdbool.h>
+
+/* Makes the file of core/base/counters.h at `path`, and names it in the environment. */
+bool cli_summary_start(const char *path);
+
+/* On stderr. */
+void cli_summary_print(const char *path);
+
+#endif
