@@ -4,15 +4,26 @@
 #include "core/base/lock.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { ATTRIBUTE_MEMORY_TYPE = 2, ATTRIBUTE_IS_MANAGED = 8, ATTRIBUTE_DEVICE_ORDINAL = 9 };
 enum { MEMORY_TYPE_DEVICE = 2, CAPTURE_MODE_RELAXED = 2 };
 
 gemmux_driver gemmux_cuda;
 
+/* CUdevResource, with room to grow. */
+typedef struct device_resource {
+    _Alignas(8) char header[96];
+    unsigned multiprocessors;
+    char rest[412];
+} device_resource;
+
+static int (*context_resource)(void *context, device_resource *resource, int type); /* from CUDA 12.4 */
 static atomic_bool loaded;
 static char unusable[256]; /* why the driver cannot be called; empty if it can */
 static atomic_bool started;
@@ -49,6 +60,7 @@ static void load(void)
 #define BIND(name, symbol, ...) bind(library, #symbol, &gemmux_cuda.name);
     GEMMUX_DRIVER_FUNCTIONS(BIND)
 #undef BIND
+    *(void **)&context_resource = dlsym(library, "cuCtxGetDevResource");
 }
 
 /* The lock keeps a fork out of dlopen, which would leave the child's loader half changed. */
@@ -98,19 +110,58 @@ gemmux_status gemmux_driver_start(void)
     return status;
 }
 
+bool gemmux_is_readable(const void *address)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return true;
+    const bool is_readable = write(ends[1], address, 1) == 1 || errno != EFAULT;
+    close(ends[0]);
+    close(ends[1]);
+    return is_readable;
+}
+
+/* Until the driver has started, any failure means that there is no device memory. After an earlier launch's fault, or
+ * at exit, there is, and a CPU kernel would crash on it. */
+static int place_after_failure(int result, const void *address)
+{
+    enum { INVALID_VALUE = 1, FIRST_LAUNCH_FAULT = 700, LAST_LAUNCH_FAULT = 799 };
+    const bool is_harmless = result == GEMMUX_CU_DEINITIALIZED
+                                 ? gemmux_is_readable(address)
+                                 : result == INVALID_VALUE || result == GEMMUX_CU_NOT_INITIALIZED ||
+                                       result == GEMMUX_CU_INVALID_CONTEXT ||
+                                       (!started && (result < FIRST_LAUNCH_FAULT || result > LAST_LAUNCH_FAULT));
+    if (is_harmless)
+        return GEMMUX_ON_HOST;
+    gemmux_driver_check(result, "asking where a pointer lies");
+    return GEMMUX_PLACE_UNKNOWN;
+}
+
 int gemmux_driver_locate(const void *address)
 {
     unsigned memory_type = 0, managed = 0;
     int index = 0;
     int attributes[] = { ATTRIBUTE_MEMORY_TYPE, ATTRIBUTE_IS_MANAGED, ATTRIBUTE_DEVICE_ORDINAL };
     void *values[] = { &memory_type, &managed, &index };
-    if (!can_answer() || gemmux_cuda.pointer_attributes(3, attributes, values, address) != GEMMUX_CU_SUCCESS)
+    if (!can_answer())
         return GEMMUX_ON_HOST;
+    const int result = gemmux_cuda.pointer_attributes(3, attributes, values, address);
+    if (result != GEMMUX_CU_SUCCESS)
+        return place_after_failure(result, address);
     if (!started)
         started = true;
     if (managed)
         return GEMMUX_MANAGED;
     return memory_type == MEMORY_TYPE_DEVICE ? index : GEMMUX_ON_HOST;
+}
+
+bool gemmux_driver_is_capturing(void *stream)
+{
+    int capture = 0;
+    uint64_t id = 0;
+    void *graph = NULL;
+    return is_callable() &&
+           gemmux_cuda.stream_capture(stream, &capture, &id, &graph, NULL, NULL) == GEMMUX_CU_SUCCESS && capture != 0;
 }
 
 gemmux_status gemmux_driver_wait(void *stream)
@@ -202,6 +253,25 @@ bool gemmux_gpu_visit(gemmux_gpu *gpu)
     gpu->pushed = is_callable() && gemmux_cuda.context_id(gpu->context, &id) == GEMMUX_CU_SUCCESS && id == gpu->id &&
                   gemmux_cuda.context_push(gpu->context) == GEMMUX_CU_SUCCESS;
     return gpu->pushed;
+}
+
+int32_t gemmux_gpu_multiprocessors(const gemmux_gpu *gpu)
+{
+    enum { RESOURCE_SM = 1 };
+    static _Thread_local struct {
+        uint64_t gpu_id;
+        int32_t count;
+    } latest;
+    if (context_resource && (latest.count == 0 || latest.gpu_id != gpu->id)) {
+        device_resource resource = { 0 };
+        const int mode = gemmux_capture_relax();
+        latest.gpu_id = gpu->id;
+        latest.count = context_resource(gpu->context, &resource, RESOURCE_SM) == GEMMUX_CU_SUCCESS
+                           ? (int32_t)resource.multiprocessors
+                           : 0;
+        gemmux_capture_restore(mode);
+    }
+    return latest.count;
 }
 
 void gemmux_gpu_leave(const gemmux_gpu *gpu)

@@ -10,6 +10,7 @@ enum {
     GEMMUX_CU_SUCCESS = 0,
     GEMMUX_CU_OUT_OF_MEMORY = 2,
     GEMMUX_CU_NOT_INITIALIZED = 3,
+    GEMMUX_CU_DEINITIALIZED = 4,
     GEMMUX_CU_INVALID_CONTEXT = 201,
 };
 
@@ -71,10 +72,16 @@ bool gemmux_driver_is_parents(void);
 gemmux_status gemmux_driver_check(int result, const char *doing);
 
 /* The results of gemmux_driver_locate other than a GPU's index. */
-enum { GEMMUX_ON_HOST = -1, GEMMUX_MANAGED = -2 };
+enum { GEMMUX_ON_HOST = -1, GEMMUX_MANAGED = -2, GEMMUX_PLACE_UNKNOWN = -3 };
 
-/* Never starts the driver: until someone has, there is no device memory. */
+/* Never starts the driver: until someone has, there is no device memory. GEMMUX_PLACE_UNKNOWN comes with a message. */
 int gemmux_driver_locate(const void *address);
+
+/* Never starts the driver. */
+bool gemmux_driver_is_capturing(void *stream);
+
+/* Whether the host can read the address. It costs microseconds. */
+bool gemmux_is_readable(const void *address);
 
 /* Waits for a stream, if there can be work on it. Never starts the driver. */
 gemmux_status gemmux_driver_wait(void *stream);
@@ -101,6 +108,9 @@ gemmux_status gemmux_gpu_reenter(gemmux_gpu *gpu);
 
 /* The same, whichever context is current. Returns false if it no longer exists. */
 bool gemmux_gpu_visit(gemmux_gpu *gpu);
+
+/* Those of the context, which in a green context are only some of the GPU's. 0 if the driver does not say. */
+int32_t gemmux_gpu_multiprocessors(const gemmux_gpu *gpu);
 
 /* Leaves the thread as it was before entering. */
 void gemmux_gpu_leave(const gemmux_gpu *gpu);

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/text/text.h"
+#include "dispatcher/adapter/exit_guard.h"
 #include "dispatcher/trace/trace.h"
 
 #include <inttypes.h>
@@ -126,7 +127,11 @@ void gemmux_executor_destroy(gemmux_executor *executor)
 static gemmux_status run_step(const gemmux_pass *pass, int index, const gemmux_args *args)
 {
     const gemmux_step *step = pass->steps[index];
-    return blame(step, step->kernel->entry.run(step->kernel->info.kernel, &step->problem, pass->states[index], args));
+    const gemmux_status status =
+        step->kernel->entry.run(step->kernel->info.kernel, &step->problem, pass->states[index], args);
+    if (step->problem.device == GEMMUX_DEVICE_CUDA)
+        gemmux_exit_guard_cover(step->kernel->info.plugin);
+    return blame(step, status);
 }
 
 static gemmux_status run_copy(const gemmux_pass *pass, int index, gemmux_planes from, gemmux_planes to, void *stream)
@@ -255,6 +260,9 @@ static gemmux_status run_panels(const gemmux_executor *executor, const gemmux_ar
 
 gemmux_status gemmux_executor_run(const gemmux_executor *executor, const gemmux_args *args)
 {
+    const bool on_gpu = executor->problem.device == GEMMUX_DEVICE_CUDA;
+    if (on_gpu)
+        TRY(gemmux_exit_guard_enter());
     if (executor->counter)
         atomic_fetch_add_explicit(executor->counter, 1, memory_order_relaxed);
     gemmux_trace_call(&executor->problem, executor->route.kernel->info.name);
@@ -264,6 +272,8 @@ gemmux_status gemmux_executor_run(const gemmux_executor *executor, const gemmux_
     nesting->depth++;
     const gemmux_status status = run_panels(executor, args);
     nesting->depth--;
+    if (on_gpu)
+        gemmux_exit_guard_leave();
     return status;
 }
 

@@ -22,6 +22,7 @@ typedef struct gemmux_executor {
     bool direct;                            /* one run of one kernel */
     gemmux_pass *passes[GEMMUX_EDGE_MASKS]; /* NULL for edges that no panel has */
     _Atomic uint64_t *counter;              /* of its runs, or NULL */
+    _Atomic uint64_t too_small;             /* a workspace within which the problem is known to run slower */
     char rule[GEMMUX_RULE_NAME_SIZE];       /* that chose the route */
 } gemmux_executor;
 

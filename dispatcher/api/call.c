@@ -25,7 +25,7 @@ typedef struct call {
     gemmux_call_options options;
 } call;
 
-static gemmux_status select_and_cache(const call *made, const gemmux_cache_key *key, const gemmux_executor **cached)
+static gemmux_status select_and_cache(const call *made, const gemmux_cache_key *key, gemmux_executor **cached)
 {
     gemmux_device device;
     gemmux_executor *executor = NULL;
@@ -45,32 +45,81 @@ static gemmux_status select_and_cache(const call *made, const gemmux_cache_key *
 }
 
 /* NULL after a failure. */
-static const gemmux_executor *find_executor(const call *made, uint64_t workspace_limit, gemmux_status *status)
+static gemmux_executor *find_executor(const call *made, uint64_t workspace_limit, gemmux_status *status)
 {
     const gemmux_cache_key key = { made->ctx->generation, made->gpu ? made->gpu->id : 0, workspace_limit,
                                    made->options.processors, gemmux_registry_get() };
-    const gemmux_executor *executor = gemmux_cache_find(&key, made->problem);
+    gemmux_executor *executor = gemmux_cache_find(&key, made->problem);
     *status = executor ? GEMMUX_OK : select_and_cache(made, &key, &executor);
     return executor;
 }
 
-static gemmux_status run_without_workspace(const call *made, uint64_t wanted)
+static gemmux_status run_in_lease(const call *made, const gemmux_executor *executor, gemmux_lease *lease)
 {
+    gemmux_args *args = made->args;
+    if (executor->workspace_size <= args->workspace_size)
+        return gemmux_executor_run(executor, args);
+    TRY(gemmux_pool_lease(&made->ctx->pool, made->gpu, args->stream, executor->workspace_size, lease));
+    args->workspace = lease->memory;
+    args->workspace_size = executor->workspace_size;
+    const gemmux_status status = gemmux_executor_run(executor, args);
+    const gemmux_status ended = lease->end(lease->slot, args->stream);
+    return status != GEMMUX_OK ? status : ended;
+}
+
+/* Against the estimate with all the workspace. Where we pack operands, cuBLAS too has only its slow kernels. */
+#define SLOWDOWN_NOT_FELT 1.1
+#define SLOWDOWN_OF_PACKING_STILL_AHEAD 2.5
+
+/* A drop-in's call may come with a workspace, which is too small for *executor. Finds the one that keeps within it, if
+ * that is about as fast. */
+static gemmux_status prefer_callers_workspace(const call *made, gemmux_executor **executor)
+{
+    const uint64_t given = made->args->workspace_size;
+    const double slowest_us = SLOWDOWN_NOT_FELT * (*executor)->route.microseconds;
     gemmux_status status;
-    const gemmux_executor *executor = find_executor(made, 0, &status);
+    if ((*executor)->too_small == given)
+        return GEMMUX_OK;
+    *executor = find_executor(made, given, &status);
+    if (*executor && (*executor)->route.microseconds <= slowest_us)
+        return GEMMUX_OK;
+    if ((*executor = find_executor(made, made->ctx->workspace_limit, &status)))
+        (*executor)->too_small = given;
+    return status;
+}
+
+static gemmux_status run_with_workspace(const call *made, gemmux_executor *executor)
+{
+    if (made->args->workspace_size != 0)
+        TRY(prefer_callers_workspace(made, &executor));
+    gemmux_lease lease = { 0 };
+    gemmux_status status = run_in_lease(made, executor, &lease);
+    if (status != GEMMUX_ERROR_MEMORY || lease.end || executor->workspace_size <= made->args->workspace_size)
+        return status;
+
+    /* A caller's own fallback would not keep the order of summation. */
+    const bool must_run = !made->ctx->caller_has_fallback || (made->problem->flags & GEMMUX_BATCH_INVARIANT);
+    const uint64_t wanted = executor->workspace_size, given = made->args->workspace_size;
+    const double slowest_us =
+        executor->route.microseconds * (executor->direct ? SLOWDOWN_NOT_FELT : SLOWDOWN_OF_PACKING_STILL_AHEAD);
+    const uint64_t at_hand = lease.available > given && lease.available < wanted ? lease.available : given;
+    executor = find_executor(made, at_hand, &status);
     if (!executor)
-        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for %" PRIu64 " bytes of workspace, and without any, %s",
-                           wanted, gemmux_last_error());
+        return gemmux_fail(GEMMUX_ERROR_MEMORY,
+                           "out of memory for %" PRIu64 " bytes of workspace, and with %" PRIu64 ", %s", wanted,
+                           at_hand, gemmux_last_error());
+    if (!must_run && executor->route.microseconds > slowest_us)
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for %" PRIu64 " bytes of workspace", wanted);
     gemmux_log("out of memory for %" PRIu64 " bytes of workspace: falling back on %s, whose last bits may differ",
                wanted, executor->route.kernel->info.name);
-    return gemmux_executor_run(executor, made->args);
+    return run_in_lease(made, executor, &lease);
 }
 
 static gemmux_status run(const call *made)
 {
     gemmux_args *args = made->args;
     gemmux_status status;
-    const gemmux_executor *executor = find_executor(made, made->ctx->workspace_limit, &status);
+    gemmux_executor *executor = find_executor(made, made->ctx->workspace_limit, &status);
     if (!executor)
         return status;
     TRY(gemmux_args_check_tensors(made->problem, &executor->footprint, made->transposed, args));
@@ -85,23 +134,8 @@ static gemmux_status run(const call *made)
         if (!(executor = find_executor(made, made->ctx->workspace_limit, &status)))
             return status;
     }
-    /* Of one-shot calls, only those of a drop-in may come with a workspace. */
-    if (executor->workspace_size <= args->workspace_size)
-        return gemmux_executor_run(executor, args);
-
-    gemmux_lease lease;
-    status = gemmux_pool_lease(&made->ctx->pool, made->gpu, args->stream, executor->workspace_size, &lease);
-    /* A caller's own fallback would not keep the order of summation. */
-    if (status == GEMMUX_ERROR_MEMORY &&
-        (!made->ctx->caller_has_fallback || (made->problem->flags & GEMMUX_BATCH_INVARIANT)))
-        return run_without_workspace(made, executor->workspace_size);
-    if (status != GEMMUX_OK)
-        return status;
-    args->workspace = lease.memory;
-    args->workspace_size = executor->workspace_size;
-    status = gemmux_executor_run(executor, args);
-    const gemmux_status ended = lease.end(lease.slot, args->stream);
-    return status != GEMMUX_OK ? status : ended;
+    return executor->workspace_size <= args->workspace_size ? gemmux_executor_run(executor, args)
+                                                            : run_with_workspace(made, executor);
 }
 
 static gemmux_status run_on_gpu(call made, gemmux_location pointers)
@@ -122,7 +156,7 @@ static gemmux_status run_on_gpu(call made, gemmux_location pointers)
 gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_call_options options, gemmux_problem *problem,
                                     bool transposed, gemmux_args *args)
 {
-    gemmux_location pointers = { NULL, GEMMUX_ON_HOST };
+    gemmux_location pointers = { .place = GEMMUX_ON_HOST };
     if (transposed)
         gemmux_args_transpose(args);
     ctx = gemmux_context_or_default(ctx);

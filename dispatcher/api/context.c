@@ -1,6 +1,7 @@
 #include "dispatcher/api/context.h"
 
 #include "core/base/error.h"
+#include "core/base/integer.h"
 #include "core/base/lock.h"
 #include "core/base/sized.h"
 #include "core/device/device.h"
@@ -8,6 +9,7 @@
 #include "dispatcher/select/plan_cache.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -72,6 +74,7 @@ static gemmux_status initialise(gemmux_context *ctx, const gemmux_context_option
     const bool forces = pattern && *pattern;
     ctx->device = options->device;
     ctx->threads = options->threads;
+    ctx->multiprocessors = (int32_t)gemmux_min(options->multiprocessors, INT32_MAX);
     ctx->math = options->math;
     ctx->flags = options->flags;
     const uint64_t usual_limit = options->offload ? OFFLOAD_WORKSPACE_LIMIT : DEFAULT_WORKSPACE_LIMIT;
@@ -108,9 +111,15 @@ gemmux_context *gemmux_context_or_default(gemmux_context *ctx)
 gemmux_status gemmux_context_device(const gemmux_context *ctx, const gemmux_gpu *gpu, int32_t processors,
                                     gemmux_device *device)
 {
-    if (gpu)
-        return gemmux_device_of_gpu(gpu->index, device);
-    gemmux_device_of_cpu(processors ? processors : ctx->threads, device);
+    if (!gpu) {
+        gemmux_device_of_cpu(processors ? processors : ctx->threads, device);
+        return GEMMUX_OK;
+    }
+    TRY(gemmux_device_of_gpu(gpu->index, device));
+    const int32_t limits[] = { processors ? processors : ctx->multiprocessors, gemmux_gpu_multiprocessors(gpu) };
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+        if (limits[i] > 0 && limits[i] < device->processors)
+            device->processors = limits[i];
     return GEMMUX_OK;
 }
 
@@ -121,6 +130,8 @@ static gemmux_status read_options(gemmux_context_options *ours, const gemmux_con
         return REFUSE("device is %d, which is not a gemmux_device_kind", ours->device);
     if (ours->threads < 0)
         return REFUSE("threads is %d, but must not be negative", ours->threads);
+    if (ours->multiprocessors < 0)
+        return REFUSE("multiprocessors is %" PRId64 ", but must not be negative", ours->multiprocessors);
     if (!ours->allocate != !ours->release)
         return REFUSE("allocate and release must be given together");
     return gemmux_numerics_check(ours->math, ours->flags);

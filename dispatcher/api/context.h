@@ -20,10 +20,10 @@ extern gemmux_offloader *(*gemmux_offloader_create)(void);
 
 struct gemmux_context {
     gemmux_device_kind device;
-    int32_t threads;
+    int32_t threads, multiprocessors;
     gemmux_math math;
     uint64_t flags;
-    bool caller_has_fallback;    /* if workspace cannot be allocated, a call fails rather than run without */
+    bool caller_has_fallback;    /* for want of workspace, a call fails rather than run much slower */
     _Atomic bool never_declines; /* it serves a drop-in that has no real library behind it */
     uint64_t workspace_limit;
     gemmux_pool pool;

@@ -6,14 +6,19 @@ static gemmux_status add_pointer(gemmux_location *known, const char *name, const
 {
     if (!address)
         return GEMMUX_OK;
-    const int place = gemmux_driver_locate(address);
+    int place = gemmux_driver_locate(address);
+    if (place == GEMMUX_PLACE_UNKNOWN)
+        return GEMMUX_ERROR_DEVICE;
+    /* What a graph allocates is unknown to the driver until the graph runs. */
+    if (known->in_capture && place == GEMMUX_ON_HOST && !gemmux_is_readable(address))
+        place = GEMMUX_MANAGED;
     if (known->name && (place == GEMMUX_ON_HOST) != (known->place == GEMMUX_ON_HOST))
         return REFUSE("%s is in host memory, but %s is in device memory", place == GEMMUX_ON_HOST ? name : known->name,
                       place == GEMMUX_ON_HOST ? known->name : name);
     if (known->name && place >= 0 && known->place >= 0 && place != known->place)
         return REFUSE("%s is on GPU %d, but %s is on GPU %d", name, place, known->name, known->place);
     if (!known->name || known->place == GEMMUX_MANAGED)
-        *known = (gemmux_location){ name, place };
+        *known = (gemmux_location){ name, place, known->in_capture };
     return GEMMUX_OK;
 }
 
@@ -40,8 +45,8 @@ static GEMMUX_ALWAYS_INLINE gemmux_status add_tensor(gemmux_location *known, con
     return GEMMUX_OK;
 }
 
-gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
-                            gemmux_location *known)
+static gemmux_status add_all(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
+                             gemmux_location *known)
 {
     TRY(add_pointer(known, "device_alpha", args->device_alpha));
     TRY(add_pointer(known, "device_beta", args->device_beta));
@@ -53,4 +58,15 @@ gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, cons
                        : add_tensor(known, problem, args, given, name));
     }
     return GEMMUX_OK;
+}
+
+gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
+                            gemmux_location *known)
+{
+    const gemmux_status status = add_all(problem, transposed, args, known);
+    if (!args->stream || (status == GEMMUX_OK && known->place != GEMMUX_ON_HOST) ||
+        !gemmux_driver_is_capturing(args->stream))
+        return status;
+    *known = (gemmux_location){ .place = GEMMUX_ON_HOST, .in_capture = true };
+    return add_all(problem, transposed, args, known);
 }

@@ -9,6 +9,7 @@
 typedef struct gemmux_location {
     const char *name;
     int place;
+    bool in_capture; /* the stream is known to be captured */
 } gemmux_location;
 
 /* Adds the pointers of a canonical call to `known`, and refuses those that disagree. With `transposed`, messages use

@@ -5,6 +5,7 @@
 #include "core/base/lock.h"
 #include "core/base/thread_table.h"
 #include "core/text/text.h"
+#include "dispatcher/adapter/exit_guard.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -34,9 +35,11 @@ static gemmux_status prepare(gemmux_executor *executor, const gemmux_device *dev
 {
     if (device->kind != GEMMUX_DEVICE_CUDA)
         return gemmux_executor_prepare(executor, device);
+    TRY(gemmux_exit_guard_enter());
     const int mode = gemmux_capture_relax();
     const gemmux_status status = gemmux_executor_prepare(executor, device);
     gemmux_capture_restore(mode);
+    gemmux_exit_guard_leave();
     return status;
 }
 
@@ -144,7 +147,7 @@ static void release_thread_table(void *table)
 }
 
 /* Hands one reference to this thread's table. */
-static const gemmux_executor *keep_for_thread(entry *held)
+static gemmux_executor *keep_for_thread(entry *held)
 {
     set *table = thread_table;
     if (!table &&
@@ -156,7 +159,7 @@ static const gemmux_executor *keep_for_thread(entry *held)
     return held->executor;
 }
 
-const gemmux_executor *gemmux_cache_find(const gemmux_cache_key *key, const gemmux_problem *problem)
+gemmux_executor *gemmux_cache_find(const gemmux_cache_key *key, const gemmux_problem *problem)
 {
     const uint64_t hash = hash_of(key, problem);
     set *table = thread_table;
@@ -171,7 +174,7 @@ const gemmux_executor *gemmux_cache_find(const gemmux_cache_key *key, const gemm
     return held ? keep_for_thread(held) : NULL;
 }
 
-const gemmux_executor *gemmux_cache_add(const gemmux_cache_key *key, gemmux_executor *executor)
+gemmux_executor *gemmux_cache_add(const gemmux_cache_key *key, gemmux_executor *executor)
 {
     entry *added = malloc(sizeof *added);
     if (!added) {

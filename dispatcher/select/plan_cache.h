@@ -26,10 +26,10 @@ typedef struct gemmux_cache_key {
 } gemmux_cache_key;
 
 /* NULL if there is none. The result of these two stays valid until this thread next uses the cache. */
-const gemmux_executor *gemmux_cache_find(const gemmux_cache_key *key, const gemmux_problem *problem);
+gemmux_executor *gemmux_cache_find(const gemmux_cache_key *key, const gemmux_problem *problem);
 
 /* Takes over the executor, even if memory runs out, in which case it returns NULL. */
-const gemmux_executor *gemmux_cache_add(const gemmux_cache_key *key, gemmux_executor *executor);
+gemmux_executor *gemmux_cache_add(const gemmux_cache_key *key, gemmux_executor *executor);
 
 /* Drops the entries of one generation. Other threads let go of theirs as they need the room, or end. */
 void gemmux_cache_forget(uint64_t generation);

@@ -3,6 +3,24 @@
 #include "dispatcher/workspace/slots.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+bool gemmux_block_serves(const gemmux_block *block, const gemmux_pool *pool, const gemmux_gpu *gpu, uint64_t size)
+{
+    return block->size >= size && block->gpu.id == gpu->id && block->cap == pool->cap &&
+           memcmp(&block->allocator, &pool->allocator, sizeof pool->allocator) == 0;
+}
+
+static _Atomic uint64_t *held_on(gemmux_cap *cap, const gemmux_gpu *gpu)
+{
+    return &cap->held[gpu->index % GEMMUX_CAPPED_GPUS];
+}
+
+uint64_t gemmux_pool_room(const gemmux_pool *pool, const gemmux_gpu *gpu)
+{
+    const uint64_t held = pool->cap ? *held_on(pool->cap, gpu) : 0;
+    return pool->cap && held < pool->cap->bytes ? UINT64_C(1) << (63 - __builtin_clzll(pool->cap->bytes - held)) : 0;
+}
 
 static gemmux_status allocate(gemmux_block *block, uint64_t size, void *stream)
 {
@@ -24,15 +42,30 @@ static gemmux_status allocate(gemmux_block *block, uint64_t size, void *stream)
     return GEMMUX_OK;
 }
 
+static gemmux_status allocate_under_cap(gemmux_block *block, uint64_t size, void *stream)
+{
+    if (!block->cap)
+        return allocate(block, size, stream);
+    _Atomic uint64_t *held = held_on(block->cap, &block->gpu);
+    const gemmux_status status =
+        (*held += size) <= block->cap->bytes
+            ? allocate(block, size, stream)
+            : gemmux_fail(GEMMUX_ERROR_MEMORY, "all of the %" PRIu64 " MiB of workspace is in use",
+                          block->cap->bytes >> 20);
+    if (status != GEMMUX_OK)
+        *held -= size;
+    return status;
+}
+
 gemmux_status gemmux_block_allocate(const gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
                                     gemmux_block *block)
 {
     const uint64_t rounded = gemmux_pool_rounded(pool, size);
-    *block = (gemmux_block){ .gpu = *gpu, .allocator = pool->allocator };
+    *block = (gemmux_block){ .gpu = *gpu, .allocator = pool->allocator, .cap = pool->cap };
     const int mode = gemmux_capture_relax();
-    gemmux_status status = allocate(block, rounded, stream);
+    gemmux_status status = allocate_under_cap(block, rounded, stream);
     if (status == GEMMUX_ERROR_MEMORY && size < rounded)
-        status = allocate(block, size, stream);
+        status = allocate_under_cap(block, size, stream);
     gemmux_capture_restore(mode);
     return status;
 }
@@ -61,6 +94,8 @@ gemmux_status gemmux_block_free(gemmux_block *block, void *event)
     } else if (block->memory && block->allocator.release) {
         block->allocator.release(block->allocator.user, block->memory);
     }
+    if (block->cap)
+        *held_on(block->cap, &block->gpu) -= block->size;
     *block = (gemmux_block){ 0 };
     return status;
 }

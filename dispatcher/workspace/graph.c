@@ -41,38 +41,52 @@ static branch branch_of(uint64_t capture_id, const void *stream)
     return (branch){ capture_id, (uintptr_t)stream == STREAM_PER_THREAD ? &this_thread : stream };
 }
 
-static bool serves(const graph_slot *slot, const gemmux_pool *pool, const gemmux_gpu *gpu, uint64_t size)
-{
-    return slot->block.size >= size && slot->block.gpu.id == gpu->id &&
-           memcmp(&slot->block.allocator, &pool->allocator, sizeof pool->allocator) == 0;
-}
-
-/* Takes over what another graph has left, since freeing would wait for the device. */
-static graph_slot *reuse(const gemmux_pool *pool, const gemmux_gpu *gpu, uint64_t size)
+static graph_slot *smallest_abandoned(const gemmux_pool *pool, const gemmux_gpu *gpu, uint64_t size)
 {
     graph_slot *best = NULL;
     for (graph_slot *slot = slots; slot; slot = slot->next)
-        if (slot->abandoned && serves(slot, pool, gpu, size) && (!best || slot->block.size < best->block.size))
+        if (slot->abandoned && gemmux_block_serves(&slot->block, pool, gpu, size) &&
+            (!best || slot->block.size < best->block.size))
             best = slot;
-    if (best) {
-        best->abandoned = false;
-        abandoned_count--;
-    }
     return best;
 }
 
+/* The emptied slot stays abandoned, for `add` to fill again. */
+bool gemmux_graph_take_abandoned(const gemmux_pool *pool, const gemmux_gpu *gpu, uint64_t size, gemmux_block *block)
+{
+    if (abandoned_count == 0)
+        return false;
+    pthread_mutex_lock(&enqueuing);
+    graph_slot *slot = smallest_abandoned(pool, gpu, size);
+    if (slot) {
+        *block = slot->block;
+        slot->block = (gemmux_block){ 0 };
+    }
+    pthread_mutex_unlock(&enqueuing);
+    return slot;
+}
+
+/* Takes over what another graph has left, or else finds new memory. */
 static graph_slot *add(const gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
                        gemmux_status *status)
 {
-    graph_slot *slot = calloc(1, sizeof *slot);
-    *status = slot ? gemmux_block_allocate(pool, gpu, stream, size, &slot->block)
-                   : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a graph's workspace");
-    if (!slot || *status != GEMMUX_OK) {
-        free(slot);
-        return NULL;
+    graph_slot *slot = smallest_abandoned(pool, gpu, size);
+    for (graph_slot *empty = slots; empty && !slot; empty = empty->next)
+        slot = empty->block.memory ? NULL : empty;
+    if (!slot && (slot = calloc(1, sizeof *slot))) {
+        slot->next = slots;
+        slots = slot;
+        abandon(slot);
     }
-    slot->next = slots;
-    slots = slot;
+    *status = !slot                ? gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a graph's workspace")
+              : slot->block.memory ? GEMMUX_OK
+                                   : gemmux_block_allocate(pool, gpu, stream, size, &slot->block);
+    if (slot && *status == GEMMUX_ERROR_MEMORY && gemmux_stream_take_idle(pool, gpu, size, &slot->block))
+        *status = GEMMUX_OK;
+    if (!slot || *status != GEMMUX_OK)
+        return NULL;
+    slot->abandoned = false;
+    abandoned_count--;
     return slot;
 }
 
@@ -107,22 +121,22 @@ gemmux_status gemmux_graph_lease(const gemmux_pool *pool, const gemmux_gpu *gpu,
     const branch user = branch_of(capture.id, stream);
     gemmux_status status = GEMMUX_OK;
     pthread_mutex_lock(&enqueuing);
-    graph_slot *slot = slots;
-    while (slot && (slot->abandoned || memcmp(&slot->user, &user, sizeof user) != 0 || !serves(slot, pool, gpu, size)))
-        slot = slot->next;
-    if (!slot) {
-        slot = reuse(pool, gpu, size);
-        if (!slot)
-            slot = add(pool, gpu, stream, size, &status);
-        if (slot) {
-            status = hand_to_graph(slot, capture.graph);
-            slot->user = status == GEMMUX_OK ? user : (branch){ 0 };
-        }
+    graph_slot *slot = NULL;
+    for (graph_slot *own = slots; own; own = own->next)
+        if (!own->abandoned && memcmp(&own->user, &user, sizeof user) == 0 &&
+            gemmux_block_serves(&own->block, pool, gpu, slot ? slot->block.size : 0))
+            slot = own;
+    const uint64_t held = slot ? slot->block.size : 0;
+    if (held < size && (slot = add(pool, gpu, stream, size, &status))) {
+        status = hand_to_graph(slot, capture.graph);
+        slot->user = status == GEMMUX_OK ? user : (branch){ 0 };
     }
-    if (slot && status == GEMMUX_OK)
-        *lease = (gemmux_lease){ slot->block.memory, slot, give_back };
-    else
-        pthread_mutex_unlock(&enqueuing);
+    if (slot && status == GEMMUX_OK) {
+        *lease = (gemmux_lease){ slot->block.memory, slot, give_back, 0 };
+        return GEMMUX_OK;
+    }
+    lease->available = held > gemmux_pool_room(pool, gpu) ? held : gemmux_pool_room(pool, gpu);
+    pthread_mutex_unlock(&enqueuing);
     return status;
 }
 

@@ -62,7 +62,7 @@ gemmux_status gemmux_host_lease(gemmux_pool *pool, uint64_t size, gemmux_lease *
     }
     if (!slot)
         return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for %" PRIu64 " bytes of workspace", size);
-    *lease = (gemmux_lease){ slot->memory, slot, give_back };
+    *lease = (gemmux_lease){ slot->memory, slot, give_back, 0 };
     return GEMMUX_OK;
 }
 

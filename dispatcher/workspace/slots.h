@@ -12,7 +12,14 @@ typedef struct gemmux_block {
     uint64_t size;
     gemmux_gpu gpu;
     gemmux_allocator allocator;
+    gemmux_cap *cap;
 } gemmux_block;
+
+/* Whether the pool could have allocated the block for a lease of that size. */
+bool gemmux_block_serves(const gemmux_block *block, const gemmux_pool *pool, const gemmux_gpu *gpu, uint64_t size);
+
+/* A power of two that the pool's cap still has room for. 0 if there is none, or no cap. */
+uint64_t gemmux_pool_room(const gemmux_pool *pool, const gemmux_gpu *gpu);
 
 /* In the current CUDA context, which is `gpu`. It may be called while a graph is being captured. */
 gemmux_status gemmux_block_allocate(const gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
@@ -29,6 +36,8 @@ void gemmux_host_trim(gemmux_pool *pool, bool for_good);
 
 gemmux_status gemmux_stream_lease(gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
                                   gemmux_lease *lease);
+/* Takes away a block that is known to be idle, of any stream. False if none serves. */
+bool gemmux_stream_take_idle(const gemmux_pool *pool, const gemmux_gpu *gpu, uint64_t size, gemmux_block *block);
 gemmux_status gemmux_stream_trim(gemmux_pool *pool, bool for_good);
 
 typedef struct gemmux_capture {
@@ -38,6 +47,9 @@ typedef struct gemmux_capture {
 
 gemmux_status gemmux_graph_lease(const gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, gemmux_capture capture,
                                  uint64_t size, gemmux_lease *lease);
+
+/* Takes away a block that a destroyed graph has left. False if none serves. */
+bool gemmux_graph_take_abandoned(const gemmux_pool *pool, const gemmux_gpu *gpu, uint64_t size, gemmux_block *block);
 
 /* Frees what destroyed graphs have left, whichever context it came from. */
 void gemmux_graph_trim(void);

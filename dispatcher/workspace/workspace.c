@@ -5,7 +5,7 @@ enum { CAPTURE_NONE = 0, CAPTURE_ACTIVE = 1, SMALLEST_ALLOCATION = 1 << 16 };
 
 void gemmux_pool_init(gemmux_pool *pool, gemmux_allocator allocator, uint64_t limit)
 {
-    *pool = (gemmux_pool){ allocator, limit, NULL, NULL, PTHREAD_MUTEX_INITIALIZER };
+    *pool = (gemmux_pool){ allocator, limit, NULL, NULL, PTHREAD_MUTEX_INITIALIZER, NULL };
 }
 
 uint64_t gemmux_pool_rounded(const gemmux_pool *pool, uint64_t size)
@@ -19,6 +19,7 @@ uint64_t gemmux_pool_rounded(const gemmux_pool *pool, uint64_t size)
 gemmux_status gemmux_pool_lease(gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
                                 gemmux_lease *lease)
 {
+    lease->available = 0;
     if (!gpu)
         return gemmux_host_lease(pool, size, lease);
     int state = CAPTURE_NONE;

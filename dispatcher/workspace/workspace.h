@@ -6,8 +6,9 @@
 #include "core/device/driver.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
-enum { GEMMUX_WORKSPACE_ALIGN = 256 };
+enum { GEMMUX_WORKSPACE_ALIGN = 256, GEMMUX_CAPPED_GPUS = 64 };
 
 /* A context's own source of device memory, or all NULL for the driver's. */
 typedef struct gemmux_allocator {
@@ -16,13 +17,21 @@ typedef struct gemmux_allocator {
     void *user;
 } gemmux_allocator;
 
+/* A bound on all that a pool holds on each GPU, for its streams and its graphs together. It lives as long as the
+ * process. */
+typedef struct gemmux_cap {
+    uint64_t bytes;
+    _Atomic uint64_t held[GEMMUX_CAPPED_GPUS];
+} gemmux_cap;
+
 /* The two lists only grow until the pool is destroyed, so they are read without a lock. */
 typedef struct gemmux_pool {
     gemmux_allocator allocator;
-    uint64_t limit;
+    uint64_t limit; /* of one lease */
     struct gemmux_host_slot *_Atomic host_slots;
     struct gemmux_stream_slot *_Atomic stream_slots;
     pthread_mutex_t assigning; /* held while a stream is given a slot */
+    gemmux_cap *cap;           /* optional */
 } gemmux_pool;
 
 /* Memory that is one call's own until it has enqueued its work and called `end(slot, stream)`. */
@@ -30,11 +39,12 @@ typedef struct gemmux_lease {
     void *memory;
     void *slot;
     gemmux_status (*end)(void *slot, void *stream);
+    uint64_t available; /* after GEMMUX_ERROR_MEMORY: the size of a smaller lease that should succeed, or 0 */
 } gemmux_lease;
 
 void gemmux_pool_init(gemmux_pool *pool, gemmux_allocator allocator, uint64_t limit);
 
-/* `gpu` is the current CUDA context, or NULL for host memory. */
+/* `gpu` is the current CUDA context, or NULL for host memory. It never waits for the device, and so frees nothing. */
 gemmux_status gemmux_pool_lease(gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
                                 gemmux_lease *lease);
 

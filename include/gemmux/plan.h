@@ -26,6 +26,8 @@ typedef struct gemmux_context_options {
     gemmux_math math; /* of the BLAS-like calls, which have no such argument */
     int32_t offload;  /* nonzero lets a one-shot call on host memory run on a GPU, where that is faster */
     uint64_t flags;   /* GEMMUX_BATCH_INVARIANT: added to the flags of every call and plan */
+    /* GPU kernels are planned for at most so many, which leaves room for the program's other kernels; 0 for all. */
+    int64_t multiprocessors;
 } gemmux_context_options;
 
 /* `options` may be NULL. After any failure *ctx is NULL. */

@@ -37,7 +37,7 @@ static void *allocate(size_t size, int gpu)
     return unused->memory;
 }
 
-fake_cuda fake = { .contexts = { { 1, 0 }, { 2, 1 } }, .allocate = allocate };
+fake_cuda fake = { .contexts = { { 1, 0, 0 }, { 2, 1, 0 } }, .allocate = allocate };
 
 static block *block_at(const void *address)
 {
@@ -91,6 +91,11 @@ int cuDeviceGetAttribute(int *value, int attribute, UNUSED int device)
     return ANSWER(value, h100[attribute]);
 }
 
+int cuCtxGetDevResource(const fake_context *context, unsigned *resource, UNUSED int type)
+{
+    return ANSWER(&resource[24], context->multiprocessors ? context->multiprocessors : 132);
+}
+
 int cuCtxPushCurrent_v2(fake_context *context)
 {
     pushed_over[pushes++] = fake.current;
@@ -111,7 +116,7 @@ int cuPointerGetAttributes(unsigned count, const int *attributes, int **values, 
         *values[i] = attributes[i] == MEMORY_TYPE  ? ON_DEVICE
                      : attributes[i] == IS_MANAGED ? found->gpu == FAKE_MANAGED
                                                    : found->gpu;
-    return fake.started ? SUCCESS : NOT_INITIALIZED;
+    return fake.started ? fake.pointer_fault : NOT_INITIALIZED;
 }
 
 int cuMemAlloc_v2(void **memory, size_t size)
@@ -120,6 +125,7 @@ int cuMemAlloc_v2(void **memory, size_t size)
     if (fake.out_of_memory)
         return OUT_OF_MEMORY;
     fake.allocations++;
+    fake.held += size;
     return ANSWER(memory, allocate(size, fake.current->gpu));
 }
 
@@ -137,6 +143,7 @@ int cuMemFree_v2(void *memory)
     if (is_pending(&found->last_use)) /* the driver waits for the GPU */
         found->last_use.stream->finished = found->last_use.position;
     fake.frees++;
+    fake.held -= found->size;
     free(memory);
     return ANSWER(&found->memory, NULL);
 }
@@ -211,10 +218,11 @@ static const char *supports(const gemmux_kernel *self, const gemmux_query *query
     return NULL;
 }
 
-static gemmux_status prepare(UNUSED const gemmux_kernel *self, UNUSED const gemmux_query *query, UNUSED void *state)
+static gemmux_status prepare(UNUSED const gemmux_kernel *self, const gemmux_query *query, UNUSED void *state)
 {
     unsafe_in_capture();
     fake.prepared++;
+    fake.processors = query->device->processors;
     return GEMMUX_OK;
 }
 

@@ -30,18 +30,21 @@ typedef struct fake_stream {
 typedef struct fake_context {
     uint64_t id;
     int gpu;
+    unsigned multiprocessors; /* of a green context, and else 0 */
 } fake_context;
 
 typedef struct fake_cuda {
     /* For a test to set. */
     bool started, capturing, out_of_memory;
+    int pointer_fault; /* what asking about a pointer returns */
     fake_context contexts[FAKE_GPUS];
     fake_context *current;
     void *(*allocate)(size_t size, int gpu);
 
     /* For a test to read. `misuses` counts memory that two streams use at once, and calls that would spoil a capture.
      */
-    int allocations, frees, events, prepared, misuses;
+    int allocations, frees, events, prepared, misuses, processors;
+    size_t held; /* bytes from cuMemAlloc */
     const char *kernel;
     fake_context *kernel_context;
 } fake_cuda;

@@ -8,14 +8,14 @@
 
 #pragma GCC visibility push(default)
 
-mock_cublas mock = { .version = 130100 };
+mock_cublas mock = { .version = 131100 };
 
 typedef struct handle {
     void *stream;
-    int pointer_mode, math_mode;
+    int pointer_mode, math_mode, sm_count_target;
 } handle;
 
-enum { ATTRIBUTES = 40 };
+enum { ATTRIBUTES = 42 };
 
 typedef struct descriptor {
     const char *sizes; /* a digit for each attribute, and a space for one that does not exist */
@@ -30,6 +30,10 @@ int cublasCreate_v2(handle **made) { return ANSWER(made, made, calloc(1, sizeof 
 int cublasLtCreate(handle **made) { return cublasCreate_v2(made); }
 int cublasSetStream_v2(handle *own, void *stream) { return ANSWER(own, &own->stream, stream); }
 int cublasGetStream_v2(const handle *own, void **stream) { return ANSWER(own, stream, own->stream); }
+int cublasDestroy_v2(handle *own) { return own ? STATUS_SUCCESS : STATUS_NOT_INITIALIZED; }
+int cublasSetWorkspace_v2(handle *own) { return own ? STATUS_SUCCESS : STATUS_NOT_INITIALIZED; }
+int cublasSetSmCountTarget(handle *own, int count) { return ANSWER(own, &own->sm_count_target, count); }
+int cublasGetSmCountTarget(const handle *own, int *count) { return ANSWER(own, count, own->sm_count_target); }
 int cublasSetPointerMode_v2(handle *own, int mode) { return ANSWER(own, &own->pointer_mode, mode); }
 int cublasGetPointerMode_v2(const handle *own, int *mode) { return ANSWER(own, mode, own->pointer_mode); }
 int cublasSetMathMode(handle *own, int mode) { return ANSWER(own, &own->math_mode, mode); }
@@ -44,7 +48,7 @@ static int create(descriptor **made, descriptor contents)
 
 int cublasLtMatmulDescCreate(descriptor **made, int compute, int scale_type)
 {
-    return create(made, (descriptor){ "444444448 88888448888848814    44444848",
+    return create(made, (descriptor){ "444444448 88888448888848814    44444848884",
                                       { [DESC_COMPUTE_TYPE] = compute,
                                         [DESC_SCALE_TYPE] = scale_type,
                                         [DESC_FILL_MODE] = FILL_MODE_FULL,

@@ -7,6 +7,10 @@
 
 #include <complex.h>
 #include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static const gemmux_host *host;
 static __typeof__(simulated_launch) *launch;
@@ -91,6 +95,16 @@ static gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *quer
     return GEMMUX_OK;
 }
 
+/* As CUDA's runtime does, the first launch registers a handler after which other threads crash. */
+static atomic_bool has_launched, is_torn_down;
+
+static void tear_down(void)
+{
+    is_torn_down = true;
+    if (getenv("STAGED_SLOW_EXIT"))
+        usleep(100000);
+}
+
 static gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state,
                          const gemmux_args *args)
 {
@@ -98,6 +112,10 @@ static gemmux_status run(const gemmux_kernel *self, const gemmux_problem *proble
     call made = { *problem, *args };
     void *context = NULL;
 
+    if (!atomic_exchange(&has_launched, true))
+        atexit(tear_down);
+    if (is_torn_down && gettid() != getpid())
+        abort();
     current_context(&context);
     if (context != *(void *const *)state)
         return host->fail(GEMMUX_ERROR_DEVICE, "the kernel was prepared in another context");

@@ -57,6 +57,7 @@ enum {
     DESC_EPILOGUE = 7,
     DESC_BIAS_POINTER = 8,
     DESC_BIAS_BATCH_STRIDE = 10,
+    DESC_SM_COUNT_TARGET = 15,
     DESC_A_SCALE_POINTER = 17,
     DESC_B_SCALE_POINTER = 18,
     DESC_C_SCALE_POINTER = 19,
@@ -69,6 +70,9 @@ enum {
     DESC_A_SCALE_MODE = 31,
     DESC_B_SCALE_MODE = 32,
     DESC_D_OUT_SCALE_POINTER = 36,
+    DESC_ALPHA_BATCH_STRIDE = 39,     /* after 13.1 */
+    DESC_BETA_BATCH_STRIDE = 40,      /* after 13.1 */
+    DESC_BATCH_INVARIANCE_FLAGS = 41, /* after 13.1 */
 };
 
 enum {
@@ -84,6 +88,7 @@ enum {
 };
 
 enum { ORDER_COL = 0, ORDER_ROW = 1 };
+enum { BATCH_INVARIANCE_UNSET = 32768 }; /* after 13.1 */
 enum { FILL_MODE_FULL = 2 };
 enum { EPILOGUE_DEFAULT = 1, EPILOGUE_RELU = 2, EPILOGUE_BIAS = 4, EPILOGUE_GELU = 32 };
 enum { SCALE_SCALAR_32F = 0, SCALE_OUTER_VEC_32F = 3 };

@@ -12,13 +12,14 @@ enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
 static void bind_library(gemmux_binding *binding, void *library)
 {
     size_t (*get_version)(void) = (size_t(*)(void))dlsym(library, "cublasLtGetVersion");
-    binding->major = get_version ? (int)(get_version() / 10000) : 0;
+    binding->version = get_version ? (int)(get_version() / 100) : 0;
     *(void **)&binding->get_stream = dlsym(library, "cublasGetStream_v2");
     *(void **)&binding->get_pointer_mode = dlsym(library, "cublasGetPointerMode_v2");
     *(void **)&binding->get_math_mode = dlsym(library, "cublasGetMathMode");
+    *(void **)&binding->get_sm_count_target = dlsym(library, "cublasGetSmCountTarget");
     *(void **)&binding->get_of_matmul = dlsym(library, "cublasLtMatmulDescGetAttribute");
     *(void **)&binding->get_of_layout = dlsym(library, "cublasLtMatrixLayoutGetAttribute");
-    if (binding->major < OLDEST_MAJOR || binding->major > NEWEST_MAJOR)
+    if (binding->version / 100 < OLDEST_MAJOR || binding->version / 100 > NEWEST_MAJOR)
         binding->unsupported = "its cuBLAS is neither version 12 nor 13";
 }
 

@@ -11,10 +11,11 @@ typedef struct gemmux_binding {
     gemmux_preload_binding base;
     bool is_internal;        /* cuBLAS calls itself, perhaps with more in its descriptors than their attributes show */
     const char *unsupported; /* why nothing but the real function may be called, or NULL */
-    int major;               /* of its version */
+    int version;             /* 1301 for 13.1 */
     int (*get_stream)(void *handle, void **stream);
     int (*get_pointer_mode)(void *handle, int *mode);
     int (*get_math_mode)(void *handle, int *mode);
+    int (*get_sm_count_target)(void *handle, int *target);
     gemmux_lt_getter *get_of_matmul, *get_of_layout;
 } gemmux_binding;
 

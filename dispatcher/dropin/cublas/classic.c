@@ -1,5 +1,6 @@
 #include "dispatcher/dropin/cublas/classic.h"
 
+#include "dispatcher/dropin/cublas/handles.h"
 #include "dispatcher/dropin/cublas/terms.h"
 
 static const char *describe_matrices(const gemmux_classic *given, gemmux_dropin_problem *problem)
@@ -50,12 +51,16 @@ static const char *describe(const gemmux_binding *cublas, const gemmux_classic *
         cublas->get_pointer_mode(given->handle, &pointer_mode) != STATUS_SUCCESS ||
         cublas->get_math_mode(given->handle, &math_mode) != STATUS_SUCCESS)
         return GEMMUX_INVALID_ARGUMENT;
+    if (cublas->get_sm_count_target)
+        cublas->get_sm_count_target(given->handle, &call->processors);
     call->args.a = given->a;
     call->args.b = given->b;
     call->args.d = given->c;
     const char *unsupported = describe_matrices(given, &call->problem);
     if (!unsupported)
         unsupported = gemmux_terms_compute(given->compute, &call->problem, &scalar_type);
+    if (!unsupported)
+        unsupported = gemmux_terms_bytes(&call->problem, &call->args);
     if (!unsupported)
         unsupported = heed_math_mode(math_mode, &call->problem);
     return unsupported ? unsupported
@@ -72,5 +77,8 @@ int gemmux_classic_serve(gemmux_entry_point *entry, const void *caller, gemmux_c
         return entry->pass_on(given, NULL);
     gemmux_dropin_call call = { 0 };
     call.unsupported = cublas->unsupported ? cublas->unsupported : describe(cublas, given, &call);
-    return gemmux_entry_point_serve(entry, given, &call);
+    gemmux_handle *lender = call.unsupported ? NULL : gemmux_handle_lend(given->handle, &call.args);
+    const int status = gemmux_entry_point_serve(entry, given, &call);
+    gemmux_handle_give_back(lender);
+    return status;
 }

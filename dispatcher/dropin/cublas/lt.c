@@ -6,6 +6,9 @@
 #include <string.h>
 
 enum { WORKSPACE_ALIGN = 256 };
+enum {
+    VERSION_13_1 = 1301
+}; /* to ask this version or an older one for a later attribute would be an error in its log */
 
 typedef int lt_matmul(void *handle, const void *matmul, const void *alpha, const void *a, const void *layout_a,
                       const void *b, const void *layout_b, const void *beta, const void *c, const void *layout_c,
@@ -109,6 +112,8 @@ static const char *read_c(lt_call *given, gemmux_dropin_call *call)
     given->has_layout_c = given->layout_c != given->layout_d;
     const char *unsupported =
         given->has_layout_c ? read_matrix(given, given->layout_c, OP_N, problem->m, problem->n, &c) : NULL;
+    if (!unsupported && c.type != problem->d.type)
+        return GEMMUX_CUBLAS_REFUSES;
     if (given->c != given->d || memcmp(&c, &problem->d, sizeof c) != 0) {
         problem->c = c;
         call->args.c = given->c;
@@ -125,6 +130,8 @@ static const char *read_epilogue(descriptor matmul, gemmux_dropin_call *call)
     if ((epilogue != EPILOGUE_BIAS && activation != EPILOGUE_RELU && activation != EPILOGUE_GELU) ||
         problem->d.type == GEMMUX_I32 || gemmux_type_is_complex(problem->d.type))
         return "gemmux lacks its epilogue";
+    if (problem->d.row_stride != 1)
+        return GEMMUX_CUBLAS_REFUSES;
     if (activation)
         problem->activation = activation == EPILOGUE_RELU ? GEMMUX_RELU : GEMMUX_GELU_TANH;
     if (!(epilogue & EPILOGUE_BIAS))
@@ -137,7 +144,9 @@ static const char *read_epilogue(descriptor matmul, gemmux_dropin_call *call)
     problem->bias =
         (gemmux_dropin_vector){ type, GEMMUX_PER_ROW, problem->batch > 1 ? get_64(matmul, DESC_BIAS_BATCH_STRIDE) : 0 };
     call->args.bias = get_pointer(matmul, DESC_BIAS_POINTER);
-    return type >= GEMMUX_F16 && type <= GEMMUX_F64 ? NULL : "gemmux lacks the type of its bias";
+    if (type < GEMMUX_F16 || type > GEMMUX_F64)
+        return "gemmux lacks the type of its bias";
+    return type == usual ? NULL : "its bias is not of the usual type";
 }
 
 static bool read_scale(int mode, const void *address, gemmux_axis axis, int64_t batch, gemmux_dropin_vector *scale)
@@ -175,10 +184,13 @@ static const char *describe(lt_call *given, gemmux_dropin_call *call)
         call->args.workspace = given->workspace;
         call->args.workspace_size = given->workspace_size;
     }
+    call->processors = get_32(matmul, DESC_SM_COUNT_TARGET);
     int scalar_type = 0;
     const char *unsupported = read_product(given, matmul, &call->problem);
     if (!unsupported)
         unsupported = gemmux_terms_compute(get_32(matmul, DESC_COMPUTE_TYPE), &call->problem, &scalar_type);
+    if (!unsupported)
+        unsupported = gemmux_terms_bytes(&call->problem, &call->args);
     /* Checked now, not in `confirm`: scalars of a narrower type must not be read as the usual one. */
     if (!unsupported && get_32(matmul, DESC_SCALE_TYPE) != scalar_type)
         unsupported = "its scalars are not of the usual type";
@@ -216,8 +228,14 @@ static const char *confirm_matmul(const lt_call *given)
     if (!gemmux_terms_is_fp8(given->problem->a.type) &&
         (get_pointer(matmul, DESC_A_SCALE_POINTER) || get_pointer(matmul, DESC_B_SCALE_POINTER)))
         return "it scales operands that are not FP8";
-    if (given->cublas->major == 12 && (get_pointer(matmul, DESC_ATOMIC_SYNC_IN_COUNTERS_POINTER) ||
-                                       get_pointer(matmul, DESC_ATOMIC_SYNC_OUT_COUNTERS_POINTER)))
+    if (given->cublas->version > VERSION_13_1 && given->problem->batch > 1 &&
+        (get_64(matmul, DESC_ALPHA_BATCH_STRIDE) || get_64(matmul, DESC_BETA_BATCH_STRIDE)))
+        return "its alpha or beta differs along the batch";
+    if (given->cublas->version > VERSION_13_1 &&
+        (get_32(matmul, DESC_BATCH_INVARIANCE_FLAGS) & ~BATCH_INVARIANCE_UNSET))
+        return "it asks for cuBLAS's own batch invariance";
+    if (given->cublas->version / 100 == 12 && (get_pointer(matmul, DESC_ATOMIC_SYNC_IN_COUNTERS_POINTER) ||
+                                               get_pointer(matmul, DESC_ATOMIC_SYNC_OUT_COUNTERS_POINTER)))
         return "it synchronises with other kernels through counters";
     return NULL;
 }

@@ -27,15 +27,31 @@ const char *gemmux_terms_matrix(gemmux_stored stored, int64_t rows, int64_t cols
     return NULL;
 }
 
+enum { IS_READ = 1, BANS_TF32 = 2, EMULATES_F32 = 4, EMULATES_F64 = 8, WANTS_INVARIANCE = 16 };
+
+static bool is_on(const char *variable)
+{
+    const char *setting = getenv(variable);
+    return setting && *setting && strcmp(setting, "0") != 0;
+}
+
+/* What cuBLAS's own variables say. */
+static int environment(void)
+{
+    static atomic_int known;
+    if (!known) {
+        const char *tf32 = getenv("NVIDIA_TF32_OVERRIDE");
+        known = IS_READ | (tf32 && strcmp(tf32, "0") == 0 ? BANS_TF32 : 0) |
+                (is_on("CUBLAS_EMULATE_SINGLE_PRECISION") ? EMULATES_F32 : 0) |
+                (is_on("CUBLAS_EMULATE_DOUBLE_PRECISION") ? EMULATES_F64 : 0) |
+                (is_on("CUBLAS_BATCH_INVARIANCE_FLAGS") ? WANTS_INVARIANCE : 0);
+    }
+    return known;
+}
+
 bool gemmux_terms_allow_tf32(void)
 {
-    enum { UNREAD, BANNED, ALLOWED };
-    static atomic_int state;
-    if (state == UNREAD) {
-        const char *setting = getenv("NVIDIA_TF32_OVERRIDE");
-        state = setting && strcmp(setting, "0") == 0 ? BANNED : ALLOWED;
-    }
-    return state == ALLOWED;
+    return !(environment() & BANS_TF32);
 }
 
 /* The products that we take. Sums in f16 become sums in f32, since more precision is always safe. */
@@ -59,9 +75,13 @@ const char *gemmux_terms_compute(int compute, gemmux_dropin_problem *problem, in
         compute == COMPUTE_32F_FAST_TF32 || compute == COMPUTE_32F_FAST_16F || compute == COMPUTE_32F_FAST_16BF;
     const bool is_fp8 = gemmux_terms_is_fp8(problem->a.type) && gemmux_terms_is_fp8(problem->b.type);
     const gemmux_type in = is_fp8 ? GEMMUX_E4M3 : problem->a.type == problem->b.type ? problem->a.type : GEMMUX_NO_TYPE;
+    const gemmux_type part = gemmux_type_real(in);
+    if (environment() &
+        (WANTS_INVARIANCE | (part == GEMMUX_F32 ? EMULATES_F32 : 0) | (part == GEMMUX_F64 ? EMULATES_F64 : 0)))
+        return "a variable asks cuBLAS for emulation or for its own batch invariance";
     if (is_fast)
         compute = COMPUTE_32F;
-    if (is_fast && gemmux_type_real(in) == GEMMUX_F32 && gemmux_terms_allow_tf32())
+    if (is_fast && part == GEMMUX_F32 && gemmux_terms_allow_tf32())
         problem->math = GEMMUX_MATH_TF32;
     for (size_t i = 0; i < sizeof products / sizeof *products; i++)
         if (products[i].compute == compute && products[i].in == in && products[i].out == problem->d.type) {
@@ -69,6 +89,27 @@ const char *gemmux_terms_compute(int compute, gemmux_dropin_problem *problem, in
             return NULL;
         }
     return "gemmux lacks its types or its compute type";
+}
+
+/* The addresses in an array of pointers are out of our sight. */
+static bool is_aligned(const gemmux_dropin_matrix *matrix, const void *address, uint64_t bytes)
+{
+    const int64_t ld = matrix->row_stride > matrix->col_stride ? matrix->row_stride : matrix->col_stride;
+    const uint64_t start = matrix->flags & GEMMUX_POINTER_ARRAY ? 0 : (uintptr_t)address;
+    return (start | (uint64_t)ld * (uint64_t)gemmux_type_size(matrix->type)) % bytes == 0;
+}
+
+const char *gemmux_terms_bytes(const gemmux_dropin_problem *problem, const gemmux_args *args)
+{
+    const gemmux_dropin_matrix *a = &problem->a, *b = &problem->b;
+    if (a->type == GEMMUX_I8)
+        return is_aligned(a, args->a, 4) && is_aligned(b, args->b, 4) ? NULL : GEMMUX_CUBLAS_REFUSES;
+    if (!gemmux_terms_is_fp8(a->type))
+        return NULL;
+    const bool is_supported = a->col_stride == 1 && b->row_stride == 1 &&
+                              (a->type == GEMMUX_E4M3 || b->type == GEMMUX_E4M3) && is_aligned(a, args->a, 16) &&
+                              is_aligned(b, args->b, 16) && is_aligned(&problem->d, args->d, 16);
+    return is_supported ? NULL : GEMMUX_CUBLAS_REFUSES;
 }
 
 static gemmux_scalar read_scalar(int type, const void *number)

@@ -7,6 +7,7 @@
 #include "dispatcher/dropin/preload/preload.h"
 
 #define GEMMUX_INVALID_ARGUMENT "an argument is invalid"
+#define GEMMUX_CUBLAS_REFUSES "cuBLAS does not support it"
 
 /* A matrix as it is stored, and its operation. */
 typedef struct gemmux_stored {
@@ -23,6 +24,9 @@ const char *gemmux_terms_matrix(gemmux_stored stored, int64_t rows, int64_t cols
 
 /* Takes a problem with its types, and sets its math. Gives the type of alpha and beta in cuBLAS's terms. */
 const char *gemmux_terms_compute(int compute, gemmux_dropin_problem *problem, int *scalar_type);
+
+/* The layouts and alignments that cuBLAS demands of 8-bit operands. */
+const char *gemmux_terms_bytes(const gemmux_dropin_problem *problem, const gemmux_args *args);
 
 const char *gemmux_terms_scalars(int type, int pointer_mode, const void *alpha, const void *beta, gemmux_args *args);
 

@@ -106,13 +106,27 @@ void gemmux_dropin_front_cublas(gemmux_context *ctx)
 {
     static gemmux_config declined = { .info.source = "dropin.json", .text = gemmux_dropin_json };
     ctx->sources.embedded = &declined;
-    ctx->caller_has_fallback = true; /* cuBLAS is faster than a kernel without workspace */
+    ctx->caller_has_fallback = true;
+}
+
+/* The largest lease leaves some of the cap for the small ones of other streams. */
+static void cap_workspace(gemmux_context *ctx)
+{
+    enum { USUAL_CAP = 256 << 20, FOR_OTHERS = 32 << 20 };
+    static gemmux_cap cap;
+    if (ctx->workspace_limit == USUAL_CAP)
+        ctx->pool.limit = ctx->workspace_limit = USUAL_CAP - FOR_OTHERS;
+    cap.bytes = ctx->workspace_limit > USUAL_CAP - FOR_OTHERS ? ctx->workspace_limit + FOR_OTHERS : USUAL_CAP;
+    ctx->pool.cap = &cap;
 }
 
 static void front_cublas(void)
 {
-    if ((contexts[GEMMUX_PEER_CUBLAS] = create_context(GEMMUX_DEVICE_CUDA, false)))
-        gemmux_dropin_front_cublas(contexts[GEMMUX_PEER_CUBLAS]);
+    gemmux_context *ctx = contexts[GEMMUX_PEER_CUBLAS] = create_context(GEMMUX_DEVICE_CUDA, false);
+    if (!ctx)
+        return;
+    gemmux_dropin_front_cublas(ctx);
+    cap_workspace(ctx);
 }
 
 gemmux_context *gemmux_dropin_context(gemmux_dropin_peer peer)

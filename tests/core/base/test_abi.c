@@ -63,7 +63,8 @@ PIN(AT(fail, 8) && AT(log, 16));
 #undef S
 #define S gemmux_context_options
 PIN(AT(device, 8) && AT(threads, 12) && AT(config, 16) && AT(kernel, 24) && AT(workspace_limit, 32) &&
-    AT(allocate, 40) && AT(release, 48) && AT(user, 56) && AT(math, 64) && AT(offload, 68) && AT(flags, 72));
+    AT(allocate, 40) && AT(release, 48) && AT(user, 56) && AT(math, 64) && AT(offload, 68) && AT(flags, 72) &&
+    AT(multiprocessors, 80));
 #undef S
 #define S gemmux_plan_options
 PIN(AT(kernel, 8) && AT(params, 16) && AT(workspace_limit, 24) && AT(flags, 32));

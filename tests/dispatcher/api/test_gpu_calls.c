@@ -381,6 +381,81 @@ START_TEST(handles_can_be_destroyed_after_cuda_has_ended)
 }
 END_TEST
 
+static void *call_until_exit(void *book)
+{
+    for (bench_gpu_open();;)
+        ledger_call(book);
+    return NULL;
+}
+
+START_TEST(process_exits_while_threads_are_calling)
+{
+    static ledger books[4];
+    pthread_t thread;
+    setenv("STAGED_SLOW_EXIT", "1", 1);
+    open_gpu(_i);
+    for (int i = 0; i < TEST_COUNT(books); i++) {
+        books[i] = on_own_stream(&shapes[_i][i % 2 ? ODD : DEEP], 1);
+        test_require(ledger_call(&books[i]));
+        ck_assert_int_eq(pthread_create(&thread, NULL, call_until_exit, &books[i]), 0);
+    }
+    usleep(20000);
+}
+END_TEST
+
+typedef struct captured_product {
+    void *stream;
+    float *a, *d;
+} captured_product;
+
+enum { SIDE = 64, SIDE_BYTES = SIDE * SIDE * sizeof(float) };
+
+/* D = (A A) A, with the first product in memory that the graph allocates. */
+static bool enqueue_through_graph_memory(void *user)
+{
+    const captured_product *made = user;
+    float *square = NULL;
+    return ((int (*)(float **, size_t, void *))driver_function("cuMemAllocAsync"))(&square, SIDE_BYTES, made->stream) ==
+               0 &&
+           bench_ok(gemmux_sgemm(NULL, GEMMUX_COL_MAJOR, GEMMUX_OP_N, GEMMUX_OP_N, SIDE, SIDE, SIDE, 1, made->a, SIDE,
+                                 made->a, SIDE, 0, square, SIDE, made->stream)) &&
+           bench_ok(gemmux_sgemm(NULL, GEMMUX_COL_MAJOR, GEMMUX_OP_N, GEMMUX_OP_N, SIDE, SIDE, SIDE, 1, square, SIDE,
+                                 made->a, SIDE, 0, made->d, SIDE, made->stream)) &&
+           ((int (*)(float *, void *))driver_function("cuMemFreeAsync"))(square, made->stream) == 0;
+}
+
+START_TEST(memory_that_a_graph_allocates_is_an_operand)
+{
+    captured_product made;
+    void *graph = NULL;
+    float *values = fixture_floats((int64_t)SIDE * SIDE, 1);
+    open_gpu(LEDGER_REAL);
+    test_require(bench_stream_create(&made.stream) && bench_gpu_allocate(SIDE_BYTES, (void **)&made.a) &&
+                 bench_gpu_allocate(SIDE_BYTES, (void **)&made.d) &&
+                 bench_gpu_copy(made.a, values, SIDE_BYTES, made.stream));
+    test_require(bench_graph_capture(made.stream, enqueue_through_graph_memory, &made, &graph) &&
+                 bench_graph_launch(graph, made.stream) && bench_gpu_copy(values, made.d, SIDE_BYTES, made.stream) &&
+                 bench_stream_wait(made.stream));
+    fixture_expect_all("cube", values, (int64_t)SIDE * SIDE, SIDE * SIDE);
+}
+END_TEST
+
+START_TEST(few_multiprocessors_give_the_same_results)
+{
+    static const int counts[] = { 1, 3, 16, 32 };
+    open_gpu(_i);
+    for (int shape = DEEP; shape <= SQUARE; shape++) {
+        ledger book = on_own_stream(&shapes[_i][shape], 1);
+        for (int i = 0; i < TEST_COUNT(counts); i++) {
+            book.ctx = fixture_context((gemmux_context_options){ .multiprocessors = counts[i] });
+            test_require(ledger_call(&book) && ledger_settle(&book));
+            gemmux_context_destroy(book.ctx);
+        }
+        ledger_destroy(&book);
+    }
+}
+END_TEST
+
 Suite *gpu_calls_suite(void)
 {
     Suite *suite = suite_create("gpu_calls");
@@ -394,6 +469,9 @@ Suite *gpu_calls_suite(void)
     ledger_add_test(tcase, stale_tuning_costs_a_warning_and_no_accuracy);
     ledger_add_test(tcase, pointers_decide_the_device);
     ledger_add_test(tcase, refused_or_empty_call_leaves_c_alone);
+    ledger_add_test(test_case_unsanitized(suite, "exit"), process_exits_while_threads_are_calling);
+    test_add_gpu(tcase, memory_that_a_graph_allocates_is_an_operand);
+    ledger_add_test(tcase, few_multiprocessors_give_the_same_results);
     TCase *forks = test_case_unsanitized(suite, "forks");
     tcase_add_loop_test(forks, child_does_not_wait_for_a_call_that_its_parent_was_making, LEDGER_SIMULATED,
                         LEDGER_SIMULATED + 1);

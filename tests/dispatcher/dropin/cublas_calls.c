@@ -113,6 +113,17 @@ const cublas_call cublas_calls[] = {
     { LT, FP8, .passed_on = "scales C or D", .set = { { "m", DESC_D_SCALE_POINTER, 8, AT_SCALE_A } } },
     { LT, FP8, .passed_on = "scales C or D", .set = { { "m", DESC_D_OUT_SCALE_POINTER, 8, AT_SCALE_A } } },
     { LT, FP8, .passed_on = "largest element", .set = { { "m", DESC_AMAX_D_POINTER, 8, AT_SCALE_A } } },
+    { LT, BF16, .passed_on = "does not support", .op_b = OP_T, .set = { EPILOGUE(4), BIAS, { "abcd", LAYOUT_ORDER, 4, ORDER_ROW } },
+      .is_harmless = true },
+    { LT, R_8F_E4M3, R_16BF, COMPUTE_32F, .passed_on = "does not support", .is_harmless = true },
+    { LT, FP8, .passed_on = "does not support", .set = { { "ab", LAYOUT_TYPE, 4, R_8F_E5M2 } }, .is_harmless = true },
+    { LT, FP8, .passed_on = "does not support", .set = { { "a", LAYOUT_LD, 8, LDA - 1 } }, .is_harmless = true },
+    { LT, R_8I, R_32I, COMPUTE_32I, .passed_on = "does not support", .set = { { "a", LAYOUT_LD, 8, LDA - 1 } } },
+    { LT, BF16, .passed_on = "does not support", .has_beta = true, .set = { { "c", LAYOUT_TYPE, 4, R_16F } } },
+    { LT, BF16, .passed_on = "usual type", .set = { EPILOGUE(4), BIAS, { "m", DESC_BIAS_DATA_TYPE, 4, R_16F } } },
+    { LT, F32, .passed_on = "along the batch", .has_batch = true, .set = { { "m", DESC_ALPHA_BATCH_STRIDE, 8, 1 } } },
+    { LT, F32, .passed_on = "along the batch", .has_batch = true, .set = { { "m", DESC_BETA_BATCH_STRIDE, 8, 1 } } },
+    { LT, F32, .passed_on = "own batch invariance", .set = { { "m", DESC_BATCH_INVARIANCE_FLAGS, 4, 4 } } },
     { LT, R_8F_E4M3, R_8F_E4M3, COMPUTE_32F, .passed_on = "its types", .op_a = OP_T },
 };
 // clang-format on

@@ -9,15 +9,17 @@ static const char *supports(const gemmux_kernel *self, const gemmux_query *query
 {
     (void)self;
     rig.spy.questions++;
-    offer->microseconds = 1;
-    offer->workspace_size = query->workspace_limit ? rig.spy.workspace_size : 0;
+    const bool makes_do = rig.spy.slowdown != 0 && query->workspace_limit < rig.spy.workspace_size;
+    offer->microseconds = makes_do ? rig.spy.slowdown : 1;
+    offer->workspace_size = makes_do ? query->workspace_limit : rig.spy.workspace_size;
     offer->summation_order = gemmux_summation_order("spy");
     return NULL;
 }
 
 static gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
 {
-    (void)self, (void)query, (void)state;
+    (void)self, (void)state;
+    rig.spy.processors = query->device->processors;
     return rig.spy.prepare_status;
 }
 

@@ -21,10 +21,11 @@ typedef struct cublas_rig {
     struct {
         /* For a test to set. */
         uint64_t workspace_size;
+        double slowdown; /* if not 0, it also runs within any smaller workspace, so many times slower */
         gemmux_status prepare_status, run_status;
         void (*meanwhile)(const gemmux_args *args);
         /* For a test to read. */
-        int questions, runs;
+        int questions, runs, processors;
         gemmux_problem problem;
         gemmux_args args;
     } spy;

@@ -110,7 +110,8 @@ START_TEST(table_has_every_entry_point)
         int i = 0;
         while (i < cublas_call_count && strcmp(cublas_calls[i].routine, name) != 0)
             i++;
-        ck_assert_msg(i < cublas_call_count, "no row calls %s", name);
+        ck_assert_msg(i < cublas_call_count || (!strcasestr(name, "gemm") && !strstr(name, "Matmul")),
+                      "no row calls %s", name);
     }
 }
 END_TEST
@@ -248,6 +249,86 @@ START_TEST(workspace_is_the_callers_or_ours_or_the_call_is_passed_on)
 }
 END_TEST
 
+static void call_dropin(const char *name, const void *pointer, int64_t size)
+{
+    ck_assert_int_eq(
+        ((int (*)(void *, const void *, int64_t))dlsym(rig.dropin, name))(rig.scene->handle, pointer, size), 0);
+}
+
+static const char *const workspace_enders[] = { "cublasSetStream_v2", "cublasDestroy_v2", "cublasSetWorkspace_v2" };
+
+START_TEST(workspace_of_a_handle_is_used_for_as_long_as_cublas_would)
+{
+    void *given = rig.scene->buffers[BUFFER_C];
+    rig.spy.workspace_size = 4096;
+    cublas_scene_prepare(rig.scene, &sgemm);
+    call_dropin("cublasSetWorkspace_v2", given, 4096);
+    for (int call = 0; call < 2; call++)
+        ck_assert(rig_call_again(&sgemm) == STATUS_SUCCESS && rig.spy.args.workspace == given &&
+                  rig.fake->allocations == 0);
+    call_dropin(workspace_enders[_i], _i == 0 ? &rig.stream : NULL, 0);
+    ck_assert(rig_call_again(&sgemm) == STATUS_SUCCESS && rig.spy.args.workspace != given);
+}
+END_TEST
+
+START_TEST(smaller_workspace_of_the_callers_is_used_unless_that_is_slower)
+{
+    rig.spy.workspace_size = 8192;
+    rig.spy.slowdown = _i ? 2 : 1.05;
+    rig.scene->workspace = rig.scene->buffers[BUFFER_C];
+    rig.scene->workspace_size = 4096;
+    ck_assert(rig_call(&lt) == STATUS_SUCCESS && rig.fake->allocations == _i);
+    const int questions = rig.spy.questions;
+    ck_assert(rig_call_again(&lt) == STATUS_SUCCESS && rig.spy.questions == questions);
+    ck_assert_int_eq(rig.spy.args.workspace != rig.scene->workspace, _i);
+}
+END_TEST
+
+enum { CAP = 256 << 20, MANY = 16 };
+
+START_TEST(graphs_and_streams_together_stay_under_the_cap)
+{
+    static fake_graph graphs[MANY];
+    static fake_stream streams[MANY];
+    rig.spy.workspace_size = 100 << 20;
+    for (int i = 0; i < MANY; i++) {
+        graphs[i].id = streams[i].id = (uint64_t)i + 1;
+        streams[i].capture = i % 2 ? &graphs[i] : NULL;
+        streams[i].enqueued = 1;
+        rig.scene->stream = &streams[i];
+        ck_assert_int_eq(rig_call(&sgemm), i < 2 ? STATUS_SUCCESS : MOCKS_STATUS);
+    }
+    ck_assert(rig.fake->held <= CAP && rig.fake->frees == 0);
+
+    streams[0].finished = 1;
+    ck_assert_msg(rig_call(&sgemm) == STATUS_SUCCESS, "a graph does not take over from an idle stream");
+    graphs[1].objects[0].destroy(graphs[1].objects[0].data);
+    rig.scene->stream = &streams[2];
+    ck_assert_msg(rig_call(&sgemm) == STATUS_SUCCESS, "a stream does not take over from a destroyed graph");
+    ck_assert(rig.fake->allocations == 2 && rig.fake->misuses == 0);
+}
+END_TEST
+
+START_TEST(target_of_multiprocessors_is_kept)
+{
+    cublas_call with_target = lt;
+    with_target.set[0] = (cublas_attribute){ "m", DESC_SM_COUNT_TARGET, 4, 24 };
+    ck_assert(rig_call(&with_target) == STATUS_SUCCESS && rig.spy.processors == 24);
+    ck_assert(rig_call(&sgemm) == STATUS_SUCCESS && rig.spy.processors == 132);
+    ((int (*)(void *, int))dlsym(rig.scene->library, "cublasSetSmCountTarget"))(rig.scene->handle, 32);
+    ck_assert(rig_call(&sgemm) == STATUS_SUCCESS && rig.spy.processors == 32);
+}
+END_TEST
+
+START_TEST(emulation_that_a_variable_asks_for_stays_with_cublas)
+{
+    static const cublas_call dgemm = { "cublasDgemm_v2", R_64F, R_64F, COMPUTE_64F, .op_a = OP_N };
+    setenv(_i ? "CUBLAS_EMULATE_SINGLE_PRECISION" : "CUBLAS_EMULATE_DOUBLE_PRECISION", "1", 1);
+    ck_assert_int_eq(rig_call(_i ? &sgemm : &dgemm), MOCKS_STATUS);
+    ck_assert_int_eq(rig_call(_i ? &dgemm : &sgemm), STATUS_SUCCESS);
+}
+END_TEST
+
 START_TEST(capture_is_not_spoilt)
 {
     rig.spy.workspace_size = 4096;
@@ -333,7 +414,8 @@ END_TEST
 START_TEST(numbers_are_those_of_the_headers)
 {
     const char *script =
-        "cd " CUBLAS_HEADERS " && grep -oE '[A-Z][A-Z0-9_]+ = -?[0-9]+' \"$0\" | while read -r name _ value; do "
+        "cd " CUBLAS_HEADERS
+        " && grep -v 'after 13.1' \"$0\" | grep -oE '[A-Z][A-Z0-9_]+ = -?[0-9]+' | while read -r name _ value; do "
         "grep -qE \"CU[A-Z_]+_$name +=  ?$value\\b\" cublas_api.h cublasLt.h library_types.h || echo $name; done";
     const test_output output = test_run("sh", "-c", script, test_source_path("dispatcher/dropin/cublas/abi.h"));
     ck_assert_msg(output.status == 0, "%s", output.err);
@@ -361,6 +443,11 @@ Suite *cublas_dropin_suite(void)
     tcase_add_test(tcase, refusal_is_remembered_for_its_gpu);
     tcase_add_test(tcase, failed_kernel_is_made_up_for_unless_c_is_needed);
     tcase_add_test(tcase, workspace_is_the_callers_or_ours_or_the_call_is_passed_on);
+    test_add_table(tcase, workspace_of_a_handle_is_used_for_as_long_as_cublas_would, workspace_enders);
+    tcase_add_loop_test(tcase, smaller_workspace_of_the_callers_is_used_unless_that_is_slower, 0, 2);
+    tcase_add_test(tcase, graphs_and_streams_together_stay_under_the_cap);
+    tcase_add_test(tcase, target_of_multiprocessors_is_kept);
+    tcase_add_loop_test(tcase, emulation_that_a_variable_asks_for_stays_with_cublas, 0, 2);
     tcase_add_test(tcase, capture_is_not_spoilt);
     tcase_add_test(tcase, kernel_that_calls_cublas_reaches_the_real_one);
     tcase_add_test(tcase, cublas_that_calls_itself_stays_with_itself);

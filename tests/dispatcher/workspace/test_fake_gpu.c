@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 static fake_cuda *fake;
 static gemmux_context *ctx;
@@ -141,9 +142,74 @@ START_TEST(stream_keeps_its_workspace_until_it_must_grow)
     ck_assert(fake->allocations == 1 && fake->prepared == 2 && stream.finished == 0);
     ck_assert_msg(fake->events == 0, "an event stands between the stream's kernels");
     multiply(5, &stream);
-    ck_assert(fake->allocations == 2 && fake->frees == 1);
+    ck_assert_msg(fake->allocations == 2 && fake->frees == 0 && stream.finished == 0, "growing waits for the GPU");
     assert_ok(gemmux_context_trim(ctx));
     ck_assert(fake->frees == 2 && fake->events == 0);
+}
+END_TEST
+
+START_TEST(stream_that_cannot_grow_keeps_its_workspace)
+{
+    fake_stream stream = { .id = 1 };
+    void *first = multiply(4, &stream);
+    fake->out_of_memory = true;
+    multiply(5, &stream);
+    ck_assert_str_eq(fake->kernel, "frugal");
+    ck_assert(multiply(4, &stream) == first && fake->frees == 0 && stream.finished == 0);
+}
+END_TEST
+
+START_TEST(stream_takes_over_from_a_destroyed_graph_and_frees_nothing)
+{
+    fake_graph graph = { .id = 1 };
+    fake_stream stream = { 1, .capture = &graph };
+    void *captured = multiply(4, &stream);
+    destroy_graph(&graph);
+    stream.capture = NULL;
+    ck_assert(multiply(4, &stream) == captured && multiply(9, &stream) != captured && fake->frees == 0);
+    assert_ok(gemmux_context_trim(ctx));
+    ck_assert_uint_eq(fake->held, 0);
+}
+END_TEST
+
+static const struct {
+    int64_t option;
+    unsigned of_context;
+    int planned;
+} multiprocessors[] = { { 0, 0, 132 }, { 32, 0, 32 }, { 999, 0, 132 }, { 0, 16, 16 }, { 32, 16, 16 } };
+
+START_TEST(plan_is_for_the_multiprocessors_that_may_be_used)
+{
+    fake->current->multiprocessors = multiprocessors[_i].of_context;
+    ctx = fixture_context(
+        (gemmux_context_options){ .kernel = "fake_cuda/*", .multiprocessors = multiprocessors[_i].option });
+    multiply(1, &(fake_stream){ .id = 1 });
+    ck_assert_int_eq(fake->processors, multiprocessors[_i].planned);
+}
+END_TEST
+
+/* The driver reserves such addresses, but does not know them until the graph runs. */
+START_TEST(memory_that_a_capture_allocates_is_on_the_device)
+{
+    float *reserved = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    fake_stream stream = { 1, .capture = &(fake_graph){ .id = 1 } };
+    assert_ok(multiply_at(reserved, reserved, reserved + 512, 2, &stream));
+    assert_ok(multiply_at(on_gpu, reserved, on_gpu + 512, 2, &stream));
+    ck_assert_str_eq(fake->kernel, "splits");
+    assert_refused("host", multiply_at(place(HOST), reserved, on_gpu, 2, &stream), GEMMUX_ERROR_ARGUMENT,
+                   "a is in host memory");
+}
+END_TEST
+
+START_TEST(driver_that_cannot_place_a_pointer_sends_nothing_to_the_cpu)
+{
+    enum { DEINITIALIZED = 4, ILLEGAL_ADDRESS = 700 };
+    float *unmapped = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    fake->pointer_fault = ILLEGAL_ADDRESS;
+    assert_refused("fault", multiply_at(on_gpu, on_gpu, on_gpu + 512, 2, NULL), GEMMUX_ERROR_DEVICE, "error 700");
+    fake->pointer_fault = DEINITIALIZED;
+    assert_refused("at exit", multiply_at(unmapped, unmapped, unmapped + 512, 2, NULL), GEMMUX_ERROR_DEVICE, "error 4");
+    assert_ok(multiply_at(place(HOST), place(HOST), place(HOST), 2, NULL));
 }
 END_TEST
 
@@ -295,6 +361,11 @@ Suite *fake_gpu_suite(void)
     tcase_add_test(tcase, plan_keeps_to_its_context);
     tcase_add_test(tcase, gpu_is_described);
     tcase_add_test(tcase, stream_keeps_its_workspace_until_it_must_grow);
+    tcase_add_test(tcase, stream_that_cannot_grow_keeps_its_workspace);
+    tcase_add_test(tcase, stream_takes_over_from_a_destroyed_graph_and_frees_nothing);
+    test_add_table(tcase, plan_is_for_the_multiprocessors_that_may_be_used, multiprocessors);
+    tcase_add_test(tcase, memory_that_a_capture_allocates_is_on_the_device);
+    tcase_add_test(tcase, driver_that_cannot_place_a_pointer_sends_nothing_to_the_cpu);
     tcase_add_test(tcase, busy_streams_never_share_and_idle_ones_pass_it_on);
     tcase_add_test(tcase, trim_frees_the_slots_of_streams_that_are_gone);
     tcase_add_test(tcase, host_array_of_device_pointers_is_refused);
