@@ -52,7 +52,7 @@ include make/functions.mk make/cuda.mk make/libraries.mk $(wildcard plugins/*/pl
 
 LIBRARY_SOURCES := $(call sources_in,core,base text layout problem device loader) \
     $(call sources_in,dispatcher,rules trace workspace adapter select api offload dropin/serve)
-COMMAND_SOURCES := cli/main.c $(call sources_in,cli,commands exec support layout numpy) \
+COMMAND_SOURCES := cli/main.c $(call sources_in,cli,commands exec tune support layout numpy) \
     $(call sources_in,bench,support reference workload conformance timing tuning) \
     $(call sources_in,core,text) core/problem/row.c core/problem/tensors.c
 PLUGINS := $(call if_cuda,$(CUDA_PLUGINS)) $(HOST_PLUGINS)

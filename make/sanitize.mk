@@ -4,7 +4,7 @@
 # ASan gets all suites but those that run other people's programs, depend on timings, or spend long on the others' paths.
 address_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
 address_SUITES = $(filter-out build package manual scripts new_plugin examples first_abi \
-    bench_command overhead output tune extents invariance numerics repeats,$(ALL_SUITES))
+    bench_command overhead output tune exec_tune extents invariance numerics repeats,$(ALL_SUITES))
 
 # TSan gets every case of this name.
 thread_FLAGS := -fsanitize=thread

@@ -42,7 +42,7 @@ static void describe(const bench_timing_run *run, const bench_row *row, bench_jo
     gemmux_explanation *explanation = NULL;
 
     *job = (bench_job){ row, .sizes = { row->m, row->n, row->k, row->batch }, .calls = (double)row->calls,
-                        .was_declined = row->was_declined };
+                        .was_declined = row->was_declined, .is_dropin = row->dropin && !row->invariant };
     if (row->op != GEMMUX_OPERATION_GEMM) {
         bench_job_skip(job, "rules do not choose among copy kernels");
     } else if (gemmux_explain(run->ctx, &given, NULL, &run->device, &explanation) != GEMMUX_OK) {
@@ -59,6 +59,8 @@ static void describe(const bench_timing_run *run, const bench_row *row, bench_jo
                                   gemmux_align_of(p),
                                   gemmux_epilogue_of(p),
                                   gemmux_invariant_of(p) };
+        job->is_tuned =
+            explanation->rule && strncmp(explanation->rule, BENCH_TUNED_RULE, strlen(BENCH_TUNED_RULE)) == 0;
         job->estimate_us = explanation->microseconds;
     }
     gemmux_explanation_destroy(explanation);
@@ -89,7 +91,7 @@ static int by_total_time(const void *one, const void *other)
     return descending(x->calls * x->estimate_us, y->calls * y->estimate_us, x, y);
 }
 
-size_t bench_jobs_list(const bench_timing_run *run, const bench_workload *workload, bench_job *jobs)
+size_t bench_jobs_list(const bench_timing_run *run, const bench_workload *workload, bool only_untuned, bench_job *jobs)
 {
     size_t count = 0;
 
@@ -97,9 +99,12 @@ size_t bench_jobs_list(const bench_timing_run *run, const bench_workload *worklo
         describe(run, &workload->rows[i], &jobs[i]);
     qsort(jobs, workload->count, sizeof *jobs, by_problem_then_calls);
     for (size_t i = 0; i < workload->count; i++) {
+        if (only_untuned && jobs[i].is_tuned)
+            continue;
         if (count > 0 && compare_problems(&jobs[count - 1], &jobs[i]) == 0) {
             jobs[count - 1].calls += jobs[i].calls;
             jobs[count - 1].was_declined |= jobs[i].was_declined;
+            jobs[count - 1].is_dropin &= jobs[i].is_dropin;
         } else {
             jobs[count++] = jobs[i];
         }

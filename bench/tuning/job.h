@@ -6,6 +6,8 @@
 #include "bench/timing/timing_run.h"
 #include "bench/workload/workload.h"
 
+#define BENCH_TUNED_RULE "tuned " /* how the name of each begins */
+
 enum { BENCH_SIZE_M, BENCH_SIZE_N, BENCH_SIZE_K, BENCH_SIZE_BATCH, BENCH_SIZES };
 
 /* What rules can see of a problem, beside its sizes. */
@@ -18,6 +20,8 @@ typedef enum bench_job_state {
     BENCH_JOB_SKIPPED,
     BENCH_JOB_KEPT, /* nothing beat the choice in force */
     BENCH_JOB_IMPROVED,
+    BENCH_JOB_DECLINED, /* the vendor's library is faster, and a rule says so */
+    BENCH_JOB_STATES,
 } bench_job_state;
 
 typedef struct bench_job {
@@ -26,6 +30,8 @@ typedef struct bench_job {
     int64_t sizes[BENCH_SIZES];
     double calls, estimate_us;
     bool was_declined; /* a drop-in left it to the vendor's library, which is then the one to beat */
+    bool is_dropin;    /* all its calls came through a drop-in: the same, and it gets a rule whoever wins */
+    bool is_tuned;     /* the choice in force is a tuned rule's */
 
     _Atomic bench_job_state state; /* set after all that follows */
     int raced;
@@ -35,7 +41,12 @@ typedef struct bench_job {
 } bench_job;
 
 /* Fills `jobs`, which has room for one to a row, those with the most estimated time first. Returns their number. */
-size_t bench_jobs_list(const bench_timing_run *run, const bench_workload *workload, bench_job *jobs);
+size_t bench_jobs_list(const bench_timing_run *run, const bench_workload *workload, bool only_untuned, bench_job *jobs);
+
+static inline bool bench_job_has_rule(const bench_job *job)
+{
+    return job->state == BENCH_JOB_IMPROVED || job->state == BENCH_JOB_DECLINED;
+}
 
 /* The estimate in microseconds for a kernel, or for the rules' choice if that is NULL. 0, with a message, if it does
  * not take the row's problem, or would take the part that can be timed in quite another way. */

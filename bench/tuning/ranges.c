@@ -44,18 +44,25 @@ static int along_axis(const void *one, const void *other, void *axis)
     return of_x != of_y ? (of_x > of_y) - (of_x < of_y) : (x->job > y->job) - (x->job < y->job);
 }
 
-size_t bench_ranges_find(const bench_job *jobs, size_t count, bench_range *ranges)
+size_t bench_ranges_list(const bench_job *jobs, size_t count, bench_range *ranges)
 {
-    int axes[] = { BENCH_SIZE_N, BENCH_SIZE_BATCH, BENCH_SIZE_K, BENCH_SIZE_M };
     size_t found = 0;
 
     for (const bench_job *job = jobs; job < jobs + count; job++) {
-        if (job->state != BENCH_JOB_IMPROVED)
+        if (!bench_job_has_rule(job))
             continue;
         ranges[found] = (bench_range){ job, .jobs = 1, .before_us = job->before_us, .after_us = job->after_us };
         memcpy(ranges[found].min, job->sizes, sizeof job->sizes);
         memcpy(ranges[found++].max, job->sizes, sizeof job->sizes);
     }
+    return found;
+}
+
+size_t bench_ranges_find(const bench_job *jobs, size_t count, bench_range *ranges)
+{
+    int axes[] = { BENCH_SIZE_N, BENCH_SIZE_BATCH, BENCH_SIZE_K, BENCH_SIZE_M };
+    size_t found = bench_ranges_list(jobs, count, ranges);
+
     for (int *axis = axes; axis < axes + BENCH_SIZES; axis++) {
         bench_range *end = ranges;
         qsort_r(ranges, found, sizeof *ranges, along_axis, axis);
@@ -136,7 +143,7 @@ void bench_range_write(const bench_range *range, const gemmux_device *device, FI
 {
     const bench_job *job = range->job;
 
-    fprintf(file, "    { \"name\": \"tuned %s %s ", gemmux_type_name(job->kind.in),
+    fprintf(file, "    { \"name\": \"" BENCH_TUNED_RULE "%s %s ", gemmux_type_name(job->kind.in),
             gemmux_trans_names[job->kind.trans]);
     for (int i = 0; i < BENCH_SIZE_BATCH; i++) {
         fprintf(file, "%s%" PRId64, i ? "x" : "", range->min[i]);

@@ -10,10 +10,14 @@ typedef struct bench_range {
     int64_t min[BENCH_SIZES], max[BENCH_SIZES];
     int jobs;
     double before_us, after_us; /* summed over them */
+    bool is_superseded;         /* its rule is only to be removed */
 } bench_range;
 
-/* Joins improved jobs that have the same winner and differ in one size, by at most four times, with no other job
- * between them. `ranges` has room for one to a job. Returns their number. */
+/* A range of one problem for each job that has a rule. `ranges` has room for one to a job. Returns their number. */
+size_t bench_ranges_list(const bench_job *jobs, size_t count, bench_range *ranges);
+
+/* The same, but it joins jobs that have the same winner and differ in one size, by at most four times, with no other
+ * job between them. `ranges` has room for one to a job. Returns their number. */
 size_t bench_ranges_find(const bench_job *jobs, size_t count, bench_range *ranges);
 
 enum { BENCH_WHEN_SIZE = 1024 };

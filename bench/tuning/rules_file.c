@@ -61,11 +61,15 @@ static void write_merged(const gemmux_json *root, void *user)
         last_kept = is_replaced(m, rule) ? last_kept : rule;
     m->copied = list->span.start + 1;
     fwrite(m->config, 1, m->copied, m->file);
-    for (size_t i = 0; i < m->count; i++) {
-        fputc('\n', m->file);
-        bench_range_write(&m->ranges[i], m->device, m->file);
-        fputs(i + 1 < m->count || last_kept ? "," : "", m->file);
+    const char *separator = "";
+    for (const bench_range *range = m->ranges; range < m->ranges + m->count; range++) {
+        if (range->is_superseded)
+            continue;
+        fprintf(m->file, "%s\n", separator);
+        bench_range_write(range, m->device, m->file);
+        separator = ",";
     }
+    fputs(last_kept ? separator : "", m->file);
     for (const gemmux_json *rule = list->first; rule; rule = rule->next) {
         const bool replaced = is_replaced(m, rule);
         if (replaced)

@@ -3,7 +3,7 @@
  *   2. for the fastest of them, one param at a time, for as long as that gains;
  *   3. trials for all other kernels, and then their params, the fastest first;
  *   4. two longer races, both of which the winner must win by a margin;
- *   5. for a problem that a drop-in declined, a race between our best and the vendor's library. */
+ *   5. for a drop-in's problem, a race between our best and the vendor's library. */
 #include "bench/tuning/search.h"
 
 #include "bench/support/clock.h"
@@ -266,26 +266,34 @@ static bool has_winner(search *s, bench_candidate **candidates, int count)
     return candidates[1]->us < candidates[0]->us * (1 - s->method->margin);
 }
 
-/* Whether our best is no slower than the vendor's library, and so deserves the rule that makes the drop-in take it.
- * Where that library cannot be timed, the user's tuning is taken as the wish to use ours. */
-static bool keeps_up_with_vendor(search *s, bench_candidate *ours)
+/* Our best gets the rule that makes the drop-in take the problem if it beats the vendor's library. */
+static bench_job_state race_vendor(search *s, bench_candidate *ours, bool has_won)
 {
     bench_job *job = s->job;
     bench_candidate vendor;
-    bool keeps_up = true;
+    bench_job_state outcome = BENCH_JOB_KEPT;
 
     announce(s, &(bench_variant){ 0 }, 4 * replay_us(s, &s->method->final, ours->us));
     snprintf(job->kernel, sizeof job->kernel, "%s", ours->routine.name);
-    if (bench_peer_create(&vendor, s->fixture, &s->method->final) != GEMMUX_OK)
-        return keeps_up;
+    if (bench_peer_create(&vendor, s->fixture, &s->method->final) != GEMMUX_OK) {
+        /* Tuning by hand is taken as the wish to use ours. */
+        if (!s->limits->is_automatic)
+            return job->was_declined || has_won ? BENCH_JOB_IMPROVED : BENCH_JOB_KEPT;
+        snprintf(job->note, sizeof job->note, "%.*s", (int)sizeof job->note - 1, bench_error());
+        return BENCH_JOB_SKIPPED;
+    }
     if (race(s, (bench_candidate *[]){ &vendor, ours }, 2, &s->method->final)) {
-        keeps_up = ours->us < vendor.us * (1 + s->method->margin);
+        outcome = ours->us < vendor.us ? BENCH_JOB_IMPROVED : job->is_dropin ? BENCH_JOB_DECLINED : BENCH_JOB_KEPT;
         snprintf(job->before, sizeof job->before, "%s", vendor.routine.name);
         job->before_us = vendor.us;
-        job->after_us = keeps_up ? ours->us : vendor.us;
+        job->after_us = fmin(ours->us, vendor.us);
+    }
+    if (outcome == BENCH_JOB_DECLINED) {
+        snprintf(job->kernel, sizeof job->kernel, "%s", GEMMUX_DECLINE);
+        *job->params = '\0';
     }
     bench_candidate_destroy(&vendor);
-    return keeps_up;
+    return outcome;
 }
 
 /* The times reported are those of the last race, which has had no part in picking the winner. */
@@ -294,13 +302,14 @@ static void run_finals(search *s)
     bench_candidate finalists[1 + FINALISTS] = { { 0 } }, *candidates[1 + FINALISTS] = { &finalists[0] };
     const entry *entered[1 + FINALISTS] = { NULL };
     bench_job *job = s->job;
+    const bool races_vendor = job->was_declined || job->is_dropin;
     int count = 1;
 
     qsort(s->entries, (size_t)s->count, sizeof *s->entries, by_share);
     for (const entry *e = s->entries; e < s->entries + s->count && count <= FINALISTS; e++)
         if (e->share > 0 && e->share < 1 && !is_incumbent(s, e))
             entered[count++] = e;
-    bool ok = (count == 1 && !job->was_declined) ||
+    bool ok = (count == 1 && !races_vendor) ||
               create_candidate(s, candidates[0], &(bench_variant){ 0 }, job->estimate_us, &s->method->final);
     for (int i = count - 1; ok && i > 0; i--)
         ok = create_candidate(s, candidates[i] = &finalists[i], &entered[i]->variant, entered[i]->estimate_us,
@@ -314,9 +323,11 @@ static void run_finals(search *s)
         snprintf(job->kernel, sizeof job->kernel, "%s", winner->kernel->name);
         bench_params_format(winner->kernel->kernel, winner->values, job->params);
     }
-    const bool gets_rule = ok && job->was_declined ? keeps_up_with_vendor(s, candidates[won]) : won;
+    const bench_job_state outcome = ok && races_vendor ? race_vendor(s, candidates[won], won)
+                                    : won              ? BENCH_JOB_IMPROVED
+                                                       : BENCH_JOB_KEPT;
     if (!s->failed)
-        job->state = gets_rule ? BENCH_JOB_IMPROVED : BENCH_JOB_KEPT;
+        job->state = outcome;
     for (int i = 0; i < count; i++)
         bench_candidate_destroy(&finalists[i]);
 }

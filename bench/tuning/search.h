@@ -28,7 +28,7 @@ typedef struct bench_progress {
 
 typedef struct bench_search_options {
     const char *kernels; /* patterns separated by commas, or NULL for all */
-    bool allow_vendor;
+    bool allow_vendor, is_automatic;
     double share_ends, budget_ends; /* by bench_seconds: the first few candidates may overrun the job's share */
 } bench_search_options;
 

@@ -14,6 +14,7 @@ typedef struct session {
     bench_tuning *tuning;
     double started;
     int failures_told;
+    size_t rules_told;
     bool stopped;
 } session;
 
@@ -38,7 +39,8 @@ static void work(void *user)
     static bench_timing_run run;
     const session *s = user;
     bench_tuning *tuning = s->tuning;
-    bench_search_options limits = { s->options->kernels, s->options->allow_vendor, .budget_ends = search_ends(s) };
+    bench_search_options limits = { s->options->kernels, s->options->allow_vendor, s->options->is_automatic,
+                                    .budget_ends = search_ends(s) };
 
     if (!bench_timing_run_open(&run, s->options->device, s->options->config, s->options->chained)) {
         snprintf(tuning->error, sizeof tuning->error, "%s", bench_error());
@@ -46,7 +48,7 @@ static void work(void *user)
     }
     tuning->device = run.device;
     if (tuning->count == 0)
-        tuning->count = bench_jobs_list(&run, s->workload, tuning->jobs);
+        tuning->count = bench_jobs_list(&run, s->workload, s->options->is_automatic, tuning->jobs);
     for (bench_job *job = tuning->jobs, *end = job + tuning->count; job < end; job++) {
         const double now = bench_seconds();
         if (job->state != BENCH_JOB_WAITING || now >= limits.budget_ends)
@@ -66,6 +68,17 @@ static void tell_failures(session *s)
         s->options->failure(s->options->user, &progress->failures[s->failures_told++]);
 }
 
+static void tell_rules(session *s)
+{
+    size_t rules = 0;
+
+    for (size_t i = 0; i < s->tuning->count; i++)
+        rules += bench_job_has_rule(&s->tuning->jobs[i]);
+    if (rules > s->rules_told)
+        s->options->new_rules(s->options->user, s->tuning);
+    s->rules_told = rules;
+}
+
 static bool watch(void *user)
 {
     session *s = user;
@@ -75,6 +88,7 @@ static bool watch(void *user)
     const double of_jobs = job ? (double)(job - tuning->jobs) / (double)tuning->count : 0;
     const double of_budget = fmin((now - s->started) / s->options->budget, 1);
 
+    tell_rules(s);
     tell_failures(s);
     s->stopped |= !s->options->progress(s->options->user, fmax(of_jobs, of_budget), job) ||
                   now > s->started + s->options->budget + grace_seconds;

@@ -84,7 +84,8 @@ static bool parse_choice(const char *cell, const gemmux_column *column, int32_t 
 
     if (column->offset == offsetof(bench_row, device) && gemmux_same_name(cell, "gpu"))
         cell = "cuda";
-    if (column->offset == offsetof(bench_row, invariant) && (strcmp(cell, "0") == 0 || strcmp(cell, "1") == 0))
+    if ((column->offset == offsetof(bench_row, invariant) || column->offset == offsetof(bench_row, dropin)) &&
+        (strcmp(cell, "0") == 0 || strcmp(cell, "1") == 0))
         cell = choices[*cell - '0'];
     for (*choice = 0; choices[*choice]; ++*choice)
         if (gemmux_same_name(cell, choices[*choice]))

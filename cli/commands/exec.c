@@ -6,6 +6,8 @@
 #include "cli/exec/summary.h"
 #include "cli/support/options.h"
 #include "cli/support/output.h"
+#include "cli/tune/cache.h"
+#include "cli/tune/session.h"
 #include "core/base/setting.h"
 
 #include <dlfcn.h>
@@ -13,11 +15,13 @@
 #include <gemmux/inspect.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 typedef struct request {
     const char *trace, *config, *kernel, *math, *only;
-    bool offload, verify, batch_invariant, quiet;
+    bool offload, verify, batch_invariant, quiet, tune;
+    double budget;
 } request;
 
 static const char *setting_of(const char *variable)
@@ -171,7 +175,7 @@ static int become_with_offload(char **program)
 
 /* The files that last as long as the run, in a folder of their own. */
 typedef struct scratch {
-    char folder[PATH_MAX], counters[PATH_MAX + 16];
+    char folder[PATH_MAX], counters[PATH_MAX + 16], trace[PATH_MAX + 16];
 } scratch;
 
 static bool scratch_create(scratch *files)
@@ -180,36 +184,56 @@ static bool scratch_create(scratch *files)
     snprintf(files->folder, sizeof files->folder, "%s/gemmux-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
     const bool is_made = mkdtemp(files->folder);
     snprintf(files->counters, sizeof files->counters, "%s/counters", files->folder);
+    snprintf(files->trace, sizeof files->trace, "%s/trace.csv", files->folder);
     return is_made;
 }
 
 static void scratch_remove(const scratch *files)
 {
     unlink(files->counters);
+    unlink(files->trace);
     rmdir(files->folder);
+}
+
+/* Returns the status as waitpid gives it. `tuned` is NULL without --tune. */
+static int supervise(const request *asked, char **program, const scratch *files, const char *tuned)
+{
+    const char *trace = setting_of("GEMMUX_TRACE");
+    const int shared_trace = trace ? cli_shared_trace_start(trace) : -1;
+    const bool counts = cli_summary_start(files->counters);
+    int status = 0;
+    if (tuned && !counts)
+        return W_EXITCODE(cli_fail("--tune cannot write %s", files->counters), 0);
+    if (tuned && shared_trace < 0)
+        return W_EXITCODE(cli_fail("--tune needs a trace that is one plain file, but it is %s", trace), 0);
+
+    const bool has_run = cli_child_run(asked->offload ? become_with_offload : cli_child_become, program, &status);
+    if (shared_trace >= 0)
+        cli_shared_trace_finish(trace, shared_trace);
+    const bool has_counts = counts && cli_summary_read(files->counters);
+    if (has_run && !asked->quiet && has_counts)
+        cli_summary_print(tuned);
+    else if (has_run && !asked->quiet)
+        cli_fail("the calls were not counted: cannot use %s", files->counters);
+    if (has_run && tuned && WIFEXITED(status)) /* whoever ends a program by a signal does not want to wait */
+        cli_tune_cache_renew(tuned, trace, cli_summary_cublas(), asked->budget, asked->quiet);
+    return status;
 }
 
 static int run(const request *asked, char **program)
 {
-    int (*const become)(char **) = asked->offload ? become_with_offload : cli_child_become;
-    if (set_environment(asked) != CLI_OK)
-        return CLI_FAILED;
-    const char *trace = setting_of("GEMMUX_TRACE");
-    const int shared_trace = trace ? cli_shared_trace_start(trace) : -1;
-    if (asked->quiet && shared_trace < 0)
-        return become(program);
-
+    char tuned[PATH_MAX];
     scratch files;
+    if (set_environment(asked) != CLI_OK ||
+        (asked->tune && (!cli_tune_cache_open(tuned) || set(GEMMUX_TUNED_VARIABLE, tuned) != CLI_OK)))
+        return CLI_FAILED;
+    if (asked->quiet && !asked->tune && !setting_of("GEMMUX_TRACE"))
+        return (asked->offload ? become_with_offload : cli_child_become)(program);
+
     const bool has_scratch = scratch_create(&files);
-    const bool counts = !asked->quiet && has_scratch && cli_summary_start(files.counters);
-    int status = 0;
-    const bool has_run = cli_child_run(become, program, &status);
-    if (shared_trace >= 0)
-        cli_shared_trace_finish(trace, shared_trace);
-    if (has_run && counts)
-        cli_summary_print(files.counters);
-    else if (has_run && !asked->quiet)
-        cli_fail("the calls were not counted: cannot write %s", files.counters);
+    if (asked->tune && !setting_of("GEMMUX_TRACE"))
+        set("GEMMUX_TRACE", files.trace);
+    const int status = supervise(asked, program, &files, asked->tune ? tuned : NULL);
     if (has_scratch)
         scratch_remove(&files);
     return cli_child_mirror(status);
@@ -221,7 +245,8 @@ static int count_own(const cli_option *options, int argc, char **argv)
     int at = 1;
     for (; at < argc && argv[at][0] == '-' && strcmp(argv[at], "--") != 0; at++)
         for (const cli_option *option = options; option->name; option++)
-            if (option->text && argv[at][1] == '-' && strcmp(argv[at] + 2, option->name) == 0 && at + 1 < argc) {
+            if ((option->text || option->real) && argv[at][1] == '-' && strcmp(argv[at] + 2, option->name) == 0 &&
+                at + 1 < argc) {
                 at++;
                 break;
             }
@@ -230,7 +255,7 @@ static int count_own(const cli_option *options, int argc, char **argv)
 
 int cli_exec(int argc, char **argv)
 {
-    request asked = { 0 };
+    request asked = { .budget = CLI_TUNE_BUDGET };
     const cli_option options[] = {
         { "trace", 0, "FILE", "record each distinct problem; %p stands for the process id", .text = &asked.trace },
         { "config", 0, "FILE", "dispatch rules to try before the others", .text = &asked.config },
@@ -241,6 +266,9 @@ int cli_exec(int argc, char **argv)
           .flag = &asked.batch_invariant },
         { "offload", 0, NULL, "let large BLAS products on host memory run on a GPU", .flag = &asked.offload },
         { "verify", 0, NULL, "compare each problem's first call with the real library", .flag = &asked.verify },
+        { "tune", 0, NULL, "afterwards race new problems against cuBLAS, and use the outcomes from then on",
+          .flag = &asked.tune },
+        { "budget", 0, "SECONDS", "the time that those races may take (default 60)", .real = &asked.budget },
         { "only", 0, "LIBRARY", "stand in for cublas alone, or for blas alone", .text = &asked.only },
         { "quiet", 0, NULL, "do not say at the end which calls were taken", .flag = &asked.quiet },
         { 0 },
@@ -251,6 +279,7 @@ int cli_exec(int argc, char **argv)
                  "The exit status is the program's.",
         .options = options,
         .examples = "gemmux exec --verify -- python3 train.py\n"
+                    "gemmux exec --tune -- python3 serve.py\n"
                     "gemmux exec --trace calls.csv -- octave model.m",
     };
     int own = count_own(options, argc, argv), status;
@@ -261,5 +290,7 @@ int cli_exec(int argc, char **argv)
         return cli_bad_usage("there is no program to run, as in `gemmux exec -- python3 train.py`");
     if (asked.only && strcmp(asked.only, "cublas") != 0 && strcmp(asked.only, "blas") != 0)
         return cli_bad_usage("--only is \"%s\", but must be cublas or blas", asked.only);
+    if (asked.budget <= 0)
+        return cli_bad_usage("--budget is %g, but must be above 0", asked.budget);
     return run(&asked, program);
 }

@@ -17,12 +17,12 @@ int cli_shared_trace_start(const char *path)
     close(opened);
     if (file < 0)
         return -1;
-    if ((gemmux_trace_lock(file, GEMMUX_TRACE_IN_USE, F_WRLCK, false) && ftruncate(file, 0) != 0) ||
+    if ((gemmux_file_lock(file, GEMMUX_TRACE_IN_USE, F_WRLCK, false) && ftruncate(file, 0) != 0) ||
         setenv(GEMMUX_SHARED_TRACE_VARIABLE, path, 1) != 0) {
         close(file);
         return -1;
     }
-    gemmux_trace_lock(file, GEMMUX_TRACE_IN_USE, F_RDLCK, true);
+    gemmux_file_lock(file, GEMMUX_TRACE_IN_USE, F_RDLCK, true);
     return file;
 }
 
@@ -108,9 +108,9 @@ static void add_up(const char *path, int descriptor, size_t size)
 void cli_shared_trace_finish(const char *path, int descriptor)
 {
     struct stat facts;
-    gemmux_trace_lock(descriptor, GEMMUX_TRACE_IN_USE, F_UNLCK,
-                      false); /* or two that finish together keep each other out */
-    if (gemmux_trace_lock(descriptor, GEMMUX_TRACE_IN_USE, F_WRLCK, false) && stat(path, &facts) == 0 &&
+    gemmux_file_lock(descriptor, GEMMUX_TRACE_IN_USE, F_UNLCK,
+                     false); /* or two that finish together keep each other out */
+    if (gemmux_file_lock(descriptor, GEMMUX_TRACE_IN_USE, F_WRLCK, false) && stat(path, &facts) == 0 &&
         gemmux_is_same_file(descriptor, &facts) && facts.st_size > 0)
         add_up(path, descriptor, (size_t)facts.st_size);
     close(descriptor);

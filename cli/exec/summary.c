@@ -42,24 +42,32 @@ static bool print_library(int library, const char *name, const char *if_declined
         gemmux_append(line, sizeof line, "%s %" PRIu64 " %s (%.0f%%%s)", fate ? "," : "", calls[fate], fates[fate],
                       100 * microseconds[fate] / all_microseconds, fate ? "" : " of the estimated time");
     cli_fail("%s calls:%s", name, line);
-    if (2 * microseconds[GEMMUX_FATE_DECLINED] > all_microseconds)
+    if (if_declined && 2 * microseconds[GEMMUX_FATE_DECLINED] > all_microseconds)
         cli_fail("  %s", if_declined);
     if (2 * microseconds[GEMMUX_FATE_NOT_UNDERSTOOD] > all_microseconds)
         cli_fail("  GEMMUX_LOG=1 says what is not understood.");
     return true;
 }
 
-void cli_summary_print(const char *path)
+bool cli_summary_read(const char *path)
 {
     FILE *file = fopen(path, "rbe");
     const bool is_read = file && fread(&counters, sizeof counters, 1, file) == 1;
     if (file)
         fclose(file);
-    if (!is_read) {
-        cli_fail("the calls were not counted: %s is gone", path);
-        return;
-    }
-    const bool has_cublas = print_library(1, "cuBLAS", "gemmux takes only what it is known to do faster on this GPU.");
+    counters.cublas[sizeof counters.cublas - 1] = '\0';
+    return is_read;
+}
+
+const char *cli_summary_cublas(void)
+{
+    return counters.cublas;
+}
+
+void cli_summary_print(bool is_tuning)
+{
+    const bool has_cublas = print_library(
+        1, "cuBLAS", is_tuning ? NULL : "With --tune, gemmux finds out which of them it does faster on this GPU.");
     const bool has_blas =
         print_library(0, "BLAS", "A tuned BLAS keeps its calls, but for --offload and your own rules.");
     if (!has_cublas && !has_blas)

@@ -7,7 +7,13 @@
 /* Makes the file of core/base/counters.h at `path`, and names it in the environment. */
 bool cli_summary_start(const char *path);
 
+/* Once the program has ended. The next two then work on what was read. */
+bool cli_summary_read(const char *path);
+
 /* On stderr. */
-void cli_summary_print(const char *path);
+void cli_summary_print(bool is_tuning);
+
+/* The path of the program's cuBLAS, or "". */
+const char *cli_summary_cublas(void);
 
 #endif

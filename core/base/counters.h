@@ -32,6 +32,8 @@ enum { GEMMUX_COUNTER_SLOTS = 512 };
 typedef struct gemmux_counters {
     uint64_t magic;
     _Atomic uint32_t claimed;
+    _Atomic uint32_t has_cublas;
+    char cublas[4096]; /* the path of the first that was called, for the tuner to race against */
     gemmux_counter_slot slots[GEMMUX_COUNTER_SLOTS];
 } gemmux_counters;
 

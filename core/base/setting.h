@@ -5,6 +5,9 @@
 #include <gemmux/problem.h>
 #include <strings.h>
 
+/* Set by `gemmux exec --tune`: the file of the outcomes so far. */
+#define GEMMUX_TUNED_VARIABLE "GEMMUX_EXEC_TUNED"
+
 /* 1 for on, 0 for off, and -1 for anything else. */
 static inline int gemmux_switch_parse(const char *setting)
 {

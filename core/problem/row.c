@@ -41,6 +41,7 @@ const gemmux_column gemmux_columns[] = {
     { FIELD(beta), GEMMUX_CELL_REAL, "a number", NULL },
     { FIELD(invariant), GEMMUX_CELL_CHOICE, "true or false", gemmux_truth_names },
     { FIELD(more), GEMMUX_CELL_FIELDS, "fields of a problem, such as \"bias.axis=2 scale_a.type=3\"", NULL },
+    { FIELD(dropin), GEMMUX_CELL_CHOICE, "true or false", gemmux_truth_names },
     { FIELD(calls), A_COUNT },
 };
 

@@ -25,6 +25,7 @@ typedef struct gemmux_row {
     double beta;
     int32_t invariant;
     char more[GEMMUX_ROW_MORE_SIZE];
+    int32_t dropin; /* the call would have gone to cuBLAS or to a tuned BLAS */
     int64_t calls;
     bool was_declined; /* as a trace says in its `kernel` */
 } gemmux_row;
@@ -47,8 +48,9 @@ typedef struct gemmux_column {
     const char *const *choices;
 } gemmux_column;
 
-enum { GEMMUX_COLUMNS = 28, GEMMUX_NUMBER_SIZE = 64 };
-extern const gemmux_column gemmux_columns[GEMMUX_COLUMNS];
+enum { GEMMUX_COLUMNS = 29, GEMMUX_NUMBER_SIZE = 64 };
+/* Hidden, since the command has a copy of its own. */
+extern const gemmux_column gemmux_columns[GEMMUX_COLUMNS] __attribute__((visibility("hidden")));
 
 /* The text of a cell, unquoted. A number's is put in `number`. */
 const char *gemmux_row_cell(const gemmux_row *row, const gemmux_column *column, char number[GEMMUX_NUMBER_SIZE]);

@@ -142,16 +142,17 @@ gemmux_status gemmux_config_next(gemmux_sources *sources, const gemmux_registry 
                                  gemmux_config **config)
 {
     gemmux_config *const own[] = { &sources->forced.config, &sources->given, &sources->environment };
+    gemmux_config *const last[] = { sources->tuned, sources->embedded, &shipped };
     const int32_t own_end = sizeof own / sizeof own[0], plugins_end = own_end + registry->plugin_count;
     gemmux_status status = GEMMUX_OK;
-    while (status == GEMMUX_OK && *cursor <= plugins_end + 1) {
+    while (status == GEMMUX_OK && *cursor < plugins_end + (int32_t)(sizeof last / sizeof last[0])) {
         const int32_t at = (*cursor)++;
         if (at < own_end)
             *config = own[at];
         else if (at < plugins_end)
             status = config_of_plugin(&registry->plugins[at - own_end]->info, config);
         else
-            status = parse_embedded(at == plugins_end ? sources->embedded : &shipped, config);
+            status = parse_embedded(last[at - plugins_end], config);
         if (status == GEMMUX_OK && *config && (*config)->rules)
             return GEMMUX_OK;
     }

@@ -37,7 +37,7 @@ typedef struct gemmux_forced {
 typedef struct gemmux_sources {
     gemmux_forced forced;
     gemmux_config given, environment; /* under gemmux_lock */
-    gemmux_config *embedded;          /* optional; comes after the plugins' rules, just before the shipped ones */
+    gemmux_config *tuned, *embedded;  /* optional; they come after the plugins' rules, just before the shipped ones */
 } gemmux_sources;
 
 /* Without a `pattern` the config has no rules. `params` may be NULL. */

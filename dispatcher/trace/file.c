@@ -27,8 +27,8 @@ static bool open_descriptor(gemmux_trace_file *file, int flags)
 
 static bool mark_in_use(const gemmux_trace_file *file)
 {
-    return file->is_stream || gemmux_trace_lock(file->descriptor, GEMMUX_TRACE_IN_USE,
-                                                file->is_shared ? F_RDLCK : F_WRLCK, file->is_shared);
+    return file->is_stream || gemmux_file_lock(file->descriptor, GEMMUX_TRACE_IN_USE,
+                                               file->is_shared ? F_RDLCK : F_WRLCK, file->is_shared);
 }
 
 /* False with errno set, to EAGAIN if another process is tracing into the file. */
@@ -132,13 +132,13 @@ bool gemmux_trace_file_append(gemmux_trace_file *file, const char *header, const
         }
         return write_at(file, header, 0) && write_at(file, text, 0);
     }
-    gemmux_trace_lock(file->descriptor, GEMMUX_TRACE_APPENDING, F_WRLCK, true);
+    gemmux_file_lock(file->descriptor, GEMMUX_TRACE_APPENDING, F_WRLCK, true);
     const off_t size = lseek(file->descriptor, 0, SEEK_END);
     *offset = size != 0 ? size : (off_t)strlen(header);
     const bool is_written = (size != 0 || write_at(file, header, 0)) && write_at(file, text, *offset);
     if (!is_written)
         gemmux_trace_file_cut(file, size);
-    gemmux_trace_lock(file->descriptor, GEMMUX_TRACE_APPENDING, F_UNLCK, false);
+    gemmux_file_lock(file->descriptor, GEMMUX_TRACE_APPENDING, F_UNLCK, false);
     return is_written;
 }
 

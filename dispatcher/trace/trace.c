@@ -25,12 +25,14 @@ typedef struct entry {
     gemmux_problem problem;
     const char *routine; /* set only for a remark, which has no problem, and has its cause in `kernel` */
     const char *kernel;
+    bool is_dropin;
     int64_t calls, written;
     off_t count_at;
     char cells[];
 } entry;
 
 atomic_bool gemmux_trace_is_off;
+_Thread_local gemmux_device_kind gemmux_trace_dropin;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct trace {
@@ -97,11 +99,17 @@ static void format_cells(const gemmux_row *row, char line[LINE_SIZE])
             gemmux_append(line, LINE_SIZE, "%s,", row ? gemmux_row_cell(row, column, number) : column->name);
 }
 
+static bool is_dropin(const gemmux_problem *problem)
+{
+    return problem->device == gemmux_trace_dropin;
+}
+
 /* A problem that does not fit in a row becomes a comment. */
 static void format_problem(const gemmux_problem *problem, char line[LINE_SIZE])
 {
     gemmux_row row;
     snprintf(line, LINE_SIZE, "%s", gemmux_row_describe(problem, &row) ? "" : "#");
+    row.dropin = is_dropin(problem);
     snprintf(row.group, sizeof row.group, "trace");
     snprintf(row.name, sizeof row.name, "%" PRId64 "x%" PRId64 "x%" PRId64, row.m, row.n, row.k);
     format_cells(&row, line);
@@ -131,7 +139,7 @@ static bool add_row(entry **bucket, const gemmux_problem *problem, const char *r
         gemmux_warn("GEMMUX_TRACE stops here: out of memory");
         return false;
     }
-    *added = (entry){ *bucket, NULL, *problem, routine, kernel, 1, 1, 0 };
+    *added = (entry){ *bucket, NULL, *problem, routine, kernel, is_dropin(problem), 1, 1, 0 };
     memcpy(added->cells, line, length + 1);
     *(trace.last ? &trace.last->next_in_file : &trace.first) = added;
     *bucket = trace.last = added;
@@ -156,7 +164,7 @@ static bool record(const gemmux_problem *problem, const char *routine, const cha
     const uint64_t sizes = (((uint64_t)problem->m * 8191 + (uint64_t)problem->n) * 8191 + (uint64_t)problem->k) * 8191 +
                            (uint64_t)problem->batch[0];
     entry **bucket = &trace.buckets[(sizes * UINT64_C(0x9E3779B97F4A7C15) >> 32) % BUCKETS], *known = *bucket;
-    while (known && (known->kernel != kernel || known->routine != routine ||
+    while (known && (known->kernel != kernel || known->routine != routine || known->is_dropin != is_dropin(problem) ||
                      memcmp(&known->problem, problem, sizeof *problem) != 0))
         known = known->next_in_bucket;
     if (known)

@@ -11,6 +11,10 @@ enum { GEMMUX_TRACE_MAX_ROWS = 10000 };
 /* The first call sets it if GEMMUX_TRACE is unset. */
 extern __attribute__((visibility("hidden"))) atomic_bool gemmux_trace_is_off;
 
+/* While a drop-in serves this thread's call, the device of the library that gemmux has to beat; else
+ * GEMMUX_DEVICE_AUTO. */
+extern __attribute__((visibility("hidden"))) _Thread_local gemmux_device_kind gemmux_trace_dropin;
+
 void gemmux_trace_record(const gemmux_problem *problem, const char *kernel) __attribute__((cold));
 
 /* Counts one call of a canonical problem. The kernel's name must live as long as the process. */

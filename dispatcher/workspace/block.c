@@ -48,7 +48,7 @@ static gemmux_status allocate_under_cap(gemmux_block *block, uint64_t size, void
         return allocate(block, size, stream);
     _Atomic uint64_t *held = held_on(block->cap, &block->gpu);
     const gemmux_status status =
-        (*held += size) <= block->cap->bytes
+        atomic_fetch_add(held, size) + size <= block->cap->bytes
             ? allocate(block, size, stream)
             : gemmux_fail(GEMMUX_ERROR_MEMORY, "all of the %" PRIu64 " MiB of workspace is in use",
                           block->cap->bytes >> 20);

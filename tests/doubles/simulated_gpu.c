@@ -6,7 +6,7 @@
  *
  * The only PTX that it can run is the late writer's and the spacer's. It is also a plugin, with flawed kernels for
  * `gemmux check`. Under SIMULATED_SPACING a product faults unless a spacer has run since the last one, and the events'
- * clock jumps by 1 s for each spacer and 0.25 s for each product. */
+ * clock jumps by 1 s for each spacer and 0.25 s for each product. Under SIMULATED_UNMEASURED it is of SM 120. */
 #pragma GCC visibility push(default)
 #include "tests/doubles/simulated_gpu.h"
 #pragma GCC visibility pop
@@ -419,7 +419,7 @@ int cuDeviceGetAttribute(int *value, int attribute, UNUSED int device)
     static const int figures[] = {
         [13] = 1000000, [36] = 1000000, [16] = 3, [37] = 64, [38] = 1 << 16, [75] = 9, [97] = 1 << 16
     };
-    return ANSWER(value, figures[attribute]);
+    return ANSWER(value, attribute == 75 && getenv("SIMULATED_UNMEASURED") ? 12 : figures[attribute]);
 }
 
 int simulated_launch(void *on, void (*run)(const void *data), const void *data, size_t size)

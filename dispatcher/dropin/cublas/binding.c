@@ -40,6 +40,8 @@ static __attribute__((cold)) const gemmux_binding *add_binding(gemmux_entry_poin
     const gemmux_preload_object calling = gemmux_preload_object_at(caller);
     *added = (gemmux_binding){ .base.real = real, .is_internal = is_cublas(&calling) };
     bind_library(added, gemmux_preload_object_at(real).handle);
+    if (added->get_stream)
+        gemmux_preload_note_cublas((const void *)added->get_stream);
     gemmux_preload_binding_add(&entry->bindings, &added->base, caller);
     dlerror();
     return added;

@@ -1,10 +1,12 @@
 /* The program's side of core/base/counters.h. */
 #include "dispatcher/dropin/preload/preload.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -40,6 +42,15 @@ static __attribute__((cold, noinline)) gemmux_counter_slot *claim_slot(void)
     pthread_once(&once, map_counters);
     errno = callers_errno;
     return slot = counters ? &counters->slots[counters->claimed++ % GEMMUX_COUNTER_SLOTS] : &unread;
+}
+
+void gemmux_preload_note_cublas(const void *function)
+{
+    Dl_info library;
+    if (!slot)
+        claim_slot();
+    if (counters && dladdr(function, &library) && !atomic_exchange(&counters->has_cublas, 1))
+        snprintf(counters->cublas, sizeof counters->cublas, "%s", library.dli_fname);
 }
 
 void gemmux_preload_count(gemmux_device_kind device, gemmux_fate fate, double microseconds)

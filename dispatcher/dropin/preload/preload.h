@@ -16,6 +16,9 @@ gemmux_dropin_result gemmux_preload_serve(gemmux_dropin_call *call);
 /* Counts a call for the summary of `gemmux exec`, if that runs the program. Serving a call counts it too. */
 void gemmux_preload_count(gemmux_device_kind device, gemmux_fate fate, double microseconds);
 
+/* Tells `gemmux exec` which cuBLAS the program has, given one of its functions. */
+void gemmux_preload_note_cublas(const void *function);
+
 /* A program or a library in memory. */
 typedef struct gemmux_preload_object {
     uintptr_t start, end;

@@ -191,7 +191,10 @@ gemmux_dropin_result gemmux_private_dropin_2(gemmux_dropin_call *call)
     nesting->depth++;
     if (call->is_tuned)
         call->least_work = gemmux_dropin_least_work();
+    if (call->is_tuned || call->device == GEMMUX_DEVICE_CUDA)
+        gemmux_trace_dropin = call->device;
     const gemmux_dropin_result result = serve(call, nesting);
+    gemmux_trace_dropin = GEMMUX_DEVICE_AUTO;
     nesting->depth--;
     errno = callers_errno;
     return result;

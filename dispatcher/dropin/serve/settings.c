@@ -10,6 +10,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 /* With fewer multiply-adds than 128 x 128 x 128, one core has finished before the data has crossed the bus. */
 #define LEAST_OFFLOADED_WORK 0x1p21
@@ -120,12 +121,31 @@ static void cap_workspace(gemmux_context *ctx)
     ctx->pool.cap = &cap;
 }
 
+/* The file is every GPU's, so rules for another are no cause for a warning. */
+static void add_tuned_rules(gemmux_context *ctx)
+{
+    static gemmux_config tuned;
+    const char *path = secure_getenv(GEMMUX_TUNED_VARIABLE);
+    gemmux_rules *rules = NULL;
+    struct stat facts;
+    if (!path || stat(path, &facts) != 0 || facts.st_size == 0)
+        return;
+    if (gemmux_rules_load(path, &rules) != GEMMUX_OK) {
+        gemmux_warn("ignoring the tuned rules: %s", gemmux_last_error());
+        return;
+    }
+    tuned = gemmux_config_of(rules);
+    tuned.has_warned = true;
+    ctx->sources.tuned = &tuned;
+}
+
 static void front_cublas(void)
 {
     gemmux_context *ctx = contexts[GEMMUX_PEER_CUBLAS] = create_context(GEMMUX_DEVICE_CUDA, false);
     if (!ctx)
         return;
     gemmux_dropin_front_cublas(ctx);
+    add_tuned_rules(ctx);
     cap_workspace(ctx);
 }
 

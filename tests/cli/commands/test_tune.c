@@ -163,6 +163,17 @@ START_TEST(interrupt_keeps_what_was_measured)
 }
 END_TEST
 
+START_TEST(kill_loses_no_rule_that_was_found)
+{
+    test_write_file("w.csv", "device,trans,m,n,k\ncpu,TN,600,1,512\ncpu,TN,512,1,512\n");
+    const char *script =
+        "touch log; \"$0\" tune w.csv -o rules.json --kernel sleepy/knobs,sleepy/crashes,sleepy/hangs 2>log &\n"
+        "until grep -q 512x1x512 log; do sleep 0.02; done; kill -KILL $!; wait $!";
+    ck_assert_int_eq(test_run("sh", "-c", script, test_build_path("bin/gemmux")).status, 128 + 9);
+    test_assert_contains("kept", choice_for("600", "512"), "sleepy/knobs");
+}
+END_TEST
+
 START_TEST(budget_ends_even_a_hanging_choice)
 {
     const char *hanging = "{ \"rules\": [{ \"use\": \"sleepy/hangs\" }] }";
@@ -247,6 +258,7 @@ Suite *tune_suite(void)
     test_add_table(tcase, declined_problem_gets_a_rule_if_it_keeps_up_with_the_vendor, declined);
     tcase_add_test(tcase, traces_add_up_and_the_most_time_comes_first);
     tcase_add_test(tcase, interrupt_keeps_what_was_measured);
+    tcase_add_test(tcase, kill_loses_no_rule_that_was_found);
     tcase_add_test(tcase, budget_ends_even_a_hanging_choice);
     test_add_table(tcase, refusal_leaves_the_file_alone, refusals);
     tcase_add_test(tcase, file_is_the_same_in_a_decimal_comma_locale);

@@ -408,7 +408,7 @@ typedef struct captured_product {
     float *a, *d;
 } captured_product;
 
-enum { SIDE = 64, SIDE_BYTES = SIDE * SIDE * sizeof(float) };
+enum { SIDE = 64, SIDE_BYTES = sizeof(float) * SIDE * SIDE };
 
 /* D = (A A) A, with the first product in memory that the graph allocates. */
 static bool enqueue_through_graph_memory(void *user)

@@ -47,7 +47,7 @@ START_TEST(trace_counts_every_call_and_the_log_says_each_thing_once)
     run_to_exit(make_calls_of_each_fate);
     const char *trace = test_read_file(test_temp_path("trace.csv"), NULL);
     test_assert_contains("taken", trace, ",3,simt/all\ntrace,64x48x32,f32,f32,default,TN,");
-    test_assert_contains("declined", trace, ",3,decline\n");
+    test_assert_contains("declined", trace, ",true,3,decline\n");
     test_assert_contains("no problem", trace,
                          "\n# cublasSgemm_v2 is passed on,3,its math mode is pedantic or emulated\n");
     test_assert_contains("no kernel", trace, ",3,none\n");
