@@ -31,7 +31,7 @@ CUDA, PER_ROW, SM, WORKSPACE_LIMIT = 2, 1, 90, 1 << 28
 ROUNDS = 12
 STEP = 0.02  # of a constant's logarithm, for its derivatives
 PULL = 0.15  # toward the present constants: doubling one weighs as much as a 10% error in one time
-OUTLIER = 0.1  # larger errors count less than squared
+OUTLIER = 0.2  # larger errors count less than squared
 COMMON_SHARE = 0.5  # what is forgiven of an error that all times of a row share, which changes no choice among them
 
 
@@ -66,15 +66,23 @@ class Entry(NamedTuple):
     us: float
 
 
+def read_text(path: Path) -> str:
+    return gzip.decompress(path.read_bytes()).decode() if path.suffix == ".gz" else path.read_text()
+
+
 def read_lines(path: Path) -> Iterator[dict[str, str]]:
     """Of a workload or a results file, which may be compressed."""
-    with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as file:
-        yield from csv.DictReader(text for text in file if not text.startswith("#"))
+    return csv.DictReader(text for text in read_text(path).splitlines() if not text.startswith("#"))
 
 
 def read_races(paths: Iterable[Path]) -> list[Entry]:
-    lines = (line for path in paths for line in read_lines(path) if line["us"])
-    return [Entry(Row.of(line), line["kernel"], line["params"], float(line["us"])) for line in lines]
+    """A file's line `# excess_us:` says how much longer all its times are than those of `gemmux bench`."""
+    entries: list[Entry] = []
+    for path in paths:
+        excess = sum(map(float, re.findall(r"^# excess_us: (\S+)", read_text(path), re.MULTILINE)))
+        lines = (line for line in read_lines(path) if line["us"])
+        entries += (Entry(Row.of(line), line["kernel"], line["params"], float(line["us"]) - excess) for line in lines)
+    return entries
 
 
 # The structs of gemmux/plugin.h, as far as they are used here.
@@ -239,19 +247,22 @@ class Race:
 
 
 def fit(model: Model, race: Race, only: Container[str] | None = None) -> None:
-    """Damped Gauss-Newton steps on the constants' logarithms. Times near the best of their row count the most.
+    """Damped Gauss-Newton steps on the constants' logarithms.
 
+    Entries count the most if they are near the best of their row, or if the estimates take them to be.
     `only` names the members that may change."""
-    weights = (race.best[race.rows] / race.times) ** 1.5
+    speeds = race.best[race.rows] / race.times
     start = model.constants.astype(np.float64)
 
     def errors_at(logs: Floats, among: Indices | None = None) -> Floats:
         model.constants[:] = start * np.exp(logs)
         return race.errors(among)
 
+    def common(errors: Floats, weights: Floats) -> Floats:
+        return np.asarray((np.bincount(race.rows, weights * errors) / np.bincount(race.rows, weights))[race.rows])
+
     def residuals(errors: Floats) -> Floats:
-        common = np.bincount(race.rows, weights * errors) / np.bincount(race.rows, weights)
-        scaled = weights * (errors - COMMON_SHARE * common[race.rows])
+        scaled = weights * (errors - COMMON_SHARE * common(errors, weights))
         return np.asarray(scaled / (1 + (scaled / OUTLIER) ** 2) ** 0.25)
 
     def loss(logs: Floats) -> float:
@@ -264,6 +275,7 @@ def fit(model: Model, race: Race, only: Container[str] | None = None) -> None:
     free = list(affected)
     for _ in range(ROUNDS):
         errors = errors_at(logs)
+        weights = np.clip(speeds * np.exp(common(errors, speeds**4) - errors), speeds, 1) ** 2
         base, nudged = residuals(errors), np.tile(errors, (len(free), 1))
         for line, (i, own) in zip(nudged, affected.items(), strict=True):
             line[own] = errors_at(logs + steps[i], own)
