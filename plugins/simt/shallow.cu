@@ -67,13 +67,9 @@ struct Choice {
     }
 };
 
-/* Fitted to races on an H100. Cycles are those of one multiprocessor. */
 double estimate_microseconds(const gemmux_query &query, const Choice &choice)
 {
-    constexpr double LAUNCH_US = 1.21, BANDWIDTH_SHARE = 0.94, STEP_LATENCY = 41, STORE_LATENCY = 3;
-    constexpr double BLOCK_CYCLES = 205, FETCH_CYCLES = 0.32, READ_CYCLES = 0.66, STORE_CYCLES = 1.64;
-    /* For each 8 columns of a warp. The longer a block runs, the less often neighbours complete a sector in L2. */
-    constexpr double WHOLE_SECTORS_LOSS = 0.019, SPLIT_SECTORS_LOSS = 0.134;
+    const ShallowCosts &costs = fitted.shallow;
     const gemmux_problem &problem = *query.problem;
     const gemmux_device &device = *query.device;
     const Variant &variant = choice.variant;
@@ -82,16 +78,19 @@ double estimate_microseconds(const gemmux_query &query, const Choice &choice)
     const int k = int(problem.k), sums = variant.rows * variant.columns;
     const int warp_turns = ceil_div(int(std::min<int64_t>(problem.n, choice.columns)), variant.columns);
     const double step = 32 * sums * product_cycles(sum_type, device.sm) +
-                        (variant.rows + 1) * gemmux_type_size(sum_type) / 4.0 * READ_CYCLES;
-    const double block = BLOCK_CYCLES + (choice.rows + choice.columns) * round_up(k, SHALLOW_FETCH) * FETCH_CYCLES +
-                         warp_turns * (k * step + sums * STORE_CYCLES);
+                        (variant.rows + 1) * gemmux_type_size(sum_type) / 4.0 * costs.read;
+    const double block = costs.block + (choice.rows + choice.columns) * round_up(k, SHALLOW_FETCH) * costs.fetch +
+                         warp_turns * (k * step + sums * costs.store);
     const double cycles = std::ceil(choice.blocks / device.processors) * block;
-    const double latency = ceil_div(warp_turns, SHALLOW_WARPS) * (k * STEP_LATENCY + sums * STORE_LATENCY);
+    const double latency =
+        ceil_div(warp_turns, SHALLOW_WARPS) * (k * costs.step_latency + sums * costs.store_latency +
+                                               (problem.beta == GEMMUX_BETA_ZERO ? 0 : costs.c_latency));
 
     const bool whole_sectors = problem.d.col_stride * gemmux_type_size(problem.d.type) % 32 == 0;
-    const double loss = (whole_sectors ? WHOLE_SECTORS_LOSS : SPLIT_SECTORS_LOSS) * choice.turns * variant.columns / 8;
-    const double memory_ns = moved_bytes(problem) * (1 + loss) / (device.memory_gb_per_s * BANDWIDTH_SHARE);
-    return LAUNCH_US + (latency / device.clock_ghz + overlapped(cycles / device.clock_ghz, memory_ns)) / 1000;
+    const double loss =
+        (whole_sectors ? costs.whole_sectors_loss : costs.split_sectors_loss) * choice.turns * variant.columns / 8;
+    const double memory_ns = moved_bytes(problem) * (1 + loss) / (device.memory_gb_per_s * costs.bandwidth_share);
+    return costs.start_us + (latency / device.clock_ghz + overlapped(cycles / device.clock_ghz, memory_ns)) / 1000;
 }
 
 /* Returns the estimate, or 0 if nothing fits. */
@@ -154,11 +153,11 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
     const gemmux_problem &problem = *query->problem;
     Plan &plan = *static_cast<Plan *>(state);
     Choice choice;
-    choose(*query, &choice);
+    const double microseconds = choose(*query, &choice);
 
     plan.kernel = choice.variant.function;
     plan.launch = { dim3(unsigned(choice.blocks)), SHALLOW_THREADS, choice.shared_bytes };
-    plan.launch.pdl = query->device->sm >= 90;
+    plan.launch.pdl = pdl_pays(*query->device, microseconds);
     ShallowCall &call = plan.call;
     call.inputs[0] = lines_of(problem.a, problem.a.row_stride, problem.a.col_stride, problem.m);
     call.inputs[1] = lines_of(problem.b, problem.b.col_stride, problem.b.row_stride, problem.n);
@@ -189,7 +188,5 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *, const void *sta
 
 const gemmux_kernel shallow_kernel = cuda_kernel<Plan, supports, prepare, run>(
     "shallow", "k of at most 32, at any alignment",
-    GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) | GEMMUX_FEATURE_TYPE(GEMMUX_F32) |
-        GEMMUX_FEATURE_TYPE(GEMMUX_F64) | GEMMUX_FEATURE_TYPE(GEMMUX_C32) | GEMMUX_FEATURE_TYPE(GEMMUX_C64) |
-        GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_CONJUGATE,
-    { 128, 64, SHALLOW_FETCH }, PARAMS);
+    ELEMENT_TYPES | GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_CONJUGATE, { 128, 64, SHALLOW_FETCH },
+    PARAMS);

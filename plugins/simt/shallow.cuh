@@ -11,9 +11,6 @@
 #include "plugins/common/numeric/divisor.cuh"
 #include "plugins/common/simt/number.cuh"
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-
 constexpr int SHALLOW_WARPS = 8, SHALLOW_THREADS = 32 * SHALLOW_WARPS;
 constexpr int SHALLOW_FETCH = 8; /* the values of k that a thread has in flight */
 
@@ -35,18 +32,6 @@ struct ShallowCall {
     int k, reads_c;
     gemmux_scalar alpha, beta;
 };
-
-template <class In>
-using SumOf = std::conditional_t<sizeof(In) == 2, float, In>;
-
-template <class T>
-DEVICE T number_of(gemmux_scalar scalar)
-{
-    if constexpr (IS_COMPLEX<T>)
-        return { RealOf<T>(scalar.real), RealOf<T>(scalar.imag) };
-    else
-        return T(scalar.real);
-}
 
 /* Shared memory holds, for each k, the tile's rows of A and then its columns of B. Past the edges the last line and
  * the last k are read again, which spares all branches, and meets only sums that are dropped. */

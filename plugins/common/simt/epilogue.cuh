@@ -47,6 +47,12 @@ struct FullWriter {
 
     DEVICE void write(int row, int column, Run<T, COUNT> sums) const
     {
+        const Run<T, COUNT> values = finish(row, column, sums);
+        store_run(target.d + column * call.d.ld + row, values);
+    }
+
+    DEVICE Run<T, COUNT> finish(int row, int column, Run<T, COUNT> sums) const
+    {
         Run<T, COUNT> values = {};
         if (!equals(alpha, 0)) {
             scale(row, column, sums);
@@ -57,7 +63,7 @@ struct FullWriter {
                          conjugate_if(call.c.conjugate, load_run<COUNT>(target.c + column * call.c.ld + row)));
         add_bias(row, column, values);
         activate(values);
-        store_run(target.d + column * call.d.ld + row, conjugate_if(call.d.conjugate, values));
+        return conjugate_if(call.d.conjugate, values);
     }
 
   private:

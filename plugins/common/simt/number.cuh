@@ -1,10 +1,13 @@
-/* The element types of the tuned kernels: float, double and Complex of either. */
+/* The element types of the tuned kernels: float, double and Complex of either. Some kernels also take half
+ * and nv_bfloat16, which they sum in float. */
 #pragma once
 
 #include "plugins/common/ptx/compiler.cuh"
 
 #include <gemmux/problem.h>
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <type_traits>
 
 template <class Real>
@@ -13,14 +16,23 @@ struct alignas(2 * sizeof(Real)) Complex {
 };
 
 template <class T>
-constexpr bool IS_COMPLEX = !std::is_floating_point_v<T>;
+constexpr bool IS_COMPLEX = std::is_same_v<T, Complex<float>> || std::is_same_v<T, Complex<double>>;
+
+template <class T>
+using SumOf = std::conditional_t<sizeof(T) == 2, float, T>;
+
+template <class Sum>
+struct Scalars {
+    Sum alpha, beta;
+};
 
 template <class T>
 using RealOf = std::conditional_t<sizeof(T) == (IS_COMPLEX<T> ? 8 : 4), float, double>;
 
 template <class T>
-constexpr gemmux_type TYPE_OF = IS_COMPLEX<T> ? (sizeof(T) == 8 ? GEMMUX_C32 : GEMMUX_C64)
-                                              : (sizeof(T) == 4 ? GEMMUX_F32 : GEMMUX_F64);
+constexpr gemmux_type TYPE_OF = IS_COMPLEX<T>    ? (sizeof(T) == 8 ? GEMMUX_C32 : GEMMUX_C64)
+                                : sizeof(T) == 2 ? (std::is_same_v<T, half> ? GEMMUX_F16 : GEMMUX_BF16)
+                                                 : (sizeof(T) == 4 ? GEMMUX_F32 : GEMMUX_F64);
 
 /* The elements of one 16-byte access. */
 template <class T>
@@ -72,6 +84,15 @@ DEVICE T conjugate_if(bool wanted, T x)
     return x;
 }
 
+template <class To, class From>
+DEVICE To converted(From x)
+{
+    if constexpr (IS_COMPLEX<To>)
+        return { RealOf<To>(x.real), RealOf<To>(x.imag) };
+    else
+        return To(x);
+}
+
 template <class Real>
 DEVICE void operator+=(Complex<Real> &sum, Complex<Real> x)
 {
@@ -114,20 +135,42 @@ DEVICE Run<T, COUNT> conjugate_if(bool wanted, Run<T, COUNT> run)
     return run;
 }
 
+template <class T>
+DEVICE T shuffle_xor(T x, int distance)
+{
+    if constexpr (IS_COMPLEX<T>)
+        return { shuffle_xor(x.real, distance), shuffle_xor(x.imag, distance) };
+    else
+        return __shfl_xor_sync(~0U, x, distance);
+}
+
 /* For alpha and beta. A real one leaves the parts apart, so that an infinity in one spares the other. */
+template <class T>
+DEVICE T plus_multiple(T sum, T factor, T term)
+{
+    if constexpr (IS_COMPLEX<T>) {
+        sum = { fma(factor.real, term.real, sum.real), fma(factor.real, term.imag, sum.imag) };
+        if (factor.imag != 0)
+            sum = { fma(-factor.imag, term.imag, sum.real), fma(factor.imag, term.real, sum.imag) };
+        return sum;
+    } else {
+        return fma(factor, term, sum);
+    }
+}
+
 template <class T, int COUNT>
 DEVICE void add_multiple(Run<T, COUNT> &sums, T factor, const Run<T, COUNT> &terms)
 {
 #pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-        T &sum = sums.at[i];
-        const T term = terms.at[i];
-        if constexpr (IS_COMPLEX<T>) {
-            sum = { fma(factor.real, term.real, sum.real), fma(factor.real, term.imag, sum.imag) };
-            if (factor.imag != 0)
-                sum = { fma(-factor.imag, term.imag, sum.real), fma(factor.imag, term.real, sum.imag) };
-        } else {
-            sum = fma(factor, term, sum);
-        }
-    }
+    for (int i = 0; i < COUNT; i++)
+        sums.at[i] = plus_multiple(sums.at[i], factor, terms.at[i]);
+}
+
+template <class T>
+__host__ DEVICE T number_of(gemmux_scalar scalar)
+{
+    if constexpr (IS_COMPLEX<T>)
+        return { RealOf<T>(scalar.real), RealOf<T>(scalar.imag) };
+    else
+        return T(scalar.real);
 }

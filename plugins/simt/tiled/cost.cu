@@ -1,4 +1,4 @@
-#include "plugins/simt/cost.cuh"
+#include "plugins/simt/tiled/cost.cuh"
 
 #include "plugins/common/launch.cuh"
 #include "plugins/common/simt/call.cuh"
@@ -8,23 +8,19 @@
 namespace
 {
 
-/* Fitted to races on an H100, as are the costs of each tile. Cycles are those of one multiprocessor. */
-constexpr double LAUNCH_US = 1.93;
-constexpr double SHORT_WAVE_BLOCKS = 0.12;   /* the loss in a last wave that does not fill the multiprocessor */
-constexpr double NARROW_STORE_CYCLES = 0.02; /* for an element of a D that is not wide */
-constexpr double NARROW_COPY_CYCLES = 0.069; /* for four bytes of an input that is not copied in runs */
-constexpr double BANDWIDTH_SHARE = 0.85, EXPOSED_MEMORY_SHARE = 0.23;
-constexpr double REDUCE_US = 1.5, REDUCE_BYTES_PER_CYCLE = 8.5;
+constexpr int MAX_SPLIT_WAVES = 16;
+
+const TiledCosts &costs = fitted.tiled;
 
 /* All of the estimate that does not depend on the split. */
 struct Model {
-    const TileCosts &tile;
+    const TileShape &tile;
     int64_t tiles, processors;
     int slices;
-    double step_cycles, narrow_store_cycles, cycles_per_us;
-    double memory_us, split_us;
+    double step_cycles, epilogue_cycles, cycles_per_us;
+    double start_us, memory_us, split_us;
 
-    Model(const gemmux_query &query, const TileCosts &tile)
+    Model(const gemmux_query &query, const TileShape &tile)
         : tile(tile), tiles(count_tiles(*query.problem, tile)), processors(query.device->processors),
           slices(int(ceil_div(query.problem->k, tile.depth))), cycles_per_us(1000 * query.device->clock_ghz)
     {
@@ -32,11 +28,15 @@ struct Model {
         const gemmux_type type = problem.d.type;
         const double area = tile.m * tile.n, words = gemmux_type_size(type) / 4;
         const double narrow_words = words * (tile.n + (has_wide_a(problem) ? 0 : tile.m));
-        step_cycles = area * product_cycles(type, query.device->sm) + tile.step + narrow_words * NARROW_COPY_CYCLES;
-        narrow_store_cycles = is_wide(problem.d, problem.m) ? 0 : area * NARROW_STORE_CYCLES;
+        step_cycles =
+            area * product_cycles(type, query.device->sm) + tile.costs.step + narrow_words * costs.narrow_copy;
+        const bool reads_c = problem.beta != GEMMUX_BETA_ZERO;
+        epilogue_cycles =
+            area * ((is_wide(problem.d, problem.m) ? 0 : costs.narrow_store) + (reads_c ? costs.c_element : 0));
+        start_us = costs.start_us + (tile.costs.latency + (reads_c ? costs.c_latency : 0)) / cycles_per_us;
         memory_us = moved_bytes(problem) / (1000 * query.device->memory_gb_per_s);
         split_us = double(problem.m) * double(problem.n) * double(gemmux_problem_batches(&problem)) * 4 * words /
-                   (REDUCE_BYTES_PER_CYCLE * double(processors) * cycles_per_us);
+                   (costs.reduce_bytes_per_cycle * double(processors) * cycles_per_us);
     }
 
     /* The busiest multiprocessor decides, unless memory does. */
@@ -47,19 +47,20 @@ struct Model {
         const int64_t blocks = ceil_div(tiles * splits, processors);
         const bool ends_short = blocks > tile.resident && blocks % tile.resident != 0;
         const double steps = double(each) * tile.depth;
-        const double block_cycles = steps * step_cycles + tile.finish + (splits > 1 ? 0 : narrow_store_cycles);
-        const double cycles = blocks == 1 ? block_cycles + steps * tile.lone_step
-                                          : (double(blocks) + (ends_short ? SHORT_WAVE_BLOCKS : 0)) * block_cycles;
-        const double kernel_us =
-            overlapped(cycles / cycles_per_us, memory_us / BANDWIDTH_SHARE) + EXPOSED_MEMORY_SHARE * memory_us;
-        const double reduction_us = splits > 1 ? REDUCE_US + splits * split_us : 0;
-        return { slices, each, splits, LAUNCH_US + kernel_us + reduction_us };
+        const double block_cycles = steps * step_cycles + tile.costs.finish + (splits > 1 ? 0 : epilogue_cycles);
+        const double cycles = blocks == 1
+                                  ? block_cycles + steps * tile.costs.lone_step
+                                  : (double(blocks) + (ends_short ? costs.short_wave_blocks : 0)) * block_cycles;
+        const double kernel_us = overlapped(cycles / cycles_per_us, memory_us / costs.bandwidth_share) +
+                                 costs.exposed_memory_share * memory_us;
+        const double reduction_us = splits > 1 ? costs.reduce_us + splits * split_us : 0;
+        return { slices, each, splits, start_us + kernel_us + reduction_us };
     }
 };
 
 } // namespace
 
-int64_t count_tiles(const gemmux_problem &problem, const TileCosts &tile)
+int64_t count_tiles(const gemmux_problem &problem, const TileShape &tile)
 {
     return ceil_div(problem.m, tile.m) * ceil_div(problem.n, tile.n) * gemmux_problem_batches(&problem);
 }
@@ -70,7 +71,7 @@ bool has_wide_a(const gemmux_problem &problem)
            is_wide(problem.a, problem.m);
 }
 
-Choice choose_split(const gemmux_query &query, const TileCosts &tile)
+Choice choose_split(const gemmux_query &query, const TileShape &tile)
 {
     const Model model(query, tile);
     const auto fits = [&](const Choice &choice) {
@@ -86,7 +87,7 @@ Choice choose_split(const gemmux_query &query, const TileCosts &tile)
 
     /* Only a split that gives every multiprocessor nearly the same number of blocks can be the best. */
     int64_t tried = 1;
-    for (const int blocks : { 1, 2, 3, 4, 6 }) {
+    for (int blocks = 1; blocks <= MAX_SPLIT_WAVES; blocks++) {
         const int64_t splits = std::min<int64_t>(blocks * model.processors / model.tiles, model.slices);
         if (splits <= tried)
             continue;

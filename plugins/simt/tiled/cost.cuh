@@ -1,14 +1,13 @@
 /* How long a tiled kernel takes, and so how often it should split k. */
 #pragma once
 
+#include "plugins/simt/fitted.cuh"
+
 #include <gemmux/plugin.h>
 
-struct TileCosts {
+struct TileShape {
     int m, n, depth, resident;
-    /* In cycles of a multiprocessor, measured on Hopper: */
-    float step;      /* what a block's step along k takes beside its products and copies */
-    float lone_step; /* and what more, if no other block hides its waits */
-    float finish;    /* what a block takes beside its steps */
+    const TileCosts &costs;
 };
 
 struct Choice {
@@ -16,11 +15,11 @@ struct Choice {
     double microseconds;
 };
 
-int64_t count_tiles(const gemmux_problem &problem, const TileCosts &tile);
+int64_t count_tiles(const gemmux_problem &problem, const TileShape &tile);
 
 /* Whether the WIDE_A kernels can take the problem. */
 bool has_wide_a(const gemmux_problem &problem);
 
 /* The nearest split to the query's split_k. Without one, none under batch invariance, and else the quickest whose
  * partials fit the workspace. */
-Choice choose_split(const gemmux_query &query, const TileCosts &tile);
+Choice choose_split(const gemmux_query &query, const TileShape &tile);

@@ -2,9 +2,9 @@
 #include "plugins/common/numeric/convert.h"
 #include "plugins/common/simt/tiled.cuh"
 #include "plugins/common/split_k/partials.h"
-#include "plugins/simt/cost.cuh"
 #include "plugins/simt/kernels.cuh"
-#include "plugins/simt/reduce.cuh"
+#include "plugins/simt/tiled/cost.cuh"
+#include "plugins/simt/tiled/reduce.cuh"
 
 namespace
 {
@@ -21,17 +21,17 @@ using TiledKernel = void (*)(Call, Grid);
 
 struct Variant {
     TiledKernel any, wide_a;
-    TileCosts costs;
+    TileShape tile;
     uint64_t features;
     int threads, shared_bytes;
 };
 
 template <class S>
-constexpr Variant variant(float step, float lone_step, float finish)
+constexpr Variant variant(const TileCosts &costs)
 {
     return { gemm_tiled<S, false>,
              gemm_tiled<S, !IS_COMPLEX<typename S::T>>,
-             { S::M, S::N, S::DEPTH, S::RESIDENT, step, lone_step, finish },
+             { S::M, S::N, S::DEPTH, S::RESIDENT, costs },
              FEATURES_OF<typename S::T> | (S::TEAMS == 1 ? GEMMUX_FEATURE_BATCH_INVARIANT : 0),
              S::THREADS,
              S::SHARED_BYTES };
@@ -49,10 +49,10 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
         return reason;
     if (query->params[0] < 0)
         return "split_k must not be negative";
-    if (count_tiles(*query->problem, variant.costs) > INT32_MAX)
+    if (count_tiles(*query->problem, variant.tile) > INT32_MAX)
         return "needs fewer than 2^31 tiles";
 
-    const Choice choice = choose_split(*query, variant.costs);
+    const Choice choice = choose_split(*query, variant.tile);
     offer->microseconds = choice.microseconds;
     offer->summation_order = choice.splits == 1 ? GEMMUX_ORDER_SIMT : 0;
     offer->workspace_size = gemmux_partials_bytes(query->problem, choice.splits);
@@ -69,7 +69,7 @@ struct Plan {
     Splits splits;
 };
 
-gemmux_status prepare_reduce(const gemmux_problem &problem, Plan &plan)
+gemmux_status prepare_reduce(const gemmux_problem &problem, const gemmux_device &device, Plan &plan)
 {
     const gemmux_partials partials = gemmux_partials_of(&problem, plan.grid.splits.value);
     const int run = 16 / gemmux_type_size(problem.d.type);
@@ -87,7 +87,7 @@ gemmux_status prepare_reduce(const gemmux_problem &problem, Plan &plan)
     plan.splits.sharers_log2 = sharers_log2;
     plan.reduce_launch = { dim3(unsigned(ceil_div(partials.split / run, REDUCE_THREADS >> sharers_log2))),
                            REDUCE_THREADS };
-    plan.reduce_launch.pdl = plan.launch.pdl;
+    plan.reduce_launch.pdl = device.sm >= 90;
     return load_kernel(plan.reduce_typed);
 }
 
@@ -95,21 +95,22 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
 {
     const gemmux_problem &problem = *query->problem;
     const Variant &variant = variant_of(self);
-    const Choice choice = choose_split(*query, variant.costs);
-    const int64_t blocks = count_tiles(problem, variant.costs) * choice.splits;
+    const Choice choice = choose_split(*query, variant.tile);
+    const int64_t blocks = count_tiles(problem, variant.tile) * choice.splits;
     const gemmux_device &device = *query->device;
     Plan &plan = *static_cast<Plan *>(state);
 
     plan.call = describe_call(problem);
     plan.kernel = has_wide_a(problem) ? variant.wide_a : variant.any;
-    plan.launch = { dim3(unsigned(blocks)), variant.threads, variant.shared_bytes, 1, device.sm >= 90 };
+    plan.launch = { dim3(unsigned(blocks)), variant.threads, variant.shared_bytes, 1,
+                    pdl_pays(device, choice.microseconds) };
     const int64_t share = ceil_div(blocks, device.processors);
-    if (plan.launch.pdl && share < variant.costs.resident)
+    if (plan.launch.pdl && share < variant.tile.resident)
         plan.launch.shared_bytes = shared_bytes_for_even_spread(device, variant.shared_bytes, int(share));
-    plan.grid = { Divisor::of(ceil_div(problem.m, variant.costs.m)), Divisor::of(ceil_div(problem.n, variant.costs.n)),
+    plan.grid = { Divisor::of(ceil_div(problem.m, variant.tile.m)), Divisor::of(ceil_div(problem.n, variant.tile.n)),
                   Divisor::of(choice.splits), choice.slices, choice.slices_per_split };
     const gemmux_status status = load_kernel(plan.kernel, device.shared_bytes);
-    return status == GEMMUX_OK && choice.splits > 1 ? prepare_reduce(problem, plan) : status;
+    return status == GEMMUX_OK && choice.splits > 1 ? prepare_reduce(problem, device, plan) : status;
 }
 
 gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const void *state, const gemmux_args *args)
@@ -133,23 +134,25 @@ const gemmux_param *const params[] = { &split_k, nullptr };
 constexpr gemmux_kernel tiled(const char *name, const char *summary, const Variant &variant)
 {
     return cuda_kernel<Plan, supports, prepare, run>(
-        name, summary, variant.features, { variant.costs.m, variant.costs.n, variant.costs.depth }, params, &variant);
+        name, summary, variant.features, { variant.tile.m, variant.tile.n, variant.tile.depth }, params, &variant);
 }
 
-/* In turn: the tile; a thread's share of it; teams, steps, stages and resident blocks; then the costs. */
-constexpr Variant f32_256x128 = variant<TileConfig<float, 256, 128, 8, 16, 1, 8, 4, 1>>(27, 0, 9400);
-constexpr Variant f32_128x64 = variant<TileConfig<float, 128, 64, 8, 8, 1, 8, 4, 3>>(9, 18, 2200);
-constexpr Variant f32_128x64_teams = variant<TileConfig<float, 128, 64, 8, 8, 2, 8, 4, 1>>(12, 0, 3800);
-constexpr Variant f32_64x64 = variant<TileConfig<float, 64, 64, 8, 8, 2, 8, 4, 3>>(4, 9, 1750);
-constexpr Variant f32_128x32 = variant<TileConfig<float, 128, 32, 8, 8, 2, 8, 4, 3>>(8, 6, 2100);
-constexpr Variant f32_32x128 = variant<TileConfig<float, 32, 128, 4, 16, 2, 8, 4, 3>>(7, 9, 1750);
-constexpr Variant f32_64x32 = variant<TileConfig<float, 64, 32, 8, 4, 4, 8, 4, 2>>(6, 0, 1650);
-constexpr Variant f32_32x32 = variant<TileConfig<float, 32, 32, 4, 8, 4, 8, 4, 4>>(4, 4, 900);
-constexpr Variant c32_128x128 = variant<TileConfig<Complex<float>, 128, 128, 8, 8, 1, 4, 4, 1>>(50, 0, 8700);
-constexpr Variant c32_64x64 = variant<TileConfig<Complex<float>, 64, 64, 8, 4, 1, 8, 3, 3>>(10, 36, 2300);
-constexpr Variant c32_64x32 = variant<TileConfig<Complex<float>, 64, 32, 8, 4, 2, 4, 4, 3>>(6, 9, 1750);
-constexpr Variant c32_32x32 = variant<TileConfig<Complex<float>, 32, 32, 4, 4, 2, 8, 3, 4>>(5, 12, 1050);
-constexpr Variant f64_64x64 = variant<TileConfig<double, 64, 64, 4, 4, 1, 8, 3, 2>>(16, 14, 1100);
+/* In turn: the tile; a thread's share of it; teams, steps, stages and resident blocks. */
+constexpr Variant f32_256x128 = variant<TileConfig<float, 256, 128, 8, 16, 1, 8, 4, 1>>(fitted.tiled.f32_256x128);
+constexpr Variant f32_128x64 = variant<TileConfig<float, 128, 64, 8, 8, 1, 8, 4, 3>>(fitted.tiled.f32_128x64);
+constexpr Variant f32_128x64_teams =
+    variant<TileConfig<float, 128, 64, 8, 8, 2, 8, 4, 1>>(fitted.tiled.f32_128x64_teams);
+constexpr Variant f32_64x64 = variant<TileConfig<float, 64, 64, 8, 8, 2, 8, 4, 3>>(fitted.tiled.f32_64x64);
+constexpr Variant f32_128x32 = variant<TileConfig<float, 128, 32, 8, 8, 2, 8, 4, 3>>(fitted.tiled.f32_128x32);
+constexpr Variant f32_32x128 = variant<TileConfig<float, 32, 128, 4, 16, 2, 8, 4, 3>>(fitted.tiled.f32_32x128);
+constexpr Variant f32_64x32 = variant<TileConfig<float, 64, 32, 8, 4, 4, 8, 4, 2>>(fitted.tiled.f32_64x32);
+constexpr Variant f32_32x32 = variant<TileConfig<float, 32, 32, 4, 8, 4, 8, 4, 4>>(fitted.tiled.f32_32x32);
+constexpr Variant c32_128x128 =
+    variant<TileConfig<Complex<float>, 128, 128, 8, 8, 1, 4, 4, 1>>(fitted.tiled.c32_128x128);
+constexpr Variant c32_64x64 = variant<TileConfig<Complex<float>, 64, 64, 8, 4, 1, 8, 3, 3>>(fitted.tiled.c32_64x64);
+constexpr Variant c32_64x32 = variant<TileConfig<Complex<float>, 64, 32, 8, 4, 2, 4, 4, 3>>(fitted.tiled.c32_64x32);
+constexpr Variant c32_32x32 = variant<TileConfig<Complex<float>, 32, 32, 4, 4, 2, 8, 3, 4>>(fitted.tiled.c32_32x32);
+constexpr Variant f64_64x64 = variant<TileConfig<double, 64, 64, 4, 4, 1, 8, 3, 2>>(fitted.tiled.f64_64x64);
 
 } // namespace
 

@@ -1,0 +1,235 @@
+#include "plugins/simt/tiny/choice.cuh"
+
+#include "plugins/simt/kernels.cuh"
+
+namespace tiny
+{
+namespace
+{
+
+enum { SUBTILE, ITEMS, THREADS, STORES };
+enum { STAGED = 1, DIRECT };
+const int64_t subtile_values[] = { FMA_SMALL, FMA_LARGE, MMA_SMALL, MMA_MIDDLE, MMA_LARGE, 0 };
+const int64_t items_values[] = { 32, 64, 128, 256, 512, 1024, 0 };
+const int64_t threads_values[] = { MIN_THREADS, 128, MAX_THREADS, 0 };
+const int64_t stores_values[] = { STAGED, DIRECT, 0 };
+const gemmux_param knobs[] = {
+    { sizeof(gemmux_param), "subtile", "1 and 2: ever more of D in a thread; 3 to 5: in a warp on the tensor cores",
+      subtile_values },
+    { sizeof(gemmux_param), "items", "a block's work, as the threads that could do it in one turn", items_values },
+    { sizeof(gemmux_param), "threads", "the most in a block", threads_values },
+    { sizeof(gemmux_param), "stores", "1: D goes through shared memory; 2: straight from registers", stores_values },
+};
+
+const TinyCosts &costs = fitted.tiny;
+
+double d_elements(const gemmux_problem &problem)
+{
+    return double(problem.m) * double(problem.n) * double(gemmux_problem_batches(&problem));
+}
+
+/* Cycles that something takes of the SM's schedulers and of its path to L1, and that a warp waits for it. */
+struct Cost {
+    double issue, l1, latency;
+
+    Cost operator+(const Cost &other) const
+    {
+        return { issue + other.issue, l1 + other.l1, latency + other.latency };
+    }
+};
+
+/* Of a block's copy of one operand, in either direction. */
+Cost copy_cost(const Layout &layout, Tensor tensor)
+{
+    const Operand &operand = layout.params.operands[tensor];
+    const Traffic &traffic = layout.traffic[tensor];
+    const double chunks = layout.params.members * traffic.chunks, segments = layout.params.members * traffic.segments;
+    const double slots = ceil_div(operand.slots, operand.threads), steps = std::ceil(chunks / operand.slots - 0.01);
+    return { ceil_div(operand.slots, 32) * (costs.slot + steps * costs.step),
+             chunks * costs.chunk + segments * (operand.is_wide ? costs.segment : costs.cut_segment),
+             slots * (costs.slot_latency + steps * costs.step_latency) };
+}
+
+/* Of a block's work from its inputs in shared memory to its stores. */
+Cost multiply_cost(const gemmux_query &query, const Choice &choice)
+{
+    const Layout &layout = choice.layout;
+    const Params &params = layout.params;
+    const Subtile &subtile = choice.variant.subtile;
+    const SubtileCosts &own = *choice.variant.costs;
+    const gemmux_type type = query.problem->d.type;
+    const bool reads_c = query.problem->beta != GEMMUX_BETA_ZERO;
+
+    const double k = round_up(params.k, subtile.depth), products = subtile.m * subtile.n * (32 / subtile.lanes);
+    const double step =
+        has_slow_f64(type, query.device->sm) ? products * product_cycles(type, query.device->sm) : own.step;
+    const double loads = costs.bank * (layout.traffic[A].bank_cycles + layout.traffic[B].bank_cycles);
+    const double sector = subtile.lanes > 1 ? costs.mma_sector : costs.fma_sector;
+    const double stores =
+        (1 + reads_c) * (params.stages_d ? costs.bank * layout.traffic[D].bank_cycles : sector * layout.direct_sectors);
+    const double warp_turns = ceil_div(params.items, 32), turns = ceil_div(params.items, choice.threads);
+    const double c_latency = reads_c && !params.stages_d ? costs.direct_c_latency : 0;
+    return { warp_turns * (own.turn + k * step), warp_turns * (loads + stores),
+             turns * (own.turn_latency + k * own.step_latency + costs.load_latency * loads +
+                      costs.store_latency * stores + c_latency) };
+}
+
+Cost block_cost(const gemmux_query &query, const Choice &choice, bool is_plain)
+{
+    const Params &params = choice.layout.params;
+    const Cost a = copy_cost(choice.layout, A), b = copy_cost(choice.layout, B);
+    Cost cost =
+        Cost{ a.issue + b.issue + choice.threads / 32 * costs.warp, a.l1 + b.l1, std::max(a.latency, b.latency) } +
+        multiply_cost(query, choice);
+    if (params.stages_d) {
+        const Cost d = copy_cost(choice.layout, D);
+        cost = cost + d + Cost{ 0, 0, costs.staging_latency };
+        if (query.problem->beta != GEMMUX_BETA_ZERO)
+            cost = cost + d;
+    }
+    if (!is_plain) {
+        const double elements = params.members * params.tile_m * params.tile_n;
+        cost =
+            cost + Cost{ elements * costs.full_element, 0, std::ceil(elements / choice.threads) * costs.full_latency };
+    }
+    return cost;
+}
+
+/* The time to move the operands, in cycles, if D is written well. */
+struct Transfers {
+    double reads, writes;
+
+    explicit Transfers(const gemmux_query &query)
+    {
+        const gemmux_problem &problem = *query.problem;
+        const double bytes_per_cycle = query.device->memory_gb_per_s / query.device->clock_ghz;
+        const double d_bytes = d_elements(problem) * gemmux_type_size(problem.d.type);
+        reads = (moved_bytes(problem) - d_bytes) / (bytes_per_cycle * costs.read_share);
+        writes = d_bytes / (bytes_per_cycle * costs.write_share);
+    }
+};
+
+/* Of memory and L2. */
+double memory_cycles(const gemmux_query &query, const Choice &choice, const Transfers &transfers)
+{
+    const Layout &layout = choice.layout;
+    const Params &params = layout.params;
+    const Subtile &subtile = choice.variant.subtile;
+    const bool reads_c = query.problem->beta != GEMMUX_BETA_ZERO;
+    const double share = (1.0 + reads_c) / query.device->processors; /* of the passes over D, for one SM */
+    const double cut_lines =
+        params.tiles_m.value > 1 ? double(layout.blocks) * params.members * layout.traffic[D].segments : 0;
+    const double staged = transfers.reads + transfers.writes + share * cut_lines * costs.cut_line;
+    if (params.stages_d)
+        return staged;
+
+    /* A sector that two turns share may leave L2 between them. */
+    const bool turns_cut_columns =
+        int(params.items) > choice.threads && choice.threads / subtile.lanes % params.subtiles_m.value != 0;
+    const bool has_late_sectors = subtile.lanes > 1 && turns_cut_columns && params.operands[D].ld % SECTOR_BYTES != 0;
+    const double loss = has_late_sectors * costs.late_sectors_loss + reads_c * costs.direct_c_loss;
+    const double partial_sectors = d_elements(*query.problem) / (subtile.m * subtile.n) * layout.partial_sectors;
+    return overlapped(staged + loss * transfers.writes, share * partial_sectors * costs.partial_sector);
+}
+
+/* Blocks that read the same tile of A or B queue up for it in L2. */
+double sharing_latency(const Layout &layout, double running_blocks)
+{
+    const Params &params = layout.params;
+    const bool shares_b = params.tiles_m.value > params.tiles_n.value;
+    const double sharers = std::min<double>(shares_b ? params.tiles_m.value : params.tiles_n.value, running_blocks);
+    const double chunks = params.members * layout.traffic[shares_b ? B : A].chunks;
+    return sharers * costs.sharer * std::min(chunks / costs.shared_chunks, 1.0);
+}
+
+double total_microseconds(const gemmux_device &device, double cycles)
+{
+    return costs.start_us + cycles / (1000 * device.clock_ghz);
+}
+
+/* A block's own latency comes on top of whichever limit is the tightest: memory, the SMs, or blocks that must wait for
+ * room. */
+double estimate_microseconds(const gemmux_query &query, const Choice &choice, bool is_plain, const Transfers &transfers)
+{
+    const gemmux_device &device = *query.device;
+    const Cost cost = block_cost(query, choice, is_plain);
+    const double busy = overlapped(overlapped(cost.issue, cost.l1), costs.least_block);
+
+    const int room = shared_bytes_per_processor(device) / (choice.shared_bytes + DRIVER_SHARED_BYTES);
+    const double resident = std::min({ room, choice.variant.resident_threads / choice.threads, 32 });
+    const double blocks = double(ceil_div(choice.layout.blocks, device.processors));
+    const double waiting = std::max(blocks / resident - 1, 0.0) * (costs.next_wave + costs.wave_share * cost.latency);
+    const double latency = cost.latency + sharing_latency(choice.layout, resident * device.processors) +
+                           costs.exposed_share * busy * std::min(blocks, resident);
+    return total_microseconds(
+        device, latency + overlapped(memory_cycles(query, choice, transfers), overlapped(blocks * busy, waiting)));
+}
+
+/* The tensor cores have an order of summation of their own, and take f32 as f64. */
+bool may_use_tensor_cores(const gemmux_query &query)
+{
+    const bool widens = gemmux_type_real(query.problem->d.type) == GEMMUX_F32;
+    return !gemmux_is_batch_invariant(query.problem) && !(widens && has_slow_f64(GEMMUX_F64, query.device->sm));
+}
+
+/* What no layout can get below. */
+double least_microseconds(const gemmux_query &query, const Variant &variant, const Transfers &transfers)
+{
+    const gemmux_problem &problem = *query.problem;
+    const Subtile &subtile = variant.subtile;
+    const double warp_turns = double(ceil_div(problem.m, subtile.m) * ceil_div(problem.n, subtile.n)) *
+                              double(gemmux_problem_batches(&problem)) * subtile.lanes / 32;
+    const double cycles =
+        warp_turns * (variant.costs->turn + double(problem.k) * variant.costs->step) / query.device->processors;
+    return total_microseconds(*query.device, overlapped(transfers.reads + transfers.writes, cycles));
+}
+
+} // namespace
+
+const gemmux_param *const knob_list[] = { &knobs[SUBTILE], &knobs[ITEMS], &knobs[THREADS], &knobs[STORES], nullptr };
+
+Choice choose(const gemmux_query &query, const Variants &variants, bool is_plain)
+{
+    const gemmux_problem &problem = *query.problem;
+    const Transfers transfers(query);
+    Choice best, choice;
+    const auto try_layout = [&](int64_t subtile, int64_t items) {
+        Params &params = choice.layout.params;
+        for_each_value(query, knobs, THREADS, [&](int64_t threads) {
+            const int wanted = round_up(int(ceil_div(params.items * threads, items)), 32);
+            choice.threads = std::clamp(wanted, MIN_THREADS, int(threads));
+            assign_slots(choice.layout, choice.threads);
+            for_each_value(query, knobs, STORES, [&](int64_t stores) {
+                params.stages_d = stores == STAGED;
+                choice.shared_bytes =
+                    int(params.operands[D].offset) + (params.stages_d ? choice.layout.traffic[D].shared_bytes : 0);
+                const bool scatters =
+                    subtile == FMA_LARGE && !query.params[STORES]; /* each thread writes its own sectors */
+                if (choice.shared_bytes > MAX_SHARED_BYTES || (!params.stages_d && (!is_plain || scatters)))
+                    return;
+                choice.microseconds = estimate_microseconds(query, choice, is_plain, transfers);
+                if (choice.microseconds < best.microseconds)
+                    best = choice;
+            });
+        });
+    };
+
+    for_each_value(query, knobs, SUBTILE, [&](int64_t subtile) {
+        choice.variant = variants[subtile - 1];
+        if (!choice.variant.kernel || (choice.variant.subtile.lanes > 1 && !may_use_tensor_cores(query)))
+            return;
+        const double least = least_microseconds(query, choice.variant, transfers);
+        if (query.microseconds_to_beat > 0 && least >= query.microseconds_to_beat)
+            best.microseconds = std::min(best.microseconds, least);
+        for_each_value(query, knobs, ITEMS, [&](int64_t items) {
+            if (least >= best.microseconds)
+                return;
+            choice.layout = lay_out(problem, choice.variant.subtile, int(items), is_plain);
+            if (choice.layout.blocks <= INT32_MAX && choice.layout.params.operands[D].offset <= MAX_SHARED_BYTES)
+                try_layout(subtile, items);
+        });
+    });
+    return best;
+}
+
+} // namespace tiny
