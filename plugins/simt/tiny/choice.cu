@@ -172,6 +172,13 @@ bool may_use_tensor_cores(const gemmux_query &query)
     return !gemmux_is_batch_invariant(query.problem) && !(widens && has_slow_f64(GEMMUX_F64, query.device->sm));
 }
 
+/* Not if each thread would write sectors of its own, or a warp would wait for C again and again. */
+bool suits_direct_stores(const gemmux_problem &problem, const Choice &choice, int64_t subtile)
+{
+    const bool takes_turns = int(choice.layout.params.items) > choice.threads;
+    return subtile != FMA_LARGE && !(takes_turns && problem.beta != GEMMUX_BETA_ZERO);
+}
+
 /* What no layout can get below. */
 double least_microseconds(const gemmux_query &query, const Variant &variant, const Transfers &transfers)
 {
@@ -203,9 +210,9 @@ Choice choose(const gemmux_query &query, const Variants &variants, bool is_plain
                 params.stages_d = stores == STAGED;
                 choice.shared_bytes =
                     int(params.operands[D].offset) + (params.stages_d ? choice.layout.traffic[D].shared_bytes : 0);
-                const bool scatters =
-                    subtile == FMA_LARGE && !query.params[STORES]; /* each thread writes its own sectors */
-                if (choice.shared_bytes > MAX_SHARED_BYTES || (!params.stages_d && (!is_plain || scatters)))
+                const bool may_be_direct =
+                    is_plain && (query.params[STORES] || suits_direct_stores(problem, choice, subtile));
+                if (choice.shared_bytes > MAX_SHARED_BYTES || !(params.stages_d || may_be_direct))
                     return;
                 choice.microseconds = estimate_microseconds(query, choice, is_plain, transfers);
                 if (choice.microseconds < best.microseconds)
