@@ -77,7 +77,7 @@ static bool is_callable(void)
 }
 
 /* Even a driver that is too old for GPU work can tell its own memory from the host's, and wait for a stream. */
-static bool can_answer(void)
+bool gemmux_driver_can_answer(void)
 {
     return is_callable() ||
            (!disowned && gemmux_cuda.pointer_attributes && gemmux_cuda.stream_wait && gemmux_cuda.error_string);
@@ -143,7 +143,7 @@ int gemmux_driver_locate(const void *address)
     int index = 0;
     int attributes[] = { ATTRIBUTE_MEMORY_TYPE, ATTRIBUTE_IS_MANAGED, ATTRIBUTE_DEVICE_ORDINAL };
     void *values[] = { &memory_type, &managed, &index };
-    if (!can_answer())
+    if (!gemmux_driver_can_answer())
         return GEMMUX_ON_HOST;
     const int result = gemmux_cuda.pointer_attributes(3, attributes, values, address);
     if (result != GEMMUX_CU_SUCCESS)
@@ -166,7 +166,7 @@ bool gemmux_driver_is_capturing(void *stream)
 
 gemmux_status gemmux_driver_wait(void *stream)
 {
-    if (!can_answer())
+    if (!gemmux_driver_can_answer())
         return GEMMUX_OK;
     const int result = gemmux_cuda.stream_wait(stream);
     if (result == GEMMUX_CU_NOT_INITIALIZED || result == GEMMUX_CU_INVALID_CONTEXT)

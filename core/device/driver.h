@@ -71,6 +71,9 @@ bool gemmux_driver_is_parents(void);
 /* Turns the driver's result into a status, with a message that says what we were `doing`. */
 gemmux_status gemmux_driver_check(int result, const char *doing);
 
+/* False if there is no driver to ask, and so all memory is the host's. Never starts it. */
+bool gemmux_driver_can_answer(void);
+
 /* The results of gemmux_driver_locate other than a GPU's index. */
 enum { GEMMUX_ON_HOST = -1, GEMMUX_MANAGED = -2, GEMMUX_PLACE_UNKNOWN = -3 };
 

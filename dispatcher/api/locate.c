@@ -63,6 +63,8 @@ static gemmux_status add_all(const gemmux_problem *problem, bool transposed, con
 gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
                             gemmux_location *known)
 {
+    if (!gemmux_driver_can_answer())
+        return GEMMUX_OK;
     const gemmux_status status = add_all(problem, transposed, args, known);
     if (!args->stream || (status == GEMMUX_OK && known->place != GEMMUX_ON_HOST) ||
         !gemmux_driver_is_capturing(args->stream))

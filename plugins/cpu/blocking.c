@@ -10,7 +10,8 @@ enum {
     MAX_BLOCK_N = 2048,         /* keeps packed B within a thread's share of the L3 cache */
     MAX_BUFFERED_BLOCK = 768,   /* bounds the scratch memory for sums */
     MAX_MATVEC_BLOCK = 4096,    /* keeps the sums in the L1 cache */
-    MIN_MATVEC_DEPTH = 64,      /* with less, the general epilogue takes longer than the products */
+    MIN_MATVEC_SIDE = 64,       /* a smaller product does not repay packing its vector */
+    MAX_SMALL_SIDE = 12,        /* beyond it the micro-kernel's larger tile wins */
     CYCLES_PER_THREAD = 24000,  /* less work does not repay waking a thread */
     EPILOGUE_CYCLES = 20,       /* of the general epilogue, for each element */
     PACKING_COST = 16,          /* packing an element takes as long as so many multiply-adds */
@@ -23,22 +24,40 @@ static bool is_column_major(const gemmux_operand *operand, gemmux_type type)
     return gemmux_cpu_is_native(operand, type) && operand->row_stride == 1 && !(operand->flags & GEMMUX_CONJUGATE);
 }
 
-static gemmux_cpu_method choose_method(const gemmux_problem *problem, gemmux_type sum_type)
+/* Under batch invariance they may not: they round differently, and take only some layouts. */
+static bool can_loops_finish(const gemmux_problem *problem, gemmux_type sum_type)
 {
-    if (gemmux_is_batch_invariant(problem)) /* the others round differently, and take only some sizes and layouts */
-        return GEMMUX_CPU_BUFFERED;
+    const bool real = !gemmux_type_is_complex(sum_type);
+    return !gemmux_is_batch_invariant(problem) && sum_type != GEMMUX_I32 && is_column_major(&problem->d, sum_type) &&
+           is_column_major(gemmux_problem_c(problem), sum_type) && !(problem->features & GEMMUX_FEATURE_SCALES) &&
+           (problem->bias.type == GEMMUX_NO_TYPE || (real && problem->bias.type == sum_type)) &&
+           (problem->activation == GEMMUX_NO_ACTIVATION || (real && problem->activation == GEMMUX_RELU));
+}
 
+static bool is_matvec(const gemmux_problem *problem, gemmux_cpu_blocking *blocking)
+{
     const gemmux_operand *large = problem->n == 1 ? &problem->a : &problem->b;
-    if ((problem->n == 1 || problem->m == 1) && problem->k >= MIN_MATVEC_DEPTH && !gemmux_type_is_complex(sum_type) &&
-        gemmux_cpu_is_native(large, sum_type) && (large->row_stride == 1 || large->col_stride == 1))
-        return GEMMUX_CPU_MATVEC;
+    const bool is_long = problem->k >= MIN_MATVEC_SIDE || (problem->m >= MIN_MATVEC_SIDE && blocking->loops_finish);
+    blocking->elements = blocking->parts == 2         ? GEMMUX_CPU_COMPLEX
+                         : large->type == GEMMUX_BF16 ? GEMMUX_CPU_BF16
+                                                      : GEMMUX_CPU_REAL;
+    return (problem->n == 1 || problem->m == 1) && is_long && !gemmux_is_batch_invariant(problem) &&
+           blocking->loops->matvec_by_rows[blocking->elements] &&
+           gemmux_cpu_is_native(large, blocking->elements == GEMMUX_CPU_BF16 ? GEMMUX_BF16 : blocking->sum_type) &&
+           (large->row_stride == 1 || large->col_stride == 1);
+}
 
-    const bool fused = problem->bias.type != GEMMUX_NO_TYPE || problem->scale_a.type != GEMMUX_NO_TYPE ||
-                       problem->scale_b.type != GEMMUX_NO_TYPE || problem->activation != GEMMUX_NO_ACTIVATION;
-    if (fused || sum_type == GEMMUX_I32 || !is_column_major(&problem->d, sum_type) ||
-        !is_column_major(gemmux_problem_c(problem), sum_type))
+static gemmux_cpu_method choose_method(const gemmux_problem *problem, gemmux_cpu_blocking *blocking)
+{
+    const uint64_t plain = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_F64) | GEMMUX_FEATURE_BETA;
+    if (is_matvec(problem, blocking))
+        return GEMMUX_CPU_MATVEC;
+    if (!blocking->loops_finish)
         return GEMMUX_CPU_BUFFERED;
-    return GEMMUX_CPU_DIRECT;
+    const bool is_small = gemmux_max(gemmux_max(problem->m, problem->n), problem->k) <= MAX_SMALL_SIDE &&
+                          !(problem->features & ~plain) && is_column_major(&problem->a, blocking->sum_type) &&
+                          problem->b.type == blocking->sum_type;
+    return is_small ? GEMMUX_CPU_SMALL : GEMMUX_CPU_DIRECT;
 }
 
 /* For one thread, at two vector multiply-adds and one element packed in each cycle. */
@@ -46,15 +65,17 @@ static double count_cycles(const gemmux_cpu_isa *isa, const gemmux_problem *prob
                            const gemmux_cpu_blocking *blocking)
 {
     const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
-    const double multiplying = m * n * k * (double)(blocking->parts * blocking->sum_bytes) / (2 * isa->vector_bytes);
-    const double finishing = blocking->method == GEMMUX_CPU_DIRECT && k > 0 ? 0.25 : EPILOGUE_CYCLES;
+    const double multiplying =
+        m * n * k * (double)(blocking->parts * blocking->sum_bytes) / (double)(blocking->terms * 2 * isa->vector_bytes);
+    const double finishing = blocking->loops_finish && k > 0 ? 0.25 : EPILOGUE_CYCLES;
     return (multiplying + (m + n) * k / 2 + m * n * finishing) * (double)gemmux_problem_batches(problem);
 }
 
 /* Of the grids of whole tiles that give every thread work, takes that in which the busiest has least to do. */
 static void choose_blocks(const gemmux_problem *problem, int64_t tile_n, gemmux_cpu_blocking *blocking)
 {
-    const int64_t limit = blocking->method == GEMMUX_CPU_MATVEC ? MAX_MATVEC_BLOCK : MAX_BUFFERED_BLOCK;
+    const int64_t matvec_limit = problem->k < MIN_MATVEC_SIDE ? MAX_MATVEC_BLOCK / 4 : MAX_MATVEC_BLOCK;
+    const int64_t limit = blocking->method == GEMMUX_CPU_MATVEC ? matvec_limit : MAX_BUFFERED_BLOCK;
     const bool direct = blocking->method == GEMMUX_CPU_DIRECT;
     const int64_t fewest_m = direct ? 1 : gemmux_divide_up(problem->m, limit);
     const int64_t fewest_n = gemmux_divide_up(problem->n, direct ? MAX_BLOCK_N : limit);
@@ -87,7 +108,7 @@ static void choose_packing(const gemmux_cpu_isa *isa, const gemmux_problem *prob
 {
     const gemmux_operand *a = &problem->a, *b = &problem->b;
     const int64_t depth = gemmux_max(1, gemmux_min(problem->k, blocking->depth));
-    const int64_t fitting = isa->packed_a_bytes / (blocking->depth * blocking->parts * blocking->sum_bytes);
+    const int64_t fitting = isa->packed_a_bytes / (GEMMUX_CPU_DEPTH * blocking->sum_bytes);
     const int64_t slices = gemmux_divide_up(blocking->block_m, fitting);
     const bool real = blocking->parts == 1;
 
@@ -103,7 +124,7 @@ static void choose_packing(const gemmux_cpu_isa *isa, const gemmux_problem *prob
 
 static void lay_out_scratch(const gemmux_problem *problem, gemmux_cpu_blocking *blocking)
 {
-    const int64_t depth = gemmux_min(problem->k, blocking->depth);
+    const int64_t depth = gemmux_cpu_steps(blocking, gemmux_min(problem->k, blocking->depth));
     int64_t a = blocking->a_in_place ? 0 : blocking->packed_m * depth * blocking->parts;
     int64_t b = blocking->b_in_place ? 0 : blocking->block_n * GEMMUX_CPU_PACKED_LDB / blocking->parts;
     int64_t sums = blocking->method == GEMMUX_CPU_DIRECT ? 0 : blocking->block_m * blocking->block_n;
@@ -126,14 +147,16 @@ void gemmux_cpu_blocking_make(const gemmux_cpu_isa *isa, const gemmux_problem *p
     *blocking = (gemmux_cpu_blocking){
         .loops = part == GEMMUX_F32   ? isa->f32
                  : part == GEMMUX_F64 ? isa->f64
-                                      : isa->i32,
-        .method = choose_method(problem, sum_type),
+                                      : isa->i8(),
+        .loops_finish = can_loops_finish(problem, sum_type),
+        .terms = sum_type == GEMMUX_I32 ? 2 : 1,
         .sum_type = sum_type,
         .sum_bytes = gemmux_type_size(sum_type),
         .parts = 1 + gemmux_type_is_complex(sum_type),
     };
     blocking->tile_m = (int64_t)isa->tile_vectors * isa->vector_bytes / blocking->sum_bytes;
-    blocking->depth = GEMMUX_CPU_DEPTH / blocking->parts;
+    blocking->depth = GEMMUX_CPU_DEPTH * blocking->terms / blocking->parts;
+    blocking->method = choose_method(problem, blocking);
     blocking->threads = (int)fmax(1, fmin(processors, count_cycles(isa, problem, blocking) / CYCLES_PER_THREAD));
     choose_blocks(problem, isa->tile_columns, blocking);
     choose_packing(isa, problem, blocking);

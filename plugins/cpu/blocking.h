@@ -8,7 +8,8 @@
 #define GEMMUX_CPU_MATVEC_DEPTH 4096 /* the values of the vector that are packed at a time */
 
 typedef enum gemmux_cpu_method {
-    GEMMUX_CPU_DIRECT,   /* the inner loops apply alpha and beta, and keep the partial sums in D */
+    GEMMUX_CPU_DIRECT,   /* the inner loops apply the epilogue, and keep the partial sums in D */
+    GEMMUX_CPU_SMALL,    /* the same for one small matrix, with no packing and no tasks */
     GEMMUX_CPU_BUFFERED, /* sums are kept in scratch memory, from which the general epilogue takes them */
     GEMMUX_CPU_MATVEC,   /* the same for a D of one row or one column, whose large operand is read in place */
 } gemmux_cpu_method;
@@ -17,8 +18,11 @@ typedef enum gemmux_cpu_method {
 typedef struct gemmux_cpu_blocking {
     const gemmux_cpu_loops *loops;
     gemmux_cpu_method method;
+    gemmux_cpu_elements elements; /* of a matvec's matrix */
+    bool loops_finish;            /* the inner loops can apply the whole epilogue */
     gemmux_type sum_type;
     int64_t sum_bytes, parts; /* of one sum; 2 parts if it is complex */
+    int64_t terms;            /* in each step of the inner loops: 2 for int8 */
     int64_t tile_m, depth;    /* of a panel of A */
     int64_t packed_m;         /* the rows of A that are packed at a time */
     int64_t block_m, block_n, blocks_m, blocks_n, tasks;
@@ -26,6 +30,12 @@ typedef struct gemmux_cpu_blocking {
     bool a_in_place, b_in_place;
     size_t b_offset, sums_offset, scratch_bytes; /* in a thread's scratch memory, which starts with packed A */
 } gemmux_cpu_blocking;
+
+/* The steps that the inner loops take for so much of k, a complex number counting as one. */
+static inline int64_t gemmux_cpu_steps(const gemmux_cpu_blocking *blocking, int64_t depth)
+{
+    return blocking->terms == 2 ? (depth + 1) / 2 : depth;
+}
 
 void gemmux_cpu_blocking_make(const gemmux_cpu_isa *isa, const gemmux_problem *problem, int processors,
                               gemmux_cpu_blocking *blocking);

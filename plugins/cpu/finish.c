@@ -92,12 +92,30 @@ FINISH_LINEAR(float)
 FINISH_LINEAR(double)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+static bool is_integer_copy(const gemmux_epilogue *epilogue)
+{
+    const gemmux_operand *d = epilogue->d.operand;
+    return gemmux_cpu_is_native(d, GEMMUX_I32) && d->row_stride == 1 && epilogue->has_product &&
+           epilogue->alpha.real == 1 && !epilogue->reads_c && !epilogue->bias && !epilogue->scale_a &&
+           !epilogue->scale_b && epilogue->problem->activation == GEMMUX_NO_ACTIVATION;
+}
+
+static void copy_integers(const gemmux_epilogue *epilogue, const gemmux_cpu_region *region, const int32_t *sums,
+                          int64_t ld)
+{
+    for (int64_t j = 0; j < region->columns; j++)
+        memcpy(gemmux_cpu_address(&epilogue->d, sizeof *sums, region->row, region->column + j), sums + j * ld,
+               region->rows * sizeof *sums);
+}
+
 void gemmux_cpu_finish(const gemmux_epilogue *epilogue, const gemmux_cpu_region *region, const void *sums, int64_t ld)
 {
     if (epilogue->keeps_d)
         return;
     if (is_layer(epilogue))
         finish_layer_of_any_type(epilogue, region, sums, ld);
+    else if (is_integer_copy(epilogue))
+        copy_integers(epilogue, region, sums, ld);
     else if (is_linear(epilogue) && epilogue->d.part == GEMMUX_F32)
         finish_linear_float(epilogue, region, sums, ld);
     else if (is_linear(epilogue))

@@ -2,7 +2,9 @@
  * one of twice the rows and twice the depth, whose A has been expanded.
  *
  *     | d.real |   | a.real  -a.imag |   | b.real |
- *     | d.imag | = | a.imag   a.real | * | b.imag |      four multiplications, and D and B stay interleaved */
+ *     | d.imag | = | a.imag   a.real | * | b.imag |      four multiplications, and D and B stay interleaved
+ *
+ * An int8 product is one of half the depth, in words that each hold two terms widened to 16 bits. */
 #ifndef GEMMUX_CPU_ISA_H
 #define GEMMUX_CPU_ISA_H
 
@@ -41,16 +43,34 @@ typedef struct gemmux_cpu_block {
     void *d;
     int64_t ldc, ldd;
     gemmux_scalar alpha, beta; /* an imaginary part takes rows in pairs */
+
+    /* What then happens to a real D. */
+    const void *bias;                        /* of the first element; NULL for none */
+    int64_t bias_row_step, bias_column_step; /* 0 or 1 */
+    bool relu;
 } gemmux_cpu_block;
 
-/* sums += matrix * x, where the matrix is rows x depth and has one stride of 1 and one of `ld`. */
+/* The elements of a matrix that is read in place: those of the loops, complex numbers of them, or bf16 for f32. */
+typedef enum gemmux_cpu_elements {
+    GEMMUX_CPU_REAL,
+    GEMMUX_CPU_COMPLEX,
+    GEMMUX_CPU_BF16,
+    GEMMUX_CPU_ELEMENT_KINDS
+} gemmux_cpu_elements;
+
+/* sums += matrix * x, where the matrix is rows x depth and has one stride of 1 and one of `ld`. These count elements.
+ */
 typedef void gemmux_cpu_matvec(int64_t rows, int64_t depth, const void *matrix, int64_t ld, const void *x, void *sums);
 
 typedef struct gemmux_cpu_loops {
     void (*multiply)(const gemmux_cpu_block *block);
+    /* The rest is not for integers. The first reads a column-major A in place, whatever its rows. */
+    void (*multiply_small)(const gemmux_cpu_block *block);
+    /* Writes one column of D, given its sums. */
+    void (*finish_column)(const gemmux_cpu_block *block, const void *sums);
     /* Fills the odd steps of packed panels from the complex numbers in the even ones. `steps` counts such pairs. */
     void (*expand)(void *panels, int64_t steps, bool conjugate_a, bool conjugate_b);
-    gemmux_cpu_matvec *matvec_by_columns, *matvec_by_rows;
+    gemmux_cpu_matvec *matvec_by_columns[GEMMUX_CPU_ELEMENT_KINDS], *matvec_by_rows[GEMMUX_CPU_ELEMENT_KINDS];
 } gemmux_cpu_loops;
 
 typedef struct gemmux_cpu_isa {
@@ -58,7 +78,8 @@ typedef struct gemmux_cpu_isa {
     bool fuses;                   /* its multiply-adds round once */
     int32_t vector_bytes, tile_vectors, tile_columns;
     int32_t packed_a_bytes; /* what the L2 cache of such processors holds with ease */
-    const gemmux_cpu_loops *f32, *f64, *i32;
+    const gemmux_cpu_loops *f32, *f64;
+    const gemmux_cpu_loops *(*i8)(void); /* which may depend on the processor */
 } gemmux_cpu_isa;
 
 extern const gemmux_cpu_isa gemmux_cpu_portable;

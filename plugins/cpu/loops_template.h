@@ -11,6 +11,11 @@
 #define LANES ((int)(VECTOR_BYTES / sizeof(REAL)))
 #define TILE_ROWS ((int64_t)TILE_VECTORS * LANES)
 #define FMA TYPED(FMA)
+#ifdef INTEGER_PRODUCT
+#define ADD_PRODUCT INTEGER_PRODUCT
+#else
+#define ADD_PRODUCT FMA
+#endif
 
 typedef REAL VECTOR __attribute__((vector_size(VECTOR_BYTES)));
 typedef REAL TYPED(unaligned) __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(REAL)), may_alias));
@@ -84,7 +89,7 @@ TARGET GEMMUX_CPU_INLINE void TYPED(add_step)(int vectors, int width, const REAL
         const VECTOR factor = TYPED(broadcast)(b[b_column[j]]);
         UNROLLED
         for (int i = 0; i < vectors; i++)
-            sums[j][i] = FMA(a_column[i], factor, sums[j][i]);
+            sums[j][i] = ADD_PRODUCT(a_column[i], factor, sums[j][i]);
     }
 }
 
@@ -135,6 +140,25 @@ TARGET GEMMUX_CPU_INLINE void TYPED(update)(const gemmux_cpu_block *block, bool 
             value = FMA(TYPED(broadcast)((REAL)block->beta.imag), TYPED(times_i)(c), value);
     }
     TYPED(store)((REAL *)block->d + row + column * block->ldd, value, count);
+}
+
+/* Applies the bias and ReLU to columns of the block that have just been written, and so are in the L1 cache. */
+TARGET OUT_OF_LINE void TYPED(fuse)(const gemmux_cpu_block *block, int64_t column, int64_t columns)
+{
+    const gemmux_cpu_block copy = *block;
+    const int64_t rows = copy.rows;
+    for (int64_t j = column; j < column + columns; j++) {
+        REAL *d = (REAL *)copy.d + j * copy.ldd;
+        const REAL *bias = copy.bias ? (const REAL *)copy.bias + j * copy.bias_column_step : NULL;
+        for (int64_t i = 0; i < rows; i += LANES) {
+            VECTOR value = TYPED(load)(d + i, rows - i);
+            if (bias)
+                value += copy.bias_row_step ? TYPED(load)(bias + i, rows - i) : TYPED(broadcast)(*bias);
+            if (copy.relu) /* a NaN is not below zero, and stays */
+                value = (VECTOR)((word_bits)value & ~(word_bits)(value < (VECTOR){ 0 }));
+            TYPED(store)(d + i, value, rows - i);
+        }
+    }
 }
 
 /* A whole tile with real scalars, whose sums never leave the registers. */
@@ -213,6 +237,7 @@ TARGET GEMMUX_CPU_INLINE void TYPED(look_ahead)(const gemmux_cpu_block *block, i
 TARGET static void TYPED(multiply)(const gemmux_cpu_block *block)
 {
     const bool real_scalars = block->alpha.imag == 0 && block->beta.imag == 0;
+    const bool is_fused = block->bias || block->relu;
     const bool packed = block->a_step == TILE_ROWS && block->b_step == 1 && block->ldb == GEMMUX_CPU_PACKED_LDB;
 
     for (int64_t column = 0; column < block->columns; column += TILE_COLUMNS) {
@@ -227,7 +252,56 @@ TARGET static void TYPED(multiply)(const gemmux_cpu_block *block)
             else
                 TYPED(strided_tile)(block, row, column, a, b);
         }
+        if (is_fused)
+            TYPED(fuse)(block, column, gemmux_min(block->columns - column, TILE_COLUMNS));
     }
+}
+
+#ifdef INTEGER_PRODUCT
+static const gemmux_cpu_loops TYPED(loops) = { .multiply = TYPED(multiply) };
+#else
+
+/* Up to a vector of rows by `width` columns, a constant. */
+TARGET GEMMUX_CPU_INLINE void TYPED(small_tile)(int width, const gemmux_cpu_block *block, int64_t row, int64_t column)
+{
+    const REAL *a = (const REAL *)block->a + row, *b = (const REAL *)block->b + column * block->ldb;
+    VECTOR sums[4] = { { 0 } };
+
+    for (int64_t step = 0; step < block->depth; step++, a += block->a_step, b += block->b_step) {
+        const VECTOR a_column = TYPED(load_padded)(a, block->rows - row);
+        UNROLLED
+        for (int j = 0; j < width; j++)
+            sums[j] = FMA(a_column, TYPED(broadcast)(b[j * block->ldb]), sums[j]);
+    }
+    UNROLLED
+    for (int j = 0; j < width; j++)
+        TYPED(update)(block, false, row, column + j, block->rows - row, sums[j]);
+}
+
+TARGET static void TYPED(multiply_small)(const gemmux_cpu_block *restrict block)
+{
+    for (int64_t column = 0; column < block->columns; column += 4) {
+        for (int64_t row = 0; row < block->rows; row += LANES) {
+            if (block->columns - column >= 4)
+                TYPED(small_tile)(4, block, row, column);
+            else if (block->columns - column == 3)
+                TYPED(small_tile)(3, block, row, column);
+            else if (block->columns - column == 2)
+                TYPED(small_tile)(2, block, row, column);
+            else
+                TYPED(small_tile)(1, block, row, column);
+        }
+    }
+}
+
+TARGET static void TYPED(finish_column)(const gemmux_cpu_block *block, const void *sums)
+{
+    const gemmux_cpu_block copy = *block;
+    for (int64_t row = 0; row < copy.rows; row += LANES)
+        TYPED(update)
+    (&copy, true, row, 0, copy.rows - row, TYPED(load_padded)((const REAL *)sums + row, copy.rows - row));
+    if (copy.bias || copy.relu)
+        TYPED(fuse)(block, 0, 1);
 }
 
 TARGET static void TYPED(expand)(void *panels, int64_t steps, bool conjugate_a, bool conjugate_b)
@@ -243,66 +317,23 @@ TARGET static void TYPED(expand)(void *panels, int64_t steps, bool conjugate_a, 
     }
 }
 
-/* Adds `count` columns, a constant, so that the sums pass through the registers once for all of them. */
-TARGET GEMMUX_CPU_INLINE void TYPED(add_columns)(int count, int64_t rows, const REAL *matrix, int64_t ld, const REAL *x,
-                                                 REAL *sums)
-{
-    for (int64_t row = 0; row < rows; row += LANES) {
-        VECTOR sum = TYPED(load)(sums + row, rows - row);
-        UNROLLED
-        for (int j = 0; j < count; j++)
-            sum = FMA(TYPED(load_padded)(matrix + row + j * ld, rows - row), TYPED(broadcast)(x[j]), sum);
-        TYPED(store)(sums + row, sum, rows - row);
-    }
-}
+#include "plugins/cpu/matvec_template.h"
 
-TARGET static void TYPED(matvec_by_columns)(int64_t rows, int64_t depth, const void *matrix, int64_t ld, const void *x,
-                                            void *sums)
-{
-    int64_t step = 0;
-    for (; step + MATVEC_STREAMS <= depth; step += MATVEC_STREAMS)
-        TYPED(add_columns)(MATVEC_STREAMS, rows, (const REAL *)matrix + step * ld, ld, (const REAL *)x + step, sums);
-    for (; step < depth; step++)
-        TYPED(add_columns)(1, rows, (const REAL *)matrix + step * ld, ld, (const REAL *)x + step, sums);
-}
-
-/* Adds the dot products of `count` rows, a constant. */
-TARGET GEMMUX_CPU_INLINE void TYPED(add_rows)(int count, int64_t depth, const REAL *matrix, int64_t ld, const REAL *x,
-                                              REAL *sums)
-{
-    VECTOR dots[MATVEC_STREAMS] = { { 0 } };
-
-    for (int64_t step = 0; step < depth; step += LANES) {
-        const VECTOR factor = TYPED(load)(x + step, depth - step);
-        UNROLLED
-        for (int i = 0; i < count; i++)
-            dots[i] = FMA(TYPED(load)(matrix + i * ld + step, depth - step), factor, dots[i]);
-    }
-    UNROLLED
-    for (int i = 0; i < count; i++) {
-        UNROLLED
-        for (int lane = 0; lane < LANES; lane++)
-            sums[i] += dots[i][lane];
-    }
-}
-
-TARGET static void TYPED(matvec_by_rows)(int64_t rows, int64_t depth, const void *matrix, int64_t ld, const void *x,
-                                         void *sums)
-{
-    int64_t row = 0;
-    for (; row + MATVEC_STREAMS <= rows; row += MATVEC_STREAMS)
-        TYPED(add_rows)(MATVEC_STREAMS, depth, (const REAL *)matrix + row * ld, ld, x, (REAL *)sums + row);
-    for (; row < rows; row++)
-        TYPED(add_rows)(1, depth, (const REAL *)matrix + row * ld, ld, x, (REAL *)sums + row);
-}
+#define IF_F32(function) _Generic((REAL)0, float : (function), default : NULL)
 
 static const gemmux_cpu_loops TYPED(loops) = {
     TYPED(multiply),
+    TYPED(multiply_small),
+    TYPED(finish_column),
     TYPED(expand),
-    TYPED(matvec_by_columns),
-    TYPED(matvec_by_rows),
+    { TYPED(real_by_columns), TYPED(complex_by_columns), IF_F32(TYPED(bf16_by_columns)) },
+    { TYPED(real_by_rows), TYPED(complex_by_rows), IF_F32(TYPED(bf16_by_rows)) },
 };
+#endif
 
+#undef ADD_PRODUCT
+#undef LANE_INDEX
+#undef INTEGER_PRODUCT
 #undef VECTOR
 #undef LANES
 #undef TILE_ROWS

@@ -125,10 +125,8 @@ GEMMUX_CPU_INLINE void convert_square(gemmux_type from_type, gemmux_type to_type
                 swizzled ? gemmux_matrix_locate(matrix, line + inner->from[i]) : (start + inner->from[i]) * parts;
             if (to_type == GEMMUX_F32)
                 ((float *)to)[target + inner->to[i]] = gemmux_load_f32(from_type, plane, index);
-            else if (to_type == GEMMUX_F64)
-                ((double *)to)[target + inner->to[i]] = gemmux_load_f64(from_type, plane, index);
             else
-                ((int32_t *)to)[target + inner->to[i]] = (int32_t)((const int8_t *)plane)[index];
+                ((double *)to)[target + inner->to[i]] = gemmux_load_f64(from_type, plane, index);
         }
     }
 }
@@ -197,4 +195,70 @@ void gemmux_cpu_pack(const gemmux_matrix *matrix, const gemmux_cpu_region *regio
     for (int64_t row = 0; row < region->rows; row += panels->panel_rows, panel += panels->panel_stride * size)
         transpose_panel(size, panel, panels->ld * size, from + row * row_bytes, row_bytes,
                         gemmux_min(panels->panel_rows, region->rows - row), region->columns);
+}
+
+GEMMUX_CPU_INLINE uint32_t pair_of(int8_t first, int8_t second)
+{
+    return (uint16_t)first | (uint32_t)(uint16_t)second << 16;
+}
+
+/* Fills `count` words in a row. Without `has_second` they are the last along k. */
+GEMMUX_CPU_INLINE void pair_run(uint32_t *restrict to, const int8_t *restrict from, int64_t step, int64_t to_second,
+                                bool has_second, int64_t count)
+{
+    enum { RUN = 8 }; /* a known length, which compilers vectorise */
+    int64_t done = 0;
+    for (; has_second && done + RUN <= count; done += RUN)
+        for (int64_t i = done; i < done + RUN; i++)
+            to[i] = pair_of(from[i * step], from[i * step + to_second]);
+    for (; done < count; done++)
+        to[done] = pair_of(from[done * step], (int8_t)(has_second ? from[done * step + to_second] : 0));
+}
+
+static void pack_strided_pairs(const gemmux_matrix *matrix, const gemmux_cpu_region *region, bool of_b,
+                               const gemmux_cpu_panels *panels)
+{
+    const int64_t down = matrix->operand->row_stride, across = matrix->operand->col_stride;
+    const int8_t *from = gemmux_cpu_address(matrix, 1, region->row, region->column);
+    uint32_t *to = panels->data;
+
+    for (int64_t j = 0; of_b && j < region->columns; j++) {
+        const int64_t whole = region->rows / 2;
+        if (down == 1)
+            pair_run(to + j * panels->ld, from + j * across, 2, 1, true, whole);
+        else
+            pair_run(to + j * panels->ld, from + j * across, 2 * down, down, true, whole);
+        if (region->rows % 2)
+            pair_run(to + j * panels->ld + whole, from + j * across + 2 * whole * down, 0, 0, false, 1);
+    }
+    for (int64_t row = 0; !of_b && row < region->rows; row += panels->panel_rows, to += panels->panel_stride) {
+        const int64_t rows = gemmux_min(panels->panel_rows, region->rows - row);
+        for (int64_t j = 0; j < region->columns; j += 2) {
+            if (down == 1)
+                pair_run(to + j / 2 * panels->ld, from + row + j * across, 1, across, j + 1 < region->columns, rows);
+            else
+                pair_run(to + j / 2 * panels->ld, from + row * down + j * across, down, across, j + 1 < region->columns,
+                         rows);
+        }
+    }
+}
+
+void gemmux_cpu_pack_pairs(const gemmux_matrix *matrix, const gemmux_cpu_region *region, bool of_b,
+                           const gemmux_cpu_panels *panels)
+{
+    if (gemmux_operand_is_strided(matrix->operand)) {
+        pack_strided_pairs(matrix, region, of_b, panels);
+        return;
+    }
+    for (int64_t j = 0; j < region->columns; j++) {
+        for (int64_t i = 0; i < region->rows; i++) {
+            const int8_t value =
+                ((const int8_t *)matrix->real)[gemmux_matrix_index(matrix, region->row + i, region->column + j)];
+            const int64_t place =
+                of_b ? i / 2 + j * panels->ld
+                     : i / panels->panel_rows * panels->panel_stride + i % panels->panel_rows + j / 2 * panels->ld;
+            uint32_t *word = (uint32_t *)panels->data + place;
+            *word = (of_b ? i : j) % 2 ? *word | pair_of(0, value) : pair_of(value, 0);
+        }
+    }
 }

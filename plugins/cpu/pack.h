@@ -33,4 +33,9 @@ static inline void *gemmux_cpu_address(const gemmux_matrix *matrix, int64_t elem
 /* Does not conjugate, and leaves the rest of a last, short panel as it was. */
 void gemmux_cpu_pack(const gemmux_matrix *matrix, const gemmux_cpu_region *region, const gemmux_cpu_panels *panels);
 
+/* For int8: each word of the panels gets two neighbours along k, as 16 bits each, and a last odd one a zero beside it.
+ * k runs along the region's rows if `of_b`, and else along its columns. */
+void gemmux_cpu_pack_pairs(const gemmux_matrix *matrix, const gemmux_cpu_region *region, bool of_b,
+                           const gemmux_cpu_panels *panels);
+
 #endif

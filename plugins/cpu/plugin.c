@@ -49,13 +49,19 @@ static gemmux_status run(const gemmux_kernel *self, const gemmux_problem *proble
                          const gemmux_args *args)
 {
     const gemmux_cpu_blocking *blocking = state;
+    (void)self;
+    if (blocking->method == GEMMUX_CPU_SMALL) {
+        gemmux_cpu_small_run(blocking, problem, args);
+        return GEMMUX_OK;
+    }
     const size_t bytes = blocking->threads * blocking->scratch_bytes;
     const call call = { blocking, problem, args, gemmux_cpu_scratch(bytes) };
-
-    (void)self;
     if (!call.scratch)
         return host->fail(GEMMUX_ERROR_MEMORY, "out of memory for %zu bytes of packed operands", bytes);
-    gemmux_cpu_pool_run(blocking->threads, blocking->tasks, run_task, &call);
+    if (blocking->tasks == 1)
+        gemmux_cpu_task_run(blocking, problem, args, 0, call.scratch);
+    else
+        gemmux_cpu_pool_run(blocking->threads, blocking->tasks, run_task, &call);
     return GEMMUX_OK;
 }
 

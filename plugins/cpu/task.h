@@ -8,4 +8,7 @@
 void gemmux_cpu_task_run(const gemmux_cpu_blocking *blocking, const gemmux_problem *problem, const gemmux_args *args,
                          int64_t index, char *scratch);
 
+/* The whole of a problem whose method is GEMMUX_CPU_SMALL. */
+void gemmux_cpu_small_run(const gemmux_cpu_blocking *blocking, const gemmux_problem *problem, const gemmux_args *args);
+
 #endif

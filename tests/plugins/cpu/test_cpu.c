@@ -38,6 +38,12 @@ static const shape shapes[] = {
     { "a deep column", GEMMUX_F64, T, N, 75, 1, 8301 },
     { "a long row", GEMMUX_F32, N, N, 1, 4201, 131 },
     { "a deep row", GEMMUX_F32, T, T, 1, 75, 8301 },
+    { "a complex column", GEMMUX_C64, N, N, 1101, 1, 77 },
+    { "a complex column by rows", GEMMUX_C32, T, N, 75, 1, 4203 },
+    { "a shallow column", GEMMUX_F64, N, N, 5003, 1, 11 },
+    { "a shallow column by rows", GEMMUX_F32, T, N, 5003, 1, 3 },
+    { "tiny", GEMMUX_F64, N, N, 3, 3, 3 },
+    { "tiny and transposed", GEMMUX_F32, N, T, 11, 10, 12 },
     { "one element", GEMMUX_F32, N, N, 1, 1, 1 },
     { "small", GEMMUX_F64, N, T, 7, 13, 5 },
     { "small and transposed", GEMMUX_F32, T, N, 50, 10, 50 },
@@ -185,6 +191,36 @@ START_TEST(lanes_past_an_edge_raise_no_exception)
         const int raised = fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT);
         ck_assert_msg(status == GEMMUX_OK && !raised, "%s, row %d: status %d, flags %#x", kernels[_i], row, status,
                       raised);
+    }
+}
+END_TEST
+
+/* Two products of -128 make the one sum that 16 bits cannot hold. */
+START_TEST(int8_is_exact_on_its_whole_range)
+{
+    enum { ROWS = 53, COLUMNS = 11, DEPTH = 1031 };
+    static int8_t a[ROWS * DEPTH], b[DEPTH * COLUMNS];
+    static int32_t c[ROWS * COLUMNS];
+    gemmux_context *ctx = runs_here(kernels[_i]) ? make_context(kernels[_i], 1) : NULL;
+    unsigned seed = 1;
+
+    for (int i = 0; i < TEST_COUNT(a); i++) {
+        a[i] = (int8_t)(rand_r(&seed) % 2 ? INT8_MIN : rand_r(&seed));
+        b[i % TEST_COUNT(b)] = (int8_t)(rand_r(&seed) % 2 ? INT8_MIN : rand_r(&seed));
+    }
+    for (int ops = 0; ctx && ops < 4; ops++) {
+        const bool a_by_rows = ops & 1, b_by_rows = ops & 2;
+        int wrong = gemmux_gemm(ctx, GEMMUX_COL_MAJOR, a_by_rows ? T : N, b_by_rows ? T : N, GEMMUX_I8, GEMMUX_I32,
+                                ROWS, COLUMNS, DEPTH, 1, a, a_by_rows ? DEPTH : ROWS, b, b_by_rows ? COLUMNS : DEPTH, 0,
+                                c, ROWS, NULL) != GEMMUX_OK;
+        for (int index = 0; index < TEST_COUNT(c); index++) {
+            const int i = index % ROWS, j = index / ROWS;
+            int32_t sum = 0;
+            for (int p = 0; p < DEPTH; p++)
+                sum += a[a_by_rows ? p + i * DEPTH : i + p * ROWS] * b[b_by_rows ? j + p * COLUMNS : p + j * DEPTH];
+            wrong += c[index] != sum;
+        }
+        ck_assert_msg(wrong == 0, "%s, ops %d: %d wrong", kernels[_i], ops, wrong);
     }
 }
 END_TEST
@@ -355,6 +391,7 @@ Suite *cpu_suite(void)
     test_add_table(tcase, bits_do_not_depend_on_the_count_of_threads, shapes);
     test_add_if(has_avx512(), "AVX-512", tcase, the_avx512_kernel_is_among_those_tested, 1);
     test_add_table(tcase, lanes_past_an_edge_raise_no_exception, kernels);
+    test_add_table(tcase, int8_is_exact_on_its_whole_range, kernels);
     tcase_add_test(tcase, workers_round_as_their_caller_does);
     tcase_add_test(tcase, the_widest_instructions_are_chosen_for_any_count_of_threads);
     TCase *forks = test_case_unsanitized(suite, "forks");
