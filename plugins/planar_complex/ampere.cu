@@ -43,7 +43,7 @@ const gemmux_kernel *planar_kernel()
                           Planar<GEMMUX_PLANAR_F16, GEMMUX_F16>, Planar<GEMMUX_PLANAR_BF16, GEMMUX_BF16>>;
     constexpr uint64_t OUTPUTS = GEMMUX_FEATURE_TYPE(GEMMUX_PLANAR_F32);
     return Halves::kernel<Tile<64, 64, 2, 2, 128, 3, 2>>(
-        "sm80_64x64", "planar f16 and bf16 from Ampere on, with mma.sync", OUTPUTS, { 1.29, 800, 3800, 4000, 190 });
+        "sm80_64x64", "planar f16 and bf16 from Ampere on, with mma.sync", OUTPUTS, ampere_costs.planar_64x64);
 }
 
 } // namespace ampere

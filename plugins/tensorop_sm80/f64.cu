@@ -6,11 +6,14 @@
 ampere::Kernels ampere::f64_kernels()
 {
     using Doubles = Family<RealEpilogue<double, GEMMUX_F64>, GEMMUX_F64, GEMMUX_F64, F64>;
+    using ThroughL1 = Family<RealEpilogue<double, GEMMUX_F64>, GEMMUX_F64, GEMMUX_F64, F64ThroughL1>;
     const char *summary = "f64 on the FP64 tensor cores";
     static const gemmux_kernel *const kernels[] = {
-        Doubles::kernel<Tile<128, 64, 2, 2, 128, 3, 2>>("f64_128x64", summary, 0, { 1.00, 1900, 2000, 5100, 140 }),
-        Doubles::kernel<Tile<64, 64, 2, 2, 128, 4, 3>>("f64_64x64", summary, 0, { 1.11, 600, 600, 4600, 0 }),
-        Doubles::kernel<Tile<32, 32, 2, 2, 256, 3, 4>>("f64_32x32", summary, 0, { 1.12, 0, 300, 3300, 390 }),
+        Doubles::kernel<Tile<128, 64, 2, 2, 128, 3, 2>>("f64_128x64", summary, 0, ampere_costs.f64_128x64),
+        ThroughL1::kernel<Tile<128, 64, 2, 2, 128, 3, 2>>(
+            "f64_128x64_l1", "f64 whose leading dimension is 2 past a multiple of 4", 0, ampere_costs.f64_128x64_l1),
+        Doubles::kernel<Tile<64, 64, 2, 2, 128, 4, 3>>("f64_64x64", summary, 0, ampere_costs.f64_64x64),
+        Doubles::kernel<Tile<32, 32, 2, 2, 256, 3, 4>>("f64_32x32", summary, 0, ampere_costs.f64_32x32),
         nullptr,
     };
     return kernels;

@@ -9,10 +9,9 @@ ampere::Kernels ampere::fp8_kernels()
                          Fp8<GEMMUX_E4M3, GEMMUX_E5M2>, Fp8<GEMMUX_E5M2, GEMMUX_E4M3>, Fp8<GEMMUX_E5M2, GEMMUX_E5M2>>;
     const char *summary = "FP8, summed in f32, with any epilogue";
     static const gemmux_kernel *const kernels[] = {
-        Bytes::kernel<Tile<128, 64, 4, 2, 128, 4, 1>>("fp8_128x64", summary, FLOAT_OUTPUTS,
-                                                      { 1.89, 2100, 1000, 3600, 60 }, 89),
-        Bytes::kernel<Tile<64, 64, 2, 2, 128, 4, 2>>("fp8_64x64", summary, FLOAT_OUTPUTS,
-                                                     { 1.76, 700, 1500, 2900, 300 }, 89),
+        Bytes::kernel<Tile<128, 64, 4, 2, 128, 4, 1>>("fp8_128x64", summary, FLOAT_OUTPUTS, ampere_costs.fp8_128x64,
+                                                      89),
+        Bytes::kernel<Tile<64, 64, 2, 2, 128, 4, 2>>("fp8_64x64", summary, FLOAT_OUTPUTS, ampere_costs.fp8_64x64, 89),
         nullptr,
     };
     return kernels;

@@ -18,3 +18,13 @@ constexpr uint64_t FLOAT_OUTPUTS = GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEAT
                                    GEMMUX_FEATURE_TYPE(GEMMUX_E5M2);
 
 } // namespace ampere
+
+namespace ragged
+{
+
+ampere::Kernels f16_kernels();
+ampere::Kernels tf32_kernels();
+ampere::Kernels f64_kernels();
+ampere::Kernels c64_kernels();
+
+} // namespace ragged

@@ -13,9 +13,9 @@ ampere::Kernels ampere::narrow_kernels()
     const char *summary = "f16, bf16, i8 and TF32";
     static const gemmux_kernel *const kernels[] = {
         Fastest::kernel<Tile<128, 256, 2, 4, 128, 3, 1>>("128x256", "f16, bf16 and i8", OUTPUTS,
-                                                         { 1.24, 4200, 7900, 5200, 50 }),
-        All::kernel<Tile<128, 128, 2, 4, 128, 3, 1>>("128x128", summary, OUTPUTS, { 1.39, 1300, 4600, 4900, 130 }),
-        All::kernel<Tile<64, 64, 2, 2, 128, 4, 3>>("64x64", summary, OUTPUTS, { 1.48, 500, 900, 3200, 340 }),
+                                                         ampere_costs.narrow_128x256),
+        All::kernel<Tile<128, 128, 2, 4, 128, 3, 1>>("128x128", summary, OUTPUTS, ampere_costs.narrow_128x128),
+        All::kernel<Tile<64, 64, 2, 2, 128, 4, 3>>("64x64", summary, OUTPUTS, ampere_costs.narrow_64x64),
         nullptr,
     };
     return kernels;

@@ -37,7 +37,7 @@ class Family
   public:
     /* `outputs` are the feature bits of the types that C and D may have. */
     template <class Tile>
-    static const gemmux_kernel *kernel(const char *name, const char *summary, uint64_t outputs, Costs costs,
+    static const gemmux_kernel *kernel(const char *name, const char *summary, uint64_t outputs, const Costs &costs,
                                        int least_sm = 80)
     {
         constexpr int RING_BYTES = Tile::stages * First::planes * (Tile::m + Tile::n) * Tile::step_bytes;
@@ -48,7 +48,8 @@ class Family
             ((GEMMUX_FEATURE_TYPE(Types::a_type) | (Types::a_type != Types::b_type ? GEMMUX_FEATURE_MIXED_INPUTS : 0)) |
              ...);
         static Variant variant = { gemm<Tile, Epilogue, Types...>,
-                                   { Tile::m, Tile::n, Tile::step_bytes, Tile::threads, SHARED_BYTES, Tile::resident },
+                                   { Tile::m, Tile::n, Tile::step_bytes, Tile::threads, SHARED_BYTES, Tile::resident,
+                                     First::through_l1 },
                                    costs,
                                    least_sm,
                                    refuses,

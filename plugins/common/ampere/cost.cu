@@ -1,37 +1,22 @@
 /* Estimates a kernel's time, and so chooses how to split k. */
 #include "plugins/common/ampere/variant.cuh"
 
+AmpereCosts ampere_costs;
+
 namespace ampere
 {
 namespace
 {
 
-/* Real multiply-adds that one multiprocessor's mma.sync completes in a cycle. Only SM 90's figures were measured. */
-double tensor_rate(gemmux_type part, int sm)
-{
-    const bool data_centre = sm == 80 || sm == 90 || sm == 100;
-    if (part == GEMMUX_F64)
-        return sm == 90 ? 128 : data_centre ? 64 : 2;
-    const double half_rate = sm == 80 ? 1024 : data_centre ? 1280 : 512;
-    const bool widens = sm == 90 && (part == GEMMUX_E4M3 || part == GEMMUX_E5M2);
-    return widens ? half_rate : half_rate * 2 / gemmux_type_size(part);
-}
-
-/* Fitted along with the kernels' own costs. */
-constexpr double LAUNCH_US = 1.2, MEMORY_SLOWDOWN = 1.12, TF32_SLOWDOWN = 1.36, I32_C_SLOWDOWN = 4;
-constexpr double CONTENTION = 0.3; /* what memory and multiplying add to each other when they take equally long */
-
-/* A reduction reads the splits at the memory's rate, and costs this much besides. */
-struct ReduceCosts {
-    double us, cycles_per_sum;
-};
+const AmpereCosts &fitted = ampere_costs;
+constexpr int RACED_SM = 90; /* the cycles that a step loses there do not grow where tensor cores are slower */
 
 ReduceCosts reduce_costs(const gemmux_problem &problem)
 {
     const gemmux_type in = problem.a.type;
     const uint64_t lean =
         gemmux_type_real(in) == GEMMUX_F64 ? REDUCE_WIDE_FEATURES | GEMMUX_FEATURE_TYPE(in) : REDUCE_PLAIN_FEATURES;
-    return problem.features & ~lean || in == GEMMUX_I8 ? ReduceCosts{ 5.2, 2.3 } : ReduceCosts{ 1.1, 1.1 };
+    return problem.features & ~lean || in == GEMMUX_I8 ? fitted.general_reduce : fitted.plain_reduce;
 }
 
 int64_t element_bytes(gemmux_type type)
@@ -39,11 +24,16 @@ int64_t element_bytes(gemmux_type type)
     return gemmux_type_size(type) << gemmux_type_is_planar(type);
 }
 
-/* What a byte of an input costs. cp.async is slower where every other line starts in the middle of a sector. */
+/* cp.async past L1 is slower where every other line starts in the middle of a sector. */
+bool has_half_sectors(const gemmux_operand &input)
+{
+    return gemmux_operand_ld(&input) * gemmux_type_size(input.type) % 32 == 16;
+}
+
+/* What a byte of an input costs. */
 double read_weight(const gemmux_operand &input)
 {
-    constexpr double HALF_SECTOR_SLOWDOWN = 1.4;
-    return gemmux_operand_ld(&input) * gemmux_type_size(input.type) % 32 == 16 ? HALF_SECTOR_SLOWDOWN : 1;
+    return has_half_sectors(input) ? fitted.half_sector_slowdown : 1;
 }
 
 class Model
@@ -61,7 +51,8 @@ class Model
     {
         const uint32_t turns = ceil_div(blocks, processors), rounds = ceil_div(turns, resident);
         return turns * (length * step_cycles + block_cycles) +
-               rounds * (length * costs.step_cycles + costs.round_cycles);
+               rounds * (length * costs.step_cycles + costs.round_cycles) +
+               (turns % resident == 1 ? length * fitted.lone_step_cycles : 0);
     }
 
   public:
@@ -86,18 +77,22 @@ class Model
 
         const double products =
             shape.m * shape.n * (gemmux_type_is_complex(in) ? 4 : 1) * (shape.step_bytes / gemmux_type_size(in));
-        step_cycles = products / tensor_rate(gemmux_type_real(in), device.sm) * costs.slowdown *
-                      (in == GEMMUX_F32 ? TF32_SLOWDOWN : 1);
-        if (!is_aligned(problem)) /* the copies word by word take about a cycle for each 64 bytes */
-            step_cycles += (shape.m + shape.n) * shape.step_bytes / 64;
+        const double slowdown = costs.slowdown * (in == GEMMUX_F32 ? fitted.tf32_slowdown : 1);
+        const gemmux_type part = gemmux_type_real(in);
+        step_cycles = products / tensor_rate(part, device.sm) + (slowdown - 1) * products / tensor_rate(part, RACED_SM);
+        const int step_bytes = (shape.m + shape.n) * shape.step_bytes;
+        if (!is_aligned(problem))
+            step_cycles += step_bytes * fitted.word_byte_cycles;
+        else if (!shape.through_l1 && (has_half_sectors(problem.a) || has_half_sectors(problem.b)))
+            step_cycles += step_bytes * fitted.half_sector_byte_cycles;
         const double filled = m * n * batches / (double(tiles) * shape.m * shape.n);
         block_cycles = costs.block_cycles * filled;
-        c_cycles = costs.c_cycles * filled * (problem.d.type == GEMMUX_I32 ? I32_C_SLOWDOWN : 1);
+        c_cycles = costs.c_cycles * filled * (problem.d.type == GEMMUX_I32 ? fitted.i32_c_slowdown : 1);
 
         const double passes_over_d = problem.beta == GEMMUX_BETA_ZERO ? 1 : 2;
-        memory_us = byte_us * MEMORY_SLOWDOWN * batches *
+        memory_us = byte_us * fitted.memory_slowdown * batches *
                     ((m * read_weight(problem.a) + n * read_weight(problem.b)) * k * element_bytes(in) +
-                     m * n * element_bytes(problem.d.type) * passes_over_d);
+                     m * n * element_bytes(problem.d.type) * passes_over_d * fitted.d_weight);
         column_sums = double(gemmux_partials_ld(&problem)) * batches;
         sum_bytes = gemmux_type_size(gemmux_sum_type(&problem));
     }
@@ -118,7 +113,7 @@ class Model
             busy += c_cycles * std::max(whole, processors) / processors;
 
         const double longer = std::max(busy * cycle_us, memory_us), shorter = std::min(busy * cycle_us, memory_us);
-        double us = LAUNCH_US + longer + CONTENTION * shorter * shorter / longer;
+        double us = fitted.start_us + longer + fitted.contention * shorter * shorter / longer;
         const double bytes = partial_sums(split_columns) * splits * sum_bytes;
         if (split_columns)
             us += reduce.us + bytes * byte_us +
@@ -134,6 +129,17 @@ class Model
 };
 
 } // namespace
+
+/* Only SM 90's figures were measured. */
+double tensor_rate(gemmux_type part, int sm)
+{
+    const bool data_centre = sm == 80 || sm == 90 || sm == 100;
+    if (part == GEMMUX_F64)
+        return sm == 90 ? 128 : data_centre ? 64 : 2;
+    const double half_rate = sm == 80 ? 1024 : data_centre ? 1280 : 512;
+    const bool widens = sm == 90 && (part == GEMMUX_E4M3 || part == GEMMUX_E5M2);
+    return widens ? half_rate : half_rate * 2 / gemmux_type_size(part);
+}
 
 const char *choose(const Variant &variant, const gemmux_query &query, Choice *choice)
 {

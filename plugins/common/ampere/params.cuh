@@ -110,6 +110,7 @@ struct Params {
 struct TileShape {
     int m, n, step_bytes, threads, shared_bytes;
     int resident; /* blocks for which a multiprocessor has registers */
+    bool through_l1;
 };
 
 } // namespace ampere

@@ -5,6 +5,7 @@
 #include "plugins/common/ampere/types.cuh"
 #include "plugins/common/ptx/cp_async.cuh"
 #include "plugins/common/ptx/ldmatrix.cuh"
+#include "plugins/common/ptx/predicated.cuh"
 
 namespace ampere
 {
@@ -120,7 +121,11 @@ class AsyncLoad
         for (int pass = share * PASSES / SHARES; pass < (share + 1) * PASSES / SHARES; pass++)
 #pragma unroll
             for (int plane = 0; plane < Type::planes; plane++) {
-                cp_async_16_if((K_MAJOR ? pass * PASS_LINES : 0) < reach, target(stage, plane, pass), from[plane]);
+                const bool wanted = (K_MAJOR ? pass * PASS_LINES : 0) < reach;
+                if constexpr (Type::through_l1)
+                    cp_async_cached_if<CHUNK_BYTES>(wanted, target(stage, plane, pass), from[plane]);
+                else
+                    cp_async_16_if(wanted, target(stage, plane, pass), from[plane]);
                 from[plane] = opaque(
                     from[plane] + PASS_LINES * line_stride +
                     (K_MAJOR && pass == PASSES - 1 ? TileLayout::line_bytes - TileLayout::lines * line_stride : 0));

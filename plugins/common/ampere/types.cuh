@@ -36,6 +36,7 @@ struct Traits {
     static constexpr int rows = 16;                           /* of A, in one instruction */
     static constexpr int slice = 8 * sizeof(WordType) / SIZE; /* of k, likewise */
     static constexpr bool transposes = SIZE > 1;              /* if not, A and B must be contiguous along k */
+    static constexpr bool through_l1 = false;                 /* the copies of A and B */
     using Word = WordType;
     using Accumulator = AccumulatorType;
     using Operand = Fragment<Word, 1>;
@@ -114,6 +115,11 @@ struct F64 : Traits<GEMMUX_F64, GEMMUX_F64, 8, double, double> {
             mma_m8n8k4(acc[i % 2 * 2], acc[i % 2 * 2 + 1], a[i % 2].words[0][i / 2], b.words[0][i / 2]);
 #endif
     }
+};
+
+/* For lines that start in the middle of a sector. Past L1, each of their chunks would fetch a whole sector. */
+struct F64ThroughL1 : F64 {
+    static constexpr bool through_l1 = true;
 };
 
 /* One real instruction is a complex one of 8 x 8 x 4, since a fragment's two words are the parts of one element:

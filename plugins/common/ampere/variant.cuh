@@ -1,6 +1,7 @@
 /* An Ampere kernel as the host sees it. */
 #pragma once
 
+#include "plugins/common/ampere/fitted.cuh"
 #include "plugins/common/ampere/params.cuh"
 #include "plugins/common/orders.h"
 #include "plugins/common/ptx/cp_async.cuh"
@@ -9,19 +10,11 @@
 namespace ampere
 {
 
-/* Fitted to races on an H200. Blocks take turns at a multiprocessor's tensor cores, while the waits of those that are
- * resident together, a round, overlap. */
-struct Costs {
-    double slowdown;                  /* of a step, against the tensor cores' rate */
-    double block_cycles, c_cycles;    /* for each block, if its tile is full; what reading C adds */
-    double round_cycles, step_cycles; /* for each round, and for each of its steps */
-};
-
 /* The plugin's entry in its table, which `kernel.data` leads back to. */
 struct Variant {
     void (*function)(Params);
     TileShape shape;
-    Costs costs;
+    const Costs &costs;
     int least_sm;
     const char *(*refuses)(const gemmux_problem &problem); /* for its inputs' types and major orders */
     bool (*finishes)(const gemmux_problem &problem);       /* without the workspace */
@@ -45,6 +38,9 @@ enum { SPLIT_K, SPLIT_COLUMNS, BAND };
 
 /* Returns why not, or NULL. */
 const char *choose(const Variant &variant, const gemmux_query &query, Choice *choice);
+
+/* Real multiply-adds that one multiprocessor's mma.sync completes in a cycle. */
+double tensor_rate(gemmux_type part, int sm);
 
 inline bool is_aligned(const gemmux_problem &problem)
 {
