@@ -147,20 +147,30 @@ static bool names_param(const char *list, const gemmux_kernel *kernel, int param
     return false;
 }
 
+static bool varies(const gemmux_kernel *kernel, const bench_settings *settings, int param)
+{
+    return kernel->params[param]->values && !names_param(settings->params, kernel, param) &&
+           (!settings->varied || names_param(settings->varied, kernel, param));
+}
+
 /* Steps through all combinations of the params that vary, 0 included. False after the last. */
 static bool next_params(const gemmux_kernel *kernel, const bench_settings *settings, int *steps, int64_t *values)
 {
     for (int i = bench_kernel_param_count(kernel) - 1; i >= 0; i--) {
-        const int64_t *choices = kernel->params[i]->values;
-        const bool varies = choices && !names_param(settings->params, kernel, i) &&
-                            (!settings->varied || names_param(settings->varied, kernel, i));
-
-        values[i] = varies ? choices[steps[i]++] : 0;
+        values[i] = varies(kernel, settings, i) ? kernel->params[i]->values[steps[i]++] : 0;
         if (values[i] != 0)
             return true;
         steps[i] = 0;
     }
     return false;
+}
+
+static bool sets_all(const gemmux_kernel *kernel, const bench_settings *settings, const int64_t *values)
+{
+    for (int i = 0; i < bench_kernel_param_count(kernel); i++)
+        if (values[i] == 0 && varies(kernel, settings, i))
+            return false;
+    return true;
 }
 
 /* 0 if nothing takes the problem. */
@@ -175,15 +185,81 @@ static double estimate(const bench_fixture *fixture, const char *kernel, const c
     return us;
 }
 
+typedef struct entry {
+    const char *kernel;
+    char params[BENCH_NAME_SIZE];
+    double estimate_us; /* where the settings need it */
+} entry;
+
+typedef struct field {
+    entry *entries;
+    size_t count, capacity;
+} field;
+
+static int by_estimate(const void *first, const void *second)
+{
+    const double x = ((const entry *)first)->estimate_us, y = ((const entry *)second)->estimate_us;
+    return (x > y) - (x < y);
+}
+
+static bool enter(field *f, const entry *next)
+{
+    if (f->count == f->capacity) {
+        entry *grown = reallocarray(f->entries, f->capacity = 2 * f->count + 64, sizeof *grown);
+        if (!grown)
+            return bench_fail("out of host memory");
+        f->entries = grown;
+    }
+    f->entries[f->count++] = *next;
+    return true;
+}
+
+/* Lists the kernels and params that the settings let into a race. */
+static bool list_entries(const bench_fixture *fixture, const bench_settings *settings, field *f)
+{
+    const double cutoff = settings->within > 0 ? settings->within * estimate(fixture, NULL, NULL) : 0;
+    const gemmux_kernel_info *info;
+
+    for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
+        int steps[GEMMUX_MAX_PARAMS] = { 0 };
+        int64_t values[GEMMUX_MAX_PARAMS] = { 0 };
+
+        if (info->kernel->device != fixture->run->device.kind || info->kernel->operation != fixture->row->op ||
+            !bench_kernel_is_selected(info, settings->kernel))
+            continue;
+        do {
+            if (settings->best && !sets_all(info->kernel, settings, values))
+                continue;
+            entry next = { .kernel = info->name };
+            bench_params_format(info->kernel, values, next.params);
+            if (settings->params)
+                gemmux_append(next.params, sizeof next.params, "%s%s", *next.params ? "," : "", settings->params);
+            if (cutoff > 0 || settings->best) {
+                next.estimate_us = estimate(fixture, next.kernel, next.params);
+                if (next.estimate_us == 0 || (cutoff > 0 && next.estimate_us > cutoff))
+                    continue;
+            }
+            if (!enter(f, &next))
+                return false;
+        } while (next_params(info->kernel, settings, steps, values));
+    }
+    if (settings->best && f->count > (size_t)settings->best) {
+        qsort(f->entries, f->count, sizeof *f->entries, by_estimate);
+        f->count = (size_t)settings->best;
+    }
+    return true;
+}
+
 /* The peer is timed again beside each entry, since a GPU's clock drifts as it warms. */
-static void race_entry(const bench_fixture *fixture, const char *kernel, bench_candidate *peer, const bench_pace *pace,
+static void race_entry(const bench_fixture *fixture, const entry *e, bench_candidate *peer, const bench_pace *pace,
                        bench_timing *timing)
 {
     enum { REPLAYS_THAT_NEED_NO_REPEAT = 8 };
     bench_candidate ours;
 
-    snprintf(timing->kernel, sizeof timing->kernel, "%s", kernel);
-    if (!create_ours(&ours, fixture, kernel, timing->params, pace, timing))
+    snprintf(timing->kernel, sizeof timing->kernel, "%s", e->kernel);
+    snprintf(timing->params, sizeof timing->params, "%s", e->params);
+    if (!create_ours(&ours, fixture, e->kernel, e->params, pace, timing))
         return;
     if (ours.replay_us > REPLAYS_THAT_NEED_NO_REPEAT * pace->replay_us ||
         bench_candidates_time((bench_candidate *[]){ &ours, peer }, 2, pace)) {
@@ -201,36 +277,23 @@ bool bench_race(bench_timing_run *run, const bench_row *row, const bench_setting
     const bench_pace *pace = run->device.kind == GEMMUX_DEVICE_CUDA ? &gpu_trial : &cpu_trial;
     bench_candidate peers[PEERS] = { { 0 } };
     bench_fixture *fixture = bench_fixture_create(run, row);
-    const gemmux_kernel_info *info;
-    bool ok = fixture != NULL;
+    field f = { 0 };
+    bool ok = fixture && list_entries(fixture, settings, &f);
 
     if (ok && create_peers(peers, fixture, pace))
         ok = bench_candidates_time((bench_candidate *[]){ &peers[0], &peers[1] }, PEERS, pace);
     bench_candidate *peer = &peers[fastest(peers, PEERS)];
-    const double cutoff = ok && settings->within > 0 ? settings->within * estimate(fixture, NULL, NULL) : 0;
 
-    for (int32_t i = 0; ok && (info = gemmux_kernel_at(i)); i++) {
-        int steps[GEMMUX_MAX_PARAMS] = { 0 };
-        int64_t values[GEMMUX_MAX_PARAMS] = { 0 };
-
-        if (info->kernel->device != run->device.kind || info->kernel->operation != row->op ||
-            !bench_kernel_is_selected(info, settings->kernel))
-            continue;
-        do {
-            bench_timing timing = { 0 };
-            bench_params_format(info->kernel, values, timing.params);
-            if (settings->params)
-                gemmux_append(timing.params, sizeof timing.params, "%s%s", *timing.params ? "," : "", settings->params);
-            if (cutoff > 0 && estimate(fixture, info->name, timing.params) > cutoff)
-                continue;
-            race_entry(fixture, info->name, peer, pace, &timing);
-            if (timing.outcome != BENCH_REFUSED)
-                report(user, &timing);
-            ok = bench_timing_run_wait(run);
-        } while (ok && next_params(info->kernel, settings, steps, values));
+    for (size_t i = 0; ok && i < f.count; i++) {
+        bench_timing timing = { 0 };
+        race_entry(fixture, &f.entries[i], peer, pace, &timing);
+        if (timing.outcome != BENCH_REFUSED)
+            report(user, &timing);
+        ok = bench_timing_run_wait(run);
     }
     for (int i = 0; i < PEERS; i++)
         bench_candidate_destroy(&peers[i]);
+    free(f.entries);
     free(fixture);
     return ok;
 }

@@ -11,6 +11,7 @@ typedef struct bench_settings {
     bool skip_lt_best;
     const char *varied; /* the params that a race varies, separated by commas; NULL for all that `params` leaves open */
     double within;      /* a race leaves out what is estimated at over this many times the rules' choice; 0 for none */
+    int64_t best; /* unless 0, a race sets every param that varies, and times only so many of the lowest estimates */
 } bench_settings;
 
 typedef enum bench_outcome { BENCH_TIMED, BENCH_REFUSED, BENCH_FAILED } bench_outcome;

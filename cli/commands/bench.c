@@ -233,6 +233,8 @@ int cli_bench(int argc, char **argv)
         { "vary", 0, "NAMES", "in a race, vary only these params, or none", .text = &s.settings.varied },
         { "within", 0, "FACTOR", "in a race, leave out what is estimated at over FACTOR times the rules' choice",
           .real = &s.settings.within },
+        { "best", 0, "COUNT", "in a race, set every param that varies, and time the COUNT lowest estimates",
+          .integer = &s.settings.best, .min = 1 },
         { 0 },
     };
     const cli_syntax syntax = {
@@ -252,8 +254,8 @@ int cli_bench(int argc, char **argv)
         return status;
     if (s.settings.params && !s.settings.kernel)
         return cli_bad_usage("--params needs --kernel");
-    if (!s.race && (s.settings.varied || s.settings.within != 0))
-        return cli_bad_usage("--vary and --within need --race");
+    if (!s.race && (s.settings.varied || s.settings.within != 0 || s.settings.best != 0))
+        return cli_bad_usage("--vary, --within and --best need --race");
     if (find_unknown_param(s.settings.varied, unknown))
         return cli_bad_usage("--vary: no kernel has a param called \"%s\"", unknown);
     if (s.output && !cli_output_is_possible(s.output))

@@ -92,7 +92,9 @@ END_TEST
 
 static const struct {
     const char *option, *value, *kept;
-} narrowings[] = { { "--vary", "none", "flawed/none,," }, { "--params", "part=2", "flawed/none,part=2," } };
+} narrowings[] = { { "--vary", "none", "flawed/none,," },
+                   { "--params", "part=2", "flawed/none,part=2," },
+                   { "--best", "1", "flawed/none,part=2," } };
 
 START_TEST(a_race_can_hold_a_param_still)
 {
