@@ -21,8 +21,10 @@ LEVELS = {"start", "terms", "bandwidth_share"}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", help=f"of {', '.join(FAMILIES)}; without any, nothing is rewritten")
-    parser.add_argument("--races", type=Path, nargs="+", default=[RACES / "skinny-fit.csv"], help="to fit to")
-    parser.add_argument("--judge", type=Path, nargs="+", default=[RACES / "skinny-judge.csv"], help="to report on")
+    parser.add_argument("--races", type=Path, nargs="+", default=sorted(RACES.glob("skinny-fit*")), help="to fit to")
+    parser.add_argument(
+        "--judge", type=Path, nargs="+", default=sorted(RACES.glob("skinny-judge*")), help="to report on"
+    )
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build's folder")
     options = parser.parse_args()
     if unknown := set(options.families) - set(FAMILIES):
