@@ -10,7 +10,7 @@ import csv
 import math
 import random
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -83,6 +83,7 @@ class Product:
     epilogue: str = "none"
     beta: int = 0
     more: str = ""
+    type_out: str = ""  # if not the usual one
 
 
 class Draw(random.Random):
@@ -203,21 +204,25 @@ GROUPS: dict[str, Callable[[Draw], Product]] = {
 }
 
 
+def print_workload(products: Iterable[tuple[str, int, Product]]) -> None:
+    """Of products, each with its group and its number there."""
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    print("group,name,in,out,math,trans,m,n,k,batch,epilogue,beta,more")
+    for group, number, p in products:
+        types = [p.type_in, p.type_out or ("bf16" if p.type_in == "e4m3" else p.type_in), p.math]
+        table.writerow(
+            [group, f"{number}-{p.name}", *types, p.trans, p.m, p.n, p.k, p.batch, p.epilogue, p.beta, p.more]
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", help="any text")
     parser.add_argument("rows", type=int, nargs="?", default=24, help="of each group (default 24)")
     options = parser.parse_args()
 
-    draw, table = Draw(options.seed), csv.writer(sys.stdout, lineterminator="\n")
-    print("group,name,in,out,math,trans,m,n,k,batch,epilogue,beta,more")
-    for group, product_of in GROUPS.items():
-        for number in range(options.rows):
-            p = product_of(draw)
-            types = [p.type_in, "bf16" if p.type_in == "e4m3" else p.type_in, p.math]
-            table.writerow(
-                [group, f"{number}-{p.name}", *types, p.trans, p.m, p.n, p.k, p.batch, p.epilogue, p.beta, p.more]
-            )
+    draw = Draw(options.seed)
+    print_workload((group, i, product_of(draw)) for group, product_of in GROUPS.items() for i in range(options.rows))
 
 
 if __name__ == "__main__":

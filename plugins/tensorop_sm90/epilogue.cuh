@@ -4,6 +4,7 @@
 
 #include "plugins/common/epilogue/activation.h"
 #include "plugins/common/hopper/device/smem_writer.cuh"
+#include "plugins/common/ptx/math.cuh"
 
 namespace hopper
 {
@@ -32,10 +33,7 @@ class RealEpilogue
     /* The hardware's tanh has 11 good bits, as many as the result, and halves the cost. */
     static DEVICE float gelu_for_16_bits(float x)
     {
-        float tanh;
-        asm("tanh.approx.f32 %0, %1;"
-            : "=f"(tanh)
-            : "f"(x * fmaf(x * x, float(GEMMUX_GELU_CUBIC), float(GEMMUX_GELU_LINEAR))));
+        const float tanh = tanh_approx(x * fmaf(x * x, float(GEMMUX_GELU_CUBIC), float(GEMMUX_GELU_LINEAR)));
         return fmaxf(x, -FLT_MAX) * fmaf(tanh, 0.5F, 0.5F);
     }
 

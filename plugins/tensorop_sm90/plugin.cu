@@ -1,6 +1,7 @@
 /* tensorop_sm90: real products on Hopper's tensor cores. The kernel is plugins/common/hopper/device/kernel.cuh. */
 #include "plugins/common/hopper/host/table.cuh"
 #include "plugins/tensorop_sm90/family.cuh"
+#include "plugins/tensorop_sm90/lean/table.cuh"
 #include "plugins/tensorop_sm90/split/kernels.cuh"
 
 namespace hopper
@@ -61,6 +62,7 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
     static KernelTable &table = *new KernelTable; /* never destroyed: exit handlers may still multiply */
     plugin_host = host;
     if (!*table.kernels()) {
+        lean::add_kernels(table);
         /* Tiles of middle size come first: a good estimate lets the cost model reject the others sooner. */
         const Compiled tiles[] = {
             compiled<1, 64>(),  compiled<2, 128>(), compiled<2, 64>(),  compiled<2, 96>(),  compiled<1, 96>(),

@@ -26,7 +26,8 @@ FLOAT_LITERAL = re.compile(r"\b\d+\.\d+F\b")
 
 TYPES = {"f16": 1, "bf16": 2, "f32": 3, "f64": 4, "e4m3": 5, "e5m2": 6, "i8": 7, "i32": 8, "c32": 11, "c64": 12}
 MATH_MODES = {"default": 0, "tf32": 1, "fast_accum": 2, "split": 3}
-CUDA, PER_ROW, SM, WORKSPACE_LIMIT = 2, 1, 90, 1 << 28
+ACTIVATIONS = {"relu": 1, "gelu": 2, "gelu_erf": 3, "silu": 4}
+CUDA, PER_ROW, PER_COLUMN, SM, WORKSPACE_LIMIT = 2, 1, 2, 90, 1 << 28
 
 ROUNDS = 12
 STEP = 0.02  # of a constant's logarithm, for its derivatives
@@ -48,13 +49,14 @@ class Row(NamedTuple):
     k: int
     batch: int
     beta: int
-    scaled: bool = False
+    scales: str = ""  # "tensor" or "vector"
 
     @staticmethod
     def of(line: dict[str, str]) -> "Row":
         m, n, k, batch, beta = (int(line[key]) for key in ("m", "n", "k", "batch", "beta"))
-        types, scaled = (line["in"], line["out"]), "scale_" in line.get("more", "")
-        return Row(*types, line["math"], line["trans"], line["epilogue"], m, n, k, batch, beta, scaled)
+        types, more = (line["in"], line["out"]), line.get("more", "")
+        scales = "vector" if "scale_a.axis" in more else "tensor" if "scale_" in more else ""
+        return Row(*types, line["math"], line["trans"], line["epilogue"], m, n, k, batch, beta, scales)
 
 
 class Entry(NamedTuple):
@@ -180,10 +182,11 @@ class Model:
                 strides = (1, rows) if how == "N" else (columns, 1)
                 kind = TYPES[row.type_out if name == "d" else row.type_in]
                 setattr(problem, name, Operand(kind, (how == "C",), (*strides, rows * columns)))
-            if row.epilogue == "bias":
+            problem.activation = ACTIVATIONS.get(row.epilogue.removeprefix("bias_"), 0)
+            if row.epilogue.startswith("bias"):
                 problem.vectors[0] = Vector(TYPES[row.type_out], PER_ROW)
-            if row.scaled:
-                problem.vectors[1] = problem.vectors[2] = Vector(TYPES["f32"])
+            for scale, axis in ((1, PER_ROW), (2, PER_COLUMN)) if row.scales else ():
+                problem.vectors[scale] = Vector(TYPES["f32"], axis if row.scales == "vector" else 0)
             explanation = POINTER(c_uint64)()
             if self.core.gemmux_explain(None, ctypes.byref(problem), None, self.device, ctypes.byref(explanation)):
                 raise SystemExit(f"gemmux does not take {row}")

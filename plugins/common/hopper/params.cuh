@@ -1,8 +1,8 @@
 /* What the host tells a Hopper kernel. A plan fills in all but addresses and scalars. */
 #pragma once
 
+#include "plugins/common/hopper/bands.cuh"
 #include "plugins/common/hopper/tile.cuh"
-#include "plugins/common/numeric/divisor.cuh"
 
 #include <cuda.h>
 
@@ -14,15 +14,12 @@ struct Schedule {
     int units;
     Divisor cluster_x, cluster_y, cluster_k;
     Divisor tiles, splits, batch[GEMMUX_BATCH_MODES - 1];
-    int tiles_y;
-    /* Tiles go in bands along x, of which the last may be narrower. */
-    Divisor band_tiles, band_width, last_band_width;
-    int last_band;
+    Bands bands;
     /* The blocks that share a tile's k take its steps in turn, and so read neighbouring memory at the same time.
      * Each has `steps` steps, and the first `longer_shares` have one more. */
     int steps, longer_shares;
     int step_elements, round_elements; /* of k, in one step and in one of each share */
-    int staggered_steps;               /* see Consumer::overlapped */
+    int staggered_steps;               /* see StageReader::overlapped */
 };
 
 /* How X or Y gets into a stage. Blocks that share it each multicast a share of every box. */

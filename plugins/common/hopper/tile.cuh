@@ -29,7 +29,7 @@ constexpr int MAX_PLANES = 2;
 /* An MN-major operand comes in boxes of so many contiguous bytes, by MN_MAJOR_DEPTH of k. */
 __host__ __device__ constexpr int mn_major_span(int rows)
 {
-    return rows % 64 == 0 ? 128 : 64;
+    return rows % 64 == 0 ? 128 : rows % 32 == 0 ? 64 : 32;
 }
 
 struct TileShape {

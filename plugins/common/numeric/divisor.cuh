@@ -19,9 +19,13 @@ struct Divisor {
     }
 
     /* Takes the lowest digit off a mixed-radix `index`: returns the remainder, and leaves the quotient. */
-    DEVICE int take(int &index) const
+    __host__ DEVICE int take(int &index) const
     {
+#ifdef __CUDA_ARCH__
         const uint32_t quotient = (__umulhi(index, multiplier) + index) >> shift;
+#else
+        const uint32_t quotient = index / value;
+#endif
         const int remainder = index - quotient * value;
         index = quotient;
         return remainder;

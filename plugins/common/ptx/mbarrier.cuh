@@ -22,6 +22,15 @@ DEVICE void mbarrier_arrive_if(bool arrives, uint32_t barrier)
         : "memory");
 }
 
+/* Arrives on behalf of `count` threads. */
+DEVICE void mbarrier_arrive_if(bool arrives, uint32_t barrier, int count)
+{
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p mbarrier.arrive.shared::cluster.b64 _, [%0], %2; }" ::"r"(barrier),
+        "r"(uint32_t(arrives)), "r"(count)
+        : "memory");
+}
+
 /* One arrival for the whole warp, after all its lanes' accesses. */
 DEVICE void mbarrier_arrive_as_warp(uint32_t barrier)
 {

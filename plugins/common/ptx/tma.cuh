@@ -40,6 +40,35 @@ DEVICE void tma_store(uint32_t from, const CUtensorMap &map, const TmaCoord &at)
                  : "memory");
 }
 
+/* The same three for a map with one batch mode, which take fewer instructions to issue. */
+struct TmaCoord3 {
+    int inner, outer, batch;
+};
+#define TMA_COORDINATES_3(at) "r"(at.inner), "r"(at.outer), "r"(at.batch)
+
+DEVICE void tma_load(uint32_t to, const CUtensorMap &map, const TmaCoord3 &at, uint32_t barrier)
+{
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
+                 "l"(&map), TMA_COORDINATES_3(at), "r"(barrier)
+                 : "memory");
+}
+
+DEVICE void tma_multicast(uint32_t to, const CUtensorMap &map, const TmaCoord3 &at, uint32_t barrier, uint16_t blocks)
+{
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+                 " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+                 "l"(&map), TMA_COORDINATES_3(at), "r"(barrier), "h"(blocks)
+                 : "memory");
+}
+
+DEVICE void tma_store(uint32_t from, const CUtensorMap &map, const TmaCoord3 &at)
+{
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%1, {%2, %3, %4}], [%0];" ::"r"(from),
+                 "l"(&map), TMA_COORDINATES_3(at)
+                 : "memory");
+}
+
 DEVICE void tma_commit_stores()
 {
     asm volatile("cp.async.bulk.commit_group;" ::: "memory");

@@ -16,6 +16,11 @@ DEVICE void bar_sync(int barrier, int threads)
     asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
+DEVICE void bar_arrive(int barrier, int threads)
+{
+    asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+
 DEVICE void bar_arrive_if(bool signals, int barrier, int threads)
 {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p bar.arrive %0, %1; }" ::"r"(barrier), "r"(threads),

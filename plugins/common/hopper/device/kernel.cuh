@@ -24,22 +24,8 @@
 #include "plugins/common/hopper/device/smem_writer.cuh"
 #include "plugins/common/hopper/device/store.cuh"
 
-#include <type_traits>
-
 namespace hopper
 {
-
-/* Calls `use` with `index`, which is below COUNT, as a std::integral_constant. */
-template <int COUNT, int FIRST = 0, class Use>
-DEVICE void with_constant(int index, Use use)
-{
-    if constexpr (COUNT == 1)
-        use(std::integral_constant<int, FIRST>());
-    else if (index < FIRST + COUNT / 2)
-        with_constant<COUNT / 2, FIRST>(index, use);
-    else
-        with_constant<COUNT - COUNT / 2, FIRST + COUNT / 2>(index, use);
-}
 
 /* Registers cannot be indexed, so this branches to the copy of one subtile. It lets all that follows be a loop. */
 template <class Tile>

@@ -3,37 +3,12 @@
  * into the next. */
 #pragma once
 
-#include "plugins/common/hopper/device/ring.cuh"
+#include "plugins/common/hopper/device/consumer.cuh"
 #include "plugins/common/hopper/device/tile_scheduler.cuh"
 #include "plugins/common/ptx/tma.cuh"
-#include "plugins/common/ptx/warp.cuh"
-#include "plugins/common/ptx/wgmma.cuh"
 
 namespace hopper
 {
-
-/* How wgmma finds an operand of ROWS rows in a stage. */
-template <int ROWS, bool MN_MAJOR>
-struct Descriptor {
-    static constexpr int SPAN = MN_MAJOR ? mn_major_span(ROWS) : STEP_BYTES;
-    static constexpr int SLICE_BYTES = MN_MAJOR ? 16 * SPAN : 32;
-
-    uint32_t start; /* in units of 16 bytes, as are all its fields */
-
-    /* In a cluster, the high bits of an address name the block. */
-    DEVICE explicit Descriptor(uint32_t address) : start(address / 16 & 0x3fff)
-    {
-    }
-
-    /* Slice `slice` of k, from row `row` on. */
-    DEVICE uint64_t at(int slice, int row = 0) const
-    {
-        constexpr uint32_t next_box = MN_MAJOR ? SPAN * MN_MAJOR_DEPTH / 16 : 0, next_8_rows = 8 * SPAN / 16;
-        constexpr uint32_t swizzle = SPAN == 128 ? 1 : 2;
-        const uint32_t low = start + (row * STEP_BYTES + slice * SLICE_BYTES) / 16 + (next_box << 16);
-        return uint64_t(swizzle << 30 | next_8_rows) << 32 | low;
-    }
-};
 
 /* All the work of a producer, in one thread. There is one for X and one for Y: a single thread cannot issue the loads
  * of a small tile as fast as they are used. */
@@ -94,77 +69,15 @@ DEVICE void produce(const Params &params, const Scheduler &scheduler, Ring ring,
     }
 }
 
-/* A consumer warp's end of the ring. */
 template <class Tile>
-class Consumer
-{
-    Ring ring;
-    const int group, staggered_steps;
-    uint32_t
-        to_peer; /* lane l releases stages in the l-th sharing block: the offset from a barrier here to the one there */
-    bool releases;
-
-    DEVICE uint32_t x() const
-    {
-        return ring.slot() + group * GROUP_ROWS * STEP_BYTES;
-    }
-    DEVICE uint32_t y() const
-    {
-        return ring.slot() + Tile::x_bytes;
-    }
-
-  public:
+struct Consumer : StageReader {
     DEVICE Consumer(const Ring &ring, const Schedule &schedule, const ClusterCoord &coord, int group)
-        : ring(ring), group(group), staggered_steps(Tile::groups > 1 ? schedule.staggered_steps : 0)
+        : StageReader{
+              ring,          Sharers(ring.barriers, coord.k * sharing_blocks(schedule), sharing_blocks(schedule)),
+              group,         Tile::groups,
+              Tile::x_bytes, Tile::groups > 1 ? schedule.staggered_steps : 0
+          }
     {
-        const int lane = threadIdx.x % 32, sharers = sharing_blocks(schedule);
-        releases = lane < sharers;
-        to_peer = mapa(ring.barriers, coord.k * sharers + (releases ? lane : 0)) - ring.barriers;
-    }
-
-    /* Runs `multiply(x, y, adds)`, which issues wgmma instructions, on each of the next `steps` stages. One step's
-     * instructions stay in flight behind the next one's.
-     *
-     * Ping-pong: the groups take a tile's last `staggered_steps` one after another, each at the tensor cores' whole
-     * speed, so that one's epilogue runs beside another's products. */
-    template <class Multiply>
-    DEVICE void overlapped(int steps, Multiply multiply)
-    {
-        const int yields_at = group > 0 && staggered_steps > 0 ? steps - staggered_steps : -1;
-        uint32_t previous = 0; /* the barrier on which this lane has yet to release a stage */
-        __builtin_assume(steps > 0);
-#pragma unroll 1
-        for (int step = 0; step < steps;) {
-            mbarrier_wait(ring.full(), ring.phase);
-            wgmma_fence();
-            multiply(x(), y(), step > 0);
-            wgmma_commit();
-            wgmma_wait<1>();
-            mbarrier_arrive_if(previous, previous);
-            previous = releases ? ring.empty() + to_peer : 0;
-            ring.advance();
-            if (++step == yields_at) {
-                wgmma_wait<0>();
-                mbarrier_arrive_if(previous, previous);
-                previous = 0;
-                bar_sync(group, 2 * GROUP_THREADS);
-            }
-        }
-        bar_arrive_if(staggered_steps > 0 && group + 1 < Tile::groups, group + 1, 2 * GROUP_THREADS);
-        wgmma_wait<0>();
-        mbarrier_arrive_if(previous, previous);
-    }
-
-    /* Likewise for a `multiply(x, y, release)` that waits for its own instructions, and then calls `release`. */
-    template <class Multiply>
-    DEVICE void one_by_one(int steps, Multiply multiply)
-    {
-        __builtin_assume(steps > 0);
-#pragma unroll 1
-        for (int step = 0; step < steps; step++, ring.advance()) {
-            mbarrier_wait(ring.full(), ring.phase);
-            multiply(x(), y(), [&] { mbarrier_arrive_if(releases, ring.empty() + to_peer); });
-        }
     }
 };
 

@@ -41,6 +41,16 @@ struct Ring {
         }
     }
 
+    /* By at most a lap. */
+    DEVICE void advance(int count)
+    {
+        index += count;
+        if (index >= slots) {
+            index -= slots;
+            phase ^= 1;
+        }
+    }
+
     DEVICE void skip(int count)
     {
         phase ^= (index + count) / slots % 2;

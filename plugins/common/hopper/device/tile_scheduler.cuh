@@ -53,18 +53,12 @@ struct BandScheduler {
     DEVICE WorkTile work_tile(const ClusterCoord &coord, int unit) const
     {
         WorkTile work;
-        int band = schedule.tiles.take(unit);
+        const auto [x, y] = schedule.bands.tile_at(schedule.tiles.take(unit));
         work.split = schedule.splits.take(unit);
         work.batch[0] = schedule.batch[0].take(unit);
         work.batch[1] = schedule.batch[1].take(unit);
         work.batch[2] = unit;
 
-        /* Every other band runs backwards, so that it starts on the part of Y that is still in L2. */
-        int y = schedule.band_tiles.take(band);
-        const int x = band * schedule.band_width.value +
-                      (band == schedule.last_band ? schedule.last_band_width : schedule.band_width).take(y);
-        if (band % 2)
-            y = schedule.tiles_y - 1 - y;
         work.x = (x * schedule.cluster_x.value + coord.x) * Tile::rows;
         work.y = (y * schedule.cluster_y.value + coord.y) * Tile::columns;
 

@@ -29,13 +29,6 @@ int most_stages(const TileShape &shape, int shared_bytes)
     return std::min(MAX_STAGES, (shared_bytes - shape.shared_bytes(0)) / shape.stage_bytes());
 }
 
-/* The blocks that run at once should cover a square of D, which needs the least of X and Y. */
-int default_band(const TileShape &shape, const Tiling &tiling, const Choice &choice)
-{
-    constexpr int SIDE = 2048;
-    return tiling.y * shape.columns < SIDE ? 1 : ceil_div(SIDE, shape.rows() * choice.cluster_x);
-}
-
 bool is_side(int64_t blocks)
 {
     return blocks == 0 || blocks == 1 || blocks == 2 || blocks == 4;
@@ -130,7 +123,8 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *be
         *best = { 1, 1, 1, 1, choice.stages, 1, false, to_beat };
     if (best->splits == 0)
         return "its params ask for a cluster above 8 blocks, or for a split that k or memory cannot hold";
-    const int64_t band = forced[BAND] ? forced[BAND] : default_band(shape, tiling, *best);
+    const int64_t band =
+        forced[BAND] ? forced[BAND] : default_band(shape.rows() * best->cluster_x, tiling.y * shape.columns);
     best->band = int(std::min(band, ceil_div(tiling.x, best->cluster_x)));
     /* Small tiles wait for memory, and need all their stages for that unless another tile follows. */
     best->staggers =

@@ -14,7 +14,7 @@ struct Choice {
     int splits; /* of k, which meet in the workspace */
     int stages;
     int band;      /* clusters' tiles along x; the order of work runs through one band after another */
-    bool staggers; /* see Consumer::overlapped */
+    bool staggers; /* see StageReader::overlapped */
     double microseconds;
 
     int cluster() const
@@ -69,7 +69,7 @@ class Model
     } x, y;
     int processors;
     bool is_small;
-    double batches, tiles, steps, per_resident;
+    double batches, tiles, steps, per_resident, cycle_us;
     double mma, latency, issue, store, partial_store, exchange; /* cycles */
     double read_us, write_us, reduce_us;                        /* for each row of X or Y, for D, and for each split */
 
@@ -78,7 +78,7 @@ class Model
 
     /* What a block's share of a tile takes, whichever blocks it shares its loads with. */
     struct Share {
-        double steps, tile_cycles, exchange_cycles, fixed_us;
+        double steps, tile_cycles, exchange_cycles, fixed_us, cycle_us;
 
         double busy_us(double waves, double step) const;
     };

@@ -1,6 +1,6 @@
-/* The cost model of the Hopper kernels. Its constants are fitted to races on an H100 over a few hundred problems, most
- * of them random, so as to rank the choices for each problem first, and to predict their times second. */
+/* The cost model of the Hopper kernel. */
 #include "plugins/common/hopper/host/choice.cuh"
+#include "plugins/common/hopper/host/fitted.cuh"
 #include "plugins/common/hopper/host/tensor_map.cuh"
 
 #include <math.h>
@@ -10,39 +10,9 @@ namespace hopper
 namespace
 {
 
-constexpr double LAUNCH_US = 1.34;
-constexpr double CROWDED_US = 0.685; /* with over half of the GPU taken, PDL finds no room for the next launch */
-constexpr double CLUSTER_US = 0.108;
-constexpr double REDUCE_US = 1.96, REDUCE_BYTES_PER_US = 2.01e6;
-constexpr double CYCLE_US = 1.0 / 1720;
+const HopperCosts &costs = hopper_costs;
 
-/* The cycles of a step, by what may bound it. */
-constexpr double MACS_PER_CYCLE = 2048;     /* of 16-bit values; a step takes as long in any type */
-constexpr double PROMOTED_IN_HALVES = 1.08; /* FP8 promotion on the widest tile */
-constexpr double SHARING_X_ALONE = 1.1;     /* small tiles lose by it */
-constexpr double LATENCY = 860, MULTICAST_LATENCY = 107;
-constexpr double ISSUE = 108, ISSUE_BOX = 64.2;
-constexpr double ROW = 1.27, MULTICAST_ROW = 0.452, ROW_PAST_EDGE = 6.32;
-constexpr double L2_ROWS_PER_CYCLE = 63.5, L2_SPLIT_LOSS = 0.239;
-constexpr double ALIGNED_TO_32 = 1.72, ALIGNED_TO_16 = 2.46, NARROW_BOXES = 1.69; /* what such a row costs L2 */
-
-/* All blocks wait for the same few lines of L2 where an MN-major input has 32 bytes or fewer for each k. */
-constexpr double SHORT_LINES = 1.7;
-
-/* The cycles of a tile's end. */
-constexpr double TILE = 446, STORED_BYTES_PER_CYCLE = 60.7, STORE_BETWEEN_TILES = 2.07;
-constexpr double WITHOUT_TMA = 4.5,
-                 WITHOUT_TMA_SHARED = 7.5; /* an unaligned D; the same where groups share a store warp */
-constexpr double HALF_SECTORS = 1.5;       /* a D whose columns start on 16 bytes, but not on 32 */
-constexpr double GATHERING = 6;            /* a bias or a scale that each subtile must fetch */
-constexpr double EXCHANGE = 754, EXCHANGED_BYTES_PER_CYCLE = 12;
-
-/* Memory reaches these shares of its nominal speed. Clusters that read the same input cost a little each. */
-constexpr double READ_SHARE = 0.846, WRITE_SHARE = 0.816, REREAD = 0.333;
-constexpr double SHARED_STORE_WARP = 1.15; /* writes take so much longer where three groups have two store warps */
-
-/* The power limit: what a multiprocessor's cycle of products, and a row from L2, take of the whole GPU's time. */
-constexpr double MMA_CYCLE_US = 3.79e-6, L2_ROW_US = 2.73e-6;
+constexpr double MACS_PER_CYCLE = 2048; /* of 16-bit values; a step takes as long in any type */
 
 double fourth(double x)
 {
@@ -58,7 +28,7 @@ double soft_max(Bounds... bounds)
 
 double start_us(double blocks, int cluster, int processors)
 {
-    return (2 * blocks > processors) * CROWDED_US + (cluster > 1) * CLUSTER_US;
+    return (2 * blocks > processors) * costs.crowded_us + (cluster > 1) * costs.cluster_us;
 }
 
 double waves_of(double blocks, int cluster, int processors)
@@ -82,15 +52,15 @@ Model::Input::Input(const gemmux_operand &operand, int64_t length, int64_t tiles
     const double inside = extent / double(tiles);
     const bool narrow = mn_major && mn_major_span(rows) < STEP_BYTES;
     const double row_cost = (pitch % 128 == 0  ? 1
-                             : pitch % 32 == 0 ? ALIGNED_TO_32
-                                               : ALIGNED_TO_16) *
-                            (narrow ? NARROW_BOXES : 1);
+                             : pitch % 32 == 0 ? costs.aligned_to_32
+                                               : costs.aligned_to_16) *
+                            (narrow ? costs.narrow_boxes : 1);
     for (const int side : { 1, 2, 4 }) {
         clusters[side / 2] = double(ceil_div(tiles, side));
-        rereads[side / 2] = 1 + REREAD * (1 - 1 / clusters[side / 2]);
+        rereads[side / 2] = 1 + costs.reread * (1 - 1 / clusters[side / 2]);
         l2_rows[side / 2] = planes * inside * row_cost / side;
-        port_cycles[side / 2] =
-            planes * (rows * (ROW + (side > 1) * MULTICAST_ROW) + ROW_PAST_EDGE * (rows - inside) / side);
+        port_cycles[side / 2] = planes * (rows * (costs.row + (side > 1) * costs.multicast_row) +
+                                          costs.row_past_edge * (rows - inside) / side);
     }
 }
 
@@ -107,34 +77,37 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     const double planes = shape.planes, area = planes * shape.rows() * shape.columns;
     const double in_size = gemmux_type_size(problem.a.type), out_size = gemmux_type_size(problem.d.type);
     const double outputs = planes * batches * x.extent * y.extent, us_per_byte = 1e-3 / query.device->memory_gb_per_s;
+    const bool adds_c = problem.beta != GEMMUX_BETA_ZERO;
     const bool in_halves =
         shape.columns == 256 && in_size == 1 && problem.a.type != GEMMUX_I8 && problem.math != GEMMUX_MATH_FAST_ACCUM;
 
+    cycle_us = 1e-3 / (query.device->clock_ghz * costs.clock_share);
     per_resident = 1.0 / blocks_per_processor(shape, stages);
-    mma = planes * area * MN_MAJOR_DEPTH / MACS_PER_CYCLE * (in_halves ? PROMOTED_IN_HALVES : 1);
+    mma = planes * area * MN_MAJOR_DEPTH / MACS_PER_CYCLE * (in_halves ? costs.promoted_in_halves : 1);
     latency = per_resident / (stages - 1);
-    issue = (ISSUE + ISSUE_BOX * planes * std::max(x.boxes, y.boxes)) * per_resident;
-    const double sectors = problem.d.col_stride * gemmux_type_size(problem.d.type) % 32 == 16 ? HALF_SECTORS : 1;
+    issue = (costs.issue + costs.issue_box * planes * std::max(x.boxes, y.boxes)) * per_resident;
+    const double sectors = problem.d.col_stride * gemmux_type_size(problem.d.type) % 32 == 16 ? costs.half_sectors : 1;
     const double without_tma = tma_can_reach(problem.d)     ? sectors
-                               : shape.groups > STORE_WARPS ? WITHOUT_TMA_SHARED
-                                                            : WITHOUT_TMA;
-    store = area * out_size * std::max(without_tma, varies_along_y(variant, problem) ? GATHERING : 1) *
-            (1 / STORED_BYTES_PER_CYCLE);
-    partial_store = area * (4 / STORED_BYTES_PER_CYCLE);
-    exchange = area * (4 / EXCHANGED_BYTES_PER_CYCLE);
-    read_us = planes * batches * double(problem.k) * in_size * us_per_byte * (1 / READ_SHARE);
-    write_us = outputs * out_size * sectors * us_per_byte * (1 / WRITE_SHARE) *
-               (shape.groups > STORE_WARPS ? SHARED_STORE_WARP : 1);
-    reduce_us = outputs * (4 / REDUCE_BYTES_PER_US);
+                               : shape.groups > STORE_WARPS ? costs.without_tma_shared
+                                                            : costs.without_tma;
+    store = area * out_size * std::max<double>(without_tma, varies_along_y(variant, problem) ? costs.gathering : 1) *
+            (adds_c ? costs.with_c : 1) * (1 / costs.stored_bytes_per_cycle);
+    partial_store = area * (4 / costs.stored_bytes_per_cycle);
+    exchange = area * (4 / costs.exchanged_bytes_per_cycle);
+    read_us = planes * batches * double(problem.k) * in_size * us_per_byte * (1 / costs.read_share);
+    write_us = outputs * out_size * sectors * us_per_byte * (1 / costs.write_share) *
+                   (shape.groups > STORE_WARPS ? costs.shared_store_warp : 1) +
+               adds_c * outputs * out_size * us_per_byte * (1 / costs.c_share);
+    reduce_us = outputs * (4 / (1e6 * costs.reduce_mb_per_us));
 
     const double port = std::min(x.port_cycles[0], x.port_cycles[1]) + std::min(y.port_cycles[0], y.port_cycles[1]);
-    least_step = soft_max(mma, port, LATENCY * latency, issue);
+    least_step = soft_max(mma, port, costs.latency * latency, issue);
     least_flows = fourth(power_us(tiles, x.l2_rows[1] + y.l2_rows[1])) + fourth(memory_us(1, 1));
 }
 
 double Model::power_us(double all_tiles, double l2_rows) const
 {
-    return all_tiles * steps * (mma * MMA_CYCLE_US + l2_rows * L2_ROW_US);
+    return all_tiles * steps * (mma * costs.power_cycle + l2_rows * costs.power_row) * cycle_us / processors;
 }
 
 double Model::memory_us(int along_x, int along_y) const
@@ -144,16 +117,18 @@ double Model::memory_us(int along_x, int along_y) const
 
 double Model::Share::busy_us(double waves, double step) const
 {
-    return (waves * (steps * step + tile_cycles) + (waves - 1) * exchange_cycles) * CYCLE_US;
+    return (waves * (steps * step + tile_cycles) + (waves - 1) * exchange_cycles) * cycle_us;
 }
 
 Model::Share Model::share_of(int cluster_k, int splits) const
 {
     const double per_way = 1.0 / cluster_k, own_store = (splits > 1 ? partial_store : store) * per_way;
-    const double own_exchange = cluster_k > 1 ? EXCHANGE + exchange * (1 - per_way) : 0;
+    const double own_exchange = cluster_k > 1 ? costs.exchange + exchange * (1 - per_way) : 0;
     return { ceil(steps / (double(cluster_k) * splits)),
-             TILE * per_resident + own_store * STORE_BETWEEN_TILES * (1 + per_resident) / 2, own_exchange,
-             LAUNCH_US + (own_exchange + own_store) * CYCLE_US + (splits > 1 ? REDUCE_US + reduce_us * splits : 0) };
+             costs.tile * per_resident + own_store * costs.store_between_tiles * (1 + per_resident) / 2, own_exchange,
+             costs.launch_us + (own_exchange + own_store) * cycle_us +
+                 (splits > 1 ? costs.reduce_us + reduce_us * splits : 0),
+             cycle_us };
 }
 
 bool Model::may_beat(int cluster_k, double to_beat) const
@@ -167,8 +142,8 @@ bool Model::may_beat(int cluster_k, double to_beat) const
 
 bool Model::may_beat_by_split_k(double to_beat) const
 {
-    const double left_us = to_beat - (LAUNCH_US + partial_store * CYCLE_US + REDUCE_US + 2 * reduce_us);
-    return left_us > 0 && fourth(left_us) > fourth(tiles * steps / processors * least_step * CYCLE_US) + least_flows;
+    const double left_us = to_beat - (costs.launch_us + partial_store * cycle_us + costs.reduce_us + 2 * reduce_us);
+    return left_us > 0 && fourth(left_us) > fourth(tiles * steps / processors * least_step * cycle_us) + least_flows;
 }
 
 double Model::estimate(const Choice &choice, double to_beat) const
@@ -187,11 +162,12 @@ double Model::estimate(const Choice &choice, double to_beat) const
 
     const double l2_rows = x.l2_rows[along_y] + y.l2_rows[along_x];
     const double step =
-        (is_small && along_y > along_x ? SHARING_X_ALONE : 1) *
-        soft_max(mma, port, blocks / waves * l2_rows * (1 / L2_ROWS_PER_CYCLE) * (1 + L2_SPLIT_LOSS * (ways - 1)),
-                 (LATENCY + (multicast > 1) * MULTICAST_LATENCY) * latency, issue);
+        (is_small && along_y > along_x ? costs.sharing_x_alone : 1) *
+        soft_max(mma, port,
+                 blocks / waves * l2_rows * (1 / costs.l2_rows_per_cycle) * (1 + costs.l2_split_loss * (ways - 1)),
+                 (costs.latency + (multicast > 1) * costs.multicast_latency) * latency, issue);
     return fixed_us + soft_max(share.busy_us(waves, step), power_us(all_tiles, l2_rows), memory_us(along_x, along_y)) *
-                          (x.has_short_lines || y.has_short_lines ? SHORT_LINES : 1);
+                          (x.has_short_lines || y.has_short_lines ? costs.short_lines : 1);
 }
 
 } // namespace hopper

@@ -20,11 +20,7 @@ Schedule schedule_of(const TileShape &shape, const gemmux_problem &problem, cons
     schedule.splits = Divisor::of(choice.splits);
     schedule.batch[0] = Divisor::of(problem.batch[0]);
     schedule.batch[1] = Divisor::of(problem.batch[1]);
-    schedule.tiles_y = int(down);
-    schedule.band_tiles = Divisor::of(choice.band * down);
-    schedule.band_width = Divisor::of(choice.band);
-    schedule.last_band = int((across - 1) / choice.band);
-    schedule.last_band_width = Divisor::of(across - schedule.last_band * choice.band);
+    schedule.bands = Bands::of(across, down, choice.band);
     schedule.steps = int(tiling.steps / shares);
     schedule.longer_shares = int(tiling.steps % shares);
     schedule.step_elements = shape.depth * STEP_BYTES / gemmux_type_size(problem.a.type);
@@ -131,7 +127,9 @@ gemmux_status prepare_launch(const Variant &variant, const gemmux_device &device
     cudaError_t error = cudaSuccess;
     if (launch.cluster > 2 && 2 * clusters > resident) {
         const LaunchConfig config(launch, nullptr);
-        error = cudaOccupancyMaxActiveClusters(&resident, variant.function, &config);
+        int fit = 0;
+        error = cudaOccupancyMaxActiveClusters(&fit, variant.function, &config);
+        resident = std::min(resident, fit); /* the caller may have asked for fewer processors than there are */
     }
     launch.grid = dim3(std::clamp(resident, 1, clusters) * launch.cluster);
     return cuda_status(error, "count the blocks that fit the GPU");

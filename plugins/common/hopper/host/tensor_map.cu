@@ -35,7 +35,11 @@ gemmux_status TensorMapRecipe::describe(const gemmux_operand &operand, int64_t r
            : size == 4    ? CU_TENSOR_MAP_DATA_TYPE_UINT32
            : size == 2    ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                           : CU_TENSOR_MAP_DATA_TYPE_UINT8;
-    swizzle = span == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B;
+    swizzle = span == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
+              : span == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
+                           : CU_TENSOR_MAP_SWIZZLE_32B;
+    dimensions = 2 + GEMMUX_BATCH_MODES;
+    promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
     extents[0] = transposed ? columns : rows;
     extents[1] = transposed ? rows : columns;
     strides[0] = gemmux_operand_ld(&operand) * size;
@@ -54,9 +58,9 @@ gemmux_status TensorMapRecipe::describe(const gemmux_operand &operand, int64_t r
 gemmux_status TensorMapRecipe::encode(const void *address, CUtensorMap *map) const
 {
     static const cuuint32_t every_element[5] = { 1, 1, 1, 1, 1 };
-    const CUresult result = encoder()(map, type, 5, const_cast<void *>(address), extents, strides, box, every_element,
-                                      CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                                      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    const CUresult result =
+        encoder()(map, type, dimensions, const_cast<void *>(address), extents, strides, box, every_element,
+                  CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (result != CUDA_SUCCESS)
         return plugin_host->fail(GEMMUX_ERROR_DEVICE, "cannot encode a tensor map: CUDA error %d", int(result));
     return GEMMUX_OK;

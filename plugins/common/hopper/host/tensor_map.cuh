@@ -7,8 +7,10 @@
 namespace hopper
 {
 
-/* Five dimensions: the contiguous side, the other side, and the batch modes. */
+/* The dimensions are the contiguous side, the other side, and the batch modes. */
 struct TensorMapRecipe {
+    int dimensions; /* 5, unless a kernel with fewer batch modes lowers it */
+    CUtensorMapL2promotion promotion;
     CUtensorMapDataType type;
     CUtensorMapSwizzle swizzle;
     cuuint64_t extents[5], strides[4];

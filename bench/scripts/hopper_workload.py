@@ -1,0 +1,70 @@
+#!/usr/bin/env python3
+"""Prints a workload to race the Hopper kernels on: drawn layers of models, and products of any shape and epilogue."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+
+import h100
+from draw_shapes import GROUPS, Draw, Product, print_workload
+
+SHORT, LONG = (0, 120), (80, 500)  # the least and the most microseconds that a product takes at best
+MOST_DRAWS = 200  # some groups have no long products
+FEWEST_TOKENS = 9  # below this the skinny plugin wins
+
+
+def any_product(draw: Draw) -> Product:
+    type_in = draw.choice(["bf16", "bf16", "f16", "f32"])
+    m, n, k = (8 * draw.size(2, most) for most in (1024, 1024, 512))
+    product = Product("any", "TN", m, n, k, type_in, "tf32", beta=draw.choice([0, 0, 1]))
+    if type_in != "f32":
+        trans, type_out = draw.choice(["NN", "NT", "TN", "TT"]), draw.choice([type_in, type_in, "f32"])
+        product = replace(product, math="default", trans=trans, type_out=type_out)
+    if not product.beta and product.type_out != "f32":
+        product = replace(product, epilogue=draw.choice(["none", "none", "bias", "bias_gelu"]))
+    return replace(product, batch=draw.size(2, 256)) if product.epilogue == "none" and draw.random() < 0.3 else product
+
+
+def suits_hopper(p: Product, shortest: float, longest: float) -> bool:
+    unit = 16 // h100.bytes_of(p.type_in)
+    leading = (p.m, p.m if p.trans[0] == "N" else p.k, p.k if p.trans[1] == "N" else p.n)
+    floor = p.batch * h100.floor_us(p.type_in, p.type_out or p.type_in, p.math, p.m, p.n, p.k)
+    return (
+        (p.type_in != "f32" or (p.math, p.trans) == ("tf32", "TN"))
+        and all(side % unit == 0 for side in leading)
+        and (p.n >= FEWEST_TOKENS or p.trans != "TN")
+        and shortest <= floor <= longest
+    )
+
+
+# How each group's rows are drawn, and its share of them.
+SOURCES: dict[str, tuple[Callable[[Draw], Product], int]] = {
+    **{group: (GROUPS[group], 2) for group in ("real-decode", "real-fp8", "lora")},
+    **{group: (GROUPS[group], 3) for group in ("real-prefill", "encoder")},
+    **{group: (GROUPS[group], 1) for group in ("real-train", "attention")},
+    "any": (any_product, 3),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seed", help="any text")
+    parser.add_argument("rounds", type=int, help="of up to 17 rows each")
+    parser.add_argument("--long", action="store_true", help="products at the power limit, in place of the short ones")
+    options = parser.parse_args()
+
+    draw = Draw(options.seed)
+
+    def drawn(source: Callable[[Draw], Product], count: int) -> list[Product]:
+        draws = (source(draw) for _ in range(MOST_DRAWS))
+        return list(islice((p for p in draws if suits_hopper(p, *(LONG if options.long else SHORT))), count))
+
+    # Round by round, so that a race that is cut short still has some of each group.
+    rounds = (SOURCES.items() for _ in range(options.rounds))
+    rows = ((group, p) for sources in rounds for group, (source, share) in sources for p in drawn(source, share))
+    print_workload((group, number, p) for number, (group, p) in enumerate(rows))
+
+
+if __name__ == "__main__":
+    main()

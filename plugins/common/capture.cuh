@@ -1,0 +1,54 @@
+/* Whether a launch gains by PDL. On a stream it does, by about 0.9 us. In a graph it does only behind a kernel that
+ * lets its dependents start early, and behind any other it costs 0.1 us. */
+#pragma once
+
+#include <cuda_runtime.h>
+
+#if CUDART_VERSION < 13000
+#define cudaGraphNodeGetDependencies cudaGraphNodeGetDependencies_v2
+#undef cudaStreamGetCaptureInfo
+#define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
+#endif
+
+/* A stream's, just before a launch. */
+class CaptureState
+{
+    static inline thread_local cudaGraphNode_t last_own;
+
+    cudaStream_t stream;
+    bool is_captured = false;
+    cudaGraphNode_t last = nullptr; /* if the launch would follow just one node */
+
+  public:
+    explicit CaptureState(void *of) : stream(static_cast<cudaStream_t>(of))
+    {
+        cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+        const cudaGraphNode_t *nodes = nullptr;
+        const cudaGraphEdgeData *edges = nullptr;
+        size_t count = 0;
+        cudaStreamGetCaptureInfo(stream, &status, nullptr, nullptr, &nodes, &edges,
+                                 &count); /* else the launch fails too */
+        is_captured = status == cudaStreamCaptureStatusActive;
+        if (is_captured && count == 1)
+            last = nodes[0];
+    }
+
+    /* A kernel that was itself launched with PDL is taken to know of it. */
+    bool gains_by_pdl() const
+    {
+        if (!is_captured || (last && last == last_own))
+            return true;
+        cudaGraphNode_t earlier;
+        cudaGraphEdgeData edge{};
+        size_t count = 1;
+        return last && cudaGraphNodeGetDependencies(last, &earlier, &edge, &count) == cudaSuccess && count > 0 &&
+               edge.type == cudaGraphDependencyTypeProgrammatic;
+    }
+
+    /* After the launch of a kernel that lets its dependents start early. */
+    void note_launch() const
+    {
+        if (is_captured)
+            last_own = CaptureState(stream).last;
+    }
+};

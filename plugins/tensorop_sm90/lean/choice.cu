@@ -1,0 +1,129 @@
+#include "plugins/tensorop_sm90/lean/choice.cuh"
+
+#include <math.h>
+
+namespace hopper::lean
+{
+namespace
+{
+
+constexpr int MAX_GRID_SIDE = 65535;
+
+const int64_t widths[] = { 8,   16,  24,  32,  40,  48,  56,  64,  72,  80,  88,  96,  104, 112, 120, 128, 136,
+                           144, 152, 160, 168, 176, 184, 192, 200, 208, 216, 224, 232, 240, 248, 256, 0 };
+const int64_t sides[] = { 1, 2, 0 }, depths[] = { 1, 2, 3, 4, 6, 8, 0 }, rings[] = { 4, 6, 0 },
+              bands[] = { 1, 3, 8, 16, 0 };
+const gemmux_param params[] = {
+    { sizeof(gemmux_param), "width", "the tile's free side: a multiple of 8 up to 256", widths },
+    { sizeof(gemmux_param), "cluster_m", "blocks along m that share their loads of B: 1 or 2", sides },
+    { sizeof(gemmux_param), "cluster_n", "blocks along n that share their loads of A: 1 or 2", sides },
+    { sizeof(gemmux_param), "cluster_k", "blocks that split k and add up through shared memory", depths },
+    { sizeof(gemmux_param), "stages", "steps of k that shared memory holds", rings },
+    { sizeof(gemmux_param), "band", "the width, in clusters, of the bands in which tiles are taken", bands },
+};
+
+/* A cluster shares loads or splits k, but not both. */
+constexpr struct {
+    int x, y, k;
+} CLUSTERS[] = { { 1, 1, 1 }, { 2, 1, 1 }, { 1, 2, 1 }, { 2, 2, 1 }, { 1, 1, 2 },
+                 { 1, 1, 3 }, { 1, 1, 4 }, { 1, 1, 6 }, { 1, 1, 8 } };
+
+Operand operand_of(const gemmux_problem &problem, bool is_b)
+{
+    const gemmux_operand &layout = is_b ? problem.b : problem.a;
+    const gemmux_axis axis = is_b ? GEMMUX_PER_COLUMN : GEMMUX_PER_ROW;
+    return { layout, is_b ? problem.n : problem.m, gemmux_operand_is_transposed(&layout) == is_b,
+             problem.bias.axis == axis || (is_b ? problem.scale_b : problem.scale_a).axis == axis };
+}
+
+bool is_possible(const Product &product, const Choice &choice)
+{
+    const int64_t across = choice.across(product), down = choice.down(product);
+    if (choice.cluster_k > 1 && (choice.width > MAX_SPLIT_WIDTH || choice.cluster_k > product.steps ||
+                                 across * down * product.batches > MAX_GRID_SIDE))
+        return false;
+    /* The map that clips shares has no dimension left for the batch. */
+    const int share = choice.share_width();
+    return !product.swapped || product.batches == 1 || share >= product.y.extent ||
+           share * gemmux_type_size(product.problem.d.type) % 128 == 0;
+}
+
+} // namespace
+
+const gemmux_param *const PARAMS[] = {
+    &params[0], &params[1], &params[2], &params[3], &params[4], &params[5], nullptr
+};
+
+Product::Product(const Variant &variant, const gemmux_problem &problem)
+    : problem(problem), groups(variant.groups), swapped(variant.swapped), x(operand_of(problem, swapped)),
+      y(operand_of(problem, !swapped)), batches(problem.batch[0]),
+      steps(ceil_div(problem.k * gemmux_type_size(problem.a.type), STEP_BYTES)),
+      parts(groups * gemmux_type_size(problem.d.type) / 2),
+      promotes(problem.a.type == GEMMUX_E4M3 && problem.math != GEMMUX_MATH_FAST_ACCUM)
+{
+}
+
+/* L2 serves the blocks of a GPC with one read where they want the same line at about the same time, so they should
+ * cover a square of D. An idle GPU gives each GPC 16 or 18 consecutive blocks, but deals clusters out to them in turn.
+ */
+int Choice::band(const Product &product) const
+{
+    const int64_t tiles_x = across(product), tiles_y = down(product);
+    if (cluster() > 1)
+        return int(std::min<int64_t>(GPCS, tiles_x));
+    if (tiles_y <= 4) /* X streams from memory, and its readers keep step best as neighbours */
+        return 1;
+    /* Over several waves, wider bands also read Y from memory less often. */
+    const bool is_one_wave = tiles_x * tiles_y <= GPCS * (GPC_PROCESSORS + 1);
+    const double wanted = is_one_wave ? sqrt(double(GPC_PROCESSORS) * width / product.rows()) : 8;
+    return int(ceil_div(tiles_x, std::max<int64_t>(llround(double(tiles_x) / wanted), 1))); /* so that none is narrow */
+}
+
+/* Any call may bring an alpha, so there is always room for the tables. */
+Memory::Memory(const Product &product, const Choice &choice)
+    : slot_bytes((product.rows() + choice.width) * STEP_BYTES), table_bytes(product.groups * TABLE_BYTES),
+      inbox_bytes(choice.cluster_k > 1 ? product.groups * lean::inbox_bytes(choice.cluster_k, choice.share_width()) : 0)
+{
+}
+
+const char *choose(const Product &product, const gemmux_query &query, Choice *best)
+{
+    const int64_t *forced = query.params;
+    const int64_t forced_x = forced[product.swapped ? CLUSTER_N : CLUSTER_M];
+    const int64_t forced_y = forced[product.swapped ? CLUSTER_M : CLUSTER_N];
+    const int step = product.width_step();
+    if (forced[WIDTH] < 0 || forced[WIDTH] > MAX_WIDTH || forced[WIDTH] % step != 0)
+        return "the width must be a multiple of 8 up to 256; of 16 for accurate FP8 sums or an MN-major operand";
+    if (forced[STAGES] < 0 || forced[BAND] < 0)
+        return "a param is out of range";
+    if (double(ceil_div(product.x.extent, GROUP_ROWS)) * double(ceil_div(product.y.extent, WIDTH_STEP)) *
+            double(product.batches) >
+        1 << 30)
+        return "it has too many tiles";
+
+    const auto allows = [](int64_t forced, int value) { return forced == 0 || forced == value; };
+    const int shared_bytes = std::min(query.device->shared_bytes, MAX_SHARED_BYTES);
+    const int widest = forced[WIDTH] ? forced[WIDTH] : std::min<int64_t>(round_up(product.y.extent, step), MAX_WIDTH);
+    double to_beat = query.microseconds_to_beat > 0 ? query.microseconds_to_beat : INFINITY;
+    *best = {};
+    for (int width = widest; width >= (forced[WIDTH] ? widest : step); width -= step) {
+        for (const auto &cluster : CLUSTERS) {
+            Choice choice{ width, cluster.x, cluster.y, cluster.k, 0, 0 };
+            if (!allows(forced_x, cluster.x) || !allows(forced_y, cluster.y) || !allows(forced[CLUSTER_K], cluster.k) ||
+                !is_possible(product, choice))
+                continue;
+            const Memory memory(product, choice);
+            const int most = std::min(MAX_SLOTS, (shared_bytes - memory.bytes(0)) / memory.slot_bytes);
+            choice.slots = forced[STAGES] ? int(std::min<int64_t>(forced[STAGES], most + 1)) : most;
+            if (choice.slots > most || choice.slots < std::max(product.parts, 2))
+                continue;
+            choice.microseconds = estimate(product, *query.device, choice, to_beat);
+            if (best->width == 0 || choice.microseconds < to_beat)
+                *best = choice;
+            to_beat = std::min(to_beat, choice.microseconds);
+        }
+    }
+    return best->width ? nullptr : "its params ask for a cluster or stages that do not suit the tile and the problem";
+}
+
+} // namespace hopper::lean

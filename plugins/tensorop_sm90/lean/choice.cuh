@@ -1,0 +1,108 @@
+/* How the lean kernel is run on a problem: the tile's width, the cluster, and how long that should take. */
+#pragma once
+
+#include "plugins/common/hopper/host/choice.cuh"
+#include "plugins/tensorop_sm90/lean/kernels.cuh"
+
+namespace hopper::lean
+{
+
+enum { WIDTH, CLUSTER_M, CLUSTER_N, CLUSTER_K, STAGES, BAND };
+extern const gemmux_param *const PARAMS[];
+
+constexpr int GPCS = 8, GPC_PROCESSORS = 16;
+
+/* One entry of the table. */
+struct Variant {
+    int groups;
+    bool swapped; /* X is B, and Y is A */
+};
+
+/* A or B, as X or Y. */
+struct Operand {
+    const gemmux_operand &layout;
+    int64_t extent; /* m or n */
+    bool mn_major;
+    bool has_vector; /* a bias or scales run along its side */
+};
+
+/* A problem as one variant sees it. */
+struct Product {
+    const gemmux_problem &problem;
+    int groups;
+    bool swapped;
+    Operand x, y;
+    int64_t batches, steps;
+    int parts;
+    bool promotes;
+
+    Product(const Variant &variant, const gemmux_problem &problem);
+
+    int rows() const
+    {
+        return groups * GROUP_ROWS;
+    }
+    int width_step() const
+    {
+        return lean::width_step(y.mn_major, promotes);
+    }
+
+    /* A last tile may move back over its neighbour, unless both would add to the same C, or TMA could not start there.
+     */
+    bool may_overlap(const Operand &operand) const
+    {
+        return problem.beta == GEMMUX_BETA_ZERO && (!operand.mn_major || operand.extent % 8 == 0);
+    }
+};
+
+struct Choice {
+    int width;
+    int cluster_x, cluster_y, cluster_k;
+    int slots;
+    double microseconds;
+
+    int cluster() const
+    {
+        return cluster_x * cluster_y * cluster_k;
+    }
+    int64_t across(const Product &product) const
+    {
+        return ceil_div(product.x.extent, product.rows() * cluster_x);
+    }
+    int64_t down(const Product &product) const
+    {
+        return ceil_div(product.y.extent, width * cluster_y);
+    }
+
+    /* The width of the bands in which tiles are taken, in clusters. */
+    int band(const Product &product) const;
+
+    /* The narrowest share that divides the tile among at most cluster_k owners. */
+    int share_width() const
+    {
+        int share = round_up(ceil_div(width, cluster_k), WIDTH_STEP);
+        while (width % share != 0)
+            share += WIDTH_STEP;
+        return share;
+    }
+};
+
+/* Where things lie in shared memory. */
+struct Memory {
+    int slot_bytes, table_bytes, inbox_bytes;
+
+    Memory(const Product &product, const Choice &choice);
+
+    int bytes(int slots) const
+    {
+        return BARRIER_BYTES + slots * slot_bytes + table_bytes + inbox_bytes;
+    }
+};
+
+/* Makes the quickest choice that the query's params allow, or says why there is none. */
+const char *choose(const Product &product, const gemmux_query &query, Choice *best);
+
+/* Microseconds. For a choice that clearly cannot beat `to_beat`, any figure no less than that. */
+double estimate(const Product &product, const gemmux_device &device, const Choice &choice, double to_beat);
+
+} // namespace hopper::lean

@@ -1,0 +1,143 @@
+/* The epilogue, as passes over the accumulators in place. A problem runs only those that it needs, and each only over
+ * its width, so a short product executes few instructions. */
+#pragma once
+
+#include "plugins/common/epilogue/activation.h"
+#include "plugins/common/ptx/math.cuh"
+#include "plugins/tensorop_sm90/lean/part.cuh"
+
+namespace hopper::lean
+{
+
+/* They stay bits, and change only through assembly that names the same register for input and output. Otherwise ptxas
+ * copies them between the passes, and spills. */
+using Accumulators = uint32_t[MAX_WIDTH / 2];
+
+DEVICE void assign(uint32_t &value, float result)
+{
+    asm volatile("mov.b32 %0, %1;" : "+r"(value) : "f"(result));
+}
+
+DEVICE void scale_and_add(uint32_t &value, float scale, float addend)
+{
+    asm volatile("fma.rn.f32 %0, %0, %1, %2;" : "+r"(value) : "f"(scale), "f"(addend));
+}
+
+DEVICE void add_product(uint32_t &value, float x, float y)
+{
+    asm volatile("fma.rn.f32 %0, %1, %2, %0;" : "+r"(value) : "f"(x), "f"(y));
+}
+
+/* Calls `use(piece, its values)` for each 32 columns that hold some of the first `width`. What lies past these is
+ * garbage, and is never stored. */
+template <int PIECES = MAX_WIDTH / SUBTILE_COLUMNS, class Use>
+DEVICE void for_each_piece(Accumulators &acc, int width, Use use)
+{
+#pragma unroll
+    for (int piece = 0; piece < PIECES; piece++) {
+        if (piece > 0 && width <= piece * SUBTILE_COLUMNS)
+            return;
+        use(piece, &acc[piece * SUBTILE_VALUES]);
+    }
+}
+
+/* A thread's view of its group's table. */
+class Table
+{
+    uint32_t rows, columns;
+    float2 row_terms[2];
+
+  public:
+    DEVICE Table(uint32_t table, int warp)
+        : rows(table + (16 * warp + threadIdx.x % 32 / 4) * TERM_BYTES),
+          columns(table + (GROUP_ROWS + threadIdx.x % 4 * 2) * TERM_BYTES)
+    {
+    }
+
+    DEVICE void read_rows()
+    {
+        row_terms[0] = shared_at<float2>(rows), row_terms[1] = shared_at<float2>(rows + 8 * TERM_BYTES);
+    }
+
+    template <bool IS_ALONG_Y>
+    DEVICE void apply(int piece, uint32_t *values) const
+    {
+        float4 terms[4];
+#pragma unroll
+        for (int i = 0; i < 4 && IS_ALONG_Y; i++)
+            terms[i] = shared_at<float4>(columns + (piece * SUBTILE_COLUMNS + i * 8) * TERM_BYTES);
+#pragma unroll
+        for (int i = 0; i < SUBTILE_VALUES; i++) {
+            const float2 term = !IS_ALONG_Y ? row_terms[i / 2 % 2]
+                                : i % 2     ? float2{ terms[i / 4].z, terms[i / 4].w }
+                                            : float2{ terms[i / 4].x, terms[i / 4].y };
+            scale_and_add(values[i], term.x, term.y);
+        }
+    }
+};
+
+/* Alpha, the scales and the bias. */
+DEVICE void apply_terms(const Params &params, Table table, Accumulators &acc)
+{
+    const int passes = params.form.passes, width = params.output.width;
+    const auto along_x = [&](int piece, uint32_t *values) { table.apply<false>(piece, values); };
+    if (passes & ~ALONG_Y)
+        table.read_rows();
+    if (passes & X_FIRST)
+        for_each_piece(acc, width, along_x);
+    if (passes & ALONG_Y)
+        for_each_piece(acc, width, [&](int piece, uint32_t *values) { table.apply<true>(piece, values); });
+    if (passes & X_LAST)
+        for_each_piece(acc, width, along_x);
+}
+
+/* The hardware's tanh has 11 good bits, and the inputs have no more. Clamping x keeps -infinity times 0 from being NaN.
+ */
+DEVICE float gated(const Gate &gate, float x)
+{
+    const float square = fminf(x * x, gate.limit);
+    const float *c = gate.coefficients;
+    return fmaxf(x, -FLT_MAX) * fmaf(tanh_approx(x * fmaf(fmaf(c[2], square, c[1]), square, c[0])), 0.5F, 0.5F);
+}
+
+DEVICE void activate(const Terms &terms, int width, Accumulators &acc)
+{
+    if (terms.activation == GEMMUX_RELU) {
+        for_each_piece(acc, width, [&](int, uint32_t *values) {
+#pragma unroll
+            for (int i = 0; i < SUBTILE_VALUES; i++)
+                asm volatile("max.NaN.f32 %0, %0, 0.0;" : "+r"(values[i]));
+        });
+    } else if (terms.activation != GEMMUX_NO_ACTIVATION) {
+        for_each_piece(acc, width, [&](int, uint32_t *values) {
+#pragma unroll
+            for (int i = 0; i < SUBTILE_VALUES; i++)
+                assign(values[i], gated(terms.gate, __uint_as_float(values[i])));
+        });
+    }
+}
+
+/* The last pass, which leaves D in its slot, in the place of any C. `await_sums` comes after the jump here, and so
+ * hides it. */
+template <class Part, Finish FINISH, class Await>
+DEVICE void finish(const Params &params, const Part &part, Table table, Accumulators &acc, Await await_sums)
+{
+    const int width = materialize(params.output.width);
+    if (FINISH == WITH_TERMS && !Part::y_contiguous)
+        table.read_rows();
+    await_sums();
+    for_each_piece(acc, width, [&](int piece, uint32_t *values) {
+        if constexpr (FINISH == WITH_TERMS) {
+            table.apply<Part::y_contiguous>(piece, values);
+        } else if constexpr (FINISH == WITH_C) {
+            float c[SUBTILE_VALUES];
+            part.read(piece, c);
+#pragma unroll
+            for (int i = 0; i < SUBTILE_VALUES; i++)
+                add_product(values[i], params.terms.beta, c[i]);
+        }
+        part.write(piece, values);
+    });
+}
+
+} // namespace hopper::lean

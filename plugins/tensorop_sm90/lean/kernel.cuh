@@ -1,0 +1,164 @@
+/* The lean Hopper GEMM, for the products that programs run most. One compiled kernel serves one type and one pair of
+ * major orders, with a tile whose shape is chosen at run time: 64 or 128 rows of X, by any multiple of 8 up to 256 rows
+ * of Y. So tiles can be cut to fill the GPU, and the way from the entry to the first load, and from the last wgmma to
+ * the store, stays short.
+ *
+ *     warp 2: X, C --TMA--+                              +--wgmma--> group 0 --+
+ *                         +--> one ring of slots: -------+                     | epilogue, with the terms
+ *     warp 3: Y    --TMA--+    k k k k D D k k k k D D   +--wgmma--> group 1 --+ in the group's table
+ *                                      | ^                                     |
+ *     warps 0, 1:  D <--TMA------------+ +-------------------------------------+
+ *
+ * The slots that follow a tile's steps of k carry its C in and its D out, so all of shared memory works as stages, and
+ * C is fetched as early as the inputs are. Blocks are persistent where there is more than one wave.
+ *
+ * All four matrices are aligned to 16 bytes, strides too, and so is the end of each column of D. */
+#pragma once
+
+#include "plugins/tensorop_sm90/lean/exchange.cuh"
+#include "plugins/tensorop_sm90/lean/kernels.cuh"
+#include "plugins/tensorop_sm90/lean/producer.cuh"
+#include "plugins/tensorop_sm90/lean/store.cuh"
+
+namespace hopper::lean
+{
+
+/* What is fixed when a kernel is compiled. */
+template <class Type, int SIZE, gemmux_type NARROW, bool X_MN = false, bool Y_MN = false, bool PROMOTES = false>
+struct Arithmetic {
+    static constexpr int step = STEP_BYTES / SIZE, width_step = lean::width_step(Y_MN, PROMOTES);
+    static constexpr gemmux_type narrow = NARROW;
+    static constexpr bool x_mn_major = X_MN, y_mn_major = Y_MN, promotes = PROMOTES;
+
+    /* Returns as StageReader::issue does. */
+    static DEVICE uint32_t multiply(StageReader &reader, int width, int steps, Accumulators &acc)
+    {
+        uint32_t unreleased = 0;
+#pragma unroll
+        for (uint32_t &value : acc)
+            asm volatile("" : "=r"(value)); /* those past the width may hold anything */
+        with_constant<MAX_WIDTH / width_step, 1>(width / width_step, [&](auto index) {
+            constexpr int N = decltype(index)::value * width_step;
+            if constexpr (PROMOTES)
+                reader.accumulate_promoted<Type, N, (N > MAX_PROMOTED_AT_ONCE ? N / 2 : 0)>(steps, acc);
+            else
+                unreleased = reader.issue_products<Type, N, X_MN, Y_MN>(steps, acc);
+        });
+        return unreleased;
+    }
+};
+
+/* `warp` counts the consumers'. What lies between a tile's last wgmma and the wait for it takes no time. */
+template <class Math>
+DEVICE void consume(const Block &block, int warp)
+{
+    const Params &params = block.params;
+    const Output &output = params.output;
+    const int group = warp / 4, steps = block.steps();
+    const int own_part = output.type == GEMMUX_F32 ? warp / 2 : group;
+    const uint32_t offset = materialize(offset_in_part(output, warp % 4));
+    const Table table(block.table(group), warp % 4);
+    StageReader reader{
+        block.ring(),          block.sharers(), group, params.groups, params.groups * GROUP_ROWS * STEP_BYTES,
+        params.staggered_steps
+    };
+    Ring &ring = reader.ring;
+    /* Every warp releases every slot, so that none can fall a lap behind. In the last tile nobody cares. */
+    const auto pass = [&](int parts) {
+#pragma unroll 1
+        for (; parts > 0; parts--, ring.advance()) {
+            mbarrier_wait(ring.full(), ring.phase);
+            reader.sharers.arrive(ring.empty());
+        }
+    };
+    block.await_barriers(true);
+
+    int unit = blockIdx.y;
+    for (uint32_t tile = 0;; tile++) {
+        const bool is_last = !block.advance(unit);
+        Accumulators acc;
+        uint32_t unreleased = Math::multiply(reader, params.width, steps, acc);
+        const auto await_sums = [&] {
+            if constexpr (!Math::promotes)
+                StageReader::drain(unreleased);
+            unreleased = 0;
+            fence_registers<MAX_WIDTH / 2>(acc);
+        };
+        const auto await_slot_and_table = [&] {
+            is_last ? ring.advance(own_part) : pass(own_part);
+            mbarrier_wait(ring.full(), ring.phase);
+            if (params.terms.passes)
+                mbarrier_wait(block.table_full(group), tile % 2);
+        };
+
+        if (params.form.has_passes) {
+            const Exchange exchange(block, group);
+            await_sums();
+            if (params.schedule.ways > 1)
+                exchange.send(acc);
+            if (!block.has_share())
+                return;
+            await_slot_and_table();
+            if (params.schedule.ways > 1)
+                exchange.receive(acc);
+            if (params.form.passes || params.terms.activation != GEMMUX_NO_ACTIVATION) {
+                apply_terms(params, table, acc);
+                activate(params.terms, output.width, acc);
+            }
+        } else {
+            await_slot_and_table();
+        }
+        with_constant<(Math::narrow == GEMMUX_F32 ? 1 : 2) * F32_FINISHES>(params.form.finish, [&](auto index) {
+            constexpr int INDEX = decltype(index)::value;
+            using Chosen = Part<(INDEX < F32_FINISHES ? GEMMUX_F32 : Math::narrow), INDEX % 2>;
+            finish<Chosen, Finish(INDEX % F32_FINISHES / 2)>(params, Chosen(ring.slot(), offset), table, acc,
+                                                             await_sums);
+        });
+        fence_proxy_async();
+        mbarrier_arrive_as_warp(block.written(group, tile));
+        if (is_last)
+            return;
+        ring.advance();
+        pass(output.parts - 1 - own_part);
+    }
+}
+
+template <class Math>
+__global__ void __launch_bounds__((1 + MAX_GROUPS) * GROUP_THREADS) gemm(const __grid_constant__ Params params)
+{
+    extern __shared__ __align__(1024) uint8_t memory[];
+    const Block block{ params, shared_address(memory) };
+    if (__any_sync(~0U, threadIdx.x < 32))
+        load_early<Math>(block);
+
+    const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
+    if (warp > 0 && warp < MAX_SLOTS && elect_one())
+        block.init_barriers(warp);
+    block.announce_barriers(warp >= 4);
+
+    /* Tests of bits, since comparisons become a jump table, whose first read takes as long as a load from memory. */
+    if (warp & 12) {
+        if constexpr (Math::promotes)
+            setmaxnreg_inc<224>();
+        return consume<Math>(block, warp - 4);
+    }
+    if constexpr (Math::promotes)
+        setmaxnreg_dec<56>();
+    if (!(warp & 2))
+        store(block, 1 - warp);
+    else if (warp & 1)
+        produce<Math, true>(block);
+    else
+        produce<Math, false>(block);
+}
+
+/* The four kernels of a 16-bit type. */
+template <class Type, gemmux_type TYPE>
+Kernel kernel_for_majors(bool x_mn_major, bool y_mn_major)
+{
+    if (y_mn_major)
+        return x_mn_major ? gemm<Arithmetic<Type, 2, TYPE, true, true>> : gemm<Arithmetic<Type, 2, TYPE, false, true>>;
+    return x_mn_major ? gemm<Arithmetic<Type, 2, TYPE, true, false>> : gemm<Arithmetic<Type, 2, TYPE>>;
+}
+
+} // namespace hopper::lean

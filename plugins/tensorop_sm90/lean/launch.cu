@@ -1,0 +1,96 @@
+/* Adds addresses and scalars to a plan of the lean kernel, and launches it. */
+#include "plugins/common/capture.cuh"
+#include "plugins/common/epilogue/activation.h"
+#include "plugins/tensorop_sm90/lean/plan.cuh"
+
+namespace hopper::lean
+{
+namespace
+{
+
+Gate gate_of(gemmux_activation activation)
+{
+    if (activation == GEMMUX_GELU_ERF) /* from bench/scripts/fit/erf_gate.py */
+        return { { 0.797718F, 0.0367983F, -0.000315807F }, 50 };
+    if (activation == GEMMUX_GELU_TANH)
+        return { { float(GEMMUX_GELU_LINEAR), float(GEMMUX_GELU_CUBIC), 0 }, 50 };
+    return { { 0.5F, 0, 0 }, 0 }; /* SiLU */
+}
+
+Terms terms_of(const gemmux_problem &problem, const gemmux_args &args, bool swapped)
+{
+    Terms terms{ 0,
+                 problem.activation,
+                 float(args.alpha.real),
+                 float(args.beta.real),
+                 problem.bias.type,
+                 gate_of(problem.activation),
+                 {},
+                 {},
+                 {} };
+    const auto side_of = [&](const gemmux_vector &vector) -> Side & {
+        return (vector.axis == GEMMUX_PER_COLUMN) == swapped ? terms.x : terms.y;
+    };
+    const auto add_scale = [&](const gemmux_vector &vector, const void *values, const float *&if_per_tensor) {
+        if (vector.type != GEMMUX_NO_TYPE)
+            (vector.axis == GEMMUX_PER_TENSOR ? if_per_tensor : side_of(vector).scales) =
+                static_cast<const float *>(values);
+    };
+    add_scale(problem.scale_a, args.scale_a, terms.tensor_scales[0]);
+    add_scale(problem.scale_b, args.scale_b, terms.tensor_scales[1]);
+    if (problem.bias.type != GEMMUX_NO_TYPE)
+        side_of(problem.bias).bias = args.bias;
+
+    terms.passes = (terms.y.scales || terms.y.bias ? ALONG_Y : 0) | (terms.x.bias     ? X_LAST
+                                                                     : terms.x.scales ? X_FIRST
+                                                                                      : 0);
+    if (!terms.passes && (terms.alpha != 1 || terms.tensor_scales[0] || terms.tensor_scales[1]))
+        terms.passes = swapped ? ALONG_Y : X_FIRST;
+    return terms;
+}
+
+Form form_of(const Params &params)
+{
+    const Output &output = params.output;
+    const int passes = params.terms.passes, across_columns = output.y_contiguous ? X_FIRST | X_LAST : ALONG_Y;
+    const bool activates = params.terms.activation != GEMMUX_NO_ACTIVATION;
+    const Finish finish = output.c_bytes > 0                                   ? WITH_C
+                          : passes && !(passes & across_columns) && !activates ? WITH_TERMS
+                                                                               : BARE;
+    const int left = finish == WITH_TERMS ? 0 : passes;
+    /* A ring that D fills has no slot for it until the last step is done. */
+    return { left || activates || params.schedule.ways > 1 || params.slots == output.parts, left,
+             (output.type != GEMMUX_F32) * F32_FINISHES + 2 * finish + output.y_contiguous };
+}
+
+} // namespace
+
+gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args)
+{
+    const Plan &plan = *static_cast<const Plan *>(state);
+    const bool swapped = variant_of(self).swapped;
+    Params params = plan.params;
+    params.terms = terms_of(*problem, *args, swapped);
+    params.form = form_of(params);
+
+    gemmux_status status = plan.x.encode(swapped ? args->b : args->a, &params.x_map);
+    if (status == GEMMUX_OK)
+        status = plan.y.encode(swapped ? args->a : args->b, &params.y_map);
+    if (status == GEMMUX_OK)
+        status = plan.d.encode(args->d, &params.d_map);
+    if (status == GEMMUX_OK && params.output.clipped_before > 0)
+        status = plan.shares.encode(args->d, &params.share_map);
+    if (status == GEMMUX_OK && params.output.c_bytes > 0)
+        status = plan.c.encode(args->c, &params.c_map);
+    if (status != GEMMUX_OK)
+        return status;
+
+    const CaptureState before(args->stream);
+    Launch launch = plan.launch;
+    launch.pdl = launch.pdl && before.gains_by_pdl();
+    status = launch_kernel(plan.kernel, launch, args->stream, params);
+    before.note_launch();
+    return status;
+}
+
+} // namespace hopper::lean

@@ -1,0 +1,117 @@
+/* What the host tells the lean kernel. Each line of 64 bytes that a warp reads costs it 45 ns, so fields stand in the
+ * order in which the way to the first load needs them, and the host works out all that it can. */
+#pragma once
+
+#include "plugins/common/hopper/bands.cuh"
+#include "plugins/common/hopper/tile.cuh"
+
+#include <cuda.h>
+
+namespace hopper::lean
+{
+
+constexpr int MAX_GROUPS = 2;
+constexpr int WIDTH_STEP = 8, MAX_WIDTH = 256;
+constexpr int MAX_SPLIT_WIDTH = 128; /* of a tile whose k is split */
+constexpr int MAX_EARLY_STEPS = 4, MAX_EARLY_CLUSTERS = 144;
+constexpr int MAX_SLOTS = 8; /* more only lengthen the queues of memory */
+
+/* A group's table of terms: a scale and an addend for each of its rows, and then for each column. */
+constexpr int TERM_BYTES = 8, TABLE_BYTES = (GROUP_ROWS + MAX_WIDTH) * TERM_BYTES;
+
+/* The sums of 8 columns, as one group sends them to another block. */
+constexpr int MESSAGE_BYTES = GROUP_THREADS * 16;
+
+/* A group reads messages four at a time, and so up to three past the last. */
+__host__ __device__ constexpr int inbox_bytes(int senders, int share_width)
+{
+    return (senders * (share_width / WIDTH_STEP) + 3) * MESSAGE_BYTES;
+}
+
+/* blockIdx.x is the rank in the cluster. A cluster either covers several tiles, or splits the k of one, and that is a
+ * unit of work. A cluster's units start at blockIdx.y. */
+struct Schedule {
+    int early_steps; /* see load_early */
+    /* The blocks that split k take its steps in turn. Each has `steps`, and the first `longer_shares` one more. */
+    int ways, steps, longer_shares;
+    int x_mask, y_shift, k_mask; /* which take a block's coordinates in its cluster from its rank */
+    int cluster_y;
+    int units, clusters;
+    Divisor tiles; /* of one matrix, counted by clusters */
+    Bands bands;
+};
+
+struct Input {
+    uint16_t bytes;     /* that land in each step */
+    uint8_t batch_step; /* 1, or 0 for a broadcast */
+    uint8_t sharers;    /* a bit for the rank of each block that needs the same, counted from the first */
+};
+
+/* A tile of D leaves in parts, each through one slot of the ring. A part has as many rows of X as fill 128 bytes. */
+struct Output {
+    gemmux_type type;
+    int width;                        /* of a block's share: the tile's, unless k is split */
+    int owners;                       /* the ranks that have a share */
+    int owner_of;                     /* 256 / (width / 8), rounded up */
+    int parts;                        /* one for each group, or two in f32 */
+    int y_contiguous;                 /* else x is */
+    int boxes, box_bytes, box_length; /* of a part */
+    int c_bytes;                      /* that land in a part, or 0 if beta is */
+    /* Where y is contiguous, boxes reach into the next share. Shares that start before this go through `share_map`,
+     * which clips them, and has their index for its last coordinate. */
+    int clipped_before;
+    Divisor shares;
+    int extent_x, extent_y;
+};
+
+/* The vectors that run along x or y. Either may be NULL. */
+struct Side {
+    const float *scales;
+    const void *bias;
+};
+
+/* The passes of multiply-adds over the accumulators. The one with the bias comes last. */
+enum { X_FIRST = 1, ALONG_Y = 2, X_LAST = 4 };
+
+/* GELU and SiLU are x (1 + tanh(x P(s))) / 2, for a quadratic P, where s is the square of x up to a limit. */
+struct Gate {
+    float coefficients[3], limit;
+};
+
+struct Terms {
+    int passes;
+    gemmux_activation activation;
+    float alpha, beta;
+    gemmux_type bias_type;
+    Gate gate;
+    const float *tensor_scales[2];
+    Side x, y;
+};
+
+/* What the pass that writes D does on the way. The terms are those that run along D's columns. */
+enum Finish { BARE, WITH_TERMS, WITH_C };
+constexpr int F32_FINISHES = 6; /* each of those, with x and then y contiguous; as many follow for 16 bits */
+
+struct Form {
+    int has_passes; /* before that one */
+    int passes;     /* those of the terms that are left to such passes */
+    int finish;     /* its index among them all */
+};
+
+struct Params {
+    int groups, width, slot_bytes;
+    int last_x, last_y; /* a tile that would start later moves back to here, and so needs no rows past the edge */
+    Input x, y;
+    int slots;
+    int sharers; /* the blocks of a cluster that multicast */
+    Schedule schedule;
+    int staggered_steps; /* see StageReader::overlapped */
+    int tables, inboxes; /* offsets in shared memory */
+    Form form;
+    Output output;
+    Terms terms;
+    uint32_t first_tiles[MAX_EARLY_CLUSTERS]; /* of each cluster: a byte each for its x, y and batch */
+    CUtensorMap x_map, y_map, d_map, share_map, c_map;
+};
+
+} // namespace hopper::lean

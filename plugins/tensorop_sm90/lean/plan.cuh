@@ -1,0 +1,25 @@
+/* What the lean kernel keeps from `prepare` for `run`. */
+#pragma once
+
+#include "plugins/common/hopper/host/tensor_map.cuh"
+#include "plugins/tensorop_sm90/lean/choice.cuh"
+
+namespace hopper::lean
+{
+
+struct Plan {
+    Params params;
+    Kernel kernel;
+    Launch launch;
+    TensorMapRecipe x, y, c, d, shares;
+};
+
+inline const Variant &variant_of(const gemmux_kernel *kernel)
+{
+    return *static_cast<const Variant *>(kernel->data);
+}
+
+gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state);
+gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args);
+
+} // namespace hopper::lean

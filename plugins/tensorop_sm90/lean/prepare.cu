@@ -1,0 +1,175 @@
+/* Turns a choice into all of the lean kernel's params but addresses and scalars. */
+#include "plugins/tensorop_sm90/lean/plan.cuh"
+
+namespace hopper::lean
+{
+namespace
+{
+
+Kernel kernel_for(const Product &product)
+{
+    switch (product.problem.a.type) {
+    case GEMMUX_F16:
+        return f16_kernel(product.x.mn_major, product.y.mn_major);
+    case GEMMUX_BF16:
+        return bf16_kernel(product.x.mn_major, product.y.mn_major);
+    case GEMMUX_E4M3:
+        return e4m3_kernel(product.problem.d.type, product.promotes);
+    default:
+        return tf32_kernel();
+    }
+}
+
+int last_start(const Product &product, const Operand &operand, int tile)
+{
+    return product.may_overlap(operand) ? int(std::max<int64_t>(operand.extent - tile, 0)) : INT32_MAX;
+}
+
+Schedule schedule_of(const Product &product, const Choice &choice)
+{
+    const bool splits = choice.cluster_k > 1;
+    Schedule schedule{};
+    schedule.x_mask = choice.cluster_x - 1;
+    schedule.y_shift = splits ? 31 : choice.cluster_x / 2;
+    schedule.k_mask = splits ? -1 : 0;
+    schedule.cluster_y = choice.cluster_y;
+    schedule.ways = choice.cluster_k;
+    schedule.steps = int(product.steps / choice.cluster_k);
+    schedule.longer_shares = int(product.steps % choice.cluster_k);
+    return schedule;
+}
+
+void place_tiles(const Product &product, const gemmux_query &query, const Choice &choice, Plan *plan)
+{
+    const int64_t across = choice.across(product), down = choice.down(product), units = across * down * product.batches;
+    const int resident = std::max(usable_processors(query.device->processors, choice.cluster()) / choice.cluster(), 1);
+    const int64_t band = query.params[BAND] ? query.params[BAND] : choice.band(product);
+    Schedule &schedule = plan->params.schedule;
+    schedule.tiles = Divisor::of(across * down);
+    schedule.bands = Bands::of(across, down, int(std::min(band, across)));
+    schedule.units = int(units);
+    schedule.clusters = int(choice.cluster_k > 1 ? units : std::min<int64_t>(units, resident));
+    plan->launch.grid = dim3(choice.cluster(), schedule.clusters);
+
+    /* With PDL, blocks go wherever one of the last kernel ends. That scatters the squares of Choice::band, and costs a
+     * long k more than the early start saves. */
+    plan->launch.pdl = choice.cluster() > 1 || across == 1 || down == 1 || product.steps <= 20;
+
+    /* A multicast must wait for the other blocks' barriers. Large steps would hold up the warp that issues them. */
+    if (choice.cluster_x * choice.cluster_y > 1 || schedule.clusters > MAX_EARLY_CLUSTERS)
+        return;
+    schedule.early_steps =
+        std::min({ schedule.steps, product.rows() + choice.width < 256 ? MAX_EARLY_STEPS : 2, choice.slots - 1 });
+    for (int unit = 0; unit < schedule.clusters; unit++) {
+        int batch = unit;
+        const int2 tile = schedule.bands.tile_at(schedule.tiles.take(batch));
+        plan->params.first_tiles[unit] = tile.x | tile.y << 8 | batch << 16;
+    }
+}
+
+/* The last steps of a tile, which the groups take one after the other. */
+int staggered_steps(const Product &product, const Choice &choice, const Schedule &schedule)
+{
+    const int steps = std::min({ 4, schedule.steps - 1, choice.slots - product.parts / 2 });
+    /* Otherwise the first group could get a whole tile ahead, and signal the second twice. */
+    const bool is_safe = schedule.units == schedule.clusters || steps + product.parts + schedule.steps > choice.slots;
+    return product.groups > 1 && choice.cluster_k == 1 && is_safe ? steps : 0;
+}
+
+gemmux_status describe(const gemmux_problem &problem, const gemmux_operand &operand, int64_t rows, int64_t columns,
+                       int span, int box_rows, bool is_input, TensorMapRecipe *recipe)
+{
+    const gemmux_status status =
+        recipe->describe(operand, rows, columns, problem.batch, span, box_rows, is_input && operand.type == GEMMUX_F32);
+    recipe->dimensions = 3;
+    return status;
+}
+
+/* `sharers` blocks, whose ranks lie `ranks_apart`, need the same `rows` of the operand. */
+gemmux_status prepare_input(const Product &product, const Operand &operand, int rows, int sharers, int ranks_apart,
+                            Input *input, TensorMapRecipe *recipe)
+{
+    const gemmux_problem &problem = product.problem;
+    const bool is_b = &operand.layout == &problem.b;
+    /* TMA fills rows past the edge more slowly than it loads others. What a slot holds there is never stored. */
+    const int box_rows = operand.mn_major ? MN_MAJOR_DEPTH : int(std::min<int64_t>(rows, operand.extent));
+    *input = { uint16_t((operand.mn_major ? rows : box_rows) * STEP_BYTES), operand.layout.batch_stride[0] != 0,
+               uint8_t(sharers > 1 ? 1 | 1 << ranks_apart : 1) };
+    return describe(problem, operand.layout, is_b ? problem.k : problem.m, is_b ? problem.n : problem.k,
+                    operand.mn_major ? mn_major_span(rows) : STEP_BYTES, box_rows, true, recipe);
+}
+
+gemmux_status prepare_output(const Product &product, const Choice &choice, Plan *plan)
+{
+    const gemmux_problem &problem = product.problem;
+    const int size = gemmux_type_size(problem.d.type), share = choice.share_width();
+    Output &output = plan->params.output;
+    output.type = problem.d.type;
+    output.width = share;
+    output.owners = choice.width / share;
+    output.owner_of = ceil_div(256, share / WIDTH_STEP);
+    output.parts = product.parts;
+    output.y_contiguous = product.swapped;
+    output.box_length = 128 / size;
+    output.boxes = product.swapped ? ceil_div(share, output.box_length) : 1;
+    const int box_rows = int(std::min<int64_t>(product.swapped ? output.box_length : share, problem.n));
+    output.box_bytes = 128 * (product.swapped ? output.box_length : share);
+    output.c_bytes = problem.beta == GEMMUX_BETA_ZERO ? 0 : output.boxes * box_rows * 128;
+    output.extent_x = int(product.x.extent);
+    output.extent_y = int(product.y.extent);
+
+    gemmux_status status = describe(problem, problem.d, problem.m, problem.n, 128, box_rows, false, &plan->d);
+    if (status == GEMMUX_OK)
+        status = describe(problem, *gemmux_problem_c(&problem), problem.m, problem.n, 128, box_rows, false, &plan->c);
+    if (product.swapped && share % output.box_length != 0 && share < problem.m) {
+        output.clipped_before = int(problem.m - share);
+        output.shares = Divisor::of(share);
+        plan->shares = plan->d;
+        plan->shares.extents[0] = share;
+        plan->shares.extents[2] = problem.m / share;
+        plan->shares.strides[1] = share * size;
+    }
+    return status;
+}
+
+} // namespace
+
+gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
+{
+    const Product product(variant_of(self), *query->problem);
+    Plan *plan = static_cast<Plan *>(state);
+    Params &params = plan->params;
+    Choice choice;
+    choose(product, *query, &choice);
+    const Memory memory(product, choice);
+
+    params.groups = product.groups;
+    params.width = choice.width;
+    params.slots = choice.slots;
+    params.slot_bytes = memory.slot_bytes;
+    params.last_x = last_start(product, product.x, product.rows());
+    /* Clipped shares must start at multiples of their width. */
+    params.last_y = choice.cluster_k > 1 && product.swapped ? INT32_MAX : last_start(product, product.y, choice.width);
+    params.sharers = choice.cluster_x * choice.cluster_y;
+    params.schedule = schedule_of(product, choice);
+    params.tables = BARRIER_BYTES + choice.slots * memory.slot_bytes;
+    params.inboxes = params.tables + memory.table_bytes;
+    plan->kernel = kernel_for(product);
+    plan->launch = { {}, (1 + product.groups) * GROUP_THREADS, memory.bytes(choice.slots), choice.cluster(), true };
+    place_tiles(product, *query, choice, plan);
+    params.staggered_steps = staggered_steps(product, choice, params.schedule);
+
+    gemmux_status status = load_kernel(plan->kernel, MAX_SHARED_BYTES);
+    if (status == GEMMUX_OK)
+        status =
+            prepare_input(product, product.x, product.rows(), choice.cluster_y, choice.cluster_x, &params.x, &plan->x);
+    if (status == GEMMUX_OK)
+        status = prepare_input(product, product.y, choice.width, choice.cluster_x, 1, &params.y, &plan->y);
+    /* A matrix that is read about once comes from memory faster if L2 fetches two steps at a time. */
+    if (std::min(choice.across(product), choice.down(product)) <= 2 && choice.cluster_k == 1 && product.steps >= 16 &&
+        !product.x.mn_major && !product.y.mn_major)
+        plan->x.promotion = plan->y.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
+    return status == GEMMUX_OK ? prepare_output(product, choice, plan) : status;
+}
+
+} // namespace hopper::lean

@@ -1,0 +1,118 @@
+/* The two producer warps, of which one fetches X and C, and the other Y: a single thread cannot issue the loads of a
+ * small tile as fast as they are used. Both arrive on every slot's `full` barrier. */
+#pragma once
+
+#include "plugins/tensorop_sm90/lean/part.cuh"
+
+namespace hopper::lean
+{
+
+/* Takes the slots through which a tile of D will leave, and brings C into them. */
+DEVICE void produce_parts(const Block &block, Ring &ring, const Block::Place &share, bool loads_c)
+{
+    const Output &output = block.params.output;
+#pragma unroll 1
+    for (int part = 0; part < output.parts; part++, ring.advance()) {
+        mbarrier_wait(ring.empty(), ring.phase ^ 1);
+        mbarrier_arrive_expect_tx(ring.full(), loads_c ? output.c_bytes : 0);
+        if (loads_c) {
+            for_each_box(output, ring.slot(), share.x + part * output.box_length, share.y, share.batch,
+                         [&](uint32_t to, const TmaCoord3 &at) { tma_load(to, block.params.c_map, at, ring.full()); });
+        }
+    }
+}
+
+/* Calls `load(address, coordinates)` for each box of one step of X or Y, and counts their bytes on the slot's barrier.
+ */
+template <class Math, bool IS_Y, class Load>
+DEVICE void load_step(const Params &params, const Ring &ring, const Block::Place &tile, int k, Load load)
+{
+    const Input &input = IS_Y ? params.y : params.x;
+    const int rows = IS_Y ? params.width : params.groups * GROUP_ROWS;
+    const int row = IS_Y ? tile.y : tile.x, batch = tile.batch * input.batch_step;
+    const uint32_t to = ring.slot() + (IS_Y ? params.groups * GROUP_ROWS * STEP_BYTES : 0);
+    mbarrier_arrive_expect_tx(ring.full(), input.bytes);
+    if constexpr (IS_Y ? Math::y_mn_major : Math::x_mn_major) {
+        __builtin_assume(rows > 0);
+#pragma unroll 1
+        for (int box = 0; box < rows; box += mn_major_span(rows) / 2)
+            load(to + box * STEP_BYTES, TmaCoord3{ row + box, k, batch });
+    } else {
+        load(to, TmaCoord3{ k, row, batch });
+    }
+}
+
+/* Warp 0 starts the first steps straight from the kernel's entry, while the others still set up. */
+template <class Math>
+DEVICE void load_early(const Block &block)
+{
+    const Params &params = block.params;
+    if (!elect_one())
+        return;
+    const Block::Place tile = block.early_tile();
+    Ring ring = block.ring();
+    const auto from = [&](const CUtensorMap &map) {
+        return [&](uint32_t to, const TmaCoord3 &at) { tma_load(to, map, at, ring.full()); };
+    };
+#pragma unroll
+    for (ring.index = 0; ring.index < MAX_EARLY_STEPS; ring.index++) {
+        mbarrier_init(ring.full(), PRODUCERS);
+        fence_mbarrier_init();
+        if (ring.index >= params.schedule.early_steps)
+            continue;
+        if (ring.index == 0)
+            pdl_wait();
+        const int k = (blockIdx.x + ring.index * params.schedule.ways) * Math::step;
+        load_step<Math, false>(params, ring, tile, k, from(params.x_map));
+        load_step<Math, true>(params, ring, tile, k, from(params.y_map));
+    }
+}
+
+template <class Math, bool IS_Y>
+DEVICE void produce(const Block &block)
+{
+    const Params &params = block.params;
+    const CUtensorMap &map = IS_Y ? params.y_map : params.x_map;
+    const int steps = block.steps();
+    int unit = blockIdx.y, step = params.schedule.early_steps;
+    Block::Place tile = block.first_tile();
+    Ring ring = block.ring();
+    ring.index = step;
+
+    /* X goes to the blocks of the same x, and Y to those of the same y. Two such take the steps in turn. */
+    const int own_turn = IS_Y ? block.rank_x() : block.rank_y(), pattern = (IS_Y ? params.y : params.x).sharers;
+    const uint16_t sharers = pattern << (IS_Y ? blockIdx.x - own_turn : block.rank_x());
+    const auto load = [&](uint32_t to, const TmaCoord3 &at) {
+        if (pattern == 1)
+            tma_load(to, map, at, ring.full());
+        else if (step % 2 == own_turn)
+            tma_multicast(to, map, at, ring.full(), sharers);
+    };
+
+    block.await_barriers(false);
+    if (!elect_one())
+        return;
+    pdl_wait();
+    for (;; step = 0) {
+#pragma unroll 1
+        for (; step < steps; step++, ring.advance()) {
+            mbarrier_wait(ring.empty(), ring.phase ^ 1);
+            load_step<Math, IS_Y>(params, ring, tile, (block.rank_k() + step * params.schedule.ways) * Math::step,
+                                  load);
+        }
+        if (block.has_share())
+            produce_parts(block, ring, block.share_of(tile), !IS_Y && params.output.c_bytes > 0);
+        if (!block.advance(unit))
+            break;
+        tile = block.tile_of(unit);
+    }
+
+    /* This block must outlive the last arrivals from the others. The last tile's parts get none. */
+    if (IS_Y && params.sharers > 1) {
+#pragma unroll 1
+        for (int slot = params.output.parts; slot < ring.slots; slot++, ring.advance())
+            mbarrier_wait(ring.empty(), ring.phase ^ 1);
+    }
+}
+
+} // namespace hopper::lean

@@ -1,0 +1,90 @@
+#include "plugins/tensorop_sm90/lean/table.cuh"
+
+#include "plugins/tensorop_sm90/lean/plan.cuh"
+
+namespace hopper::lean
+{
+namespace
+{
+
+constexpr uint64_t FEATURES = GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) |
+                              GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) | GEMMUX_FEATURE_BETA |
+                              GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BIAS |
+                              GEMMUX_FEATURE_SCALES | GEMMUX_FEATURE_RELU | GEMMUX_FEATURE_GELU_TANH |
+                              GEMMUX_FEATURE_GELU_ERF | GEMMUX_FEATURE_SILU;
+
+const char *refuses_types(const gemmux_problem &problem)
+{
+    const gemmux_type in = problem.a.type, out = problem.d.type, bias = problem.bias.type;
+    if (in == GEMMUX_F32 && problem.math != GEMMUX_MATH_TF32)
+        return "f32 needs the math mode tf32";
+    if (out == GEMMUX_E4M3 || (out != in && out != GEMMUX_F32 && in != GEMMUX_E4M3))
+        return "D must be f32, or have the inputs' 16-bit type, or any 16-bit type for FP8";
+    if (problem.beta != GEMMUX_BETA_ZERO && problem.activation != GEMMUX_NO_ACTIVATION)
+        return "it cannot apply an activation after adding C";
+    if (gemmux_problem_c(&problem)->type != out)
+        return "C must have D's type";
+    if (bias != GEMMUX_NO_TYPE && bias != GEMMUX_F16 && bias != GEMMUX_BF16 && bias != GEMMUX_F32)
+        return "the bias must be f16, bf16 or f32";
+    return nullptr;
+}
+
+const char *refuses_layouts(const gemmux_problem &problem)
+{
+    const gemmux_operand &c = *gemmux_problem_c(&problem);
+    if (gemmux_type_size(problem.a.type) != 2 &&
+        (!gemmux_operand_is_transposed(&problem.a) || gemmux_operand_is_transposed(&problem.b)))
+        return "FP8 and TF32 inputs must be contiguous along k";
+    if (!tma_can_reach(problem.a) || !tma_can_reach(problem.b) || !tma_can_reach(c) || !tma_can_reach(problem.d))
+        return "all matrices must be aligned to 16 bytes, strides too";
+    if (problem.m * gemmux_type_size(problem.d.type) % 16 != 0)
+        return "a column of D must be a multiple of 16 bytes long";
+    if (std::max({ problem.m, problem.n, problem.k }) > INT32_MAX - 2048)
+        return "a side is too long for TMA's coordinates";
+    if (problem.batch[0] > 1 && (c.batch_stride[0] == 0 || problem.bias.batch_stride[0] != 0 ||
+                                 problem.scale_a.batch_stride[0] != 0 || problem.scale_b.batch_stride[0] != 0))
+        return "a batch must share its bias and scales, and not its C";
+    if (problem.bias.type != GEMMUX_NO_TYPE && problem.bias.axis == GEMMUX_PER_TENSOR)
+        return "the bias must be a vector";
+    return nullptr;
+}
+
+const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
+{
+    const gemmux_problem &problem = *query->problem;
+    if (query->device->sm != 90)
+        return "it needs SM 90";
+    Choice choice;
+    const char *reason = refuses_types(problem);
+    if (!reason)
+        reason = refuses_layouts(problem);
+    if (!reason)
+        reason = choose(Product(variant_of(self), problem), *query, &choice);
+    if (!reason)
+        offer->microseconds = choice.microseconds;
+    return reason;
+}
+
+constexpr Variant VARIANTS[] = { { 2, false }, { 2, true }, { 1, false }, { 1, true } };
+
+constexpr gemmux_kernel entry(const char *name, const Variant &variant)
+{
+    const int rows = variant.groups * GROUP_ROWS, usual_width = 128;
+    return cuda_kernel<Plan, supports, prepare, run>(
+        name, "f16, bf16, e4m3 and TF32, aligned, with a tile of any width and a short start", FEATURES,
+        { variant.swapped ? usual_width : rows, variant.swapped ? rows : usual_width, MN_MAJOR_DEPTH }, PARAMS,
+        &variant);
+}
+
+const gemmux_kernel KERNELS[] = { entry("lean_128xN", VARIANTS[0]), entry("lean_Mx128", VARIANTS[1]),
+                                  entry("lean_64xN", VARIANTS[2]), entry("lean_Mx64", VARIANTS[3]) };
+
+} // namespace
+
+void add_kernels(KernelTable &table)
+{
+    for (const gemmux_kernel &kernel : KERNELS)
+        table.add(kernel);
+}
+
+} // namespace hopper::lean

@@ -1,0 +1,129 @@
+/* The lean Hopper kernel: what it takes, on a made-up GPU, and each of its main loops, on a real one. */
+#include "bench/conformance/verify.h"
+#include "bench/support/gpu.h"
+#include "tests/dispatcher/support/fixtures.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define LAYER "--sm 90 --in bf16 --trans TN --k 3584 "
+#define FORCED "--kernel 'tensorop_sm90/lean_*' "
+
+static const struct {
+    const char *name, *options, *expected;
+} choices[] = {
+    { "a short prefill", LAYER "--m 4608 --n 333", "kernel     tensorop_sm90/lean_" },
+    { "a small layer with a bias", LAYER "--m 768 --n 128 --epilogue bias", "kernel     tensorop_sm90/lean_" },
+    { "a ragged column", LAYER FORCED "--m 4607 --ldc 4608 --n 333", "a multiple of 16 bytes long" },
+    { "plain f32", FORCED "--sm 90 --trans TN --m 512 --n 512 --k 512", "f32 needs the math mode tf32" },
+    { "batch invariance", LAYER "--m 4608 --n 333 --batch-invariant", "kernel     tensorop_sm90/1" },
+    { "another GPU", FORCED "--sm 80 --in bf16 --m 512 --n 512 --k 512", "it needs SM 90" },
+};
+
+START_TEST(it_is_chosen_for_layers_and_says_what_it_refuses)
+{
+    const test_output output =
+        test_run("sh", "-c", test_format("\"$0\" explain %s", choices[_i].options), test_build_path("bin/gemmux"));
+    test_assert_contains(choices[_i].name, output.out, choices[_i].expected);
+}
+END_TEST
+
+enum { NN, TN, NT, TT }; /* a bit for each of A and B */
+
+/* With both orientations, these meet every compiled kernel. */
+static const struct {
+    gemmux_type in, out;
+    gemmux_math math;
+    unsigned transposed;
+} arithmetics[] = {
+    { GEMMUX_F16, GEMMUX_F16, GEMMUX_MATH_DEFAULT, NN },      { GEMMUX_F16, GEMMUX_F32, GEMMUX_MATH_DEFAULT, TN },
+    { GEMMUX_F16, GEMMUX_F16, GEMMUX_MATH_DEFAULT, NT },      { GEMMUX_BF16, GEMMUX_F32, GEMMUX_MATH_DEFAULT, TT },
+    { GEMMUX_BF16, GEMMUX_BF16, GEMMUX_MATH_DEFAULT, TN },    { GEMMUX_BF16, GEMMUX_BF16, GEMMUX_MATH_DEFAULT, NT },
+    { GEMMUX_E4M3, GEMMUX_BF16, GEMMUX_MATH_DEFAULT, TN },    { GEMMUX_E4M3, GEMMUX_F16, GEMMUX_MATH_DEFAULT, TN },
+    { GEMMUX_E4M3, GEMMUX_BF16, GEMMUX_MATH_FAST_ACCUM, TN }, { GEMMUX_E4M3, GEMMUX_F16, GEMMUX_MATH_FAST_ACCUM, TN },
+    { GEMMUX_F32, GEMMUX_F32, GEMMUX_MATH_TF32, TN },
+};
+
+static bool is_right(const bench_case *test, const bench_routine *routine)
+{
+    bench_image image;
+    bench_values values;
+    bench_buffer memory = { 0 };
+
+    bench_image_lay_out(&image, test);
+    const size_t size = image.operands.size;
+    char *before = bench_allocate(size, 2);
+    test_require(before && bench_values_create(&values, &image, before, false) &&
+                 bench_buffer_create(&memory, GEMMUX_DEVICE_CUDA, size) &&
+                 bench_buffer_write(&memory, 0, before, size, NULL));
+    const gemmux_args args = bench_operands_bind(&image.operands, before, memory.data);
+    const bool right = bench_routine_run(routine, &args) && bench_buffer_read(&memory, 0, before + size, size, NULL) &&
+                       bench_verify(&image, &values, before, before + size);
+    bench_values_destroy(&values);
+    bench_buffer_destroy(&memory);
+    free(before);
+    return right;
+}
+
+/* Returns whether the kernel takes that width. */
+static bool try_width(const bench_tested_kernel *tested, int arithmetic, int width, bench_random *random)
+{
+    const bench_recipe recipe = { BENCH_EDGES,
+                                  BENCH_ALIGNED,
+                                  .in = arithmetics[arithmetic].in,
+                                  .out = arithmetics[arithmetic].out,
+                                  .fixes_ops = true,
+                                  .transposed = arithmetics[arithmetic].transposed,
+                                  .param = bench_kernel_find_param(tested->info->kernel, "width"),
+                                  .param_value = width,
+                                  .usual = true,
+                                  .modest = true };
+    const bool is_swapped = strstr(tested->info->name, "Mx");
+    char description[BENCH_MESSAGE_SIZE];
+    bench_routine routine;
+    bench_case test;
+
+    do /* so that every column of the tile is stored */
+        test = bench_case_draw(tested, &recipe, random);
+    while ((is_swapped ? test.problem.m : test.problem.n) < width || test.problem.n < 2 || test.problem.k < 2);
+    test.problem.math = arithmetics[arithmetic].math;
+    if (bench_case_plan(&test, tested, &routine) != GEMMUX_OK)
+        return false;
+    bench_case_describe(&test, description, sizeof description);
+    ck_assert_msg(is_right(&test, &routine), "%s: %s\n%s", tested->info->name, bench_error(), description);
+    bench_routine_destroy(&routine);
+    return true;
+}
+
+START_TEST(every_width_of_every_main_loop_is_right)
+{
+    gemmux_device device = { .struct_size = sizeof device };
+    bench_random random = { 1 };
+    const gemmux_kernel_info *info;
+    int orientations = 0;
+
+    test_require(bench_gpu_open());
+    assert_ok(gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &device));
+    for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
+        if (!bench_kernel_is_selected(info, "*/lean_128xN,*/lean_Mx64"))
+            continue;
+        const bench_tested_kernel tested = { info, NULL, &device };
+        for (int arithmetic = 0; arithmetic < TEST_COUNT(arithmetics); arithmetic++)
+            for (int width = 8; width <= 256; width += 8)
+                ck_assert_msg(try_width(&tested, arithmetic, width, &random) || width % 16 != 0, "%s", bench_error());
+        orientations++;
+    }
+    ck_assert_int_eq(orientations, 2);
+}
+END_TEST
+
+Suite *lean_suite(void)
+{
+    Suite *suite = suite_create("lean");
+    test_add_if(access(test_build_path("lib/gemmux/plugins/tensorop_sm90.so"), F_OK) == 0, "the CUDA plugins",
+                test_case(suite, "choice"), it_is_chosen_for_layers_and_says_what_it_refuses, TEST_COUNT(choices));
+    test_add_if(test_gpu_sm() == 90, "a Hopper GPU", test_case(suite, "widths"),
+                every_width_of_every_main_loop_is_right, 1);
+    return suite;
+}
