@@ -87,9 +87,13 @@ Call describe_call(const gemmux_problem &problem)
     call.bias = vector_of(problem.bias);
     call.scale_a = vector_of(problem.scale_a);
     call.scale_b = vector_of(problem.scale_b);
-    const bool is_linear = !(problem.features & GEMMUX_FEATURE_BIAS) && problem.activation == GEMMUX_NO_ACTIVATION;
-    call.plain = is_linear && !(problem.features & GEMMUX_FEATURE_SCALES) && !call.d.conjugate;
-    call.in_place = is_linear && !(problem.features & GEMMUX_FEATURE_SEPARATE_C);
+    const bool has_bias = problem.features & GEMMUX_FEATURE_BIAS,
+               activates = problem.activation != GEMMUX_NO_ACTIVATION;
+    const bool has_other_bias =
+        has_bias && (problem.bias.axis != GEMMUX_PER_ROW || gemmux_type_is_complex(problem.bias.type));
+    call.linear = !has_other_bias && !activates && !(problem.features & GEMMUX_FEATURE_SCALES) && !call.c.conjugate &&
+                  !call.d.conjugate;
+    call.in_place = !has_bias && !activates && !(problem.features & GEMMUX_FEATURE_SEPARATE_C);
     return call;
 }
 

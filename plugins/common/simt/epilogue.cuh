@@ -1,6 +1,6 @@
 /* The epilogue of the tuned kernels. It gives the bits of the general one, but knows its one type, and takes runs.
  *
- *     epilogue.with_writer([&](auto writer_for) { ... writer_for(target).write(row, column, sums) ... });
+ *     epilogue.with_writer([&](auto writer_for) { ... writer_for(target).write<...>(row, column, ...) ... });
  *
  * picks the cheapest writer once, outside the caller's loop. */
 #pragma once
@@ -16,25 +16,52 @@ struct Target {
     int batch;
 };
 
-/* D = alpha * sums, for COUNT elements of a column. */
+/* D = alpha * sums + beta * C + a bias for each row, for COUNT elements of a column. It can load C for many columns
+ * before it stores the first. */
 template <class T, int COUNT_>
-struct PlainWriter {
-    static constexpr int COUNT = COUNT_, UNROLL = 4;
+struct LinearWriter {
+    static constexpr int COUNT = COUNT_, UNROLL = COUNT * sizeof(T) == 16 ? 8 : 16;
     T *d;
     int64_t ld;
     T alpha;
+    const T *c = nullptr, *bias = nullptr; /* either may be null */
+    int64_t c_ld = 0;
+    T beta = {};
 
-    DEVICE void write(int row, int column, const Run<T, COUNT> &sums) const
+    /* Writes the columns `column + STRIDE * i`, as far as they are among the next `columns`, from `sums_of(STRIDE *
+     * i)`. */
+    template <int TURNS, int STRIDE, class SumsOf>
+    DEVICE void write(int row, int column, int columns, SumsOf sums_of) const
     {
-        Run<T, COUNT> values = {};
-        add_multiple(values, alpha, sums);
-        store_run(d + column * ld + row, values);
-    }
+        Run<T, COUNT> old[TURNS] = {}, offsets;
+        if (c) {
+            const T *from = c + column * c_ld + row;
+#pragma unroll
+            for (int turn = 0; turn < TURNS; turn++, from += STRIDE * c_ld) {
+                materialize_global(from);
+                if (turn * STRIDE < columns)
+                    old[turn] = load_run<COUNT>(from);
+            }
+        }
+        if constexpr (!IS_COMPLEX<T>) {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                offsets.at[i] = bias ? in_global(bias)[row + i] : T(-0.0); /* which alone changes no sum */
+        }
 
-    /* The writer that counts from this element, and so finds its neighbours without a long multiplication. */
-    DEVICE PlainWriter from(int row, int column) const
-    {
-        return { d + column * ld + row, ld, alpha };
+        T *to = d + column * ld + row;
+#pragma unroll
+        for (int turn = 0; turn < TURNS; turn++, to += STRIDE * ld) {
+            Run<T, COUNT> values = {};
+            add_multiple(values, alpha, sums_of(turn * STRIDE));
+            if (c)
+                add_multiple(values, beta, old[turn]);
+            if constexpr (!IS_COMPLEX<T>)
+                values += offsets;
+            materialize_global(to);
+            if (turn * STRIDE < columns)
+                store_run(to, values);
+        }
     }
 };
 
@@ -45,10 +72,11 @@ struct FullWriter {
     Target<T> target;
     T alpha, beta;
 
-    DEVICE void write(int row, int column, Run<T, COUNT> sums) const
+    template <int TURNS, int STRIDE, class SumsOf>
+    DEVICE void write(int row, int column, int, SumsOf sums_of) const
     {
-        const Run<T, COUNT> values = finish(row, column, sums);
-        store_run(target.d + column * call.d.ld + row, values);
+        static_assert(TURNS == 1);
+        store_run(target.d + column * call.d.ld + row, finish(row, column, sums_of(0)));
     }
 
     DEVICE Run<T, COUNT> finish(int row, int column, Run<T, COUNT> sums) const
@@ -152,8 +180,13 @@ struct Epilogue {
     template <int COUNT, class Use>
     DEVICE void with_writer_of(Use use) const
     {
-        if (call.plain && equals(beta, 0))
-            use([&](const Target<T> &target) { return PlainWriter<T, COUNT>{ target.d, call.d.ld, alpha }; });
+        if (call.linear && has_product())
+            use([&](const Target<T> &target) {
+                const void *bias =
+                    call.bias.type == GEMMUX_NO_TYPE ? nullptr : call.bias.series.at(call.member(target.batch));
+                return LinearWriter<T, COUNT>{ target.d,  call.d.ld, alpha, target.c, static_cast<const T *>(bias),
+                                               call.c.ld, beta };
+            });
         else
             use([&](const Target<T> &target) { return FullWriter<T, COUNT>{ call, target, alpha, beta }; });
     }

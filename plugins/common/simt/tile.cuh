@@ -55,6 +55,7 @@ struct ThreadCoord {
 struct Grid {
     Divisor tiles_m, tiles_n, splits;
     int slices, slices_per_split;
+    bool prefetches_c = false;
     void *partials = nullptr; /* as partials.h lays them out, if there are several splits */
     int64_t partials_ld = 0, partials_matrix = 0;
 };

@@ -83,6 +83,20 @@ DEVICE Run<T, COUNT> restore_conjugation(const Call &call, Run<T, COUNT> acc)
     return conjugate_if(call.b.conjugate, acc);
 }
 
+/* Brings the tile of C to L2, where the epilogue will find it. */
+template <class S>
+DEVICE void prefetch_c(const Call &call, const Tile &tile)
+{
+    using T = typename S::T;
+    constexpr int SPACING = 64 / sizeof(T), PLACES = S::M / SPACING;
+    const T *c = Epilogue<T>(call).target(tile.batch).c;
+    const int row = min(tile.row + int(threadIdx.x % PLACES) * SPACING, call.a.across - 1);
+    const int end = c ? min(tile.column + S::N, call.b.across) : 0;
+#pragma unroll 1
+    for (int column = tile.column + threadIdx.x / PLACES; column < end; column += S::THREADS / PLACES)
+        prefetch_l2(c + column * call.c.ld + row);
+}
+
 template <class S, bool WIDE_A>
 DEVICE void accumulate_tile(const Call &call, const Grid &grid, const Tile &tile, uint32_t ring,
                             typename S::Accumulators &acc)
@@ -101,6 +115,8 @@ DEVICE void accumulate_tile(const Call &call, const Grid &grid, const Tile &tile
         b.copy(slice * S::STAGE_BYTES, slice < slices, empty_steps);
         cp_async_commit();
     }
+    if (grid.prefetches_c)
+        prefetch_c<S>(call, tile);
 
     const ThreadCoord<S> thread;
     const uint32_t own_lines = ring + thread.team * S::STEPS * S::PLANES * S::LINE_BYTES;
@@ -179,23 +195,11 @@ DEVICE void drain_pass(const Call &call, int first_row, int first_column, const 
         return restore_conjugation(call, acc);
     };
 
-    int offset = 0;
-    if constexpr (TOGETHER > 1) {
+    static_assert(TURNS % TOGETHER == 0 && (TOGETHER == 1 || S::PASS_COLUMNS % AT_ONCE == 0));
 #pragma unroll 1
-        for (; offset + (TOGETHER - 1) * AT_ONCE < columns; offset += TOGETHER * AT_ONCE) {
-            const Writer from_here = writer.from(first_row + row, first_column + column + offset);
-            Run<typename S::T, COUNT> acc[TOGETHER];
-#pragma unroll
-            for (int turn = 0; turn < TOGETHER; turn++)
-                acc[turn] = drain(offset + turn * AT_ONCE);
-#pragma unroll
-            for (int turn = 0; turn < TOGETHER; turn++)
-                from_here.write(0, turn * AT_ONCE, acc[turn]);
-        }
-    }
-#pragma unroll 1
-    for (; offset < columns; offset += AT_ONCE)
-        writer.write(first_row + row, first_column + column + offset, drain(offset));
+    for (int offset = 0; offset < columns; offset += TOGETHER * AT_ONCE)
+        writer.template write<TOGETHER, AT_ONCE>(first_row + row, first_column + column + offset, columns - offset,
+                                                 [&](int more) { return drain(offset + more); });
 }
 
 template <class S>
@@ -216,7 +220,7 @@ DEVICE void finish_tile(const Call &call, const Grid &grid, const Tile &tile, co
         __syncthreads();
         const auto drain = [&](const auto &writer) { drain_pass<S>(call, tile.row, column, staged, writer); };
         if (grid.splits.value > 1)
-            drain(PlainWriter<T, WIDE<T>>{ partials, grid.partials_ld, T{ 1 } });
+            drain(LinearWriter<T, WIDE<T>>{ partials, grid.partials_ld, T{ 1 } });
         else
             epilogue.with_writer([&](auto writer_for) { drain(writer_for(target)); });
     }

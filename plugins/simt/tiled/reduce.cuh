@@ -36,6 +36,7 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 8)
         constexpr int COUNT = decltype(writer)::COUNT;
 #pragma unroll 1
         for (int i = 0; i < WIDE<T> && row + i < call.a.across; i += COUNT)
-            writer.write(row + i, column, load_run<COUNT>(shares[threadIdx.x].at + i));
+            writer.template write<1, 1>(row + i, column, 1,
+                                        [&](int) { return load_run<COUNT>(shares[threadIdx.x].at + i); });
     });
 }

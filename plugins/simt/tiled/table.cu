@@ -17,6 +17,8 @@ __global__ void __launch_bounds__(S::THREADS, S::RESIDENT)
         compute_tile<S, WIDE_A>(call, grid);
 }
 
+constexpr int MAX_PREFETCH_K = 1024; /* after more, C may have left L2 again, and hardly matters */
+
 using TiledKernel = void (*)(Call, Grid);
 
 struct Variant {
@@ -109,6 +111,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
         plan.launch.shared_bytes = shared_bytes_for_even_spread(device, variant.shared_bytes, int(share));
     plan.grid = { Divisor::of(ceil_div(problem.m, variant.tile.m)), Divisor::of(ceil_div(problem.n, variant.tile.n)),
                   Divisor::of(choice.splits), choice.slices, choice.slices_per_split };
+    plan.grid.prefetches_c = problem.beta != GEMMUX_BETA_ZERO && choice.splits == 1 && problem.k <= MAX_PREFETCH_K;
     const gemmux_status status = load_kernel(plan.kernel, device.shared_bytes);
     return status == GEMMUX_OK && choice.splits > 1 ? prepare_reduce(problem, device, plan) : status;
 }
