@@ -31,37 +31,37 @@ struct GemvCosts {
 };
 
 struct StreamCosts {
-    float start = 3.25F; /* as above */
-    float cluster = 0.285F, cluster_block = 0.0206F;
-    float reduce = 0.994F, reduce_mb = 0.732F; /* the second kernel of a split; more for each megabyte of its sums */
+    float start = 3.02F; /* as above */
+    float cluster = 0.27F, cluster_block = 0.027F;
+    float reduce = 2.5F, reduce_mb = 0.75F; /* the second kernel of a split; more for each megabyte of its sums */
 
-    float bandwidth_share = 0.983F;
-    float reread_weight = 0.0875F;                       /* of a byte of the small operand that comes from L2 */
-    float write_weight = 2.02F;                          /* a byte written among reads costs as much as so many read */
-    float line_bytes = 6.21F, uneven_line_bytes = 17.5F; /* that memory loses on each visit to a line */
+    float bandwidth_share = 0.91F;
+    float reread_weight = 0.1F;                         /* of a byte of the small operand that comes from L2 */
+    float write_weight = 3.0F;                          /* a byte written among reads costs as much as so many read */
+    float line_bytes = 6.6F, uneven_line_bytes = 18.0F; /* that memory loses on each visit to a line */
 
-    float latency = 0.72F;
-    float iteration = 0.127F, product_weight = 3.65F, step_weight = 0.896F; /* the weights are those in an iteration */
-    float next_wave = 4.85F;
-    float small_copy_weight = 0.389F; /* L1 serves some */
-    float shared_read = 0.000943F;    /* for each block that reads the same few lines of the small operand */
+    float latency = 0.63F;
+    float iteration = 0.16F, product_weight = 4.5F, step_weight = 0.59F; /* the weights are those in an iteration */
+    float next_wave = 3.0F;
+    float small_copy_weight = 0.59F; /* L1 serves some */
+    float shared_read = 0.0011F;     /* for each block that reads the same few lines of the small operand */
 
-    float warp = 0.0427F, warp_run = 0.0172F; /* what a warp takes from its multiprocessor, beside its steps */
-    float finish_run = 0.0748F, finish_k_warp = 0.0327F;
-    float unaligned_run_weight = 1.44F, terms_run_weight = 2.07F;
-    float terms = 0.5F; /* for a bias, scales or C */
+    float warp = 0.029F, warp_run = 0.019F; /* what a warp takes from its multiprocessor, beside its steps */
+    float finish_run = 0.08F, finish_k_warp = 0.024F;
+    float unaligned_run_weight = 1.31F, terms_run_weight = 4.0F;
+    float terms = 0.628F; /* for a bias, scales or C */
 
     /* What a multiprocessor spends on copying a warp's step, by the alignment of its lines. */
-    float line_copy = 0.023F, sector_copy = 0.0333F, chunk_copy = 0.0589F, shifted_copy = 0.0785F;
+    float line_copy = 0.027F, sector_copy = 0.035F, chunk_copy = 0.049F, shifted_copy = 0.071F;
 
     /* For lines that are shifted together: those of the large panel, or only of the small one. */
-    float shifted_iteration = 0.862F, small_shifted_iteration = 0.55F;
-    float shifted_warp = 0.0215F, small_shift_weight = 0.615F;
-    float shifted_clusters_share = 0.132F; /* lost where clusters lie unevenly on shared multiprocessors */
+    float shifted_iteration = 0.97F, small_shifted_iteration = 0.55F;
+    float shifted_warp = 0.021F, small_shift_weight = 0.58F;
+    float shifted_clusters_share = 0.12F; /* lost where clusters lie unevenly on shared multiprocessors */
 
     /* What a multiprocessor spends on multiplying a warp's step by one element of the short side. */
-    float half_product = 0.000605F, fp8_product = 0.00112F, tf32_product = 0.00062F, f32_product = 0.00395F;
-    float f64_product = 0.00106F;
+    float half_product = 0.00046F, fp8_product = 0.0011F, tf32_product = 0.00062F, f32_product = 0.0043F;
+    float f64_product = 0.00094F;
 };
 
 struct DirectCosts {

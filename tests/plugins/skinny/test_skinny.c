@@ -158,11 +158,12 @@ static const struct {
     { "FP8 tokens", "skinny/gemv_columns", { 90, GEMMUX_E4M3, "TN", 5120, 10, 5120, { 0 } } },
     { "unaligned f32 weights", "skinny/gemv_columns", { 90, GEMMUX_F32, "NN", 32001, 5, 4096, { 0 } } },
     { "a low rank", "skinny/gemv_rows", { 90, GEMMUX_BF16, "NT", 8, 960, 4045, { 0 } } },
-    { "unaligned GEMV", "simt/gemv", { 90, GEMMUX_F32, "TN", 278, 1, 17405, { 0 } } },
+    { "unaligned GEMV", "skinny/direct", { 90, GEMMUX_F32, "TN", 278, 1, 17405, { 0 } } },
     { "two unaligned rows", "skinny/few_rows", { 90, GEMMUX_F16, "NT", 2, 13316, 23941, { 0 } } },
     { "small and unaligned", "skinny/", { 90, GEMMUX_BF16, "NT", 133, 34, 543, { 0 } } },
     { "53 unaligned rows", "skinny/few_rows", { 90, GEMMUX_F16, "NT", 53, 6557, 11649, { 0 } } },
     { "two strips", "skinny/few_rows", { 90, GEMMUX_BF16, "TT", 105, 879, 805, { 0 } } },
+    { "thin f64", "skinny/few_rows", { 90, GEMMUX_F64, "NT", 10, 12892, 132, { 0 } } },
 };
 
 START_TEST(the_shipped_rules_take_the_quick_route)
