@@ -38,9 +38,8 @@ Operand operand_of(const gemmux_problem &problem, bool is_b)
 
 bool is_possible(const Product &product, const Choice &choice)
 {
-    const int64_t across = choice.across(product), down = choice.down(product);
-    if (choice.cluster_k > 1 && (choice.width > MAX_SPLIT_WIDTH || choice.cluster_k > product.steps ||
-                                 across * down * product.batches > MAX_GRID_SIDE))
+    if (choice.cluster_k > 1 && (choice.cluster_k > product.steps ||
+                                 choice.across(product) * choice.down(product) * product.batches > MAX_GRID_SIDE))
         return false;
     /* The map that clips shares has no dimension left for the batch. */
     const int share = choice.share_width();
@@ -105,11 +104,19 @@ const char *choose(const Product &product, const gemmux_query &query, Choice *be
     const int shared_bytes = std::min(query.device->shared_bytes, MAX_SHARED_BYTES);
     const int widest = forced[WIDTH] ? forced[WIDTH] : std::min<int64_t>(round_up(product.y.extent, step), MAX_WIDTH);
     double to_beat = query.microseconds_to_beat > 0 ? query.microseconds_to_beat : INFINITY;
+    const int64_t across = ceil_div(product.x.extent, product.rows()) * product.batches;
     *best = {};
     for (int width = widest; width >= (forced[WIDTH] ? widest : step); width -= step) {
+        const int64_t tiles = across * ceil_div(product.y.extent, width);
+        const Floor floor(product, *query.device, width, tiles);
         for (const auto &cluster : CLUSTERS) {
+            /* Blocks that split k do not persist, and never pay in more than one wave. */
+            if (cluster.k > 1 &&
+                (width > MAX_SPLIT_WIDTH || (!forced[CLUSTER_K] && tiles * cluster.k > query.device->processors)))
+                break;
             Choice choice{ width, cluster.x, cluster.y, cluster.k, 0, 0 };
             if (!allows(forced_x, cluster.x) || !allows(forced_y, cluster.y) || !allows(forced[CLUSTER_K], cluster.k) ||
+                (best->width && floor.microseconds(cluster.x, cluster.y, cluster.k) >= to_beat) ||
                 !is_possible(product, choice))
                 continue;
             const Memory memory(product, choice);
@@ -117,7 +124,7 @@ const char *choose(const Product &product, const gemmux_query &query, Choice *be
             choice.slots = forced[STAGES] ? int(std::min<int64_t>(forced[STAGES], most + 1)) : most;
             if (choice.slots > most || choice.slots < std::max(product.parts, 2))
                 continue;
-            choice.microseconds = estimate(product, *query.device, choice, to_beat);
+            choice.microseconds = estimate(product, *query.device, choice);
             if (best->width == 0 || choice.microseconds < to_beat)
                 *best = choice;
             to_beat = std::min(to_beat, choice.microseconds);

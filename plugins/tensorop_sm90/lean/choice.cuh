@@ -102,7 +102,19 @@ struct Memory {
 /* Makes the quickest choice that the query's params allow, or says why there is none. */
 const char *choose(const Product &product, const gemmux_query &query, Choice *best);
 
-/* Microseconds. For a choice that clearly cannot beat `to_beat`, any figure no less than that. */
-double estimate(const Product &product, const gemmux_device &device, const Choice &choice, double to_beat);
+/* Microseconds. */
+double estimate(const Product &product, const gemmux_device &device, const Choice &choice);
+
+/* Times that no estimate for a width is below. They rule out most choices for a fraction of an estimate's cost. */
+class Floor
+{
+    double cycle_us, all_steps, waves;
+    double rows, columns;         /* the lines of X and of Y in a step */
+    double step, all_tiles, ends; /* cycles */
+
+  public:
+    Floor(const Product &product, const gemmux_device &device, int width, int64_t tiles);
+    double microseconds(int cluster_x, int cluster_y, int cluster_k) const;
+};
 
 } // namespace hopper::lean

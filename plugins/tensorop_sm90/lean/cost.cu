@@ -48,6 +48,25 @@ struct Load {
     }
 };
 
+/* Cycles of the consumers for a step that brings so many lines. */
+double multiplying(const Product &product, double width, double lines)
+{
+    const double groups = product.groups, pieces = product.promotes && width > MAX_PROMOTED_AT_ONCE ? 2 : 1;
+    const double tensor_cores =
+        groups * 2 * width * (groups == 1 ? costs.one_group : 1) * (product.promotes ? costs.promotion : 1);
+    const double shared = groups * (pieces * GROUP_ROWS + width) * costs.shared_read + lines * costs.shared_write;
+    const double path = costs.loop + (product.promotes ? pieces * costs.promoted_piece + width * costs.promoted_column
+                                                       : width * costs.loop_column);
+    return soft_max(tensor_cores, shared, path);
+}
+
+/* The tensor cores' part of the power limit in a step, as cycles. */
+double energy(const Product &product, int width)
+{
+    const int size = gemmux_type_size(product.problem.a.type);
+    return product.groups * 2 * width * (size == 1 ? costs.power_fp8 : size == 4 ? costs.power_tf32 : costs.power_16);
+}
+
 /* All figures are cycles. */
 class Model
 {
@@ -67,21 +86,6 @@ class Model
     double share_bytes() const
     {
         return x.lines * std::min<double>(share, y.lines) * d_size * sector_loss();
-    }
-
-    /* The consumers' step. */
-    double multiplying() const
-    {
-        const double width = choice.width, groups = product.groups;
-        const double pieces = product.promotes && width > MAX_PROMOTED_AT_ONCE ? 2 : 1;
-        const double tensor_cores =
-            groups * 2 * width * (groups == 1 ? costs.one_group : 1) * (product.promotes ? costs.promotion : 1);
-        const double shared =
-            groups * (pieces * GROUP_ROWS + width) * costs.shared_read + (x.lines + y.lines) * costs.shared_write;
-        const double path =
-            costs.loop + (product.promotes ? pieces * costs.promoted_piece + width * costs.promoted_column
-                                           : width * costs.loop_column);
-        return soft_max(tensor_cores, shared, path);
     }
 
     /* The lines that a block takes from L2 in a step, less those that others of its GPC take at the same time. */
@@ -153,19 +157,15 @@ class Model
     double step(double active, double processors) const
     {
         const double unicast = multicasts * ((choice.cluster_y == 1) * x.lines + (choice.cluster_x == 1) * y.lines);
-        const double lines = l2_lines(active), size = gemmux_type_size(product.problem.a.type);
-        const double energy = product.groups * 2 * choice.width *
-                              (size == 1   ? costs.power_fp8
-                               : size == 4 ? costs.power_tf32
-                                           : costs.power_16);
+        const double lines = l2_lines(active);
         /* All blocks wait for the same few lines of L2 where an MN-major input has little for each k. */
         const double hot_lines =
             (x.has_short_lines || y.has_short_lines) * active * costs.short_lines / choice.cluster();
-        return soft_max(multiplying(), x.cycles + y.cycles + unicast * costs.unicast_in_cluster,
-                        std::max(x.issue, y.issue),
+        return soft_max(multiplying(product, choice.width, x.lines + y.lines),
+                        x.cycles + y.cycles + unicast * costs.unicast_in_cluster, std::max(x.issue, y.issue),
                         (costs.latency + multicasts * costs.multicast_latency) / (choice.slots - 1),
                         active * lines * (splits ? costs.l2_split : 1) / costs.l2_lines_per_cycle, hot_lines,
-                        active / processors * (energy + lines * costs.power_line));
+                        active / processors * (energy(product, choice.width) + lines * costs.power_line));
     }
 
     /* What the whole product moves to and from memory, in bytes at its nominal speed. */
@@ -187,7 +187,35 @@ class Model
 
 } // namespace
 
-double estimate(const Product &product, const gemmux_device &device, const Choice &choice, double to_beat)
+Floor::Floor(const Product &product, const gemmux_device &device, int width, int64_t tiles)
+    : cycle_us(1e-3 / device.clock_ghz), all_steps(double(product.steps)),
+      waves(double(ceil_div(tiles, device.processors))),
+      rows(double(std::min<int64_t>(product.rows(), product.x.extent))),
+      columns(double(std::min<int64_t>(width, product.y.extent)))
+{
+    const double bytes = rows * columns * gemmux_type_size(product.problem.d.type);
+    const double finishing = width * costs.column * (1 + (product.groups - 1) * costs.second_epilogue);
+    const double between =
+        costs.tile + finishing + bytes * costs.stored_byte + costs.drained_ring * product.parts / MAX_SLOTS;
+    step = soft_max(multiplying(product, width, rows + columns), (rows + columns) * costs.line,
+                    costs.latency / (MAX_SLOTS - 1.0));
+    all_tiles = soft_max(waves * step, double(tiles) / device.processors * energy(product, width)) * all_steps;
+    ends = (waves - 1) * between + finishing + bytes * costs.last_byte;
+}
+
+double Floor::microseconds(int cluster_x, int cluster_y, int cluster_k) const
+{
+    if (cluster_k > 1)
+        return costs.start_us + (all_steps / cluster_k * step + costs.exchange + cluster_k * costs.sender) * cycle_us;
+    const bool multicasts = cluster_x * cluster_y > 1;
+    const double shared = (cluster_y > 1) * rows + (cluster_x > 1) * columns, lines = rows + columns;
+    const double port =
+        lines * costs.line + shared * costs.multicast_line + multicasts * (lines - shared) * costs.unicast_in_cluster;
+    return costs.start_us +
+           (std::max(all_tiles, waves * all_steps * port) + ends + multicasts * costs.multicast_start) * cycle_us;
+}
+
+double estimate(const Product &product, const gemmux_device &device, const Choice &choice)
 {
     const int64_t across = choice.across(product), down = choice.down(product);
     const double cycle_us = 1e-3 / device.clock_ghz, processors = device.processors;
@@ -195,9 +223,6 @@ double estimate(const Product &product, const gemmux_device &device, const Choic
     const double blocks = double(across * down * product.batches) * choice.cluster();
     const double whole_waves = ceil(blocks / usable) - 1, last_wave = blocks - whole_waves * usable;
     const double steps = ceil(double(product.steps) / choice.cluster_k);
-    const double least_step = std::max<double>(product.groups * 2 * choice.width, costs.issue);
-    if (costs.start_us + (whole_waves + 1) * steps * least_step * cycle_us >= to_beat)
-        return to_beat;
 
     const Model model(product, choice, across, down);
     const double block_memory = model.traffic() / blocks / (1e3 * device.memory_gb_per_s * cycle_us);
