@@ -204,7 +204,7 @@ static int by_estimate(const void *first, const void *second)
 
 static bool enter(field *f, const entry *next)
 {
-    if (f->count == f->capacity) {
+    if (!f->entries || f->count == f->capacity) {
         entry *grown = reallocarray(f->entries, f->capacity = 2 * f->count + 64, sizeof *grown);
         if (!grown)
             return bench_fail("out of host memory");

@@ -80,6 +80,7 @@ static bool math_concerns_inputs(const gemmux_rule *rule)
 {
     for (gemmux_math math = 0; math < GEMMUX_MATHS; math++)
         for (gemmux_type type = GEMMUX_FIRST_TYPE; type < GEMMUX_TYPES; type++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it takes f16 for a complex type */
             if ((gemmux_math_inputs[math] & GEMMUX_FEATURE_TYPE(gemmux_type_real(type))) &&
                 gemmux_when_allows(rule->when, GEMMUX_KEY_MATH, math, math) &&
                 (allows_type(rule, GEMMUX_KEY_IN_A, type) || allows_type(rule, GEMMUX_KEY_IN_B, type)))
