@@ -12,6 +12,9 @@
 #define GEMMUX_FIRST_KERNEL_SIZE GEMMUX_SIZE_THROUGH(gemmux_kernel, release)
 #define GEMMUX_FIRST_DEVICE_SIZE GEMMUX_SIZE_THROUGH(gemmux_device, name)
 
+/* The feature bits of the first release: types 1 to 16, and bits 32 to 50. They need no later field of any struct. */
+#define GEMMUX_FIRST_FEATURES UINT64_C(0x0007FFFF0001FFFE)
+
 /* Refuses NULL, and a `struct_size` that no release can have had. Messages call the struct `name`. */
 gemmux_status gemmux_sized_check(const char *name, const void *theirs, size_t first_size);
 

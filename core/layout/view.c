@@ -16,7 +16,7 @@ static gemmux_status check_reach(const gemmux_view *view)
                                    << (swizzle.bits + swizzle.base + (swizzle.shift < 0 ? -swizzle.shift : 0));
     if (__builtin_add_overflow(reach, gemmux_magnitude(layout->origin), &reach) ||
         __builtin_add_overflow(reach, swizzle_reach, &reach) ||
-        __builtin_mul_overflow(reach, gemmux_type_size(view->type), &reach))
+        __builtin_mul_overflow(reach, (gemmux_type_bits(view->type) + 7) / 8, &reach))
         return REFUSE_LAYOUT("the byte offsets of %s overflow 64 bits", LAYOUT_TEXT(layout));
     return GEMMUX_OK;
 }
@@ -24,7 +24,7 @@ static gemmux_status check_reach(const gemmux_view *view)
 gemmux_status gemmux_view_check(const gemmux_view *view)
 {
     TRY(require(view, "view"));
-    if (gemmux_type_size(view->type) == 0)
+    if (gemmux_type_bits(view->type) == 0)
         return REFUSE("a view's type is %d, which is unknown", (int)view->type);
     if (view->flags & ~(uint32_t)GEMMUX_CONJUGATE)
         return REFUSE("a view's flags are %#x, but only GEMMUX_CONJUGATE applies", view->flags);
@@ -123,8 +123,12 @@ static gemmux_status rebase(const gemmux_view *view, const gemmux_layout *layout
     if (gemmux_layout_is_swizzled(&view->layout)) {
         TRY(checked_add(moved.layout.origin, offset, &moved.layout.origin));
     } else {
-        int64_t bytes = 0;
-        TRY(checked_multiply(offset, gemmux_type_size(view->type), &bytes));
+        const int32_t bits = gemmux_type_bits(view->type);
+        int64_t bytes = offset / 2;
+        if (bits >= 8)
+            TRY(checked_multiply(offset, bits / 8, &bytes));
+        else if (offset % 2 != 0)
+            return REFUSE_LAYOUT("a view of %s cannot start in the middle of a byte", gemmux_type_name(view->type));
         moved.data = advance(view->data, bytes);
         moved.imag = advance(view->imag, bytes);
     }

@@ -4,7 +4,15 @@
 #include <gemmux/dlpack.h>
 
 enum { DEVICE_CPU = 1, DEVICE_CUDA = 2, DEVICE_CUDA_HOST = 3, DEVICE_CUDA_MANAGED = 13 };
-enum { CODE_INT = 0, CODE_FLOAT = 2, CODE_BFLOAT = 4, CODE_COMPLEX = 5, CODE_E4M3FN = 10, CODE_E5M2 = 12 };
+enum {
+    CODE_INT = 0,
+    CODE_FLOAT = 2,
+    CODE_BFLOAT = 4,
+    CODE_COMPLEX = 5,
+    CODE_E4M3FN = 10,
+    CODE_E5M2 = 12,
+    CODE_E8M0 = 14
+};
 
 static const struct {
     gemmux_type type;
@@ -13,7 +21,7 @@ static const struct {
     { GEMMUX_F16, CODE_FLOAT },   { GEMMUX_BF16, CODE_BFLOAT }, { GEMMUX_F32, CODE_FLOAT },
     { GEMMUX_F64, CODE_FLOAT },   { GEMMUX_E4M3, CODE_E4M3FN }, { GEMMUX_E5M2, CODE_E5M2 },
     { GEMMUX_I8, CODE_INT },      { GEMMUX_I32, CODE_INT },     { GEMMUX_C16, CODE_COMPLEX },
-    { GEMMUX_C32, CODE_COMPLEX }, { GEMMUX_C64, CODE_COMPLEX },
+    { GEMMUX_C32, CODE_COMPLEX }, { GEMMUX_C64, CODE_COMPLEX }, { GEMMUX_E8M0, CODE_E8M0 },
 };
 enum { CODE_COUNT = sizeof codes / sizeof *codes };
 
@@ -29,7 +37,7 @@ gemmux_status gemmux_dlpack_import(int device_type, int code, int bits, int lane
         return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "DLPack's device type %d is neither the host nor CUDA",
                            device_type);
     for (int row = 0; row < CODE_COUNT && lanes == 1; row++)
-        if (codes[row].code == code && 8 * gemmux_type_size(codes[row].type) == bits)
+        if (codes[row].code == code && gemmux_type_bits(codes[row].type) == bits)
             return DELIVER(type, codes[row].type);
     return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "no type has DLPack's code %d with %d bits and %d lanes", code, bits,
                        lanes);
@@ -66,7 +74,7 @@ gemmux_status gemmux_dlpack_export(const gemmux_view *view, uint8_t *code, uint8
         TRY(gemmux_layout_append(&flat, &part));
     }
     TRY(DELIVER(code, codes[row].code));
-    TRY(DELIVER(bits, (uint8_t)(8 * gemmux_type_size(view->type))));
+    TRY(DELIVER(bits, (uint8_t)gemmux_type_bits(view->type)));
     TRY(DELIVER(ndim, flat.shape.leaves));
     for (int mode = 0; mode < flat.shape.leaves; mode++) {
         shape[mode] = flat.shape.value[mode];

@@ -179,10 +179,21 @@ static void clear_if_flat(gemmux_nest *nest)
         *nest = (gemmux_nest){ 0 };
 }
 
+static gemmux_status refuse_reserved(const gemmux_problem *problem)
+{
+    static const gemmux_problem none;
+    const size_t first = offsetof(gemmux_problem, fill);
+    if (memcmp((const char *)problem + first, (const char *)&none + first, sizeof none - first) == 0)
+        return GEMMUX_OK;
+    return REFUSE_WITH(GEMMUX_ERROR_UNSUPPORTED,
+                       "the problem sets a field after `flags`, which no kernel implements yet");
+}
+
 gemmux_status gemmux_problem_read(gemmux_problem *ours, const gemmux_problem *theirs)
 {
     static const gemmux_operand absent;
     TRY(gemmux_sized_read("problem", ours, sizeof *ours, theirs, GEMMUX_FIRST_PROBLEM_SIZE));
+    TRY(refuse_reserved(ours));
     if (ours->c.type == GEMMUX_NO_TYPE && memcmp(&ours->c, &absent, sizeof absent) != 0)
         return REFUSE("c has a layout, but no type");
     GEMMUX_UNROLLED

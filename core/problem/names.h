@@ -29,6 +29,9 @@ static const struct {
     [GEMMUX_PLANAR_BF16] = { GEMMUX_CBF16, { "planar_bf16" } },
     [GEMMUX_PLANAR_F32] = { GEMMUX_C32, { "planar_f32" } },
     [GEMMUX_PLANAR_F64] = { GEMMUX_C64, { "planar_f64" } },
+    [GEMMUX_U4B8] = { GEMMUX_U4B8, { "u4b8", "uint4b8", "int4" } },
+    [GEMMUX_E2M1] = { GEMMUX_E2M1, { "e2m1", "fp4", "float4_e2m1fn" } },
+    [GEMMUX_E8M0] = { GEMMUX_E8M0, { "e8m0", "float8_e8m0fnu" } },
 };
 enum { GEMMUX_FIRST_TYPE = GEMMUX_NO_TYPE + 1, GEMMUX_TYPES = sizeof gemmux_types / sizeof *gemmux_types };
 
@@ -56,6 +59,16 @@ static const struct {
     { GEMMUX_FEATURE_GELU_ERF, "GELU (erf)" },
     { GEMMUX_FEATURE_SILU, "SiLU" },
     { GEMMUX_FEATURE_BATCH_INVARIANT, "batch invariance" },
+    { GEMMUX_FEATURE_FILL, "a triangular D" },
+    { GEMMUX_FEATURE_GROUPED, "groups" },
+    { GEMMUX_FEATURE_GATHER, "gathering" },
+    { GEMMUX_FEATURE_BLOCK_SCALES, "block scales" },
+    { GEMMUX_FEATURE_ZERO_POINTS, "zero points" },
+    { GEMMUX_FEATURE_MIXED_I8, "i8 by another type" },
+    { GEMMUX_FEATURE_GATE, "a gate" },
+    { GEMMUX_FEATURE_AUX, "an auxiliary tensor" },
+    { GEMMUX_FEATURE_D_SUM, "sums of D" },
+    { GEMMUX_FEATURE_USER_EPILOGUE, "a user's epilogue" },
 };
 enum { GEMMUX_FEATURES = sizeof gemmux_features / sizeof *gemmux_features };
 
@@ -77,7 +90,8 @@ static inline uint64_t gemmux_features_known(uint64_t kernel_size)
     static const struct {
         uint64_t kernel_size, features;
     } releases[] = {
-        { GEMMUX_FIRST_KERNEL_SIZE, UINT64_C(0x0007FFFF0001FFFE) }, /* types 1 to 16, and bits 32 to 50 */
+        { GEMMUX_FIRST_KERNEL_SIZE, GEMMUX_FIRST_FEATURES },
+        { GEMMUX_SIZE_THROUGH(gemmux_kernel, epilogue), UINT64_C(0x1FF80000000E0000) }, /* 17 to 19, and 51 to 60 */
     };
     uint64_t known = 0;
     for (size_t i = 0; i < sizeof releases / sizeof *releases; i++)

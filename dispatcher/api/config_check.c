@@ -192,7 +192,7 @@ static void check_rule(const checker *c, const gemmux_rule *rule)
 /* A kernel that has every feature is assumed to take every problem, if it takes this awkward one. */
 static bool takes_all(const gemmux_loaded_kernel *kernel)
 {
-    const uint64_t all = gemmux_features_all() & ~GEMMUX_FEATURE_BATCH_INVARIANT;
+    const uint64_t all = GEMMUX_FIRST_FEATURES & ~GEMMUX_FEATURE_BATCH_INVARIANT;
     const gemmux_operand odd = { GEMMUX_F64, .align = sizeof(double), .row_stride = 3, .col_stride = 21 };
     const gemmux_problem probe = { sizeof probe, .m = 7, .n = 7, .k = 7, .a = odd, .b = odd, .d = odd };
     const gemmux_plan_options options = { sizeof options, kernel->info.name, .flags = GEMMUX_PLAN_DIRECT };

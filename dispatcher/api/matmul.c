@@ -13,6 +13,16 @@ typedef struct matmul {
     gemmux_matmul_options options;
 } matmul;
 
+static gemmux_status refuse_reserved(const gemmux_matmul_options *options)
+{
+    static const gemmux_matmul_options none;
+    const size_t first = offsetof(gemmux_matmul_options, fill);
+    if (memcmp((const char *)options + first, (const char *)&none + first, sizeof none - first) == 0)
+        return GEMMUX_OK;
+    return REFUSE_WITH(GEMMUX_ERROR_UNSUPPORTED,
+                       "the options set a field after `flags`, which no kernel implements yet");
+}
+
 static gemmux_status read_matmul(const gemmux_view *a, const gemmux_view *b, const gemmux_view *d,
                                  const gemmux_matmul_options *options, matmul *call)
 {
@@ -21,6 +31,7 @@ static gemmux_status read_matmul(const gemmux_view *a, const gemmux_view *b, con
         TRY(gemmux_sized_read("options", &ours, sizeof ours, options,
                               GEMMUX_SIZE_THROUGH(gemmux_matmul_options, flags)));
     *call = (matmul){ { a, b, ours.c, d, ours.bias, ours.scale_a, ours.scale_b }, ours };
+    TRY(refuse_reserved(&ours));
     if (!a || !b || !d)
         return REFUSE("the view %s is NULL", !a ? "a" : !b ? "b" : "d");
     if (!ours.device_alpha != !ours.device_beta)

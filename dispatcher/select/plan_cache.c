@@ -131,10 +131,11 @@ static entry *push_front(set *ways, entry *first, int last)
 
 static entry *find_in(set *ways, uint64_t hash, const gemmux_cache_key *key, const gemmux_problem *problem)
 {
+    const size_t size = problem->features & ~GEMMUX_FIRST_FEATURES ? sizeof *problem : GEMMUX_FIRST_PROBLEM_SIZE;
     for (int i = 0; i < WAYS; i++) {
         entry *held = ways->way[i];
         if (held && held->hash == hash && memcmp(&held->key, key, sizeof *key) == 0 &&
-            memcmp(&held->executor->problem, problem, sizeof *problem) == 0)
+            memcmp(&held->executor->problem, problem, size) == 0)
             return push_front(ways, held, i);
     }
     return NULL;

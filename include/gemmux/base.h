@@ -67,6 +67,11 @@ enum {
     GEMMUX_PLANAR_BF16 = 14,
     GEMMUX_PLANAR_F32 = 15,
     GEMMUX_PLANAR_F64 = 16,
+    /* The codes of quantised factors. Two share a byte, the one at the even offset in its low half. */
+    GEMMUX_U4B8 = 17, /* int4 as checkpoints store it: the code minus 8 */
+    GEMMUX_E2M1 = 18, /* FP4: 0, 0.5, 1, 1.5, 2, 3, 4 and 6, with the sign in bit 3 */
+    /* Only for block scales: 2 to the power of the byte minus 127, or NaN for 255. */
+    GEMMUX_E8M0 = 19,
 };
 
 GEMMUX_INLINE int gemmux_type_is_interleaved(gemmux_type type)
@@ -92,7 +97,8 @@ GEMMUX_INLINE gemmux_type gemmux_type_real(gemmux_type type)
     return gemmux_type_is_planar(type) ? type - GEMMUX_PLANAR_F16 + GEMMUX_F16 : type;
 }
 
-/* The bytes that a stride of 1 spans: both parts if interleaved, one if planar. 0 for an unknown type. */
+/* The bytes that a stride of 1 spans: both parts if interleaved, one if planar. 0 for an unknown type, and for the
+ * 4-bit types and e8m0, so that code which is not prepared for those refuses them. */
 GEMMUX_INLINE int32_t gemmux_type_size(gemmux_type type)
 {
     const int32_t parts = gemmux_type_is_interleaved(type) ? 2 : 1;
@@ -112,6 +118,12 @@ GEMMUX_INLINE int32_t gemmux_type_size(gemmux_type type)
     default:
         return 0;
     }
+}
+
+/* The same in bits, for every type. */
+GEMMUX_INLINE int32_t gemmux_type_bits(gemmux_type type)
+{
+    return type == GEMMUX_U4B8 || type == GEMMUX_E2M1 ? 4 : type == GEMMUX_E8M0 ? 8 : 8 * gemmux_type_size(type);
 }
 
 /* "bf16", "planar_f32" and so on, or NULL for an unknown type. */

@@ -12,6 +12,8 @@
 #include <gemmux/plan.h>
 #include <gemmux/view.h>
 
+#include <string.h>
+
 /* These have CBLAS's values. */
 typedef int32_t gemmux_order;
 enum { GEMMUX_ROW_MAJOR = 101, GEMMUX_COL_MAJOR = 102 };
@@ -92,6 +94,18 @@ GEMMUX_API gemmux_status gemmux_gemm_pointers(gemmux_context *ctx, gemmux_order 
                                               int64_t ldb, double beta, void *const *c, int64_t ldc, int64_t batch,
                                               void *stream);
 
+/* What makes a view of codes a quantised matrix: an element stands for (its code - zero point) * scale, with one scale
+ * and one zero point for each block of `rows` x `cols` elements of that view. 0 is the whole axis.
+ *
+ * Either view may be NULL. Each has a row for each block down the matrix and a column for each block across it, short
+ * last blocks included, and batch modes as for A and B. A mode is one stride, or runs of consecutive entries: zero
+ * points packed eight to a word along the rows have the layout ((8, rows / 8), columns):((1, 8 * columns), 8).
+ * Scales are f32, f16, bf16, e4m3 or e8m0. Zero points have the type of the codes, u4b8 or i8. */
+typedef struct gemmux_blocks {
+    const gemmux_view *scales, *zero_points;
+    int32_t rows, cols;
+} gemmux_blocks;
+
 /* Start from gemmux_matmul_defaults(). */
 typedef struct gemmux_matmul_options {
     uint64_t struct_size;
@@ -103,15 +117,46 @@ typedef struct gemmux_matmul_options {
     gemmux_activation activation;
     gemmux_math math;
     uint64_t flags; /* GEMMUX_BATCH_INVARIANT */
+
+    gemmux_fill fill; /* the part of D to compute; the rest of C and D is neither read nor written */
+
+    /* A grouped product. `offsets` holds the end of each group along the `ragged` axis, as consecutive i32 on the
+     * call's device. The views that have that axis have only two modes; in the others, mode 2 counts the groups.
+     *     forward, input gradient    RAGGED_M    A [tokens, k]    B [k, n, groups]    D [tokens, n]
+     *     weight gradient            RAGGED_K    A [m, tokens]    B [tokens, n]       D [m, n, groups]
+     * Tokens past the last end are not touched. See gemmux_args for what bad offsets and indices do. */
+    gemmux_ragged ragged;
+    const gemmux_view *offsets;
+    /* Optional: consecutive i32, one for each token. Token i of the `gathered` factor, and of its scales and zero
+     * points, is their token gather[i], and they may have any number of tokens. */
+    const gemmux_view *gather;
+    gemmux_factor gathered;
+
+    gemmux_factor gated; /* reserved, with the fields from `gate` on */
+
+    /* For factors that are quantised in blocks. NVFP4's global factor is `scale_a` or `scale_b`. The strides of a
+     * 4-bit view count codes, and each is 1 or even. */
+    gemmux_blocks a_blocks, b_blocks;
+
+    /* Reserved for the fused epilogues that gemmux_problem and gemmux_args describe, and refused until kernels
+     * implement them. Each view of the gate has the type and layout of the one that it stands beside. */
+    const gemmux_view *gate, *gate_bias, *gate_scale, *gate_block_scales, *gate_zero_points;
+    double gate_slope, gate_limit, gate_offset;
+    const gemmux_view *aux, *gate_aux, *gate_d, *d_sum;
+    gemmux_aux_use aux_use;
+    gemmux_factor summed;
+    const char *epilogue; /* the name of a user's */
+    const void *epilogue_data;
+    uint64_t epilogue_data_size;
 } gemmux_matmul_options;
 
 /* Alpha 1, beta 0, and nothing else. */
 static inline gemmux_matmul_options gemmux_matmul_defaults(void)
 {
-    const gemmux_matmul_options options = {
-        sizeof options,      { 1, 0 }, { 0, 0 }, NULL, NULL, NULL, NULL, NULL, NULL, GEMMUX_NO_ACTIVATION,
-        GEMMUX_MATH_DEFAULT, 0
-    };
+    gemmux_matmul_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.alpha.real = 1;
     return options;
 }
 

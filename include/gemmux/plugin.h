@@ -66,6 +66,16 @@ enum {
     /* D = A, both m x n, of the same real type, possibly one planar and the other interleaved. Of the problem only
      * `m`, `n`, `batch`, `a` and `d` count. Canonical as a GEMM's is, and with no GEMMUX_FEATURE_EMPTY_K. */
     GEMMUX_OPERATION_COPY = 1,
+    /* D = scale_a * (A - zero_point_a) * block_scale_a, element by element and in f32. A and D are m x n, and k is n.
+     * Only those tensors and the batch count, and D may be row-major, under GEMMUX_FEATURE_ANY_STRIDES. */
+    GEMMUX_OPERATION_DEQUANTIZE = 2,
+    /* The reverse, on the same problem: reads D and scale_a, and writes A, block_scale_a and zero_point_a, as
+     * gemmux_quantize describes. */
+    GEMMUX_OPERATION_QUANTIZE = 3,
+    /* Overwrites D, which is m x n, with the X for which A X = alpha * D, or under GEMMUX_SOLVE_RIGHT X A = alpha * D.
+     * A is k x k, with k equal to m or to n, and only its triangle `fill` is read. Of the problem only the sizes,
+     * `batch`, `a`, `d`, `fill` and `solve_flags` count. Its features are those that a copy from A to D would have. */
+    GEMMUX_OPERATION_SOLVE = 4,
 };
 
 enum {
@@ -103,6 +113,9 @@ struct gemmux_kernel {
 
     /* Optional. Undoes a `prepare` that succeeded. */
     void (*release)(const gemmux_kernel *self, void *state);
+
+    /* Under GEMMUX_FEATURE_USER_EPILOGUE, the name of the one that it applies; else NULL. */
+    const char *epilogue;
 };
 
 /* A plugin's name is its file's, less ".so". */

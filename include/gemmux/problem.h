@@ -8,7 +8,9 @@
  * - axes and batch modes are coalesced, and an axis of one element has the stride that makes its operand plain
  *   and as aligned as can be;
  * - m and n are at least 1, unused batch modes come last with an extent of 1, and all unused fields are zero;
- * - `features` and every `align` are filled in. */
+ * - `features` and every `align` are filled in.
+ * A kernel reads a field after `flags`, or an argument after `stream`, only under that field's feature bit: an earlier
+ * library passes shorter structs. */
 #ifndef GEMMUX_PROBLEM_H
 #define GEMMUX_PROBLEM_H
 
@@ -84,6 +86,55 @@ typedef struct gemmux_vector {
     int64_t batch_stride[GEMMUX_BATCH_MODES];
 } gemmux_vector;
 
+/* An entry for each block of a parent matrix. Absent if its type is GEMMUX_NO_TYPE. Strides count entries. */
+typedef struct gemmux_tensor {
+    gemmux_type type;
+    int32_t align;                  /* as an operand's */
+    int32_t block_rows, block_cols; /* 0 is the whole axis; the last block along an axis may be short */
+    /* 0, or so many entries along that axis lie side by side, and its stride leads from one such run to the next.
+     * Zero points that are packed into 32-bit words have a run of 8. */
+    int32_t row_run, col_run;
+    int64_t row_stride, col_stride;
+    int64_t batch_stride[GEMMUX_BATCH_MODES];
+} gemmux_tensor;
+
+/* A triangle, with its diagonal. It counts from the top left corner of a matrix that is not square. */
+typedef int32_t gemmux_fill;
+enum { GEMMUX_FILL_FULL = 0, GEMMUX_FILL_LOWER = 1 /* row >= column */, GEMMUX_FILL_UPPER = 2 /* row <= column */ };
+
+/* The flags of a GEMMUX_OPERATION_SOLVE. */
+enum {
+    GEMMUX_SOLVE_RIGHT = 1 << 0,         /* A stands to the right of the unknowns */
+    GEMMUX_SOLVE_UNIT_DIAGONAL = 1 << 1, /* A's diagonal counts as ones, and is not read */
+};
+
+/* The axis that the groups of a grouped product divide among them. */
+typedef int32_t gemmux_ragged;
+enum { GEMMUX_NOT_GROUPED = 0, GEMMUX_RAGGED_M = 1, GEMMUX_RAGGED_N = 2, GEMMUX_RAGGED_K = 3 };
+
+typedef int32_t gemmux_factor;
+enum { GEMMUX_NO_FACTOR = 0, GEMMUX_FACTOR_A = 1, GEMMUX_FACTOR_B = 2 };
+
+/* What the epilogue does with `aux`. Here x is the value that the activation would get. */
+typedef int32_t gemmux_aux_use;
+enum {
+    GEMMUX_NO_AUX = 0,
+    GEMMUX_AUX_SAVE = 1,       /* aux = x; a gated product also saves the gate's x in gate_aux */
+    GEMMUX_AUX_RESIDUAL = 2,   /* D = activation(x) + aux */
+    GEMMUX_AUX_DERIVATIVE = 3, /* D = x * activation'(aux) */
+    /* The way back through a gate: D = x * activation(gate_aux), and gate_d = x * aux * activation'(gate_aux). */
+    GEMMUX_AUX_GATED_DERIVATIVE = 4,
+};
+
+/* The id of a user's epilogue: the FNV-1a hash of its name. */
+GEMMUX_INLINE uint64_t gemmux_epilogue_id(const char *name)
+{
+    uint64_t id = UINT64_C(0xCBF29CE484222325);
+    for (; *name != '\0'; name++)
+        id = (id ^ (unsigned char)*name) * UINT64_C(0x100000001B3);
+    return id;
+}
+
 /* One bit for each thing that a kernel must know of to get the result right. A kernel lists the bits that it
  * implements, and is never shown a problem with another. Without any but its types, a problem is one
  * `D = alpha * A B` on plain matrices, with k >= 1. */
@@ -107,6 +158,16 @@ typedef struct gemmux_vector {
 #define GEMMUX_FEATURE_GELU_ERF (UINT64_C(1) << 48)
 #define GEMMUX_FEATURE_SILU (UINT64_C(1) << 49)
 #define GEMMUX_FEATURE_BATCH_INVARIANT (UINT64_C(1) << 50) /* see gemmux_offer's summation_order */
+#define GEMMUX_FEATURE_FILL (UINT64_C(1) << 51)
+#define GEMMUX_FEATURE_GROUPED (UINT64_C(1) << 52)
+#define GEMMUX_FEATURE_GATHER (UINT64_C(1) << 53)
+#define GEMMUX_FEATURE_BLOCK_SCALES (UINT64_C(1) << 54) /* `supports` checks their types and blocks */
+#define GEMMUX_FEATURE_ZERO_POINTS (UINT64_C(1) << 55)
+#define GEMMUX_FEATURE_MIXED_I8 (UINT64_C(1) << 56) /* one factor is i8 and the other is not */
+#define GEMMUX_FEATURE_GATE (UINT64_C(1) << 57)
+#define GEMMUX_FEATURE_AUX (UINT64_C(1) << 58)
+#define GEMMUX_FEATURE_D_SUM (UINT64_C(1) << 59)
+#define GEMMUX_FEATURE_USER_EPILOGUE (UINT64_C(1) << 60)
 
 typedef struct gemmux_problem {
     uint64_t struct_size;
@@ -121,6 +182,35 @@ typedef struct gemmux_problem {
     gemmux_vector bias;
     gemmux_vector scale_a, scale_b; /* f32; scale_a per tensor or row, scale_b per tensor or column */
     uint64_t flags;
+
+    gemmux_fill fill;     /* the part of D to compute; the rest of C and D is neither read nor written */
+    uint32_t solve_flags; /* zero in a product */
+
+    /* A grouped product has batch[0] groups, and no other batch mode. The size of the ragged axis is their total.
+     * Matrix g of the batch covers only the indices from offsets[g - 1], or 0, to before offsets[g] along that axis,
+     * and an operand that has the axis has a batch stride of 0. Whatever lies past the last group is not touched. */
+    gemmux_ragged ragged;
+    /* Index i along the ragged axis stands for gather[i] in this factor, its scales and its zero points, whose size
+     * along that axis is `gather_extent`. */
+    gemmux_factor gathered;
+    int64_t gather_extent;
+
+    /* An element of a factor stands for (its code - its block's zero point) * its block's scale. Scales are f32, f16,
+     * bf16, e4m3 or e8m0. Zero points have the factor's own type, u4b8 or i8. docs/quantization.md says how such a
+     * value may be rounded. */
+    gemmux_tensor block_scale_a, block_scale_b, zero_point_a, zero_point_b;
+
+    /* Reserved for the fused epilogues, and refused until kernels implement them.
+     *
+     * A gated product is D = activation(gate) * up. Each of the two is alpha * scales * (A B) + bias, and the gate has
+     * its own addresses for the `gated` factor and for that factor's scales, its zero points and the bias. */
+    gemmux_factor gated;
+    gemmux_aux_use aux_use;
+    gemmux_tensor aux;           /* over D, in blocks of 1 x 1 */
+    gemmux_vector d_sum;         /* written: the sum of each row or column of D, in a fixed order */
+    gemmux_factor summed;        /* the factor that d_sum sums along k instead, if any */
+    int32_t epilogue_transposed; /* derived: the user's epilogue has the rows for columns */
+    uint64_t epilogue;           /* the gemmux_epilogue_id of a user's, which takes the place of the activation */
 } gemmux_problem;
 
 typedef struct gemmux_scalar {
@@ -140,6 +230,20 @@ typedef struct gemmux_args {
     void *workspace;                        /* aligned to 256 bytes; its contents are garbage */
     uint64_t workspace_size;
     void *stream; /* a cudaStream_t; NULL is the legacy default stream */
+
+    /* In the memory of the problem's device. On the CPU, offsets that decrease or pass the total, and indices outside
+     * the factor, are refused. On a GPU they spoil the result, but never cause an access outside the tensors. */
+    const int32_t *offsets, *gather;
+    const void *block_scale_a, *block_scale_b, *zero_point_a, *zero_point_b;
+
+    /* The gate's tensors are laid out and aligned as those of the same names are. */
+    const void *gate, *gate_bias, *gate_scale, *gate_block_scale, *gate_zero_point;
+    /* With g = min(gate, limit), D = g * sigmoid(slope * g) * (clamp(up, -limit, limit) + offset) under SiLU.
+     * A slope of 0 stands for 1, and a limit of 0 for none. The other activations have no slope. */
+    double gate_slope, gate_limit, gate_offset;
+    void *aux, *gate_aux, *gate_d, *d_sum;
+    const void *epilogue_data; /* on the host; a CUDA kernel takes its bytes by value */
+    uint64_t epilogue_data_size;
 } gemmux_args;
 
 GEMMUX_INLINE int64_t gemmux_problem_batches(const gemmux_problem *problem)
@@ -152,7 +256,8 @@ GEMMUX_INLINE const gemmux_operand *gemmux_problem_c(const gemmux_problem *probl
     return problem->c.type != GEMMUX_NO_TYPE ? &problem->c : &problem->d;
 }
 
-/* The type of alpha, beta and the epilogue's arithmetic. Sums have it too, except that i8 is always summed in i32. */
+/* The type of alpha, beta and the epilogue's arithmetic. Sums have it too, except that two i8 factors without
+ * block scales or zero points are summed in i32. */
 GEMMUX_INLINE gemmux_type gemmux_scalar_type(const gemmux_problem *problem)
 {
     const int wide = gemmux_type_real(problem->a.type) == GEMMUX_F64 ||
@@ -183,7 +288,7 @@ GEMMUX_INLINE int32_t gemmux_operand_align(const gemmux_operand *operand)
     uint64_t strides = (uint64_t)gemmux_operand_ld(operand);
     for (int mode = 0; mode < GEMMUX_BATCH_MODES && !(operand->flags & GEMMUX_POINTER_ARRAY); mode++)
         strides |= (uint64_t)operand->batch_stride[mode];
-    const uint64_t bytes = strides * (uint64_t)gemmux_type_size(operand->type) | (uint64_t)operand->align;
+    const uint64_t bytes = strides * (uint64_t)gemmux_type_bits(operand->type) / 8 | (uint64_t)operand->align;
     return (int32_t)(bytes & (~bytes + 1));
 }
 
@@ -199,7 +304,14 @@ GEMMUX_INLINE int64_t gemmux_axis_offset(int64_t stride, const gemmux_nest *nest
     return offset + index * stride;
 }
 
-/* The offset of matrix number `index`, given an operand's or a vector's batch strides. */
+/* The offset, along one axis of a gemmux_tensor, of the entry for element `index` of its parent. */
+GEMMUX_INLINE int64_t gemmux_block_offset(int32_t block, int32_t run, int64_t stride, int64_t index)
+{
+    const int64_t entry = block == 0 ? 0 : block == 1 ? index : index / block;
+    return run == 0 ? entry * stride : entry / run * stride + entry % run;
+}
+
+/* The offset of matrix number `index`, given any tensor's batch strides. */
 GEMMUX_INLINE int64_t gemmux_batch_offset(const gemmux_problem *problem, const int64_t *strides, int64_t index)
 {
     int64_t offset = 0;

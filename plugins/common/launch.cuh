@@ -36,6 +36,7 @@ constexpr gemmux_kernel cuda_kernel(const char *name, const char *summary, uint6
              SUPPORTS,
              PREPARE,
              RUN,
+             nullptr,
              nullptr };
 }
 

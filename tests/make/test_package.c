@@ -82,7 +82,7 @@ static const struct {
     { "help new", "new-plugin" },
     { "explain --in", "--in --in-b" },
     { "explain --out bf", "bf16" },
-    { "explain --in = e", "e4m3 e5m2" },
+    { "explain --in = e", "e4m3 e5m2 e2m1 e8m0" },
     { "explain --math t", "tf32" },
     { "explain --json --sv", "--svg" },
     { "run A.npy --device c", "cpu cuda" },

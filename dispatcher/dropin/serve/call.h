@@ -61,7 +61,7 @@ typedef struct gemmux_dropin_result {
  * inside a kernel or the real library is always passed on. */
 GEMMUX_API gemmux_dropin_result gemmux_private_dropin_2(gemmux_dropin_call *call);
 
-/* For the first release's drop-ins, whose struct ends before `processors`. */
+/* For the first release's drop-ins, whose struct has that release's `args` and ends before `processors`. */
 GEMMUX_API gemmux_dropin_result gemmux_private_dropin_1(const void *first_call);
 
 /* op(X), for an X that is stored in that order. */

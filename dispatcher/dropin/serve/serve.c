@@ -1,5 +1,6 @@
 /* Runs a call that a drop-in has caught, or passes it on to the real library. */
 #include "core/base/error.h"
+#include "core/base/sized.h"
 #include "core/device/threads.h"
 #include "dispatcher/adapter/executor.h"
 #include "dispatcher/api/call.h"
@@ -202,9 +203,13 @@ gemmux_dropin_result gemmux_private_dropin_2(gemmux_dropin_call *call)
 
 gemmux_dropin_result gemmux_private_dropin_1(const void *first_call)
 {
-    enum { FIRST_SIZE = 432 };
-    _Static_assert(offsetof(gemmux_dropin_call, processors) == FIRST_SIZE, "the first struct must begin today's");
+    enum { THROUGH_ARGS = 408, REST = 24 };
+    _Static_assert(offsetof(gemmux_dropin_call, args) + GEMMUX_FIRST_ARGS_SIZE == THROUGH_ARGS &&
+                       offsetof(gemmux_dropin_call, processors) - offsetof(gemmux_dropin_call, pass_on) == REST,
+                   "but for the end of its args, the first struct must begin today's");
     gemmux_dropin_call call = { 0 };
-    memcpy(&call, first_call, FIRST_SIZE);
+    memcpy(&call, first_call, THROUGH_ARGS);
+    memcpy((char *)&call + offsetof(gemmux_dropin_call, pass_on), (const char *)first_call + THROUGH_ARGS, REST);
+    call.args.struct_size = sizeof call.args;
     return gemmux_private_dropin_2(&call);
 }

@@ -24,6 +24,13 @@ PIN(AT(type, 0) && AT(flags, 4) && AT(align, 8) && AT(reserved, 12) && AT(row_st
 #define S gemmux_vector
 PIN(AT(type, 0) && AT(axis, 4) && AT(batch_stride, 8) && sizeof(S) == 32);
 #undef S
+#define S gemmux_tensor
+PIN(AT(type, 0) && AT(align, 4) && AT(block_rows, 8) && AT(block_cols, 12) && AT(row_run, 16) && AT(col_run, 20) &&
+    AT(row_stride, 24) && AT(col_stride, 32) && AT(batch_stride, 40) && sizeof(S) == 64);
+#undef S
+#define S gemmux_blocks
+PIN(AT(scales, 0) && AT(zero_points, 8) && AT(rows, 16) && AT(cols, 20) && sizeof(S) == 24);
+#undef S
 #define S gemmux_scalar
 PIN(AT(real, 0) && AT(imag, 8) && sizeof(S) == 16);
 #undef S
@@ -31,11 +38,19 @@ PIN(AT(real, 0) && AT(imag, 8) && sizeof(S) == 16);
 PIN(AT(features, 8) && AT(device, 16) && AT(math, 20) && AT(beta, 24) && AT(activation, 28) && AT(m, 32) && AT(n, 40) &&
     AT(k, 48) && AT(batch, 56) && AT(a, 80) && AT(b, 384) && AT(c, 688) && AT(d, 992) && AT(bias, 1296) &&
     AT(scale_a, 1328) && AT(scale_b, 1360) && AT(flags, 1392));
+PIN(AT(fill, 1400) && AT(solve_flags, 1404) && AT(ragged, 1408) && AT(gathered, 1412) && AT(gather_extent, 1416) &&
+    AT(block_scale_a, 1424) && AT(block_scale_b, 1488) && AT(zero_point_a, 1552) && AT(zero_point_b, 1616) &&
+    AT(gated, 1680) && AT(aux_use, 1684) && AT(aux, 1688) && AT(d_sum, 1752) && AT(summed, 1784) &&
+    AT(epilogue_transposed, 1788) && AT(epilogue, 1792));
 #undef S
 #define S gemmux_args
 PIN(AT(a, 8) && AT(b, 16) && AT(c, 24) && AT(d, 32) && AT(a_imag, 40) && AT(b_imag, 48) && AT(c_imag, 56) &&
     AT(d_imag, 64) && AT(bias, 72) && AT(scale_a, 80) && AT(scale_b, 88) && AT(alpha, 96) && AT(beta, 112) &&
     AT(device_alpha, 128) && AT(device_beta, 136) && AT(workspace, 144) && AT(workspace_size, 152) && AT(stream, 160));
+PIN(AT(offsets, 168) && AT(gather, 176) && AT(block_scale_a, 184) && AT(block_scale_b, 192) && AT(zero_point_a, 200) &&
+    AT(zero_point_b, 208) && AT(gate, 216) && AT(gate_bias, 224) && AT(gate_scale, 232) && AT(gate_block_scale, 240) &&
+    AT(gate_zero_point, 248) && AT(gate_slope, 256) && AT(gate_limit, 264) && AT(gate_offset, 272) && AT(aux, 280) &&
+    AT(gate_aux, 288) && AT(gate_d, 296) && AT(d_sum, 304) && AT(epilogue_data, 312) && AT(epilogue_data_size, 320));
 #undef S
 #define S gemmux_device
 PIN(AT(kind, 8) && AT(sm, 12) && AT(processors, 16) && AT(shared_bytes, 20) && AT(l2_bytes, 24) && AT(clock_ghz, 32) &&
@@ -53,7 +68,7 @@ PIN(AT(microseconds, 8) && AT(workspace_size, 16) && AT(summation_order, 24));
 #define S gemmux_kernel
 PIN(AT(name, 8) && AT(summary, 16) && AT(device, 24) && AT(operation, 28) && AT(features, 32) && AT(flags, 40) &&
     AT(tile_m, 44) && AT(tile_n, 48) && AT(tile_k, 52) && AT(params, 56) && AT(data, 64) && AT(state_size, 72) &&
-    AT(supports, 80) && AT(prepare, 88) && AT(run, 96) && AT(release, 104));
+    AT(supports, 80) && AT(prepare, 88) && AT(run, 96) && AT(release, 104) && AT(epilogue, 112));
 #undef S
 #define S gemmux_plugin
 PIN(AT(summary, 8) && AT(kernels, 16));
@@ -72,6 +87,11 @@ PIN(AT(kernel, 8) && AT(params, 16) && AT(workspace_limit, 24) && AT(flags, 32))
 #define S gemmux_matmul_options
 PIN(AT(alpha, 8) && AT(beta, 24) && AT(device_alpha, 40) && AT(device_beta, 48) && AT(c, 56) && AT(bias, 64) &&
     AT(scale_a, 72) && AT(scale_b, 80) && AT(activation, 88) && AT(math, 92) && AT(flags, 96));
+PIN(AT(fill, 104) && AT(ragged, 108) && AT(offsets, 112) && AT(gather, 120) && AT(gathered, 128) && AT(gated, 132) &&
+    AT(a_blocks, 136) && AT(b_blocks, 160) && AT(gate, 184) && AT(gate_bias, 192) && AT(gate_scale, 200) &&
+    AT(gate_block_scales, 208) && AT(gate_zero_points, 216) && AT(gate_slope, 224) && AT(gate_limit, 232) &&
+    AT(gate_offset, 240) && AT(aux, 248) && AT(gate_aux, 256) && AT(gate_d, 264) && AT(d_sum, 272) &&
+    AT(aux_use, 280) && AT(summed, 284) && AT(epilogue, 288) && AT(epilogue_data, 296) && AT(epilogue_data_size, 304));
 #undef S
 #define S gemmux_tuple
 PIN(AT(leaves, 0) && AT(reserved, 4) && AT(opens, 8) && AT(closes, 72) && AT(value, 136) && sizeof(S) == 648);
