@@ -14,6 +14,7 @@ enum { CHOICE_SIZE = 512 };
 typedef struct request {
     const char *a, *b, *output, *config, *kernel;
     gemmux_device_kind device;
+    gemmux_type in, in_b;
     gemmux_math math;
     bool batch_invariant;
 } request;
@@ -74,6 +75,22 @@ static bool save(const char *path, const cli_array *d, const char *choice)
     return true;
 }
 
+/* A type that fits no file is a mistake: these options convert nothing. */
+static bool load(const request *asked, cli_array *a, cli_array *b)
+{
+    if (!cli_npy_load_as(asked->a, asked->in, a) ||
+        !cli_npy_load_as(asked->b, asked->in_b ? asked->in_b : asked->in, b))
+        return false;
+    const gemmux_type of_a = cli_dtype_native(a->dtype), of_b = cli_dtype_native(b->dtype);
+    if (asked->in_b && asked->in_b != of_b)
+        return bench_fail("--in-b is %s, but %s holds %s", gemmux_type_name(asked->in_b), asked->b,
+                          cli_dtype_name(b->dtype));
+    if (asked->in && asked->in != of_a && (asked->in_b || asked->in != of_b))
+        return bench_fail("--in is %s, but %s holds %s", gemmux_type_name(asked->in), asked->a,
+                          cli_dtype_name(a->dtype));
+    return true;
+}
+
 static int run(const request *asked)
 {
     const gemmux_context_options options = { .struct_size = sizeof options,
@@ -85,7 +102,7 @@ static int run(const request *asked)
     char choice[CHOICE_SIZE];
     int status;
 
-    if (bench_ok(gemmux_context_create(&options, &ctx)) && cli_npy_load(asked->a, &a) && cli_npy_load(asked->b, &b) &&
+    if (bench_ok(gemmux_context_create(&options, &ctx)) && load(asked, &a, &b) &&
         multiply(asked, ctx, &a, &b, &d, choice))
         status = save(asked->output, &d, choice) ? CLI_OK : CLI_FAILED;
     else
@@ -102,6 +119,8 @@ int cli_run(int argc, char **argv)
     request asked = { 0 };
     const cli_option options[] = {
         { "output", 'o', "D.npy", "where the product goes", .text = &asked.output, .required = true },
+        { "in", 0, "TYPE", "what the raw bytes in A and B are: bf16, e4m3 or e5m2", .type = &asked.in },
+        { "in-b", 0, "TYPE", "the same for B, if it differs", .type = &asked.in_b },
         { "device", 0, "DEVICE", "cpu, cuda, or auto (the default): the GPU if there is one", .device = &asked.device },
         { "math", 0, "MODE", "what rounding is permitted", .choice = &asked.math, .choices = gemmux_math_names },
         { "batch-invariant", 0, NULL, "give each row the same bits whatever the other rows and the batch",

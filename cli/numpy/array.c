@@ -15,14 +15,15 @@ typedef struct known_dtype {
 } known_dtype;
 
 static const known_dtype known_dtypes[] = {
-    { { 'b', 1 }, "bool", GEMMUX_NO_TYPE },   { { 'i', 1 }, "int8", GEMMUX_I8 },
-    { { 'i', 2 }, "int16", GEMMUX_NO_TYPE },  { { 'i', 4 }, "int32", GEMMUX_I32 },
-    { { 'i', 8 }, "int64", GEMMUX_NO_TYPE },  { { 'u', 1 }, "uint8", GEMMUX_NO_TYPE },
-    { { 'u', 2 }, "uint16", GEMMUX_NO_TYPE }, { { 'u', 4 }, "uint32", GEMMUX_NO_TYPE },
-    { { 'u', 8 }, "uint64", GEMMUX_NO_TYPE }, { { 'f', 2 }, "float16", GEMMUX_F16 },
-    { { 'f', 4 }, "float32", GEMMUX_F32 },    { { 'f', 8 }, "float64", GEMMUX_F64 },
-    { { 'c', 8 }, "complex64", GEMMUX_C32 },  { { 'c', 16 }, "complex128", GEMMUX_C64 },
-    { { 0, 0 }, NULL, GEMMUX_NO_TYPE },
+    { { 'b', 1 }, "bool", GEMMUX_NO_TYPE },     { { 'i', 1 }, "int8", GEMMUX_I8 },
+    { { 'i', 2 }, "int16", GEMMUX_NO_TYPE },    { { 'i', 4 }, "int32", GEMMUX_I32 },
+    { { 'i', 8 }, "int64", GEMMUX_NO_TYPE },    { { 'u', 1 }, "uint8", GEMMUX_NO_TYPE },
+    { { 'u', 2 }, "uint16", GEMMUX_NO_TYPE },   { { 'u', 4 }, "uint32", GEMMUX_NO_TYPE },
+    { { 'u', 8 }, "uint64", GEMMUX_NO_TYPE },   { { CLI_KIND_E4M3, 1 }, "float8_e4m3fn", GEMMUX_E4M3 },
+    { { 'f', 1 }, "float8_e5m2", GEMMUX_E5M2 }, { { CLI_KIND_BF16, 2 }, "bfloat16", GEMMUX_BF16 },
+    { { 'f', 2 }, "float16", GEMMUX_F16 },      { { 'f', 4 }, "float32", GEMMUX_F32 },
+    { { 'f', 8 }, "float64", GEMMUX_F64 },      { { 'c', 8 }, "complex64", GEMMUX_C32 },
+    { { 'c', 16 }, "complex128", GEMMUX_C64 },  { { 0, 0 }, NULL, GEMMUX_NO_TYPE },
 };
 
 static bool same_dtype(cli_dtype one, cli_dtype other)
@@ -48,9 +49,31 @@ gemmux_type cli_dtype_native(cli_dtype dtype)
     return look_up(dtype)->native;
 }
 
+cli_dtype cli_dtype_named(const char *name)
+{
+    const known_dtype *known = known_dtypes;
+    while (known->name && strcmp(known->name, name) != 0)
+        known++;
+    return known->dtype;
+}
+
+cli_dtype cli_dtype_of(gemmux_type native)
+{
+    const known_dtype *known = known_dtypes;
+    while (known->name && (known->native != native || native == GEMMUX_NO_TYPE))
+        known++;
+    return known->dtype;
+}
+
 bool cli_dtype_is_whole(cli_dtype dtype)
 {
-    return dtype.kind != 'f' && dtype.kind != 'c';
+    return dtype.kind == 'b' || dtype.kind == 'i' || dtype.kind == 'u';
+}
+
+bool cli_dtype_is_narrow(cli_dtype dtype)
+{
+    const gemmux_type native = cli_dtype_native(dtype);
+    return native == GEMMUX_BF16 || native == GEMMUX_E4M3 || native == GEMMUX_E5M2;
 }
 
 /* The size of the smallest float that NumPy deems to hold one part of the type. */
@@ -58,7 +81,7 @@ static int float_size(cli_dtype dtype)
 {
     if (cli_dtype_is_whole(dtype))
         return dtype.size < 8 ? 2 * dtype.size : 8;
-    return dtype.kind == 'c' ? dtype.size / 2 : dtype.size;
+    return cli_dtype_is_narrow(dtype) ? 4 : dtype.kind == 'c' ? dtype.size / 2 : dtype.size;
 }
 
 cli_dtype cli_dtype_promote(cli_dtype one, cli_dtype other)

@@ -12,13 +12,23 @@ typedef struct cli_dtype {
     int size;
 } cli_dtype;
 
+/* The kinds of bfloat16 and float8_e4m3fn, which a file holds as raw bytes. ml_dtypes saves float8_e5m2 as "f1". */
+enum { CLI_KIND_BF16 = 1, CLI_KIND_E4M3 };
+
 /* "float32" and so on, or NULL for a type that we do not take. */
 const char *cli_dtype_name(cli_dtype dtype);
 
 /* GEMMUX_NO_TYPE if no kernel computes in it. */
 gemmux_type cli_dtype_native(cli_dtype dtype);
 
+/* The reverse of those two. The size is 0 if there is no such dtype. */
+cli_dtype cli_dtype_named(const char *name);
+cli_dtype cli_dtype_of(gemmux_type native);
+
 bool cli_dtype_is_whole(cli_dtype dtype);
+
+/* Whether it is bfloat16 or FP8, which come from ml_dtypes. NumPy multiplies those as float32. */
+bool cli_dtype_is_narrow(cli_dtype dtype);
 
 /* What NumPy promotes two types to, of which at least one is floating or complex. */
 cli_dtype cli_dtype_promote(cli_dtype one, cli_dtype other);

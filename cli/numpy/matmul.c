@@ -77,6 +77,12 @@ static bool choose_dtypes(const cli_array *a, const cli_array *b, dtypes *chosen
                "sums of these integers may pass 2^53, and would not be exact; save them as float64 to accept that");
 }
 
+/* Both bf16, or both FP8: kernels take such a pair as it is. */
+static bool are_narrow_alike(const cli_array *a, const cli_array *b)
+{
+    return cli_dtype_is_narrow(a->dtype) && cli_dtype_is_narrow(b->dtype) && a->dtype.size == b->dtype.size;
+}
+
 bool cli_matmul_prepare(cli_array *a, cli_array *b, cli_array *d, cli_dtype *result)
 {
     dtypes chosen;
@@ -88,7 +94,7 @@ bool cli_matmul_prepare(cli_array *a, cli_array *b, cli_array *d, cli_dtype *res
     *result = chosen.result;
     d->dtype = chosen.out;
     d->data = bench_allocate((size_t)cli_array_count(d), (size_t)d->dtype.size);
-    return d->data && cli_array_convert(a, chosen.in) && cli_array_convert(b, chosen.in);
+    return d->data && (are_narrow_alike(a, b) || (cli_array_convert(a, chosen.in) && cli_array_convert(b, chosen.in)));
 }
 
 /* ---- The product. A problem holds the innermost batch axes, and we loop over any more. */

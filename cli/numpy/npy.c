@@ -47,7 +47,21 @@ static bool take_string(const char **at, char word[WORD_SIZE])
     return true;
 }
 
-static bool take_dtype(const char **at, cli_dtype *dtype, bool *swapped)
+/* A file does not say what its raw elements are, so the caller's word for them is all there is. */
+static bool settle_raw_dtype(const char *word, gemmux_type raw, cli_dtype *dtype)
+{
+    const cli_dtype given = cli_dtype_of(raw);
+    if (raw == GEMMUX_NO_TYPE)
+        return bench_fail("its dtype is '%s', raw bytes as ml_dtypes saves them; name their type, as in --in %s", word,
+                          dtype->size == 2 ? "bf16" : "e4m3");
+    if (given.size != dtype->size || !cli_dtype_is_narrow(given))
+        return bench_fail("its dtype is '%s', which can be %s, but not %s", word,
+                          dtype->size == 2 ? "bf16" : "e4m3 or e5m2", gemmux_type_name(raw));
+    *dtype = given;
+    return true;
+}
+
+static bool take_dtype(const char **at, gemmux_type raw, cli_dtype *dtype, bool *swapped)
 {
     char word[WORD_SIZE] = "", *end = NULL;
     if (take(at, "["))
@@ -56,11 +70,13 @@ static bool take_dtype(const char **at, cli_dtype *dtype, bool *swapped)
         return false;
     const char *code = word + (word[0] && strchr("<>|=", word[0]));
     const long size = *code ? strtol(code + 1, &end, 10) : 0;
-    *dtype = (cli_dtype){ *code, size > 0 && size <= 16 && *end == '\0' ? (int)size : 0 };
+    *dtype = size > 0 && size <= 16 && *end == '\0' ? (cli_dtype){ *code, (int)size } : cli_dtype_named(code);
     *swapped = (word[0] == '<' || word[0] == '>') && word[0] != native_order;
+    if (dtype->kind == 'V' && dtype->size <= 2)
+        return settle_raw_dtype(word, raw, dtype);
     if (!cli_dtype_name(*dtype))
-        return bench_fail("its dtype is '%s', but must be bool, an integer, float16 to float64, complex64 or "
-                          "complex128; convert it with .astype()",
+        return bench_fail("its dtype is '%s', but must be bool, an integer, FP8, bfloat16, float16 to float64, "
+                          "complex64 or complex128; convert it with .astype()",
                           word);
     return true;
 }
@@ -87,7 +103,7 @@ static bool take_order(const char **at, cli_array *array)
     return array->fortran_order || take(at, "False") || refuse_header(*at);
 }
 
-static bool parse_header(const char *at, cli_array *array, bool *swapped)
+static bool parse_header(const char *at, gemmux_type raw, cli_array *array, bool *swapped)
 {
     bool has_dtype = false, has_order = false, has_shape = false;
     if (!take(&at, "{"))
@@ -98,7 +114,7 @@ static bool parse_header(const char *at, cli_array *array, bool *swapped)
         if (!may_go_on || !take_string(&at, key) || !take(&at, ":"))
             return refuse_header(at);
         if (!has_dtype && strcmp(key, "descr") == 0)
-            taken = has_dtype = take_dtype(&at, &array->dtype, swapped);
+            taken = has_dtype = take_dtype(&at, raw, &array->dtype, swapped);
         else if (!has_order && strcmp(key, "fortran_order") == 0)
             taken = has_order = take_order(&at, array);
         else if (!has_shape && strcmp(key, "shape") == 0)
@@ -138,7 +154,7 @@ static bool read_magic(FILE *file)
     return memcmp(start, magic, size) == 0 || bench_fail("it is not a .npy file, as numpy.save writes them");
 }
 
-static bool read_header(FILE *file, cli_array *array, bool *swapped)
+static bool read_header(FILE *file, gemmux_type raw, cli_array *array, bool *swapped)
 {
     unsigned char version[2], length[4] = { 0 };
     if (!read_magic(file) || !read_header_part(file, version, sizeof version))
@@ -155,7 +171,7 @@ static bool read_header(FILE *file, cli_array *array, bool *swapped)
     bool ok = header && read_header_part(file, header, size);
     if (ok && size > 0 && header[size - 1] == '\r')
         ok = bench_fail("its line ends were changed as if it were text, which has damaged its elements");
-    ok = ok && parse_header(header, array, swapped);
+    ok = ok && parse_header(header, raw, array, swapped);
     free(header);
     return ok;
 }
@@ -194,14 +210,14 @@ static void swap_bytes(cli_array *array)
     }
 }
 
-bool cli_npy_load(const char *path, cli_array *array)
+bool cli_npy_load_as(const char *path, gemmux_type raw, cli_array *array)
 {
     bool swapped = false;
     *array = (cli_array){ 0 };
     FILE *file = fopen(path, "rb");
     if (!file)
         return bench_fail("%s: %s", path, strerror(errno));
-    const bool ok = read_header(file, array, &swapped) && read_elements(file, array);
+    const bool ok = read_header(file, raw, array, &swapped) && read_elements(file, array);
     fclose(file);
     if (ok && swapped)
         swap_bytes(array);
@@ -211,9 +227,13 @@ bool cli_npy_load(const char *path, cli_array *array)
 void cli_npy_write(FILE *file, const cli_array *array)
 {
     enum { PREAMBLE_SIZE = MAGIC_SIZE + 4 };
-    char shape[CLI_SHAPE_TEXT_SIZE], header[CLI_SHAPE_TEXT_SIZE + 128];
-    const int length = snprintf(header, sizeof header, "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': %s, }",
-                                array->dtype.size == 1 ? '|' : native_order, array->dtype.kind, array->dtype.size,
+    char descr[WORD_SIZE], shape[CLI_SHAPE_TEXT_SIZE], header[CLI_SHAPE_TEXT_SIZE + 128];
+    if (cli_dtype_is_narrow(array->dtype)) /* only its name tells it from raw bytes */
+        snprintf(descr, sizeof descr, "%s", cli_dtype_name(array->dtype));
+    else
+        snprintf(descr, sizeof descr, "%c%c%d", array->dtype.size == 1 ? '|' : native_order, array->dtype.kind,
+                 array->dtype.size);
+    const int length = snprintf(header, sizeof header, "{'descr': '%s', 'fortran_order': %s, 'shape': %s, }", descr,
                                 array->fortran_order ? "True" : "False", cli_array_shape_text(array, shape));
     const int padded = (PREAMBLE_SIZE + length + HEADER_ALIGN) / HEADER_ALIGN * HEADER_ALIGN - PREAMBLE_SIZE;
     fprintf(file, "%s%c%c%c%c%-*s\n", magic, 1, 0, padded & 0xFF, padded >> 8, padded - 1, header);

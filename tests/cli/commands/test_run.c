@@ -120,6 +120,66 @@ START_TEST(product_is_numpys_on_the_gpu)
 }
 END_TEST
 
+/* A is 1 2 and B is 3 0.5, with the bytes and the dtype that numpy.save gives them. */
+typedef struct spelled {
+    const char *descr, *bytes;
+    size_t size;
+} spelled;
+
+#define SPELLED(descr, bytes)                                                                                          \
+    {                                                                                                                  \
+        descr, bytes, sizeof(bytes) - 1                                                                                \
+    }
+#define BF16_A(descr) SPELLED(descr, "\x80\x3F\x00\x40")
+#define BF16_B(descr) SPELLED(descr, "\x40\x40\x00\x3F")
+#define E4M3_A SPELLED("<V1", "\x38\x40")
+#define F64_B SPELLED("float64", "\0\0\0\0\0\0\x08\x40\0\0\0\0\0\0\xE0\x3F")
+
+static const struct {
+    spelled a, b;
+    const char *options[2];
+    const char *result; /* its dtype, or else the error */
+} spellings[] = {
+    { BF16_A("<V2"), BF16_B("|V2"), { "--in=bf16" }, "<f4" },
+    { BF16_A("bfloat16"), BF16_B("bfloat16"), { NULL }, "<f4" },
+    { E4M3_A, SPELLED("<V1", "\x44\x30"), { "--in=float8_e4m3fn" }, "<f4" },
+    { E4M3_A, SPELLED("<f1", "\x42\x38"), { "--in=e4m3" }, "<f4" },
+    { E4M3_A, BF16_B("<V2"), { "--in=e4m3", "--in-b=bf16" }, "<f4" },
+    { SPELLED("int8", "\1\2"), BF16_B("<V2"), { "--in=bf16" }, "<f4" },
+    { BF16_A("<V2"), F64_B, { "--in=bf16" }, "<f8" },
+    { BF16_A("<V2"), F64_B, { NULL }, "a.npy: its dtype is '<V2', raw bytes as ml_dtypes saves them; name their type" },
+    { E4M3_A, F64_B, { "--in=i8" }, "a.npy: its dtype is '<V1', which can be e4m3 or e5m2, but not i8" },
+    { E4M3_A, BF16_B("<V2"), { "--in=e4m3" }, "b.npy: its dtype is '<V2', which can be bf16, but not e4m3" },
+    { F64_B, F64_B, { "--in=bf16" }, "--in is bf16, but a.npy holds float64" },
+    { E4M3_A, F64_B, { "--in=e4m3", "--in-b=bf16" }, "--in-b is bf16, but b.npy holds float64" },
+};
+
+static const char *write_spelled(const char *name, spelled array)
+{
+    FILE *file = fopen(write_npy(name, (npy_file)NPY(array.descr, "(2,)", "")), "ab");
+    fwrite(array.bytes, 1, array.size, file);
+    fclose(file);
+    return name;
+}
+
+START_TEST(narrow_types_and_named_dtypes_are_read)
+{
+    size_t size, expected_size;
+    const test_output output =
+        test_gemmux("run", write_spelled("a.npy", spellings[_i].a), write_spelled("b.npy", spellings[_i].b), "-o",
+                    "d.npy", "--device=cpu", spellings[_i].options[0], spellings[_i].options[1]);
+    ck_assert_msg(output.status == (*spellings[_i].result != '<'), "status %d: %s", output.status, output.err);
+    if (output.status != 0) {
+        test_assert_contains("error", output.err, spellings[_i].result);
+        return;
+    }
+    const char *expected =
+        test_read_file(write_npy("expected.npy", (npy_file)NPY(spellings[_i].result, "()", "4")), &expected_size);
+    const char *got = test_read_file(test_temp_path("d.npy"), &size);
+    ck_assert_msg(size == expected_size && memcmp(got, expected, size) == 0, "%s", output.out);
+}
+END_TEST
+
 static void write_operands(void)
 {
     write_npy("a.npy", (npy_file)A("<f4"));
@@ -262,6 +322,7 @@ Suite *run_suite(void)
     Suite *suite = suite_create("run");
     TCase *tcase = test_case(suite, "products");
     test_add_table(tcase, product_is_numpys, products);
+    test_add_table(tcase, narrow_types_and_named_dtypes_are_read, spellings);
     test_add_gpu(tcase, product_is_numpys_on_the_gpu);
 
     tcase = test_case(suite, "files");
