@@ -26,7 +26,7 @@ _gemmux() {
         placeholder=$(sed -n "s/^  \(-.,\|   \) $previous \([^ ]\+\) .*/\2/p" <<<"$help")
     fi
     if [[ $placeholder && $previous == --kernel ]]; then
-        _gemmux_offer "$("$gemmux" info 2>/dev/null | sed -n 's|^ \+\([[:alnum:]_-]\+/[[:alnum:]_.-]\+\)\( .*\)\?$|\1|p')" "$typed"
+        _gemmux_offer "$("$gemmux" info 2>/dev/null | sed -n 's/,//g; \|^    [[:alnum:]_-]\+/|p')" "$typed"
     elif [[ $placeholder ]]; then
         _gemmux_offer "$(sed -n "s/,//g; s/^$placeholder is one of://p" <<<"$help")" "$typed"
     elif [[ $typed == -* ]]; then

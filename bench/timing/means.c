@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LINE_WIDTH = 80 };
+
 typedef struct counter {
     const bench_row *first, *worst; /* `worst` is NULL while no row has a ratio */
     double logs, least;
@@ -36,9 +38,12 @@ static int by_group_then_place(const void *one, const void *other)
 
 static void print(const char *label, const counter *sum, FILE *table)
 {
-    if (sum->worst)
-        fprintf(table, "%-10s geometric mean %.3f over %d of %d rows; worst %.3f %s\n", label,
-                exp(sum->logs / sum->counted), sum->counted, sum->rows, sum->least, sum->worst->name);
+    if (!sum->worst)
+        return;
+    const int column = fprintf(table, "%-10s geometric mean %.3f over %d of %d rows;", label,
+                               exp(sum->logs / sum->counted), sum->counted, sum->rows);
+    const bool fits = column + snprintf(NULL, 0, " worst %.3f %s", sum->least, sum->worst->name) <= LINE_WIDTH;
+    fprintf(table, "%s worst %.3f %s\n", fits ? "" : "\n          ", sum->least, sum->worst->name);
 }
 
 bool bench_means_print(const bench_workload *workload, const double *ratios, FILE *table)

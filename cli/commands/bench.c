@@ -1,10 +1,12 @@
 /* gemmux bench: checks and times a workload beside the vendor's library. */
 #include "bench/timing/results.h"
+#include "cli/commands/bench_table.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/workload.h"
 #include "cli/support/options.h"
 #include "cli/support/output.h"
 #include "cli/support/progress.h"
+#include "cli/support/terminal.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -18,7 +20,7 @@ typedef struct session {
     bench_timing_run run;
     const char *output;
     bool race, chained;
-    FILE *table;   /* what people read */
+    cli_bench_table table;
     FILE *records; /* the rows of the results file, in memory until it is written */
     char *records_text;
     size_t records_size;
@@ -27,7 +29,6 @@ typedef struct session {
     bench_timing best; /* of the row */
     double *ratios;    /* of every row */
     int timed, failed;
-    bool told_of_peer;
 } session;
 
 /* Whether any of a list of patterns, separated by commas, matches. No list matches all. */
@@ -64,42 +65,10 @@ static void keep_rows(bench_workload *workload, const char *groups, const char *
     workload->count = kept;
 }
 
-static void print_figure(FILE *table, int width, int decimals, double figure)
-{
-    if (figure > 0)
-        fprintf(table, " %*.*f", width, decimals, figure);
-    else
-        fprintf(table, " %*s", width, "-");
-}
-
-static void print_heading(const session *s)
-{
-    const bool copies = s->workload.rows[0].op == GEMMUX_OPERATION_COPY;
-
-    fprintf(s->table, "%s\n%-10s %-20s %10s %8s %10s %10s %6s  %s\n", s->run.device.name, "group", "name", "us",
-            copies ? "TB/s" : "TFLOP/s", "peer us", "lt best us", "ratio", s->race ? "winner" : "kernel");
-}
-
 static void print_row(session *s, const bench_timing *timing)
 {
     cli_progress_clear(&s->progress);
-    fprintf(s->table, "%-10s %-20s", s->row->group, s->row->name);
-    if (timing->outcome != BENCH_TIMED) {
-        fprintf(s->table, " %s: %s%s%s\n", timing->outcome == BENCH_FAILED ? "FAILED" : "refused", timing->params,
-                *timing->params ? ": " : "", timing->note);
-    } else {
-        print_figure(s->table, 10, 2, timing->us);
-        print_figure(s->table, 8, s->run.device.kind == GEMMUX_DEVICE_CUDA ? 2 : 3,
-                     bench_row_speed(s->row, timing->us));
-        print_figure(s->table, 10, 2, timing->peer_us);
-        print_figure(s->table, 10, 2, timing->lt_best_us);
-        print_figure(s->table, 6, 3, bench_timing_ratio(timing));
-        fprintf(s->table, "  %s%s%s\n", timing->kernel, *timing->params ? " " : "", timing->params);
-        if (*timing->note && (!s->told_of_peer || s->run.device.kind == GEMMUX_DEVICE_CUDA))
-            fprintf(s->table, "  %s: %s\n", timing->peer_us > 0 ? "one peer is missing" : "no peer", timing->note);
-        s->told_of_peer |= *timing->note != '\0';
-    }
-    fflush(s->table);
+    cli_bench_table_print_row(&s->table, s->row, timing);
 }
 
 static bool save(session *s)
@@ -165,7 +134,7 @@ static int run_rows(session *s)
     bool alive = true;
     char peer[BENCH_PEER_NAME_SIZE];
 
-    print_heading(s);
+    fprintf(s->table.file, "%s\n", s->run.device.name);
     s->progress = cli_progress_start((int64_t)s->workload.count);
     for (size_t i = 0; i < s->workload.count; i++) {
         s->row = &s->workload.rows[i];
@@ -178,13 +147,16 @@ static int run_rows(session *s)
         s->ratios[i] = bench_timing_ratio(&s->best);
         if (!(alive = bench_timing_run_wait(&s->run)))
             cli_fail("the GPU is lost, so the other rows have no time: %s", bench_error());
-        if (s->race && s->table == stdout && is_worth_saving(i) && !save(s))
+        if (s->race && s->table.file == stdout && is_worth_saving(i) && !save(s))
             return CLI_FAILED;
     }
     cli_progress_clear(&s->progress);
-    if (bench_peer_name(s->run.device.kind, peer))
-        fprintf(s->table, "The peer is %s%s.\n", s->run.device.kind == GEMMUX_DEVICE_CUDA ? "cuBLAS " : "", peer);
-    if (!bench_means_print(&s->workload, s->ratios, s->table))
+    if (bench_peer_name(s->run.device.kind, peer)) {
+        fputc('\n', s->table.file);
+        cli_print_wrapped(s->table.file, 0, 0, "The peer is %s%s.",
+                          s->run.device.kind == GEMMUX_DEVICE_CUDA ? "cuBLAS " : "", peer);
+    }
+    if (!bench_means_print(&s->workload, s->ratios, s->table.file))
         cli_fail("%s", bench_error());
     if (!save(s) || !alive)
         return CLI_FAILED;
@@ -197,7 +169,9 @@ static int run_session(session *s, gemmux_device_kind device, const char *config
 {
     int status = CLI_FAILED;
 
-    s->table = s->output && cli_output_is_stdout(s->output) ? stderr : stdout;
+    s->table.file = s->output && cli_output_is_stdout(s->output) ? stderr : stdout;
+    s->table.workload = &s->workload;
+    s->table.race = s->race;
     s->records = open_memstream(&s->records_text, &s->records_size);
     s->ratios = calloc(s->workload.count, sizeof *s->ratios);
     if (!s->records || !s->ratios)
@@ -229,6 +203,7 @@ int cli_bench(int argc, char **argv)
         { "device", 0, "DEVICE", "cpu or cuda; by default the GPU if there is one", .device = &device },
         { "chained", 0, NULL, "time calls back to back, with no other kernel between them", .flag = &s.chained },
         { "no-lt-best", 0, NULL, "save time: do not race cuBLASLt's heuristics", .flag = &s.settings.skip_lt_best },
+        { "verbose", 'v', NULL, "also show the peers' times, and each kernel's whole name", .flag = &s.table.verbose },
         { "race", 0, NULL, "briefly time every kernel with every combination of its params", .flag = &s.race },
         { "vary", 0, "NAMES", "in a race, vary only these params, or none", .text = &s.settings.varied },
         { "within", 0, "FACTOR", "in a race, leave out what is estimated at over FACTOR times the rules' choice",

@@ -19,8 +19,8 @@ int cli_tune(int argc, char **argv);
 int cli_config(int argc, char **argv);
 int cli_layout(int argc, char **argv);
 
-/* On stdout, for people or as JSON. */
-void cli_explanation_print(const gemmux_explanation *explanation, const gemmux_device *device);
+/* On stdout, for people or as JSON. The first can run out of memory, and then sets bench_error. */
+bool cli_explanation_print(const gemmux_explanation *explanation, const gemmux_device *device, bool verbose);
 void cli_explanation_print_json(const gemmux_explanation *explanation, const gemmux_device *device);
 
 /* Prints which types run on which family of kernels, as the context's rules answer for the CPU and the usual GPUs. */

@@ -1,4 +1,5 @@
 /* gemmux explain: the rule and the kernel that a problem gets, and why. */
+#include "bench/support/error.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/explain_map.h"
 #include "cli/support/options.h"
@@ -18,7 +19,7 @@ typedef struct settings {
     int32_t math, epilogue;
     const char *trans, *sm, *gpu, *config, *kernel, *svg;
     double beta;
-    bool batch_invariant, json, map;
+    bool batch_invariant, verbose, json, map;
 } settings;
 
 /* Column-major, like a workload's row: tight unless `ld` is given, and dense from one batch to the next. */
@@ -101,7 +102,10 @@ static int explain(gemmux_context *ctx, const settings *given, const gemmux_devi
         return status;
     if (gemmux_explain(ctx, &problem, NULL, device, &explanation) != GEMMUX_OK)
         return cli_fail("%s", gemmux_last_error());
-    (given->json ? cli_explanation_print_json : cli_explanation_print)(explanation, device);
+    if (given->json)
+        cli_explanation_print_json(explanation, device);
+    else if (!cli_explanation_print(explanation, device, given->verbose))
+        status = cli_fail("%s", bench_error());
     if (!explanation->kernel)
         status = cli_fail("no kernel takes %s", explanation->summary);
     gemmux_explanation_destroy(explanation);
@@ -212,6 +216,7 @@ int cli_explain(int argc, char **argv)
         { "workspace", 0, "BYTES", "the workspace limit", .integer = &given.workspace },
         { "config", 0, "FILE", "rules to try before the others", .text = &given.config },
         { "kernel", 0, "PATTERN", "kernels to try before all rules", .text = &given.kernel },
+        { "verbose", 'v', NULL, "give every kernel a line of its own", .flag = &given.verbose },
         { "json", 0, NULL, "print JSON", .flag = &given.json },
         { "map", 0, NULL, "draw which kernel wins, up to --m and --n (default 16384; --k 4096)", .flag = &given.map },
         { "svg", 'o', "FILE", "also write that map as SVG", .text = &given.svg },

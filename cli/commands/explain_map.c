@@ -1,6 +1,7 @@
 #include "cli/commands/explain_map.h"
 
 #include "cli/support/quote.h"
+#include "cli/support/terminal.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { TERMINAL_BLACK = 16, TERMINAL_WHITE = 231 };
 
 static const char letters[CLI_MAP_KERNELS + 1] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
 
@@ -58,21 +61,26 @@ static legend legend_of(const cli_map *map)
     return key;
 }
 
-/* Each plugin has a hue, and its kernels have shades of it, all light enough for black letters. As 0xRRGGBB. */
-static unsigned colour_of(const legend *key, int place)
+/* Colours that are far apart, as their levels of red, green and blue in the cube that every 256-colour terminal has.
+ * With more kernels they repeat, and the letters tell the kernels apart. */
+static const unsigned char palette[][3] = {
+    { 0, 1, 4 }, { 5, 2, 0 }, { 0, 3, 0 }, { 4, 0, 0 }, { 3, 2, 5 }, { 5, 5, 0 }, { 0, 5, 5 }, { 1, 0, 2 },
+    { 5, 4, 4 }, { 2, 1, 0 }, { 3, 5, 2 }, { 5, 0, 4 }, { 0, 2, 2 }, { 0, 0, 0 }, { 3, 4, 5 }, { 2, 2, 2 },
+    { 5, 2, 3 }, { 0, 5, 0 }, { 3, 3, 0 }, { 0, 3, 5 }, { 2, 0, 5 }, { 5, 4, 2 }, { 0, 1, 0 }, { 3, 0, 1 },
+};
+
+typedef struct colour {
+    unsigned index, rgb; /* the terminal's number for it, and 0xRRGGBB */
+    bool is_dark;        /* so its letter is white */
+} colour;
+
+static colour colour_of(int place)
 {
-    int plugin = 0, shade = 0;
-    for (int i = 1; i <= place; i++) {
-        const bool same = strncmp(key->kernel[i], key->kernel[i - 1], strcspn(key->kernel[i], "/") + 1) == 0;
-        plugin += !same;
-        shade = same ? shade + 1 : 0;
-    }
-    const double hue = 3.9 + 2.4 * plugin + 1.5 * (fmod(0.5 + 0.27 * shade, 1) - 0.5);
-    const double depth = 18 + 48 * fmod(0.5 + 0.618 * shade, 1);
-    unsigned colour = 0;
-    for (int channel = 0; channel < 3; channel++)
-        colour = colour << 8 | (unsigned)(246 - depth + depth * cos(hue - channel * 2 * M_PI / 3));
-    return colour;
+    static const unsigned brightness[] = { 0, 95, 135, 175, 215, 255 };
+    const unsigned char *level = palette[(size_t)place % (sizeof palette / sizeof *palette)];
+    const unsigned red = brightness[level[0]], green = brightness[level[1]], blue = brightness[level[2]];
+    return (colour){ 16U + 36U * level[0] + 6U * level[1] + level[2], red << 16 | green << 8 | blue,
+                     0.299 * red + 0.587 * green + 0.114 * blue < 128 };
 }
 
 static bool is_power_of_two(int64_t size)
@@ -90,11 +98,9 @@ static const char *abridged(int64_t size, char text[24])
 static void print_cell(const legend *key, const char *kernel, bool in_colour)
 {
     const int place = kernel ? place_in(key, kernel) : 0;
-    const unsigned colour = kernel ? colour_of(key, place) : 0;
-    if (kernel && in_colour) /* the nearest of the 256 colours that every terminal has */
-        printf("\033[38;5;16;48;5;%um%c \033[0m",
-               16 + 36 * (((colour >> 16) - 35) / 40) + 6 * (((colour >> 8 & 255) - 35) / 40) +
-                   ((colour & 255) - 35) / 40,
+    const colour fill = colour_of(place);
+    if (kernel && in_colour)
+        printf("\033[38;5;%d;48;5;%um%c \033[0m", fill.is_dark ? TERMINAL_WHITE : TERMINAL_BLACK, fill.index,
                letters[place]);
     else
         printf("%c ", kernel ? letters[place] : '.');
@@ -108,7 +114,8 @@ void cli_map_print(const cli_map *map)
         isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
     char text[24];
 
-    printf("%s\n\n%10s\n", map->title, "m");
+    cli_print_wrapped(stdout, 0, 0, "%s", map->title);
+    printf("\n%10s\n", "m");
     for (int i = map->m.count - 1; i >= 0; i--) {
         printf("%10" PRId64 "  ", map->m.size[i]);
         for (int j = 0; j < map->n.count; j++)
@@ -139,9 +146,11 @@ static void write_text(FILE *file, int x, int y, const char *anchor, int size, c
 static void write_cell(FILE *file, int x, int y, const legend *key, const char *kernel)
 {
     const int place = kernel ? place_in(key, kernel) : 0;
+    const colour fill = kernel ? colour_of(place) : (colour){ .rgb = 0xF0F0F0 };
     fprintf(file, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"#%06x\"/>", x, y, CELL - 1, CELL - 1,
-            kernel ? colour_of(key, place) : 0xF0F0F0);
-    write_text(file, x + CELL / 2, y + CELL - 6, "middle", 11, (char[]){ (char)(kernel ? letters[place] : '.'), '\0' });
+            fill.rgb);
+    fprintf(file, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\" font-size=\"11\"%s>%c</text>\n", x + CELL / 2,
+            y + CELL - 6, fill.is_dark ? " fill=\"#ffffff\"" : "", kernel ? letters[place] : '.');
 }
 
 void cli_map_write_svg(const cli_map *map, FILE *file)

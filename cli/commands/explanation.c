@@ -1,31 +1,76 @@
 #include "cli/commands/commands.h"
 
+#include "bench/support/error.h"
 #include "cli/support/quote.h"
+#include "cli/support/terminal.h"
 
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-static int widen(int width, const char *text)
+enum { VALUE_INDENT = 11, REASON_INDENT = 6, USUAL_CANDIDATES = 8 };
+
+static void print_field(const char *name, const char *value)
 {
-    return text && (int)strlen(text) > width ? (int)strlen(text) : width;
+    cli_print_wrapped(stdout, 0, VALUE_INDENT, "%-*s%s", VALUE_INDENT, name, value);
 }
 
 static void print_steps(const gemmux_step_info *const *steps)
 {
-    int kernel_width = 0, action_width = 0;
-    for (int i = 0; steps[i]; i++) {
-        kernel_width = widen(kernel_width, steps[i]->kernel);
-        action_width = widen(action_width, steps[i]->action);
-    }
+    char time[CLI_FIGURE_SIZE], runs[CLI_FIGURE_SIZE];
+    int width = 0;
+    for (int i = 0; steps[i]; i++)
+        width = cli_widen(width, steps[i]->kernel);
     puts("\nsteps");
     for (int i = 0; steps[i]; i++) {
-        printf("  %-*s  %-*s  %10.1f us", action_width, steps[i]->action, kernel_width, steps[i]->kernel,
-               steps[i]->microseconds);
-        if (steps[i]->runs > 1)
-            printf(" in %" PRId64 " runs", steps[i]->runs);
-        putchar('\n');
+        const int column = printf("  %*s  %-*s  ", CLI_TIME_WIDTH, cli_time_text(steps[i]->microseconds, time), width,
+                                  steps[i]->kernel);
+        snprintf(runs, sizeof runs, ", in %" PRId64 " runs", steps[i]->runs);
+        cli_print_wrapped(stdout, column, column, "%s%s", steps[i]->action, steps[i]->runs > 1 ? runs : "");
+    }
+}
+
+/* The winner, then the others by their estimates, then those that refuse, with equal reasons together. */
+static int by_rank(const void *one, const void *other)
+{
+    const gemmux_verdict *x = *(const gemmux_verdict *const *)one, *y = *(const gemmux_verdict *const *)other;
+    if (!x->reason != !y->reason)
+        return x->reason ? 1 : -1;
+    if (x->microseconds != y->microseconds)
+        return x->microseconds == 0 || (y->microseconds > 0 && x->microseconds > y->microseconds) ? 1 : -1;
+    const int reasons = x->reason ? strcmp(x->reason, y->reason) : 0;
+    return reasons ? reasons : strverscmp(x->kernel, y->kernel);
+}
+
+static void print_candidates(const gemmux_verdict *const *ranked, int count, bool verbose)
+{
+    const int shown = verbose || count <= USUAL_CANDIDATES + 1 ? count : USUAL_CANDIDATES;
+    char time[CLI_FIGURE_SIZE];
+    int width = 0;
+    for (int i = 0; i < shown; i++)
+        width = cli_widen(width, ranked[i]->kernel);
+    for (int i = 0; i < shown; i++) {
+        const int column = printf("    %*s  %-*s  ", CLI_TIME_WIDTH, cli_time_text(ranked[i]->microseconds, time),
+                                  width, ranked[i]->kernel);
+        cli_print_wrapped(stdout, column, column, "%s", ranked[i]->reason ? ranked[i]->reason : "chosen");
+    }
+    if (shown < count)
+        printf("    %*s  and %d more, which --verbose lists\n", CLI_TIME_WIDTH, "", count - shown);
+}
+
+static void print_refusals(const gemmux_verdict *const *ranked, int count, bool verbose)
+{
+    for (int first = 0, next; first < count; first = next) {
+        next = first + 1;
+        while (!verbose && next < count && strcmp(ranked[next]->reason, ranked[first]->reason) == 0)
+            next++;
+        if (next - first == 1)
+            cli_print_wrapped(stdout, 0, REASON_INDENT, "    %s: %s", ranked[first]->kernel, ranked[first]->reason);
+        else
+            cli_print_wrapped(stdout, 0, REASON_INDENT, "    %s and %d more: %s", ranked[first]->kernel,
+                              next - first - 1, ranked[first]->reason);
     }
 }
 
@@ -35,41 +80,61 @@ static bool same_rule(const gemmux_verdict *first, const gemmux_verdict *second)
            strcmp(first->source, second->source) == 0;
 }
 
-static void print_verdicts(const gemmux_verdict *const *verdicts)
+/* Sorts the verdicts of one rule, and prints them. */
+static void print_rule(const gemmux_verdict **verdicts, int count, bool verbose)
 {
-    int width = 0;
-    for (int i = 0; verdicts[i]; i++)
-        width = widen(width, verdicts[i]->kernel);
-    puts("\nrules, in the order tried");
-    for (int i = 0; verdicts[i]; i++) {
-        const gemmux_verdict *verdict = verdicts[i];
-        if (i == 0 || !same_rule(verdicts[i - 1], verdict))
-            printf("  %s (%s)%s", verdict->rule, verdict->source, verdict->kernel ? "\n" : ": ");
-        if (verdict->kernel)
-            printf("    %-*s  ", width, verdict->kernel);
-        if (verdict->microseconds > 0)
-            printf("%.1f us, ", verdict->microseconds);
-        puts(verdict->reason ? verdict->reason : "chosen");
-    }
+    const gemmux_verdict *first = verdicts[0];
+    int candidates = 0;
+
+    cli_print_wrapped(stdout, 0, REASON_INDENT, "  %s (%s)%s%s", first->rule, first->source, first->kernel ? "" : ": ",
+                      first->kernel ? "" : first->reason);
+    if (!first->kernel)
+        return;
+    qsort(verdicts, (size_t)count, sizeof(const gemmux_verdict *), by_rank);
+    while (candidates < count && (verdicts[candidates]->microseconds > 0 || !verdicts[candidates]->reason))
+        candidates++;
+    print_candidates(verdicts, candidates, verbose);
+    print_refusals(verdicts + candidates, count - candidates, verbose);
 }
 
-void cli_explanation_print(const gemmux_explanation *explanation, const gemmux_device *device)
+static bool print_verdicts(const gemmux_verdict *const *verdicts, bool verbose)
 {
-    printf("problem    %s\ndevice     %s", explanation->summary, device->name);
-    if (device->kind == GEMMUX_DEVICE_CUDA)
-        printf(", SM %d", device->sm);
-    if (explanation->summation_order)
-        printf("\norder      %s", explanation->summation_order);
-    if (explanation->kernel && !explanation->steps[0]) {
-        printf("\nrule       %s\nkernel     %s\n", explanation->rule, explanation->kernel);
-    } else if (explanation->kernel) {
-        printf("\nrule       %s\nkernel     %s\nestimate   %.1f us\nworkspace  %" PRIu64 " bytes\n", explanation->rule,
-               explanation->kernel, explanation->microseconds, explanation->workspace_size);
-        print_steps(explanation->steps);
-    } else {
-        puts("\nkernel     none");
+    int count = 0;
+    while (verdicts[count])
+        count++;
+    const gemmux_verdict **sorted = bench_allocate((size_t)count, sizeof(const gemmux_verdict *));
+    if (!sorted)
+        return false;
+    puts("\nrules, in the order tried");
+    for (int first = 0, next; first < count; first = next) {
+        for (next = first; next < count && (next == first || same_rule(verdicts[first], verdicts[next])); next++)
+            sorted[next] = verdicts[next];
+        print_rule(sorted + first, next - first, verbose);
     }
-    print_verdicts(explanation->verdicts);
+    free(sorted);
+    return true;
+}
+
+bool cli_explanation_print(const gemmux_explanation *explanation, const gemmux_device *device, bool verbose)
+{
+    char time[CLI_FIGURE_SIZE];
+
+    print_field("problem", explanation->summary);
+    if (device->kind == GEMMUX_DEVICE_CUDA)
+        printf("device     %s, SM %d\n", device->name, device->sm);
+    else
+        print_field("device", device->name);
+    if (explanation->summation_order)
+        print_field("order", explanation->summation_order);
+    if (explanation->kernel)
+        print_field("rule", explanation->rule);
+    print_field("kernel", explanation->kernel ? explanation->kernel : "none");
+    if (explanation->kernel && explanation->steps[0]) {
+        print_field("estimate", cli_time_text(explanation->microseconds, time));
+        printf("workspace  %" PRIu64 " bytes\n", explanation->workspace_size);
+        print_steps(explanation->steps);
+    }
+    return print_verdicts(explanation->verdicts, verbose);
 }
 
 static void print_string(const char *before, const char *text)

@@ -1,5 +1,8 @@
 #include "cli/commands/commands.h"
 
+#include "cli/support/terminal.h"
+#include "core/text/text.h"
+
 #include <gemmux/inspect.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -27,19 +30,24 @@ static const struct {
     { .in = GEMMUX_PLANAR_F64, GEMMUX_PLANAR_F64 },
 };
 
-enum { COLUMNS = 6, COLUMN_WIDTH = 15, SIZE = 4096 };
+enum { SIZE = 4096, TYPES = sizeof usual_types / sizeof *usual_types, DEVICES = 6, LINE_SIZE = 512 };
+
+/* For each usual type, the kernel of a large product on one device, or NULL. */
+typedef struct choices {
+    const char *kernel[TYPES];
+} choices;
 
 /* The CPU and the usual GPUs. The real GPU stands in for its own architecture, or else for the last. */
-static void choose_columns(gemmux_device devices[COLUMNS])
+static void choose_devices(gemmux_device devices[DEVICES])
 {
-    static const int32_t architectures[COLUMNS] = { 0, 80, 86, 89, 90, 100 };
+    static const int32_t architectures[DEVICES] = { 0, 80, 86, 89, 90, 100 };
     gemmux_device real = { .struct_size = sizeof real };
     bool unplaced = gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &real) == GEMMUX_OK;
-    for (int i = 0; i < COLUMNS; i++) {
+    for (int i = 0; i < DEVICES; i++) {
         devices[i].struct_size = sizeof *devices;
         if (i == 0) {
             gemmux_device_describe(GEMMUX_DEVICE_CPU, 0, &devices[i]);
-        } else if (unplaced && (real.sm == architectures[i] || i == COLUMNS - 1)) {
+        } else if (unplaced && (real.sm == architectures[i] || i == DEVICES - 1)) {
             devices[i] = real;
             unplaced = false;
         } else {
@@ -48,37 +56,10 @@ static void choose_columns(gemmux_device devices[COLUMNS])
     }
 }
 
-static void print_cell(int column, const char *text, size_t length)
+static choices choices_on(gemmux_context *ctx, const gemmux_device *device)
 {
-    printf(" %-*.*s", column == COLUMNS - 1 ? 0 : COLUMN_WIDTH, (int)length, text);
-}
-
-static void print_row(gemmux_context *ctx, const gemmux_problem *problem, const gemmux_device devices[COLUMNS])
-{
-    printf("  %-12s", problem->math == GEMMUX_MATH_TF32 ? "f32 as tf32" : gemmux_type_name(problem->a.type));
-    for (int i = 0; i < COLUMNS; i++) {
-        gemmux_explanation *explanation = NULL;
-        gemmux_explain(ctx, problem, NULL, &devices[i], &explanation);
-        const char *kernel = explanation && explanation->kernel ? explanation->kernel : "-";
-        print_cell(i, kernel, strcspn(kernel, "/"));
-        gemmux_explanation_destroy(explanation);
-    }
-    putchar('\n');
-}
-
-void cli_families_print(gemmux_context *ctx)
-{
-    gemmux_device devices[COLUMNS];
-    choose_columns(devices);
-    printf("\ntypes, and the plugin that the rules give a large product of each\n  %-12s", "");
-    for (int i = 0; i < COLUMNS; i++) {
-        char title[16] = "CPU";
-        if (devices[i].kind == GEMMUX_DEVICE_CUDA)
-            snprintf(title, sizeof title, "SM %d", devices[i].sm);
-        print_cell(i, title, strlen(title));
-    }
-    putchar('\n');
-    for (size_t i = 0; i < sizeof usual_types / sizeof *usual_types; i++) {
+    choices chosen;
+    for (int i = 0; i < TYPES; i++) {
         const gemmux_problem problem = {
             .struct_size = sizeof problem,
             .math = usual_types[i].math,
@@ -89,6 +70,64 @@ void cli_families_print(gemmux_context *ctx)
             .b = { usual_types[i].in, .row_stride = 1, .col_stride = SIZE },
             .d = { usual_types[i].out, .row_stride = 1, .col_stride = SIZE },
         };
-        print_row(ctx, &problem, devices);
+        gemmux_explanation *explanation = NULL;
+        gemmux_explain(ctx, &problem, NULL, device, &explanation);
+        chosen.kernel[i] = explanation ? explanation->kernel : NULL;
+        gemmux_explanation_destroy(explanation);
+    }
+    return chosen;
+}
+
+static bool same_plugin(const char *kernel, const char *other)
+{
+    return kernel && other ? strncmp(kernel, other, strcspn(kernel, "/") + 1) == 0 : kernel == other;
+}
+
+static bool same_plugins(const choices *one, const choices *other)
+{
+    for (int i = 0; i < TYPES; i++)
+        if (!same_plugin(one->kernel[i], other->kernel[i]))
+            return false;
+    return true;
+}
+
+/* A line for each plugin, with its types. */
+static void print_choices(const char *title, choices chosen)
+{
+    for (int first = 0; first < TYPES; first++) {
+        const char *kernel = chosen.kernel[first];
+        char types[LINE_SIZE] = "";
+        int count = 0;
+        if (!kernel)
+            continue;
+        for (int i = first; i < TYPES; i++) {
+            if (same_plugin(kernel, chosen.kernel[i])) {
+                gemmux_append(types, sizeof types, " %s",
+                              usual_types[i].math == GEMMUX_MATH_TF32 ? "tf32" : gemmux_type_name(usual_types[i].in));
+                chosen.kernel[i] = NULL;
+                count++;
+            }
+        }
+        const int column = printf("  %-11s  %.*s:", title, (int)strcspn(kernel, "/"), kernel);
+        cli_print_wrapped(stdout, column, column + 1, "%s", count == TYPES ? " all types" : types);
+        title = "";
+    }
+}
+
+void cli_families_print(gemmux_context *ctx)
+{
+    gemmux_device devices[DEVICES];
+    choices chosen[DEVICES];
+
+    choose_devices(devices);
+    for (int i = 0; i < DEVICES; i++)
+        chosen[i] = choices_on(ctx, &devices[i]);
+    puts("\nthe plugin that the rules give a large product of each type");
+    print_choices("CPU", chosen[0]);
+    for (int first = 1, next; first < DEVICES; first = next) {
+        char title[LINE_SIZE] = "SM";
+        for (next = first; next < DEVICES && same_plugins(&chosen[first], &chosen[next]); next++)
+            gemmux_append(title, sizeof title, "%s %d", next > first ? "," : "", devices[next].sm);
+        print_choices(title, chosen[first]);
     }
 }

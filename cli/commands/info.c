@@ -1,11 +1,15 @@
 /* gemmux info: what this process would work with. */
 #include "cli/commands/commands.h"
 #include "cli/support/options.h"
+#include "cli/support/terminal.h"
+#include "core/text/text.h"
 
 #include <gemmux/inspect.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+enum { DEVICE_INDENT = 10, LIST_SIZE = 1024 };
 
 /* A driver may be new enough for the library, and yet too old for the toolkit that built the plugins. */
 static bool loads_a_kernel(void)
@@ -26,64 +30,94 @@ static void print_devices(void)
     gemmux_device device = { .struct_size = sizeof device };
     puts("devices");
     if (gemmux_device_describe(GEMMUX_DEVICE_CPU, 0, &device) == GEMMUX_OK)
-        printf("  cpu     %s, %d thread%s\n", device.name, device.processors, device.processors == 1 ? "" : "s");
+        cli_print_wrapped(stdout, 0, DEVICE_INDENT, "  cpu     %s, %d thread%s", device.name, device.processors,
+                          device.processors == 1 ? "" : "s");
     int32_t index = 0;
     for (; gemmux_device_describe(GEMMUX_DEVICE_CUDA, index, &device) == GEMMUX_OK; index++)
-        printf("  cuda:%-2d %s, SM %d, %d multiprocessors at %.2f GHz, %" PRId64 " MiB of L2, %.0f GB/s\n", index,
-               device.name, device.sm, device.processors, device.clock_ghz, device.l2_bytes >> 20,
+        printf("  cuda:%-2d %s, SM %d\n          %d multiprocessors at %.2f GHz, %" PRId64 " MiB of L2, %.0f GB/s\n",
+               index, device.name, device.sm, device.processors, device.clock_ghz, device.l2_bytes >> 20,
                device.memory_gb_per_s);
     if (index == 0)
-        printf("  cuda    none: %s\n", gemmux_last_error());
+        cli_print_wrapped(stdout, 0, DEVICE_INDENT, "  cuda    none: %s", gemmux_last_error());
     else if (!loads_a_kernel())
-        printf("          cannot be used: %s\n", gemmux_last_error());
+        cli_print_wrapped(stdout, 0, DEVICE_INDENT, "          cannot be used: %s", gemmux_last_error());
 }
 
-static void print_types(uint64_t features)
+static void print_types(const gemmux_plugin_info *plugin)
 {
-    for (gemmux_type type = 1; gemmux_type_name(type); type++)
-        if (features & GEMMUX_FEATURE_TYPE(type))
-            printf(" %s", gemmux_type_name(type));
-}
-
-static void print_kernel(const gemmux_kernel_info *info, int width)
-{
-    const gemmux_kernel *kernel = info->kernel;
-    printf("    %-*s  %s", width, info->name, kernel->summary ? kernel->summary : "");
-    for (int i = 0; kernel->params && kernel->params[i]; i++)
-        printf("%s%s%s", i == 0 ? " [" : ", ", kernel->params[i]->name, kernel->params[i + 1] ? "" : "]");
-    putchar('\n');
-}
-
-static void print_plugin(const gemmux_plugin_info *plugin)
-{
-    if (plugin->skipped) {
-        printf("  %s: skipped: %s\n    path: %s\n", plugin->name, plugin->skipped, plugin->path);
-        return;
-    }
     const gemmux_kernel_info *info = NULL;
     uint64_t features = 0;
-    int width = 0;
-    for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
-        if (info->plugin == plugin) {
-            features |= info->kernel->features;
-            width = (int)strlen(info->name) > width ? (int)strlen(info->name) : width;
-        }
-    }
-    printf("  %s: %s\n    path: %s\n    types:", plugin->name, plugin->summary, plugin->path);
-    print_types(features);
-    putchar('\n');
+    char list[LIST_SIZE] = "";
     for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++)
-        if (info->plugin == plugin)
-            print_kernel(info, width);
+        features |= info->plugin == plugin ? info->kernel->features : 0;
+    for (gemmux_type type = 1; gemmux_type_name(type); type++)
+        if (features & GEMMUX_FEATURE_TYPE(type))
+            gemmux_append(list, sizeof list, " %s", gemmux_type_name(type));
+    cli_print_wrapped(stdout, 0, (int)strlen("    types: "), "    types:%s", list);
 }
 
-static void print_plugins(void)
+static void print_kernel(const gemmux_kernel_info *info)
 {
-    puts("\nplugins, and their kernels with [params]");
+    const gemmux_kernel *kernel = info->kernel;
+    char list[LIST_SIZE] = "";
+    cli_print_wrapped(stdout, 0, 8, "    %s  %s", info->name, kernel->summary ? kernel->summary : "");
+    for (int i = 0; kernel->params && kernel->params[i]; i++)
+        gemmux_append(list, sizeof list, "%s %s", i ? "," : "", kernel->params[i]->name);
+    if (*list)
+        cli_print_wrapped(stdout, 0, (int)strlen("        params: "), "        params:%s", list);
+}
+
+static void print_kernel_names(const gemmux_plugin_info *plugin)
+{
+    const gemmux_kernel_info *info = NULL;
+    int column = 0;
+    for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
+        if (info->plugin != plugin)
+            continue;
+        if (column > 0 && column + (int)strlen(info->name) + (int)strlen(", ,") > CLI_COLUMNS) {
+            puts(",");
+            column = 0;
+        }
+        column += printf("%s%s", column ? ", " : "    ", info->name);
+    }
+    if (column > 0)
+        putchar('\n');
+}
+
+static void print_plugin(const gemmux_plugin_info *plugin, bool verbose)
+{
+    const gemmux_kernel_info *info = NULL;
+    cli_print_wrapped(stdout, 0, 6, "  %s: %s%s", plugin->name, plugin->skipped ? "skipped: " : "",
+                      plugin->skipped ? plugin->skipped : plugin->summary);
+    if (verbose || plugin->skipped)
+        printf("    path: %s\n", plugin->path);
+    if (!verbose) {
+        print_kernel_names(plugin);
+    } else if (!plugin->skipped) {
+        print_types(plugin);
+        for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++)
+            if (info->plugin == plugin)
+                print_kernel(info);
+    }
+}
+
+static void print_plugins(bool verbose)
+{
+    const gemmux_plugin_info *plugin = NULL;
+    const char *folder = "";
+    int length = 0;
     if (!gemmux_plugin_at(0))
-        puts("  none in GEMMUX_PLUGIN_PATH, or in gemmux/plugins beside the library");
-    for (int32_t i = 0; gemmux_plugin_at(i); i++)
-        print_plugin(gemmux_plugin_at(i));
+        puts("\nplugins\n  none in GEMMUX_PLUGIN_PATH, or in gemmux/plugins beside the library");
+    for (int32_t i = 0; (plugin = gemmux_plugin_at(i)); i++) {
+        const int own_length = (int)(basename(plugin->path) - plugin->path);
+        if (own_length != length || strncmp(plugin->path, folder, (size_t)length) != 0) {
+            folder = plugin->path;
+            length = own_length;
+            putchar('\n');
+            cli_print_wrapped(stdout, 0, 0, "plugins in %.*s", length, folder);
+        }
+        print_plugin(plugin, verbose);
+    }
 }
 
 static void print_configs(gemmux_context *ctx)
@@ -91,14 +125,17 @@ static void print_configs(gemmux_context *ctx)
     const gemmux_config_info *config = NULL;
     puts("\nconfigs, in the order tried");
     for (int32_t i = 0; (config = gemmux_config_at(ctx, i)); i++)
-        printf("  %s: %" PRId64 " rule%s\n", config->source, config->rule_count, config->rule_count == 1 ? "" : "s");
+        cli_print_wrapped(stdout, 0, 4, "  %s: %" PRId64 " rule%s", config->source, config->rule_count,
+                          config->rule_count == 1 ? "" : "s");
 }
 
 int cli_info(int argc, char **argv)
 {
     gemmux_context_options settings = { .struct_size = sizeof settings };
+    bool verbose = false;
     const cli_option options[] = {
         { "config", 0, "FILE", "rules to try before the others", .text = &settings.config },
+        { "verbose", 'v', NULL, "describe each kernel, with its params", .flag = &verbose },
         { 0 },
     };
     const cli_syntax syntax = {
@@ -115,7 +152,7 @@ int cli_info(int argc, char **argv)
         return cli_fail("%s", gemmux_last_error());
     printf("gemmux %s\n\n", gemmux_version());
     print_devices();
-    print_plugins();
+    print_plugins(verbose);
     cli_families_print(ctx);
     print_configs(ctx);
     gemmux_context_destroy(ctx);

@@ -33,6 +33,7 @@ int cli_tune(int argc, char **argv)
 {
     bench_tune_options given = { .budget = CLI_TUNE_BUDGET };
     const char *output = NULL, *config = NULL;
+    bool verbose = false;
     const cli_option options[] = {
         { "output", 'o', "FILE", "the rules; those already in it stay", .text = &output, .required = true },
         { "budget", 0, "SECONDS", "the time that tuning may take (default 60)", .real = &given.budget },
@@ -42,6 +43,8 @@ int cli_tune(int argc, char **argv)
         { "config", 0, "FILE", "further rules in force, in place of GEMMUX_CONFIG", .text = &config },
         { "device", 0, "DEVICE", "cpu or cuda; by default the trace's, or else the GPU if there is one",
           .device = &given.device },
+        { "verbose", 'v', NULL, "also show how many candidates ran, the params, and the kernel before",
+          .flag = &verbose },
         { 0 },
     };
     const cli_syntax syntax = {
@@ -83,7 +86,7 @@ int cli_tune(int argc, char **argv)
     bench_workload workload = { 0 };
     if (load_workloads(argc, argv, &workload)) {
         given.device = bench_workload_settle_device(&workload, given.device);
-        status = cli_tune_session(&workload, given, output, cli_output_is_stdout(output) ? stderr : stdout);
+        status = cli_tune_session(&workload, given, output, cli_output_is_stdout(output) ? stderr : stdout, verbose);
     } else {
         status = cli_fail("%s", bench_error());
     }

@@ -95,6 +95,6 @@ void cli_tune_cache_renew(const char *path, const char *trace, const char *cubla
                                          .config = stat(path, &facts) == 0 && facts.st_size > 0 ? path : NULL,
                                          .is_automatic = true,
                                          .budget = fmax(deadline - bench_seconds(), budget / 10) };
-    cli_tune_session(&workload, options, path, quiet ? NULL : stderr);
+    cli_tune_session(&workload, options, path, quiet ? NULL : stderr, false);
     bench_workload_destroy(&workload);
 }

@@ -24,13 +24,16 @@ static const struct {
 } commands[] = {
     { { "info", "--config", "mine.json" },
       0,
-      { "junk: skipped: it is not a shared object", "cpu/portable", "[scratch, fail]", "\n  planar_f64   cpu ",
+      { "junk: skipped: it is not a shared object", " cpu/portable, cpu/copy\n", "\n  CPU          cpu: all types\n",
         "mine.json: 2 rules\n  shipped: " } },
+    { { "info", "--verbose" },
+      0,
+      { "\n    cpu/copy  copies any", "params: scratch, fail\n", "/cpu.so\n    types: f16" } },
     { { "info", "--config", "missing.json" }, 1, { "missing.json" } },
     { { "explain", SIZES, "--device", "cpu", "--config", "mine.json" },
       0,
-      { "kernel     picky/tn", "pack A by rows", "wide (mine.json:2): n is 8", "11.5 us, slower",
-        "does not implement f32" } },
+      { "kernel     picky/tn", "pack A by rows", "wide (mine.json:2): n is 8", "tried\n  wide",
+        "picky/interleaved and 1 more: does not implement f32" } },
     { { "explain", SIZES, "--device", "cpu", "--config", "mine.json", "--workspace", "0" },
       0,
       { "rule       cpu", "more workspace than the limit" } },
@@ -59,6 +62,23 @@ START_TEST(command_says_what_it_should)
 }
 END_TEST
 
+/* The plugin lists its kernels in another order. */
+START_TEST(winner_comes_first_and_the_rest_by_time)
+{
+    const char *out = test_gemmux("explain", SIZES, "--device", "cpu", "--config", "mine.json", "--verbose").out;
+    test_assert_contains("verbose", out,
+                         "(mine.json:3)\n"
+                         "    10.0 us  picky/tn              chosen\n"
+                         "    11.5 us  picky/aligned         slower\n"
+                         "    11.8 us  picky/aligned_all     slower\n"
+                         "    20.0 us  picky/single          slower\n"
+                         "    30.0 us  picky/aligned_slowly  slower\n"
+                         "    50.0 us  picky/vendor          slower\n"
+                         "    picky/interleaved: does not implement f32\n"
+                         "    picky/planar: does not implement f32\n");
+}
+END_TEST
+
 static const char *const spellings[] = { "90", "sm_90", "9.0", "90a", "compute_90" };
 
 START_TEST(made_up_gpu_needs_no_driver)
@@ -84,6 +104,7 @@ Suite *inspection_suite(void)
     TCase *tcase = test_case(suite, "inspection");
     tcase_add_checked_fixture(tcase, set_up, NULL);
     test_add_table(tcase, command_says_what_it_should, commands);
+    tcase_add_test(tcase, winner_comes_first_and_the_rest_by_time);
     test_add_table(tcase, made_up_gpu_needs_no_driver, spellings);
     test_add_if(access(test_build_path("lib/gemmux/plugins/tensorop_sm90.so"), F_OK) == 0, "the CUDA plugins", tcase,
                 hopper_gets_its_kernels_unless_a_config_says_otherwise, 1);

@@ -29,7 +29,7 @@ static const char *choice_for(const char *m, const char *lda)
 
 START_TEST(winner_and_its_params_become_a_rule_before_those_that_were_there)
 {
-    const test_output output = tune("sleepy/knobs,sleepy/slow", "w.csv");
+    const test_output output = tune("sleepy/knobs,sleepy/slow", "w.csv", "--verbose");
     ck_assert_msg(output.status == 0, "%s", output.err);
     test_assert_contains("table", output.out, "sleepy/knobs first=2,second=5, was sleepy/slow");
     test_assert_contains("rule", rules(), "\"use\": \"sleepy/knobs\", \"params\": { \"first\": 2, \"second\": 5 }");
@@ -108,7 +108,7 @@ END_TEST
 START_TEST(vendor_races_only_if_allowed)
 {
     test_assert_contains("unasked", tune("sleepy/vendor,sleepy/slow", "w.csv").out, "sleepy/slow stays");
-    test_assert_contains("asked", tune("sleepy/vendor", "w.csv", "--allow-vendor").out, "sleepy/vendor, was");
+    test_assert_contains("asked", tune("sleepy/vendor", "w.csv", "--allow-vendor").out, "x  sleepy/vendor\n");
 }
 END_TEST
 
@@ -127,7 +127,7 @@ START_TEST(declined_problem_gets_a_rule_if_it_keeps_up_with_the_vendor)
     setenv("GEMMUX_NUM_THREADS", "1", 1);
     test_write_file("rules.json", test_format("{ \"rules\": [{ \"use\": \"%s\" }] }", declined[_i].ours));
     test_write_file("w.csv", "device,trans,m,n,k,calls,kernel\ncpu,TN,512,1,512,5,decline\n");
-    const test_output output = tune("sleepy/slow", "w.csv");
+    const test_output output = tune("sleepy/slow", "w.csv", "--verbose");
     test_assert_contains(output.err, output.out, declined[_i].verdict);
     test_assert_contains(output.err, output.out, "blas/");
     ck_assert_int_eq(strstr(rules(), "\"tuned\"") != NULL, declined[_i].gets_rule);
@@ -140,8 +140,7 @@ START_TEST(traces_add_up_and_the_most_time_comes_first)
     test_write_file("two.csv", "trans,m,n,k,calls,ldc\nTN,512,1,512,5,640\n");
     setenv("GEMMUX_TRACE", test_temp_path("two.csv"), 1);
     const test_output output = tune("sleepy/vendor", "one.csv", "two.csv", "--allow-vendor", "--device", "cpu");
-    const char *first = strstr(output.out, "512x1x512                      7 "),
-               *second = strstr(output.out, "1024x1x");
+    const char *first = strstr(output.out, "512x1x512       7 "), *second = strstr(output.out, "1024x1x");
     ck_assert_msg(first && second > first && !strstr(output.out, "8x8x8"), "%s%s", output.out, output.err);
     test_assert_contains("range", rules(), "\"m\": { \"min\": 512, \"max\": 1024 }");
     test_assert_contains("trace", test_read_file(test_temp_path("two.csv"), NULL), "5,640");
