@@ -56,15 +56,17 @@ static void print_types(const gemmux_plugin_info *plugin)
     cli_print_wrapped(stdout, 0, (int)strlen("    types: "), "    types:%s", list);
 }
 
-static void print_kernel(const gemmux_kernel_info *info)
+/* Kernels that follow each other often share their params, which are then described once. */
+static void print_kernel(const gemmux_kernel_info *info, const gemmux_kernel_info *previous)
 {
-    const gemmux_kernel *kernel = info->kernel;
-    char list[LIST_SIZE] = "";
-    cli_print_wrapped(stdout, 0, 8, "    %s  %s", info->name, kernel->summary ? kernel->summary : "");
-    for (int i = 0; kernel->params && kernel->params[i]; i++)
-        gemmux_append(list, sizeof list, "%s %s", i ? "," : "", kernel->params[i]->name);
-    if (*list)
-        cli_print_wrapped(stdout, 0, (int)strlen("        params: "), "        params:%s", list);
+    const gemmux_param *const *params = info->kernel->params;
+    cli_print_wrapped(stdout, 0, 8, "    %s  %s", info->name, info->kernel->summary ? info->kernel->summary : "");
+    if (params && *params && previous && previous->kernel->params == params) {
+        puts("      the same params");
+        return;
+    }
+    for (; params && *params; params++)
+        cli_print_wrapped(stdout, 0, 8, "      %s: %s", (*params)->name, (*params)->summary ? (*params)->summary : "");
 }
 
 static void print_kernel_names(const gemmux_plugin_info *plugin)
@@ -97,7 +99,7 @@ static void print_plugin(const gemmux_plugin_info *plugin, bool verbose)
         print_types(plugin);
         for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++)
             if (info->plugin == plugin)
-                print_kernel(info);
+                print_kernel(info, gemmux_kernel_at(i - 1));
     }
 }
 
