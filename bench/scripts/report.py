@@ -48,16 +48,20 @@ def is_drawn(group_names: Iterable[str]) -> bool:
     return all(name in draw_shapes.GROUPS for name in group_names)
 
 
+def read_settings(lines: list[str]) -> dict[str, str]:
+    comments = (line.removeprefix("#").partition(":") for line in lines if line.startswith("#"))
+    return {key.strip(): value.strip() for key, _, value in comments}
+
+
 def read_results(path: Path) -> tuple[dict[str, str], Groups]:
     """Returns the settings in the file's comments, and its rows."""
     lines = path.read_text(encoding="utf-8-sig").split("\n")
-    comments = (line.removeprefix("#").partition(":") for line in lines if line.startswith("#"))
     records = list(csv.DictReader(line for line in lines if not line.startswith("#")))
     cap = CAP if is_drawn(cells["group"] for cells in records) else math.inf
     groups: Groups = {}
     for cells in records:
         groups.setdefault(cells["group"], []).append(read_row(cells, cap))
-    return {key.strip(): value.strip() for key, _, value in comments}, groups
+    return read_settings(lines), groups
 
 
 def all_rows(groups: Groups) -> list[Row]:

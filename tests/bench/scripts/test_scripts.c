@@ -91,6 +91,30 @@ START_TEST(report_refuses_a_workload)
 }
 END_TEST
 
+START_TEST(published_figures_are_those_of_the_results)
+{
+    const test_output output = run_script("figures.py", "--check");
+    ck_assert_msg(output.status == 0, "%.3000s", output.err);
+}
+END_TEST
+
+START_TEST(new_results_fail_the_check_until_the_figures_are_rewritten)
+{
+    const char *copy =
+        "mkdir bench && cp -R \"$0/README.md\" \"$0/docs\" . && cp -R \"$0/bench/results\" bench && "
+        "echo 'lora,new,f32,f32,default,NN,7,8,9,1,none,0,,k,100,1,,0.010' >>bench/results/real-h100.csv";
+    ck_assert_int_eq(test_run("sh", "-c", copy, test_source_path("")).status, 0);
+    const test_output stale = run_script("figures.py", "--root", ".", "--check");
+    ck_assert_int_eq(stale.status, 1);
+    test_assert_contains("README", stale.err, "--- README.md");
+    test_assert_contains("chart", stale.err, "--- docs/images/h100.svg");
+
+    ck_assert_int_eq(run_script("figures.py", "--root", ".").status, 0);
+    test_assert_contains("table", test_read_file(test_temp_path("docs/performance.md"), NULL), "| 0.01, `new` |");
+    ck_assert_int_eq(run_script("figures.py", "--root", ".", "--check").status, 0);
+}
+END_TEST
+
 /* Stands in for PyTorch: a program is one BLAS call, and takes half as long under `gemmux exec`. */
 static const char fake_models[] =
     "import ctypes, os\n"
@@ -138,6 +162,8 @@ Suite *scripts_suite(void)
     test_add_if(has_python, "Python 3.10", tcase, report_refuses_a_workload, 1);
     test_add_if(has_python, "Python 3.10", tcase, report_caps_drawn_rows_and_gives_their_median, 1);
     test_add_if(has_python, "Python 3.10", tcase, drawn_workload_keeps_its_rows_and_loads, 1);
+    test_add_if(has_python, "Python 3.10", tcase, published_figures_are_those_of_the_results, 1);
+    test_add_if(has_python, "Python 3.10", tcase, new_results_fail_the_check_until_the_figures_are_rewritten, 1);
     test_add_if(has_python, "Python 3.10", tcase, a_program_that_fails_or_disagrees_costs_only_its_own_row, 1);
     return suite;
 }
