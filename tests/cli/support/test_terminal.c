@@ -64,7 +64,7 @@ static const char *const commands[][20] = {
     { "explain", LARGE, "--sm", "80", "--verbose" },
     { "explain", "--map", "--sm", "90", "--in", "bf16", "--batch-invariant", "--epilogue", "bias_gelu_erf" },
     { "bench", "w.csv", "--device", "cpu" },
-    { "tune", "w.csv", "--device", "cpu", "-o", "rules.json", "--budget", "2", "--verbose" },
+    { "tune", "w.csv", "--device", "cpu", "-o", "rules.json", "--verbose" },
 };
 
 START_TEST(command_fits_80_columns)
