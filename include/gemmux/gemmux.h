@@ -172,4 +172,10 @@ GEMMUX_API gemmux_status gemmux_matmul_describe(const gemmux_view *a, const gemm
                                                 const gemmux_matmul_options *options, gemmux_problem *problem,
                                                 gemmux_args *args);
 
+/* The matmul on tensors with index labels, such as "akbl,lck->abc": see gemmux_einsum_arrange. The options' `c` has D's
+ * labels. Their other views go with the rows, columns and batch modes of the arranged matrices. */
+GEMMUX_API gemmux_status gemmux_einsum(gemmux_context *ctx, const char *subscripts, const gemmux_view *a,
+                                       const gemmux_view *b, const gemmux_view *d, const gemmux_matmul_options *options,
+                                       void *stream);
+
 #endif

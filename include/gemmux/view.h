@@ -61,4 +61,10 @@ GEMMUX_API gemmux_status gemmux_view_select(const gemmux_view *view, int mode, i
 /* Inserts a new mode at position `mode`, along which the data repeats `extent` times. */
 GEMMUX_API gemmux_status gemmux_view_broadcast(const gemmux_view *view, int mode, int64_t extent, gemmux_view *result);
 
+/* Rearranges the three tensors of a contraction such as "akbl,lck->abc", in place, into the matrices of D = A B. Each
+ * letter labels one mode, as in NumPy's einsum: a label that D lacks is summed over, one that an input repeats takes
+ * its diagonal, and an input's mode of size 1 is broadcast. D's rows are then the labels that it has from A alone, its
+ * columns those from B alone, and its batch modes those from both. In each the last label runs fastest. */
+GEMMUX_API gemmux_status gemmux_einsum_arrange(const char *subscripts, gemmux_view *a, gemmux_view *b, gemmux_view *d);
+
 #endif
