@@ -81,7 +81,8 @@ static gemmux_status initialise(gemmux_context *ctx, const gemmux_context_option
     ctx->workspace_limit = gemmux_workspace_limit(options->workspace_limit, environment_limit(usual_limit));
     ctx->generation = ++generations;
     ctx->sources.environment = gemmux_config_of(environment_rules());
-    gemmux_pool_init(&ctx->pool, (gemmux_allocator){ options->allocate, options->release, options->user },
+    gemmux_pool_init(&ctx->pool,
+                     (gemmux_allocator){ options->allocate, options->release, options->user, options->lend },
                      ctx->workspace_limit);
     ctx->sources.forced.pattern = forces ? strdup(pattern) : NULL;
     gemmux_forced_init(&ctx->sources.forced, options->kernel ? "the context's options" : GEMMUX_KERNEL_VARIABLE,
@@ -134,6 +135,8 @@ static gemmux_status read_options(gemmux_context_options *ours, const gemmux_con
         return REFUSE("multiprocessors is %" PRId64 ", but must not be negative", ours->multiprocessors);
     if (!ours->allocate != !ours->release)
         return REFUSE("allocate and release must be given together");
+    if (ours->lend && (ours->allocate || ours->offload))
+        return REFUSE("lend cannot be given with %s", ours->allocate ? "allocate" : "offload");
     return gemmux_numerics_check(ours->math, ours->flags);
 }
 

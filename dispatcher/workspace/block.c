@@ -22,18 +22,25 @@ uint64_t gemmux_pool_room(const gemmux_pool *pool, const gemmux_gpu *gpu)
     return pool->cap && held < pool->cap->bytes ? UINT64_C(1) << (63 - __builtin_clzll(pool->cap->bytes - held)) : 0;
 }
 
+gemmux_status gemmux_allocation_check(const void *memory, uint64_t size)
+{
+    if (!memory)
+        return gemmux_fail(GEMMUX_ERROR_MEMORY, "the context's allocator has no %" PRIu64 " bytes", size);
+    if ((uintptr_t)memory % GEMMUX_WORKSPACE_ALIGN != 0)
+        return REFUSE("the context's allocator returned memory not aligned to %d bytes", GEMMUX_WORKSPACE_ALIGN);
+    return GEMMUX_OK;
+}
+
 static gemmux_status allocate(gemmux_block *block, uint64_t size, void *stream)
 {
     const gemmux_allocator *allocator = &block->allocator;
     void *memory = NULL;
     if (allocator->allocate) {
         memory = allocator->allocate(allocator->user, size, stream);
-        if (!memory)
-            return gemmux_fail(GEMMUX_ERROR_MEMORY, "the context's allocator has no %" PRIu64 " bytes", size);
-        if ((uintptr_t)memory % GEMMUX_WORKSPACE_ALIGN != 0) {
+        const gemmux_status status = gemmux_allocation_check(memory, size);
+        if (status != GEMMUX_OK && memory)
             allocator->release(allocator->user, memory);
-            return REFUSE("the context's allocator returned memory not aligned to %d bytes", GEMMUX_WORKSPACE_ALIGN);
-        }
+        TRY(status);
     } else {
         TRY(gemmux_driver_check(gemmux_cuda.allocate(&memory, size), "allocating workspace"));
     }

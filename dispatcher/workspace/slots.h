@@ -21,6 +21,9 @@ bool gemmux_block_serves(const gemmux_block *block, const gemmux_pool *pool, con
 /* A power of two that the pool's cap still has room for. 0 if there is none, or no cap. */
 uint64_t gemmux_pool_room(const gemmux_pool *pool, const gemmux_gpu *gpu);
 
+/* Checks what a context's own allocator has returned. */
+gemmux_status gemmux_allocation_check(const void *memory, uint64_t size);
+
 /* In the current CUDA context, which is `gpu`. It may be called while a graph is being captured. */
 gemmux_status gemmux_block_allocate(const gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
                                     gemmux_block *block);

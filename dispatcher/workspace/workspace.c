@@ -16,12 +16,29 @@ uint64_t gemmux_pool_rounded(const gemmux_pool *pool, uint64_t size)
     return rounded < pool->limit ? rounded : pool->limit;
 }
 
+static gemmux_status leave_to_lender(void *slot, void *stream)
+{
+    (void)slot;
+    (void)stream;
+    return GEMMUX_OK;
+}
+
+static gemmux_status borrow(const gemmux_allocator *lender, void *stream, uint64_t size, gemmux_lease *lease)
+{
+    void *memory = lender->lend(lender->user, size, stream);
+    TRY(gemmux_allocation_check(memory, size));
+    *lease = (gemmux_lease){ .memory = memory, .end = leave_to_lender };
+    return GEMMUX_OK;
+}
+
 gemmux_status gemmux_pool_lease(gemmux_pool *pool, const gemmux_gpu *gpu, void *stream, uint64_t size,
                                 gemmux_lease *lease)
 {
     lease->available = 0;
     if (!gpu)
         return gemmux_host_lease(pool, size, lease);
+    if (pool->allocator.lend)
+        return borrow(&pool->allocator, stream, size, lease);
     int state = CAPTURE_NONE;
     gemmux_capture capture = { 0 };
     const int result = gemmux_cuda.stream_capture(stream, &state, &capture.id, &capture.graph, NULL, NULL);

@@ -15,6 +15,7 @@ typedef struct gemmux_allocator {
     void *(*allocate)(void *user, uint64_t size, void *stream);
     void (*release)(void *user, void *memory);
     void *user;
+    void *(*lend)(void *user, uint64_t size, void *stream); /* in place of the other two */
 } gemmux_allocator;
 
 /* A bound on all that a pool holds on each GPU, for its streams and its graphs together. It lives as long as the

@@ -28,6 +28,10 @@ typedef struct gemmux_context_options {
     uint64_t flags;   /* GEMMUX_BATCH_INVARIANT: added to the flags of every call and plan */
     /* GPU kernels are planned for at most so many, which leaves room for the program's other kernels; 0 for all. */
     int64_t multiprocessors;
+    /* In place of `allocate` and `release`: lends one call its device workspace, aligned to 256 bytes, or returns NULL.
+     * The context keeps none of it. Once the call has returned, the lender may free the memory in the order of
+     * `stream`, as cudaFreeAsync and PyTorch's allocator do. Not with `offload`. */
+    void *(*lend)(void *user, uint64_t size, void *stream);
 } gemmux_context_options;
 
 /* `options` may be NULL. After any failure *ctx is NULL. */

@@ -349,6 +349,33 @@ START_TEST(own_allocator_gets_memory_back_once_it_is_idle)
 }
 END_TEST
 
+static void *lend(void *user, uint64_t size, void *stream)
+{
+    void **lent = user;
+    (void)stream;
+    return *lent = fake->out_of_memory ? NULL : fake->allocate(size, 0);
+}
+
+START_TEST(lent_workspace_serves_one_call_and_is_not_kept)
+{
+    fake_graph graph = { .id = 1 };
+    fake_stream stream = { .id = 1 };
+    void *lent = NULL;
+    ctx = fixture_context((gemmux_context_options){ .kernel = "fake_cuda/*", .lend = lend, .user = &lent });
+    const void *first = multiply(1, &stream);
+    ck_assert(first && first == lent);
+    stream.capture = &graph;
+    const void *second = multiply(1, &stream);
+    ck_assert(second == lent && second != first);
+    fake->out_of_memory = true;
+    ck_assert(!multiply(1, &stream) && strcmp(fake->kernel, "frugal") == 0);
+    ck_assert(fake->allocations == 0 && fake->events == 0 && graph.object_count == 0);
+
+    const gemmux_context_options offloading = { sizeof offloading, .lend = lend, .offload = 1 };
+    ck_assert_int_eq(gemmux_context_create(&offloading, &ctx), GEMMUX_ERROR_ARGUMENT);
+}
+END_TEST
+
 Suite *fake_gpu_suite(void)
 {
     Suite *suite = suite_create("fake_gpu");
@@ -375,5 +402,6 @@ Suite *fake_gpu_suite(void)
     tcase_add_test(tcase, want_of_memory_falls_back_and_is_logged);
     tcase_add_test(tcase, reset_device_gets_new_plans_and_its_memory_is_not_freed_twice);
     tcase_add_test(tcase, own_allocator_gets_memory_back_once_it_is_idle);
+    tcase_add_test(tcase, lent_workspace_serves_one_call_and_is_not_kept);
     return suite;
 }
