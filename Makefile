@@ -9,12 +9,14 @@ Targets
   make lint        checks formatting, and runs the linters; `make format` mends the formatting
   make install     copies the product to $$(DESTDIR)$$(PREFIX)
   make dist        packs it as a tarball in $$(BUILD) that works wherever it is unpacked
+  make wheel       packs the Python package there; `make test-python` tests it, with pytest
   make clean       removes $$(BUILD)
 Settings
   CUDA=auto        `no` leaves out the CUDA plugins; `yes` makes an unusable nvcc an error
   CUDA_HOME=DIR    the toolkit; by default that of the nvcc on PATH, then /usr/local/cuda
   FETCH=missing    which of cJSON and Check to download into $$(BUILD): `missing`, `all` or `none`
-  PREFIX=/usr/local  BUILD=build  CC  CFLAGS  LDFLAGS  NVCCFLAGS  WERROR=yes|no  V=1 (show the commands)
+  SYSROOT=DIR      the glibc that the tarball and the wheel are linked with; by default 2.28, fetched with conda
+  PYTHON=python3  PREFIX=/usr/local  BUILD=build  CC  CFLAGS  LDFLAGS  NVCCFLAGS  WERROR=yes|no  V=1 (show the commands)
 endef
 
 # Not taken from the environment, where conda's compilers give the name another meaning.
@@ -23,6 +25,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -g
 
 OBJ := $(BUILD)/obj
+CUDA_OBJ := $(OBJ)
 LIB := $(BUILD)/lib
 PLUGIN_DIR := $(LIB)/gemmux/plugins
 VERSION := $(shell sed -n 's/^.define GEMMUX_VERSION_[A-Z]* //p' include/gemmux/base.h | paste -sd.)
@@ -70,7 +73,7 @@ $(OBJ)/%.c.o: %.c $(OBJ)/host-settings
 	$(call step,CC,$<) $(CC) $(HOST_FLAGS) $(CFLAGS) $(OWN_FLAGS) -MMD -MP -c $< -o $@
 
 CUDA_SETTINGS := $(NVCC) $(CUDA_FLAGS) $(NVCCFLAGS)
-$(eval $(call file_holding,$(OBJ)/cuda-settings,CUDA_SETTINGS))
+$(eval $(call file_holding,$(CUDA_OBJ)/cuda-settings,CUDA_SETTINGS))
 
 # ptxas's report of registers and shared memory stays beside the object. A debug build may spill.
 define compile_cuda
@@ -79,7 +82,7 @@ $(call step,NVCC,$<) $(NVCC) $(CUDA_FLAGS) $(NVCCFLAGS) $(GENCODE) -Xptxas -v -M
 $(QUIET)awk -v source=$< -v tuned=$(if $(filter -G --device-debug,$(NVCCFLAGS)),no,$(TUNED)) -f make/ptxas.awk $@.log >&2
 endef
 
-$(OBJ)/%.cu.o: %.cu $(OBJ)/cuda-settings
+$(CUDA_OBJ)/%.cu.o: %.cu $(CUDA_OBJ)/cuda-settings
 	$(compile_cuda)
 
 -include $(shell find $(OBJ) -name '*.d' 2>/dev/null)
@@ -124,7 +127,7 @@ $(BUILD)/bin/gemmux: $(call objects,$(COMMAND_SOURCES)) $(LIB)/$(SONAME)
 #   NAME_TUNED      `yes` to fail the build when a kernel spills registers or has its wgmma serialised
 
 define plugin_rule
-$(OBJ)/plugins/$(1)/common/%.cu.o: plugins/common/%.cu $(OBJ)/cuda-settings
+$(CUDA_OBJ)/plugins/$(1)/common/%.cu.o: plugins/common/%.cu $(CUDA_OBJ)/cuda-settings
 	$$(compile_cuda)
 $(call plugin_objects,$(1)): plugins/$(1)/plugin.mk
 $(call plugin_objects,$(1)): OWN_FLAGS := $($(1)_CFLAGS) $(2)
@@ -146,7 +149,8 @@ endif
 demo: $(call plugin_files,$(DEMO_PLUGINS)) library $(BUILD)/bin/gemmux
 	$(QUIET)make/demo $(BUILD)/bin/gemmux $(if $(DEMO_SM),cuda,cpu)
 
-include make/dropin.mk make/tests.mk make/sanitize.mk make/fuzz.mk make/install.mk make/lint.mk
+include make/dropin.mk make/tests.mk make/sanitize.mk make/fuzz.mk make/install.mk make/python.mk \
+    make/portable.mk make/lint.mk
 
 clean:
 	rm -rf $(BUILD)

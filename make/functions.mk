@@ -3,7 +3,7 @@ COMMA := ,
 QUIET := $(if $(V),,@)
 
 sources_in = $(wildcard $(2:%=$(1)/%/*.c))
-objects = $(patsubst %,$(OBJ)/%.o,$(1))
+objects = $(patsubst %.c,$(OBJ)/%.c.o,$(patsubst %.cu,$(CUDA_OBJ)/%.cu.o,$(1)))
 # Those of plugin $(1), or of its files $(2). Each plugin compiles the files of plugins/common for itself.
 plugin_objects = $(call objects,$(patsubst plugins/common/%,plugins/$(1)/common/%,$(or $(2),$($(1)_SOURCES))))
 plugin_files = $(patsubst %,$(PLUGIN_DIR)/%.so,$(1))

@@ -1,5 +1,5 @@
 # Completes $(BUILD) to a tree that works wherever it is put, and installs or packs that tree.
-.PHONY: install dist
+.PHONY: install host-dist
 
 HEADERS := $(wildcard include/gemmux/*.h)
 CONFIGS := $(wildcard configs/*.json)
@@ -63,18 +63,23 @@ install: all
 	$(QUIET)case "$$(id -u):$(DESTINATION)" in 0:/usr | 0:/usr/local) ldconfig ;; esac
 	@echo "Installed gemmux $(VERSION) in $(DESTINATION)"
 
-# The tarball also brings the cJSON that the library was linked with. CUDA's runtime is inside the CUDA plugins.
+# A tree for other machines also brings the cJSON that the library was linked with. CUDA's runtime is inside the plugins.
+define bundle_tree
+	$(call install_tree,$(1))
+	$(QUIET)ldd $(LIB)/$(SONAME) | sed -n 's/.*libcjson[^ ]* => \(.*\) (0x.*/\1/p' | \
+	    xargs -r -d '\n' install -m 644 -t $(1)/lib/gemmux
+	$(QUIET)$(call install_files,$(1),644,$(LICENSES)/cjson.txt)
+	$(QUIET)$(call if_cuda,install -m 644 "$(or $(CUDA_LICENSE),$(error \
+	    the CUDA toolkit's licence must go with its runtime; name the file with CUDA_LICENSE))" $(1)/$(LICENSES)/cuda.txt)
+endef
+
 DIST := gemmux-$(VERSION)-linux-$(shell uname -m)
+DIST_DIR := $(BUILD)
 STAGE := $(OBJ)/$(DIST)
 
-dist: all
+host-dist: all
 	$(QUIET)rm -rf $(STAGE)
-	$(call install_tree,$(STAGE))
-	$(QUIET)ldd $(LIB)/$(SONAME) | sed -n 's/.*libcjson[^ ]* => \(.*\) (0x.*/\1/p' | \
-	    xargs -r -d '\n' install -m 644 -t $(STAGE)/lib/gemmux
-	$(QUIET)$(call install_files,$(STAGE),644,$(LICENSES)/cjson.txt)
-	$(QUIET)$(call if_cuda,install -m 644 "$(or $(CUDA_LICENSE),$(error \
-	    the CUDA toolkit's licence must go with its runtime; name the file with CUDA_LICENSE))" $(STAGE)/$(LICENSES)/cuda.txt)
+	$(call bundle_tree,$(STAGE))
 	$(QUIET)tar -C $(OBJ) --owner=0 --group=0 --numeric-owner --sort=name -czf $(STAGE).tar.gz $(DIST)
-	$(QUIET)mv $(STAGE).tar.gz $(BUILD) && rm -rf $(STAGE)
-	@echo "Packed $(BUILD)/$(DIST).tar.gz"
+	$(QUIET)mv $(STAGE).tar.gz $(DIST_DIR) && rm -rf $(STAGE)
+	@echo "Packed $(DIST_DIR)/$(DIST).tar.gz"

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found"
 """What a product costs the host, PyTorch's own share included. The GPU's queue never fills."""
 
 import statistics

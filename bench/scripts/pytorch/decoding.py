@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found"
 """Greedy decoding in eager mode, where the host's time for a call counts as much as the kernel's."""
 
 import functools

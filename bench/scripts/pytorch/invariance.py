@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found"
 """Whether a token's bits stay the same in every batch of 1 to 4096 tokens, wherever it stands, and in any bmm."""
 
 import random

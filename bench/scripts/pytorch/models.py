@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found"
 """The programs that programs.py times, with random weights made on the GPU. Each process captures one as a CUDA graph."""
 
 from collections.abc import Callable
@@ -72,8 +71,8 @@ def compiled_mlp() -> Step:
 
 def row_wise_fp8() -> Step:
     tokens, weight = (torch.randn(rows, 4096).to(torch.float8_e4m3fn) for rows in (4096, 14336))
-    scales = [0.5 + torch.rand(shape, dtype=torch.float32) for shape in ((4096, 1), (1, 14336))]
-    return lambda: torch._scaled_mm(tokens, weight.t(), *scales, out_dtype=torch.bfloat16)
+    scale_a, scale_b = (0.5 + torch.rand(shape, dtype=torch.float32) for shape in ((4096, 1), (1, 14336)))
+    return lambda: torch._scaled_mm(tokens, weight.t(), scale_a, scale_b, out_dtype=torch.bfloat16)
 
 
 def gpt2_training() -> Step:

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found"
 """Random calls on transposed, sliced and broadcast tensors. A seed gives the same call in both processes."""
 
 import math
@@ -76,10 +75,10 @@ def scaled_mm(draw: random.Random, _: Any, m: int, n: int, k: int) -> Any:
     out = torch.bfloat16 if by_rows else draw.choice([torch.bfloat16, torch.float16])
     a = rows_of_bytes(draw, draw.choice([torch.float8_e4m3fn, torch.float8_e5m2]), m, k)
     b = rows_of_bytes(draw, torch.float8_e4m3fn, n, k).t()
-    scales = [0.2 + 0.1 * torch.rand(shape if by_rows else (), device="cuda") for shape in ((m, 1), (1, n))]
+    scale_a, scale_b = (0.2 + 0.1 * torch.rand(shape if by_rows else (), device="cuda") for shape in ((m, 1), (1, n)))
     bias = torch.randn(n, dtype=out, device="cuda") if draw.random() < 0.5 else None
     fast = out == torch.bfloat16 and draw.random() < 0.3
-    return torch._scaled_mm(a, b, *scales, bias=bias, out_dtype=out, use_fast_accum=fast)
+    return torch._scaled_mm(a, b, scale_a, scale_b, bias=bias, out_dtype=out, use_fast_accum=fast)
 
 
 def int_mm(draw: random.Random, _: Any, m: int, n: int, k: int) -> Any:

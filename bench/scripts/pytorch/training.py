@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-not-found"
 """A stock GPT-2 124M of transformers, with random weights in bf16, trained by AdamW on 8 x 1024 tokens."""
 
 import functools

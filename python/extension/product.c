@@ -1,0 +1,106 @@
+#include "python/extension/product.h"
+
+#define OPTION(name)                                                                                                   \
+    {                                                                                                                  \
+#name, offsetof(core_matmul, options.name)                                                                     \
+    }
+
+static const struct {
+    const char *name;
+    size_t place;
+} roles[] = {
+    { "a", offsetof(core_matmul, a) },
+    { "b", offsetof(core_matmul, b) },
+    { "d", offsetof(core_matmul, d) },
+    OPTION(c),
+    OPTION(bias),
+};
+
+static bool read_integers(PyObject *tuple, Py_ssize_t count, int64_t *values)
+{
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++) {
+        PyObject *item = PyTuple_GetItem(tuple, i);
+        values[i] = item ? PyLong_AsLongLong(item) : 0;
+    }
+    return !PyErr_Occurred();
+}
+
+/* Reads a View of _products.py. */
+static bool read_argument(PyObject *item, core_argument *argument)
+{
+    const char *role = NULL, *type = NULL;
+    PyObject *shape = NULL, *strides = NULL;
+    int row_axes = 0;
+    if (!item || !PyArg_ParseTuple(item, "sisOOi", &role, &argument->array, &type, &shape, &strides, &row_axes))
+        return false;
+    size_t row = 0;
+    while (row < sizeof roles / sizeof *roles && strcmp(roles[row].name, role) != 0)
+        row++;
+    const Py_ssize_t rank = PyTuple_Size(shape);
+    if (row == sizeof roles / sizeof *roles || argument->array < RESULT || argument->array >= MOST_ARRAYS ||
+        rank > GEMMUX_MAX_LEAVES)
+        PyErr_Format(PyExc_ValueError, "the view %s has an unknown role or array, or too many axes", role);
+
+    int64_t extents[GEMMUX_MAX_LEAVES], steps[GEMMUX_MAX_LEAVES];
+    if (!read_integers(shape, rank, extents) || !read_integers(strides, rank, steps))
+        return false;
+    argument->place = roles[row].place;
+    gemmux_view *view = &argument->view;
+    gemmux_status status = gemmux_view_strided(NULL, gemmux_type_parse(type), (int)rank, extents, steps, view);
+    if (status == GEMMUX_OK && row_axes > 1)
+        status = gemmux_view_group(view, 0, row_axes, view);
+    return status == GEMMUX_OK || core_raise(status);
+}
+
+static bool read_arguments(PyObject *views, const char *subscripts, core_template *product)
+{
+    core_argument *arguments = product->arguments;
+    for (Py_ssize_t i = 0; i < product->count; i++)
+        if (!read_argument(PyTuple_GetItem(views, i), &arguments[i]))
+            return false;
+    const gemmux_status status =
+        subscripts ? gemmux_einsum_arrange(subscripts, &arguments[0].view, &arguments[1].view, &arguments[2].view)
+                   : GEMMUX_OK;
+    return status == GEMMUX_OK || core_raise(status);
+}
+
+static void free_product(PyObject *capsule)
+{
+    PyMem_Free(PyCapsule_GetPointer(capsule, PRODUCT_CAPSULE));
+}
+
+PyObject *core_product(PyObject *module, PyObject *args)
+{
+    PyObject *views = NULL;
+    const char *subscripts = NULL;
+    gemmux_matmul_options options = gemmux_matmul_defaults();
+    (void)module;
+    if (!PyArg_ParseTuple(args, "O!z(diiK)", &PyTuple_Type, &views, &subscripts, &options.beta.real,
+                          &options.activation, &options.math, &options.flags))
+        return NULL;
+    const Py_ssize_t count = PyTuple_Size(views);
+    if (count < 3 || count > MOST_ARRAYS)
+        return PyErr_Format(PyExc_ValueError, "a product has from 3 to %d views, not %zd", MOST_ARRAYS, count);
+    core_template *product = PyMem_Malloc(sizeof *product + (size_t)count * sizeof *product->arguments);
+    if (!product)
+        return PyErr_NoMemory();
+    *product = (core_template){ options, count };
+    PyObject *capsule =
+        read_arguments(views, subscripts, product) ? PyCapsule_New(product, PRODUCT_CAPSULE, free_product) : NULL;
+    if (!capsule)
+        PyMem_Free(product);
+    return capsule;
+}
+
+core_matmul core_bind(const core_template *product, const core_arrays *inputs, const core_arrays *result,
+                      gemmux_view views[MOST_ARRAYS])
+{
+    core_matmul matmul = { .options = product->options };
+    for (Py_ssize_t i = 0; i < product->count; i++) {
+        const core_argument *argument = &product->arguments[i];
+        views[i] = argument->view;
+        views[i].data = argument->array != RESULT ? inputs->data[argument->array] : result ? result->data[0] : NULL;
+        *(const gemmux_view **)((char *)&matmul + argument->place) = &views[i];
+    }
+    return matmul;
+}

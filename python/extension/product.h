@@ -1,0 +1,33 @@
+/* A call of gemmux_matmul, all but its addresses. */
+#ifndef GEMMUX_PYTHON_EXTENSION_PRODUCT_H
+#define GEMMUX_PYTHON_EXTENSION_PRODUCT_H
+
+#include "python/extension/extension.h"
+
+#define PRODUCT_CAPSULE "gemmux.product"
+
+/* The index of the result among a product's arrays. Any other is that of an input. */
+enum { RESULT = -1 };
+
+typedef struct core_matmul {
+    const gemmux_view *a, *b, *d;
+    gemmux_matmul_options options;
+} core_matmul;
+
+typedef struct core_argument {
+    gemmux_view view;
+    size_t place; /* of its pointer in core_matmul */
+    int array;
+} core_argument;
+
+typedef struct core_template {
+    gemmux_matmul_options options;
+    Py_ssize_t count;
+    core_argument arguments[];
+} core_template;
+
+/* Gives the views their addresses. The matmul points into `views`. Without a `result`, D's address is NULL. */
+core_matmul core_bind(const core_template *product, const core_arrays *inputs, const core_arrays *result,
+                      gemmux_view views[MOST_ARRAYS]);
+
+#endif

@@ -1,0 +1,45 @@
+/* Runs a product without the GIL, in workspace that its framework lends. */
+#include "python/extension/product.h"
+
+static _Thread_local PyObject *lender;
+
+/* The library takes NULL for a want of memory, and goes on with less. Only an exception such as Ctrl-C's is kept. */
+void *core_lend(void *user, uint64_t size, void *stream)
+{
+    (void)user;
+    (void)stream;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *capsule = PyErr_Occurred() ? NULL : PyObject_CallFunction(lender, "K", size);
+    const core_arrays *lent = capsule ? PyCapsule_GetPointer(capsule, ARRAYS_CAPSULE) : NULL;
+    void *memory = lent ? lent->data[0] : NULL;
+    Py_XDECREF(capsule);
+    if (!lent && PyErr_ExceptionMatches(PyExc_Exception))
+        PyErr_Clear();
+    PyGILState_Release(state);
+    return memory;
+}
+
+PyObject *core_run(PyObject *module, PyObject *const *args, Py_ssize_t count)
+{
+    (void)module;
+    if (!core_has_arguments(count, 5))
+        return NULL;
+    gemmux_context *ctx = PyCapsule_GetPointer(args[0], CONTEXT_CAPSULE);
+    const core_template *product = PyCapsule_GetPointer(args[1], PRODUCT_CAPSULE);
+    const core_arrays *inputs = PyCapsule_GetPointer(args[2], ARRAYS_CAPSULE);
+    const core_arrays *result = PyCapsule_GetPointer(args[3], ARRAYS_CAPSULE);
+    if (!ctx || !product || !inputs || !result)
+        return NULL;
+
+    gemmux_view views[MOST_ARRAYS];
+    const core_matmul matmul = core_bind(product, inputs, result, views);
+    PyObject *outer_lender = lender;
+    lender = args[4];
+    PyThreadState *thread = PyEval_SaveThread();
+    const gemmux_status status = gemmux_matmul(ctx, matmul.a, matmul.b, matmul.d, &matmul.options, result->stream);
+    PyEval_RestoreThread(thread);
+    lender = outer_lender;
+    if (PyErr_Occurred())
+        return NULL;
+    return status == GEMMUX_OK ? Py_NewRef(Py_None) : core_raise(status);
+}

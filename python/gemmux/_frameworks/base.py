@@ -1,0 +1,136 @@
+"""The way of a call: borrow the arrays, find the prepared call, allocate the result, and run."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Hashable
+from typing import Any
+
+from gemmux import _call, _context, _core
+from gemmux._arrays import GPU_DEVICE_TYPES, Shape
+
+LEGACY_STREAM = 1  # DLPack's name for CUDA's stream 0
+
+Arrays = tuple[Any, ...]
+Settings = tuple[Hashable, ...]
+
+
+def is_on_gpu(array: Any) -> bool:
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in GPU_DEVICE_TYPES
+
+
+def framework_of(array: Any) -> Framework:
+    if hasattr(array, "__torch_function__"):  # torch.compile can follow this, but not a cache
+        from gemmux.torch._framework import TORCH
+
+        return TORCH
+    return _framework_of_type(array.__class__)
+
+
+@functools.cache
+def _framework_of_type(kind: type) -> Framework:
+    packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
+    if "numpy" in packages:
+        return _numpy()
+    if "cupy" in packages:
+        from gemmux._frameworks.cupy import CUPY
+
+        return CUPY
+    if packages & {"jax", "jaxlib"}:
+        from gemmux._frameworks.jax import JAX
+
+        return JAX
+    return Framework()
+
+
+def _numpy(stands_in_for: Any = None) -> Framework:
+    if is_on_gpu(stands_in_for):
+        raise TypeError("gemmux cannot allocate on a GPU for an unknown framework: give out, and inputs of one type")
+    from gemmux._frameworks.numpy import NUMPY
+
+    return NUMPY
+
+
+class Framework:
+    """Serves any producer of DLPack, with NumPy's arrays as results. Each subclass knows one framework."""
+
+    def stream(self, like: Any) -> int | None:
+        """The CUDA stream for work on such an array, or None for host memory."""
+        return 0 if is_on_gpu(like) else None
+
+    def export(self, array: Any, stream: int | None, is_out: bool) -> object:
+        """An array in a form that _core.borrow takes, and safe to use on `stream`. `out` is never copied."""
+        consumer = (stream or LEGACY_STREAM) if stream is not None and is_on_gpu(array) else None
+        try:
+            return array.__dlpack__(stream=consumer, max_version=(1, 0))
+        except TypeError:  # a producer from before DLPack 1
+            return array.__dlpack__(stream=consumer)
+
+    def empty(self, shape: Shape, dtype: str, like: Any) -> Any:
+        """A new array in C order, on the device of `like`."""
+        return _numpy(stands_in_for=like).empty(shape, dtype, like)
+
+    def convert(self, array: Any, dtype: str) -> Any:
+        """A copy in C order."""
+        return _numpy(stands_in_for=array).convert(array, dtype)
+
+    def finish(self, result: Any) -> Any:
+        """What the caller gets, once the work on a new result has been enqueued."""
+        return result
+
+    def borrow(self, names: tuple[str, ...], arrays: Arrays, like: Any) -> tuple[_core.ArraysHandle, bytes]:
+        """Holds arrays of any framework, for work on the stream that suits `like`."""
+        stream, exported = self.stream(like), []
+        for name, array in zip(names, arrays, strict=True):
+            try:
+                exported.append(None if array is None else framework_of(array).export(array, stream, name == "out"))
+            except (AttributeError, BufferError, RuntimeError, TypeError) as error:
+                raise TypeError(f"{name}, of type {type(array).__name__}, cannot be used: {error}") from error
+        return _core.borrow(tuple(exported), stream)
+
+    def prepare(
+        self, function: _call.Function, arrays: Arrays, settings: Settings, like: Any, out_signature: bytes | None
+    ) -> tuple[_call.Call, _core.ArraysHandle, Arrays]:
+        """The call, and its inputs, both borrowed and as they are, after any copies that it needs."""
+        inputs, signature = self.borrow(function.arrays, arrays, like)
+        call = _call.prepare(function, signature, out_signature, settings)
+        if not call.copies:
+            return call, inputs, arrays
+        copied = list(arrays)
+        for copy in call.copies:
+            copied[copy.place] = framework_of(arrays[copy.place]).convert(arrays[copy.place], copy.dtype)
+        return self.prepare(function, tuple(copied), settings, like, out_signature)
+
+    def run(self, call: _call.Call, inputs: _core.ArraysHandle, result: _core.ArraysHandle, like: Any) -> list[object]:
+        """Returns the workspace, which lasts until the caller drops it."""
+        lent: list[object] = []
+
+        def lend(size: int) -> _core.ArraysHandle:
+            workspace, _ = self.borrow(("the workspace",), (self.empty((size,), "uint8", like),), like)
+            lent.append(workspace)
+            return workspace
+
+        _core.run(_context.current(), call.product, inputs, result, lend)
+        return lent
+
+    def apply(self, function: _call.Function, arrays: Arrays, settings: Settings) -> Any:
+        like = arrays[0]
+        call, inputs, arrays = self.prepare(function, arrays, settings, like, None)
+        result = self.empty(call.result.shape, call.result.dtype, like)
+        workspace = self.run(call, inputs, self.borrow(("the result",), (result,), like)[0], like)
+        result = self.finish(result)
+        del workspace
+        if call.addend:
+            if framework_of(arrays[call.addend.place]) is not framework_of(like):
+                raise TypeError(f"{call.addend.name} must be of the same framework as {function.arrays[0]}")
+            result += arrays[call.addend.place]
+        return result
+
+    def apply_into(self, function: _call.Function, arrays: Arrays, settings: Settings, out: Any) -> Any:
+        result, out_signature = self.borrow(("out",), (out,), out)
+        call, inputs, _ = self.prepare(function, arrays, settings, out, out_signature)
+        try:
+            self.run(call, inputs, result, out)
+        except ValueError as error:
+            raise ValueError(str(error).replace("the output", "out")) from None
+        return out

@@ -1,0 +1,96 @@
+"""Sends a call on tensors to its operator, or past the dispatcher where that would have nothing to do."""
+
+from typing import Any
+
+import torch
+
+from gemmux import _call, _dtypes
+from gemmux._arrays import check_broadcast
+from gemmux._frameworks.base import Arrays, Settings
+from gemmux.torch._gradients import ACTIVATIONS
+from gemmux.torch._operators import OPERATORS
+from gemmux.torch._tensors import MIXED, PLAIN, Tensors, on_device_of
+
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+
+def _is_plain(tensors: Arrays) -> bool:
+    """Whether autograd is all that the dispatcher could add. It costs more than a small product does."""
+    if (
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_any_autocast_enabled()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_tracing()
+    ):
+        return False
+    for tensor in tensors:
+        if tensor is not None and (type(tensor) not in _PLAIN_TYPES or tensor.is_conj() or tensor.is_neg()):
+            return False
+    first = tensors[0]
+    return bool(first.is_cpu or (first.is_cuda and first.get_device() == torch.cuda.current_device()))
+
+
+def _needs_gradient(arrays: Arrays) -> bool:
+    if torch.is_grad_enabled():
+        for array in arrays:
+            if getattr(array, "requires_grad", False):
+                return True
+    return False
+
+
+def _are_tensors(function: _call.Function, arrays: Arrays) -> bool:
+    return all(
+        isinstance(array, torch.Tensor) or (array is None and place >= function.required)
+        for place, array in enumerate(arrays)
+    )
+
+
+def _refuse_gradients(names: tuple[str, ...], arrays: Arrays, reason: str) -> None:
+    for name, array in zip(names, arrays, strict=True):
+        if _needs_gradient((array,)):
+            raise ValueError(f"{name} requires a gradient, which {reason} does not give")
+
+
+def _for_operator(settings: Settings) -> Settings:
+    """The last three settings are every function's. An operator takes a type only as a torch.dtype."""
+    *own, out_dtype, math, batch_invariant = settings
+    if out_dtype is not None:
+        out_dtype = getattr(torch, _dtypes.check("out_dtype", _dtypes.name_of(out_dtype)))
+    return (*own, out_dtype, math, bool(batch_invariant))
+
+
+class Torch(Tensors):
+    def apply(self, function: _call.Function, arrays: Arrays, settings: Settings) -> Any:
+        is_plain, needs_gradient = _is_plain(arrays), _needs_gradient(arrays)
+        if is_plain and not needs_gradient:
+            return PLAIN.apply(function, arrays, settings)
+        if needs_gradient and function.name == "linear" and settings[0] in ACTIVATIONS:
+            return self._apply_unfused(function, arrays, settings)
+        if _are_tensors(function, arrays):
+            operator = OPERATORS[function.name]
+            return (operator.record if is_plain else operator.dispatch)(*arrays, *_for_operator(settings))
+        _refuse_gradients(function.arrays, arrays, "a call with arrays of another framework")
+        with on_device_of(arrays[0]):
+            return MIXED.apply(function, arrays, settings)
+
+    def _apply_unfused(self, function: _call.Function, arrays: Arrays, settings: Settings) -> Any:
+        """Lets autograd keep the activation's input, which the gradient of a fused one has to compute again."""
+        *factors_and_bias, residual = arrays
+        activated = ACTIVATIONS[settings[0]](self.apply(function, (*factors_and_bias, None), (None, *settings[1:])))
+        if residual is None:
+            return activated
+        check_broadcast("residual", residual.shape, activated.shape)
+        return activated + residual.to(activated.dtype)
+
+    def apply_into(self, function: _call.Function, arrays: Arrays, settings: Settings, out: Any) -> Any:
+        _refuse_gradients((*function.arrays, "out"), (*arrays, out), "a call with out")
+        if torch.compiler.is_compiling():
+            return out.copy_(self.apply(function, arrays, (*settings[:-3], out.dtype, *settings[-2:])))
+        with on_device_of(out):
+            (PLAIN if _is_plain((out, *arrays)) else MIXED).apply_into(function, arrays, settings, out)
+        torch.autograd.graph.increment_version(out)
+        return out
+
+
+TORCH = Torch()
