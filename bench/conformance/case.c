@@ -17,11 +17,17 @@ gemmux_status bench_case_plan(const bench_case *test, const bench_tested_kernel 
     return bench_routine_create(routine, &choice, &test->problem);
 }
 
+static uint64_t routing_of(const bench_case *test)
+{
+    return test->seed | 1;
+}
+
 void bench_image_lay_out(bench_image *image, const bench_case *test)
 {
     image->test = test;
     image->first = test->workspace_size % BENCH_BUFFER_ALIGN;
     bench_operands_describe(&image->operands, &test->problem, test->alpha, test->beta);
+    image->operands.routing = routing_of(test);
     bench_operands_place(&image->operands, &(bench_random){ ~test->seed });
 }
 
@@ -66,6 +72,33 @@ static void describe_vector(FILE *text, const char *name, const gemmux_problem *
     fputc('\n', text);
 }
 
+static void describe_blocked(FILE *text, const char *name, const gemmux_problem *problem, const gemmux_tensor *t)
+{
+    if (t->type == GEMMUX_NO_TYPE)
+        return;
+    fprintf(text, "    %s: %s for blocks of %d x %d, row stride %" PRId64 ", column stride %" PRId64 ", aligned to %d",
+            name, gemmux_type_name(t->type), t->block_rows, t->block_cols, t->row_stride, t->col_stride, t->align);
+    if (t->row_run || t->col_run)
+        fprintf(text, ", in runs of %d x %d", t->row_run, t->col_run);
+    describe_batch_strides(text, problem, t->batch_stride);
+    fputc('\n', text);
+}
+
+static void describe_groups(FILE *text, const bench_case *test)
+{
+    const gemmux_problem *p = &test->problem;
+
+    if (!p->ragged)
+        return;
+    fprintf(text, "    groups along %s, which end at", gemmux_ragged_names[p->ragged]);
+    for (int64_t group = 0; group < p->batch[0]; group++)
+        fprintf(text, " %" PRId64,
+                bench_group_of(routing_of(test), gemmux_dim_size(p, p->ragged), p->batch[0], group).end);
+    if (p->gathered)
+        fprintf(text, "; %c is gathered from %" PRId64, p->gathered == GEMMUX_FACTOR_A ? 'A' : 'B', p->gather_extent);
+    fputc('\n', text);
+}
+
 static void describe_scalar(FILE *text, const char *name, gemmux_scalar value)
 {
     fprintf(text, ", %s %g", name, value.real);
@@ -94,17 +127,22 @@ void bench_case_describe(const bench_case *test, char *buffer, size_t size)
     if (problem->activation)
         fprintf(text, ", %s",
                 gemmux_epilogue_names[gemmux_epilogue_of(&(gemmux_problem){ .activation = problem->activation })]);
+    if (problem->fill)
+        fprintf(text, ", %s triangle", gemmux_fill_names[problem->fill]);
     if (problem->math)
         fprintf(text, ", %s", gemmux_math_names[problem->math]);
     fprintf(text, "%s, %s values\n", problem->flags ? ", batch invariant" : "", test->exact ? "integer" : "random");
     fprintf(text, "    params: %s; workspace: %" PRIu64 " bytes%s%s\n", *test->params ? test->params : "none",
             test->workspace_size, test->workspace_limit ? ", limited" : "",
             test->adapted ? "; through the adapter" : "");
+    describe_groups(text, test);
     for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
         if (tensor < GEMMUX_OPERANDS)
             describe_operand(text, bench_tensor_name(tensor), problem, gemmux_operand_of(problem, tensor));
-        else
+        else if (tensor < GEMMUX_FIRST_BLOCKED)
             describe_vector(text, bench_tensor_name(tensor), problem, gemmux_vector_of(problem, tensor));
+        else
+            describe_blocked(text, bench_tensor_name(tensor), problem, gemmux_blocked_of(problem, tensor));
     }
     fclose(text);
 }

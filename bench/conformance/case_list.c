@@ -50,6 +50,21 @@ static const case_group groups[] = {
     { "silu", 3, 1, { .features = GEMMUX_FEATURE_SILU } },
     { NULL, 16, 3, { .adapted = true } },
     { NULL, 4, 1, { .sizes = BENCH_GRID, .adapted = true } },
+    { "fill", 16, 2, { .features = GEMMUX_FEATURE_FILL } },
+    { NULL, 4, 1, { .sizes = BENCH_GRID, .features = GEMMUX_FEATURE_FILL } },
+    { "groups", 20, 2, { .features = GEMMUX_FEATURE_GROUPED } },
+    { NULL, 8, 1, { .sizes = BENCH_THIN, .features = GEMMUX_FEATURE_GROUPED } },
+    { NULL, 2, 0, { .sizes = BENCH_GRID, .features = GEMMUX_FEATURE_GROUPED } },
+    { "gather", 10, 1, { .features = GEMMUX_FEATURE_GATHER } },
+    { NULL, 6, 1, { .features = GEMMUX_FEATURE_GATHER | GEMMUX_FEATURE_SCALES } },
+    { NULL, 6, 1, { .features = GEMMUX_FEATURE_GATHER | GEMMUX_FEATURE_BLOCK_SCALES } },
+    { "block scales", 16, 2, { .features = GEMMUX_FEATURE_BLOCK_SCALES } },
+    { NULL, 16, 2, { .sizes = BENCH_THIN, .features = GEMMUX_FEATURE_BLOCK_SCALES } },
+    { NULL, 3, 0, { .sizes = BENCH_DEEP, .features = GEMMUX_FEATURE_BLOCK_SCALES } },
+    { "zero points", 10, 1, { .features = GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_ZERO_POINTS } },
+    { "mixed i8", 4, 1, { .features = GEMMUX_FEATURE_MIXED_I8 } },
+    { NULL, 4, 1, { .features = GEMMUX_FEATURE_BLOCK_SCALES, .adapted = true } },
+    { NULL, 2, 0, { .features = GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_ZERO_POINTS, .adapted = true } },
 };
 
 /* Each of these epilogues comes by itself on aligned operands, in a small grid and in a long run of tiles. */
@@ -141,6 +156,8 @@ static bool add_case(generator *g, bench_recipe recipe, int tries)
         if (gemmux_type_is_complex(recipe.out) ? recipe.features & bench_activation_features()
                                                : recipe.features & GEMMUX_FEATURE_CONJUGATE)
             continue;
+        if (gemmux_type_size(recipe.in) == 0 && recipe.sizes >= BENCH_DEEPEST)
+            continue;
         recipe.modest = i >= tries / 2;
         bench_case test = bench_case_draw(g->tested, &recipe, &g->random), direct = test;
         direct.adapted = false;
@@ -187,7 +204,8 @@ static void add_types(generator *g)
         const gemmux_type in = i % GEMMUX_TYPES, out = (in + i / GEMMUX_TYPES) % GEMMUX_TYPES;
         const uint64_t both = GEMMUX_FEATURE_TYPE(in) | GEMMUX_FEATURE_TYPE(out);
 
-        if (!in || !out || (both & ~kernel->features) || gemmux_type_is_complex(in) != gemmux_type_is_complex(out) ||
+        if (!in || gemmux_type_size(out) == 0 || (both & ~kernel->features) ||
+            gemmux_type_is_complex(in) != gemmux_type_is_complex(out) ||
             (kernel->operation == GEMMUX_OPERATION_COPY && gemmux_type_real(in) != gemmux_type_real(out)))
             continue;
         if (add_case(g, (bench_recipe){ .in = in, .out = out }, FEW_TRIES) ||
@@ -253,7 +271,7 @@ static void add_groups(generator *g)
 
     for (size_t i = 0; i < sizeof groups / sizeof *groups; i++) {
         const case_group *t = &groups[i];
-        if ((t->recipe.features & ~kernel->features) ||
+        if ((t->recipe.features & ~kernel->features && !t->recipe.adapted) ||
             (t->recipe.adapted && kernel->operation != GEMMUX_OPERATION_GEMM))
             continue;
         if (add_group(g, t) == 0 && t->name)
@@ -297,6 +315,10 @@ bool bench_case_list_create(bench_case_list *list, const bench_tested_kernel *te
     *list = (bench_case_list){ 0 };
     for (const char *letter = tested->info->name; *letter; letter++)
         g.random.state = bench_random_next(&g.random) + (unsigned char)*letter;
+    if (tested->info->kernel->operation > GEMMUX_OPERATION_COPY) {
+        snprintf(list->remark, sizeof list->remark, "only products and copies have cases");
+        return true;
+    }
     add_types(&g);
     if (g.pair_count > 0) {
         add_transpositions(&g);

@@ -1,5 +1,6 @@
 /* Draws a whole case: its features, types, operands, scalars and params. */
 #include "bench/conformance/case.h"
+#include "bench/conformance/llm.h"
 #include "bench/conformance/strides.h"
 #include "bench/reference/reference.h"
 
@@ -19,6 +20,8 @@ static const struct {
     { GEMMUX_FEATURE_SWIZZLED, 4 },       { GEMMUX_FEATURE_BIAS, 15 },        { GEMMUX_FEATURE_SCALES, 12 },
     { GEMMUX_FEATURE_RELU, 6 },           { GEMMUX_FEATURE_GELU_TANH, 3 },    { GEMMUX_FEATURE_GELU_ERF, 3 },
     { GEMMUX_FEATURE_SILU, 3 },           { GEMMUX_FEATURE_MIXED_INPUTS, 8 }, { GEMMUX_FEATURE_BATCH_INVARIANT, 12 },
+    { GEMMUX_FEATURE_FILL, 6 },           { GEMMUX_FEATURE_GROUPED, 6 },      { GEMMUX_FEATURE_GATHER, 3 },
+    { GEMMUX_FEATURE_BLOCK_SCALES, 8 },   { GEMMUX_FEATURE_ZERO_POINTS, 3 },
 };
 
 static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *recipe, bench_random *random)
@@ -30,6 +33,8 @@ static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *r
         allowed &= OF_COPIES;
     if (recipe->sizes >= BENCH_DEEPEST)
         allowed &= ~(LAYOUTS | GEMMUX_FEATURE_BATCH_MODES); /* they would make a large case huge */
+    if (recipe->sizes >= BENCH_DEEPEST)
+        allowed &= ~BENCH_FEATURES_WITHOUT_LINES;
     allowed &= gemmux_type_is_complex(recipe->out) ? ~activations : ~GEMMUX_FEATURE_CONJUGATE;
     /* The largest cases are about the schedule, and are verified far more quickly without an epilogue. */
     const int rarity = recipe->sizes == BENCH_WAVE || recipe->sizes == BENCH_WAVES ? 2 : 1;
@@ -38,6 +43,10 @@ static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *r
             !((odds[i].feature & activations) && (features & activations)))
             features |= odds[i].feature;
     }
+    if (features & GEMMUX_FEATURE_GATHER)
+        features |= GEMMUX_FEATURE_GROUPED;
+    if (features & GEMMUX_FEATURE_GROUPED)
+        features = (features & ~GEMMUX_FEATURE_BATCH_MODES) | (allowed & GEMMUX_FEATURE_BATCH);
     if (features & GEMMUX_FEATURE_BATCH_MODES)
         features |= GEMMUX_FEATURE_BATCH;
     if (features & GEMMUX_FEATURE_POINTER_ARRAYS)
@@ -53,7 +62,7 @@ static gemmux_type draw_other_type(const gemmux_kernel *kernel, gemmux_type type
 {
     for (int tries = bench_random_chance(random, 60) ? -32 : 0; tries < 32; tries++) {
         const gemmux_type other = (gemmux_type)bench_random_between(random, GEMMUX_FIRST_TYPE, GEMMUX_TYPES - 1);
-        if (other != type && (kernel->features & GEMMUX_FEATURE_TYPE(other)) &&
+        if (other != type && gemmux_type_size(other) != 0 && (kernel->features & GEMMUX_FEATURE_TYPE(other)) &&
             gemmux_type_is_complex(other) == gemmux_type_is_complex(type) &&
             (tries >= 0 || gemmux_type_size(other) == gemmux_type_size(type)))
             return other;
@@ -113,6 +122,8 @@ static void draw_operands(gemmux_problem *p, const gemmux_kernel *kernel, const 
     if (p->features & GEMMUX_FEATURE_SEPARATE_C)
         operands[GEMMUX_C].type =
             bench_random_chance(random, 25) ? draw_other_type(kernel, recipe->out, random) : recipe->out;
+    if (p->features & GEMMUX_QUANTIZED_FEATURES)
+        bench_draw_codes(operands, p->features, recipe->adapted ? UINT64_MAX : kernel->features, random);
     share_features(operands, p->features, random);
 
     const bool converted = recipe->adapted && bench_random_chance(random, 40);
@@ -127,6 +138,9 @@ static void draw_operands(gemmux_problem *p, const gemmux_kernel *kernel, const 
         operand->columns = is_copy ? p->n : gemmux_cols_of(p, i);
         operand->free_axis = gemmux_tensors[i].cols == GEMMUX_DIM_N;
         operand->is_output = bench_is_output(i);
+        operand->is_ragged = gemmux_has_dim(i, p->ragged);
+        if (gemmux_type_bits(operand->type) == 4)
+            operand->features = 0;
         operand->padding = draw_padding(storage, i, random);
         operand->transposed = may_transpose && bench_random_chance(random, 50);
         if (recipe->fixes_ops && is_factor(i)) {
@@ -138,11 +152,11 @@ static void draw_operands(gemmux_problem *p, const gemmux_kernel *kernel, const 
     }
 }
 
-static gemmux_vector draw_vector(const gemmux_problem *problem, gemmux_type type, gemmux_axis axis,
+static gemmux_vector draw_vector(const gemmux_problem *problem, int tensor, gemmux_type type, gemmux_axis axis,
                                  bench_random *random)
 {
     gemmux_vector vector = { .type = type, .axis = axis };
-    int64_t span = axis == GEMMUX_PER_ROW ? problem->m : axis == GEMMUX_PER_COLUMN ? problem->n : 1;
+    int64_t span = gemmux_extent_of(problem, tensor, axis);
 
     for (int mode = 0; mode < GEMMUX_BATCH_MODES && problem->batch[mode] > 1; mode++) {
         if (bench_random_chance(random, 50)) {
@@ -165,14 +179,16 @@ static void draw_epilogue(gemmux_problem *p, bench_random *random)
         const gemmux_type types[] = { own, own, gemmux_scalar_type(p), GEMMUX_F32, GEMMUX_BF16, GEMMUX_F16 };
         const gemmux_axis axes[] = { GEMMUX_PER_ROW, GEMMUX_PER_ROW, GEMMUX_PER_COLUMN, GEMMUX_PER_TENSOR };
         const gemmux_type type = types[bench_random_between(random, 0, 5)];
-        p->bias = draw_vector(p, type, axes[bench_random_between(random, 0, 3)], random);
+        p->bias = draw_vector(p, GEMMUX_BIAS, type, axes[bench_random_between(random, 0, 3)], random);
     }
     if (p->features & GEMMUX_FEATURE_SCALES) {
         const int64_t which = bench_random_between(random, 1, 4);
         if (which != 1)
-            p->scale_a = draw_vector(p, GEMMUX_F32, bench_random_chance(random, 50) ? GEMMUX_PER_ROW : 0, random);
+            p->scale_a = draw_vector(p, GEMMUX_SCALE_A, GEMMUX_F32,
+                                     bench_random_chance(random, 50) ? GEMMUX_PER_ROW : 0, random);
         if (which != 2)
-            p->scale_b = draw_vector(p, GEMMUX_F32, bench_random_chance(random, 50) ? GEMMUX_PER_COLUMN : 0, random);
+            p->scale_b = draw_vector(p, GEMMUX_SCALE_B, GEMMUX_F32,
+                                     bench_random_chance(random, 50) ? GEMMUX_PER_COLUMN : 0, random);
     }
     for (gemmux_activation activation = 0; activation < GEMMUX_ACTIVATIONS; activation++)
         if (p->features & gemmux_activation_features[activation])
@@ -278,7 +294,13 @@ bench_case bench_case_draw(const bench_tested_kernel *tested, const bench_recipe
     test.exact = kernel->operation == GEMMUX_OPERATION_GEMM && bench_random_chance(random, 60);
     test.problem.features = draw_features(kernel, recipe, random);
     bench_draw_sizes(&test.problem, tested, recipe, random);
+    if (test.problem.features & GEMMUX_FEATURE_FILL)
+        test.problem.fill = (gemmux_fill)bench_random_between(random, GEMMUX_FILL_LOWER, GEMMUX_FILL_UPPER);
+    if (test.problem.features & GEMMUX_FEATURE_GROUPED)
+        bench_draw_groups(&test.problem, random);
     draw_operands(&test.problem, kernel, recipe, random);
+    if (test.problem.features & (GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_ZERO_POINTS))
+        bench_draw_blocks(&test.problem, random);
     if (test.problem.features & GEMMUX_FEATURE_NESTED)
         test.problem.features |= GEMMUX_FEATURE_ANY_STRIDES;
     draw_epilogue(&test.problem, random);

@@ -157,7 +157,15 @@ static bool fill_factors(bench_values *values, const bench_image *image, char *b
     return true;
 }
 
-/* A value of anything but a factor. It has no more bits than the epilogue's arithmetic. */
+static double draw_element(const bench_case *test, gemmux_type type, bench_random *random)
+{
+    if (gemmux_type_bits(type) == 4)
+        return 16 * bench_random_uniform(random) - 8.5;
+    return test->exact ? (double)bench_random_between(random, -2, 2) : bench_number_draw(type, BENCH_NORMAL, random);
+}
+
+/* A value of anything but a line. It has no more bits than the epilogue's arithmetic. Block scales differ widely, so
+ * that one in the wrong place shows. */
 static double draw_value(const bench_values *values, const bench_case *test, int tensor, int part, bench_random *random)
 {
     const double uniform = bench_random_uniform(random);
@@ -171,8 +179,15 @@ static double draw_value(const bench_values *values, const bench_case *test, int
     case GEMMUX_SCALE_A:
     case GEMMUX_SCALE_B:
         return test->exact ? 0.5 * (1 << (int)(3 * uniform)) : 0.5 + fraction;
+    case GEMMUX_BLOCK_SCALE_A:
+    case GEMMUX_BLOCK_SCALE_B:
+        return test->exact ? 0.5 * (1 << (int)(3 * uniform)) : exp2(3 * uniform - 3);
     case GEMMUX_A:
-        return 256 * uniform - 128;
+    case GEMMUX_B:
+    case GEMMUX_ZERO_POINT_A:
+    case GEMMUX_ZERO_POINT_B:
+        return test->problem.b.type ? draw_element(test, gemmux_type_of(&test->problem, tensor), random)
+                                    : 256 * uniform - 128;
     default:
         return test->exact ? (int)(9 * uniform) - 4 : bench_random_chance(random, 50) ? 4 * fraction : -4 * fraction;
     }
@@ -211,9 +226,16 @@ bool bench_values_create(bench_values *values, bench_image *image, char *bytes, 
         fill_tensor(values, image, GEMMUX_A, bytes, &random);
     if (!is_zero(test->beta))
         fill_tensor(values, image, p->c.type ? GEMMUX_C : GEMMUX_D, bytes, &random);
-    for (int tensor = GEMMUX_OPERANDS; tensor < BENCH_TENSORS; tensor++)
+    for (int tensor = GEMMUX_OPERANDS; tensor <= BENCH_BETA; tensor++)
         fill_tensor(values, image, tensor, bytes, &random);
-    return p->k == 0 || is_zero(test->alpha) || fill_factors(values, image, bytes, &random);
+    bench_operands_route(&image->operands, bytes);
+    if (p->k == 0 || is_zero(test->alpha))
+        return true;
+    if (bench_has_lines(p))
+        return fill_factors(values, image, bytes, &random);
+    fill_tensor(values, image, GEMMUX_A, bytes, &random);
+    fill_tensor(values, image, GEMMUX_B, bytes, &random);
+    return true;
 }
 
 void bench_values_destroy(bench_values *values)

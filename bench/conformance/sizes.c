@@ -119,6 +119,8 @@ void bench_draw_sizes(gemmux_problem *problem, const bench_tested_kernel *tested
     if (recipe->sizes != BENCH_TINY && recipe->sizes != BENCH_MOST_MATRICES &&
         bench_random_chance(random, recipe->modest ? 50 : 10))
         round_sizes(problem, ROUND_SIZE);
+    if (problem->features & GEMMUX_FEATURE_FILL && recipe->sizes <= BENCH_GRID && bench_random_chance(random, 70))
+        problem->n = problem->m;
     if (recipe->usual)
         problem->m = (int64_t)bench_round_up((size_t)problem->m, VECTOR_SIZE);
     if (problem->features & GEMMUX_FEATURE_NESTED)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAP_ROWS = 12, MAP_COLUMNS = 64 };
@@ -45,6 +46,8 @@ static void verify_matrix(const bench_image *image, const bench_values *values, 
             const int line = row_lines[row];
             uint64_t bits = 0;
 
+            if (!bench_is_in_fill(image->test->problem.fill, row, column))
+                continue;
             bench_copy_part(&bits, after + at, d.part_size);
             if (!(known >> line & 1) || bits != right[line]) {
                 const bench_terms terms = bench_terms_at(&epilogue, row, column);
@@ -61,6 +64,52 @@ static void verify_matrix(const bench_image *image, const bench_values *values, 
             bench_copy_part(after + at, before + at, d.part_size);
         }
     }
+}
+
+/* The same for factors that are not made of lines. `storage` has room for n + 1 of those. */
+static void verify_elements(const bench_image *image, const bench_accuracy *accuracy, int64_t batch, double *storage,
+                            bench_line *lines, const char *before, char *after, mismatches *t)
+{
+    const bench_operands *operands = &image->operands;
+    const bench_interval rows = bench_operands_part(operands, GEMMUX_DIM_M, batch);
+    const bench_interval columns = bench_operands_part(operands, GEMMUX_DIM_N, batch);
+    const bench_epilogue epilogue = bench_epilogue_of(operands, batch);
+    const bench_matrix d = bench_operands_matrix(operands, GEMMUX_D, batch);
+
+    for (int64_t column = columns.first; column < columns.end; column++)
+        lines[column] = bench_line_load(operands, GEMMUX_B, batch, column, storage + (column + 1) * 2 * accuracy->k);
+    for (int64_t row = rows.first; row < rows.end && columns.first < columns.end; row++) {
+        const bench_line line = bench_line_load(operands, GEMMUX_A, batch, row, storage);
+        for (int64_t column = columns.first; column < columns.end; column++) {
+            if (!bench_is_in_fill(operands->problem.fill, row, column))
+                continue;
+            const bench_sum sum = bench_sum_products(accuracy, line, lines[column]);
+            const bench_terms terms = bench_terms_at(&epilogue, row, column);
+            for (int part = 0; part < d.parts; part++) {
+                const int64_t at = d.origin[part] + bench_matrix_locate(&d, row, column);
+                const bench_expected expected = bench_expect(accuracy, &sum, &terms, part);
+                const double got = d.sign[part] * bench_number_load(d.part, after + at);
+                if (!bench_accepts(accuracy, expected, got))
+                    count_wrong(t, batch, row, column, part, expected, got);
+                bench_copy_part(after + at, before + at, d.part_size);
+            }
+        }
+    }
+}
+
+static bool verify_all_elements(const bench_image *image, const bench_accuracy *accuracy, const char *before,
+                                char *after, mismatches *t)
+{
+    const gemmux_problem *p = &image->test->problem;
+    double *storage = bench_allocate((size_t)(p->n + 1) * 2 * (size_t)p->k, sizeof *storage);
+    bench_line *lines = bench_allocate((size_t)p->n, sizeof *lines);
+    const bool ok = storage && lines;
+
+    for (int64_t batch = 0; ok && batch < gemmux_problem_batches(p); batch++)
+        verify_elements(image, accuracy, batch, storage, lines, before, after, t);
+    free(storage);
+    free(lines);
+    return ok;
 }
 
 /* The smallest power of two that cuts `extent` into at most `cells`, so that cells line up with tiles. */
@@ -112,7 +161,7 @@ static void name_byte(const bench_image *image, size_t byte, char *text, size_t 
         const int plane = gemmux_type_is_planar(place->operand.type) && (at >= place->origin[later] ? later : !later);
         nearest = distance;
         snprintf(text, size, "at element offset %lld of %s%s",
-                 (long long)floor((double)(at - place->origin[plane]) / gemmux_type_size(place->operand.type)),
+                 (long long)floor(8.0 * (double)(at - place->origin[plane]) / gemmux_type_bits(place->operand.type)),
                  plane ? "the imaginary plane of " : "", bench_tensor_name(tensor));
     }
 }
@@ -137,8 +186,10 @@ bool bench_verify(const bench_image *image, const bench_values *values, const ch
                      .cell_rows = cell_size(p->m, MAP_ROWS),
                      .cell_columns = cell_size(p->n, MAP_COLUMNS) };
 
-    for (int64_t batch = 0; batch < gemmux_problem_batches(p); batch++)
+    for (int64_t batch = 0; bench_has_lines(p) && batch < gemmux_problem_batches(p); batch++)
         verify_matrix(image, values, batch, before, after, &t);
+    if (!bench_has_lines(p) && !verify_all_elements(image, &values->accuracy, before, after, &t))
+        return false;
     if (t.wrong)
         return report_wrong(&t, p, values->accuracy.parts);
     return memcmp(before + image->first, after + image->first, image->operands.size - image->first) == 0 ||

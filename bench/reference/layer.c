@@ -23,7 +23,7 @@ struct bench_layer {
     gemmux_device_kind device;
     bench_layer_kind kind;
     bench_layer_epilogue epilogue;
-    double values[GEMMUX_TENSORS][2][BENCH_PICKS];
+    double values[GEMMUX_FIRST_BLOCKED][2][BENCH_PICKS];
     inputs inputs[INPUT_LAYOUTS + 1]; /* made when first needed */
     output recorded, result;
     uint64_t recorded_order;
@@ -47,7 +47,7 @@ bench_layer *bench_layer_create(gemmux_device_kind device, const bench_layer_kin
         return NULL;
     layer->device = device;
     layer->kind = *kind;
-    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+    for (int tensor = 0; tensor < GEMMUX_FIRST_BLOCKED; tensor++) {
         const gemmux_type type = gemmux_tensors[tensor].role != GEMMUX_FACTOR ? kind->out
                                  : tensor < GEMMUX_OPERANDS                   ? kind->in
                                                                               : GEMMUX_F32;
@@ -102,7 +102,7 @@ static bool create_inputs(bench_layer *layer, unsigned layout, inputs *in)
     bench_operands_place(&in->operands, NULL);
 
     char *bytes = bench_allocate(in->operands.size, 1);
-    for (int tensor = 0; bytes && tensor < GEMMUX_TENSORS; tensor++)
+    for (int tensor = 0; bytes && tensor < GEMMUX_FIRST_BLOCKED; tensor++)
         bench_operands_fill(&in->operands, tensor, bytes, layer->values[tensor], (uint64_t)tensor << 32);
     const bool ok = bytes && bench_buffer_create(&in->memory, layer->device, in->operands.size) &&
                     bench_buffer_write(&in->memory, 0, bytes, in->operands.size, NULL);
@@ -163,7 +163,7 @@ static void transpose(call *made)
 
     made->problem.m = was.problem.n;
     made->problem.n = was.problem.m;
-    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+    for (int tensor = 0; tensor < GEMMUX_FIRST_BLOCKED; tensor++) {
         const int twin = gemmux_tensors[tensor].twin;
         gemmux_planes_set(&made->args, tensor, gemmux_planes_of(&was.args, twin));
         if (tensor < GEMMUX_OPERANDS) {
@@ -201,7 +201,7 @@ static bool describe(bench_layer *layer, call *made)
         p->bias = (gemmux_vector){ 0 };
     if (!epilogue->scales)
         p->scale_a = p->scale_b = (gemmux_vector){ 0 };
-    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+    for (int tensor = 0; tensor < GEMMUX_FIRST_BLOCKED; tensor++) {
         if (gemmux_is_used(p, tensor))
             take_tokens(made, tensor);
         else
@@ -228,17 +228,18 @@ static bool is_as_recorded(const bench_layer *layer, const bench_batching *batch
 {
     const bench_matrix now = bench_operands_matrix(&layer->result.operands, GEMMUX_D, 0);
     const bench_matrix then = bench_operands_matrix(&layer->recorded.operands, GEMMUX_D, 0);
-    const int64_t features = layer->kind.features, step = now.place->operand.row_stride * now.element_size;
-    const size_t length = (size_t)((features - 1) * now.element_size + now.part_size);
+    const int64_t size = gemmux_type_size(layer->kind.out);
+    const int64_t features = layer->kind.features, step = now.place->operand.row_stride * size;
+    const size_t length = (size_t)((features - 1) * size + now.part_size);
 
     for (int64_t i = 0; i < now.place->columns * now.parts; i++) {
         const int64_t part = i % now.parts, token = batching->first + i / now.parts;
         const char *got = layer->result.host.data + now.origin[part] + bench_matrix_locate(&now, 0, i / now.parts);
         const char *was = layer->recorded.host.data + then.origin[part] + bench_matrix_locate(&then, 0, token);
-        if (step == now.element_size && memcmp(got, was, length) == 0)
+        if (step == size && memcmp(got, was, length) == 0)
             continue;
         for (int64_t feature = 0; feature < features; feature++) {
-            const char *x = got + feature * step, *y = was + feature * then.element_size;
+            const char *x = got + feature * step, *y = was + feature * size;
             if (memcmp(x, y, (size_t)now.part_size) != 0)
                 return bench_fail("feature %" PRId64 " of token %" PRId64 " is %a, but was %a from %s on all %" PRId64
                                   " tokens",

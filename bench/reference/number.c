@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { F64_FRACTION = 52, F64_BIAS = 1023, WIDEST_EXPONENT = 60 };
+enum { F64_FRACTION = 52, F64_BIAS = 1023, WIDEST_EXPONENT = 60, NIBBLE_DEVIATION = 3 };
 
 /* A float of 8 or 16 bits. The code after `largest` is infinity if it has one, and all later ones are NaN. */
 typedef struct format {
@@ -18,6 +18,8 @@ static const format f16 = { 15, 10, 15, 0x7BFF, true, false, 0x1p-24 };
 static const format bf16 = { 15, 7, 127, 0x7F7F, true, false, 0x1p-133 };
 static const format e4m3 = { 7, 3, 7, 0x7E, false, true, 0x1p-9 };
 static const format e5m2 = { 7, 2, 15, 0x7B, true, true, 0x1p-16 };
+
+static const double e2m1[] = { 0, 0.5, 1, 1.5, 2, 3, 4, 6 };
 
 static inline double decode(const format *f, const void *from)
 {
@@ -65,6 +67,16 @@ static double saturate(double value, double least, double most)
     return isnan(value) ? 0 : value < least ? least : value > most ? most : rint(value);
 }
 
+static uint8_t nearest_e2m1(double value)
+{
+    int code = 0;
+
+    while (code < 7 && (2 * fabs(value) > e2m1[code] + e2m1[code + 1] ||
+                        (2 * fabs(value) == e2m1[code] + e2m1[code + 1] && code % 2)))
+        code++;
+    return (uint8_t)(code + (signbit(value) ? 8 : 0));
+}
+
 double bench_number_load(gemmux_type type, const void *from)
 {
     switch (type) {
@@ -76,6 +88,12 @@ double bench_number_load(gemmux_type type, const void *from)
         return decode(&e4m3, from);
     case GEMMUX_E5M2:
         return decode(&e5m2, from);
+    case GEMMUX_U4B8:
+        return (*(const uint8_t *)from & 15) - 8;
+    case GEMMUX_E2M1:
+        return (*(const uint8_t *)from & 8 ? -1 : 1) * e2m1[*(const uint8_t *)from & 7];
+    case GEMMUX_E8M0:
+        return *(const uint8_t *)from == UINT8_MAX ? NAN : ldexp(1, *(const uint8_t *)from - 127);
     case GEMMUX_I8:
         return *(const int8_t *)from;
     case GEMMUX_I32:
@@ -102,6 +120,15 @@ void bench_number_store(gemmux_type type, void *to, double value)
     case GEMMUX_E5M2:
         encode(&e5m2, to, value);
         break;
+    case GEMMUX_U4B8:
+        *(uint8_t *)to = (uint8_t)(saturate(value, -8, 7) + 8);
+        break;
+    case GEMMUX_E2M1:
+        *(uint8_t *)to = nearest_e2m1(value);
+        break;
+    case GEMMUX_E8M0:
+        *(uint8_t *)to = (uint8_t)(saturate(log2(fabs(value)), -127, 127) + 127);
+        break;
     case GEMMUX_I8:
         *(int8_t *)to = (int8_t)saturate(value, INT8_MIN, INT8_MAX);
         break;
@@ -126,7 +153,9 @@ double bench_number_round(gemmux_type type, double value)
 
 double bench_number_draw(gemmux_type type, bench_data data, bench_random *random)
 {
-    const double scale = bench_type_is_integer(type) ? BENCH_INTEGER_DEVIATION : 1;
+    const double scale = bench_type_is_integer(type)   ? BENCH_INTEGER_DEVIATION
+                         : gemmux_type_bits(type) == 4 ? NIBBLE_DEVIATION
+                                                       : 1;
 
     if (data != BENCH_WIDE)
         return scale * (data == BENCH_POSITIVE ? bench_random_uniform(random) : bench_random_normal(random));

@@ -17,9 +17,11 @@ typedef union bench_stored {
     uint16_t bits;
 } bench_stored;
 
+/* A 4-bit value is the low half of its byte here. */
 double bench_number_load(gemmux_type type, const void *from);
 
-/* Rounds once, to nearest even. FP8 and the integers saturate; the other types overflow to infinity. */
+/* Rounds once, to nearest even. The types of 8 bits or fewer and i32 saturate; the others overflow to infinity. e8m0
+ * gets a power of two near the magnitude. */
 void bench_number_store(gemmux_type type, void *to, double value);
 double bench_number_round(gemmux_type type, double value);
 

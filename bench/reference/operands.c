@@ -21,7 +21,7 @@ static void widen_by_axis(range *r, int64_t extent, int64_t stride, const gemmux
 {
     for (int level = 0; level < GEMMUX_NEST_LEVELS && nest->extent[level]; level++) {
         widen(r, nest->extent[level], stride);
-        extent /= nest->extent[level];
+        extent = (extent + nest->extent[level] - 1) / nest->extent[level]; /* a last run of entries may be short */
         stride = nest->stride[level];
     }
     widen(r, extent, stride);
@@ -46,7 +46,8 @@ static int64_t skew(int64_t cursor, int32_t align, bench_random *random)
 /* Wide enough to catch a column too many. */
 static int64_t guard_size(const gemmux_operand *operand, const bench_random *random)
 {
-    const int64_t line = (llabs(operand->row_stride) + llabs(operand->col_stride)) * gemmux_type_size(operand->type);
+    const int64_t line =
+        (llabs(operand->row_stride) + llabs(operand->col_stride)) * gemmux_element_bytes(operand->type);
     return !random ? 0 : SMALLEST_GUARD + (2 * line < LARGEST_GUARD ? 2 * line : LARGEST_GUARD);
 }
 
@@ -55,7 +56,7 @@ static void place_tensor(bench_place *place, const gemmux_problem *problem, int6
 {
     const gemmux_operand *operand = &place->operand;
     const bool by_pointers = operand->flags & GEMMUX_POINTER_ARRAY;
-    const int64_t size = gemmux_type_size(operand->type);
+    const int64_t bits = gemmux_type_bits(operand->type);
     const int planes = gemmux_type_is_planar(operand->type) ? 2 : 1;
     range offsets = { 0, operand->swizzle_origin }, slots = { 0, 0 };
 
@@ -65,7 +66,7 @@ static void place_tensor(bench_place *place, const gemmux_problem *problem, int6
         widen(by_pointers ? &slots : &offsets, problem->batch[mode], operand->batch_stride[mode]);
     offsets.most |= (INT64_C(1) << (operand->swizzle.base + operand->swizzle.bits)) - 1;
 
-    const int64_t below = -offsets.least * size, above = (offsets.most + 1) * size;
+    const int64_t below = (7 - offsets.least * bits) / 8, above = ((offsets.most + 1) * bits + 7) / 8;
     place->begin = cursor;
     place->slots = slots.most + 1;
     place->pitch = round_up(below + above + 1, GEMMUX_MAX_ALIGN);
@@ -80,18 +81,53 @@ static void place_tensor(bench_place *place, const gemmux_problem *problem, int6
         cursor = origin + slots.most * place->pitch + above;
     }
     if (planes == 1)
-        place->origin[1] = place->origin[0] + size / 2;
+        place->origin[1] = place->origin[0] + bits / 16;
     place->end = cursor;
 }
 
-static bench_place vector_place(const gemmux_problem *problem, const gemmux_vector *vector)
+static bench_place vector_place(const gemmux_vector *vector, int64_t length)
 {
     const bool per_row = vector->axis == GEMMUX_PER_ROW, per_column = vector->axis == GEMMUX_PER_COLUMN;
-    bench_place place = { .rows = per_row ? problem->m : 1, .columns = per_column ? problem->n : 1 };
+    bench_place place = { .rows = per_row ? length : 1, .columns = per_column ? length : 1 };
 
     place.operand = (gemmux_operand){ .type = vector->type, .row_stride = per_row, .col_stride = per_column };
     memcpy(place.operand.batch_stride, vector->batch_stride, sizeof vector->batch_stride);
     return place;
+}
+
+/* A matrix of the entries, whose runs are nests. */
+static bench_place blocked_place(const gemmux_problem *problem, int tensor)
+{
+    const gemmux_tensor *t = gemmux_blocked_of(problem, tensor);
+    bench_place place = {
+        { t->type, .align = t->align, .row_stride = t->row_run ? 1 : t->row_stride,
+          .col_stride = t->col_run ? 1 : t->col_stride, .row_nest = { { t->row_run }, { t->row_stride } },
+          .col_nest = { { t->col_run }, { t->col_stride } } },
+        .rows = gemmux_block_count(gemmux_rows_of(problem, tensor), t->block_rows),
+        .columns = gemmux_block_count(gemmux_cols_of(problem, tensor), t->block_cols),
+        .block = { t->block_rows ? t->block_rows : INT64_MAX, t->block_cols ? t->block_cols : INT64_MAX },
+    };
+
+    memcpy(place.operand.batch_stride, t->batch_stride, sizeof t->batch_stride);
+    return place;
+}
+
+static bench_place place_of(const gemmux_problem *p, int tensor)
+{
+    const gemmux_vector scalar = { .type = p->beta == GEMMUX_BETA_ON_DEVICE ? gemmux_scalar_type(p) : GEMMUX_NO_TYPE };
+    const gemmux_vector index = { .type = GEMMUX_I32, .axis = GEMMUX_PER_ROW };
+
+    if (tensor < GEMMUX_OPERANDS)
+        return (bench_place){ *gemmux_operand_of(p, tensor), .rows = gemmux_rows_of(p, tensor),
+                              .columns = gemmux_cols_of(p, tensor) };
+    if (tensor < GEMMUX_FIRST_BLOCKED)
+        return vector_place(gemmux_vector_of(p, tensor), gemmux_length_of(p, tensor));
+    if (tensor < GEMMUX_TENSORS)
+        return blocked_place(p, tensor);
+    if (tensor == BENCH_OFFSETS)
+        return vector_place(&index, p->ragged ? p->batch[0] : 0);
+    return tensor == BENCH_GATHER ? vector_place(&index, p->gathered ? gemmux_dim_size(p, p->ragged) : 0)
+                                  : vector_place(&scalar, 1);
 }
 
 void bench_operands_describe(bench_operands *operands, const gemmux_problem *problem, gemmux_scalar alpha,
@@ -99,17 +135,12 @@ void bench_operands_describe(bench_operands *operands, const gemmux_problem *pro
 {
     *operands = (bench_operands){ *problem, .alpha = alpha, .beta = beta };
     gemmux_problem *p = &operands->problem;
-    const gemmux_vector scalar = { .type = p->beta == GEMMUX_BETA_ON_DEVICE ? gemmux_scalar_type(p) : GEMMUX_NO_TYPE };
 
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
         p->batch[mode] = p->batch[mode] ? p->batch[mode] : 1;
     for (int tensor = 0; tensor < BENCH_TENSORS; tensor++) {
         bench_place *place = &operands->places[tensor];
-        if (tensor < GEMMUX_OPERANDS)
-            *place = (bench_place){ *gemmux_operand_of(p, tensor), .rows = gemmux_rows_of(p, tensor),
-                                    .columns = gemmux_cols_of(p, tensor) };
-        else
-            *place = vector_place(p, tensor < GEMMUX_TENSORS ? gemmux_vector_of(p, tensor) : &scalar);
+        *place = place_of(p, tensor);
         if (place->operand.align == 0)
             place->operand.align = BENCH_BUFFER_ALIGN;
     }
@@ -134,7 +165,7 @@ void bench_operands_place(bench_operands *operands, bench_random *random)
             continue;
         }
         /* Vectors are mostly aligned in practice, and kernels may have a faster way for those. */
-        if (random && tensor >= GEMMUX_OPERANDS)
+        if (random && tensor >= GEMMUX_OPERANDS && place->block[0] == 0)
             operand->align = bench_random_chance(random, 60) ? GEMMUX_MAX_ALIGN : gemmux_type_size(operand->type);
         place_tensor(place, &operands->problem, cursor, random);
         cursor = !random ? round_up(place->end, BENCH_BUFFER_ALIGN)
@@ -155,6 +186,8 @@ bench_matrix bench_operands_matrix(const bench_operands *operands, int tensor, i
     const gemmux_operand *operand = &place->operand;
     const int64_t step = gemmux_batch_offset(&operands->problem, operand->batch_stride, batch);
     const bool by_pointers = operand->flags & GEMMUX_POINTER_ARRAY;
+    const gemmux_problem *p = &operands->problem;
+    const bool is_gathered = p->gathered && tensor < GEMMUX_TENSORS && gemmux_tensors[tensor].factor == p->gathered;
 
     return (bench_matrix){
         .place = place,
@@ -162,8 +195,11 @@ bench_matrix bench_operands_matrix(const bench_operands *operands, int tensor, i
         .parts = (operand->type != GEMMUX_NO_TYPE) + gemmux_type_is_complex(operand->type),
         .origin = { slot_origin(place, by_pointers ? step : 0, 0), slot_origin(place, by_pointers ? step : 0, 1) },
         .offset = operand->swizzle_origin + (by_pointers ? 0 : step),
-        .element_size = gemmux_type_size(operand->type),
-        .part_size = gemmux_type_size(gemmux_type_real(operand->type)),
+        .element_bits = gemmux_type_bits(operand->type),
+        .gather_extent = { is_gathered && gemmux_tensors[tensor].rows == p->ragged ? p->gather_extent : 0,
+                           is_gathered && gemmux_tensors[tensor].cols == p->ragged ? p->gather_extent : 0 },
+        .routing = operands->routing,
+        .part_size = gemmux_element_bytes(gemmux_type_real(operand->type)),
         .is_flat = !operand->row_nest.extent[0] && !operand->col_nest.extent[0] && !operand->swizzle.bits,
         .sign = { 1, operand->flags & GEMMUX_CONJUGATE ? -1 : 1 },
     };
@@ -184,7 +220,9 @@ gemmux_args bench_operands_bind(const bench_operands *operands, char *bytes, cha
 {
     const bench_place *places = operands->places;
     gemmux_args args = { sizeof args, .device_alpha = bind_plane(&places[BENCH_ALPHA], 0, bytes, base),
-                         .device_beta = bind_plane(&places[BENCH_BETA], 0, bytes, base) };
+                         .device_beta = bind_plane(&places[BENCH_BETA], 0, bytes, base),
+                         .offsets = (const int32_t *)bind_plane(&places[BENCH_OFFSETS], 0, bytes, base),
+                         .gather = (const int32_t *)bind_plane(&places[BENCH_GATHER], 0, bytes, base) };
 
     if (!args.device_alpha) {
         args.alpha = operands->alpha;
@@ -199,11 +237,24 @@ gemmux_args bench_operands_bind(const bench_operands *operands, char *bytes, cha
 
 const char *bench_tensor_name_in(int tensor, char letter[2])
 {
+    static const char *const beside_table[] = { "alpha", "beta", "offsets", "gather" };
+
     if (tensor >= GEMMUX_TENSORS)
-        return tensor == BENCH_ALPHA ? "alpha" : "beta";
+        return beside_table[tensor - GEMMUX_TENSORS];
     const char *name = gemmux_tensors[tensor].name;
     *letter = (char)toupper(*name);
     return name[1] ? name : letter;
+}
+
+/* `to` is the byte in which the element lies. */
+static void put_element(char *to, const bench_matrix *matrix, int64_t bit, const bench_stored *stored)
+{
+    const int shift = (int)(bit & 4);
+
+    if (matrix->element_bits == 4)
+        *to = (char)((*to & 0xF0 >> shift) | *(const uint8_t *)stored << shift);
+    else
+        bench_copy_part(to, stored, matrix->part_size);
 }
 
 void bench_operands_fill(bench_operands *operands, int tensor, char *bytes, double values[2][BENCH_PICKS],
@@ -221,13 +272,56 @@ void bench_operands_fill(bench_operands *operands, int tensor, char *bytes, doub
                 bench_number_store(matrix.part, &stored[part][i], values[part][i]);
             for (int64_t column = 0; column < place->columns; column++) {
                 bench_random picks = { seed + (uint64_t)(batch * place->columns + column) };
-                for (int64_t row = 0; row < place->rows; row++)
-                    bench_copy_part(bytes + matrix.origin[part] + bench_matrix_locate(&matrix, row, column),
-                                    &stored[part][(bench_random_next(&picks) >> 32 * part) % BENCH_PICKS],
-                                    matrix.part_size);
+                for (int64_t row = 0; row < place->rows; row++) {
+                    const int64_t bit = bench_matrix_bit(&matrix, row, column);
+                    put_element(bytes + matrix.origin[part] + (bit >> 3), &matrix, bit,
+                                &stored[part][(bench_random_next(&picks) >> 32 * part) % BENCH_PICKS]);
+                }
             }
         }
     }
+}
+
+static void write_index(const bench_operands *operands, int tensor, int32_t *index)
+{
+    const gemmux_problem *p = &operands->problem;
+
+    for (int64_t i = 0; i < operands->places[tensor].rows; i++)
+        index[i] = (int32_t)(tensor == BENCH_OFFSETS ? bench_operands_part(operands, p->ragged, i).end
+                                                     : bench_token_of(operands->routing, p->gather_extent, i));
+}
+
+void bench_operands_route(bench_operands *operands, char *bytes)
+{
+    for (int tensor = BENCH_OFFSETS; tensor <= BENCH_GATHER; tensor++)
+        write_index(operands, tensor, (int32_t *)(bytes + operands->places[tensor].origin[0]));
+}
+
+static bool upload_index(const bench_operands *operands, int tensor, const bench_buffer *buffer, void *stream)
+{
+    const bench_place *place = &operands->places[tensor];
+    if (place->rows == 0)
+        return true;
+    int32_t *index = bench_allocate((size_t)place->rows, sizeof *index);
+    if (index)
+        write_index(operands, tensor, index);
+    const bool ok = index && bench_buffer_write(buffer, (size_t)place->origin[0], index,
+                                                (size_t)place->rows * sizeof *index, stream);
+    free(index);
+    return ok;
+}
+
+static char *draw_pool(gemmux_type type, int64_t size, bench_data data, bench_random *random)
+{
+    const bench_matrix of_type = { .element_bits = gemmux_type_bits(type), .part_size = gemmux_element_bytes(type) };
+    char *pool = bench_allocate((size_t)size, 1);
+
+    for (int64_t bit = 0; pool && bit < 8 * size; bit += of_type.element_bits) {
+        bench_stored stored = { 0 };
+        bench_number_store(type, &stored, bench_number_draw(type, data, random));
+        put_element(pool + bit / 8, &of_type, bit, &stored);
+    }
+    return pool;
 }
 
 static bool repeat_pool(const bench_place *place, const bench_buffer *buffer, void *stream)
@@ -241,24 +335,21 @@ static bool repeat_pool(const bench_place *place, const bench_buffer *buffer, vo
 
 bool bench_operands_fill_from(bench_operands *operands, bench_pools *pools, const bench_buffer *buffer, void *stream)
 {
-    for (int tensor = 0; tensor < BENCH_TENSORS; tensor++) {
+    for (int tensor = 0; tensor < BENCH_OFFSETS; tensor++) {
         bench_place *place = &operands->places[tensor];
         const gemmux_type part = gemmux_type_real(place->operand.type);
         char **pool = &pools->values[tensor][part];
         bench_random random = { (uint64_t)tensor };
 
-        place->period = (POOL_LENGTH + pools->longer_by) * gemmux_type_size(part);
-        if (part != GEMMUX_NO_TYPE && !*pool) {
-            if (!(*pool = bench_allocate((size_t)place->period, 1)))
-                return false;
-            for (int64_t at = 0; at < place->period; at += gemmux_type_size(part))
-                bench_number_store(part, *pool + at, bench_number_draw(part, pools->data, &random));
-        }
+        place->period = (POOL_LENGTH + pools->longer_by) * gemmux_element_bytes(part);
+        if (part != GEMMUX_NO_TYPE && !*pool && !(*pool = draw_pool(part, place->period, pools->data, &random)))
+            return false;
         place->values = *pool;
         if (!repeat_pool(place, buffer, stream))
             return false;
     }
-    return true;
+    return upload_index(operands, BENCH_OFFSETS, buffer, stream) &&
+           upload_index(operands, BENCH_GATHER, buffer, stream);
 }
 
 bool bench_operands_restore_outputs(const bench_operands *operands, const bench_buffer *buffer, void *stream)

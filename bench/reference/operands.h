@@ -4,6 +4,7 @@
 #define GEMMUX_BENCH_OPERANDS_H
 
 #include "bench/reference/number.h"
+#include "bench/reference/routing.h"
 #include "bench/support/buffer.h"
 #include "bench/support/random.h"
 #include "core/problem/names.h"
@@ -12,13 +13,14 @@
 /* As the bytes of any floating type, it is a NaN. */
 enum { BENCH_POISON = 0xFF };
 
-/* Scalars in device memory are placed as tensors too. */
-enum { BENCH_ALPHA = GEMMUX_TENSORS, BENCH_BETA, BENCH_TENSORS };
+/* Scalars in device memory, and the indices of a grouped product, are placed as tensors too. */
+enum { BENCH_ALPHA = GEMMUX_TENSORS, BENCH_BETA, BENCH_OFFSETS, BENCH_GATHER, BENCH_TENSORS };
 
 /* Where a tensor lies, in bytes from the start of the block. Vectors and scalars are matrices with strides of 0. */
 typedef struct bench_place {
     gemmux_operand operand; /* of GEMMUX_NO_TYPE if the problem lacks it; aligned to at most BENCH_BUFFER_ALIGN */
     int64_t rows, columns;
+    int64_t block[2];     /* the rows and columns of its parent for each entry of a blocked tensor; else 0 */
     int64_t begin, end;   /* of all that belongs to it */
     int64_t origin[2];    /* of each part of the element at offset 0 */
     int64_t pointers[2];  /* the array of each plane, if it is given by pointers, */
@@ -30,6 +32,7 @@ typedef struct bench_place {
 typedef struct bench_operands {
     gemmux_problem problem; /* a copy has no B */
     gemmux_scalar alpha, beta;
+    uint64_t routing; /* the seed of a grouped product's offsets and gather index */
     bench_place places[BENCH_TENSORS];
     size_t size;
 } bench_operands;
@@ -60,6 +63,22 @@ enum { BENCH_PICKS = 1024 };
 void bench_operands_fill(bench_operands *operands, int tensor, char *bytes, double values[2][BENCH_PICKS],
                          uint64_t seed);
 
+/* Writes the offsets and the gather index, if the problem has them. */
+void bench_operands_route(bench_operands *operands, char *bytes);
+
+/* What matrix number `batch` covers along a dimension. */
+static inline bench_interval bench_operands_part(const bench_operands *operands, gemmux_dim dim, int64_t batch)
+{
+    const gemmux_problem *p = &operands->problem;
+    const int64_t size = gemmux_dim_size(p, dim);
+    return p->ragged == dim ? bench_group_of(operands->routing, size, p->batch[0], batch) : (bench_interval){ 0, size };
+}
+
+static inline bool bench_is_in_fill(gemmux_fill fill, int64_t row, int64_t column)
+{
+    return !((fill == GEMMUX_FILL_LOWER && row < column) || (fill == GEMMUX_FILL_UPPER && row > column));
+}
+
 /* For large operands: each repeats a pool of random values. The device fills it at its own speed, and the host knows
  * any element without reading it back. */
 typedef struct bench_pools {
@@ -78,34 +97,54 @@ typedef struct bench_matrix {
     const bench_place *place;
     gemmux_type part;
     int parts, part_size;
-    int64_t origin[2], offset, element_size;
+    int64_t origin[2], offset, element_bits;
+    int64_t gather_extent[2]; /* along its rows and its columns; 0 where it is not gathered */
+    uint64_t routing;
     bool is_flat;   /* neither nested nor swizzled */
     double sign[2]; /* by which a part in memory is multiplied to give the operand's */
 } bench_matrix;
 
 bench_matrix bench_operands_matrix(const bench_operands *operands, int tensor, int64_t batch);
 
-/* The bytes from each of the matrix's origins to an element. */
-static inline int64_t bench_matrix_locate(const bench_matrix *matrix, int64_t row, int64_t column)
+/* The bits from each of the matrix's origins to an element in memory. */
+static inline int64_t bench_matrix_bit(const bench_matrix *matrix, int64_t row, int64_t column)
 {
     const gemmux_operand *operand = &matrix->place->operand;
 
     if (matrix->is_flat)
-        return (matrix->offset + row * operand->row_stride + column * operand->col_stride) * matrix->element_size;
+        return (matrix->offset + row * operand->row_stride + column * operand->col_stride) * matrix->element_bits;
     const int64_t offset = matrix->offset + gemmux_axis_offset(operand->row_stride, &operand->row_nest, row) +
                            gemmux_axis_offset(operand->col_stride, &operand->col_nest, column);
-    return gemmux_swizzle_apply(operand->swizzle, offset) * matrix->element_size;
+    return gemmux_swizzle_apply(operand->swizzle, offset) * matrix->element_bits;
 }
 
-/* An element as it was filled. Parts that the tensor lacks, or that were not filled, stay as they are. */
+/* The same in bytes. */
+static inline int64_t bench_matrix_locate(const bench_matrix *matrix, int64_t row, int64_t column)
+{
+    return bench_matrix_bit(matrix, row, column) >> 3;
+}
+
+/* Where an index of the problem lies in memory, along the matrix's rows, 0, or its columns, 1. */
+static inline int64_t bench_matrix_index(const bench_matrix *matrix, int axis, int64_t index)
+{
+    if (matrix->gather_extent[axis] != 0)
+        index = bench_token_of(matrix->routing, matrix->gather_extent[axis], index);
+    return matrix->place->block[axis] != 0 ? index / matrix->place->block[axis] : index;
+}
+
+/* What was filled in for a row and a column of the problem. Parts that the tensor lacks, or that were not filled, stay
+ * as they are. */
 static inline void bench_matrix_load(const bench_matrix *matrix, int64_t row, int64_t column, double value[2])
 {
     const bench_place *place = matrix->place;
 
     for (int part = 0; place->values && part < matrix->parts; part++) {
-        const int64_t at = matrix->origin[part] + bench_matrix_locate(matrix, row, column) - place->begin;
+        const int64_t bit =
+            bench_matrix_bit(matrix, bench_matrix_index(matrix, 0, row), bench_matrix_index(matrix, 1, column));
+        const int64_t at = matrix->origin[part] + (bit >> 3) - place->begin;
         const char *stored = place->values + (place->period ? at % place->period : at);
-        value[part] = matrix->sign[part] * bench_number_load(matrix->part, stored);
+        const uint8_t high_half = (uint8_t)*stored >> 4;
+        value[part] = matrix->sign[part] * bench_number_load(matrix->part, bit & 4 ? (const void *)&high_half : stored);
     }
 }
 

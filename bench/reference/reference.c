@@ -1,5 +1,7 @@
 #include "bench/reference/reference.h"
 
+#include "core/problem/quantized.h"
+
 #include <math.h>
 
 /* No activation is steeper than GELU. */
@@ -16,6 +18,17 @@ static double sum_error(gemmux_type part, gemmux_math math, double length)
     if (part == GEMMUX_F32 && math == GEMMUX_MATH_TF32)
         return 0x1p-8 + length * 0x1p-25;
     return 8 * sqrt(length) * 0x1p-24;
+}
+
+/* Dequantised values may be multiplied on the tensor cores, and scaled ones rounded first. Those roundings are
+ * independent, and like the others get eight times their unit. */
+static double dequantizing_error(const gemmux_problem *problem, double length)
+{
+    const gemmux_type type = gemmux_dequantized_type(problem);
+    if (type == GEMMUX_NO_TYPE || !gemmux_is_quantized(problem))
+        return 0;
+    return sum_error(type, problem->math, length) +
+           (gemmux_block_scales_of(problem) ? 8 * bench_number_rounding(type).relative : 0);
 }
 
 bench_accuracy bench_accuracy_of(const gemmux_problem *problem, bench_rigor rigor)
@@ -37,12 +50,13 @@ bench_accuracy bench_accuracy_of(const gemmux_problem *problem, bench_rigor rigo
         return accuracy;
     accuracy.output = bench_number_rounding(accuracy.part);
     accuracy.epilogue = 4 * unit + 4 * 0x1p-53; /* the kernel's roundings, and the reference's */
-    if (rigor == BENCH_EXACT || (a == GEMMUX_I8 && b == GEMMUX_I8 && accuracy.parts == 1))
+    if (rigor == BENCH_EXACT || (a == GEMMUX_I8 && b == GEMMUX_I8 && !gemmux_has_blocks(problem)))
         accuracy.sum = 2 * unit; /* the sum is exact until it is converted and scaled */
     else if (accuracy.wide)
         accuracy.sum = 8 * sqrt(length) * unit;
     else
-        accuracy.sum = fmax(sum_error(a, problem->math, length), sum_error(b, problem->math, length));
+        accuracy.sum = fmax(fmax(sum_error(a, problem->math, length), sum_error(b, problem->math, length)),
+                            dequantizing_error(problem, length));
     if (rigor == BENCH_VENDOR)
         accuracy.sum += 4 * accuracy.output.relative;
 
@@ -57,12 +71,20 @@ bench_accuracy bench_accuracy_of(const gemmux_problem *problem, bench_rigor rigo
 bench_line bench_line_load(const bench_operands *operands, int factor, int64_t batch, int64_t index, double *storage)
 {
     const bench_matrix matrix = bench_operands_matrix(operands, factor, batch);
+    const bench_matrix scales = bench_operands_matrix(operands, gemmux_block_scale_of(factor), batch);
+    const bench_matrix zero_points = bench_operands_matrix(operands, gemmux_zero_point_of(factor), batch);
+    const bench_interval part = bench_operands_part(operands, GEMMUX_DIM_K, batch);
     const int64_t k = operands->problem.k;
 
     for (int64_t i = 0; i < k; i++) {
-        double value[2] = { 0, 0 };
-        bench_matrix_load(&matrix, factor == GEMMUX_A ? index : i, factor == GEMMUX_A ? i : index, value);
-        storage[i] = value[0];
+        const int64_t row = factor == GEMMUX_A ? index : i, column = factor == GEMMUX_A ? i : index;
+        double value[2] = { 0, 0 }, scale[2] = { 1 }, zero_point[2] = { 0 };
+        if (i >= part.first && i < part.end) {
+            bench_matrix_load(&matrix, row, column, value);
+            bench_matrix_load(&scales, row, column, scale);
+            bench_matrix_load(&zero_points, row, column, zero_point);
+        }
+        storage[i] = (value[0] - zero_point[0]) * scale[0];
         storage[k + i] = value[1];
     }
     return (bench_line){ { storage, matrix.parts == 2 ? storage + k : NULL } };

@@ -28,7 +28,8 @@ typedef struct bench_accuracy {
 
 bench_accuracy bench_accuracy_of(const gemmux_problem *problem, bench_rigor rigor);
 
-/* A row of A or a column of B: k values, conjugated if the operand is. part[1] is NULL if they are real. */
+/* A row of A or a column of B: k values, gathered, decoded and conjugated as the operand is, and zero outside a group's
+ * part of k. part[1] is NULL if they are real. */
 typedef struct bench_line {
     double *part[2];
 } bench_line;

@@ -18,6 +18,15 @@ bench_picks bench_pick(int64_t extent, int64_t most, bench_random *random)
     return picks;
 }
 
+static bench_picks pick_within(bench_interval part, int64_t most, bench_random *random)
+{
+    bench_picks picks = part.first < part.end ? bench_pick(part.end - part.first, most, random) : (bench_picks){ 0 };
+
+    for (int i = 0; i < picks.count; i++)
+        picks.index[i] += part.first;
+    return picks;
+}
+
 static void sum_matrix(bench_sample *sample, int matrix, double *values)
 {
     const bench_operands *operands = sample->operands;
@@ -25,11 +34,12 @@ static void sum_matrix(bench_sample *sample, int matrix, double *values)
     const int64_t batch = sample->matrices.index[matrix], room = 2 * operands->problem.k;
     bench_line columns[BENCH_SAMPLE_COLUMNS];
 
-    for (int j = 0; j < sample->columns.count; j++)
-        columns[j] = bench_line_load(operands, GEMMUX_B, batch, sample->columns.index[j], values + (j + 1) * room);
-    for (int i = 0; i < sample->rows.count; i++) {
-        const bench_line row = bench_line_load(operands, GEMMUX_A, batch, sample->rows.index[i], values);
-        for (int j = 0; j < sample->columns.count; j++)
+    for (int j = 0; j < sample->columns[matrix].count; j++)
+        columns[j] =
+            bench_line_load(operands, GEMMUX_B, batch, sample->columns[matrix].index[j], values + (j + 1) * room);
+    for (int i = 0; i < sample->rows[matrix].count; i++) {
+        const bench_line row = bench_line_load(operands, GEMMUX_A, batch, sample->rows[matrix].index[i], values);
+        for (int j = 0; j < sample->columns[matrix].count; j++)
             sample->sums[matrix][j][i] = bench_sum_products(&accuracy, row, columns[j]);
     }
 }
@@ -38,14 +48,20 @@ bool bench_sample_create(bench_sample *sample, const bench_operands *operands)
 {
     const gemmux_problem *problem = &operands->problem;
     const int64_t lines = FEWEST_LINES + GATHERED_VALUES / (problem->k + 1);
+    const int64_t most_columns = lines < BENCH_SAMPLE_COLUMNS ? lines : BENCH_SAMPLE_COLUMNS;
     bench_random random = { 2 };
 
     sample->operands = operands;
     sample->matrices = bench_pick(problem->batch[0], BENCH_SAMPLE_MATRICES, &random);
-    sample->columns = bench_pick(problem->n, lines < BENCH_SAMPLE_COLUMNS ? lines : BENCH_SAMPLE_COLUMNS, &random);
-    sample->rows = bench_pick(problem->m, lines < BENCH_SAMPLE_ROWS ? lines : BENCH_SAMPLE_ROWS, &random);
+    for (int matrix = 0; matrix < sample->matrices.count; matrix++) {
+        const int64_t batch = sample->matrices.index[matrix];
+        sample->columns[matrix] =
+            pick_within(bench_operands_part(operands, GEMMUX_DIM_N, batch), most_columns, &random);
+        sample->rows[matrix] = pick_within(bench_operands_part(operands, GEMMUX_DIM_M, batch),
+                                           lines < BENCH_SAMPLE_ROWS ? lines : BENCH_SAMPLE_ROWS, &random);
+    }
 
-    double *values = bench_allocate((size_t)(sample->columns.count + 1) * 2 * (size_t)problem->k, sizeof *values);
+    double *values = bench_allocate((size_t)(most_columns + 1) * 2 * (size_t)problem->k, sizeof *values);
     if (!values)
         return false;
     for (int matrix = 0; matrix < sample->matrices.count; matrix++)
@@ -58,17 +74,17 @@ bool bench_sample_create(bench_sample *sample, const bench_operands *operands)
 static bool check_column(const bench_sample *sample, const bench_accuracy *accuracy, int matrix, int j, int part,
                          const char *values)
 {
-    const int64_t batch = sample->matrices.index[matrix], column = sample->columns.index[j];
+    const int64_t batch = sample->matrices.index[matrix], column = sample->columns[matrix].index[j];
     const int64_t size = gemmux_type_size(sample->operands->problem.d.type);
     const bench_epilogue epilogue = bench_epilogue_of(sample->operands, batch);
 
-    for (int i = 0; i < sample->rows.count; i++) {
-        const int64_t row = sample->rows.index[i];
+    for (int i = 0; i < sample->rows[matrix].count; i++) {
+        const int64_t row = sample->rows[matrix].index[i];
         const bench_terms terms = bench_terms_at(&epilogue, row, column);
         const bench_expected expected = bench_expect(accuracy, &sample->sums[matrix][j][i], &terms, part);
         const double got = bench_number_load(accuracy->part, values + row * size);
 
-        if (!bench_accepts(accuracy, expected, got))
+        if (bench_is_in_fill(sample->operands->problem.fill, row, column) && !bench_accepts(accuracy, expected, got))
             return bench_fail("wrong result: %s(%" PRId64 ", %" PRId64 ") of matrix %" PRId64
                               " is %.9g, not %.9g to within %.3g",
                               part ? "Im D" : "D", row, column, batch, got, expected.value, expected.bound);
@@ -88,8 +104,8 @@ bool bench_sample_check(const bench_sample *sample, const bench_buffer *buffer, 
 
     for (int matrix = 0; matrix < sample->matrices.count; matrix++) {
         const bench_matrix d = bench_operands_matrix(sample->operands, GEMMUX_D, sample->matrices.index[matrix]);
-        for (int j = 0; j < sample->columns.count; j++) {
-            const int64_t column = bench_matrix_locate(&d, 0, sample->columns.index[j]);
+        for (int j = 0; j < sample->columns[matrix].count; j++) {
+            const int64_t column = bench_matrix_locate(&d, 0, sample->columns[matrix].index[j]);
             for (int part = 0; ok && part < d.parts; part++)
                 ok = bench_buffer_read(buffer, (size_t)(d.origin[part] + column), values, length, stream) &&
                      check_column(sample, &accuracy, matrix, j, part, values);

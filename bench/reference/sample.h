@@ -1,4 +1,5 @@
-/* Checks a large result on a grid of elements that includes the first and last row, column and matrix. */
+/* Checks a large result on a grid of elements that includes the first and last row, column and matrix, or those of each
+ * group that it picks. */
 #ifndef GEMMUX_BENCH_SAMPLE_H
 #define GEMMUX_BENCH_SAMPLE_H
 
@@ -13,7 +14,7 @@ typedef struct bench_picks {
 
 typedef struct bench_sample {
     const bench_operands *operands;
-    bench_picks matrices, columns, rows;
+    bench_picks matrices, columns[BENCH_SAMPLE_MATRICES], rows[BENCH_SAMPLE_MATRICES];
     bench_sum sums[BENCH_SAMPLE_MATRICES][BENCH_SAMPLE_COLUMNS][BENCH_SAMPLE_ROWS];
 } bench_sample;
 

@@ -10,17 +10,21 @@ static double place_operands(bench_operands *operands, const bench_row *row)
     const int64_t aligns[BENCH_TENSORS] = {
         [GEMMUX_A] = row->align_a, [GEMMUX_B] = row->align_b, [GEMMUX_D] = row->align_c
     };
+    const bool shares_d = gemmux_has_dim(GEMMUX_D, row->ragged);
+    const int64_t tokens = gemmux_dim_size(&operands->problem, row->ragged);
+    const int64_t active = shares_d && tokens < row->batch ? tokens : row->batch;
     double touched = 0;
 
     for (int tensor = 0; tensor < BENCH_TENSORS; tensor++) {
         bench_place *place = &operands->places[tensor];
         const int64_t align = aligns[tensor] ? aligns[tensor] : row->align,
-                      size = gemmux_type_size(place->operand.type);
-        const int64_t matrices = place->operand.batch_stride[0] ? row->batch : 1;
+                      size = gemmux_element_bytes(place->operand.type);
+        const int64_t matrices = place->operand.batch_stride[0] ? active : 1;
 
         place->operand.align = (int32_t)(align > size ? align : size);
         touched += (double)place->rows * (double)place->columns *
-                   (double)(matrices * size << gemmux_type_is_planar(place->operand.type));
+                   (double)(matrices << gemmux_type_is_planar(place->operand.type)) *
+                   gemmux_type_bits(place->operand.type) / 8;
     }
     bench_operands_place(operands, NULL);
     return touched;
@@ -36,10 +40,22 @@ static bool fill_sets(bench_fixture *fixture)
            bench_memory_repeat(run->device.kind, run->operands.data, set_size, size, run->stream);
 }
 
+/* The operands of a problem that the library finds invalid could not even be laid out. */
+static bool is_valid(const bench_timing_run *run, const gemmux_problem *problem)
+{
+    const gemmux_plan_options no_kernel = { sizeof no_kernel, .kernel = GEMMUX_DECLINE };
+    gemmux_explanation *explanation = NULL;
+    const gemmux_status status = gemmux_explain(run->ctx, problem, &no_kernel, &run->device, &explanation);
+
+    gemmux_explanation_destroy(explanation);
+    return status != GEMMUX_ERROR_ARGUMENT || bench_ok(status);
+}
+
 bench_fixture *bench_fixture_create(bench_timing_run *run, const bench_row *row)
 {
     const gemmux_problem problem = bench_row_timed_problem(row, run->device.kind);
-    bench_fixture *fixture = bench_allocate(1, sizeof *fixture);
+    bench_fixture *fixture =
+        row->op != GEMMUX_OPERATION_GEMM || is_valid(run, &problem) ? bench_allocate(1, sizeof *fixture) : NULL;
 
     if (!fixture)
         return NULL;

@@ -58,7 +58,12 @@ static void describe(const bench_timing_run *run, const bench_row *row, bench_jo
                                   gemmux_trans_of(p),
                                   gemmux_align_of(p),
                                   gemmux_epilogue_of(p),
-                                  gemmux_invariant_of(p) };
+                                  gemmux_invariant_of(p),
+                                  p->fill,
+                                  p->ragged,
+                                  p->gathered,
+                                  gemmux_block_scales_of(p),
+                                  gemmux_zero_points_of(p) };
         job->is_tuned =
             explanation->rule && strncmp(explanation->rule, BENCH_TUNED_RULE, strlen(BENCH_TUNED_RULE)) == 0;
         job->estimate_us = explanation->microseconds;

@@ -91,6 +91,13 @@ static void write_device_name(const gemmux_device *device, FILE *file)
         fputc(*at < ' ' || *at > '~' || strchr("\"\\[*", *at) ? '?' : *at, file);
 }
 
+/* A tuned rule that leaves such a key out holds it to its first value. */
+static void write_rare_key(const char *key, const char *const *names, int32_t value, FILE *file)
+{
+    if (value != 0)
+        fprintf(file, ", \"%s\": \"%s\"", key, names[value]);
+}
+
 static void write_when(const bench_range *range, const gemmux_device *device, FILE *file)
 {
     static const char *const size_names[BENCH_SIZES] = { "m", "n", "k", "batch" };
@@ -113,8 +120,14 @@ static void write_when(const bench_range *range, const gemmux_device *device, FI
             fprintf(file, "\"%s\": { \"min\": %" PRId64 ", \"max\": %" PRId64 " }, ", size_names[i], range->min[i],
                     range->max[i]);
     }
-    fprintf(file, "\"align\": %d, \"epilogue\": \"%s\", \"invariant\": %s }", kind->align,
+    fprintf(file, "\"align\": %d, \"epilogue\": \"%s\", \"invariant\": %s", kind->align,
             gemmux_epilogue_names[kind->epilogue], gemmux_truth_names[kind->invariant]);
+    write_rare_key("fill", gemmux_fill_names, kind->fill, file);
+    write_rare_key("ragged", gemmux_ragged_names, kind->ragged, file);
+    write_rare_key("gathered", gemmux_factor_names, kind->gathered, file);
+    write_rare_key("block_scales", gemmux_factors_names, kind->block_scales, file);
+    write_rare_key("zero_points", gemmux_factors_names, kind->zero_points, file);
+    fputs(" }", file);
 }
 
 void bench_range_format_when(const bench_range *range, const gemmux_device *device, char when[BENCH_WHEN_SIZE])

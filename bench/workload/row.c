@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_ALIGN = 256, MAX_FIELDS = 256, ABSENT = -1 };
+enum { MAX_ALIGN = 256, MAX_FIELDS = 320, ABSENT = -1 };
 
 /* No operand's size in bytes can overflow below this. */
 static const double max_elements = 0x1p48;
@@ -93,6 +93,34 @@ static bool parse_choice(const char *cell, const gemmux_column *column, int32_t 
     return false;
 }
 
+static bool parse_side(const char **text, int32_t *side)
+{
+    char *end = NULL;
+    const long long value = isdigit((unsigned char)**text) ? strtoll(*text, &end, 10) : -1;
+
+    *side = (int32_t)value;
+    *text = end;
+    return value >= 0 && value <= INT32_MAX;
+}
+
+static bool parse_blocks(const char *cell, gemmux_row_blocks *blocks)
+{
+    char type[GEMMUX_NUMBER_SIZE];
+
+    if (!isdigit((unsigned char)*cell)) {
+        const size_t length = strcspn(cell, " ");
+        snprintf(type, sizeof type, "%.*s", (int)length, cell);
+        if ((blocks->scale = gemmux_type_parse(type)) == GEMMUX_NO_TYPE)
+            return false;
+        cell += length + strspn(cell + length, " ");
+    }
+    if (!parse_side(&cell, &blocks->rows) || *cell++ != 'x' || !parse_side(&cell, &blocks->cols))
+        return false;
+    cell += strspn(cell, " ");
+    blocks->has_zero_points = gemmux_same_name(cell, GEMMUX_ROW_ZERO_POINTS);
+    return blocks->has_zero_points || (!*cell && blocks->scale != GEMMUX_NO_TYPE);
+}
+
 static bool copy_text(const char *cell, char *field, int size)
 {
     return snprintf(field, (size_t)size, "%s", cell) < size || bench_fail("is longer than %d bytes", size - 1);
@@ -119,6 +147,8 @@ static bool parse_cell(const gemmux_column *column, const char *cell, char delim
     case GEMMUX_CELL_TRANS:
         snprintf(field, 3, "%c%c", toupper((unsigned char)cell[0]), toupper((unsigned char)cell[1]));
         return (strlen(cell) == 2 && strspn(field, "NTC") == 2) || expected(column);
+    case GEMMUX_CELL_BLOCKS:
+        return parse_blocks(cell, field) || expected(column);
     case GEMMUX_CELL_COUNT:
         return bench_csv_count(cell, delimiter, field);
     default:
@@ -126,14 +156,21 @@ static bool parse_cell(const gemmux_column *column, const char *cell, char delim
     }
 }
 
-/* Gives an operand, which is `rows` x `cols` after `op`, its defaults, and checks its strides. */
-static bool complete_operand(const bench_row *row, char letter, char op, int64_t rows, int64_t cols, int64_t *ld,
-                             int64_t *stride)
+/* Gives an operand its defaults, and checks its strides. */
+static bool complete_operand(const bench_row *row, int tensor, gemmux_type type, char op, int64_t *ld, int64_t *stride)
 {
+    const gemmux_problem sizes = { .m = row->m,
+                                   .n = row->n,
+                                   .k = row->k,
+                                   .ragged = row->ragged,
+                                   .gathered = row->gathered,
+                                   .gather_extent = row->gather_extent };
+    const int64_t rows = gemmux_rows_of(&sizes, tensor), cols = gemmux_cols_of(&sizes, tensor);
+    const int letter = tensor == GEMMUX_D ? 'c' : 'a' + tensor;
     const int64_t run = op == 'N' ? rows : cols, runs = op == 'N' ? cols : rows;
 
     if (*ld == ABSENT)
-        *ld = run;
+        *ld = run + (gemmux_type_bits(type) == 4 && run % 2 != 0 && run < INT64_MAX);
     if (*ld < run)
         return bench_fail("ld%c is %" PRId64 ", but must be at least %" PRId64, letter, *ld, run);
     if (fmax((double)*ld * (double)runs, (double)*stride) * (double)row->batch > max_elements)
@@ -167,9 +204,14 @@ static bool complete_row(bench_row *row)
     if (is_copy && (gemmux_type_real(row->in) != gemmux_type_real(row->out) || row->epilogue || row->beta != 0 ||
                     gemmux_type_is_complex(row->in) != gemmux_type_is_complex(row->out)))
         return bench_fail("a copy cannot convert values, or have an epilogue or a beta");
-    return complete_operand(row, 'a', row->trans[0], row->m, row->k, &row->lda, &row->stride_a) &&
-           complete_operand(row, 'b', row->trans[1], row->k, row->n, &row->ldb, &row->stride_b) &&
-           complete_operand(row, 'c', 'N', row->m, row->n, &row->ldc, &row->stride_c);
+    if (is_copy && (gemmux_type_size(row->in) == 0 || row->fill || row->ragged || row->gathered ||
+                    row->blocks_a.scale || row->blocks_a.has_zero_points))
+        return bench_fail("a copy has no triangle, groups or blocks, and no type of 4 bits or e8m0");
+    if (row->gathered && row->gather_extent == 0)
+        row->gather_extent = gemmux_dim_pick(row->ragged, row->m, row->n, row->k);
+    return complete_operand(row, GEMMUX_A, row->in, row->trans[0], &row->lda, &row->stride_a) &&
+           complete_operand(row, GEMMUX_B, row->in_b, row->trans[1], &row->ldb, &row->stride_b) &&
+           complete_operand(row, GEMMUX_D, row->out, 'N', &row->ldc, &row->stride_c);
 }
 
 bool bench_row_read(const char *const cells[BENCH_MAX_COLUMNS], char delimiter, bench_row *row)
@@ -185,19 +227,19 @@ bool bench_row_read(const char *const cells[BENCH_MAX_COLUMNS], char delimiter, 
     return complete_row(row);
 }
 
-static bool is_written(uint32_t set, int column)
+static bool is_written(uint64_t set, int column)
 {
     return gemmux_columns[column].offset < offsetof(bench_row, op) || (set >> column & 1);
 }
 
-void bench_columns_write(uint32_t set, FILE *file)
+void bench_columns_write(uint64_t set, FILE *file)
 {
     for (int i = 0; i < GEMMUX_COLUMNS; i++)
         if (is_written(set, i))
             fprintf(file, "%s,", gemmux_columns[i].name);
 }
 
-void bench_row_write(const bench_row *row, uint32_t set, FILE *file)
+void bench_row_write(const bench_row *row, uint64_t set, FILE *file)
 {
     for (int i = 0; i < GEMMUX_COLUMNS; i++) {
         if (is_written(set, i)) {
@@ -241,7 +283,7 @@ gemmux_problem bench_row_timed_problem(const bench_row *row, gemmux_device_kind 
         return whole;
 
     gemmux_problem problem = gemmux_row_plain_problem(row, device);
-    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++) {
+    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_FIRST_BLOCKED; tensor++) {
         const gemmux_vector *vector = gemmux_vector_of(&whole, tensor);
         *gemmux_vector_of(&problem, tensor) = (gemmux_vector){ .type = vector->type, .axis = vector->axis };
     }

@@ -8,7 +8,7 @@
 typedef gemmux_row bench_row;
 
 /* A set of columns is a bit for each. */
-enum { BENCH_MAX_COLUMNS = 32 };
+enum { BENCH_MAX_COLUMNS = 64 };
 
 /* The number of the column of that name, or -1. */
 int bench_column_find(const char *name);
@@ -17,8 +17,8 @@ int bench_column_find(const char *name);
 bool bench_row_read(const char *const cells[BENCH_MAX_COLUMNS], char delimiter, bench_row *row);
 
 /* Both write the columns that every results file has and those of the set, each followed by a comma. */
-void bench_columns_write(uint32_t set, FILE *file);
-void bench_row_write(const bench_row *row, uint32_t set, FILE *file);
+void bench_columns_write(uint64_t set, FILE *file);
+void bench_row_write(const bench_row *row, uint64_t set, FILE *file);
 
 /* All of the row's problem, its `more` included. */
 gemmux_problem bench_row_problem(const bench_row *row, gemmux_device_kind device);

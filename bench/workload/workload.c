@@ -70,7 +70,7 @@ static void note_unknown_column(bench_workload *workload, const char *name)
 
 static bool adopt_header(reader *in)
 {
-    uint32_t seen = 0;
+    uint64_t seen = 0;
 
     if (in->record.fault)
         return bench_fail("%s:%" PRId64 ": %s", in->path, in->cursor.line - 1, in->record.fault);
@@ -87,7 +87,7 @@ static bool adopt_header(reader *in)
             continue;
         if (seen >> column & 1)
             return bench_fail("%s:%" PRId64 ": the column %s appears twice", in->path, in->cursor.line - 1, name);
-        seen |= UINT32_C(1) << column;
+        seen |= UINT64_C(1) << column;
     }
     in->workload->columns |= seen;
     return true;

@@ -7,7 +7,7 @@
 typedef struct bench_workload {
     bench_row *rows;
     size_t count;
-    uint32_t columns;  /* a bit for each that the file has */
+    uint64_t columns;  /* a bit for each that the file has */
     char unknown[256]; /* the names of its other columns, for a warning; those of results are left out */
 } bench_workload;
 

@@ -7,10 +7,14 @@
 static gemmux_status check_reach(const gemmux_view *view)
 {
     const gemmux_layout *layout = &view->layout;
-    const gemmux_layout linear = gemmux_layout_unswizzled(layout);
     int64_t size = 0, reach = 0;
     TRY(gemmux_layout_size(layout, &size));
-    TRY(gemmux_layout_cosize(&linear, &reach));
+    if (gemmux_layout_is_swizzled(layout)) {
+        const gemmux_layout linear = gemmux_layout_unswizzled(layout);
+        TRY(gemmux_layout_cosize(&linear, &reach));
+    } else {
+        TRY(gemmux_layout_cosize(layout, &reach));
+    }
     const gemmux_swizzle swizzle = layout->swizzle;
     const uint64_t swizzle_reach = (uint64_t)(swizzle.bits != 0)
                                    << (swizzle.bits + swizzle.base + (swizzle.shift < 0 ? -swizzle.shift : 0));

@@ -9,19 +9,27 @@ static int32_t address_align(const gemmux_problem *problem, int tensor)
 {
     if (gemmux_is_pointer_array(problem, tensor))
         return sizeof(void *);
+    if (tensor >= GEMMUX_FIRST_BLOCKED)
+        return gemmux_blocked_of(problem, tensor)->align;
     return tensor < GEMMUX_OPERANDS ? gemmux_operand_of(problem, tensor)->align
                                     : gemmux_type_size(gemmux_type_real(gemmux_type_of(problem, tensor)));
 }
 
-gemmux_status gemmux_footprint_measure(const gemmux_problem *problem, gemmux_footprint *footprint)
+void gemmux_footprint_span(const gemmux_problem *problem, gemmux_footprint *footprint)
 {
     for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
         const gemmux_span span = gemmux_tensor_span(problem, tensor);
         footprint->span[tensor] = span;
         footprint->align[tensor] = span.end > span.first ? address_align(problem, tensor) : 0;
+    }
+}
+
+gemmux_status gemmux_footprint_measure(const gemmux_problem *problem, gemmux_footprint *footprint)
+{
+    gemmux_footprint_span(problem, footprint);
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)
         if (gemmux_tensors[tensor].role == GEMMUX_OUTPUT && gemmux_tensor_overlaps_itself(problem, tensor))
             return REFUSE("the output overlaps itself: its strides give two elements one address");
-    }
     return GEMMUX_OK;
 }
 
@@ -93,8 +101,7 @@ static GEMMUX_ALWAYS_INLINE bool planes_overlap(const gemmux_problem *problem, c
                                                 plane output, plane other)
 {
     const int64_t distance = (int64_t)((uintptr_t)other.address - (uintptr_t)output.address);
-    const gemmux_span ours = footprint->span[output.tensor], theirs = footprint->span[other.tensor];
-    if (distance >= ours.end - theirs.first || distance <= ours.first - theirs.end)
+    if (!gemmux_spans_meet(footprint->span[output.tensor], footprint->span[other.tensor], distance))
         return false;
     if (output.tensor == GEMMUX_D && other.tensor == GEMMUX_C && other.imaginary == output.imaginary && distance == 0 &&
         c_has_layout_of_d(problem))
@@ -155,6 +162,30 @@ static GEMMUX_ALWAYS_INLINE gemmux_status check_planes(checking *state, const ge
     return status;
 }
 
+static gemmux_status check_index(const checking *state, const char *name, const int32_t *index, int64_t count)
+{
+    if (!index)
+        return REFUSE("%s is NULL", name);
+    if ((uintptr_t)index % sizeof *index != 0)
+        return REFUSE("%s is not aligned for i32", name);
+    for (int i = 0; i < state->output_count && !gemmux_is_pointer_array(state->problem, GEMMUX_D); i++) {
+        const gemmux_span span = state->footprint->span[state->outputs[i].tensor];
+        const int64_t distance = (int64_t)((uintptr_t)index - (uintptr_t)state->outputs[i].address);
+        if (gemmux_spans_meet(span, (gemmux_span){ 0, count * (int64_t)sizeof *index }, distance))
+            return REFUSE("the output overlaps %s", name);
+    }
+    return GEMMUX_OK;
+}
+
+static __attribute__((cold)) gemmux_status check_indices(checking state, const gemmux_args *args)
+{
+    const gemmux_problem *problem = state.problem;
+    TRY(check_index(&state, "offsets", args->offsets, problem->batch[0]));
+    if (problem->gathered == GEMMUX_NO_FACTOR)
+        return GEMMUX_OK;
+    return check_index(&state, "gather", args->gather, gemmux_dim_size(problem, problem->ragged));
+}
+
 gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gemmux_footprint *footprint,
                                         bool transposed, gemmux_args *args)
 {
@@ -167,5 +198,6 @@ gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gem
     plane outputs[GEMMUX_TENSORS + GEMMUX_OPERANDS];
     checking state = { problem, footprint, transposed, 0, outputs };
     TRY(check_planes(&state, args, true));
-    return check_planes(&state, args, false);
+    TRY(check_planes(&state, args, false));
+    return problem->ragged == GEMMUX_NOT_GROUPED ? GEMMUX_OK : check_indices(state, args);
 }

@@ -10,7 +10,8 @@ typedef struct gemmux_footprint {
     int32_t align[GEMMUX_TENSORS]; /* of the address; 0 for a tensor that is not used */
 } gemmux_footprint;
 
-/* Takes a canonical problem, and refuses an output that overlaps itself. */
+/* Both take a canonical problem. The second also refuses an output that overlaps itself. */
+void gemmux_footprint_span(const gemmux_problem *problem, gemmux_footprint *footprint);
 gemmux_status gemmux_footprint_measure(const gemmux_problem *problem, gemmux_footprint *footprint);
 
 /* Turns the arguments of a problem into those of its transpose. */

@@ -3,6 +3,7 @@
 #include "core/base/integer.h"
 #include "core/problem/names.h"
 #include "core/problem/problem.h"
+#include "core/problem/quantized.h"
 
 /* The leading dimension of a single row or column is free, and this many elements align it for every type. */
 enum { FREE_LD_MULTIPLE = GEMMUX_MAX_ALIGN };
@@ -54,11 +55,18 @@ static void drop_unused(gemmux_problem *problem)
 {
     if (problem->beta == GEMMUX_BETA_ZERO && problem->c.type != GEMMUX_NO_TYPE)
         problem->c = (gemmux_operand){ 0 };
+    if (problem->k == 0) {
+        problem->gathered = GEMMUX_NO_FACTOR;
+        problem->gather_extent = 0;
+        problem->ragged = problem->ragged == GEMMUX_RAGGED_K ? GEMMUX_NOT_GROUPED : problem->ragged;
+    }
     GEMMUX_UNROLLED
     for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
         if (gemmux_is_used(problem, tensor))
             continue;
-        if (tensor >= GEMMUX_OPERANDS)
+        if (tensor >= GEMMUX_FIRST_BLOCKED)
+            *gemmux_blocked_of(problem, tensor) = (gemmux_tensor){ 0 };
+        else if (tensor >= GEMMUX_OPERANDS)
             *gemmux_vector_of(problem, tensor) = (gemmux_vector){ 0 };
         else if (gemmux_tensors[tensor].role == GEMMUX_FACTOR)
             *gemmux_operand_of(problem, tensor) = (gemmux_operand){ gemmux_type_of(problem, tensor), .row_stride = 1 };
@@ -138,11 +146,36 @@ static void transpose_operand(gemmux_operand *operand)
         SWAP(operand->row_nest, operand->col_nest);
 }
 
+static void transpose_blocks(gemmux_problem *problem)
+{
+    for (int tensor = GEMMUX_FIRST_BLOCKED; tensor < GEMMUX_TENSORS; tensor++) {
+        gemmux_tensor *blocked = gemmux_blocked_of(problem, tensor);
+        if (gemmux_tensors[tensor].twin > tensor)
+            SWAP(*blocked, *gemmux_blocked_of(problem, gemmux_tensors[tensor].twin));
+        SWAP(blocked->block_rows, blocked->block_cols);
+        SWAP(blocked->row_run, blocked->col_run);
+        SWAP(blocked->row_stride, blocked->col_stride);
+    }
+}
+
+/* Transposing exchanges the values 1 and 2 of an axis, a fill, a ragged axis and a factor. */
+static int32_t flipped(int32_t value)
+{
+    return value == 1 ? 2 : value == 2 ? 1 : value;
+}
+
 static void transpose(gemmux_problem *problem)
 {
     SWAP(problem->m, problem->n);
+    if (problem->fill | problem->ragged) {
+        problem->fill = flipped(problem->fill);
+        problem->ragged = flipped(problem->ragged);
+        problem->gathered = flipped(problem->gathered);
+    }
+    if (gemmux_has_blocks(problem))
+        transpose_blocks(problem);
     GEMMUX_UNROLLED
-    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+    for (int tensor = 0; tensor < GEMMUX_FIRST_BLOCKED; tensor++) {
         const int twin = gemmux_tensors[tensor].twin;
         if (twin > tensor && tensor < GEMMUX_OPERANDS)
             SWAP(*gemmux_operand_of(problem, tensor), *gemmux_operand_of(problem, twin));
@@ -153,10 +186,10 @@ static void transpose(gemmux_problem *problem)
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++)
         transpose_operand(gemmux_operand_of(problem, tensor));
     GEMMUX_UNROLLED
-    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++) {
+    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_FIRST_BLOCKED; tensor++) {
         gemmux_vector *vector = gemmux_vector_of(problem, tensor);
         if (vector->axis != GEMMUX_PER_TENSOR)
-            vector->axis = vector->axis == GEMMUX_PER_ROW ? GEMMUX_PER_COLUMN : GEMMUX_PER_ROW;
+            vector->axis = flipped(vector->axis);
     }
 }
 
@@ -200,6 +233,20 @@ static uint64_t batch_features(const gemmux_problem *problem)
            (problem->batch[1] > 1 ? GEMMUX_FEATURE_BATCH_MODES : 0);
 }
 
+static uint64_t features_beside_operands(const gemmux_problem *problem)
+{
+    uint64_t features = 0;
+    GEMMUX_UNROLLED
+    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++) {
+        if (gemmux_type_of(problem, tensor) == GEMMUX_NO_TYPE)
+            continue;
+        features |= gemmux_tensors[tensor].feature;
+        if (has_negative_stride(gemmux_batch_strides_of(problem, tensor)))
+            features |= GEMMUX_FEATURE_ANY_STRIDES;
+    }
+    return features;
+}
+
 static uint64_t product_features(const gemmux_problem *problem)
 {
     static const uint64_t of_beta[] = { 0, GEMMUX_FEATURE_BETA, GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_DEVICE_SCALARS };
@@ -208,19 +255,26 @@ static uint64_t product_features(const gemmux_problem *problem)
     GEMMUX_UNROLLED
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++)
         features |= operand_features(problem, tensor);
-    GEMMUX_UNROLLED
-    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++) {
-        const gemmux_vector *vector = gemmux_vector_of(problem, tensor);
-        if (vector->type != GEMMUX_NO_TYPE)
-            features |= gemmux_tensors[tensor].feature;
-        if (has_negative_stride(vector->batch_stride))
-            features |= GEMMUX_FEATURE_ANY_STRIDES;
+    features |= features_beside_operands(problem);
+    if (problem->a.type != problem->b.type) {
+        const bool has_i8 = problem->a.type == GEMMUX_I8 || problem->b.type == GEMMUX_I8;
+        features |= GEMMUX_FEATURE_MIXED_INPUTS | (has_i8 ? GEMMUX_FEATURE_MIXED_I8 : 0);
     }
-    if (problem->a.type != problem->b.type)
-        features |= GEMMUX_FEATURE_MIXED_INPUTS;
+    if (problem->fill != GEMMUX_FILL_FULL)
+        features |= GEMMUX_FEATURE_FILL;
+    if (problem->ragged != GEMMUX_NOT_GROUPED)
+        features |= GEMMUX_FEATURE_GROUPED | (problem->gathered ? GEMMUX_FEATURE_GATHER : 0);
     if (problem->flags & GEMMUX_BATCH_INVARIANT)
         features |= GEMMUX_FEATURE_BATCH_INVARIANT;
     return problem->k == 0 ? features | GEMMUX_FEATURE_EMPTY_K : features;
+}
+
+static void tidy_blocks(gemmux_problem *problem)
+{
+    for (int tensor = GEMMUX_FIRST_BLOCKED; tensor < GEMMUX_TENSORS; tensor++)
+        if (gemmux_type_of(problem, tensor) != GEMMUX_NO_TYPE)
+            gemmux_blocked_tidy(gemmux_blocked_of(problem, tensor), gemmux_rows_of(problem, tensor),
+                                gemmux_cols_of(problem, tensor));
 }
 
 bool gemmux_problem_canonicalize(gemmux_problem *problem)
@@ -240,9 +294,30 @@ bool gemmux_problem_canonicalize(gemmux_problem *problem)
             tidy_operand(operand, rows, cols);
         free_strides(operand, rows, cols);
     }
+    if (gemmux_has_blocks(problem))
+        tidy_blocks(problem);
     coalesce_batch(problem);
     problem->features = product_features(problem);
     return transposed;
+}
+
+/* For an operation between an A and a D that are both m x n. */
+static void finish_elementwise(gemmux_problem *problem)
+{
+    free_strides(&problem->a, problem->m, problem->n);
+    free_strides(&problem->d, problem->m, problem->n);
+    coalesce_batch(problem);
+    problem->features = batch_features(problem) | layout_features(&problem->a, problem->m, problem->n, true) |
+                        layout_features(&problem->d, problem->m, problem->n, false);
+}
+
+void gemmux_coding_canonicalize(gemmux_problem *problem)
+{
+    tidy_operand(&problem->a, problem->m, problem->n);
+    tidy_operand(&problem->d, problem->m, problem->n);
+    tidy_blocks(problem);
+    finish_elementwise(problem);
+    problem->features |= features_beside_operands(problem);
 }
 
 void gemmux_copy_canonicalize(gemmux_problem *problem)
@@ -254,9 +329,5 @@ void gemmux_copy_canonicalize(gemmux_problem *problem)
         transpose_operand(&problem->a);
         transpose_operand(&problem->d);
     }
-    free_strides(&problem->a, problem->m, problem->n);
-    free_strides(&problem->d, problem->m, problem->n);
-    coalesce_batch(problem);
-    problem->features = batch_features(problem) | layout_features(&problem->a, problem->m, problem->n, true) |
-                        layout_features(&problem->d, problem->m, problem->n, false);
+    finish_elementwise(problem);
 }

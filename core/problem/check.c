@@ -2,8 +2,10 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/base/sized.h"
+#include "core/problem/groups.h"
 #include "core/problem/names.h"
 #include "core/problem/problem.h"
+#include "core/problem/quantized.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -28,6 +30,7 @@ static gemmux_status check_choices(const gemmux_problem *problem)
     TRY(check_choice("device", problem->device, GEMMUX_DEVICE_CUDA));
     TRY(gemmux_numerics_check(problem->math, problem->flags));
     TRY(check_choice("beta", problem->beta, GEMMUX_BETA_ON_DEVICE));
+    TRY(check_choice("fill", problem->fill, GEMMUX_FILL_UPPER));
     return check_choice("activation", problem->activation, GEMMUX_SILU);
 }
 
@@ -73,7 +76,7 @@ static gemmux_status check_span(const gemmux_problem *problem, int tensor, int64
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
         span = add_span(span, problem->batch[mode], gemmux_batch_strides_of(problem, tensor)[mode]);
     const int64_t unit =
-        gemmux_max(gemmux_type_size(gemmux_type_of(problem, tensor)), gemmux_batch_unit(problem, tensor));
+        gemmux_max(gemmux_element_bytes(gemmux_type_of(problem, tensor)), gemmux_batch_unit(problem, tensor));
     if (gemmux_saturating_mul(span, unit) > LARGEST_SPAN)
         return REFUSE("the sizes and strides of %s span more than 2^60 bytes", gemmux_tensors[tensor].name);
     return GEMMUX_OK;
@@ -87,20 +90,33 @@ static bool swizzle_is_valid(gemmux_swizzle swizzle)
     return swizzle.bits == 0 || (distance >= swizzle.bits && distance + swizzle.bits + swizzle.base <= 56);
 }
 
+static gemmux_status refuse_type(const char *name, gemmux_type type)
+{
+    if (gemmux_type_bits(type) == 0)
+        return REFUSE("the type of %s is %d, which is not a gemmux_type", name, type);
+    return REFUSE("%s is %s, which is only for %s", name, gemmux_type_name(type),
+                  type == GEMMUX_E8M0 ? "block scales" : "factors and their zero points");
+}
+
+static GEMMUX_ALWAYS_INLINE gemmux_status check_align(const char *name, gemmux_type type, int32_t align, int32_t least)
+{
+    if (align < 0 || (align & (align - 1)) != 0)
+        return REFUSE("%s.align is %d, which is not a power of two", name, align);
+    if (align != 0 && align < least)
+        return REFUSE("%s is aligned to %d bytes, but %s needs %d", name, align, gemmux_type_name(type), least);
+    return GEMMUX_OK;
+}
+
 static gemmux_status check_operand(const gemmux_problem *problem, int tensor)
 {
     const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
     const char *name = gemmux_tensors[tensor].name;
     const int32_t part_size = gemmux_type_size(gemmux_type_real(operand->type));
-    if (part_size == 0)
-        return REFUSE("the type of %s is %d, which is not a gemmux_type", name, operand->type);
+    if (part_size == 0 && !(gemmux_tensors[tensor].role == GEMMUX_FACTOR && gemmux_type_is_code(operand->type)))
+        return refuse_type(name, operand->type);
     if ((operand->flags & ~(uint32_t)(GEMMUX_CONJUGATE | GEMMUX_POINTER_ARRAY)) != 0 || operand->reserved != 0)
         return REFUSE("%s has an unknown flag or a reserved field set", name);
-    if (operand->align < 0 || (operand->align & (operand->align - 1)) != 0)
-        return REFUSE("%s.align is %d, which is not a power of two", name, operand->align);
-    if (operand->align != 0 && operand->align < part_size)
-        return REFUSE("%s is aligned to %d bytes, but %s needs %d", name, operand->align,
-                      gemmux_type_name(operand->type), part_size);
+    TRY(check_align(name, operand->type, operand->align, part_size));
     if (!swizzle_is_valid(operand->swizzle))
         return REFUSE("the swizzle of %s, <%d,%d,%d>, is not valid", name, operand->swizzle.bits, operand->swizzle.base,
                       operand->swizzle.shift);
@@ -121,7 +137,7 @@ static gemmux_status check_vector(const gemmux_problem *problem, int tensor)
     const gemmux_tensor_spec *spec = &gemmux_tensors[tensor];
     const char *name = spec->name;
     if (gemmux_type_size(vector->type) == 0)
-        return REFUSE("the type of %s is %d, which is not a gemmux_type", name, vector->type);
+        return refuse_type(name, vector->type);
     if (vector->axis < GEMMUX_PER_TENSOR || vector->axis > GEMMUX_PER_COLUMN)
         return REFUSE("%s.axis is %d, which is not a gemmux_axis", name, vector->axis);
     if (spec->feature == GEMMUX_FEATURE_SCALES && vector->type != GEMMUX_F32)
@@ -129,7 +145,26 @@ static gemmux_status check_vector(const gemmux_problem *problem, int tensor)
     if (vector->axis != GEMMUX_PER_TENSOR && vector->axis != spec->rows && vector->axis != spec->cols)
         return REFUSE("%s is per %s, but must be per tensor or per %s", name, spec->rows ? "column" : "row",
                       spec->rows ? "row" : "column");
-    return check_span(problem, tensor, gemmux_dim_size(problem, vector->axis));
+    return check_span(problem, tensor, gemmux_length_of(problem, tensor));
+}
+
+static gemmux_status check_quantized(const gemmux_problem *problem)
+{
+    TRY(gemmux_quantized_check(problem, GEMMUX_A));
+    TRY(gemmux_quantized_check(problem, GEMMUX_B));
+    for (int tensor = GEMMUX_FIRST_BLOCKED; tensor < GEMMUX_TENSORS; tensor++) {
+        const gemmux_tensor *blocked = gemmux_blocked_of(problem, tensor);
+        if (blocked->type == GEMMUX_NO_TYPE)
+            continue;
+        const int64_t rows = gemmux_block_count(gemmux_rows_of(problem, tensor), blocked->block_rows);
+        const int64_t cols = gemmux_block_count(gemmux_cols_of(problem, tensor), blocked->block_cols);
+        const int64_t runs = (int64_t)1 + blocked->row_run + blocked->col_run;
+        TRY(check_align(gemmux_tensors[tensor].name, blocked->type, blocked->align,
+                        gemmux_element_bytes(blocked->type)));
+        TRY(check_span(problem, tensor,
+                       add_span(add_span(runs, rows, blocked->row_stride), cols, blocked->col_stride)));
+    }
+    return GEMMUX_OK;
 }
 
 /* Why the types cannot be combined, or NULL. Each kernel decides which of the other combinations it takes. */
@@ -142,8 +177,8 @@ static const char *type_conflict(const gemmux_problem *problem)
         return "the operands must be all real or all complex";
     if (a == GEMMUX_I32 || b == GEMMUX_I32)
         return "i32 is not an input type";
-    if ((a == GEMMUX_I8) != (b == GEMMUX_I8))
-        return "i8 multiplies only i8";
+    if (gemmux_is_quantized(problem) && gemmux_scalar_type(problem) != GEMMUX_F32)
+        return "quantised factors are summed in f32, and go with neither f64 nor i32";
     if (d == GEMMUX_I32 && a != GEMMUX_I8)
         return "i32 output needs i8 input";
     if (d == GEMMUX_I32 && (problem->scale_a.type || problem->scale_b.type || problem->activation > GEMMUX_RELU))
@@ -159,11 +194,15 @@ gemmux_status gemmux_problem_check(const gemmux_problem *problem)
 {
     TRY(check_choices(problem));
     TRY(check_sizes(problem));
-    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+    if (problem->ragged != GEMMUX_NOT_GROUPED || problem->gathered != GEMMUX_NO_FACTOR || problem->gather_extent != 0)
+        TRY(gemmux_groups_check(problem));
+    for (int tensor = 0; tensor < GEMMUX_FIRST_BLOCKED; tensor++) {
         const bool optional = gemmux_tensors[tensor].feature != 0;
         if (!optional || gemmux_type_of(problem, tensor) != GEMMUX_NO_TYPE)
             TRY(tensor < GEMMUX_OPERANDS ? check_operand(problem, tensor) : check_vector(problem, tensor));
     }
+    if (gemmux_is_quantized(problem))
+        TRY(check_quantized(problem));
     const char *conflict = type_conflict(problem);
     if (conflict)
         return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "%s x %s -> %s is not supported: %s",
@@ -179,14 +218,23 @@ static void clear_if_flat(gemmux_nest *nest)
         *nest = (gemmux_nest){ 0 };
 }
 
+gemmux_status gemmux_refuse_reserved(const char *field)
+{
+    return REFUSE_WITH(GEMMUX_ERROR_UNSUPPORTED,
+                       "%s is reserved for a fused epilogue that gemmux %s does not implement", field,
+                       gemmux_version());
+}
+
 static gemmux_status refuse_reserved(const gemmux_problem *problem)
 {
-    static const gemmux_problem none;
-    const size_t first = offsetof(gemmux_problem, fill);
-    if (memcmp((const char *)problem + first, (const char *)&none + first, sizeof none - first) == 0)
-        return GEMMUX_OK;
-    return REFUSE_WITH(GEMMUX_ERROR_UNSUPPORTED,
-                       "the problem sets a field after `flags`, which no kernel implements yet");
+    const char *field = problem->gated                           ? "gated"
+                        : problem->aux_use || problem->aux.type  ? "aux"
+                        : problem->d_sum.type || problem->summed ? "d_sum"
+                        : problem->epilogue                      ? "epilogue"
+                                                                 : NULL;
+    if (problem->solve_flags != 0)
+        return REFUSE("solve_flags is set, but the problem is a product");
+    return field ? gemmux_refuse_reserved(field) : GEMMUX_OK;
 }
 
 gemmux_status gemmux_problem_read(gemmux_problem *ours, const gemmux_problem *theirs)
@@ -194,6 +242,7 @@ gemmux_status gemmux_problem_read(gemmux_problem *ours, const gemmux_problem *th
     static const gemmux_operand absent;
     TRY(gemmux_sized_read("problem", ours, sizeof *ours, theirs, GEMMUX_FIRST_PROBLEM_SIZE));
     TRY(refuse_reserved(ours));
+    memset(&ours->gated, 0, sizeof *ours - offsetof(gemmux_problem, gated));
     if (ours->c.type == GEMMUX_NO_TYPE && memcmp(&ours->c, &absent, sizeof absent) != 0)
         return REFUSE("c has a layout, but no type");
     GEMMUX_UNROLLED

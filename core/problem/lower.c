@@ -3,11 +3,14 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/problem/problem.h"
+#include "core/problem/quantized.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum { ROWS, COLUMNS, FIRST_BATCH_MODE };
+
+enum { WORD_CODES = 8 }; /* of 4 bits, in 32 */
 
 /* Leaves of at least two elements each, and their product. A size that fits 64 bits has no more of them. */
 typedef struct leaves {
@@ -66,7 +69,8 @@ static gemmux_status lower_vector(const lowering *state, int tensor)
 {
     const gemmux_view *view = state->views[tensor];
     const char *name = gemmux_tensors[tensor].name;
-    const int64_t sizes[] = { state->problem->m, state->problem->n };
+    const int64_t sizes[] = { gemmux_extent_of(state->problem, tensor, GEMMUX_DIM_M),
+                              gemmux_extent_of(state->problem, tensor, GEMMUX_DIM_N) };
     gemmux_vector *vector = gemmux_vector_of(state->problem, tensor);
     vector->type = view->type;
     if (view->layout.swizzle.bits != 0 || (view->flags && gemmux_type_is_complex(view->type)))
@@ -75,8 +79,10 @@ static gemmux_status lower_vector(const lowering *state, int tensor)
         leaves own;
         read_mode(view, mode, tensor, &own);
         if (own.size != 1 && own.size != sizes[mode])
-            return REFUSE("%s has %" PRId64 " %s, but must have 1 or d's %" PRId64, name, own.size,
-                          mode == ROWS ? "rows" : "columns", sizes[mode]);
+            return REFUSE("%s has %" PRId64 " %s, but must have 1 or %s's %" PRId64, name, own.size,
+                          mode == ROWS ? "rows" : "columns",
+                          gemmux_is_gathered(state->problem, tensor, GEMMUX_DIM_M + mode) ? "the gathered factor" : "d",
+                          sizes[mode]);
         if (own.count == 0 || (own.count == 1 && own.leaf[0].stride[tensor] == 0))
             continue;
         if (own.count > 1 || own.leaf[0].stride[tensor] != 1 || vector->axis != GEMMUX_PER_TENSOR)
@@ -86,10 +92,52 @@ static gemmux_status lower_vector(const lowering *state, int tensor)
     return GEMMUX_OK;
 }
 
-/* A vector fixes the order of m or n. Batch invariance fixes that of k, whose strides may depend on the tokens. */
-static bool may_reorder(const gemmux_problem *problem, gemmux_dim dim)
+/* A last run of entries may be padded, as the last word of packed zero points is. */
+static gemmux_status lower_blocks(const lowering *state, int tensor, int mode, int32_t block, int32_t *run,
+                                  int64_t *stride)
 {
-    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++)
+    const char *name = gemmux_tensors[tensor].name, *lines = mode == ROWS ? "rows" : "columns";
+    const int64_t extent =
+        mode == ROWS ? gemmux_rows_of(state->problem, tensor) : gemmux_cols_of(state->problem, tensor);
+    if (block < 0)
+        return REFUSE("the blocks of %s have %d %s", name, block, lines);
+    leaves own;
+    read_mode(state->views[tensor], mode, tensor, &own);
+    const bool has_runs = own.count == 2 && own.leaf[0].stride[tensor] == 1 && own.leaf[0].extent <= INT32_MAX;
+    if (own.count > 1 && !has_runs)
+        return REFUSE("the %s of %s are neither one stride nor runs of consecutive entries", lines, name);
+    *run = has_runs ? (int32_t)own.leaf[0].extent : 0;
+    *stride = own.count > 0 ? own.leaf[own.count - 1].stride[tensor] : 0;
+
+    const int64_t blocks = gemmux_block_count(extent, block);
+    const int64_t padding = has_runs                                                    ? *run
+                            : *stride == 1 && state->views[tensor]->type == GEMMUX_U4B8 ? WORD_CODES
+                                                                                        : 1;
+    if (own.size == blocks || own.size == gemmux_round_up(blocks, padding) || extent == 0)
+        return GEMMUX_OK;
+    return REFUSE("%s has %" PRId64 " %s, but %s's %" PRId64 " %s in blocks of %" PRId64 " need %" PRId64, name,
+                  own.size, lines, gemmux_tensors[gemmux_parent_of(tensor)].name, extent, lines, block ? block : extent,
+                  blocks);
+}
+
+static gemmux_status lower_blocked(const lowering *state, int tensor)
+{
+    const gemmux_view *view = state->views[tensor];
+    gemmux_tensor *blocked = gemmux_blocked_of(state->problem, tensor);
+    blocked->type = view->type;
+    if (view->layout.swizzle.bits != 0)
+        return REFUSE("%s is swizzled, but must be plain", gemmux_tensors[tensor].name);
+    TRY(lower_blocks(state, tensor, ROWS, blocked->block_rows, &blocked->row_run, &blocked->row_stride));
+    return lower_blocks(state, tensor, COLUMNS, blocked->block_cols, &blocked->col_run, &blocked->col_stride);
+}
+
+/* A vector fixes the order of m or n. Batch invariance fixes that of k, whose strides may depend on the tokens. Blocks,
+ * groups and triangles count along the axes as given, and without a B nothing ties k to n. */
+static bool may_reorder(const gemmux_problem *problem, gemmux_dim dim, bool has_b)
+{
+    if (gemmux_has_blocks(problem) || problem->ragged == dim || (problem->fill && dim != GEMMUX_DIM_K) || !has_b)
+        return false;
+    for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_FIRST_BLOCKED; tensor++)
         if (gemmux_vector_of(problem, tensor)->axis == dim)
             return false;
     return dim != GEMMUX_DIM_K || !(problem->flags & GEMMUX_BATCH_INVARIANT);
@@ -123,13 +171,15 @@ static GEMMUX_ALWAYS_INLINE gemmux_status lower_axis(const lowering *state, gemm
         if (mode < 0)
             continue;
         read_mode(state->views[tensor], mode, tensor, &own[tensor]);
+        if (gemmux_is_gathered(state->problem, tensor, dim))
+            continue;
         if (own[tensor].size != joint.size)
             return REFUSE("%s has %" PRId64 " %s, but %s has %" PRId64 " %s", gemmux_tensors[tensor].name,
                           own[tensor].size, mode_names[mode], gemmux_tensors[leader].name, joint.size,
                           mode_names[gemmux_tensors[leader].cols == dim]);
         join(&joint, &own[tensor], tensor);
     }
-    if (joint.count > 1 && may_reorder(state->problem, dim)) {
+    if (joint.count > 1 && may_reorder(state->problem, dim, state->views[GEMMUX_B])) {
         gemmux_modes_sort(joint.leaf, joint.count, leader);
         joint.count = gemmux_modes_coalesce(joint.leaf, joint.count);
     }
@@ -138,7 +188,8 @@ static GEMMUX_ALWAYS_INLINE gemmux_status lower_axis(const lowering *state, gemm
         const int mode = mode_along(state, tensor, dim);
         if (mode < 0)
             continue;
-        const leaves *chosen = joint.count == 1 ? &joint : &own[tensor];
+        const leaves *chosen =
+            joint.count == 1 && !gemmux_is_gathered(state->problem, tensor, dim) ? &joint : &own[tensor];
         if (chosen->count > GEMMUX_NEST_LEVELS + 1)
             return REFUSE_LAYOUT("%s has %d separate runs along %c, but the limit is %d", gemmux_tensors[tensor].name,
                                  chosen->count, (int)gemmux_dim_pick(dim, 'm', 'n', 'k'), GEMMUX_NEST_LEVELS + 1);
@@ -230,11 +281,40 @@ static gemmux_status lower_batch(lowering *state)
     return GEMMUX_OK;
 }
 
+/* The groups are mode 2, which a tensor may lack. */
+static gemmux_status lower_groups(const lowering *state)
+{
+    gemmux_mode groups = { .extent = state->problem->batch[0] };
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        const gemmux_view *view = state->views[tensor];
+        const char *name = gemmux_tensors[tensor].name;
+        leaves own;
+        if (!view)
+            continue;
+        read_mode(view, FIRST_BATCH_MODE, tensor, &own);
+        if (own.size != groups.extent &&
+            (own.size != 1 || (tensor == GEMMUX_D && state->problem->ragged == GEMMUX_RAGGED_K)))
+            return REFUSE("mode 2 of %s has size %" PRId64 ", but offsets has %" PRId64 " groups", name, own.size,
+                          groups.extent);
+        bool has_more = own.count > 1;
+        for (int mode = FIRST_BATCH_MODE + 1; mode < gemmux_layout_rank(&view->layout); mode++)
+            has_more |= size_of_mode(view, mode) != 1;
+        if (has_more)
+            return REFUSE("%s has several batch modes, but a grouped product has one, which counts its groups", name);
+        groups.stride[tensor] = own.count ? own.leaf[0].stride[tensor] : 0;
+    }
+    if (groups.extent == 0)
+        state->problem->m = 0;
+    gemmux_problem_set_batch(state->problem, &groups, groups.extent > 1);
+    return GEMMUX_OK;
+}
+
 static gemmux_planes place(const lowering *state, int tensor)
 {
     const gemmux_view *view = state->views[tensor];
     const bool swizzled = view->layout.swizzle.bits != 0;
-    const int64_t bytes = swizzled ? 0 : state->offset[tensor] * gemmux_type_size(view->type);
+    const int64_t bytes =
+        swizzled || state->offset[tensor] == 0 ? 0 : gemmux_bytes_of(view->type, state->offset[tensor]);
     const gemmux_planes planes = { view->data ? (char *)view->data + bytes : NULL,
                                    view->imag ? (char *)view->imag + bytes : NULL };
     if (tensor < GEMMUX_OPERANDS) {
@@ -244,8 +324,31 @@ static gemmux_planes place(const lowering *state, int tensor)
         operand->align = gemmux_alignment((uintptr_t)planes.real | (uintptr_t)planes.imag, GEMMUX_MAX_ALIGN);
         operand->swizzle = view->layout.swizzle;
         operand->swizzle_origin = swizzled ? view->layout.origin + state->offset[tensor] : 0;
+    } else if (tensor >= GEMMUX_FIRST_BLOCKED) {
+        gemmux_blocked_of(state->problem, tensor)->align = gemmux_alignment((uintptr_t)planes.real, GEMMUX_MAX_ALIGN);
     }
     return planes;
+}
+
+gemmux_status gemmux_views_check(const gemmux_view *const views[GEMMUX_TENSORS])
+{
+    GEMMUX_UNROLLED
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        const gemmux_status status = views[tensor] ? gemmux_view_check(views[tensor]) : GEMMUX_OK;
+        if (status != GEMMUX_OK)
+            return gemmux_fail(status, "%s: %s", gemmux_tensors[tensor].name, gemmux_last_error());
+    }
+    return GEMMUX_OK;
+}
+
+/* Along the ragged axis, a gathered factor has a size of its own. */
+static void measure_gathered(const gemmux_view *const views[GEMMUX_TENSORS], gemmux_problem *problem)
+{
+    const int factor = problem->gathered == GEMMUX_FACTOR_A ? GEMMUX_A : GEMMUX_B;
+    problem->gather_extent =
+        size_of_mode(views[factor], gemmux_tensors[factor].rows == problem->ragged ? ROWS : COLUMNS);
+    if (gemmux_is_gathered(problem, GEMMUX_A, GEMMUX_DIM_K))
+        problem->k = size_of_mode(views[GEMMUX_B], ROWS);
 }
 
 gemmux_status gemmux_lower(const gemmux_view *const views[GEMMUX_TENSORS], int64_t slice, int64_t *slices,
@@ -255,19 +358,26 @@ gemmux_status gemmux_lower(const gemmux_view *const views[GEMMUX_TENSORS], int64
     problem->m = size_of_mode(views[GEMMUX_D], ROWS);
     problem->n = size_of_mode(views[GEMMUX_D], COLUMNS);
     problem->k = size_of_mode(views[GEMMUX_A], COLUMNS);
+    if (problem->gathered != GEMMUX_NO_FACTOR)
+        measure_gathered(views, problem);
 
+    GEMMUX_UNROLLED
     for (int tensor = GEMMUX_OPERANDS; tensor < GEMMUX_TENSORS; tensor++)
         if (views[tensor])
-            TRY(lower_vector(&state, tensor));
+            TRY(tensor < GEMMUX_FIRST_BLOCKED ? lower_vector(&state, tensor) : lower_blocked(&state, tensor));
     GEMMUX_UNROLLED
     for (gemmux_dim dim = GEMMUX_DIM_M; dim <= GEMMUX_DIM_K; dim++)
         TRY(lower_axis(&state, dim));
-    TRY(lower_batch(&state));
+    TRY(problem->ragged == GEMMUX_NOT_GROUPED ? lower_batch(&state) : lower_groups(&state));
 
-    gemmux_planes planes[GEMMUX_TENSORS] = { { 0 } };
-    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++)
-        if (views[tensor])
-            planes[tensor] = place(&state, tensor);
+    gemmux_planes planes[GEMMUX_TENSORS];
+    GEMMUX_UNROLLED
+    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
+        if (state.offset[tensor] % 2 != 0 && gemmux_type_bits(views[tensor]->type) == 4)
+            return REFUSE("a batch stride of %s is odd, but that of a 4-bit type must be even",
+                          gemmux_tensors[tensor].name);
+        planes[tensor] = views[tensor] ? place(&state, tensor) : (gemmux_planes){ NULL, NULL };
+    }
     if (memcmp(&planes[GEMMUX_C], &planes[GEMMUX_D], sizeof *planes) == 0 &&
         memcmp(&problem->c, &problem->d, sizeof problem->c) == 0) {
         problem->c = (gemmux_operand){ 0 };

@@ -31,10 +31,32 @@ const char *gemmux_feature_name(uint64_t features)
     return gemmux_type_name(lowest);
 }
 
+static void format_batch(const gemmux_problem *problem, char *text, size_t size)
+{
+    if (problem->ragged != GEMMUX_NOT_GROUPED)
+        gemmux_append(text, size, ", %" PRId64 " group%s along %s", problem->batch[0], problem->batch[0] > 1 ? "s" : "",
+                      gemmux_ragged_names[problem->ragged]);
+    if (problem->gathered != GEMMUX_NO_FACTOR)
+        gemmux_append(text, size, ", %c gathered from %" PRId64, problem->gathered == GEMMUX_FACTOR_A ? 'A' : 'B',
+                      problem->gather_extent);
+    for (int mode = 0; !problem->ragged && mode < GEMMUX_BATCH_MODES && problem->batch[mode] > 1; mode++)
+        gemmux_append(text, size, "%s%" PRId64, mode == 0 ? ", batch " : "x", problem->batch[mode]);
+}
+
+static void format_block_scales(const gemmux_problem *problem, int factor, char *text, size_t size)
+{
+    const gemmux_tensor *scale = gemmux_blocked_of(problem, gemmux_block_scale_of(factor));
+    if (scale->type != GEMMUX_NO_TYPE)
+        gemmux_append(text, size, ", %s scales for each %" PRId64 "x%" PRId64 " of %c", gemmux_type_name(scale->type),
+                      scale->block_rows ? scale->block_rows : gemmux_rows_of(problem, factor),
+                      scale->block_cols ? scale->block_cols : gemmux_cols_of(problem, factor), 'A' + factor);
+}
+
 void gemmux_problem_format(const gemmux_problem *problem, char *text, size_t size)
 {
-    const uint64_t said_otherwise =
-        GEMMUX_FEATURE_MIXED_INPUTS | GEMMUX_FEATURE_EMPTY_K | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES;
+    const uint64_t said_otherwise = GEMMUX_FEATURE_MIXED_INPUTS | GEMMUX_FEATURE_EMPTY_K | GEMMUX_FEATURE_BATCH |
+                                    GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_FILL | GEMMUX_FEATURE_GROUPED |
+                                    GEMMUX_FEATURE_GATHER | GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_MIXED_I8;
     text[0] = '\0';
     gemmux_append(text, size, "%s %s", problem->device == GEMMUX_DEVICE_CUDA ? "cuda" : "cpu",
                   gemmux_type_name(problem->a.type));
@@ -44,8 +66,11 @@ void gemmux_problem_format(const gemmux_problem *problem, char *text, size_t siz
         gemmux_append(text, size, " -> %s", gemmux_type_name(problem->d.type));
     gemmux_append(text, size, " %s %" PRId64 "x%" PRId64 "x%" PRId64, gemmux_trans_names[gemmux_trans_of(problem)],
                   problem->m, problem->n, problem->k);
-    for (int mode = 0; mode < GEMMUX_BATCH_MODES && problem->batch[mode] > 1; mode++)
-        gemmux_append(text, size, "%s%" PRId64, mode == 0 ? ", batch " : "x", problem->batch[mode]);
+    format_batch(problem, text, size);
+    if (problem->fill != GEMMUX_FILL_FULL)
+        gemmux_append(text, size, ", %s triangle", gemmux_fill_names[problem->fill]);
+    for (int factor = GEMMUX_A; factor <= GEMMUX_B; factor++)
+        format_block_scales(problem, factor, text, size);
     if (problem->math != GEMMUX_MATH_DEFAULT)
         gemmux_append(text, size, ", %s", gemmux_math_names[problem->math]);
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {

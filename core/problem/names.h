@@ -124,6 +124,11 @@ enum { GEMMUX_MATHS = sizeof gemmux_math_inputs / sizeof *gemmux_math_inputs };
 static const char *const gemmux_device_names[] = { "auto", "cpu", "cuda", NULL };
 static const char *const gemmux_math_names[] = { "default", "tf32", "fast_accum", "split", NULL };
 static const char *const gemmux_truth_names[] = { "false", "true", NULL };
+static const char *const gemmux_operation_names[] = { "gemm", "copy", "dequantise", "quantise", "solve", NULL };
+static const char *const gemmux_fill_names[] = { "full", "lower", "upper", NULL };
+static const char *const gemmux_ragged_names[] = { "none", "m", "n", "k", NULL };
+static const char *const gemmux_factor_names[] = { "none", "a", "b", NULL };
+static const char *const gemmux_factors_names[] = { "none", "a", "b", "both", NULL };
 
 static const char *const gemmux_epilogue_names[] = { "none", "bias",      "relu",     "bias_relu",
                                                      "gelu", "bias_gelu", "gelu_erf", "bias_gelu_erf",
@@ -137,6 +142,17 @@ static const char *const gemmux_trans_names[] = { "NN", "NT", "NR", "NC", "TN", 
 static inline int32_t gemmux_invariant_of(const gemmux_problem *problem)
 {
     return (problem->flags & GEMMUX_BATCH_INVARIANT) != 0;
+}
+
+/* Indices into gemmux_factors_names. */
+static inline int32_t gemmux_block_scales_of(const gemmux_problem *problem)
+{
+    return (problem->block_scale_a.type != GEMMUX_NO_TYPE) + 2 * (problem->block_scale_b.type != GEMMUX_NO_TYPE);
+}
+
+static inline int32_t gemmux_zero_points_of(const gemmux_problem *problem)
+{
+    return (problem->zero_point_a.type != GEMMUX_NO_TYPE) + 2 * (problem->zero_point_b.type != GEMMUX_NO_TYPE);
 }
 
 /* An index into gemmux_epilogue_names. */

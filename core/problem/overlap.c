@@ -48,38 +48,67 @@ static void add_term(sums *set, int64_t extent, int64_t stride, int64_t unit)
     }
 }
 
-static void add_axis(sums *set, int64_t size, int64_t stride, const gemmux_nest *nest, int64_t unit)
+/* A `unit` of bytes, with its sign, and whether two elements share one. */
+typedef struct measure {
+    int64_t unit;
+    bool halves;
+} measure;
+
+static void add_steps(sums *set, int64_t extent, int64_t stride, measure by)
+{
+    if (by.halves && stride == 1)
+        add_term(set, (extent + 1) / 2, 1, by.unit);
+    else
+        add_term(set, extent, by.halves ? stride / 2 : stride, by.unit);
+}
+
+static void add_blocks(sums *set, int64_t size, int32_t block, int32_t run, int64_t stride, measure by)
+{
+    const int64_t entries = gemmux_block_count(size, block);
+    add_steps(set, run, 1, by);
+    add_steps(set, run ? gemmux_block_count(entries, run) : entries, stride, by);
+}
+
+static void add_axis(sums *set, int64_t size, int64_t stride, const gemmux_nest *nest, measure by)
 {
     gemmux_mode leaves[GEMMUX_NEST_LEVELS + 1];
     const int count = gemmux_axis_leaves(size, stride, nest, 0, leaves);
     for (int i = 0; i < count; i++)
-        add_term(set, leaves[i].extent, leaves[i].stride[0], unit);
+        add_steps(set, leaves[i].extent, leaves[i].stride[0], by);
 }
 
-static void add_matrix(sums *set, const gemmux_problem *problem, int tensor, int64_t unit)
+/* One matrix of the batch. */
+static void add_matrix(sums *set, const gemmux_problem *problem, int tensor, measure by)
 {
-    const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
-    set->base += operand->swizzle_origin * unit;
-    add_axis(set, gemmux_rows_of(problem, tensor), operand->row_stride, &operand->row_nest, unit);
-    add_axis(set, gemmux_cols_of(problem, tensor), operand->col_stride, &operand->col_nest, unit);
+    const int64_t rows = gemmux_rows_of(problem, tensor), cols = gemmux_cols_of(problem, tensor);
+    if (tensor < GEMMUX_OPERANDS) {
+        const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
+        set->base += operand->swizzle_origin * by.unit;
+        add_axis(set, rows, operand->row_stride, &operand->row_nest, by);
+        add_axis(set, cols, operand->col_stride, &operand->col_nest, by);
+    } else if (tensor < GEMMUX_FIRST_BLOCKED) {
+        add_steps(set, gemmux_length_of(problem, tensor), 1, by);
+    } else {
+        const gemmux_tensor *blocked = gemmux_blocked_of(problem, tensor);
+        add_blocks(set, rows, blocked->block_rows, blocked->row_run, blocked->row_stride, by);
+        add_blocks(set, cols, blocked->block_cols, blocked->col_run, blocked->col_stride, by);
+    }
 }
 
-static void add_batch(sums *set, const gemmux_problem *problem, int tensor, int64_t unit)
+static void add_batch(sums *set, const gemmux_problem *problem, int tensor, measure by)
 {
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
-        add_term(set, problem->batch[mode], gemmux_batch_strides_of(problem, tensor)[mode], unit);
+        add_steps(set, problem->batch[mode], gemmux_batch_strides_of(problem, tensor)[mode], by);
 }
 
 /* Adds the offsets of a tensor's elements before any swizzle, or with a `sign` of -1 subtracts them. */
 static void add_tensor(sums *set, const gemmux_problem *problem, int tensor, int sign)
 {
-    const int64_t unit = sign * gemmux_batch_unit(problem, tensor);
-    if (tensor >= GEMMUX_OPERANDS) {
-        add_term(set, gemmux_dim_size(problem, gemmux_vector_of(problem, tensor)->axis), 1, unit);
-    } else if (!gemmux_is_pointer_array(problem, tensor)) {
-        add_matrix(set, problem, tensor, unit);
-    }
-    add_batch(set, problem, tensor, unit);
+    const measure by = { sign * gemmux_batch_unit(problem, tensor),
+                         gemmux_type_bits(gemmux_type_of(problem, tensor)) == 4 };
+    if (!gemmux_is_pointer_array(problem, tensor))
+        add_matrix(set, problem, tensor, by);
+    add_batch(set, problem, tensor, by);
 }
 
 static int64_t reach_of(const term *terms, int count)
@@ -141,12 +170,14 @@ static bool has_equal_sums(const sums *set)
     return false;
 }
 
-/* A swizzle is one-to-one, and so makes no difference here. */
+/* A swizzle is one-to-one, and so makes no difference here. Groups share out the elements along their ragged axis. */
 bool gemmux_tensor_overlaps_itself(const gemmux_problem *problem, int output)
 {
     sums elements = { 0 }, pointers = { 0 };
-    add_matrix(&elements, problem, output, 1);
-    add_batch(gemmux_is_pointer_array(problem, output) ? &pointers : &elements, problem, output, 1);
+    const measure by_elements = { 1, false };
+    add_matrix(&elements, problem, output, by_elements);
+    if (!gemmux_has_dim(output, problem->ragged))
+        add_batch(gemmux_is_pointer_array(problem, output) ? &pointers : &elements, problem, output, by_elements);
     return has_equal_sums(&elements) || has_equal_sums(&pointers);
 }
 

@@ -11,6 +11,12 @@ typedef struct gemmux_span {
     int64_t first, end;
 } gemmux_span;
 
+/* Whether the spans of two tensors intersect, if the second starts `distance` bytes after the first. */
+static inline bool gemmux_spans_meet(gemmux_span first, gemmux_span second, int64_t distance)
+{
+    return distance < first.end - second.first && distance > first.first - second.end;
+}
+
 /* Problems here are canonical. */
 gemmux_span gemmux_tensor_span(const gemmux_problem *problem, int tensor);
 

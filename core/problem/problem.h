@@ -10,6 +10,9 @@ gemmux_status gemmux_numerics_check(gemmux_math math, uint64_t flags);
 /* Refuses a problem that has a bad value, whose offsets overflow, or whose types cannot go together. */
 gemmux_status gemmux_problem_check(const gemmux_problem *problem);
 
+/* Refuses a field, of a problem or of a matmul's options, that the ABI has but that nothing implements. */
+gemmux_status gemmux_refuse_reserved(const char *field);
+
 /* Copies a caller's problem, of any release, and checks it. */
 gemmux_status gemmux_problem_read(gemmux_problem *ours, const gemmux_problem *theirs);
 
@@ -24,6 +27,9 @@ bool gemmux_problem_canonicalize(gemmux_problem *problem);
 
 /* The same for the problem of a GEMMUX_OPERATION_COPY, whose arguments stay as they are. */
 void gemmux_copy_canonicalize(gemmux_problem *problem);
+
+/* And for that of a GEMMUX_OPERATION_DEQUANTIZE or _QUANTIZE. */
+void gemmux_coding_canonicalize(gemmux_problem *problem);
 
 /* Writes an axis as leaves with strides for `tensor`, at most GEMMUX_NEST_LEVELS + 1, and returns their number. */
 int gemmux_axis_leaves(int64_t size, int64_t stride, const gemmux_nest *nest, int tensor, gemmux_mode *leaves);

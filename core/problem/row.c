@@ -1,5 +1,6 @@
 #include "core/problem/row.h"
 
+#include "core/base/integer.h"
 #include "core/problem/tensors.h"
 #include "core/text/text.h"
 
@@ -12,6 +13,8 @@ static const char *const operations[] = { "gemm", "copy", NULL };
 const gemmux_column gemmux_columns[] = {
 #define FIELD(name) #name, offsetof(gemmux_row, name)
 #define A_TYPE GEMMUX_CELL_TYPE, "a type such as bf16, f32 or planar_f16", NULL
+#define BLOCKS                                                                                                         \
+    GEMMUX_CELL_BLOCKS, "a type of scales and a block, such as \"f32 128x128\" or \"bf16 1x128 zero_points\"", NULL
 #define A_COUNT GEMMUX_CELL_COUNT, NULL, NULL
     { FIELD(group), GEMMUX_CELL_TEXT, NULL, NULL },
     { FIELD(name), GEMMUX_CELL_TEXT, NULL, NULL },
@@ -40,10 +43,27 @@ const gemmux_column gemmux_columns[] = {
     { FIELD(align_c), A_COUNT },
     { FIELD(beta), GEMMUX_CELL_REAL, "a number", NULL },
     { FIELD(invariant), GEMMUX_CELL_CHOICE, "true or false", gemmux_truth_names },
+    { FIELD(fill), GEMMUX_CELL_CHOICE, "full, lower or upper", gemmux_fill_names },
+    { FIELD(ragged), GEMMUX_CELL_CHOICE, "none, m, n or k", gemmux_ragged_names },
+    { FIELD(gathered), GEMMUX_CELL_CHOICE, "none, a or b", gemmux_factor_names },
+    { FIELD(gather_extent), A_COUNT },
+    { FIELD(blocks_a), BLOCKS },
+    { FIELD(blocks_b), BLOCKS },
     { FIELD(more), GEMMUX_CELL_FIELDS, "fields of a problem, such as \"bias.axis=2 scale_a.type=3\"", NULL },
     { FIELD(dropin), GEMMUX_CELL_CHOICE, "true or false", gemmux_truth_names },
     { FIELD(calls), A_COUNT },
 };
+
+static const char *format_blocks(const gemmux_row_blocks *blocks, char text[GEMMUX_NUMBER_SIZE])
+{
+    *text = '\0';
+    if (blocks->scale != GEMMUX_NO_TYPE)
+        gemmux_append(text, GEMMUX_NUMBER_SIZE, "%s ", gemmux_type_name(blocks->scale));
+    if (blocks->scale != GEMMUX_NO_TYPE || blocks->has_zero_points)
+        gemmux_append(text, GEMMUX_NUMBER_SIZE, "%dx%d%s", blocks->rows, blocks->cols,
+                      blocks->has_zero_points ? " " GEMMUX_ROW_ZERO_POINTS : "");
+    return text;
+}
 
 const char *gemmux_row_cell(const gemmux_row *row, const gemmux_column *column, char number[GEMMUX_NUMBER_SIZE])
 {
@@ -61,6 +81,8 @@ const char *gemmux_row_cell(const gemmux_row *row, const gemmux_column *column, 
         if (strtod(number, NULL) != *(const double *)field)
             snprintf(number, GEMMUX_NUMBER_SIZE, "%.17g", *(const double *)field);
         return number;
+    case GEMMUX_CELL_BLOCKS:
+        return format_blocks(field, number);
     default:
         return field;
     }
@@ -80,6 +102,23 @@ static gemmux_operand plain_operand(const gemmux_row *row, gemmux_type type, cha
     };
 }
 
+/* Dense, in the major order of its factor, and for each matrix if that is. */
+static void add_blocked(gemmux_problem *problem, int tensor, gemmux_type type, const gemmux_row_blocks *blocks)
+{
+    const gemmux_operand *factor = gemmux_operand_of(problem, gemmux_parent_of(tensor));
+    const bool by_rows = gemmux_operand_is_transposed(factor);
+    const int64_t rows = gemmux_rows_of(problem, tensor), cols = gemmux_cols_of(problem, tensor);
+    const int64_t down = gemmux_block_count(rows, blocks->rows), across = gemmux_block_count(cols, blocks->cols);
+    const int64_t ld = gemmux_round_up(by_rows ? across : down, gemmux_type_bits(type) == 4 ? 2 : 1);
+    gemmux_tensor *blocked = gemmux_blocked_of(problem, tensor);
+
+    *blocked = (gemmux_tensor){ type, .block_rows = blocks->rows, .block_cols = blocks->cols,
+                                .row_stride = by_rows ? ld : 1, .col_stride = by_rows ? 1 : ld };
+    if (factor->batch_stride[0] != 0)
+        blocked->batch_stride[0] = gemmux_saturating_mul(ld, by_rows ? down : across);
+    gemmux_blocked_tidy(blocked, rows, cols);
+}
+
 gemmux_problem gemmux_row_plain_problem(const gemmux_row *row, gemmux_device_kind device)
 {
     gemmux_problem problem = {
@@ -95,7 +134,21 @@ gemmux_problem gemmux_row_plain_problem(const gemmux_row *row, gemmux_device_kin
         .b = plain_operand(row, row->in_b, row->trans[1], row->ldb, row->stride_b, row->align_b),
         .d = plain_operand(row, row->out, 'N', row->ldc, row->stride_c, row->align_c),
         .flags = row->invariant ? GEMMUX_BATCH_INVARIANT : 0,
+        .fill = row->fill,
+        .ragged = row->ragged,
+        .gathered = row->gathered,
+        .gather_extent = row->gather_extent,
     };
+    for (int operand = 0; operand < GEMMUX_OPERANDS; operand++)
+        if (gemmux_has_dim(operand, row->ragged))
+            gemmux_operand_of(&problem, operand)->batch_stride[0] = 0;
+    for (int factor = GEMMUX_A; factor <= GEMMUX_B; factor++) {
+        const gemmux_row_blocks *blocks = factor == GEMMUX_A ? &row->blocks_a : &row->blocks_b;
+        if (blocks->scale != GEMMUX_NO_TYPE)
+            add_blocked(&problem, gemmux_block_scale_of(factor), blocks->scale, blocks);
+        if (blocks->has_zero_points)
+            add_blocked(&problem, gemmux_zero_point_of(factor), gemmux_type_of(&problem, factor), blocks);
+    }
     gemmux_epilogue_set(&problem, row->epilogue);
     return problem;
 }
@@ -118,11 +171,18 @@ static char describe_operand(const gemmux_problem *problem, int tensor, int64_t 
     const bool is_plain = !(problem->features & (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_SWIZZLED));
     const bool is_strided = is_plain && problem->batch[1] == 1 && !gemmux_is_pointer_array(problem, tensor);
 
-    *ld = is_plain ? gemmux_operand_ld(operand) : run;
+    *ld = is_plain ? gemmux_operand_ld(operand) : gemmux_round_up(run, gemmux_type_bits(operand->type) == 4 ? 2 : 1);
     *stride = operand->batch_stride[0];
     if (!is_strided && __builtin_mul_overflow(*ld, runs, stride))
         *stride = 0;
     return (char)(!by_rows ? 'N' : operand->flags & GEMMUX_CONJUGATE ? 'C' : 'T');
+}
+
+static gemmux_row_blocks describe_blocks(const gemmux_tensor *scale, const gemmux_tensor *zero_point)
+{
+    const gemmux_tensor *either = scale->type != GEMMUX_NO_TYPE ? scale : zero_point;
+    return (gemmux_row_blocks){ scale->type, either->block_rows, either->block_cols,
+                                zero_point->type != GEMMUX_NO_TYPE };
 }
 
 bool gemmux_row_describe(const gemmux_problem *problem, gemmux_row *row)
@@ -143,6 +203,12 @@ bool gemmux_row_describe(const gemmux_problem *problem, gemmux_row *row)
         .align_c = alignment_to_replay(&problem->d),
         .beta = problem->beta != GEMMUX_BETA_ZERO,
         .invariant = gemmux_invariant_of(problem),
+        .fill = problem->fill,
+        .ragged = problem->ragged,
+        .gathered = problem->gathered,
+        .gather_extent = problem->gather_extent,
+        .blocks_a = describe_blocks(&problem->block_scale_a, &problem->zero_point_a),
+        .blocks_b = describe_blocks(&problem->block_scale_b, &problem->zero_point_b),
     };
     row->trans[0] = describe_operand(problem, GEMMUX_A, &row->lda, &row->stride_a);
     row->trans[1] = describe_operand(problem, GEMMUX_B, &row->ldb, &row->stride_b);

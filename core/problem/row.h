@@ -10,6 +10,14 @@
 
 enum { GEMMUX_ROW_LABEL_SIZE = 256, GEMMUX_ROW_MORE_SIZE = 1024 };
 
+/* A factor's block scales and zero points, written as in "bf16 1x128 zero_points". */
+typedef struct gemmux_row_blocks {
+    gemmux_type scale; /* or GEMMUX_NO_TYPE */
+    int32_t rows, cols, has_zero_points;
+} gemmux_row_blocks;
+
+#define GEMMUX_ROW_ZERO_POINTS "zero_points"
+
 /* One field for each column. A results file has those from `op` on only if its workload did. */
 typedef struct gemmux_row {
     char group[GEMMUX_ROW_LABEL_SIZE], name[GEMMUX_ROW_LABEL_SIZE];
@@ -24,6 +32,11 @@ typedef struct gemmux_row {
     int64_t lda, ldb, ldc, stride_a, stride_b, stride_c, align, align_a, align_b, align_c;
     double beta;
     int32_t invariant;
+    gemmux_fill fill;
+    gemmux_ragged ragged;
+    gemmux_factor gathered;
+    int64_t gather_extent;
+    gemmux_row_blocks blocks_a, blocks_b;
     char more[GEMMUX_ROW_MORE_SIZE];
     int32_t dropin; /* the call would have gone to cuBLAS or to a tuned BLAS */
     int64_t calls;
@@ -38,6 +51,7 @@ typedef enum gemmux_cell_kind {
     GEMMUX_CELL_COUNT,
     GEMMUX_CELL_REAL,
     GEMMUX_CELL_FIELDS,
+    GEMMUX_CELL_BLOCKS,
 } gemmux_cell_kind;
 
 typedef struct gemmux_column {
@@ -48,11 +62,11 @@ typedef struct gemmux_column {
     const char *const *choices;
 } gemmux_column;
 
-enum { GEMMUX_COLUMNS = 29, GEMMUX_NUMBER_SIZE = 64 };
+enum { GEMMUX_COLUMNS = 35, GEMMUX_NUMBER_SIZE = 64 };
 /* Hidden, since the command has a copy of its own. */
 extern const gemmux_column gemmux_columns[GEMMUX_COLUMNS] __attribute__((visibility("hidden")));
 
-/* The text of a cell, unquoted. A number's is put in `number`. */
+/* The text of a cell, unquoted. That of a number or of blocks is put in `number`. */
 const char *gemmux_row_cell(const gemmux_row *row, const gemmux_column *column, char number[GEMMUX_NUMBER_SIZE]);
 
 /* The row, without labels or calls, that gives a canonical problem back. False if its `more` does not fit. */

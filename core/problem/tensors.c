@@ -2,6 +2,26 @@
 
 #include <stdio.h>
 
+static void tidy_axis(int64_t extent, int32_t *block, int32_t *run, int64_t *stride)
+{
+    const int64_t entries = gemmux_block_count(extent, *block);
+    if (entries <= 1)
+        *stride = *run = *block = 0;
+    else if (*run >= entries || (*run != 0 && *run == *stride))
+        *stride = 1;
+    else if (*run != 1)
+        return;
+    *run = 0;
+}
+
+void gemmux_blocked_tidy(gemmux_tensor *tensor, int64_t rows, int64_t cols)
+{
+    tidy_axis(rows, &tensor->block_rows, &tensor->row_run, &tensor->row_stride);
+    tidy_axis(cols, &tensor->block_cols, &tensor->col_run, &tensor->col_stride);
+    if (tensor->align == 0 || tensor->align > GEMMUX_MAX_ALIGN)
+        tensor->align = GEMMUX_MAX_ALIGN;
+}
+
 /* A number of a struct, or an array of them. A NULL name ends each list. */
 typedef struct member {
     const char *name;
@@ -43,11 +63,24 @@ static const member of_vector[] = {
     { 0 },
 };
 
+static const member of_blocked[] = {
+    { ONE(gemmux_tensor, align) },
+    { ONE(gemmux_tensor, row_run) },
+    { ONE(gemmux_tensor, col_run) },
+    { ONE(gemmux_tensor, row_stride) },
+    { ONE(gemmux_tensor, col_stride) },
+    { MANY(gemmux_tensor, batch_stride, GEMMUX_BATCH_MODES) },
+    { 0 },
+};
+
 /* The problem's own fields come first, as those of tensor -1. */
 bool gemmux_field_at(int index, gemmux_field *field)
 {
     for (int tensor = -1; tensor < GEMMUX_TENSORS; tensor++) {
-        const member *found = tensor < 0 ? of_problem : tensor < GEMMUX_OPERANDS ? of_operand : of_vector;
+        const member *found = tensor < 0                      ? of_problem
+                              : tensor < GEMMUX_OPERANDS      ? of_operand
+                              : tensor < GEMMUX_FIRST_BLOCKED ? of_vector
+                                                              : of_blocked;
         for (; found->name && index >= found->count; found++)
             index -= found->count;
         if (!found->name)

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/integer.h"
+#include "core/problem/groups.h"
 #include "core/text/text.h"
 #include "dispatcher/adapter/exit_guard.h"
 #include "dispatcher/trace/trace.h"
@@ -134,29 +135,59 @@ static gemmux_status run_step(const gemmux_pass *pass, int index, const gemmux_a
     return blame(step, status);
 }
 
-static gemmux_status run_copy(const gemmux_pass *pass, int index, gemmux_planes from, gemmux_planes to, void *stream)
+static gemmux_args copy_args(gemmux_planes from, gemmux_planes to, void *stream)
 {
-    gemmux_args args = { sizeof args, .alpha = { 1, 0 }, .stream = stream };
-    gemmux_args_place(&args, (gemmux_planes[GEMMUX_TENSORS]){ [GEMMUX_A] = from, [GEMMUX_C] = to, [GEMMUX_D] = to });
+    return (gemmux_args){ sizeof(gemmux_args), .a = from.real,    .a_imag = from.imag,
+                          .c = to.real,        .c_imag = to.imag, .d = to.real,
+                          .d_imag = to.imag,   .alpha = { 1, 0 }, .stream = stream };
+}
+
+/* A factor's blocks come along, for a step that dequantises. */
+static gemmux_status run_copy(const gemmux_pass *pass, int index, gemmux_planes from, gemmux_planes to,
+                              const gemmux_planes *outside, void *stream)
+{
+    gemmux_args args = copy_args(from, to, stream);
+    if (index <= GEMMUX_PACK_B) {
+        args.block_scale_a = outside[gemmux_block_scale_of(index)].real;
+        args.zero_point_a = outside[gemmux_zero_point_of(index)].real;
+    }
     return run_step(pass, index, &args);
+}
+
+gemmux_status gemmux_executor_run_once(const gemmux_device *device, gemmux_operation operation,
+                                       const gemmux_problem *problem, const gemmux_args *args)
+{
+    const gemmux_request request = { .problem = problem, .device = device, .registry = gemmux_registry_get() };
+    const gemmux_route no_params = { 0 };
+    gemmux_step step = { .problem = *problem };
+    gemmux_pass pass = { .steps[0] = &step };
+    if (gemmux_step_choose(&request, &no_params, operation, &step).cause)
+        return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "no kernel can %s %s on the %s", gemmux_operation_names[operation],
+                           gemmux_type_name(problem->a.type), device->kind == GEMMUX_DEVICE_CPU ? "CPU" : "GPU");
+
+    /* Loading a kernel allocates, and the call may come while a graph is being captured. */
+    const bool on_gpu = device->kind == GEMMUX_DEVICE_CUDA;
+    if (on_gpu)
+        TRY(gemmux_exit_guard_enter());
+    const int mode = on_gpu ? gemmux_capture_relax() : 0;
+    gemmux_status status = prepare_step(&step, &no_params, device, &pass.states[0]);
+    if (on_gpu)
+        gemmux_capture_restore(mode);
+    if (status == GEMMUX_OK)
+        status = run_step(&pass, 0, args);
+    release_step(&step, pass.states[0]);
+    if (on_gpu)
+        gemmux_exit_guard_leave();
+    return status;
 }
 
 gemmux_status gemmux_executor_copy_once(const gemmux_device *cpu, const gemmux_problem *copy, const void *from,
                                         void *to)
 {
-    const gemmux_request request = { .problem = copy, .device = cpu, .registry = gemmux_registry_get() };
-    const gemmux_route no_params = { 0 };
-    gemmux_step step = { .problem = *copy };
-    gemmux_pass pass = { .steps[0] = &step };
-    gemmux_copy_canonicalize(&step.problem);
-    if (gemmux_step_choose_copy(&request, &no_params, &step).cause)
-        return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "no kernel can copy %s on the CPU",
-                           gemmux_type_name(copy->d.type));
-    gemmux_status status = prepare_step(&step, &no_params, cpu, &pass.states[0]);
-    if (status == GEMMUX_OK)
-        status = run_copy(&pass, 0, (gemmux_planes){ (char *)from, NULL }, (gemmux_planes){ to, NULL }, NULL);
-    release_step(&step, pass.states[0]);
-    return status;
+    gemmux_problem problem = *copy;
+    const gemmux_args args = copy_args((gemmux_planes){ (char *)from, NULL }, (gemmux_planes){ to, NULL }, NULL);
+    gemmux_copy_canonicalize(&problem);
+    return gemmux_executor_run_once(cpu, GEMMUX_OPERATION_COPY, &problem, &args);
 }
 
 static gemmux_status run_multiply(const gemmux_executor *executor, const gemmux_pass *pass, const gemmux_planes *planes,
@@ -228,10 +259,10 @@ static gemmux_status run_panel(const gemmux_executor *executor, const gemmux_arg
     for (int step = GEMMUX_PACK_A; step <= GEMMUX_PACK_C; step++)
         if (pass->steps[step] && !is_still_packed(executor, step, start))
             TRY(run_copy(pass, step, outside[gemmux_pack_source(problem, step)],
-                         inside[gemmux_pack_target(problem, route, step)], args->stream));
+                         inside[gemmux_pack_target(problem, route, step)], outside, args->stream));
     TRY(run_multiply(executor, pass, inside, args));
     if (pass->steps[GEMMUX_UNPACK_D])
-        TRY(run_copy(pass, GEMMUX_UNPACK_D, inside[GEMMUX_D], outside[GEMMUX_D], args->stream));
+        TRY(run_copy(pass, GEMMUX_UNPACK_D, inside[GEMMUX_D], outside[GEMMUX_D], outside, args->stream));
     return GEMMUX_OK;
 }
 
@@ -263,6 +294,8 @@ gemmux_status gemmux_executor_run(const gemmux_executor *executor, const gemmux_
     const bool on_gpu = executor->problem.device == GEMMUX_DEVICE_CUDA;
     if (on_gpu)
         TRY(gemmux_exit_guard_enter());
+    else if (executor->problem.ragged != GEMMUX_NOT_GROUPED)
+        TRY(gemmux_groups_check_routing(&executor->problem, args));
     if (executor->counter)
         atomic_fetch_add_explicit(executor->counter, 1, memory_order_relaxed);
     gemmux_trace_call(&executor->problem, executor->route.kernel->info.name);
@@ -290,7 +323,8 @@ static void format_action(const gemmux_executor *executor, int step, char *actio
     if (step == GEMMUX_UNPACK_D)
         gemmux_append(action, size, "unpack D");
     else
-        gemmux_append(action, size, "pack %c by %s", 'A' + step,
+        gemmux_append(action, size, "%s %c by %s",
+                      gemmux_route_dequantizes(&executor->route, step) ? "dequantise" : "pack", 'A' + step,
                       executor->route.packing[step].by_rows ? "rows" : "columns");
     if (part->a.type != part->d.type)
         gemmux_append(action, size, " as %s", gemmux_type_name(part->d.type));

@@ -47,7 +47,12 @@ void gemmux_executor_destroy(gemmux_executor *executor);
 /* The arguments have been checked, the workspace among them. */
 gemmux_status gemmux_executor_run(const gemmux_executor *executor, const gemmux_args *args);
 
-/* Chooses, prepares and runs the kernel for one copy in host memory, whose problem need not be canonical. */
+/* Chooses, prepares and runs a kernel, with no workspace, for an operation that no rule governs. The problem is
+ * canonical, the arguments have been checked, and a GPU's context is current. */
+gemmux_status gemmux_executor_run_once(const gemmux_device *device, gemmux_operation operation,
+                                       const gemmux_problem *problem, const gemmux_args *args);
+
+/* The same for a copy in host memory, whose problem need not be canonical. */
 gemmux_status gemmux_executor_copy_once(const gemmux_device *cpu, const gemmux_problem *copy, const void *from,
                                         void *to);
 

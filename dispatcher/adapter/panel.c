@@ -12,30 +12,49 @@ static gemmux_dim dim_of(int axis)
     return axis == GEMMUX_AXIS_M ? GEMMUX_DIM_M : GEMMUX_DIM_N;
 }
 
+static int64_t offset_in_elements(const gemmux_problem *problem, int tensor, int axis, int64_t index)
+{
+    if (axis >= GEMMUX_AXIS_BATCH)
+        return index * gemmux_batch_strides_of(problem, tensor)[axis - GEMMUX_AXIS_BATCH];
+    if (!gemmux_has_dim(tensor, dim_of(axis)))
+        return 0;
+    if (tensor >= GEMMUX_FIRST_BLOCKED) {
+        const gemmux_tensor *blocked = gemmux_blocked_of(problem, tensor);
+        return axis == GEMMUX_AXIS_M
+                   ? gemmux_block_offset(blocked->block_rows, blocked->row_run, blocked->row_stride, index)
+                   : gemmux_block_offset(blocked->block_cols, blocked->col_run, blocked->col_stride, index);
+    }
+    if (tensor >= GEMMUX_OPERANDS)
+        return gemmux_vector_of(problem, tensor)->axis == dim_of(axis) ? index : 0;
+    const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
+    return axis == GEMMUX_AXIS_M ? gemmux_axis_offset(operand->row_stride, &operand->row_nest, index)
+                                 : gemmux_axis_offset(operand->col_stride, &operand->col_nest, index);
+}
+
 int64_t gemmux_panel_offset(const gemmux_problem *problem, int tensor, int axis, int64_t index)
 {
-    const int64_t unit = gemmux_batch_unit(problem, tensor);
-    if (axis >= GEMMUX_AXIS_BATCH)
-        return index * gemmux_batch_strides_of(problem, tensor)[axis - GEMMUX_AXIS_BATCH] * unit;
-    if (tensor >= GEMMUX_OPERANDS)
-        return gemmux_vector_of(problem, tensor)->axis == dim_of(axis) ? index * unit : 0;
-    const gemmux_operand *operand = gemmux_operand_of(problem, tensor);
-    if (!gemmux_panel_varies(problem, tensor, axis))
-        return 0;
-    return unit * (axis == GEMMUX_AXIS_M ? gemmux_axis_offset(operand->row_stride, &operand->row_nest, index)
-                                         : gemmux_axis_offset(operand->col_stride, &operand->col_nest, index));
+    const int64_t offset = offset_in_elements(problem, tensor, axis, index);
+    return gemmux_is_pointer_array(problem, tensor) ? offset * (int64_t)sizeof(void *)
+                                                    : gemmux_bytes_of(gemmux_type_of(problem, tensor), offset);
 }
 
 bool gemmux_panel_varies(const gemmux_problem *problem, int operand, int axis)
 {
-    if (axis >= GEMMUX_AXIS_BATCH)
-        return gemmux_batch_strides_of(problem, operand)[axis - GEMMUX_AXIS_BATCH] != 0;
-    return gemmux_tensors[operand].rows == dim_of(axis) || gemmux_tensors[operand].cols == dim_of(axis);
+    const int mode = axis - GEMMUX_AXIS_BATCH;
+    if (mode < 0)
+        return gemmux_has_dim(operand, dim_of(axis));
+    return gemmux_batch_strides_of(problem, operand)[mode] != 0 ||
+           (operand <= GEMMUX_B && (gemmux_batch_strides_of(problem, gemmux_block_scale_of(operand))[mode] != 0 ||
+                                    gemmux_batch_strides_of(problem, gemmux_zero_point_of(operand))[mode] != 0));
 }
 
-/* A panel's offset is added to the address. That is wrong under a swizzle, and along m or n of a pointer array. */
+/* A panel's offset is added to the address. That is wrong under a swizzle, and along m or n of a pointer array. It
+ * would move neither a triangle's diagonal nor the offsets of groups. */
 bool gemmux_panel_can_cut(const gemmux_problem *problem, int axis)
 {
+    if (axis >= GEMMUX_AXIS_BATCH ? problem->ragged != GEMMUX_NOT_GROUPED
+                                  : problem->fill != GEMMUX_FILL_FULL || problem->ragged == dim_of(axis))
+        return false;
     for (int operand = 0; operand < GEMMUX_OPERANDS; operand++) {
         const bool swizzled = gemmux_operand_of(problem, operand)->swizzle.bits != 0;
         const bool hidden = gemmux_is_pointer_array(problem, operand) ? axis < GEMMUX_AXIS_BATCH : swizzled;
@@ -54,14 +73,23 @@ void gemmux_panel_problem(const gemmux_problem *problem, const gemmux_route *rou
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
         panel->batch[mode] = extents[GEMMUX_AXIS_BATCH + mode];
     for (int axis = 0; axis < GEMMUX_AXES; axis++) {
-        for (int tensor = 0; tensor < GEMMUX_OPERANDS && route->panel[axis] < gemmux_axis_size(problem, axis);
+        for (int tensor = 0; tensor < GEMMUX_TENSORS && route->panel[axis] < gemmux_axis_size(problem, axis);
              tensor++) {
-            gemmux_operand *operand = gemmux_operand_of(panel, tensor);
-            const int64_t step = gemmux_panel_offset(problem, tensor, axis, route->panel[axis]);
-            if (!gemmux_is_pointer_array(problem, tensor))
-                operand->align = gemmux_alignment((uint64_t)step, operand->align);
+            int32_t *align = tensor < GEMMUX_OPERANDS         ? &gemmux_operand_of(panel, tensor)->align
+                             : tensor >= GEMMUX_FIRST_BLOCKED ? &gemmux_blocked_of(panel, tensor)->align
+                                                              : NULL;
+            if (align && !gemmux_is_pointer_array(problem, tensor))
+                *align =
+                    gemmux_alignment((uint64_t)gemmux_panel_offset(problem, tensor, axis, route->panel[axis]), *align);
         }
     }
+}
+
+static int64_t extent_in_panel(const gemmux_problem *problem, const int64_t *extents, int operand, gemmux_dim dim)
+{
+    return gemmux_is_gathered(problem, operand, dim)
+               ? problem->gather_extent
+               : gemmux_dim_pick(dim, extents[GEMMUX_AXIS_M], extents[GEMMUX_AXIS_N], problem->k);
 }
 
 int64_t gemmux_panel_packed(const gemmux_problem *problem, const gemmux_route *route, const int64_t *extents,
@@ -69,9 +97,8 @@ int64_t gemmux_panel_packed(const gemmux_problem *problem, const gemmux_route *r
 {
     const gemmux_packing packing = route->packing[operand];
     const int64_t size = gemmux_max(gemmux_type_size(packing.type), 1);
-    const int64_t m = extents[GEMMUX_AXIS_M], n = extents[GEMMUX_AXIS_N];
-    const int64_t rows = gemmux_dim_pick(gemmux_tensors[operand].rows, m, n, problem->k);
-    const int64_t cols = gemmux_dim_pick(gemmux_tensors[operand].cols, m, n, problem->k);
+    const int64_t rows = extent_in_panel(problem, extents, operand, gemmux_tensors[operand].rows);
+    const int64_t cols = extent_in_panel(problem, extents, operand, gemmux_tensors[operand].cols);
     const int64_t ld = gemmux_round_up(packing.by_rows ? cols : rows, PACKED_LD_BYTES / size);
     *packed = (gemmux_operand){
         .type = packing.type,
@@ -114,7 +141,13 @@ static int64_t size_with(const gemmux_problem *problem, const gemmux_route *rout
     return gemmux_panel_buffers(problem, &trial).size;
 }
 
-/* Panels start at multiples of this, so that each holds whole runs of every nested axis. */
+static int64_t common_multiple(int64_t a, int64_t b)
+{
+    return gemmux_saturating_mul(a, b / gemmux_gcd(a, b));
+}
+
+/* Panels start at multiples of this, so that each holds whole runs of every nested axis, and whole blocks, and starts
+ * on a byte. */
 static int64_t granule_of(const gemmux_problem *problem, int axis)
 {
     if (axis >= GEMMUX_AXIS_BATCH)
@@ -127,7 +160,14 @@ static int64_t granule_of(const gemmux_problem *problem, int axis)
         for (int level = 0; level < GEMMUX_NEST_LEVELS && nest->extent[level] != 0; level++)
             run *= nest->extent[level];
         if (gemmux_panel_varies(problem, tensor, axis))
-            granule *= run / gemmux_gcd(granule, run);
+            granule = common_multiple(granule, gemmux_type_bits(operand->type) == 4 ? 2 : run);
+    }
+    for (int tensor = GEMMUX_FIRST_BLOCKED; tensor < GEMMUX_TENSORS; tensor++) {
+        const gemmux_tensor *blocked = gemmux_blocked_of(problem, tensor);
+        const int64_t block = axis == GEMMUX_AXIS_M ? blocked->block_rows : blocked->block_cols;
+        const int64_t run = axis == GEMMUX_AXIS_M ? blocked->row_run : blocked->col_run;
+        if (block != 0 && gemmux_has_dim(tensor, dim_of(axis)))
+            granule = common_multiple(granule, block * gemmux_max(run, gemmux_type_bits(blocked->type) == 4 ? 2 : 1));
     }
     return gemmux_round_up(SMALLEST_PANEL, granule);
 }

@@ -32,6 +32,7 @@ enum { GEMMUX_AXIS_N, GEMMUX_AXIS_M, GEMMUX_AXIS_BATCH, GEMMUX_AXES = GEMMUX_AXI
 typedef struct gemmux_packing {
     gemmux_type type; /* of the packed copy; GEMMUX_NO_TYPE for an operand that is used in its own layout */
     bool by_rows;
+    bool dequantizes; /* instead of copying, so that the kernel sees neither codes nor blocks */
 } gemmux_packing;
 
 typedef struct gemmux_route {
@@ -42,6 +43,11 @@ typedef struct gemmux_route {
     int64_t panel[GEMMUX_AXES]; /* the extents of one panel */
     double microseconds;
 } gemmux_route;
+
+static inline bool gemmux_route_dequantizes(const gemmux_route *route, int operand)
+{
+    return route->packing[operand].type != GEMMUX_NO_TYPE && route->packing[operand].dequantizes;
+}
 
 /* Why a kernel has no route, as two strings that are never freed, to be printed one after the other. */
 typedef struct gemmux_refusal {

@@ -5,6 +5,7 @@
 
 #include "core/base/integer.h"
 #include "core/problem/names.h"
+#include "core/problem/quantized.h"
 #include "dispatcher/adapter/panel.h"
 
 #include <string.h>
@@ -24,10 +25,24 @@ static gemmux_type type_for_kernel(const gemmux_route *route, gemmux_type type)
     return implements(route, GEMMUX_FEATURE_TYPE(type)) ? type : gemmux_types[type].twin;
 }
 
+/* The type to which the adapter can dequantise the problem's codes, if any. */
+static gemmux_type dequantized_type(const gemmux_problem *problem)
+{
+    const bool may_have_codes = problem->features & (GEMMUX_QUANTIZED_FEATURES | GEMMUX_FEATURE_MIXED_INPUTS);
+    return may_have_codes && problem->k != 0 ? gemmux_dequantized_type(problem) : GEMMUX_NO_TYPE;
+}
+
 uint64_t gemmux_features_missing(const gemmux_problem *problem, const gemmux_loaded_kernel *kernel)
 {
     const uint64_t own = kernel->entry.features;
     uint64_t missing = problem->features & ~(own | ADAPTABLE_FEATURES);
+    const gemmux_type dequantized = missing ? dequantized_type(problem) : GEMMUX_NO_TYPE;
+    if (dequantized != GEMMUX_NO_TYPE && (own & GEMMUX_FEATURE_TYPE(dequantized))) {
+        missing &= ~GEMMUX_QUANTIZED_FEATURES;
+        for (int factor = GEMMUX_A; factor <= GEMMUX_B; factor++)
+            if (gemmux_type_is_code(gemmux_type_of(problem, factor)))
+                missing &= ~GEMMUX_FEATURE_TYPE(gemmux_type_of(problem, factor));
+    }
     for (uint64_t types = missing & (GEMMUX_FEATURE_TYPE(GEMMUX_TYPES) - 1); types; types &= types - 1)
         if (own & GEMMUX_FEATURE_TYPE(gemmux_types[__builtin_ctzll(types)].twin))
             missing &= ~(types & -types);
@@ -58,16 +73,25 @@ static bool can_join_c_and_d(const gemmux_problem *problem)
            ((problem->c.flags ^ problem->d.flags) & GEMMUX_CONJUGATE) == 0;
 }
 
-/* The bits of `flips` say whether A and B get the major order that they do not prefer. */
-static void pack_everything(const gemmux_problem *problem, gemmux_route *route, int flips)
+/* The bits of `flips` say whether A and B get the major order that they do not prefer. Codes become `dequantized`, if
+ * that is a type. No copy moves 4-bit codes, or only a part of C and D. */
+static void pack_everything(const gemmux_problem *problem, gemmux_route *route, int flips, gemmux_type dequantized)
 {
-    route->c_in_d = !implements(route, problem->features & GEMMUX_FEATURE_SEPARATE_C) && can_join_c_and_d(problem);
+    const bool is_partial = gemmux_output_is_partial(problem);
+    route->c_in_d =
+        !implements(route, problem->features & GEMMUX_FEATURE_SEPARATE_C) && can_join_c_and_d(problem) && !is_partial;
     GEMMUX_UNROLLED
     for (int operand = 0; operand < GEMMUX_OPERANDS; operand++) {
-        const bool unread = !gemmux_is_used(problem, operand) || (operand == GEMMUX_C && route->c_in_d);
-        const gemmux_type type = type_for_kernel(route, gemmux_type_of(problem, operand));
-        route->packing[operand] = (gemmux_packing){ unread ? GEMMUX_NO_TYPE : type,
-                                                    prefers_rows(problem, operand) != (flips >> operand & 1) };
+        const bool is_factor = gemmux_tensors[operand].role == GEMMUX_FACTOR;
+        const gemmux_type own = gemmux_type_of(problem, operand);
+        const bool dequantizes = is_factor && dequantized != GEMMUX_NO_TYPE && gemmux_type_is_code(own);
+        const bool stays = !gemmux_is_used(problem, operand) || (operand == GEMMUX_C && route->c_in_d) ||
+                           (is_factor ? gemmux_type_bits(own) == 4 : is_partial);
+        route->packing[operand] =
+            (gemmux_packing){ dequantizes ? dequantized
+                              : stays     ? GEMMUX_NO_TYPE
+                                          : type_for_kernel(route, own),
+                              prefers_rows(problem, operand) != (flips >> operand & 1), dequantizes };
     }
     if (!implements(route, GEMMUX_FEATURE_MIXED_INPUTS) &&
         route->packing[GEMMUX_B].type == gemmux_types[route->packing[GEMMUX_A].type].twin)
@@ -142,10 +166,11 @@ static bool packs_alike(const gemmux_route *one, const gemmux_route *other)
 }
 
 /* Leaves the offer in the probe. Making a problem takes far longer than most refusals do. */
-static gemmux_refusal probe(const gemmux_request *request, gemmux_route *route, int flips, gemmux_route_hint *hint)
+static gemmux_refusal probe(const gemmux_request *request, gemmux_route *route, int flips, gemmux_type dequantized,
+                            gemmux_route_hint *hint)
 {
     gemmux_probe *last = &hint->probes[flips];
-    pack_everything(request->problem, route, flips);
+    pack_everything(request->problem, route, flips, dequantized);
     if (flips < hint->probe_count && packs_alike(route, &last->route)) {
         last->step.kernel = route->kernel;
         return gemmux_step_ask(request, route, &last->step);
@@ -155,11 +180,12 @@ static gemmux_refusal probe(const gemmux_request *request, gemmux_route *route, 
     return gemmux_step_multiply(request, route, &last->step);
 }
 
-static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *route, gemmux_route_hint *hint)
+static gemmux_refusal try_packing_as(const gemmux_request *request, gemmux_route *route, gemmux_type dequantized,
+                                     gemmux_route_hint *hint)
 {
     gemmux_refusal answers[GEMMUX_FLIPS];
     int flips = 0;
-    while ((answers[flips] = probe(request, route, flips, hint)).cause)
+    while ((answers[flips] = probe(request, route, flips, dequantized, hint)).cause)
         if (++flips == GEMMUX_FLIPS)
             return rarest(answers);
     gemmux_offer offer = hint->probes[flips].step.offer;
@@ -170,6 +196,21 @@ static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *r
     if (!gemmux_panel_fit(request->problem, route, limit - gemmux_min((int64_t)offer.workspace_size, limit / 2)))
         return (gemmux_refusal){ "needs more workspace than the limit to pack its operands", "" };
     return estimate(request, route, hint);
+}
+
+/* Codes are dequantised only for a kernel that cannot take them in any layout. */
+static gemmux_refusal try_packing(const gemmux_request *request, gemmux_route *route, gemmux_route_hint *hint)
+{
+    const gemmux_type dequantized = dequantized_type(request->problem);
+    if (dequantized == GEMMUX_NO_TYPE || !implements(route, GEMMUX_FEATURE_TYPE(dequantized)))
+        return try_packing_as(request, route, GEMMUX_NO_TYPE, hint);
+    gemmux_route copying = *route;
+    if (implements(route, request->problem->features & GEMMUX_QUANTIZED_FEATURES) &&
+        !try_packing_as(request, &copying, GEMMUX_NO_TYPE, hint).cause) {
+        *route = copying;
+        return GEMMUX_ACCEPTED;
+    }
+    return try_packing_as(request, route, dequantized, hint);
 }
 
 /* Gives the kernel the `kept` longest batch modes, and loops over the others. */
@@ -206,8 +247,9 @@ static gemmux_refusal try_unpacked(const gemmux_request *request, gemmux_route *
 static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, gemmux_refusal direct,
                             gemmux_route_hint *hint)
 {
-    static const gemmux_refusal no_loop = { "cannot loop over the batches of a swizzled operand", "" };
     const gemmux_problem *problem = request->problem;
+    const gemmux_refusal no_loop = { "cannot loop over ",
+                                     problem->ragged ? "groups" : "the batches of a swizzled operand" };
     const int modes = (problem->batch[0] > 1) + (problem->batch[1] > 1) + (problem->batch[2] > 1);
     const int most = !implements(route, GEMMUX_FEATURE_BATCH)         ? 0
                      : !implements(route, GEMMUX_FEATURE_BATCH_MODES) ? 1

@@ -96,6 +96,9 @@ static gemmux_refusal find_multiply(const gemmux_request *request, const gemmux_
     for (int operand = 0; operand < GEMMUX_OPERANDS; operand++)
         if (is_packed(route, operand))
             gemmux_panel_packed(request->problem, route, extents, operand, gemmux_operand_of(&step->problem, operand));
+    for (int tensor = GEMMUX_FIRST_BLOCKED; tensor < GEMMUX_TENSORS; tensor++)
+        if (gemmux_route_dequantizes(route, gemmux_parent_of(tensor)))
+            *gemmux_blocked_of(&step->problem, tensor) = (gemmux_tensor){ 0 };
     if (route->c_in_d)
         step->problem.c = (gemmux_operand){ 0 };
     step->transposed = gemmux_problem_canonicalize(&step->problem);
@@ -109,13 +112,17 @@ gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_
     return find_multiply(request, route, route->panel, request->workspace_limit, step);
 }
 
-gemmux_refusal gemmux_step_choose_copy(const gemmux_request *request, const gemmux_route *route, gemmux_step *step)
+gemmux_refusal gemmux_step_choose(const gemmux_request *request, const gemmux_route *route, gemmux_operation operation,
+                                  gemmux_step *step)
 {
+    const gemmux_registry *registry = request->registry;
+    const bool copies = operation == GEMMUX_OPERATION_COPY;
     const gemmux_loaded_kernel *best = NULL;
     gemmux_offer best_offer = { 0 };
-    for (int32_t i = 0; i < request->registry->copy_count; i++) {
-        step->kernel = request->registry->copies[i];
-        if (step->kernel->entry.device == request->device->kind && !gemmux_step_ask(request, route, step).cause &&
+    for (int32_t i = 0; i < (copies ? registry->copy_count : registry->kernel_count); i++) {
+        step->kernel = copies ? registry->copies[i] : registry->kernels[i];
+        if (step->kernel->entry.operation == operation && step->kernel->entry.device == request->device->kind &&
+            !gemmux_step_ask(request, route, step).cause &&
             (!best || step->offer.microseconds < best_offer.microseconds)) {
             best = step->kernel;
             best_offer = step->offer;
@@ -123,12 +130,13 @@ gemmux_refusal gemmux_step_choose_copy(const gemmux_request *request, const gemm
     }
     step->kernel = best;
     step->offer = best_offer;
-    return best ? GEMMUX_ACCEPTED : (gemmux_refusal){ "needs a packed operand that no kernel can copy", "" };
+    return best ? GEMMUX_ACCEPTED
+                : (gemmux_refusal){ "needs a packed operand that no kernel can ", copies ? "copy" : "dequantise" };
 }
 
 /* A copy moves bits: a conjugation stays a flag on the packed operand. */
 static void describe_copy(const gemmux_problem *panel, int operand, const gemmux_operand *from,
-                          const gemmux_operand *to, gemmux_problem *copy)
+                          const gemmux_operand *to, bool dequantizes, gemmux_problem *copy)
 {
     *copy = (gemmux_problem){ sizeof *copy,
                               .device = panel->device,
@@ -140,7 +148,14 @@ static void describe_copy(const gemmux_problem *panel, int operand, const gemmux
     copy->d.flags &= ~(uint32_t)GEMMUX_CONJUGATE;
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
         copy->batch[mode] = to->batch_stride[mode] != 0 ? panel->batch[mode] : 1;
-    gemmux_copy_canonicalize(copy);
+    if (!dequantizes) {
+        gemmux_copy_canonicalize(copy);
+        return;
+    }
+    copy->k = copy->n;
+    copy->block_scale_a = *gemmux_blocked_of(panel, gemmux_block_scale_of(operand));
+    copy->zero_point_a = *gemmux_blocked_of(panel, gemmux_zero_point_of(operand));
+    gemmux_coding_canonicalize(copy);
 }
 
 static gemmux_refusal find_copy(const gemmux_request *request, const gemmux_route *route, const int64_t *extents,
@@ -155,15 +170,16 @@ static gemmux_refusal find_copy(const gemmux_request *request, const gemmux_rout
 
     gemmux_problem panel;
     gemmux_operand packed;
+    const bool dequantizes = gemmux_route_dequantizes(route, inside);
     gemmux_panel_problem(problem, route, extents, &panel);
     gemmux_panel_packed(problem, route, extents, inside, &packed);
     if (index == GEMMUX_UNPACK_D)
-        describe_copy(&panel, outside, &packed, &panel.d, &step->problem);
+        describe_copy(&panel, outside, &packed, &panel.d, false, &step->problem);
     else
-        describe_copy(&panel, outside, gemmux_operand_of(&panel, outside), &packed, &step->problem);
+        describe_copy(&panel, outside, gemmux_operand_of(&panel, outside), &packed, dequantizes, &step->problem);
     step->transposed = false;
     step->workspace_limit = 0;
-    return gemmux_step_choose_copy(request, route, step);
+    return gemmux_step_choose(request, route, dequantizes ? GEMMUX_OPERATION_DEQUANTIZE : GEMMUX_OPERATION_COPY, step);
 }
 
 gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int edges,

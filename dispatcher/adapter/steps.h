@@ -44,8 +44,10 @@ gemmux_refusal gemmux_step_ask(const gemmux_request *request, const gemmux_route
 /* Asks the route's kernel whether it takes a whole panel, given all the workspace. */
 gemmux_refusal gemmux_step_multiply(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
 
-/* Gives a step with the problem of a copy its kernel. Any plugin's serves, and the lowest estimate wins. */
-gemmux_refusal gemmux_step_choose_copy(const gemmux_request *request, const gemmux_route *route, gemmux_step *step);
+/* Gives its kernel to a step with the problem of an operation that no rule governs, such as a copy. Any plugin's
+ * serves, and the lowest estimate wins. */
+gemmux_refusal gemmux_step_choose(const gemmux_request *request, const gemmux_route *route, gemmux_operation operation,
+                                  gemmux_step *step);
 
 /* Finds all the steps for panels with these edges. */
 gemmux_refusal gemmux_steps_find(const gemmux_request *request, const gemmux_route *route, int edges,

@@ -30,8 +30,10 @@ _Static_assert(sizeof(call_key) <= GEMMUX_CALL_KEY_SIZE, "the call cache must ho
 
 static gemmux_status check_type(const char *name, gemmux_type type)
 {
-    if (gemmux_type_size(type) == 0)
+    if (gemmux_type_bits(type) == 0)
         return REFUSE("%s is %d, which is not a gemmux_type", name, type);
+    if (gemmux_type_size(type) == 0)
+        return REFUSE("%s is %s, which only gemmux_matmul and plans can take", name, gemmux_type_name(type));
     if (gemmux_type_is_planar(type))
         return REFUSE("%s is %s, whose two planes only gemmux_matmul and plans can take", name, gemmux_type_name(type));
     return GEMMUX_OK;

@@ -141,14 +141,9 @@ static gemmux_status run(const call *made)
 static gemmux_status run_on_gpu(call made, gemmux_location pointers)
 {
     gemmux_gpu gpu;
-    gemmux_status status;
-    TRY(gemmux_gpu_enter(pointers.place >= 0 ? pointers.place : 0, &gpu));
+    TRY(gemmux_location_enter(pointers, &gpu));
     made.gpu = &gpu;
-    if (pointers.place >= 0 && pointers.place != gpu.index)
-        status = REFUSE("%s is on GPU %d, but the current CUDA context is on GPU %d", pointers.name, pointers.place,
-                        gpu.index);
-    else
-        status = run(&made);
+    const gemmux_status status = run(&made);
     gemmux_gpu_leave(&gpu);
     return status;
 }

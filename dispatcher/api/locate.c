@@ -57,7 +57,10 @@ static gemmux_status add_all(const gemmux_problem *problem, bool transposed, con
         TRY(transposed ? add_tensor(known, problem, args, spec->twin, name)
                        : add_tensor(known, problem, args, given, name));
     }
-    return GEMMUX_OK;
+    if (problem->ragged == GEMMUX_NOT_GROUPED)
+        return GEMMUX_OK;
+    TRY(add_pointer(known, "offsets", args->offsets));
+    return add_pointer(known, "gather", problem->gathered ? args->gather : NULL);
 }
 
 gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
@@ -71,4 +74,14 @@ gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, cons
         return status;
     *known = (gemmux_location){ .place = GEMMUX_ON_HOST, .in_capture = true };
     return add_all(problem, transposed, args, known);
+}
+
+gemmux_status gemmux_location_enter(gemmux_location pointers, gemmux_gpu *gpu)
+{
+    TRY(gemmux_gpu_enter(pointers.place >= 0 ? pointers.place : 0, gpu));
+    if (pointers.place < 0 || pointers.place == gpu->index)
+        return GEMMUX_OK;
+    gemmux_gpu_leave(gpu);
+    return REFUSE("%s is on GPU %d, but the current CUDA context is on GPU %d", pointers.name, pointers.place,
+                  gpu->index);
 }

@@ -17,4 +17,7 @@ typedef struct gemmux_location {
 gemmux_status gemmux_locate(const gemmux_problem *problem, bool transposed, const gemmux_args *args,
                             gemmux_location *known);
 
+/* Makes current a context on the GPU that holds the pointers. Unless it fails, call gemmux_gpu_leave afterwards. */
+gemmux_status gemmux_location_enter(gemmux_location pointers, gemmux_gpu *gpu);
+
 #endif

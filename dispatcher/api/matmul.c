@@ -3,44 +3,93 @@
 #include "core/base/sized.h"
 #include "core/problem/lower.h"
 #include "core/problem/problem.h"
+#include "core/problem/quantized.h"
 #include "dispatcher/api/call.h"
 #include "dispatcher/api/context.h"
 
 #include <gemmux/gemmux.h>
+#include <inttypes.h>
 
 typedef struct matmul {
     const gemmux_view *views[GEMMUX_TENSORS];
     gemmux_matmul_options options;
 } matmul;
 
-static gemmux_status refuse_reserved(const gemmux_matmul_options *options)
+static gemmux_status refuse_reserved(const gemmux_matmul_options *o)
 {
-    static const gemmux_matmul_options none;
-    const size_t first = offsetof(gemmux_matmul_options, fill);
-    if (memcmp((const char *)options + first, (const char *)&none + first, sizeof none - first) == 0)
-        return GEMMUX_OK;
-    return REFUSE_WITH(GEMMUX_ERROR_UNSUPPORTED,
-                       "the options set a field after `flags`, which no kernel implements yet");
+    if (o->gated || o->gate || o->gate_bias || o->gate_scale || o->gate_block_scales || o->gate_zero_points ||
+        o->gate_slope != 0 || o->gate_limit != 0 || o->gate_offset != 0)
+        return gemmux_refuse_reserved("gate");
+    if (o->aux_use || o->aux || o->gate_aux || o->gate_d)
+        return gemmux_refuse_reserved("aux");
+    if (o->d_sum || o->summed)
+        return gemmux_refuse_reserved("d_sum");
+    return o->epilogue || o->epilogue_data || o->epilogue_data_size ? gemmux_refuse_reserved("epilogue") : GEMMUX_OK;
 }
 
 static gemmux_status read_matmul(const gemmux_view *a, const gemmux_view *b, const gemmux_view *d,
                                  const gemmux_matmul_options *options, matmul *call)
 {
-    gemmux_matmul_options ours = gemmux_matmul_defaults();
-    if (options)
-        TRY(gemmux_sized_read("options", &ours, sizeof ours, options,
+    gemmux_matmul_options *ours = &call->options;
+    if (options) {
+        TRY(gemmux_sized_read("options", ours, sizeof *ours, options,
                               GEMMUX_SIZE_THROUGH(gemmux_matmul_options, flags)));
-    *call = (matmul){ { a, b, ours.c, d, ours.bias, ours.scale_a, ours.scale_b }, ours };
-    TRY(refuse_reserved(&ours));
+        TRY(refuse_reserved(ours));
+    } else {
+        *ours = gemmux_matmul_defaults();
+    }
+    const gemmux_view *const views[GEMMUX_TENSORS] = { a,
+                                                       b,
+                                                       ours->c,
+                                                       d,
+                                                       ours->bias,
+                                                       ours->scale_a,
+                                                       ours->scale_b,
+                                                       ours->a_blocks.scales,
+                                                       ours->b_blocks.scales,
+                                                       ours->a_blocks.zero_points,
+                                                       ours->b_blocks.zero_points };
+    memcpy(call->views, views, sizeof views);
     if (!a || !b || !d)
         return REFUSE("the view %s is NULL", !a ? "a" : !b ? "b" : "d");
-    if (!ours.device_alpha != !ours.device_beta)
+    if (!ours->device_alpha != !ours->device_beta)
         return REFUSE("device_alpha and device_beta must be given together");
-    for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
-        const gemmux_status status = call->views[tensor] ? gemmux_view_check(call->views[tensor]) : GEMMUX_OK;
-        if (status != GEMMUX_OK)
-            return gemmux_fail(status, "%s: %s", gemmux_tensors[tensor].name, gemmux_last_error());
-    }
+    return gemmux_views_check(call->views);
+}
+
+static gemmux_status read_index(const char *name, const gemmux_view *view, const int32_t **index, int64_t *count)
+{
+    gemmux_layout flat;
+    const gemmux_status status = gemmux_view_check(view);
+    if (status != GEMMUX_OK)
+        return gemmux_fail(status, "%s: %s", name, gemmux_last_error());
+    if (view->type != GEMMUX_I32)
+        return REFUSE("%s is %s, but must be i32", name, gemmux_type_name(view->type));
+    TRY(gemmux_layout_size(&view->layout, count));
+    TRY(gemmux_layout_coalesce(&view->layout, &flat));
+    if (*count > 1 && (flat.shape.leaves != 1 || flat.stride[0] != 1 || view->layout.swizzle.bits != 0))
+        return REFUSE("%s must be consecutive values", name);
+    *index = view->data;
+    return GEMMUX_OK;
+}
+
+static gemmux_status describe_grouped(const matmul *call, gemmux_problem *problem, gemmux_args *args)
+{
+    const gemmux_matmul_options *options = &call->options;
+    int64_t slices = 0, tokens = 0;
+    if (options->ragged < GEMMUX_RAGGED_M || options->ragged > GEMMUX_RAGGED_K || !options->offsets)
+        return REFUSE("a grouped product needs both offsets and a ragged axis");
+    if (!options->gather != !options->gathered)
+        return REFUSE("gather and gathered must be given together");
+    problem->ragged = options->ragged;
+    problem->gathered = options->gathered;
+    TRY(read_index("offsets", options->offsets, &args->offsets, &problem->batch[0]));
+    if (options->gather)
+        TRY(read_index("gather", options->gather, &args->gather, &tokens));
+    TRY(gemmux_lower(call->views, 0, &slices, problem, args));
+    const int64_t total = gemmux_dim_size(problem, problem->ragged);
+    if (options->gather && tokens != total && !gemmux_problem_is_empty(problem))
+        return REFUSE("gather has %" PRId64 " indices, but there are %" PRId64 " tokens", tokens, total);
     return GEMMUX_OK;
 }
 
@@ -48,12 +97,20 @@ static gemmux_status describe(const matmul *call, int64_t slice, int64_t *slices
                               gemmux_args *args)
 {
     const gemmux_matmul_options *options = &call->options;
-    *problem =
-        (gemmux_problem){ sizeof *problem, .math = options->math, .flags = options->flags,
-                          .activation = options->activation,
-                          .beta = options->device_beta ? GEMMUX_BETA_ON_DEVICE : gemmux_beta_kind_of(options->beta) };
+    memset(problem, 0, sizeof *problem);
+    problem->struct_size = sizeof *problem;
+    problem->math = options->math;
+    problem->flags = options->flags;
+    problem->activation = options->activation;
+    problem->beta = options->device_beta ? GEMMUX_BETA_ON_DEVICE : gemmux_beta_kind_of(options->beta);
+    problem->fill = options->fill;
+    gemmux_blocks_adopt(problem, GEMMUX_A, &options->a_blocks);
+    gemmux_blocks_adopt(problem, GEMMUX_B, &options->b_blocks);
     *args = (gemmux_args){ sizeof *args, .alpha = options->alpha, .beta = options->beta,
                            .device_alpha = options->device_alpha, .device_beta = options->device_beta };
+    *slices = 1;
+    if (options->ragged || options->offsets || options->gather || options->gathered)
+        return describe_grouped(call, problem, args);
     return gemmux_lower(call->views, slice, slices, problem, args);
 }
 
@@ -78,7 +135,8 @@ gemmux_status gemmux_matmul(gemmux_context *ctx, const gemmux_view *a, const gem
                             const gemmux_matmul_options *options, void *stream)
 {
     matmul call;
-    gemmux_status status = read_matmul(a, b, d, options, &call);
+    gemmux_status status = GEMMUX_OK;
+    TRY(read_matmul(a, b, d, options, &call));
     ctx = gemmux_context_or_default(ctx);
     call.options.flags |= ctx->flags;
     for (int64_t slice = 0, slices = 1; slice < slices && status == GEMMUX_OK; slice++) {
@@ -110,6 +168,9 @@ gemmux_status gemmux_matmul_describe(const gemmux_view *a, const gemmux_view *b,
         return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED,
                            "the views' batch modes do not come down to %d, as a plan needs; gemmux_matmul takes them",
                            GEMMUX_BATCH_MODES);
+    if ((our_problem.fill || our_problem.ragged || gemmux_has_blocks(&our_problem)) &&
+        (problem->struct_size < offsetof(gemmux_problem, gated) || args->struct_size < offsetof(gemmux_args, gate)))
+        return REFUSE("the struct_size of problem or args is that of a release without these options");
     gemmux_sized_write(problem, &our_problem, sizeof our_problem);
     gemmux_sized_write(args, &our_args, sizeof our_args);
     return GEMMUX_OK;

@@ -5,8 +5,9 @@
 #include "core/text/text.h"
 
 const char *const gemmux_key_names[GEMMUX_KEY_COUNT] = {
-    "device", "sm", "gpu", "in", "in_a",  "in_b",  "out",      "math",
-    "trans",  "m",  "n",   "k",  "batch", "align", "epilogue", "invariant",
+    "device",   "sm",        "gpu",  "in",     "in_a",     "in_b",         "out",
+    "math",     "trans",     "m",    "n",      "k",        "batch",        "align",
+    "epilogue", "invariant", "fill", "ragged", "gathered", "block_scales", "zero_points",
 };
 
 #define NAMES(list) list, sizeof(list) / sizeof *(list)-1
@@ -15,9 +16,16 @@ static const struct {
     const char *const *name;
     int64_t count;
 } vocabularies[GEMMUX_KEY_COUNT] = {
-    [GEMMUX_KEY_DEVICE] = { NAMES(gemmux_device_names) },   [GEMMUX_KEY_MATH] = { NAMES(gemmux_math_names) },
-    [GEMMUX_KEY_TRANS] = { NAMES(gemmux_trans_names) },     [GEMMUX_KEY_EPILOGUE] = { NAMES(gemmux_epilogue_names) },
+    [GEMMUX_KEY_DEVICE] = { NAMES(gemmux_device_names) },
+    [GEMMUX_KEY_MATH] = { NAMES(gemmux_math_names) },
+    [GEMMUX_KEY_TRANS] = { NAMES(gemmux_trans_names) },
+    [GEMMUX_KEY_EPILOGUE] = { NAMES(gemmux_epilogue_names) },
     [GEMMUX_KEY_INVARIANT] = { NAMES(gemmux_truth_names) },
+    [GEMMUX_KEY_FILL] = { NAMES(gemmux_fill_names) },
+    [GEMMUX_KEY_RAGGED] = { NAMES(gemmux_ragged_names) },
+    [GEMMUX_KEY_GATHERED] = { NAMES(gemmux_factor_names) },
+    [GEMMUX_KEY_BLOCK_SCALES] = { NAMES(gemmux_factors_names) },
+    [GEMMUX_KEY_ZERO_POINTS] = { NAMES(gemmux_factors_names) },
 };
 
 static bool is_type(gemmux_key key)
@@ -120,6 +128,16 @@ int64_t gemmux_key_measure(gemmux_key key, const gemmux_problem *problem, const 
         return gemmux_epilogue_of(problem);
     case GEMMUX_KEY_INVARIANT:
         return gemmux_invariant_of(problem);
+    case GEMMUX_KEY_FILL:
+        return problem->fill;
+    case GEMMUX_KEY_RAGGED:
+        return problem->ragged;
+    case GEMMUX_KEY_GATHERED:
+        return problem->gathered;
+    case GEMMUX_KEY_BLOCK_SCALES:
+        return gemmux_block_scales_of(problem);
+    case GEMMUX_KEY_ZERO_POINTS:
+        return gemmux_zero_points_of(problem);
     default:
         return 0;
     }

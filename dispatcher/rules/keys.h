@@ -24,8 +24,16 @@ typedef enum gemmux_key {
     GEMMUX_KEY_ALIGN,
     GEMMUX_KEY_EPILOGUE,
     GEMMUX_KEY_INVARIANT,
+    GEMMUX_KEY_FILL,
+    GEMMUX_KEY_RAGGED,
+    GEMMUX_KEY_GATHERED,
+    GEMMUX_KEY_BLOCK_SCALES,
+    GEMMUX_KEY_ZERO_POINTS,
     GEMMUX_KEY_COUNT
 } gemmux_key;
+
+/* The keys from here on are 0 for an ordinary product, and a tuned rule that leaves one out was timed on such. */
+#define GEMMUX_FIRST_RARE_KEY GEMMUX_KEY_FILL
 
 extern const char *const gemmux_key_names[GEMMUX_KEY_COUNT];
 

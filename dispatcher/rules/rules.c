@@ -118,6 +118,8 @@ static gemmux_status read_rule(const gemmux_json *json, gemmux_rule *rule)
         status = read_params(members[PARAMS], rule);
     if (status == GEMMUX_OK && members[TUNED])
         status = read_tuned(members[TUNED], rule);
+    if (status == GEMMUX_OK && members[TUNED] && !gemmux_when_add_defaults(&rule->when))
+        status = gemmux_json_no_memory(json->source);
     return status;
 }
 

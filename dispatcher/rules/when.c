@@ -113,6 +113,23 @@ gemmux_status gemmux_when_read(const gemmux_json *json, gemmux_condition **when)
     return status;
 }
 
+bool gemmux_when_add_defaults(gemmux_condition **when)
+{
+    for (gemmux_key key = GEMMUX_FIRST_RARE_KEY; key < GEMMUX_KEY_COUNT; key++) {
+        while (*when && (*when)->key < key)
+            when = &(*when)->next;
+        if (*when && (*when)->key == key)
+            continue;
+        gemmux_condition *added = malloc(sizeof *added + sizeof(term));
+        if (!added)
+            return false;
+        *added = (gemmux_condition){ *when, key, 1 };
+        added->terms[0] = (term){ .multiple_of = 1 };
+        *when = added;
+    }
+    return true;
+}
+
 void gemmux_when_destroy(gemmux_condition *when)
 {
     while (when) {

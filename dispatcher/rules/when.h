@@ -9,6 +9,9 @@
 gemmux_status gemmux_when_read(const gemmux_json *json, gemmux_condition **when);
 void gemmux_when_destroy(gemmux_condition *when);
 
+/* For a tuned rule: holds each rare key that it does not test to 0. False if memory runs out. */
+bool gemmux_when_add_defaults(gemmux_condition **when);
+
 bool gemmux_when_tests(const gemmux_condition *when, gemmux_key key);
 
 /* Whether it lets the key, which is not the GPU's name, have some value from `min` to `max`. */

@@ -27,7 +27,8 @@ _Atomic uint64_t *gemmux_choice_counter(const gemmux_request *request);
 /* The summation order to which a batch-invariant request is held; 0 for any other request. */
 gemmux_status gemmux_required_order(const gemmux_request *request, uint64_t *order);
 
-/* A problem with only the k, types, math mode and epilogue of the given one, aligned and contiguous along k. */
+/* A problem with only the k, types, math mode, epilogue and kinds of blocks, groups and fill of the given one, aligned
+ * and contiguous along k. */
 void gemmux_invariance_reference(const gemmux_problem *problem, gemmux_problem *reference);
 
 #endif

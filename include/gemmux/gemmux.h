@@ -178,4 +178,19 @@ GEMMUX_API gemmux_status gemmux_einsum(gemmux_context *ctx, const char *subscrip
                                        const gemmux_view *b, const gemmux_view *d, const gemmux_matmul_options *options,
                                        void *stream);
 
+/* Rounds `values`, of f16, bf16 or f32, to nearest, and writes `codes` and the scales and any zero points of `blocks`.
+ * The codes have the same shape, and the type e4m3, e5m2, i8, u4b8 or e2m1.
+ * - A block's scale takes its largest magnitude to the largest code: 448, 57344, 127, 7 or 6. With a zero point, it
+ *   takes the range of the values and 0 to that of the codes. It is rounded to its own type: upward for e8m0, and else
+ *   to nearest, so that a code may saturate. A block of zeros gets 1, and one with an infinity or a NaN gets NaN.
+ * - `scale` is NULL, or an input by which the values are divided first: f32, one for all or for each row, as a
+ *   matmul's `scale_a`. For NVFP4 it is usually the largest magnitude of the matrix over 6 * 448. */
+GEMMUX_API gemmux_status gemmux_quantize(gemmux_context *ctx, const gemmux_view *values, const gemmux_view *codes,
+                                         const gemmux_blocks *blocks, const gemmux_view *scale, void *stream);
+
+/* Writes values = (codes - zero point) * block scale * scale, worked out in f32 in that order. In f32 the result is
+ * exact, or rounded once, for every format of checkpoints. `blocks` and `scale` may be NULL. */
+GEMMUX_API gemmux_status gemmux_dequantize(gemmux_context *ctx, const gemmux_view *codes, const gemmux_blocks *blocks,
+                                           const gemmux_view *scale, const gemmux_view *values, void *stream);
+
 #endif

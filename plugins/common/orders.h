@@ -12,6 +12,9 @@
 /* One fused multiply-add for each k in turn. */
 #define GEMMUX_ORDER_SIMT gemmux_summation_order("simt")
 
+/* The same, on quantised factors too, which are decoded to f32. */
+#define GEMMUX_ORDER_SIMT_EXTENDED gemmux_summation_order("simt_ext")
+
 /* One chain of mma.sync that starts with the last step of k, which has 128 or 256 bytes. */
 #define GEMMUX_ORDER_MMA_128 gemmux_summation_order("mma_128")
 #define GEMMUX_ORDER_MMA_256 gemmux_summation_order("mma_256")

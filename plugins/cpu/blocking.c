@@ -17,6 +17,9 @@ enum {
     PACKING_COST = 16,          /* packing an element takes as long as so many multiply-adds */
     IN_PLACE_BYTES = 32 * 1024, /* an A so small stays in the L1 cache without packing */
     IN_PLACE_PANELS = 8,        /* a B that meets no more panels of A does not repay packing */
+    MATVEC_TOKENS = 2,          /* for so few in a group, reading its weights again beats packing them */
+    CODE_MATVEC_TOKENS = 12,    /* the same for quantised weights */
+    TRIANGLE_TASKS = 4,         /* for each thread, since those of a triangle differ in size */
 };
 
 static bool is_column_major(const gemmux_operand *operand, gemmux_type type)
@@ -28,30 +31,52 @@ static bool is_column_major(const gemmux_operand *operand, gemmux_type type)
 static bool can_loops_finish(const gemmux_problem *problem, gemmux_type sum_type)
 {
     const bool real = !gemmux_type_is_complex(sum_type);
+    if (problem->fill != GEMMUX_FILL_FULL && (problem->bias.type || problem->activation))
+        return false;
     return !gemmux_is_batch_invariant(problem) && sum_type != GEMMUX_I32 && is_column_major(&problem->d, sum_type) &&
            is_column_major(gemmux_problem_c(problem), sum_type) && !(problem->features & GEMMUX_FEATURE_SCALES) &&
            (problem->bias.type == GEMMUX_NO_TYPE || (real && problem->bias.type == sum_type)) &&
            (problem->activation == GEMMUX_NO_ACTIVATION || (real && problem->activation == GEMMUX_RELU));
 }
 
-static bool is_matvec(const gemmux_problem *problem, gemmux_cpu_blocking *blocking)
+static bool has_rows_of_codes(const gemmux_problem *problem, gemmux_type sum_type)
 {
-    const gemmux_operand *large = problem->n == 1 ? &problem->a : &problem->b;
+    const gemmux_tensor *blocks = problem->block_scale_a.type ? &problem->block_scale_a : &problem->zero_point_a;
+    const int32_t block = blocks->block_cols;
+    return sum_type == GEMMUX_F32 && gemmux_type_bits(problem->a.type) <= 8 && problem->a.col_stride == 1 &&
+           gemmux_operand_is_strided(&problem->a) &&
+           (gemmux_type_bits(problem->a.type) == 8 || problem->a.row_stride != 1) &&
+           (block == 0 || (block >= GEMMUX_CPU_LEAST_BLOCK && (block & (block - 1)) == 0));
+}
+
+/* Whether `large`, which is A or B, can be the matrix of a matvec. */
+static bool suits_matvec(const gemmux_cpu_isa *isa, const gemmux_problem *problem, const gemmux_operand *large,
+                         gemmux_cpu_blocking *blocking)
+{
     const bool is_long = problem->k >= MIN_MATVEC_SIDE || (problem->m >= MIN_MATVEC_SIDE && blocking->loops_finish);
     blocking->elements = blocking->parts == 2         ? GEMMUX_CPU_COMPLEX
                          : large->type == GEMMUX_BF16 ? GEMMUX_CPU_BF16
                                                       : GEMMUX_CPU_REAL;
-    return (problem->n == 1 || problem->m == 1) && is_long && !gemmux_is_batch_invariant(problem) &&
-           blocking->loops->matvec_by_rows[blocking->elements] &&
-           gemmux_cpu_is_native(large, blocking->elements == GEMMUX_CPU_BF16 ? GEMMUX_BF16 : blocking->sum_type) &&
-           (large->row_stride == 1 || large->col_stride == 1);
+    blocking->matvec_codes =
+        large == &problem->a && has_rows_of_codes(problem, blocking->sum_type) ? isa->matvec_codes : NULL;
+    const bool is_native =
+        blocking->loops->matvec_by_rows[blocking->elements] &&
+        gemmux_cpu_is_native(large, blocking->elements == GEMMUX_CPU_BF16 ? GEMMUX_BF16 : blocking->sum_type) &&
+        (large->row_stride == 1 || large->col_stride == 1);
+    return is_long && !gemmux_is_batch_invariant(problem) && problem->fill == GEMMUX_FILL_FULL &&
+           (is_native || blocking->matvec_codes);
 }
 
-static gemmux_cpu_method choose_method(const gemmux_problem *problem, gemmux_cpu_blocking *blocking)
+static gemmux_cpu_method choose_method(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
+                                       gemmux_cpu_blocking *blocking)
 {
     const uint64_t plain = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_F64) | GEMMUX_FEATURE_BETA;
-    if (is_matvec(problem, blocking))
+    const bool is_dense = problem->ragged == GEMMUX_NOT_GROUPED;
+    if (is_dense && (problem->n == 1 || problem->m == 1) &&
+        suits_matvec(isa, problem, problem->n == 1 ? &problem->a : &problem->b, blocking))
         return GEMMUX_CPU_MATVEC;
+    if ((is_dense || problem->ragged == GEMMUX_RAGGED_N) && suits_matvec(isa, problem, &problem->a, blocking))
+        blocking->matvec_tokens = blocking->matvec_codes ? CODE_MATVEC_TOKENS : is_dense ? 0 : MATVEC_TOKENS;
     if (!blocking->loops_finish)
         return GEMMUX_CPU_BUFFERED;
     const bool is_small = gemmux_max(gemmux_max(problem->m, problem->n), problem->k) <= MAX_SMALL_SIDE &&
@@ -68,7 +93,12 @@ static double count_cycles(const gemmux_cpu_isa *isa, const gemmux_problem *prob
     const double multiplying =
         m * n * k * (double)(blocking->parts * blocking->sum_bytes) / (double)(blocking->terms * 2 * isa->vector_bytes);
     const double finishing = blocking->loops_finish && k > 0 ? 0.25 : EPILOGUE_CYCLES;
-    return (multiplying + (m + n) * k / 2 + m * n * finishing) * (double)gemmux_problem_batches(problem);
+    const double batches = (double)gemmux_problem_batches(problem), packing = (m + n) * k / 2;
+    if (problem->ragged == GEMMUX_RAGGED_K)
+        return multiplying + packing + m * n * finishing * batches;
+    if (problem->ragged != GEMMUX_NOT_GROUPED) /* each group with a token packs its own weights */
+        return multiplying + packing * fmin(batches, problem->ragged == GEMMUX_RAGGED_M ? m : n) + m * n * finishing;
+    return (multiplying * (problem->fill != GEMMUX_FILL_FULL ? 0.5 : 1) + packing + m * n * finishing) * batches;
 }
 
 /* Of the grids of whole tiles that give every thread work, takes that in which the busiest has least to do. */
@@ -79,7 +109,8 @@ static void choose_blocks(const gemmux_problem *problem, int64_t tile_n, gemmux_
     const bool direct = blocking->method == GEMMUX_CPU_DIRECT;
     const int64_t fewest_m = direct ? 1 : gemmux_divide_up(problem->m, limit);
     const int64_t fewest_n = gemmux_divide_up(problem->n, direct ? MAX_BLOCK_N : limit);
-    const int64_t batches = gemmux_problem_batches(problem), threads = blocking->threads;
+    const int64_t batches = gemmux_groups_share_d(problem) ? 1 : gemmux_problem_batches(problem);
+    const int64_t threads = (int64_t)blocking->threads * (problem->fill && blocking->threads > 1 ? TRIANGLE_TASKS : 1);
     double least = INFINITY;
 
     for (int64_t cuts_m = fewest_m; cuts_m < fewest_m + threads; cuts_m++) {
@@ -101,7 +132,7 @@ static void choose_blocks(const gemmux_problem *problem, int64_t tile_n, gemmux_
             blocking->tasks = tasks;
         }
     }
-    blocking->threads = (int)gemmux_min(threads, blocking->tasks);
+    blocking->threads = (int)gemmux_min(blocking->threads, blocking->tasks);
 }
 
 static void choose_packing(const gemmux_cpu_isa *isa, const gemmux_problem *problem, gemmux_cpu_blocking *blocking)
@@ -113,11 +144,12 @@ static void choose_packing(const gemmux_cpu_isa *isa, const gemmux_problem *prob
     const bool real = blocking->parts == 1;
 
     blocking->packed_m = gemmux_round_up(gemmux_divide_up(blocking->block_m, slices), blocking->tile_m);
-    blocking->a_in_place = real && is_column_major(a, blocking->sum_type) &&
+    blocking->a_in_place = real && problem->ragged != GEMMUX_RAGGED_M && problem->gathered != GEMMUX_FACTOR_A &&
+                           is_column_major(a, blocking->sum_type) &&
                            problem->m % (blocking->tile_m / isa->tile_vectors) == 0 &&
                            llabs(a->col_stride) <= IN_PLACE_BYTES / (depth * blocking->sum_bytes);
     blocking->b_in_place =
-        gemmux_cpu_is_native(b, blocking->sum_type) &&
+        gemmux_cpu_is_native(b, blocking->sum_type) && problem->gathered != GEMMUX_FACTOR_B &&
         (b->row_stride == 1 ? blocking->block_m <= IN_PLACE_PANELS * blocking->tile_m
                             : real && llabs(b->row_stride) <= IN_PLACE_BYTES / (depth * blocking->sum_bytes));
 }
@@ -133,6 +165,9 @@ static void lay_out_scratch(const gemmux_problem *problem, gemmux_cpu_blocking *
         a = 0;
         b = GEMMUX_CPU_MATVEC_DEPTH;
         sums = gemmux_max(blocking->block_m, blocking->block_n);
+    } else if (blocking->matvec_tokens != 0) {
+        b = gemmux_max(b, GEMMUX_CPU_MATVEC_DEPTH);
+        sums = gemmux_max(sums, blocking->block_m);
     }
     blocking->b_offset = gemmux_round_up(a * blocking->sum_bytes, GEMMUX_CPU_LINE);
     blocking->sums_offset = blocking->b_offset + gemmux_round_up(b * blocking->sum_bytes, GEMMUX_CPU_LINE);
@@ -156,7 +191,7 @@ void gemmux_cpu_blocking_make(const gemmux_cpu_isa *isa, const gemmux_problem *p
     };
     blocking->tile_m = (int64_t)isa->tile_vectors * isa->vector_bytes / blocking->sum_bytes;
     blocking->depth = GEMMUX_CPU_DEPTH * blocking->terms / blocking->parts;
-    blocking->method = choose_method(problem, blocking);
+    blocking->method = choose_method(isa, problem, blocking);
     blocking->threads = (int)fmax(1, fmin(processors, count_cycles(isa, problem, blocking) / CYCLES_PER_THREAD));
     choose_blocks(problem, isa->tile_columns, blocking);
     choose_packing(isa, problem, blocking);

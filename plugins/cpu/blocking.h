@@ -5,8 +5,6 @@
 
 #include "plugins/cpu/isa.h"
 
-#define GEMMUX_CPU_MATVEC_DEPTH 4096 /* the values of the vector that are packed at a time */
-
 typedef enum gemmux_cpu_method {
     GEMMUX_CPU_DIRECT,   /* the inner loops apply the epilogue, and keep the partial sums in D */
     GEMMUX_CPU_SMALL,    /* the same for one small matrix, with no packing and no tasks */
@@ -18,8 +16,10 @@ typedef enum gemmux_cpu_method {
 typedef struct gemmux_cpu_blocking {
     const gemmux_cpu_loops *loops;
     gemmux_cpu_method method;
-    gemmux_cpu_elements elements; /* of a matvec's matrix */
-    bool loops_finish;            /* the inner loops can apply the whole epilogue */
+    gemmux_cpu_elements elements;          /* of a matvec's matrix */
+    gemmux_cpu_matvec_codes *matvec_codes; /* NULL unless that matrix is a quantised A */
+    int64_t matvec_tokens; /* a matrix or group with no more columns takes a matvec for each, whatever the method */
+    bool loops_finish;     /* the inner loops can apply the whole epilogue */
     gemmux_type sum_type;
     int64_t sum_bytes, parts; /* of one sum; 2 parts if it is complex */
     int64_t terms;            /* in each step of the inner loops: 2 for int8 */

@@ -8,9 +8,7 @@
 #ifndef GEMMUX_CPU_ISA_H
 #define GEMMUX_CPU_ISA_H
 
-#include "plugins/common/numeric/integer.h"
-
-#include <gemmux/problem.h>
+#include "plugins/common/numeric/factor.h"
 
 #include <stdbool.h>
 
@@ -32,6 +30,8 @@
 /* Packed B is column-major. The slack keeps its columns out of each other's cache sets. */
 #define GEMMUX_CPU_PACKED_LDB (GEMMUX_CPU_DEPTH + 16)
 
+#define GEMMUX_CPU_MATVEC_DEPTH 4096 /* the values of a vector that are packed at a time */
+
 /* D = alpha * A B + beta * C, with C and D column-major. Sizes and strides count real numbers. */
 typedef struct gemmux_cpu_block {
     int64_t rows, columns, depth;
@@ -44,11 +44,23 @@ typedef struct gemmux_cpu_block {
     int64_t ldc, ldd;
     gemmux_scalar alpha, beta; /* an imaginary part takes rows in pairs */
 
+    /* Of a triangular D: the row at which the diagonal meets column 0, and the rows that each element takes. */
+    gemmux_fill fill;
+    int64_t diagonal, parts;
+
     /* What then happens to a real D. */
     const void *bias;                        /* of the first element; NULL for none */
     int64_t bias_row_step, bias_column_step; /* 0 or 1 */
     bool relu;
 } gemmux_cpu_block;
+
+/* The rows to compute in one column of a block. */
+static inline gemmux_range gemmux_cpu_block_rows(const gemmux_cpu_block *block, int64_t column)
+{
+    const gemmux_range all = { 0, block->rows };
+    const int64_t diagonal = block->diagonal + column * block->parts;
+    return block->fill ? gemmux_fill_rows(block->fill, all, (gemmux_range){ diagonal, diagonal + block->parts }) : all;
+}
 
 /* The elements of a matrix that is read in place: those of the loops, complex numbers of them, or bf16 for f32. */
 typedef enum gemmux_cpu_elements {
@@ -61,6 +73,12 @@ typedef enum gemmux_cpu_elements {
 /* sums += matrix * x, where the matrix is rows x depth and has one stride of 1 and one of `ld`. These count elements.
  */
 typedef void gemmux_cpu_matvec(int64_t rows, int64_t depth, const void *matrix, int64_t ld, const void *x, void *sums);
+
+/* The same for some rows of a quantised A, and at most GEMMUX_CPU_MATVEC_DEPTH of k from a multiple of that on. Its
+ * rows are contiguous, and its blocks as long as they, or a power of two of at least GEMMUX_CPU_LEAST_BLOCK. */
+typedef void gemmux_cpu_matvec_codes(const gemmux_factor_matrix *a, gemmux_range rows, gemmux_range depth,
+                                     const float *x, float *sums);
+#define GEMMUX_CPU_LEAST_BLOCK 8
 
 typedef struct gemmux_cpu_loops {
     void (*multiply)(const gemmux_cpu_block *block);
@@ -80,6 +98,7 @@ typedef struct gemmux_cpu_isa {
     int32_t packed_a_bytes; /* what the L2 cache of such processors holds with ease */
     const gemmux_cpu_loops *f32, *f64;
     const gemmux_cpu_loops *(*i8)(void); /* which may depend on the processor */
+    gemmux_cpu_matvec_codes *matvec_codes;
 } gemmux_cpu_isa;
 
 extern const gemmux_cpu_isa gemmux_cpu_portable;

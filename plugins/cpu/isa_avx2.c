@@ -36,5 +36,10 @@ TARGET GEMMUX_CPU_INLINE void store_words(void *to, __m256 value, int words)
     _mm256_maskstore_ps(to, first_words(words), value);
 }
 
+#define LOOK_UP(table, index)                                                                                          \
+    _mm256_blendv_ps(_mm256_permutevar8x32_ps(_mm256_loadu_ps(table), (__m256i)(index)),                               \
+                     _mm256_permutevar8x32_ps(_mm256_loadu_ps((table) + 8), (__m256i)(index)),                         \
+                     (__m256)((index) << 28))
+
 #include "plugins/cpu/isa_template.h"
 #endif

@@ -34,5 +34,7 @@ TARGET GEMMUX_CPU_INLINE void store_words(void *to, __m512 value, int words)
     _mm512_mask_storeu_ps(to, (__mmask16)((1U << words) - 1), value);
 }
 
+#define LOOK_UP(table, index) _mm512_permutexvar_ps((__m512i)(index), _mm512_loadu_ps(table))
+
 #include "plugins/cpu/isa_template.h"
 #endif

@@ -43,4 +43,8 @@ GEMMUX_CPU_INLINE void store_words(void *to, word_vector value, int words)
     memcpy(to, &value, sizeof(float) * words);
 }
 
+#define LOOK_UP(table, index)                                                                                          \
+    ((word_vector){ (table)[(index)[0] & 15], (table)[(index)[1] & 15], (table)[(index)[2] & 15],                      \
+                    (table)[(index)[3] & 15] })
+
 #include "plugins/cpu/isa_template.h"

@@ -8,7 +8,10 @@
  *     ADD_PAIRS                     z plus, in each word, the two products of the 16-bit halves of x and y
  *     VNNI_ADD_PAIRS                optional: the same with VNNI_TARGET, for processors of which HAS_VNNI holds
  *     WIDEN_HALVES                  loads a 16-bit number into the lower half of each word
+ *     LOOK_UP                       in each word, the one of 16 floats that the low 4 bits of its index select
  *     load_words, store_words       move only the first 4-byte words of a vector of f32; the others load as zeros */
+
+#include "plugins/cpu/pack.h"
 
 #include <string.h>
 
@@ -36,6 +39,8 @@ static const uint32_t padding_from[2 * MAX_WORDS] = { [MAX_WORDS] = PADDED_4, PA
 #define LANE_INDEX int32_t
 #define TYPED(name) name##_f32
 #include "plugins/cpu/loops_template.h"
+
+#include "plugins/cpu/codes_template.h"
 
 #define REAL double
 #define LANE_INDEX int64_t
@@ -66,5 +71,6 @@ static const gemmux_cpu_loops *integer_loops(void)
 }
 
 const gemmux_cpu_isa ISA = {
-    missing, FUSES, VECTOR_BYTES, TILE_VECTORS, TILE_COLUMNS, PACKED_A_BYTES, &loops_f32, &loops_f64, integer_loops,
+    missing,        FUSES,      VECTOR_BYTES, TILE_VECTORS,  TILE_COLUMNS,
+    PACKED_A_BYTES, &loops_f32, &loops_f64,   integer_loops, matvec_codes,
 };

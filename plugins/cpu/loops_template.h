@@ -200,7 +200,7 @@ TARGET GEMMUX_CPU_INLINE void TYPED(sum_columns)(int vectors, int64_t columns, c
         TYPED(sum_tile)(false, vectors, TILE_COLUMNS, columns, block, a, b, tile);
 }
 
-/* A tile that may be cut short, and whose scalars may be complex. */
+/* A tile that may be cut short, by an edge or by the diagonal, and whose scalars may be complex. */
 TARGET OUT_OF_LINE void TYPED(any_tile)(const gemmux_cpu_block *block, int64_t row, int64_t column, const REAL *a,
                                         const REAL *b)
 {
@@ -217,9 +217,17 @@ TARGET OUT_OF_LINE void TYPED(any_tile)(const gemmux_cpu_block *block, int64_t r
     else
         TYPED(sum_columns)(TILE_VECTORS, columns, block, a, b, tile);
     const gemmux_cpu_block copy = *block;
-    for (int64_t i = 0; i * LANES < rows; i++)
+    for (int64_t i = 0; !copy.fill && i * LANES < rows; i++)
         for (int j = 0; j < columns; j++)
             TYPED(update)(&copy, true, row + i * LANES, column + j, rows - i * LANES, tile[j][i]);
+    for (int j = 0; copy.fill && j < columns; j++) {
+        const gemmux_range kept =
+            gemmux_range_within(gemmux_cpu_block_rows(&copy, column + j), (gemmux_range){ row, row + rows });
+        for (int64_t i = kept.first; i < kept.end; i += LANES) {
+            const VECTOR sums = TYPED(load_padded)((const REAL *)tile[j] + (i - row), kept.end - i);
+            TYPED(update)(&copy, true, i, column + j, kept.end - i, sums);
+        }
+    }
 }
 
 /* Asks for a tile's part of D, which is due when its sums are, and for a share of the next columns of B. */
@@ -241,11 +249,17 @@ TARGET static void TYPED(multiply)(const gemmux_cpu_block *block)
     const bool packed = block->a_step == TILE_ROWS && block->b_step == 1 && block->ldb == GEMMUX_CPU_PACKED_LDB;
 
     for (int64_t column = 0; column < block->columns; column += TILE_COLUMNS) {
-        const REAL *a = block->a, *b = (const REAL *)block->b + column * block->ldb;
-        for (int64_t row = 0; row < block->rows; row += TILE_ROWS, a += block->a_panel_stride) {
+        /* Both ends of the rows to compute only move down from column to column. */
+        const gemmux_range left = gemmux_cpu_block_rows(block, column);
+        const gemmux_range right = gemmux_cpu_block_rows(block, gemmux_min(column + TILE_COLUMNS, block->columns) - 1);
+        const int64_t first_panel = left.first / TILE_ROWS;
+        const REAL *a = (const REAL *)block->a + first_panel * block->a_panel_stride;
+        const REAL *b = (const REAL *)block->b + column * block->ldb;
+        for (int64_t row = first_panel * TILE_ROWS; row < right.end; row += TILE_ROWS, a += block->a_panel_stride) {
             if (packed)
                 TYPED(look_ahead)(block, row, column, b);
-            if (!real_scalars || row + TILE_ROWS > block->rows || column + TILE_COLUMNS > block->columns)
+            if (!real_scalars || row < right.first || row + TILE_ROWS > left.end ||
+                column + TILE_COLUMNS > block->columns)
                 TYPED(any_tile)(block, row, column, a, b);
             else if (packed)
                 TYPED(packed_tile)(block, row, column, a, b);

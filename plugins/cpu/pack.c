@@ -149,8 +149,9 @@ static void gather_plane(const gemmux_matrix *matrix, const void *plane, gemmux_
         convert_square(matrix->part, to_type, swizzled, matrix, plane, to, outer, inner);
 }
 
-static void gather(const gemmux_matrix *matrix, const gemmux_cpu_region *region, const gemmux_cpu_panels *panels)
+static void gather(const gemmux_factor_matrix *factor, const gemmux_cpu_region *region, const gemmux_cpu_panels *panels)
 {
+    const gemmux_matrix *matrix = &factor->codes;
     const gemmux_type part = gemmux_type_real(panels->type);
     const int64_t parts = 1 + gemmux_type_is_complex(panels->type);
     const bool by_columns = gemmux_operand_runs_down(matrix->operand);
@@ -161,13 +162,14 @@ static void gather(const gemmux_matrix *matrix, const gemmux_cpu_region *region,
         rows.count = gemmux_min(GATHER_SIDE, region->rows - row);
         for (int64_t i = 0; i < rows.count; i++) {
             const int64_t panel = (row + i) / panels->panel_rows;
-            rows.from[i] = gemmux_matrix_row(matrix, region->row + row + i);
+            rows.from[i] = gemmux_matrix_row(matrix, gemmux_factor_row(factor, region->row + row + i));
             rows.to[i] = (panel * (panels->panel_stride - panels->panel_rows) + row + i) * parts;
         }
         for (int64_t column = 0; column < region->columns; column += GATHER_SIDE) {
             columns.count = gemmux_min(GATHER_SIDE, region->columns - column);
             for (int64_t j = 0; j < columns.count; j++) {
-                columns.from[j] = gemmux_matrix_column(matrix, region->column + column + j);
+                columns.from[j] =
+                    gemmux_matrix_column(matrix, gemmux_factor_column(factor, region->column + column + j));
                 columns.to[j] = (column + j) * panels->ld * parts;
             }
             gather_plane(matrix, matrix->real, part, panels->data, outer, inner);
@@ -177,11 +179,84 @@ static void gather(const gemmux_matrix *matrix, const gemmux_cpu_region *region,
     }
 }
 
-void gemmux_cpu_pack(const gemmux_matrix *matrix, const gemmux_cpu_region *region, const gemmux_cpu_panels *panels)
+/* Goes along the lines in which the codes lie, unless the gather index breaks those up. */
+GEMMUX_CPU_INLINE void decode_as(gemmux_type type, const gemmux_factor_matrix *factor, const gemmux_cpu_region *region,
+                                 const gemmux_cpu_panels *panels)
 {
+    const bool down = factor->column_gather ||
+                      (!factor->row_gather && region->rows > 1 && gemmux_operand_runs_down(factor->codes.operand));
+    float *panel = panels->data;
+
+    for (int64_t top = 0; top < region->rows; top += panels->panel_rows, panel += panels->panel_stride) {
+        const int64_t row = region->row + top, rows = gemmux_min(panels->panel_rows, region->rows - top);
+        for (int64_t j = 0; down && j < region->columns; j++)
+            gemmux_factor_decode(type, factor, row, gemmux_factor_column(factor, region->column + j), true, rows,
+                                 panel + j * panels->ld, 1);
+        for (int64_t i = 0; !down && i < rows; i++)
+            gemmux_factor_decode(type, factor, gemmux_factor_row(factor, row + i), region->column, false,
+                                 region->columns, panel + i, panels->ld);
+    }
+}
+
+__attribute__((flatten)) static void decode(const gemmux_factor_matrix *factor, const gemmux_cpu_region *region,
+                                            const gemmux_cpu_panels *panels)
+{
+    if (factor->codes.part == GEMMUX_U4B8)
+        decode_as(GEMMUX_U4B8, factor, region, panels);
+    else if (factor->codes.part == GEMMUX_E2M1)
+        decode_as(GEMMUX_E2M1, factor, region, panels);
+    else if (factor->codes.part == GEMMUX_I8)
+        decode_as(GEMMUX_I8, factor, region, panels);
+    else if (factor->codes.part == GEMMUX_E4M3)
+        decode_as(GEMMUX_E4M3, factor, region, panels);
+    else
+        decode_as(GEMMUX_E5M2, factor, region, panels);
+}
+
+GEMMUX_CPU_INLINE void load_strided(gemmux_type type, const void *array, int64_t first, int64_t stride, int64_t count,
+                                    float *to)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = gemmux_load_code(type, array, first + i * stride);
+}
+
+__attribute__((flatten)) void gemmux_cpu_load_entries(const gemmux_entries *entries, int64_t row, int64_t column,
+                                                      int64_t count, float *to)
+{
+    const gemmux_tensor *tensor = entries->tensor;
+    if (!entries->data)
+        return;
+    const int64_t first = gemmux_entries_index(entries, row, column), stride = tensor->col_stride;
+    if (tensor->col_run != 0)
+        for (int64_t i = 0; i < count; i++)
+            to[i] = gemmux_entries_load(entries, row, column + i * tensor->block_cols, 0);
+    else if (tensor->type == GEMMUX_BF16)
+        load_strided(GEMMUX_BF16, entries->data, first, stride, count, to);
+    else if (tensor->type == GEMMUX_E4M3)
+        load_strided(GEMMUX_E4M3, entries->data, first, stride, count, to);
+    else if (tensor->type == GEMMUX_E8M0)
+        load_strided(GEMMUX_E8M0, entries->data, first, stride, count, to);
+    else
+        load_strided(tensor->type, entries->data, first, stride, count, to);
+}
+
+static bool is_gathered(const gemmux_factor_matrix *factor)
+{
+    return factor->row_gather || factor->column_gather;
+}
+
+void gemmux_cpu_pack(const gemmux_factor_matrix *factor, const gemmux_cpu_region *region,
+                     const gemmux_cpu_panels *panels)
+{
+    const gemmux_matrix *matrix = &factor->codes;
     const gemmux_operand *operand = matrix->operand;
-    if (!gemmux_cpu_is_native(operand, panels->type) || (operand->row_stride != 1 && operand->col_stride != 1)) {
-        gather(matrix, region, panels);
+    if (factor->scales.data || factor->zero_points.data || gemmux_type_bits(operand->type) == 4) {
+        decode(factor, region, panels);
+        return;
+    }
+    if (!gemmux_cpu_is_native(operand, panels->type) || (operand->row_stride != 1 && operand->col_stride != 1) ||
+        is_gathered(factor)) {
+        gather(factor, region, panels);
         return;
     }
 
@@ -243,17 +318,19 @@ static void pack_strided_pairs(const gemmux_matrix *matrix, const gemmux_cpu_reg
     }
 }
 
-void gemmux_cpu_pack_pairs(const gemmux_matrix *matrix, const gemmux_cpu_region *region, bool of_b,
+void gemmux_cpu_pack_pairs(const gemmux_factor_matrix *factor, const gemmux_cpu_region *region, bool of_b,
                            const gemmux_cpu_panels *panels)
 {
-    if (gemmux_operand_is_strided(matrix->operand)) {
+    const gemmux_matrix *matrix = &factor->codes;
+    if (gemmux_operand_is_strided(matrix->operand) && !is_gathered(factor)) {
         pack_strided_pairs(matrix, region, of_b, panels);
         return;
     }
     for (int64_t j = 0; j < region->columns; j++) {
         for (int64_t i = 0; i < region->rows; i++) {
-            const int8_t value =
-                ((const int8_t *)matrix->real)[gemmux_matrix_index(matrix, region->row + i, region->column + j)];
+            const int64_t row = gemmux_factor_row(factor, region->row + i),
+                          column = gemmux_factor_column(factor, region->column + j);
+            const int8_t value = ((const int8_t *)matrix->real)[gemmux_matrix_index(matrix, row, column)];
             const int64_t place =
                 of_b ? i / 2 + j * panels->ld
                      : i / panels->panel_rows * panels->panel_stride + i % panels->panel_rows + j / 2 * panels->ld;

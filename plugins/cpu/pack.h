@@ -2,7 +2,7 @@
 #ifndef GEMMUX_CPU_PACK_H
 #define GEMMUX_CPU_PACK_H
 
-#include "plugins/common/numeric/matrix.h"
+#include "plugins/common/numeric/factor.h"
 
 #include <stdbool.h>
 
@@ -30,12 +30,16 @@ static inline void *gemmux_cpu_address(const gemmux_matrix *matrix, int64_t elem
     return (char *)matrix->real + offset * element_bytes;
 }
 
-/* Does not conjugate, and leaves the rest of a last, short panel as it was. */
-void gemmux_cpu_pack(const gemmux_matrix *matrix, const gemmux_cpu_region *region, const gemmux_cpu_panels *panels);
+/* Gathers and decodes, but does not conjugate, and leaves the rest of a last, short panel as it was. */
+void gemmux_cpu_pack(const gemmux_factor_matrix *factor, const gemmux_cpu_region *region,
+                     const gemmux_cpu_panels *panels);
+
+/* Loads the entries of `count` blocks along a row, from that of an element on. Does nothing if there are none. */
+void gemmux_cpu_load_entries(const gemmux_entries *entries, int64_t row, int64_t column, int64_t count, float *to);
 
 /* For int8: each word of the panels gets two neighbours along k, as 16 bits each, and a last odd one a zero beside it.
  * k runs along the region's rows if `of_b`, and else along its columns. */
-void gemmux_cpu_pack_pairs(const gemmux_matrix *matrix, const gemmux_cpu_region *region, bool of_b,
+void gemmux_cpu_pack_pairs(const gemmux_factor_matrix *factor, const gemmux_cpu_region *region, bool of_b,
                            const gemmux_cpu_panels *panels);
 
 #endif

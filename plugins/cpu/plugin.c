@@ -1,8 +1,9 @@
 /* The cpu plugin: one packed and threaded method for every problem, as a kernel for each instruction set. */
-#include "plugins/common/epilogue/general.h"
+#include "plugins/common/epilogue/grouped.h"
 #include "plugins/common/orders.h"
 #include "plugins/cpu/copy.h"
 #include "plugins/cpu/pool.h"
+#include "plugins/cpu/quantize.h"
 #include "plugins/cpu/scratch.h"
 #include "plugins/cpu/task.h"
 
@@ -81,7 +82,9 @@ enum { KERNELS = sizeof variants / sizeof *variants };
 const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *given_host)
 {
     static gemmux_kernel kernels[KERNELS];
-    static const gemmux_kernel *list[KERNELS + 2] = { [KERNELS] = &gemmux_cpu_copy };
+    static const gemmux_kernel *list[KERNELS + 4] = { [KERNELS] = &gemmux_cpu_copy,
+                                                      &gemmux_cpu_quantize,
+                                                      &gemmux_cpu_dequantize };
     static const gemmux_plugin plugin = { sizeof plugin, "packed and threaded kernels for the CPU", list };
 
     host = given_host;
@@ -92,7 +95,7 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *given_host)
             .name = variants[i].name,
             .summary = variants[i].summary,
             .device = GEMMUX_DEVICE_CPU,
-            .features = GEMMUX_GENERAL_FEATURES | GEMMUX_FEATURE_BATCH_INVARIANT,
+            .features = GEMMUX_GENERAL_FEATURES | GEMMUX_EXTENDED_FEATURES | GEMMUX_FEATURE_BATCH_INVARIANT,
             .tile_m = isa->tile_vectors * isa->vector_bytes / (int32_t)sizeof(float),
             .tile_n = isa->tile_columns,
             .tile_k = GEMMUX_CPU_DEPTH,

@@ -1,12 +1,14 @@
 #include "plugins/cpu/task.h"
 
+#include "plugins/common/epilogue/grouped.h"
 #include "plugins/cpu/finish.h"
 #include "plugins/cpu/pack.h"
 
 typedef struct task {
     const gemmux_cpu_blocking *blocking;
+    const gemmux_args *args;
     const gemmux_epilogue *epilogue;
-    const gemmux_matrix *a, *b;
+    const gemmux_factor_matrix *a, *b;
     gemmux_cpu_region region; /* of D */
     char *packed_a, *packed_b, *sums;
 } task;
@@ -15,9 +17,9 @@ static void provide_a(const task *task, const gemmux_cpu_region *slice, gemmux_c
 {
     const gemmux_cpu_blocking *blocking = task->blocking;
     if (blocking->a_in_place) {
-        block->a = gemmux_cpu_address(task->a, blocking->sum_bytes, slice->row, slice->column);
+        block->a = gemmux_cpu_address(&task->a->codes, blocking->sum_bytes, slice->row, slice->column);
         block->a_panel_stride = blocking->tile_m;
-        block->a_step = task->a->operand->col_stride;
+        block->a_step = task->a->codes.operand->col_stride;
         return;
     }
 
@@ -33,8 +35,8 @@ static void provide_a(const task *task, const gemmux_cpu_region *slice, gemmux_c
     else
         gemmux_cpu_pack(task->a, slice, &panels);
     if (blocking->parts == 2)
-        blocking->loops->expand(task->packed_a, count * slice->columns, gemmux_matrix_is_conjugate(task->a),
-                                gemmux_matrix_is_conjugate(task->b));
+        blocking->loops->expand(task->packed_a, count * slice->columns, gemmux_matrix_is_conjugate(&task->a->codes),
+                                gemmux_matrix_is_conjugate(&task->b->codes));
     block->a = task->packed_a;
     block->a_panel_stride = panels.panel_stride * blocking->parts;
     block->a_step = ld;
@@ -44,9 +46,9 @@ static void provide_b(const task *task, const gemmux_cpu_region *slice, gemmux_c
 {
     const gemmux_cpu_blocking *blocking = task->blocking;
     if (blocking->b_in_place) {
-        block->b = gemmux_cpu_address(task->b, blocking->sum_bytes, slice->row, slice->column);
-        block->b_step = task->b->operand->row_stride;
-        block->ldb = task->b->operand->col_stride * blocking->parts;
+        block->b = gemmux_cpu_address(&task->b->codes, blocking->sum_bytes, slice->row, slice->column);
+        block->b_step = task->b->codes.operand->row_stride;
+        block->ldb = task->b->codes.operand->col_stride * blocking->parts;
         return;
     }
 
@@ -92,7 +94,31 @@ static void provide_output(const task *task, int64_t row, bool first, bool last,
     }
 }
 
-static void multiply_blocked(const task *task, int64_t k)
+/* Goes a column at a time through a triangle, and a token at a time if their scales are gathered. */
+static void finish(const task *task, const gemmux_cpu_region *region, const char *sums, int64_t ld)
+{
+    const gemmux_problem *problem = task->epilogue->problem;
+    const bool by_tokens = sums && gemmux_gathers_scales(problem);
+    if (!by_tokens && problem->fill == GEMMUX_FILL_FULL) {
+        gemmux_cpu_finish(task->epilogue, region, sums, ld);
+        return;
+    }
+    const int64_t most_rows = by_tokens && problem->ragged == GEMMUX_RAGGED_M ? 1 : region->rows;
+    for (int64_t column = region->column; column < region->column + region->columns; column++) {
+        const gemmux_range rows =
+            gemmux_fill_rows(problem->fill, (gemmux_range){ region->row, region->row + region->rows },
+                             (gemmux_range){ column, column + 1 });
+        for (int64_t row = rows.first; row < rows.end; row += most_rows) {
+            const int64_t offset = (row - region->row + (column - region->column) * ld) * task->blocking->sum_bytes;
+            const gemmux_epilogue epilogue =
+                by_tokens ? gemmux_epilogue_of_token(*task->epilogue, task->args, row, column) : *task->epilogue;
+            gemmux_cpu_finish(&epilogue, &(gemmux_cpu_region){ row, column, gemmux_min(most_rows, rows.end - row), 1 },
+                              sums ? sums + offset : NULL, ld);
+        }
+    }
+}
+
+static void multiply_blocked(const task *task, gemmux_range along_k)
 {
     const gemmux_cpu_blocking *blocking = task->blocking;
     const int64_t column = task->region.column, columns = task->region.columns;
@@ -100,19 +126,22 @@ static void multiply_blocked(const task *task, int64_t k)
     gemmux_cpu_block block;
 
     block.columns = columns;
-    for (int64_t step = 0; step < k; step += blocking->depth) {
-        const int64_t depth = gemmux_min(blocking->depth, k - step);
+    block.fill = task->epilogue->problem->fill;
+    block.parts = blocking->parts;
+    for (int64_t step = along_k.first; step < along_k.end; step += blocking->depth) {
+        const int64_t depth = gemmux_min(blocking->depth, along_k.end - step);
+        const bool last = step + depth == along_k.end;
         block.depth = gemmux_cpu_steps(blocking, depth) * blocking->parts;
         provide_b(task, &(gemmux_cpu_region){ step, column, depth, columns }, &block);
         for (int64_t row = task->region.row; row < end; row += blocking->packed_m) {
             const int64_t rows = gemmux_min(blocking->packed_m, end - row);
             block.rows = rows * blocking->parts;
+            block.diagonal = (column - row) * blocking->parts;
             provide_a(task, &(gemmux_cpu_region){ row, step, rows, depth }, &block);
-            provide_output(task, row, step == 0, step + depth == k, &block);
+            provide_output(task, row, step == along_k.first, last, &block);
             blocking->loops->multiply(&block);
-            if (blocking->method == GEMMUX_CPU_BUFFERED && step + depth == k)
-                gemmux_cpu_finish(task->epilogue, &(gemmux_cpu_region){ row, column, rows, columns }, block.d,
-                                  blocking->block_m);
+            if (blocking->method == GEMMUX_CPU_BUFFERED && last)
+                finish(task, &(gemmux_cpu_region){ row, column, rows, columns }, block.d, blocking->block_m);
         }
     }
 }
@@ -129,12 +158,13 @@ static void conjugate(const gemmux_cpu_blocking *blocking, void *numbers, int64_
 
 /* A column of D is A times B's one column. A row of D is the transpose of B times A's one row. The conjugate of a
  * matrix times x is the conjugate of the matrix times x's conjugate. */
-static void multiply_matvec(const task *task, const gemmux_problem *problem)
+static void multiply_matvec(const task *task, bool column)
 {
     const gemmux_cpu_blocking *blocking = task->blocking;
+    const gemmux_problem *problem = task->epilogue->problem;
     const gemmux_cpu_region *region = &task->region;
-    const bool column = problem->n == 1;
-    const gemmux_matrix *large = column ? task->a : task->b, *vector = column ? task->b : task->a;
+    const gemmux_matrix *large = column ? &task->a->codes : &task->b->codes;
+    const gemmux_factor_matrix *vector = column ? task->b : task->a;
     const int64_t count = column ? region->rows : region->columns, bytes = gemmux_type_size(large->operand->type);
     const int64_t sum_stride = column ? problem->a.row_stride : problem->b.col_stride;
     const int64_t depth_stride = column ? problem->a.col_stride : problem->b.row_stride;
@@ -145,11 +175,16 @@ static void multiply_matvec(const task *task, const gemmux_problem *problem)
         const gemmux_cpu_panels x = { task->packed_b, blocking->sum_type, depth, 0, 1 };
         const void *matrix =
             gemmux_cpu_address(large, bytes, column ? region->row : step, column ? step : region->column);
-        gemmux_cpu_pack(
-            vector, column ? &(gemmux_cpu_region){ step, 0, depth, 1 } : &(gemmux_cpu_region){ 0, step, 1, depth }, &x);
-        if (gemmux_matrix_is_conjugate(vector) != gemmux_matrix_is_conjugate(large))
+        gemmux_cpu_pack(vector,
+                        column ? &(gemmux_cpu_region){ step, region->column, depth, 1 }
+                               : &(gemmux_cpu_region){ 0, step, 1, depth },
+                        &x);
+        if (gemmux_matrix_is_conjugate(&vector->codes) != gemmux_matrix_is_conjugate(large))
             conjugate(blocking, x.data, depth);
-        if (depth_stride == 1)
+        if (blocking->matvec_codes)
+            blocking->matvec_codes(task->a, (gemmux_range){ region->row, region->row + count },
+                                   (gemmux_range){ step, step + depth }, x.data, (float *)task->sums);
+        else if (depth_stride == 1)
             blocking->loops->matvec_by_rows[blocking->elements](count, depth, matrix, sum_stride, x.data, task->sums);
         else
             blocking->loops->matvec_by_columns[blocking->elements](count, depth, matrix, depth_stride, x.data,
@@ -162,7 +197,7 @@ static void multiply_matvec(const task *task, const gemmux_problem *problem)
         provide_output(task, region->row, true, true, &block);
         blocking->loops->finish_column(&block, task->sums);
     } else {
-        gemmux_cpu_finish(task->epilogue, region, task->sums, 1);
+        finish(task, region, task->sums, 1);
     }
 }
 
@@ -185,6 +220,46 @@ void gemmux_cpu_small_run(const gemmux_cpu_blocking *blocking, const gemmux_prob
     blocking->loops->multiply_small(&block);
 }
 
+/* Computes what matrix number `batch` has of a block of D. A triangle's rows start on a tile, as A in place needs. */
+static void run_part(const task *shared, const gemmux_problem *problem, int64_t batch, gemmux_range rows,
+                     gemmux_range columns)
+{
+    const gemmux_cpu_blocking *blocking = shared->blocking;
+    const gemmux_args *args = shared->args;
+    const gemmux_range tokens = gemmux_part_along(problem, args, GEMMUX_RAGGED_N, batch);
+    const gemmux_range along_k = gemmux_part_along(problem, args, GEMMUX_RAGGED_K, batch);
+    rows = gemmux_range_within(gemmux_part_along(problem, args, GEMMUX_RAGGED_M, batch), rows);
+    columns = gemmux_range_within(tokens, columns);
+    if (problem->fill != GEMMUX_FILL_FULL) {
+        const gemmux_range filled = gemmux_fill_rows(problem->fill, rows, columns);
+        const int64_t skipped = (filled.first - rows.first) / blocking->tile_m * blocking->tile_m;
+        rows = filled.first == filled.end ? filled : (gemmux_range){ rows.first + skipped, filled.end };
+    }
+    if (rows.first == rows.end || columns.first == columns.end)
+        return;
+
+    const gemmux_epilogue epilogue = gemmux_epilogue_over(problem, args, batch, along_k);
+    task task = *shared;
+    task.epilogue = &epilogue;
+    task.region = (gemmux_cpu_region){ rows.first, columns.first, rows.end - rows.first, columns.end - columns.first };
+    if (!epilogue.has_product) {
+        finish(&task, &task.region, NULL, 0);
+        return;
+    }
+    const gemmux_factor_matrix a = gemmux_factor_at(problem, args, GEMMUX_FACTOR_A, batch);
+    const gemmux_factor_matrix b = gemmux_factor_at(problem, args, GEMMUX_FACTOR_B, batch);
+    task.a = &a;
+    task.b = &b;
+    if (blocking->method == GEMMUX_CPU_MATVEC) {
+        multiply_matvec(&task, problem->n == 1);
+    } else if (tokens.end - tokens.first <= blocking->matvec_tokens) {
+        for (task.region.columns = 1; task.region.column < columns.end; task.region.column++)
+            multiply_matvec(&task, true);
+    } else {
+        multiply_blocked(&task, along_k);
+    }
+}
+
 void gemmux_cpu_task_run(const gemmux_cpu_blocking *blocking, const gemmux_problem *problem, const gemmux_args *args,
                          int64_t index, char *scratch)
 {
@@ -194,27 +269,12 @@ void gemmux_cpu_task_run(const gemmux_cpu_blocking *blocking, const gemmux_probl
         column = index / blocking->blocks_m % blocking->blocks_n * blocking->block_n;
         batch = index / blocking->blocks_m / blocking->blocks_n;
     }
-    const gemmux_epilogue epilogue = gemmux_epilogue_at(problem, args, batch);
-    task task = {
-        .blocking = blocking,
-        .epilogue = &epilogue,
-        .region = { row, column, gemmux_min(blocking->block_m, problem->m - row),
-                    gemmux_min(blocking->block_n, problem->n - column) },
-        .packed_a = scratch,
-        .packed_b = scratch + blocking->b_offset,
-        .sums = scratch + blocking->sums_offset,
-    };
+    const gemmux_range rows = { row, gemmux_min(row + blocking->block_m, problem->m) };
+    const gemmux_range columns = { column, gemmux_min(column + blocking->block_n, problem->n) };
+    const task shared = { blocking, args, .packed_a = scratch, .packed_b = scratch + blocking->b_offset,
+                          .sums = scratch + blocking->sums_offset };
 
-    if (!epilogue.has_product) {
-        gemmux_cpu_finish(&epilogue, &task.region, NULL, 0);
-        return;
-    }
-    const gemmux_matrix a = gemmux_matrix_at(problem, &problem->a, args->a, args->a_imag, batch);
-    const gemmux_matrix b = gemmux_matrix_at(problem, &problem->b, args->b, args->b_imag, batch);
-    task.a = &a;
-    task.b = &b;
-    if (blocking->method == GEMMUX_CPU_MATVEC)
-        multiply_matvec(&task, problem);
-    else
-        multiply_blocked(&task, problem->k);
+    const int64_t end = gemmux_groups_share_d(problem) ? problem->batch[0] : batch + 1;
+    for (; batch < end; batch++)
+        run_part(&shared, problem, batch, rows, columns);
 }

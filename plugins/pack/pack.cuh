@@ -3,7 +3,7 @@
 
 #include "plugins/common/launch.cuh"
 
-extern const gemmux_kernel pack_lines, pack_transpose, pack_parts, pack_general;
+extern const gemmux_kernel pack_lines, pack_transpose, pack_parts, pack_general, pack_quantize, pack_dequantize;
 
 constexpr int PACK_THREADS = 256;
 

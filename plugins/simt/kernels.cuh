@@ -10,7 +10,8 @@
 
 constexpr int TILED_KERNELS = 13;
 
-extern const gemmux_kernel general_kernel, gemv_kernel, shallow_kernel, tiny_kernel, tiled_kernels[TILED_KERNELS];
+extern const gemmux_kernel extended_kernel, general_kernel, gemv_kernel, shallow_kernel, tiny_kernel,
+    tiled_kernels[TILED_KERNELS];
 
 constexpr uint64_t ELEMENT_TYPES = GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) |
                                    GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_F64) |

@@ -36,7 +36,7 @@ static gemmux_type draw_type(const gemmux_kernel *kernel, bench_random *random)
 {
     for (;;) {
         const gemmux_type type = (gemmux_type)bench_random_between(random, GEMMUX_FIRST_TYPE, GEMMUX_TYPES - 1);
-        if (kernel->features & GEMMUX_FEATURE_TYPE(type))
+        if (kernel->features & GEMMUX_FEATURE_TYPE(type) && gemmux_type_size(type) != 0)
             return type;
     }
 }

@@ -23,7 +23,9 @@
 /* The type in which products are summed: f32, f64, i32, c32 or c64. */
 GEMMUX_INLINE gemmux_type gemmux_sum_type(const gemmux_problem *problem)
 {
-    return problem->a.type == GEMMUX_I8 ? (gemmux_type)GEMMUX_I32 : gemmux_scalar_type(problem);
+    const uint64_t decoded = GEMMUX_FEATURE_MIXED_I8 | GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_ZERO_POINTS;
+    return problem->a.type == GEMMUX_I8 && !(problem->features & decoded) ? (gemmux_type)GEMMUX_I32
+                                                                          : gemmux_scalar_type(problem);
 }
 
 /* Whether an alpha of 0 and a beta of 1 leave D as it is: C is D, and there is neither bias nor activation. */

@@ -24,8 +24,8 @@ static const struct {
 } commands[] = {
     { { "info", "--config", "mine.json" },
       0,
-      { "junk: skipped: it is not a shared object", " cpu/portable, cpu/copy\n", "\n  CPU          cpu: all types\n",
-        "mine.json: 2 rules\n  shipped: " } },
+      { "junk: skipped: it is not a shared object", " cpu/portable, cpu/copy, cpu/quantize, cpu/dequantize\n",
+        "\n  CPU          cpu: all types\n", "mine.json: 2 rules\n  shipped: " } },
     { { "info", "--verbose" },
       0,
       { "\n    cpu/copy  copies any",

@@ -147,7 +147,15 @@ static const struct {
     { FIELD(scale_b.type), GEMMUX_F16, GEMMUX_ERROR_ARGUMENT, "scales are f32" },
     { FIELD(d.type), GEMMUX_C32, GEMMUX_ERROR_UNSUPPORTED, "f32 x f32 -> c32 is not supported" },
     { FIELD(d.type), GEMMUX_I32, GEMMUX_ERROR_UNSUPPORTED, "i32 output needs i8 input" },
-    { FIELD(a.type), GEMMUX_I8, GEMMUX_ERROR_UNSUPPORTED, "i8 multiplies only i8" },
+    { FIELD(solve_flags), GEMMUX_SOLVE_RIGHT, GEMMUX_ERROR_ARGUMENT, "solve_flags is set" },
+    { FIELD(ragged), 4, GEMMUX_ERROR_ARGUMENT, "ragged is 4" },
+    { FIELD(gathered), GEMMUX_FACTOR_A, GEMMUX_ERROR_ARGUMENT, "only a grouped product gathers" },
+    { FIELD(gather_extent), 4, GEMMUX_ERROR_ARGUMENT, "no factor is gathered" },
+    { FIELD(block_scale_a.type), GEMMUX_F32, GEMMUX_ERROR_ARGUMENT, "only a factor of 8 or 4 bits has blocks" },
+    { FIELD(gated), GEMMUX_FACTOR_A, GEMMUX_ERROR_UNSUPPORTED, "gated is reserved" },
+    { FIELD(aux_use), GEMMUX_AUX_SAVE, GEMMUX_ERROR_UNSUPPORTED, "aux is reserved" },
+    { FIELD(d_sum.type), GEMMUX_F32, GEMMUX_ERROR_UNSUPPORTED, "d_sum is reserved" },
+    { FIELD(epilogue), 1, GEMMUX_ERROR_UNSUPPORTED, "epilogue is reserved" },
     { FIELD(bias.type), GEMMUX_C32, GEMMUX_ERROR_UNSUPPORTED, "complex bias" },
 };
 

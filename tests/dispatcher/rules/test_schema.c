@@ -38,6 +38,10 @@ static const struct {
     { "math", GEMMUX_KEY_MATH, 0 },
     { "transposition", GEMMUX_KEY_TRANS, 0 },
     { "epilogue", GEMMUX_KEY_EPILOGUE, 0 },
+    { "fill", GEMMUX_KEY_FILL, 0 },
+    { "axis", GEMMUX_KEY_RAGGED, 0 },
+    { "factor", GEMMUX_KEY_GATHERED, 0 },
+    { "factor_set", GEMMUX_KEY_BLOCK_SCALES, 0 },
 };
 
 START_TEST(names_are_the_parsers)

@@ -1,0 +1,85 @@
+#include "bench/conformance/llm.h"
+
+#define PICK(random, table) (table)[bench_random_between(random, 0, sizeof(table) / sizeof *(table)-1)]
+
+enum { MOST_GROUPS = 9, NEST_MULTIPLE = 12 };
+
+void bench_draw_groups(gemmux_problem *problem, bench_random *random)
+{
+    static const gemmux_ragged axes[] = { GEMMUX_RAGGED_M, GEMMUX_RAGGED_N, GEMMUX_RAGGED_N, GEMMUX_RAGGED_K };
+
+    problem->ragged = PICK(random, axes);
+    if (problem->features & GEMMUX_FEATURE_BATCH)
+        problem->batch[0] = bench_random_between(random, 2, problem->ragged == GEMMUX_RAGGED_K ? 4 : MOST_GROUPS);
+    if (!(problem->features & GEMMUX_FEATURE_GATHER))
+        return;
+    const bool is_a =
+        problem->ragged == GEMMUX_RAGGED_K ? bench_random_chance(random, 50) : problem->ragged == GEMMUX_RAGGED_M;
+    const int64_t extent = bench_random_between(random, 1, gemmux_dim_size(problem, problem->ragged) + 9);
+    problem->gathered = is_a ? GEMMUX_FACTOR_A : GEMMUX_FACTOR_B;
+    problem->gather_extent =
+        problem->features & GEMMUX_FEATURE_NESTED ? (extent / NEST_MULTIPLE + 1) * NEST_MULTIPLE : extent;
+}
+
+void bench_draw_codes(bench_operand_recipe factors[2], uint64_t features, uint64_t allowed, bench_random *random)
+{
+    static const gemmux_type types[] = { GEMMUX_U4B8, GEMMUX_U4B8, GEMMUX_E2M1, GEMMUX_I8,
+                                         GEMMUX_E4M3, GEMMUX_E4M3, GEMMUX_E5M2 };
+    const uint64_t integers = GEMMUX_FEATURE_TYPE(GEMMUX_U4B8) | GEMMUX_FEATURE_TYPE(GEMMUX_I8);
+    const uint64_t nibbles = GEMMUX_FEATURE_TYPE(GEMMUX_U4B8) | GEMMUX_FEATURE_TYPE(GEMMUX_E2M1);
+
+    allowed &= features & nibbles                      ? features
+               : features & GEMMUX_FEATURE_MIXED_I8    ? GEMMUX_FEATURE_TYPE(GEMMUX_I8)
+               : features & GEMMUX_FEATURE_ZERO_POINTS ? integers
+                                                       : UINT64_MAX;
+    for (int tries = 0; tries < 32; tries++) {
+        const gemmux_type type = PICK(random, types);
+        if (allowed & GEMMUX_FEATURE_TYPE(type)) {
+            factors[bench_random_chance(random, 25)].type = type;
+            return;
+        }
+    }
+}
+
+/* Mostly a format of checkpoints, with each side along k, then along the other axis. */
+static void draw_sides(int32_t sides[2], bench_random *random)
+{
+    static const int32_t formats[][2] = { { 128, 128 }, { 128, 1 }, { 128, 1 }, { 16, 1 }, { 32, 1 },
+                                          { 64, 1 },    { 256, 1 }, { 0, 1 },   { 8, 1 },  { 0, 0 } };
+    const int32_t *format = PICK(random, formats);
+    const bool is_odd = bench_random_chance(random, 20);
+
+    for (int i = 0; i < 2; i++)
+        sides[i] = is_odd ? (int32_t)bench_random_between(random, 0, 40) : format[i];
+}
+
+void bench_draw_blocks(gemmux_problem *problem, bench_random *random)
+{
+    static const gemmux_type scale_types[] = {
+        GEMMUX_F32, GEMMUX_F32, GEMMUX_BF16, GEMMUX_F16, GEMMUX_E4M3, GEMMUX_E8M0
+    };
+    static const bench_padding paddings[] = { BENCH_PAD_NOTHING, BENCH_PAD_NOTHING, BENCH_PAD_TO_ALIGN,
+                                              BENCH_PAD_ODDLY };
+
+    for (int factor = GEMMUX_A; factor <= GEMMUX_B; factor++) {
+        const gemmux_type codes = gemmux_type_of(problem, factor);
+        const bool takes_zero_points = codes == GEMMUX_U4B8 || codes == GEMMUX_I8;
+        const gemmux_type types[] = {
+            problem->features & GEMMUX_FEATURE_BLOCK_SCALES ? PICK(random, scale_types) : GEMMUX_NO_TYPE,
+            problem->features & GEMMUX_FEATURE_ZERO_POINTS && takes_zero_points ? codes : GEMMUX_NO_TYPE
+        };
+        const int tensors[] = { gemmux_block_scale_of(factor), gemmux_zero_point_of(factor) };
+        int32_t sides[2];
+
+        draw_sides(sides, random);
+        for (int i = 0; i < 2 && gemmux_type_is_code(codes); i++) {
+            bench_operand_recipe recipe = { types[i], gemmux_rows_of(problem, factor), gemmux_cols_of(problem, factor),
+                                            .is_ragged = gemmux_has_dim(factor, problem->ragged) };
+            recipe.padding = PICK(random, paddings);
+            recipe.transposed = bench_random_chance(random, 50);
+            if (types[i] != GEMMUX_NO_TYPE)
+                *gemmux_blocked_of(problem, tensors[i]) =
+                    bench_draw_blocked(problem, &recipe, sides[factor == GEMMUX_A], sides[factor == GEMMUX_B], random);
+        }
+    }
+}
