@@ -197,7 +197,8 @@ class Model:
         kernel, given = self.kernels[entry.kernel], dict(pair.split("=") for pair in entry.params.split(",") if pair)
         params = tuple(int(given.get(param.name.decode(), 0)) for param in until_null(kernel.params))
         problem, device = self.canonical(entry.row), ctypes.addressof(self.device)
-        return kernel, Query(ctypes.sizeof(Query), problem, device, WORKSPACE_LIMIT, params)
+        to_beat = np.inf  # with a hint no kernel recalls a choice that it made under other constants
+        return kernel, Query(ctypes.sizeof(Query), problem, device, WORKSPACE_LIMIT, params, to_beat)
 
     def names(self) -> list[str]:
         """Of the member that each constant is, or is part of."""

@@ -1,4 +1,5 @@
 /* The host's side of the gemv kernel: how threads share the work, and how long that takes. */
+#include "plugins/common/last_choice.cuh"
 #include "plugins/common/simt/call.cuh"
 #include "plugins/simt/gemv/kernel.cuh"
 #include "plugins/simt/kernels.cuh"
@@ -180,7 +181,7 @@ double estimate_microseconds(const gemmux_query &query, const Oriented &oriented
            overlapped(memory_us / share, overlapped(blocks * block, waiting) / cycles_per_us);
 }
 
-Choice choose(const gemmux_query &query, const Oriented &oriented)
+Choice search(const gemmux_query &query, const Oriented &oriented)
 {
     const Params &params = oriented.params;
     const double memory_us = moved_bytes(*query.problem) / (1000 * query.device->memory_gb_per_s);
@@ -202,6 +203,11 @@ Choice choose(const gemmux_query &query, const Oriented &oriented)
         });
     });
     return best;
+}
+
+Choice choose(const gemmux_query &query, const Oriented &oriented)
+{
+    return LastChoice<Choice>::recall_or(&gemv_kernel, query, [&] { return search(query, oriented); });
 }
 
 const char *refusal(const gemmux_query &query)

@@ -1,5 +1,7 @@
 #include "plugins/simt/tiny/choice.cuh"
 
+#include "plugins/common/last_choice.cuh"
+#include "plugins/common/ptx/cp_async.cuh"
 #include "plugins/simt/kernels.cuh"
 
 namespace tiny
@@ -179,27 +181,35 @@ bool suits_direct_stores(const gemmux_problem &problem, const Choice &choice, in
     return subtile != FMA_LARGE && !(takes_turns && problem.beta != GEMMUX_BETA_ZERO);
 }
 
-/* What no layout can get below. */
-double least_microseconds(const gemmux_query &query, const Variant &variant, const Transfers &transfers)
+/* A lower bound for all choices with these blocks: no conflicts in the banks, no padding, and no waiting for room. */
+double floor_microseconds(const gemmux_query &query, const Choice &choice, const Transfers &transfers)
 {
     const gemmux_problem &problem = *query.problem;
-    const Subtile &subtile = variant.subtile;
-    const double warp_turns = double(ceil_div(problem.m, subtile.m) * ceil_div(problem.n, subtile.n)) *
-                              double(gemmux_problem_batches(&problem)) * subtile.lanes / 32;
-    const double cycles =
-        warp_turns * (variant.costs->turn + double(problem.k) * variant.costs->step) / query.device->processors;
-    return total_microseconds(*query.device, overlapped(transfers.reads + transfers.writes, cycles));
+    const Params &params = choice.layout.params;
+    const Subtile &subtile = choice.variant.subtile;
+    const SubtileCosts &own = *choice.variant.costs;
+    const auto chunks_of = [&](const gemmux_operand &input, int lines) {
+        return double(input.batch_stride[0] ? params.members : 1) * lines * params.k * gemmux_type_size(input.type) /
+               CHUNK_BYTES;
+    };
+    const double chunks = chunks_of(problem.a, params.tile_m) + chunks_of(problem.b, params.tile_n);
+    const double loads = costs.bank * params.k * (subtile.m + subtile.n) / (subtile.lanes > 1 ? 32 : subtile.run);
+    const double warp_turns = ceil_div(params.items, 32), turns = ceil_div(params.items, MAX_THREADS);
+    const double issue =
+        warp_turns * (own.turn + params.k * own.step) + MIN_THREADS / 32 * costs.warp + chunks / 32 * costs.step;
+    const double busy = overlapped(overlapped(issue, chunks * costs.chunk + warp_turns * loads), costs.least_block);
+    const double latency = costs.slot_latency + chunks / MAX_THREADS * costs.step_latency +
+                           turns * (own.turn_latency + params.k * own.step_latency + costs.load_latency * loads);
+    const double blocks = double(ceil_div(choice.layout.blocks, query.device->processors));
+    return total_microseconds(*query.device, latency + costs.exposed_share * busy +
+                                                 overlapped(transfers.reads + transfers.writes, blocks * busy));
 }
 
-} // namespace
-
-const gemmux_param *const knob_list[] = { &knobs[SUBTILE], &knobs[ITEMS], &knobs[THREADS], &knobs[STORES], nullptr };
-
-Choice choose(const gemmux_query &query, const Variants &variants, bool is_plain)
+Choice search(const gemmux_query &query, const Variants &variants, bool is_plain)
 {
     const gemmux_problem &problem = *query.problem;
     const Transfers transfers(query);
-    Choice best, choice;
+    Choice best, choice = {};
     const auto try_layout = [&](int64_t subtile, int64_t items) {
         Params &params = choice.layout.params;
         for_each_value(query, knobs, THREADS, [&](int64_t threads) {
@@ -225,18 +235,28 @@ Choice choose(const gemmux_query &query, const Variants &variants, bool is_plain
         choice.variant = variants[subtile - 1];
         if (!choice.variant.kernel || (choice.variant.subtile.lanes > 1 && !may_use_tensor_cores(query)))
             return;
-        const double least = least_microseconds(query, choice.variant, transfers);
-        if (query.microseconds_to_beat > 0 && least >= query.microseconds_to_beat)
-            best.microseconds = std::min(best.microseconds, least);
         for_each_value(query, knobs, ITEMS, [&](int64_t items) {
-            if (least >= best.microseconds)
+            cut_into_blocks(problem, choice.variant.subtile, int(items), choice.layout);
+            const double floor = floor_microseconds(query, choice, transfers);
+            if (query.microseconds_to_beat > 0 && floor >= query.microseconds_to_beat)
+                best.microseconds = std::min(best.microseconds, floor);
+            if (floor >= best.microseconds || choice.layout.blocks > INT32_MAX)
                 return;
-            choice.layout = lay_out(problem, choice.variant.subtile, int(items), is_plain);
-            if (choice.layout.blocks <= INT32_MAX && choice.layout.params.operands[D].offset <= MAX_SHARED_BYTES)
+            lay_out(problem, choice.variant.subtile, is_plain, choice.layout);
+            if (choice.layout.params.operands[D].offset <= MAX_SHARED_BYTES)
                 try_layout(subtile, items);
         });
     });
     return best;
+}
+
+} // namespace
+
+const gemmux_param *const knob_list[] = { &knobs[SUBTILE], &knobs[ITEMS], &knobs[THREADS], &knobs[STORES], nullptr };
+
+Choice choose(const gemmux_query &query, const Variants &variants, bool is_plain)
+{
+    return LastChoice<Choice>::recall_or(&tiny_kernel, query, [&] { return search(query, variants, is_plain); });
 }
 
 } // namespace tiny

@@ -158,9 +158,8 @@ void cut_into_tiles(const gemmux_problem &problem, const Subtile &subtile, int s
 
 } // namespace
 
-Layout lay_out(const gemmux_problem &problem, const Subtile &subtile, int items, bool is_strided)
+void cut_into_blocks(const gemmux_problem &problem, const Subtile &subtile, int items, Layout &layout)
 {
-    Layout layout = {};
     Params &params = layout.params;
     params.m = int(problem.m), params.n = int(problem.n), params.k = int(problem.k);
     params.batches = int(gemmux_problem_batches(&problem));
@@ -169,6 +168,12 @@ Layout lay_out(const gemmux_problem &problem, const Subtile &subtile, int items,
     params.members = evened(params.batches, items / member_lanes);
     params.items = params.members * member_lanes;
     layout.blocks = int64_t(params.tiles_m.value) * params.tiles_n.value * ceil_div(params.batches, params.members);
+}
+
+void lay_out(const gemmux_problem &problem, const Subtile &subtile, bool is_strided, Layout &layout)
+{
+    Params &params = layout.params;
+    const int member_lanes = int(params.items) / params.members;
 
     /* A warp's lanes along m, n and k, as multiply.cuh has them. */
     const bool is_mma = subtile.lanes > 1;
@@ -220,10 +225,9 @@ Layout lay_out(const gemmux_problem &problem, const Subtile &subtile, int items,
     };
     const float pieces = storing.repeats / warps * 32 / float(lanes_m);
     layout.direct_sectors = pieces * (float(piece) / SECTOR_BYTES + misfit(piece));
-    if (is_mma)
-        layout.partial_sectors =
-            lanes_m * size < SECTOR_BYTES ? layout.direct_sectors : 2 * pieces * misfit(SECTOR_BYTES);
-    return layout;
+    layout.partial_sectors = !is_mma                         ? 0
+                             : lanes_m * size < SECTOR_BYTES ? layout.direct_sectors
+                                                             : 2 * pieces * misfit(SECTOR_BYTES);
 }
 
 /* Gives each thread about one slot, and keeps neighbours on consecutive chunks for a whole cache line if it can. */

@@ -31,8 +31,11 @@ struct Layout {
     float direct_sectors, partial_sectors; /* that a warp's direct stores come to in a turn; that they do not fill */
 };
 
-/* Gives a block about so many `items`. Only if the batch `is_strided` can members be joined. */
-Layout lay_out(const gemmux_problem &problem, const Subtile &subtile, int items, bool is_strided);
+/* Gives a block about so many `items`. This sets the tiles, the members and the blocks. */
+void cut_into_blocks(const gemmux_problem &problem, const Subtile &subtile, int items, Layout &layout);
+
+/* Places a block's operands in shared memory. Only if the batch `is_strided` can members be joined. */
+void lay_out(const gemmux_problem &problem, const Subtile &subtile, bool is_strided, Layout &layout);
 
 /* Shares the copies out among so many threads. */
 void assign_slots(Layout &layout, int threads);

@@ -1,4 +1,5 @@
 /* The GEMV kernel's entries in the plugin's table: what they accept, prepare and launch. */
+#include "plugins/common/last_choice.cuh"
 #include "plugins/skinny/gemv/config.cuh"
 #include "plugins/skinny/kernels.cuh"
 
@@ -52,12 +53,17 @@ const char *refusal(const gemmux_query &query, const Geometry &geometry)
     return param_refusal(query);
 }
 
+Choice choice_for(const gemmux_kernel *self, const gemmux_query &query, const Geometry &geometry)
+{
+    return LastChoice<Choice>::recall_or(self, query, [&] { return choose(query, geometry); });
+}
+
 const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
 {
     const Geometry geometry(*query->problem, x_is_m(self));
     if (const char *why = refusal(*query, geometry))
         return why;
-    offer->microseconds = choose(*query, geometry).microseconds;
+    offer->microseconds = choice_for(self, *query, geometry).microseconds;
     return offer->microseconds == INFINITY ? "its params do not suit the problem, or the long side is too long"
                                            : nullptr;
 }
@@ -113,7 +119,7 @@ Params params_of(const Geometry &geometry, const Config &config)
 gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *memory)
 {
     const Geometry geometry(*query->problem, x_is_m(self));
-    const Config config = choose(*query, geometry).config;
+    const Config config = choice_for(self, *query, geometry).config;
     State &state = *static_cast<State *>(memory);
     state.params = params_of(geometry, config);
     state.kernel = config.variant->kernel;

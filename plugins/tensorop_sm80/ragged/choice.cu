@@ -1,4 +1,5 @@
 /* Cuts a problem into tiles and splits of k, and lays out shared memory. */
+#include "plugins/common/last_choice.cuh"
 #include "plugins/common/split_k/partials.h"
 #include "plugins/tensorop_sm80/ragged/variant.cuh"
 
@@ -105,30 +106,45 @@ struct Search {
             if (splits_for(share) > splits)
                 try_rings(cut(variant, problem, columns, splits = splits_for(share)));
     }
+
+    /* Narrower tiles are more, and so may fill the last wave. */
+    Choice run()
+    {
+        const int64_t given = query.params[COLUMNS];
+        const int turn = variant.turn_n();
+        const int widest = given ? round_up(int(std::min<int64_t>(given, variant.n)), turn) : variant.n;
+        const int narrowest = given ? widest : variant.n / 2;
+        if (query.microseconds_to_beat > 0 && !query.params[SPLIT_K]) {
+            best = cut(variant, *query.problem, widest, 1);
+            best.microseconds = floor_us(variant, query, best);
+            if (best.microseconds >= query.microseconds_to_beat)
+                return best;
+        }
+        for (int columns = widest; columns >= narrowest; columns = even_tile(query.problem->n, columns, turn) - turn)
+            try_splits(columns);
+        best.refusal = best.resident ? nullptr : reason;
+        return best;
+    }
 };
 
 } // namespace
 
-const char *choose(const Variant &variant, const gemmux_query &query, Choice *choice)
+const char *param_refusal(const Variant &variant, const gemmux_query &query)
 {
-    const gemmux_problem &problem = *query.problem;
-    const int64_t stages = query.params[STAGES], given_columns = query.params[COLUMNS];
-    if (stages && std::count(RINGS.begin(), RINGS.end(), stages) == 0)
+    const int64_t *params = query.params;
+    if (std::min({ params[SPLIT_K], params[SHARE], params[STAGES], params[COLUMNS] }) < 0)
+        return "no param may be negative";
+    if (params[STAGES] && std::count(RINGS.begin(), RINGS.end(), params[STAGES]) == 0)
         return "stages must be 2, 3 or 5";
-    if (query.params[SPLIT_K] && query.params[SHARE])
+    if (params[SPLIT_K] && params[SHARE])
         return "split_k and share exclude each other";
-    if (query.params[SPLIT_K] > ceil_div(problem.k, variant.step_depth()))
-        return "split_k must not exceed the steps of k";
+    const int64_t steps = ceil_div(query.problem->k, variant.step_depth());
+    return params[SPLIT_K] > steps ? "split_k must not exceed the steps of k" : nullptr;
+}
 
-    /* Narrower tiles are more, and so may fill the last wave. */
-    Search search = { variant, query };
-    const int turn = variant.turn_n();
-    const int widest = given_columns ? round_up(int(std::min<int64_t>(given_columns, variant.n)), turn) : variant.n;
-    const int narrowest = given_columns ? widest : variant.n / 2;
-    for (int columns = widest; columns >= narrowest; columns = even_tile(problem.n, columns, turn) - turn)
-        search.try_splits(columns);
-    *choice = search.best;
-    return search.best.resident ? nullptr : search.reason;
+Choice choose(const Variant &variant, const gemmux_query &query)
+{
+    return LastChoice<Choice>::recall_or(&variant.kernel, query, [&] { return Search{ variant, query }.run(); });
 }
 
 } // namespace ragged

@@ -31,6 +31,7 @@ class Model
                                                 : fitted.c64;
     const double m = double(problem.m), n = double(problem.n), batches = double(problem.batch[0]);
     const double rows = m / double(choice.down), columns = n / double(choice.across); /* of the average tile */
+    const TileCosts &tile = variant.costs;
     const bool reads_c = problem.beta != GEMMUX_BETA_ZERO && choice.splits == 1;
     const int out_size = choice.splits > 1 ? std::max(variant.size, 4) : gemmux_type_size(problem.d.type);
     const bool cuts_sectors = choice.splits == 1 && (problem.d.col_stride | problem.m) * out_size % SECTOR_BYTES;
@@ -50,25 +51,30 @@ class Model
         return type.skewed_byte[k_major];
     }
 
+    /* Of one block. */
+    const double steps = double(choice.split_depth) / variant.step_depth();
+    const double column_cycles = double(variant.m) * variant.step_depth() * (variant.size == 16 ? 4 : 1) /
+                                 ampere::tensor_rate(gemmux_type_real(problem.a.type), device.sm);
+    const double tensor_cycles =
+        steps * (double(round_up(problem.n, variant.turn_n())) / double(choice.across)) * column_cycles;
+    const double unaligned = (rows * unaligned_cycles(problem.a, a_is_k_major(problem)) +
+                              columns * unaligned_cycles(problem.b, b_is_k_major(problem))) *
+                             variant.step_bytes;
+
+    /* What a block takes up of its multiprocessor, if its store takes so much. */
+    double work_with(double store) const
+    {
+        const double copy = (rows + columns) * variant.step_bytes * type.byte + unaligned;
+        return overlapped(tensor_cycles * tile.product, tile.block + store + steps * (tile.step + copy),
+                          type.contention);
+    }
+
     /* For a multiprocessor's blocks, if it has `turns` of them. */
     double cycles(int64_t turns) const
     {
-        const TileCosts &tile = variant.costs;
-        const int depth = variant.step_depth();
-        const double steps = double(choice.split_depth) / depth;
-        const double products = double(variant.m) * depth * (variant.size == 16 ? 4 : 1);
-        const double column_cycles = products / ampere::tensor_rate(gemmux_type_real(problem.a.type), device.sm);
-        const double multiplied = double(round_up(problem.n, variant.turn_n())) / double(choice.across);
-        const double tensor_cycles = steps * multiplied * column_cycles;
-        const double unaligned = (rows * unaligned_cycles(problem.a, a_is_k_major(problem)) +
-                                  columns * unaligned_cycles(problem.b, b_is_k_major(problem))) *
-                                 variant.step_bytes;
-        const double copy = (rows + columns) * variant.step_bytes * type.byte + unaligned;
         const double store = rows * columns * out_size * (type.out_byte + (reads_c ? type.c_byte : 0)) +
                              (cuts_sectors ? columns * type.column_ends : 0);
-        const double work =
-            overlapped(tensor_cycles * tile.product, tile.block + store + steps * (tile.step + copy), type.contention) *
-            (choice.stages == 2 && choice.steps > 2 ? type.short_ring : 1);
+        const double work = work_with(store) * (choice.stages == 2 && choice.steps > 2 ? type.short_ring : 1);
 
         const double step = tile.step_latency + choice.tile_n * column_cycles * tile.product_latency +
                             unaligned * type.unaligned_latency;
@@ -88,6 +94,12 @@ class Model
                         double(turns) * tensor_cycles * fitted.least_slowdown);
     }
 
+    double input_bytes() const
+    {
+        return ((problem.a.batch_stride[0] ? batches : 1) * m + (problem.b.batch_stride[0] ? batches : 1) * n) *
+               double(problem.k) * variant.size;
+    }
+
     /* Blocks go along the shorter side first. Its operand is read again by each wave, unless it stays in L2. */
     double memory_bytes() const
     {
@@ -95,9 +107,7 @@ class Model
         const double waves = double(choice.down * choice.across) / (choice.resident * device.processors);
         const double again = 2 * shorter > double(device.l2_bytes) && waves > 1 ? shorter * (waves - 1) * batches : 0;
         const double out = m * n * batches * out_size * choice.splits;
-        return (problem.a.batch_stride[0] ? batches : 1) * m * line +
-               (problem.b.batch_stride[0] ? batches : 1) * n * line + again +
-               out * ((cuts_sectors ? type.cut_write_weight : fitted.write_weight) + reads_c);
+        return input_bytes() + again + out * ((cuts_sectors ? type.cut_write_weight : fitted.write_weight) + reads_c);
     }
 
     double reduction_us() const
@@ -113,6 +123,17 @@ class Model
                    1e-3 / device.clock_ghz;
     }
 
+    double start_us() const
+    {
+        return type.start_us + (choice.steps > 1 ? type.loop_us : 0);
+    }
+
+    double overlapped_us(double cycles, double bytes) const
+    {
+        const double memory_us = bytes * 1e-3 / device.memory_gb_per_s * fitted.memory_slowdown;
+        return overlapped(cycles * 1e-3 / device.clock_ghz, memory_us + fitted.memory_us, fitted.memory_contention);
+    }
+
   public:
     Model(const Variant &variant, const gemmux_query &query, const Choice &choice)
         : variant(variant), problem(*query.problem), device(*query.device), choice(choice)
@@ -121,10 +142,26 @@ class Model
 
     double microseconds() const
     {
-        const double busy_us = cycles(ceil_div(choice.blocks, device.processors)) * 1e-3 / device.clock_ghz;
-        const double memory_us = memory_bytes() * 1e-3 / device.memory_gb_per_s * fitted.memory_slowdown;
-        return type.start_us + (choice.steps > 1 ? type.loop_us : 0) +
-               overlapped(busy_us, memory_us + fitted.memory_us, fitted.memory_contention) + reduction_us();
+        return start_us() + overlapped_us(cycles(ceil_div(choice.blocks, device.processors)), memory_bytes()) +
+               reduction_us();
+    }
+
+    /* More blocks only add to the work and the waits of all, which at best are spread evenly over full rounds. */
+    double floor_us() const
+    {
+        const double work = work_with(rows * columns * out_size * type.out_byte) * std::min(type.short_ring, 1.0F);
+        const double first_wait = tile.block_latency + type.issue_latency;
+        const double wait = first_wait + steps * (tile.step_latency + unaligned * type.unaligned_latency) +
+                            tensor_cycles * tile.product_latency;
+        const double spread = overlapped(work, wait / variant.resident, type.round_contention) *
+                              std::min(type.later_share, 1.0F) * double(choice.blocks) / device.processors;
+        const double bytes =
+            input_bytes() + m * n * batches * out_size * std::min(type.cut_write_weight, fitted.write_weight);
+
+        const double unsplit = overlapped_us(std::max(spread, first_wait + steps * tile.step_latency), bytes);
+        const double split = overlapped_us(std::max(spread, first_wait + tile.step_latency), bytes) + fitted.reduce_us +
+                             fitted.reduce_round * 1e-3 / device.clock_ghz;
+        return start_us() + std::min(unsplit, split);
     }
 };
 
@@ -133,6 +170,11 @@ class Model
 double estimate(const Variant &variant, const gemmux_query &query, const Choice &choice)
 {
     return Model(variant, query, choice).microseconds();
+}
+
+double floor_us(const Variant &variant, const gemmux_query &query, const Choice &coarsest)
+{
+    return Model(variant, query, coarsest).floor_us();
 }
 
 } // namespace ragged

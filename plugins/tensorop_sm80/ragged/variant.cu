@@ -62,12 +62,12 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
         return "it needs SM 80 or later";
     if (const char *reason = refusal(variant, *query->problem))
         return reason;
-    if (std::min({ query->params[SPLIT_K], query->params[SHARE], query->params[STAGES], query->params[COLUMNS] }) < 0)
-        return "no param may be negative";
-
-    Choice choice;
-    if (const char *reason = choose(variant, *query, &choice))
+    if (const char *reason = param_refusal(variant, *query))
         return reason;
+
+    const Choice choice = choose(variant, *query);
+    if (choice.refusal)
+        return choice.refusal;
     offer->microseconds = choice.microseconds;
     offer->workspace_size = gemmux_partials_bytes(query->problem, choice.splits);
     return nullptr;
@@ -132,8 +132,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     const gemmux_problem &problem = *query->problem;
     const gemmux_device &device = *query->device;
     Plan *plan = static_cast<Plan *>(state);
-    Choice choice;
-    choose(variant, *query, &choice);
+    const Choice choice = choose(variant, *query);
 
     plan->params = params_of(problem, choice);
     plan->a_bytes = span_bytes(problem.a, problem.m, problem.k, problem.batch[0]);

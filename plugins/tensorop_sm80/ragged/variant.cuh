@@ -45,6 +45,7 @@ struct Choice {
     int stages, b_offset, stage_bytes, output_offset, shared_bytes;
     int resident; /* blocks on each multiprocessor */
     double microseconds;
+    const char *refusal; /* why there is no choice, or NULL */
 
     /* The steps in flight. A ring that holds all of them needs no stage to be free. */
     int ahead() const
@@ -56,10 +57,16 @@ struct Choice {
 /* The order of a kernel's params. */
 enum { SPLIT_K, SHARE, STAGES, COLUMNS };
 
-/* Returns why not, or NULL. */
-const char *choose(const Variant &variant, const gemmux_query &query, Choice *choice);
+/* Why the query's params cannot be met, or NULL. */
+const char *param_refusal(const Variant &variant, const gemmux_query &query);
+
+Choice choose(const Variant &variant, const gemmux_query &query);
 
 double estimate(const Variant &variant, const gemmux_query &query, const Choice &choice);
+
+/* A lower bound for all choices that do not split k into single steps. `coarsest` has the widest tiles, and no split.
+ */
+double floor_us(const Variant &variant, const gemmux_query &query, const Choice &coarsest);
 
 inline bool a_is_k_major(const gemmux_problem &problem)
 {

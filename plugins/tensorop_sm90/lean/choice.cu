@@ -1,5 +1,8 @@
 #include "plugins/tensorop_sm90/lean/choice.cuh"
 
+#include "plugins/common/last_choice.cuh"
+#include "plugins/tensorop_sm90/lean/cost.cuh"
+
 #include <math.h>
 
 namespace hopper::lean
@@ -22,11 +25,9 @@ const gemmux_param params[] = {
     { sizeof(gemmux_param), "band", "the width, in clusters, of the bands in which tiles are taken", bands },
 };
 
-/* A cluster shares loads or splits k, but not both. */
-constexpr struct {
-    int x, y, k;
-} CLUSTERS[] = { { 1, 1, 1 }, { 2, 1, 1 }, { 1, 2, 1 }, { 2, 2, 1 }, { 1, 1, 2 },
-                 { 1, 1, 3 }, { 1, 1, 4 }, { 1, 1, 6 }, { 1, 1, 8 } };
+constexpr int MAX_WAYS = 8;
+constexpr Cluster CLUSTERS[] = { { 1, 1, 1 }, { 2, 1, 1 }, { 1, 2, 1 }, { 2, 2, 1 }, { 1, 1, 2 },
+                                 { 1, 1, 3 }, { 1, 1, 4 }, { 1, 1, 6 }, { 1, 1, 8 } };
 
 Operand operand_of(const gemmux_problem &problem, bool is_b)
 {
@@ -47,6 +48,83 @@ bool is_possible(const Product &product, const Choice &choice)
            share * gemmux_type_size(product.problem.d.type) % 128 == 0;
 }
 
+/* Branch and bound: takes the widths in the order of their floors, until none is left that could win. */
+class Search
+{
+    const Product &product;
+    const gemmux_query &query;
+    const int64_t *const forced = query.params;
+    const ProductModel model{ product, *query.device };
+    double to_beat = query.microseconds_to_beat > 0 ? query.microseconds_to_beat : INFINITY;
+    Choice best = {};
+
+    /* Even a kernel that loses must find out whether it could run. */
+    bool rules_out(double floor) const
+    {
+        return best.width != 0 && floor >= to_beat;
+    }
+
+    /* Blocks that split k do not persist, and never pay in more than one wave. */
+    int most_ways(const TileModel &tile) const
+    {
+        if (tile.width > MAX_SPLIT_WIDTH)
+            return 1;
+        return forced[CLUSTER_K] ? MAX_WAYS : int(std::clamp<int64_t>(model.processors / tile.tiles, 1, MAX_WAYS));
+    }
+
+    bool allows(const Cluster &cluster) const
+    {
+        const auto fits = [&](int param, int value) { return forced[param] == 0 || forced[param] == value; };
+        return fits(CLUSTER_M, product.swapped ? cluster.y : cluster.x) &&
+               fits(CLUSTER_N, product.swapped ? cluster.x : cluster.y) && fits(CLUSTER_K, cluster.k);
+    }
+
+    void consider(const TileModel &tile, const Cluster &cluster)
+    {
+        Choice choice{ tile.width, cluster.x, cluster.y, cluster.k, 0, 0 };
+        const Memory memory(product, choice);
+        const int shared_bytes = std::min(query.device->shared_bytes, MAX_SHARED_BYTES);
+        const int most = std::min(MAX_SLOTS, (shared_bytes - memory.bytes(0)) / memory.slot_bytes);
+        choice.slots = forced[STAGES] ? int(std::min<int64_t>(forced[STAGES], most + 1)) : most;
+        if (choice.slots > most || choice.slots < std::max(product.parts, 2) || !is_possible(product, choice))
+            return;
+        choice.microseconds = tile.estimate_us(choice);
+        const bool wins_tie = choice.microseconds == best.microseconds && choice.width > best.width;
+        if (best.width == 0 || choice.microseconds < best.microseconds || wins_tie)
+            best = choice;
+        to_beat = std::min(to_beat, choice.microseconds);
+    }
+
+  public:
+    Search(const Product &product, const gemmux_query &query) : product(product), query(query)
+    {
+    }
+
+    Choice run()
+    {
+        const int step = product.width_step();
+        const int widest =
+            forced[WIDTH] ? forced[WIDTH] : std::min<int64_t>(round_up(product.y.extent, step), MAX_WIDTH);
+        const int count = forced[WIDTH] ? 1 : widest / step;
+        double floors[MAX_WIDTH / WIDTH_STEP];
+        for (int i = 0; i < count; i++) {
+            const TileModel tile(model, widest - i * step);
+            floors[i] = tile.floor_us(most_ways(tile));
+        }
+        for (;;) {
+            double *lowest = std::min_element(floors, floors + count);
+            if (*lowest == INFINITY || rules_out(*lowest))
+                return best;
+            *lowest = INFINITY;
+            const TileModel tile(model, widest - int(lowest - floors) * step);
+            const int ways = most_ways(tile);
+            for (const Cluster &cluster : CLUSTERS)
+                if (cluster.k <= ways && allows(cluster) && !rules_out(tile.floor_us(cluster)))
+                    consider(tile, cluster);
+        }
+    }
+};
+
 } // namespace
 
 const gemmux_param *const PARAMS[] = {
@@ -55,9 +133,8 @@ const gemmux_param *const PARAMS[] = {
 
 Product::Product(const Variant &variant, const gemmux_problem &problem)
     : problem(problem), groups(variant.groups), swapped(variant.swapped), x(operand_of(problem, swapped)),
-      y(operand_of(problem, !swapped)), batches(problem.batch[0]),
-      steps(ceil_div(problem.k * gemmux_type_size(problem.a.type), STEP_BYTES)),
-      parts(groups * gemmux_type_size(problem.d.type) / 2),
+      y(operand_of(problem, !swapped)), size(gemmux_type_size(problem.a.type)), batches(problem.batch[0]),
+      steps(ceil_div(problem.k * size, STEP_BYTES)), parts(groups * gemmux_type_size(problem.d.type) / 2),
       promotes(problem.a.type == GEMMUX_E4M3 && problem.math != GEMMUX_MATH_FAST_ACCUM)
 {
 }
@@ -85,52 +162,21 @@ Memory::Memory(const Product &product, const Choice &choice)
 {
 }
 
-const char *choose(const Product &product, const gemmux_query &query, Choice *best)
+const char *choice_refusal(const Product &product, const gemmux_query &query)
 {
     const int64_t *forced = query.params;
-    const int64_t forced_x = forced[product.swapped ? CLUSTER_N : CLUSTER_M];
-    const int64_t forced_y = forced[product.swapped ? CLUSTER_M : CLUSTER_N];
-    const int step = product.width_step();
-    if (forced[WIDTH] < 0 || forced[WIDTH] > MAX_WIDTH || forced[WIDTH] % step != 0)
+    if (forced[WIDTH] < 0 || forced[WIDTH] > MAX_WIDTH || forced[WIDTH] % product.width_step() != 0)
         return "the width must be a multiple of 8 up to 256; of 16 for accurate FP8 sums or an MN-major operand";
     if (forced[STAGES] < 0 || forced[BAND] < 0)
         return "a param is out of range";
-    if (double(ceil_div(product.x.extent, GROUP_ROWS)) * double(ceil_div(product.y.extent, WIDTH_STEP)) *
-            double(product.batches) >
-        1 << 30)
-        return "it has too many tiles";
+    const double most_tiles = double(ceil_div(product.x.extent, GROUP_ROWS)) *
+                              double(ceil_div(product.y.extent, WIDTH_STEP)) * double(product.batches);
+    return most_tiles > 1 << 30 ? "it has too many tiles" : nullptr;
+}
 
-    const auto allows = [](int64_t forced, int value) { return forced == 0 || forced == value; };
-    const int shared_bytes = std::min(query.device->shared_bytes, MAX_SHARED_BYTES);
-    const int widest = forced[WIDTH] ? forced[WIDTH] : std::min<int64_t>(round_up(product.y.extent, step), MAX_WIDTH);
-    double to_beat = query.microseconds_to_beat > 0 ? query.microseconds_to_beat : INFINITY;
-    const int64_t across = ceil_div(product.x.extent, product.rows()) * product.batches;
-    *best = {};
-    for (int width = widest; width >= (forced[WIDTH] ? widest : step); width -= step) {
-        const int64_t tiles = across * ceil_div(product.y.extent, width);
-        const Floor floor(product, *query.device, width, tiles);
-        for (const auto &cluster : CLUSTERS) {
-            /* Blocks that split k do not persist, and never pay in more than one wave. */
-            if (cluster.k > 1 &&
-                (width > MAX_SPLIT_WIDTH || (!forced[CLUSTER_K] && tiles * cluster.k > query.device->processors)))
-                break;
-            Choice choice{ width, cluster.x, cluster.y, cluster.k, 0, 0 };
-            if (!allows(forced_x, cluster.x) || !allows(forced_y, cluster.y) || !allows(forced[CLUSTER_K], cluster.k) ||
-                (best->width && floor.microseconds(cluster.x, cluster.y, cluster.k) >= to_beat) ||
-                !is_possible(product, choice))
-                continue;
-            const Memory memory(product, choice);
-            const int most = std::min(MAX_SLOTS, (shared_bytes - memory.bytes(0)) / memory.slot_bytes);
-            choice.slots = forced[STAGES] ? int(std::min<int64_t>(forced[STAGES], most + 1)) : most;
-            if (choice.slots > most || choice.slots < std::max(product.parts, 2))
-                continue;
-            choice.microseconds = estimate(product, *query.device, choice);
-            if (best->width == 0 || choice.microseconds < to_beat)
-                *best = choice;
-            to_beat = std::min(to_beat, choice.microseconds);
-        }
-    }
-    return best->width ? nullptr : "its params ask for a cluster or stages that do not suit the tile and the problem";
+Choice choose(const gemmux_kernel *kernel, const Product &product, const gemmux_query &query)
+{
+    return LastChoice<Choice>::recall_or(kernel, query, [&] { return Search(product, query).run(); });
 }
 
 } // namespace hopper::lean

@@ -32,6 +32,7 @@ struct Product {
     int groups;
     bool swapped;
     Operand x, y;
+    int size; /* of their elements */
     int64_t batches, steps;
     int parts;
     bool promotes;
@@ -53,6 +54,11 @@ struct Product {
     {
         return problem.beta == GEMMUX_BETA_ZERO && (!operand.mn_major || operand.extent % 8 == 0);
     }
+};
+
+/* Its blocks along each axis. It shares loads or splits k, but not both. */
+struct Cluster {
+    int x, y, k;
 };
 
 struct Choice {
@@ -99,22 +105,10 @@ struct Memory {
     }
 };
 
-/* Makes the quickest choice that the query's params allow, or says why there is none. */
-const char *choose(const Product &product, const gemmux_query &query, Choice *best);
+/* Why there can be no choice, or NULL. */
+const char *choice_refusal(const Product &product, const gemmux_query &query);
 
-/* Microseconds. */
-double estimate(const Product &product, const gemmux_device &device, const Choice &choice);
-
-/* Times that no estimate for a width is below. They rule out most choices for a fraction of an estimate's cost. */
-class Floor
-{
-    double cycle_us, all_steps, waves;
-    double rows, columns;         /* the lines of X and of Y in a step */
-    double step, all_tiles, ends; /* cycles */
-
-  public:
-    Floor(const Product &product, const gemmux_device &device, int width, int64_t tiles);
-    double microseconds(int cluster_x, int cluster_y, int cluster_k) const;
-};
+/* The quickest choice that the query's params allow. Its width is 0 if there is none. */
+Choice choose(const gemmux_kernel *kernel, const Product &product, const gemmux_query &query);
 
 } // namespace hopper::lean

@@ -139,8 +139,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     const Product product(variant_of(self), *query->problem);
     Plan *plan = static_cast<Plan *>(state);
     Params &params = plan->params;
-    Choice choice;
-    choose(product, *query, &choice);
+    const Choice choice = choose(self, product, *query);
     const Memory memory(product, choice);
 
     params.groups = product.groups;

@@ -54,15 +54,16 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
     const gemmux_problem &problem = *query->problem;
     if (query->device->sm != 90)
         return "it needs SM 90";
-    Choice choice;
-    const char *reason = refuses_types(problem);
-    if (!reason)
-        reason = refuses_layouts(problem);
-    if (!reason)
-        reason = choose(Product(variant_of(self), problem), *query, &choice);
-    if (!reason)
-        offer->microseconds = choice.microseconds;
-    return reason;
+    if (const char *reason = refuses_types(problem))
+        return reason;
+    if (const char *reason = refuses_layouts(problem))
+        return reason;
+    const Product product(variant_of(self), problem);
+    if (const char *reason = choice_refusal(product, *query))
+        return reason;
+    const Choice choice = choose(self, product, *query);
+    offer->microseconds = choice.microseconds;
+    return choice.width ? nullptr : "its params ask for a cluster or stages that do not suit the tile and the problem";
 }
 
 constexpr Variant VARIANTS[] = { { 2, false }, { 2, true }, { 1, false }, { 1, true } };
