@@ -5,6 +5,7 @@ writable global struct of floats, whose header has no other float literals. A fi
 end rewrites the header.
 """
 
+import argparse
 import csv
 import ctypes
 import gzip
@@ -12,6 +13,7 @@ import re
 import subprocess
 from collections.abc import Container, Iterable, Iterator
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +24,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 ROOT = Path(__file__).resolve().parents[3]
+RACES = ROOT / "bench/races"
 FLOAT_LITERAL = re.compile(r"\b\d+\.\d+F\b")
 
 TYPES = {"f16": 1, "bf16": 2, "f32": 3, "f64": 4, "e4m3": 5, "e5m2": 6, "i8": 7, "i32": 8, "c32": 11, "c64": 12}
@@ -291,3 +294,53 @@ def fit(model: Model, race: Race, only: Container[str] | None = None) -> None:
             trials[-1][free] -= np.linalg.solve(normal, slopes @ base + PULL**2 * logs[free])
         logs = min(trials, key=loss)
     errors_at(logs)
+
+
+class Family(NamedTuple):
+    """Kernels whose constants are fitted together."""
+
+    kernels: str  # a pattern for their names
+    header: str
+    symbol: str  # of the struct that the header gives the constants of
+    levels: Container[str] | None = None  # all that races can set in which the kernels chose their own params
+
+    def among(self, entries: Iterable[Entry]) -> list[Entry]:
+        return [entry for entry in entries if fnmatch(entry.kernel.partition("/")[2], self.kernels)]
+
+    def fit(self, model: Model, entries: list[Entry]) -> None:
+        given = [entry for entry in entries if entry.params or not self.levels]
+        fit(model, Race(model, given or entries), None if given else self.levels)
+
+
+def main(plugin: str, races: str, families: dict[str, Family]) -> None:
+    """The command for one plugin, whose races have names that start with `races`."""
+    parser = argparse.ArgumentParser(
+        description=f"Fits the constants of the {plugin} plugin's estimates to races on an H100, and rewrites their "
+        "fitted.cuh. Build the plugin first, and again afterwards. The fit starts from the present constants, and "
+        "keeps those that the races say little about. docs/testing.md has the commands that make the races."
+    )
+    parser.add_argument("families", nargs="*", help=f"of {', '.join(families)}; without any, nothing is rewritten")
+    for option, use, purpose in (("--races", "fit", "to fit to"), ("--judge", "judge", "to report on")):
+        parser.add_argument(option, type=Path, nargs="+", default=sorted(RACES.glob(f"{races}-{use}*")), help=purpose)
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build's folder")
+    options = parser.parse_args()
+    if unknown := set(options.families) - set(families):
+        parser.error(f"no family is called {', '.join(unknown)}")
+
+    fitted, judged = read_races(options.races), read_races(options.judge)
+    if unraced := [name for name in options.families if not families[name].among(fitted)]:
+        parser.error(f"the races have no entries of {', '.join(unraced)}")
+
+    models = {name: Model(options.build, plugin, ROOT / each.header, each.symbol) for name, each in families.items()}
+    for name in options.families:
+        families[name].fit(models[name], families[name].among(fitted))
+    for name in options.families:
+        models[name].write_header()
+
+    model = next(iter(models.values()))  # they share the loaded plugin
+    for title, entries in (("fitted to", fitted), ("judged on", judged)):
+        groups = {name: family.among(entries) for name, family in families.items()}
+        groups["all"] = [entry for group in groups.values() for entry in group]
+        for name, group in groups.items():
+            if group:
+                print(f"{name}, {title} {Race(model, group).verdict()}")
