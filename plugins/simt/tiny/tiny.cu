@@ -1,4 +1,5 @@
 /* The host's side of the tiny kernel: its variants, what it takes, and its launch. */
+#include "plugins/common/span.h"
 #include "plugins/simt/kernels.cuh"
 #include "plugins/simt/tiny/choice.cuh"
 #include "plugins/simt/tiny/kernel.cuh"
@@ -105,13 +106,6 @@ struct Plan {
     Call call;
 };
 
-int64_t span(const gemmux_operand &operand, int64_t rows, int64_t columns, int64_t batches)
-{
-    const int64_t last =
-        (rows - 1) * operand.row_stride + (columns - 1) * operand.col_stride + (batches - 1) * operand.batch_stride[0];
-    return (last + 1) * gemmux_type_size(operand.type);
-}
-
 gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *state)
 {
     const gemmux_problem &problem = *query->problem;
@@ -121,9 +115,9 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
              { dim3(unsigned(choice.layout.blocks)), choice.threads, choice.shared_bytes, 1,
                pdl_pays(*query->device, choice.microseconds) },
              choice.layout.params,
-             { span(problem.a, problem.m, problem.k, problem.batch[0]),
-               span(problem.b, problem.k, problem.n, problem.batch[0]),
-               span(problem.d, problem.m, problem.n, problem.batch[0]) },
+             { gemmux_span_bytes(&problem.a, problem.m, problem.k, problem.batch[0]),
+               gemmux_span_bytes(&problem.b, problem.k, problem.n, problem.batch[0]),
+               gemmux_span_bytes(&problem.d, problem.m, problem.n, problem.batch[0]) },
              describe_call(problem) };
     plan.params.reads_c = is_plain(problem) && problem.beta != GEMMUX_BETA_ZERO;
     return load_kernel(plan.kernel, MAX_SHARED_BYTES);

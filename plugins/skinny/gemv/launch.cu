@@ -16,11 +16,6 @@ struct State {
     Launch launch;
 };
 
-bool x_is_m(const gemmux_kernel *self)
-{
-    return *static_cast<const bool *>(self->data);
-}
-
 const char *refusal(const gemmux_query &query, const Geometry &geometry)
 {
     const gemmux_problem &problem = *query.problem;

@@ -21,11 +21,6 @@ struct State {
     gemmux_partials partials;
 };
 
-bool x_is_m(const gemmux_kernel *self)
-{
-    return *static_cast<const bool *>(self->data);
-}
-
 const char *refusal(const gemmux_query &query, const Geometry &geometry)
 {
     const gemmux_problem &problem = *query.problem;

@@ -1,6 +1,7 @@
 /* The three steps of the ABI for every ragged kernel. */
 #include "plugins/tensorop_sm80/ragged/variant.cuh"
 
+#include "plugins/common/span.h"
 #include "plugins/common/split_k/reduce.cuh"
 
 namespace ragged
@@ -90,13 +91,6 @@ Matrix matrix_of(const gemmux_operand &operand, bool k_major = false)
     return matrix;
 }
 
-int64_t span_bytes(const gemmux_operand &operand, int64_t rows, int64_t columns, int64_t batches)
-{
-    const int64_t last =
-        (rows - 1) * operand.row_stride + (columns - 1) * operand.col_stride + (batches - 1) * operand.batch_stride[0];
-    return (last + 1) * gemmux_type_size(operand.type);
-}
-
 Params params_of(const gemmux_problem &problem, const Choice &choice)
 {
     Params params = {};
@@ -135,9 +129,9 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     const Choice choice = choose(variant, *query);
 
     plan->params = params_of(problem, choice);
-    plan->a_bytes = span_bytes(problem.a, problem.m, problem.k, problem.batch[0]);
-    plan->b_bytes = span_bytes(problem.b, problem.k, problem.n, problem.batch[0]);
-    plan->d_bytes = span_bytes(problem.d, problem.m, problem.n, problem.batch[0]);
+    plan->a_bytes = gemmux_span_bytes(&problem.a, problem.m, problem.k, problem.batch[0]);
+    plan->b_bytes = gemmux_span_bytes(&problem.b, problem.k, problem.n, problem.batch[0]);
+    plan->d_bytes = gemmux_span_bytes(&problem.d, problem.m, problem.n, problem.batch[0]);
     plan->launch = { dim3(unsigned(choice.blocks)), variant.threads(), choice.shared_bytes, 1, device.sm >= 90 };
     if (plan->launch.pdl && choice.resident < variant.resident)
         plan->launch.shared_bytes = shared_bytes_for_even_spread(device, choice.shared_bytes, choice.resident);
