@@ -26,8 +26,20 @@ static bool rule_names_all_of(const gemmux_config *config, const gemmux_rule *ru
     return false;
 }
 
-static void consider(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, const gemmux_request *request,
-                     const gemmux_observer *observer, gemmux_route_hint *hint, gemmux_route *best)
+/* Where the plugin that the rule names first starts in the registry. It most often wins, and a time to beat spares the
+ * others their searches. A tie still goes to the kernel that is earlier in the registry. */
+static int32_t first_to_ask(const gemmux_rule *rule, const gemmux_registry *registry)
+{
+    const size_t through_slash = strcspn(rule->patterns[0], "/") + 1;
+    for (int32_t i = 0; i < registry->kernel_count; i++)
+        if (strncmp(registry->kernels[i]->info.name, rule->patterns[0], through_slash) == 0)
+            return i;
+    return 0;
+}
+
+/* Returns whether the kernel is now the best. */
+static bool consider(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel, const gemmux_request *request,
+                     const gemmux_observer *observer, gemmux_route_hint *hint, bool wins_ties, gemmux_route *best)
 {
     char why[REASON_SIZE];
     gemmux_route route = { .kernel = kernel };
@@ -43,8 +55,11 @@ static void consider(const gemmux_rule *rule, const gemmux_loaded_kernel *kernel
     if (observer)
         observer->on_verdict(observer->user, rule, kernel->info.name, accepted ? NULL : why,
                              accepted ? route.microseconds : 0);
-    if (accepted && (!best->kernel || route.microseconds < best->microseconds))
+    const bool wins = accepted && (!best->kernel || route.microseconds < best->microseconds ||
+                                   (wins_ties && route.microseconds == best->microseconds));
+    if (wins)
         *best = route;
+    return wins;
 }
 
 static bool holds(const gemmux_rule *rule, const gemmux_request *request, const gemmux_observer *observer)
@@ -76,7 +91,9 @@ static bool try_kernels(const gemmux_config *config, const gemmux_rule *rule, co
     bool named = false, names_all = false;
     gemmux_route_hint hint;
     gemmux_route_hint_clear(&hint);
-    for (int32_t i = 0; i < request->registry->kernel_count; i++) {
+    const int32_t count = request->registry->kernel_count, first = observer ? 0 : first_to_ask(rule, request->registry);
+    for (int32_t asked = 0, best_at = 0; asked < count; asked++) {
+        const int32_t i = (first + asked) % count;
         const gemmux_loaded_kernel *kernel = request->registry->kernels[i];
         if (kernel->entry.device != request->device->kind || kernel->entry.operation != GEMMUX_OPERATION_GEMM ||
             (!observer && gemmux_features_missing(request->problem, kernel)))
@@ -86,7 +103,8 @@ static bool try_kernels(const gemmux_config *config, const gemmux_rule *rule, co
             names_all = rule_names_all_of(config, rule, plugin);
         }
         if (names_all || gemmux_config_names(config, rule, kernel)) {
-            consider(rule, kernel, request, observer, &hint, best);
+            if (consider(rule, kernel, request, observer, &hint, i < best_at, best))
+                best_at = i;
             named = true;
         }
     }

@@ -76,6 +76,17 @@ START_TEST(rule_applies_if_it_holds_and_has_a_candidate)
 }
 END_TEST
 
+/* The plugin that a rule names first is asked first, except by an explanation, which must end the same way. */
+START_TEST(tie_goes_to_the_kernel_that_was_found_first)
+{
+    install_picky_with(NULL);
+    test_run("cp", test_build_path("tests/doubles/picky.so"), test_temp_path("twin.so"));
+    const char *rule = write_rule("mine.json", "mine", "\"use\": [\"twin/tn\", \"picky/tn\"]");
+    ck_assert_str_eq(choice_of(fixture_context((gemmux_context_options){ .config = rule })), "mine picky/tn");
+    ck_assert_str_eq(choice_of(fixture_context((gemmux_context_options){ .kernel = "twin/tn" })), "forced twin/tn");
+}
+END_TEST
+
 START_TEST(plugin_may_name_only_its_own_kernels)
 {
     install_picky_with("\"use\": \"cpu/portable\"");
@@ -212,6 +223,7 @@ Suite *choice_suite(void)
     TCase *tcase = test_case(suite, "choice");
     test_add_table(tcase, sources_are_tried_in_order, in_order);
     test_add_table(tcase, rule_applies_if_it_holds_and_has_a_candidate, rules);
+    tcase_add_test(tcase, tie_goes_to_the_kernel_that_was_found_first);
     tcase_add_test(tcase, plugin_may_name_only_its_own_kernels);
     tcase_add_test(tcase, new_rules_reach_cached_calls_and_bad_ones_change_nothing);
     test_add_table(tcase, log_is_a_switch, log_settings);
