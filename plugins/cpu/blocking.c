@@ -18,7 +18,7 @@ enum {
     IN_PLACE_BYTES = 32 * 1024, /* an A so small stays in the L1 cache without packing */
     IN_PLACE_PANELS = 8,        /* a B that meets no more panels of A does not repay packing */
     MATVEC_TOKENS = 2,          /* for so few in a group, reading its weights again beats packing them */
-    CODE_MATVEC_TOKENS = 12,    /* the same for quantised weights */
+    CODE_MATVEC_BITS = 48,      /* the same for quantised weights, as tokens times the bits of a code */
     TRIANGLE_TASKS = 4,         /* for each thread, since those of a triangle differ in size */
 };
 
@@ -43,40 +43,38 @@ static bool has_rows_of_codes(const gemmux_problem *problem, gemmux_type sum_typ
 {
     const gemmux_tensor *blocks = problem->block_scale_a.type ? &problem->block_scale_a : &problem->zero_point_a;
     const int32_t block = blocks->block_cols;
-    return sum_type == GEMMUX_F32 && gemmux_type_bits(problem->a.type) <= 8 && problem->a.col_stride == 1 &&
-           gemmux_operand_is_strided(&problem->a) &&
+    return sum_type == GEMMUX_F32 && problem->ragged != GEMMUX_RAGGED_K && gemmux_type_bits(problem->a.type) <= 8 &&
+           problem->a.col_stride == 1 && gemmux_operand_is_strided(&problem->a) &&
            (gemmux_type_bits(problem->a.type) == 8 || problem->a.row_stride != 1) &&
            (block == 0 || (block >= GEMMUX_CPU_LEAST_BLOCK && (block & (block - 1)) == 0));
 }
 
 /* Whether `large`, which is A or B, can be the matrix of a matvec. */
-static bool suits_matvec(const gemmux_cpu_isa *isa, const gemmux_problem *problem, const gemmux_operand *large,
-                         gemmux_cpu_blocking *blocking)
+static bool suits_matvec(const gemmux_problem *problem, const gemmux_operand *large, gemmux_cpu_blocking *blocking)
 {
     const bool is_long = problem->k >= MIN_MATVEC_SIDE || (problem->m >= MIN_MATVEC_SIDE && blocking->loops_finish);
     blocking->elements = blocking->parts == 2         ? GEMMUX_CPU_COMPLEX
                          : large->type == GEMMUX_BF16 ? GEMMUX_CPU_BF16
                                                       : GEMMUX_CPU_REAL;
-    blocking->matvec_codes =
-        large == &problem->a && has_rows_of_codes(problem, blocking->sum_type) ? isa->matvec_codes : NULL;
     const bool is_native =
         blocking->loops->matvec_by_rows[blocking->elements] &&
         gemmux_cpu_is_native(large, blocking->elements == GEMMUX_CPU_BF16 ? GEMMUX_BF16 : blocking->sum_type) &&
         (large->row_stride == 1 || large->col_stride == 1);
     return is_long && !gemmux_is_batch_invariant(problem) && problem->fill == GEMMUX_FILL_FULL &&
-           (is_native || blocking->matvec_codes);
+           (is_native || (blocking->codes && large == &problem->a));
 }
 
-static gemmux_cpu_method choose_method(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
-                                       gemmux_cpu_blocking *blocking)
+static gemmux_cpu_method choose_method(const gemmux_problem *problem, gemmux_cpu_blocking *blocking)
 {
     const uint64_t plain = GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_F64) | GEMMUX_FEATURE_BETA;
     const bool is_dense = problem->ragged == GEMMUX_NOT_GROUPED;
     if (is_dense && (problem->n == 1 || problem->m == 1) &&
-        suits_matvec(isa, problem, problem->n == 1 ? &problem->a : &problem->b, blocking))
+        suits_matvec(problem, problem->n == 1 ? &problem->a : &problem->b, blocking))
         return GEMMUX_CPU_MATVEC;
-    if ((is_dense || problem->ragged == GEMMUX_RAGGED_N) && suits_matvec(isa, problem, &problem->a, blocking))
-        blocking->matvec_tokens = blocking->matvec_codes ? CODE_MATVEC_TOKENS : is_dense ? 0 : MATVEC_TOKENS;
+    if ((is_dense || problem->ragged == GEMMUX_RAGGED_N) && suits_matvec(problem, &problem->a, blocking))
+        blocking->matvec_tokens = blocking->codes ? CODE_MATVEC_BITS / gemmux_type_bits(problem->a.type)
+                                  : is_dense      ? 0
+                                                  : MATVEC_TOKENS;
     if (!blocking->loops_finish)
         return GEMMUX_CPU_BUFFERED;
     const bool is_small = gemmux_max(gemmux_max(problem->m, problem->n), problem->k) <= MAX_SMALL_SIDE &&
@@ -183,6 +181,7 @@ void gemmux_cpu_blocking_make(const gemmux_cpu_isa *isa, const gemmux_problem *p
         .loops = part == GEMMUX_F32   ? isa->f32
                  : part == GEMMUX_F64 ? isa->f64
                                       : isa->i8(),
+        .codes = has_rows_of_codes(problem, sum_type) ? isa->codes : NULL,
         .loops_finish = can_loops_finish(problem, sum_type),
         .terms = sum_type == GEMMUX_I32 ? 2 : 1,
         .sum_type = sum_type,
@@ -191,7 +190,7 @@ void gemmux_cpu_blocking_make(const gemmux_cpu_isa *isa, const gemmux_problem *p
     };
     blocking->tile_m = (int64_t)isa->tile_vectors * isa->vector_bytes / blocking->sum_bytes;
     blocking->depth = GEMMUX_CPU_DEPTH * blocking->terms / blocking->parts;
-    blocking->method = choose_method(isa, problem, blocking);
+    blocking->method = choose_method(problem, blocking);
     blocking->threads = (int)fmax(1, fmin(processors, count_cycles(isa, problem, blocking) / CYCLES_PER_THREAD));
     choose_blocks(problem, isa->tile_columns, blocking);
     choose_packing(isa, problem, blocking);

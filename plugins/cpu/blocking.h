@@ -15,9 +15,9 @@ typedef enum gemmux_cpu_method {
 /* Sizes count the problem's elements, complex or not. */
 typedef struct gemmux_cpu_blocking {
     const gemmux_cpu_loops *loops;
+    const gemmux_cpu_code_loops *codes; /* NULL unless A is quantised, and suits them */
     gemmux_cpu_method method;
-    gemmux_cpu_elements elements;          /* of a matvec's matrix */
-    gemmux_cpu_matvec_codes *matvec_codes; /* NULL unless that matrix is a quantised A */
+    gemmux_cpu_elements elements; /* of a matvec's matrix */
     int64_t matvec_tokens; /* a matrix or group with no more columns takes a matvec for each, whatever the method */
     bool loops_finish;     /* the inner loops can apply the whole epilogue */
     gemmux_type sum_type;

@@ -74,10 +74,15 @@ typedef enum gemmux_cpu_elements {
  */
 typedef void gemmux_cpu_matvec(int64_t rows, int64_t depth, const void *matrix, int64_t ld, const void *x, void *sums);
 
-/* The same for some rows of a quantised A, and at most GEMMUX_CPU_MATVEC_DEPTH of k from a multiple of that on. Its
- * rows are contiguous, and its blocks as long as they, or a power of two of at least GEMMUX_CPU_LEAST_BLOCK. */
-typedef void gemmux_cpu_matvec_codes(const gemmux_factor_matrix *a, gemmux_range rows, gemmux_range depth,
-                                     const float *x, float *sums);
+/* For some rows of a quantised A. They are contiguous, and its blocks are as long as they, or a power of two of at
+ * least GEMMUX_CPU_LEAST_BLOCK. `depth` starts at a multiple of its greatest length. */
+typedef struct gemmux_cpu_code_loops {
+    /* Up to GEMMUX_CPU_DEPTH values of each row, which lie GEMMUX_CPU_PACKED_LDB apart. */
+    void (*decode)(const gemmux_factor_matrix *a, gemmux_range rows, gemmux_range depth, float *to);
+    /* sums += a * x, over up to GEMMUX_CPU_MATVEC_DEPTH of k. */
+    void (*matvec)(const gemmux_factor_matrix *a, gemmux_range rows, gemmux_range depth, const float *x, float *sums);
+} gemmux_cpu_code_loops;
+
 #define GEMMUX_CPU_LEAST_BLOCK 8
 
 typedef struct gemmux_cpu_loops {
@@ -98,7 +103,7 @@ typedef struct gemmux_cpu_isa {
     int32_t packed_a_bytes; /* what the L2 cache of such processors holds with ease */
     const gemmux_cpu_loops *f32, *f64;
     const gemmux_cpu_loops *(*i8)(void); /* which may depend on the processor */
-    gemmux_cpu_matvec_codes *matvec_codes;
+    const gemmux_cpu_code_loops *codes;
 } gemmux_cpu_isa;
 
 extern const gemmux_cpu_isa gemmux_cpu_portable;

@@ -15,6 +15,7 @@
 #define FMA_f64 _mm256_fmadd_pd
 #define ADD_PAIRS(x, y, z) ((VECTOR)_mm256_madd_epi16((__m256i)(x), (__m256i)(y)) + (z))
 #define WIDEN_HALVES(from) _mm256_cvtepu16_epi32(_mm_loadu_si128(from))
+#define WIDEN_BYTES(from) _mm256_cvtepu8_epi32(_mm_loadl_epi64(from))
 
 static const char *missing(void)
 {

@@ -15,6 +15,7 @@
 #define FMA_f64 _mm512_fmadd_pd
 #define ADD_PAIRS(x, y, z) ((VECTOR)_mm512_madd_epi16((__m512i)(x), (__m512i)(y)) + (z))
 #define WIDEN_HALVES(from) _mm512_cvtepu16_epi32(_mm256_loadu_si256(from))
+#define WIDEN_BYTES(from) _mm512_cvtepu8_epi32(_mm_loadu_si128(from))
 #define VNNI_TARGET __attribute__((target("avx512f,avx512bw,avx512vnni")))
 #define VNNI_ADD_PAIRS(x, y, z) ((VECTOR)_mm512_dpwssd_epi32((__m512i)(z), (__m512i)(x), (__m512i)(y)))
 #define HAS_VNNI __builtin_cpu_supports("avx512vnni")

@@ -16,12 +16,18 @@
 #define ADD_PAIRS(x, y, z)                                                                                             \
     ((VECTOR)(HIGH_HALVES((x) << 16) * HIGH_HALVES((y) << 16) + HIGH_HALVES(x) * HIGH_HALVES(y)) + (z))
 #define WIDEN_HALVES(from) widen_halves(from)
+#define WIDEN_BYTES(from) widen_bytes(from)
 
 typedef float word_vector __attribute__((vector_size(VECTOR_BYTES)));
 
 typedef int32_t signed_words __attribute__((vector_size(VECTOR_BYTES)));
 
 GEMMUX_CPU_INLINE signed_words widen_halves(const uint16_t *from)
+{
+    return (signed_words){ from[0], from[1], from[2], from[3] };
+}
+
+GEMMUX_CPU_INLINE signed_words widen_bytes(const uint8_t *from)
 {
     return (signed_words){ from[0], from[1], from[2], from[3] };
 }

@@ -7,11 +7,9 @@
  *     FMA_f32, FMA_f64              x * y + z on vectors
  *     ADD_PAIRS                     z plus, in each word, the two products of the 16-bit halves of x and y
  *     VNNI_ADD_PAIRS                optional: the same with VNNI_TARGET, for processors of which HAS_VNNI holds
- *     WIDEN_HALVES                  loads a 16-bit number into the lower half of each word
+ *     WIDEN_HALVES, WIDEN_BYTES     load a 16-bit or an 8-bit number into the low end of each word
  *     LOOK_UP                       in each word, the one of 16 floats that the low 4 bits of its index select
  *     load_words, store_words       move only the first 4-byte words of a vector of f32; the others load as zeros */
-
-#include "plugins/cpu/pack.h"
 
 #include <string.h>
 
@@ -72,5 +70,5 @@ static const gemmux_cpu_loops *integer_loops(void)
 
 const gemmux_cpu_isa ISA = {
     missing,        FUSES,      VECTOR_BYTES, TILE_VECTORS,  TILE_COLUMNS,
-    PACKED_A_BYTES, &loops_f32, &loops_f64,   integer_loops, matvec_codes,
+    PACKED_A_BYTES, &loops_f32, &loops_f64,   integer_loops, &code_loops,
 };

@@ -1,8 +1,5 @@
 #include "plugins/cpu/pack.h"
 
-#include "plugins/common/numeric/element.h"
-#include "plugins/cpu/isa.h"
-
 enum {
     STREAMS = 8,       /* columns that a copy reads side by side */
     GATHER_SIDE = 256, /* of the squares in which other layouts and types are read */
@@ -213,31 +210,21 @@ __attribute__((flatten)) static void decode(const gemmux_factor_matrix *factor, 
         decode_as(GEMMUX_E5M2, factor, region, panels);
 }
 
-GEMMUX_CPU_INLINE void load_strided(gemmux_type type, const void *array, int64_t first, int64_t stride, int64_t count,
-                                    float *to)
+void gemmux_cpu_pack_codes(const gemmux_cpu_code_loops *loops, const gemmux_factor_matrix *a,
+                           const gemmux_cpu_region *region, const gemmux_cpu_panels *panels)
 {
-    for (int64_t i = 0; i < count; i++)
-        to[i] = gemmux_load_code(type, array, first + i * stride);
-}
+    enum { BAND = 2 * STREAMS };
+    _Alignas(GEMMUX_CPU_LINE) float band[BAND][GEMMUX_CPU_PACKED_LDB];
+    const gemmux_range depth = { region->column, region->column + region->columns };
 
-__attribute__((flatten)) void gemmux_cpu_load_entries(const gemmux_entries *entries, int64_t row, int64_t column,
-                                                      int64_t count, float *to)
-{
-    const gemmux_tensor *tensor = entries->tensor;
-    if (!entries->data)
-        return;
-    const int64_t first = gemmux_entries_index(entries, row, column), stride = tensor->col_stride;
-    if (tensor->col_run != 0)
-        for (int64_t i = 0; i < count; i++)
-            to[i] = gemmux_entries_load(entries, row, column + i * tensor->block_cols, 0);
-    else if (tensor->type == GEMMUX_BF16)
-        load_strided(GEMMUX_BF16, entries->data, first, stride, count, to);
-    else if (tensor->type == GEMMUX_E4M3)
-        load_strided(GEMMUX_E4M3, entries->data, first, stride, count, to);
-    else if (tensor->type == GEMMUX_E8M0)
-        load_strided(GEMMUX_E8M0, entries->data, first, stride, count, to);
-    else
-        load_strided(tensor->type, entries->data, first, stride, count, to);
+    for (int64_t top = 0, rows; top < region->rows; top += rows) {
+        const int64_t within = top % panels->panel_rows;
+        float *to = (float *)panels->data + top / panels->panel_rows * panels->panel_stride + within;
+        rows = gemmux_min(gemmux_min(BAND, panels->panel_rows - within), region->rows - top);
+        loops->decode(a, (gemmux_range){ region->row + top, region->row + top + rows }, depth, band[0]);
+        transpose_panel(sizeof *to, (char *)to, panels->ld * (int64_t)sizeof *to, (const char *)band, sizeof *band,
+                        rows, region->columns);
+    }
 }
 
 static bool is_gathered(const gemmux_factor_matrix *factor)

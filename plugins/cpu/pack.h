@@ -2,7 +2,7 @@
 #ifndef GEMMUX_CPU_PACK_H
 #define GEMMUX_CPU_PACK_H
 
-#include "plugins/common/numeric/factor.h"
+#include "plugins/cpu/isa.h"
 
 #include <stdbool.h>
 
@@ -34,8 +34,9 @@ static inline void *gemmux_cpu_address(const gemmux_matrix *matrix, int64_t elem
 void gemmux_cpu_pack(const gemmux_factor_matrix *factor, const gemmux_cpu_region *region,
                      const gemmux_cpu_panels *panels);
 
-/* Loads the entries of `count` blocks along a row, from that of an element on. Does nothing if there are none. */
-void gemmux_cpu_load_entries(const gemmux_entries *entries, int64_t row, int64_t column, int64_t count, float *to);
+/* The same, and faster, for an A that those loops can decode. */
+void gemmux_cpu_pack_codes(const gemmux_cpu_code_loops *loops, const gemmux_factor_matrix *a,
+                           const gemmux_cpu_region *region, const gemmux_cpu_panels *panels);
 
 /* For int8: each word of the panels gets two neighbours along k, as 16 bits each, and a last odd one a zero beside it.
  * k runs along the region's rows if `of_b`, and else along its columns. */

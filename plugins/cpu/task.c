@@ -32,6 +32,8 @@ static void provide_a(const task *task, const gemmux_cpu_region *slice, gemmux_c
         memset(task->packed_a + (count - 1) * panel_bytes, GEMMUX_CPU_PADDING, panel_bytes);
     if (blocking->terms == 2)
         gemmux_cpu_pack_pairs(task->a, slice, false, &panels);
+    else if (blocking->codes)
+        gemmux_cpu_pack_codes(blocking->codes, task->a, slice, &panels);
     else
         gemmux_cpu_pack(task->a, slice, &panels);
     if (blocking->parts == 2)
@@ -181,9 +183,9 @@ static void multiply_matvec(const task *task, bool column)
                         &x);
         if (gemmux_matrix_is_conjugate(&vector->codes) != gemmux_matrix_is_conjugate(large))
             conjugate(blocking, x.data, depth);
-        if (blocking->matvec_codes)
-            blocking->matvec_codes(task->a, (gemmux_range){ region->row, region->row + count },
-                                   (gemmux_range){ step, step + depth }, x.data, (float *)task->sums);
+        if (column && blocking->codes)
+            blocking->codes->matvec(task->a, (gemmux_range){ region->row, region->row + count },
+                                    (gemmux_range){ step, step + depth }, x.data, (float *)task->sums);
         else if (depth_stride == 1)
             blocking->loops->matvec_by_rows[blocking->elements](count, depth, matrix, sum_stride, x.data, task->sums);
         else

@@ -73,7 +73,9 @@ GEMMUX_INLINE void gemmux_store_code(gemmux_type type, void *array, int64_t inde
     if (type == GEMMUX_U4B8 || type == GEMMUX_E2M1) {
         const float number = isnan(value) ? 0 : value;
         const uint32_t code = type == GEMMUX_U4B8
-                                  ? (uint32_t)(8 + (int32_t)rintf(fminf(fmaxf(number, -8), 7)))
+                                  ? (uint32_t)(8 + (int32_t)rintf(number < -8  ? -8
+                                                                  : number > 7 ? 7
+                                                                               : number))
                                   : (gemmux_f32_bits(number) >> 28 & 8) | gemmux_minifloat_narrow(number, 1, 1, 7);
         const int shift = 4 * (int)(index & 1);
         bytes[index >> 1] = (uint8_t)((bytes[index >> 1] & 0xF0U >> shift) | code << shift);
