@@ -61,6 +61,10 @@ static const struct {
       "g,x,f16,f32,tf32,TC,1,2,3,4,bias_gelu," },
     { "optional columns", "m;n;k;beta;lda;in_b;align;stride_b\n4;5;6;0,5;;e5m2;2;0\n",
       ",,f32,f32,default,NN,4,5,6,1,none,e5m2,4,0,2,0.5," },
+    { "groups", "m,n,k,batch,fill,ragged,gathered,gather_extent,ldb\n4,5,6,3,Upper,N,b,,\n",
+      ",,f32,f32,default,NN,4,5,6,3,none,6,upper,n,b,5," },
+    { "blocks", "in,m,n,k,lda,blocks_a,blocks_b\nint4,5,1,6,,Half  1x128 zero_points,0x1 zero_points\n",
+      ",,u4b8,u4b8,default,NN,5,1,6,1,none,6,f16 1x128 zero_points,0x1 zero_points," },
     { "a copy", "op,m,n\ncopy,4,5\n", ",,f32,f32,default,NN,4,5,5,1,none,copy," },
     { "names stay text", "group,name,m,n,k\n=1+1,\"a,\"\"b\"\"\",1,1,1\n",
       "'=1+1,\"a,\"\"b\"\"\",f32,f32,default,NN,1,1,1,1,none," },
@@ -120,6 +124,12 @@ static const struct {
     { "m,n,k,more\n1,2,3,bias.axis=4294967296\n", "more is" },
     { "m,n,k,beta\n1,2,3,nan\n", "beta is \"nan\"" },
     { "op,m,n,in,out\ncopy,1,2,f16,f32\n", "a copy cannot convert" },
+    { "op,m,n,in\ncopy,1,2,e2m1\n", "a copy has no triangle, groups or blocks" },
+    { "m,n,k,ragged\n1,2,3,batch\n", "ragged is \"batch\"" },
+    { "m,n,k,blocks_a\n1,2,3,128x128\n", "blocks_a is \"128x128\", which is not a type of scales and a block" },
+    { "m,n,k,blocks_a\n1,2,3,f32 128\n", "blocks_a is" },
+    { "m,n,k,blocks_b\n1,2,3,f32 1x4294967297\n", "blocks_b is" },
+    { "m,n,k,blocks_b\n1,2,3,f32 1x-1\n", "blocks_b is" },
 };
 
 START_TEST(a_bad_file_is_refused_with_its_cause)

@@ -68,6 +68,18 @@ START_TEST(bias_and_scales_of_a_trace_are_timed_and_checked)
 }
 END_TEST
 
+START_TEST(rule_for_quantised_experts_names_their_features)
+{
+    test_write_file("w.csv", "device,in,in_b,out,trans,m,n,k,batch,ragged,gathered,blocks_a,kernel\n"
+                             "cpu,u4b8,bf16,f32,TN,64,40,256,8,n,b,bf16 1x128 zero_points,decline\n");
+    const test_output output = tune("cpu", "w.csv");
+    ck_assert_msg(output.status == 0, "%s", output.err);
+    test_assert_contains("rule", rules(),
+                         "\"ragged\": \"n\", \"gathered\": \"b\", \"block_scales\": \"a\", \"zero_points\": \"a\" }");
+    ck_assert_int_eq(test_gemmux("config", "check", "rules.json").status, 0);
+}
+END_TEST
+
 START_TEST(rule_for_mixed_inputs_takes_no_other_pair)
 {
     static const char *const pairs[][2] = { { "e4m3", "e5m2" }, { "e4m3", "e4m3" }, { "e5m2", "e4m3" } };
@@ -250,6 +262,7 @@ Suite *tune_suite(void)
     tcase_add_test(tcase, winner_and_its_params_become_a_rule_before_those_that_were_there);
     tcase_add_test(tcase, bad_candidates_cost_only_themselves);
     tcase_add_test(tcase, bias_and_scales_of_a_trace_are_timed_and_checked);
+    tcase_add_test(tcase, rule_for_quantised_experts_names_their_features);
     tcase_add_test(tcase, rule_for_mixed_inputs_takes_no_other_pair);
     tcase_add_test(tcase, config_with_a_no_break_space_gets_its_rule);
     tcase_add_test(tcase, calls_are_spaced_unless_chained_in_simulation);

@@ -118,6 +118,39 @@ START_TEST(both_inputs_count)
 }
 END_TEST
 
+static const struct {
+    const char *condition, *reason;
+    gemmux_problem problem;
+} rare_keys[] = {
+    { "\"fill\": \"lower\"", "fill is lower, not full", { .fill = GEMMUX_FILL_LOWER } },
+    { "\"ragged\": [\"n\", \"k\"]", "ragged is k, not none", { .ragged = GEMMUX_RAGGED_K } },
+    { "\"gathered\": \"b\"", "gathered is b, not none", { .gathered = GEMMUX_FACTOR_B } },
+    { "\"block_scales\": \"both\"",
+      "block_scales is both, not none",
+      { .block_scale_a.type = GEMMUX_F32, .block_scale_b.type = GEMMUX_F32 } },
+    { "\"zero_points\": \"a\"", "zero_points is a, not none", { .zero_point_a.type = GEMMUX_U4B8 } },
+};
+
+START_TEST(tuned_rule_holds_for_a_feature_only_if_it_names_it)
+{
+    const char *tuned = "\"use\": \"a\", \"tuned\": { \"on\": \"x\", \"with\": \"0.1.0\" }";
+    const char *text = test_format("{ \"rules\": [{ \"use\": \"a\" }, { %s }, { %s, \"when\": { %s } }] }", tuned,
+                                   tuned, rare_keys[_i].condition);
+    const gemmux_problem *rare = &rare_keys[_i].problem, ordinary = { 0 };
+    const gemmux_device cpu = { .kind = GEMMUX_DEVICE_CPU };
+    gemmux_rules *rules = NULL;
+    char why[128];
+    ck_assert_int_eq(gemmux_rules_parse("rare", text, &rules), GEMMUX_OK);
+    ck_assert(gemmux_rule_holds(&rules->rule[0], rare, &cpu, NULL, 0));
+    ck_assert(gemmux_rule_holds(&rules->rule[1], &ordinary, &cpu, NULL, 0));
+    ck_assert(!gemmux_rule_holds(&rules->rule[1], rare, &cpu, why, sizeof why));
+    ck_assert_str_eq(why, rare_keys[_i].reason);
+    ck_assert(gemmux_rule_holds(&rules->rule[2], rare, &cpu, NULL, 0));
+    ck_assert(!gemmux_rule_holds(&rules->rule[2], &ordinary, &cpu, NULL, 0));
+    gemmux_rules_destroy(rules);
+}
+END_TEST
+
 START_TEST(reason_is_cut_to_its_buffer)
 {
     char why[12] = "###########";
@@ -255,6 +288,7 @@ Suite *rules_suite(void)
     test_add_table(tcase, condition_holds_or_says_why_not, conditions);
     tcase_add_test(tcase, cpu_meets_no_condition_on_a_gpu);
     tcase_add_test(tcase, both_inputs_count);
+    test_add_table(tcase, tuned_rule_holds_for_a_feature_only_if_it_names_it, rare_keys);
     tcase_add_test(tcase, reason_is_cut_to_its_buffer);
 
     tcase = test_case(suite, "reading");

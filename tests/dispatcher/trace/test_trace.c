@@ -1,4 +1,5 @@
 /* GEMMUX_TRACE. The traced calls are made in a child, whose end is part of what is tested. */
+#include "bench/conformance/case.h"
 #include "bench/workload/workload.h"
 #include "core/problem/problem.h"
 #include "dispatcher/trace/trace.h"
@@ -260,14 +261,32 @@ static gemmux_problem random_problem(void)
     return p;
 }
 
+/* With a triangle, groups and blocks, as the conformance suite draws them. */
+static gemmux_problem random_later_problem(bench_random *random)
+{
+    static const uint64_t features[] = { GEMMUX_FEATURE_FILL, GEMMUX_FEATURE_GATHER, GEMMUX_FEATURE_ZERO_POINTS,
+                                         GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_GROUPED };
+    const gemmux_kernel kernel = { .device = GEMMUX_DEVICE_CPU, .features = gemmux_features_all() };
+    const bench_tested_kernel tested = { &(gemmux_kernel_info){ .kernel = &kernel }, NULL, &(gemmux_device){ 0 } };
+    for (;;) {
+        const bench_recipe recipe = { .features = features[fixture_random(4)], .in = GEMMUX_E4M3, .out = GEMMUX_F32 };
+        gemmux_problem p = bench_case_draw(&tested, &recipe, random).problem;
+        if (gemmux_problem_check(&p) == GEMMUX_OK) {
+            gemmux_problem_canonicalize(&p);
+            return p;
+        }
+    }
+}
+
 /* A decision depends on nothing in a call but its canonical problem. */
 START_TEST(row_gives_back_the_very_problem)
 {
     enum { PROBLEMS = 1000 };
     static gemmux_problem problems[PROBLEMS];
+    bench_random random = { 1 };
     setenv("GEMMUX_TRACE", test_temp_path("trace.csv"), 1);
     for (int i = 0; i < PROBLEMS; i++) {
-        problems[i] = random_problem();
+        problems[i] = _i ? random_later_problem(&random) : random_problem();
         gemmux_trace_record(&problems[i], "a/b");
     }
     const bench_workload trace = load("trace.csv");
@@ -325,7 +344,7 @@ Suite *trace_suite(void)
     tcase_add_test(tcase, file_that_takes_the_traces_descriptor_is_left_alone);
     tcase_add_loop_test(tcase, trace_follows_the_programs_own_output, 0, 3);
     tcase_add_test(tcase, pipe_without_a_reader_does_not_end_the_program);
-    tcase_add_test(tcase, row_gives_back_the_very_problem);
+    tcase_add_loop_test(tcase, row_gives_back_the_very_problem, 0, 2);
     tcase_add_test(tcase, bench_replays_a_trace_on_the_same_kernels);
     return suite;
 }
