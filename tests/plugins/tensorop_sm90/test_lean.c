@@ -15,7 +15,7 @@ static const struct {
 } choices[] = {
     { "a short prefill", LAYER "--m 4608 --n 333", "kernel     tensorop_sm90/lean_" },
     { "a small layer with a bias", LAYER "--m 768 --n 128 --epilogue bias", "kernel     tensorop_sm90/lean_" },
-    { "a ragged column", LAYER FORCED "--m 4607 --ldc 4608 --n 333", "a multiple of 16 bytes long" },
+    { "a ragged column", LAYER FORCED "--m 4607 --ldc 4608 --n 333", "a column of D must be a multiple of 16" },
     { "plain f32", FORCED "--sm 90 --trans TN --m 512 --n 512 --k 512", "f32 needs the math mode tf32" },
     { "batch invariance", LAYER "--m 4608 --n 333 --batch-invariant", "kernel     tensorop_sm90/1" },
     { "another GPU", FORCED "--sm 80 --in bf16 --m 512 --n 512 --k 512", "it needs SM 90" },

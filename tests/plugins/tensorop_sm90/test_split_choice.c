@@ -12,16 +12,16 @@ static const struct {
 } choices[] = {
     { "large", SPLIT CUBE(4096), "kernel     tensorop_sm90/split_f32_" },
     { "large and complex", SPLIT "--in c32 --trans CN" CUBE(4096), "kernel     tensorop_sm90/split_c32_" },
-    { "unaligned, in its own layout", SPLIT "--trans NT" CUBE(4095), "steps\n  multiply" },
     { "unasked", "--sm 90" CUBE(4096), "kernel     simt/" },
     { "forced but unasked", FORCED CUBE(4096), "it needs the math mode split" },
     { "small", SPLIT CUBE(256), "kernel     simt/" },
     { "few columns", SPLIT "--m 8192 --n 8 --k 8192", "kernel     skinny/" },
-    { "short k", FORCED "--math split --m 4096 --n 4096 --k 255", "not as accurate as FP32" },
+    { "short k", FORCED "--math split --m 4096 --n 4096 --k 255", "below a k of 256 it is not" },
     { "another GPU", "--sm 80 --math split" CUBE(4096), "kernel     simt/f32_" },
     { "no workspace", SPLIT "--workspace 1" CUBE(4096), "kernel     simt/f32_" },
     /* The range check's 256 bytes, and six for each element of 8192 lines. */
     { "one pass", SPLIT CUBE(4096), "workspace  201326848 bytes" },
+    { "unaligned, with no packing", SPLIT "--trans NT" CUBE(4095), "workspace  201277696 bytes" }, /* 8190 lines */
     { "four equal passes", SPLIT "--workspace 60000000" CUBE(4096), "workspace  50331904 bytes" },
 };
 
