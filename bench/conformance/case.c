@@ -27,6 +27,7 @@ void bench_image_lay_out(bench_image *image, const bench_case *test)
     image->test = test;
     image->first = test->workspace_size % BENCH_BUFFER_ALIGN;
     bench_operands_describe(&image->operands, &test->problem, test->alpha, test->beta);
+    image->operands.gate = test->gate;
     image->operands.routing = routing_of(test);
     bench_operands_place(&image->operands, &(bench_random){ ~test->seed });
 }
@@ -136,6 +137,9 @@ void bench_case_describe(const bench_case *test, char *buffer, size_t size)
             test->workspace_size, test->workspace_limit ? ", limited" : "",
             test->adapted ? "; through the adapter" : "");
     describe_groups(text, test);
+    if (problem->gated)
+        fprintf(text, "    a gate beside %c, with slope %g, limit %g and offset %g\n",
+                problem->gated == GEMMUX_FACTOR_A ? 'A' : 'B', test->gate.slope, test->gate.limit, test->gate.offset);
     for (int tensor = 0; tensor < GEMMUX_TENSORS; tensor++) {
         if (tensor < GEMMUX_OPERANDS)
             describe_operand(text, bench_tensor_name(tensor), problem, gemmux_operand_of(problem, tensor));

@@ -23,6 +23,7 @@ typedef enum bench_rerun {
 typedef struct bench_case {
     gemmux_problem problem;
     gemmux_scalar alpha, beta;
+    bench_gate gate;
     char params[BENCH_NAME_SIZE];
     uint64_t workspace_limit, workspace_size;
     uint64_t seed; /* of the operands' values and places */

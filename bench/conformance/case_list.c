@@ -65,6 +65,13 @@ static const case_group groups[] = {
     { "mixed i8", 4, 1, { .features = GEMMUX_FEATURE_MIXED_I8 } },
     { NULL, 4, 1, { .features = GEMMUX_FEATURE_BLOCK_SCALES, .adapted = true } },
     { NULL, 2, 0, { .features = GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_ZERO_POINTS, .adapted = true } },
+    { "gate", 8, 1, { .features = GEMMUX_FEATURE_GATE } },
+    { NULL, 12, 2, { .features = GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_SILU } },
+    { NULL, 8, 1, { .sizes = BENCH_THIN, .features = GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_SILU } },
+    { NULL, 4, 1, { .features = GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_GELU_TANH } },
+    { NULL, 6, 1, { .features = GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_GATHER | GEMMUX_FEATURE_SCALES } },
+    { NULL, 6, 1, { .features = GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_ZERO_POINTS } },
+    { NULL, 4, 1, { .features = GEMMUX_FEATURE_GATE, .adapted = true } },
 };
 
 /* Each of these epilogues comes by itself on aligned operands, in a small grid and in a long run of tiles. */

@@ -8,6 +8,8 @@
 #define PER_OPERAND (LAYOUTS | GEMMUX_FEATURE_POINTER_ARRAYS | GEMMUX_FEATURE_CONJUGATE)
 #define OF_COPIES (PER_OPERAND | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES)
 #define ADAPTABLE (LAYOUTS | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_SEPARATE_C)
+#define WITHOUT_GATE                                                                                                   \
+    (GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_DEVICE_SCALARS | GEMMUX_FEATURE_FILL)
 
 /* How often a case has a feature that its recipe does not ask for. */
 static const struct {
@@ -21,7 +23,7 @@ static const struct {
     { GEMMUX_FEATURE_RELU, 6 },           { GEMMUX_FEATURE_GELU_TANH, 3 },    { GEMMUX_FEATURE_GELU_ERF, 3 },
     { GEMMUX_FEATURE_SILU, 3 },           { GEMMUX_FEATURE_MIXED_INPUTS, 8 }, { GEMMUX_FEATURE_BATCH_INVARIANT, 12 },
     { GEMMUX_FEATURE_FILL, 6 },           { GEMMUX_FEATURE_GROUPED, 6 },      { GEMMUX_FEATURE_GATHER, 3 },
-    { GEMMUX_FEATURE_BLOCK_SCALES, 8 },   { GEMMUX_FEATURE_ZERO_POINTS, 3 },
+    { GEMMUX_FEATURE_BLOCK_SCALES, 8 },   { GEMMUX_FEATURE_ZERO_POINTS, 3 },  { GEMMUX_FEATURE_GATE, 4 },
 };
 
 static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *recipe, bench_random *random)
@@ -35,7 +37,9 @@ static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *r
         allowed &= ~(LAYOUTS | GEMMUX_FEATURE_BATCH_MODES); /* they would make a large case huge */
     if (recipe->sizes >= BENCH_DEEPEST)
         allowed &= ~BENCH_FEATURES_WITHOUT_LINES;
-    allowed &= gemmux_type_is_complex(recipe->out) ? ~activations : ~GEMMUX_FEATURE_CONJUGATE;
+    allowed &= gemmux_type_is_complex(recipe->out) ? ~(activations | GEMMUX_FEATURE_GATE) : ~GEMMUX_FEATURE_CONJUGATE;
+    if (features & WITHOUT_GATE)
+        allowed &= ~GEMMUX_FEATURE_GATE;
     /* The largest cases are about the schedule, and are verified far more quickly without an epilogue. */
     const int rarity = recipe->sizes == BENCH_WAVE || recipe->sizes == BENCH_WAVES ? 2 : 1;
     for (size_t i = 0; i < sizeof odds / sizeof *odds && !recipe->modest && !recipe->usual; i++) {
@@ -43,6 +47,8 @@ static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *r
             !((odds[i].feature & activations) && (features & activations)))
             features |= odds[i].feature;
     }
+    if (features & GEMMUX_FEATURE_GATE)
+        features &= ~WITHOUT_GATE;
     if (features & GEMMUX_FEATURE_GATHER)
         features |= GEMMUX_FEATURE_GROUPED;
     if (features & GEMMUX_FEATURE_GROUPED)
@@ -228,7 +234,8 @@ static double alpha_scale(const bench_case *test)
     const int wide_inputs = test->exact ? 0 : bench_type_is_integer(p->a.type) + bench_type_is_integer(p->b.type);
     const double deviation = sqrt((double)p->k + 1) * pow(BENCH_INTEGER_DEVIATION, wide_inputs);
 
-    if (p->d.type == GEMMUX_I32 || !(wide_inputs || bench_part_size(p->d.type) == 1 || bench_is_smooth(p->activation)))
+    if (p->d.type == GEMMUX_I32 ||
+        !(wide_inputs || bench_part_size(p->d.type) == 1 || bench_is_smooth(p->activation) || p->gated))
         return 1;
     return exp2(-floor(log2(deviation))) * (p->d.type == GEMMUX_I8 ? 8 : 1);
 }
@@ -304,6 +311,8 @@ bench_case bench_case_draw(const bench_tested_kernel *tested, const bench_recipe
     if (test.problem.features & GEMMUX_FEATURE_NESTED)
         test.problem.features |= GEMMUX_FEATURE_ANY_STRIDES;
     draw_epilogue(&test.problem, random);
+    if (test.problem.features & GEMMUX_FEATURE_GATE)
+        test.gate = bench_draw_gate(&test.problem, random);
     draw_scalars(&test, random);
     draw_params(&test, kernel, recipe, random);
     test.rerun = draw_rerun(&test, tested->device, random);

@@ -200,7 +200,8 @@ static void fill_tensor(const bench_values *values, bench_image *image, int tens
     if (image->operands.places[tensor].operand.type == GEMMUX_NO_TYPE)
         return;
     for (int i = 0; i < 2 * BENCH_PICKS; i++)
-        picks[i % 2][i / 2] = draw_value(values, image->test, tensor, i % 2, random);
+        picks[i % 2][i / 2] =
+            draw_value(values, image->test, bench_up_tensor(&image->test->problem, tensor), i % 2, random);
     bench_operands_fill(&image->operands, tensor, bytes, picks, bench_random_next(random));
 }
 
@@ -226,7 +227,7 @@ bool bench_values_create(bench_values *values, bench_image *image, char *bytes, 
         fill_tensor(values, image, GEMMUX_A, bytes, &random);
     if (!is_zero(test->beta))
         fill_tensor(values, image, p->c.type ? GEMMUX_C : GEMMUX_D, bytes, &random);
-    for (int tensor = GEMMUX_OPERANDS; tensor <= BENCH_BETA; tensor++)
+    for (int tensor = GEMMUX_OPERANDS; tensor < BENCH_OFFSETS; tensor++)
         fill_tensor(values, image, tensor, bytes, &random);
     bench_operands_route(&image->operands, bytes);
     if (p->k == 0 || is_zero(test->alpha))

@@ -2,7 +2,8 @@
  *
  * Each row of A is one of a few dozen random lines, and so is each column of B, in an order that has no period.
  * So there are fewer than a thousand distinct sums, and every element of a product of any size can be checked.
- * Groups and quantised factors do not fit that scheme. Their cases are small, and have factors of random elements. */
+ * Groups, gates and quantised factors do not fit that scheme. Their cases are small, and have factors of random
+ * elements. */
 #ifndef GEMMUX_BENCH_LINES_H
 #define GEMMUX_BENCH_LINES_H
 
@@ -20,7 +21,7 @@ typedef struct bench_values {
 
 static inline bool bench_has_lines(const gemmux_problem *problem)
 {
-    return problem->ragged == GEMMUX_NOT_GROUPED && !gemmux_is_quantized(problem);
+    return problem->ragged == GEMMUX_NOT_GROUPED && !problem->gated && !gemmux_is_quantized(problem);
 }
 
 /* Fills all of `bytes` but the pointer arrays. Destroy the values after a failure too. */

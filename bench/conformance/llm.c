@@ -83,3 +83,13 @@ void bench_draw_blocks(gemmux_problem *problem, bench_random *random)
         }
     }
 }
+
+/* The constants are exact in f32, and the limit cuts off a good share of the values. */
+bench_gate bench_draw_gate(gemmux_problem *problem, bench_random *random)
+{
+    const bool has_slope = problem->activation == GEMMUX_SILU && bench_random_chance(random, 40);
+    const bool has_limit = bench_random_chance(random, 40), has_offset = bench_random_chance(random, 40);
+
+    problem->gated = bench_random_chance(random, 70) ? GEMMUX_FACTOR_A : GEMMUX_FACTOR_B;
+    return (bench_gate){ has_slope ? 1.703125 : 0, has_limit ? 1.5 : 0, has_offset ? 1 : 0 };
+}

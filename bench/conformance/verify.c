@@ -66,28 +66,47 @@ static void verify_matrix(const bench_image *image, const bench_values *values, 
     }
 }
 
-/* The same for factors that are not made of lines. `storage` has room for n + 1 of those. */
-static void verify_elements(const bench_image *image, const bench_accuracy *accuracy, int64_t batch, double *storage,
-                            bench_line *lines, const char *before, char *after, mismatches *t)
+/* A product, or the gate of one. */
+typedef struct side {
+    bench_operands operands;
+    double *storage;     /* for a row of A, and then the columns of B */
+    bench_line *columns; /* of B */
+} side;
+
+static void load_columns(side *s, int64_t batch, bench_interval columns)
 {
-    const bench_operands *operands = &image->operands;
+    for (int64_t j = columns.first; j < columns.end; j++)
+        s->columns[j] =
+            bench_line_load(&s->operands, GEMMUX_B, batch, j, s->storage + (j + 1) * 2 * s->operands.problem.k);
+}
+
+/* The same for factors that are not made of lines. */
+static void verify_elements(side *sides, int count, const bench_accuracy *accuracy, int64_t batch, const char *before,
+                            char *after, mismatches *t)
+{
+    const bench_operands *operands = &sides[0].operands;
     const bench_interval rows = bench_operands_part(operands, GEMMUX_DIM_M, batch);
     const bench_interval columns = bench_operands_part(operands, GEMMUX_DIM_N, batch);
-    const bench_epilogue epilogue = bench_epilogue_of(operands, batch);
     const bench_matrix d = bench_operands_matrix(operands, GEMMUX_D, batch);
+    bench_epilogue epilogues[2];
+    bench_line lines[2];
+    bench_sum sums[2];
 
-    for (int64_t column = columns.first; column < columns.end; column++)
-        lines[column] = bench_line_load(operands, GEMMUX_B, batch, column, storage + (column + 1) * 2 * accuracy->k);
+    for (int i = 0; i < count; i++) {
+        epilogues[i] = bench_epilogue_of(&sides[i].operands, batch);
+        load_columns(&sides[i], batch, columns);
+    }
     for (int64_t row = rows.first; row < rows.end && columns.first < columns.end; row++) {
-        const bench_line line = bench_line_load(operands, GEMMUX_A, batch, row, storage);
+        for (int i = 0; i < count; i++)
+            lines[i] = bench_line_load(&sides[i].operands, GEMMUX_A, batch, row, sides[i].storage);
         for (int64_t column = columns.first; column < columns.end; column++) {
             if (!bench_is_in_fill(operands->problem.fill, row, column))
                 continue;
-            const bench_sum sum = bench_sum_products(accuracy, line, lines[column]);
-            const bench_terms terms = bench_terms_at(&epilogue, row, column);
+            for (int i = 0; i < count; i++)
+                sums[i] = bench_sum_products(accuracy, lines[i], sides[i].columns[column]);
             for (int part = 0; part < d.parts; part++) {
                 const int64_t at = d.origin[part] + bench_matrix_locate(&d, row, column);
-                const bench_expected expected = bench_expect(accuracy, &sum, &terms, part);
+                const bench_expected expected = bench_expect_at(accuracy, epilogues, sums, row, column, part);
                 const double got = d.sign[part] * bench_number_load(d.part, after + at);
                 if (!bench_accepts(accuracy, expected, got))
                     count_wrong(t, batch, row, column, part, expected, got);
@@ -101,12 +120,17 @@ static bool verify_all_elements(const bench_image *image, const bench_accuracy *
                                 char *after, mismatches *t)
 {
     const gemmux_problem *p = &image->test->problem;
-    double *storage = bench_allocate((size_t)(p->n + 1) * 2 * (size_t)p->k, sizeof *storage);
-    bench_line *lines = bench_allocate((size_t)p->n, sizeof *lines);
+    const size_t count = p->gated ? 2 : 1, n = (size_t)p->n, room = (n + 1) * 2 * (size_t)p->k;
+    double *storage = bench_allocate(count * room, sizeof *storage);
+    bench_line *lines = bench_allocate(count * n, sizeof *lines);
     const bool ok = storage && lines;
 
-    for (int64_t batch = 0; ok && batch < gemmux_problem_batches(p); batch++)
-        verify_elements(image, accuracy, batch, storage, lines, before, after, t);
+    if (ok) {
+        side sides[] = { { image->operands, storage, lines },
+                         { bench_operands_of_gate(&image->operands), storage + room, lines + n } };
+        for (int64_t batch = 0; batch < gemmux_problem_batches(p); batch++)
+            verify_elements(sides, (int)count, accuracy, batch, before, after, t);
+    }
     free(storage);
     free(lines);
     return ok;

@@ -140,7 +140,8 @@ void bench_operands_describe(bench_operands *operands, const gemmux_problem *pro
         p->batch[mode] = p->batch[mode] ? p->batch[mode] : 1;
     for (int tensor = 0; tensor < BENCH_TENSORS; tensor++) {
         bench_place *place = &operands->places[tensor];
-        *place = place_of(p, tensor);
+        const int up = bench_up_tensor(p, tensor);
+        *place = up == tensor || p->gated ? place_of(p, up) : (bench_place){ 0 };
         if (place->operand.align == 0)
             place->operand.align = BENCH_BUFFER_ALIGN;
     }
@@ -165,13 +166,22 @@ void bench_operands_place(bench_operands *operands, bench_random *random)
             continue;
         }
         /* Vectors are mostly aligned in practice, and kernels may have a faster way for those. */
-        if (random && tensor >= GEMMUX_OPERANDS && place->block[0] == 0)
+        if (random && bench_up_tensor(&operands->problem, tensor) >= GEMMUX_OPERANDS && place->block[0] == 0)
             operand->align = bench_random_chance(random, 60) ? GEMMUX_MAX_ALIGN : gemmux_type_size(operand->type);
         place_tensor(place, &operands->problem, cursor, random);
         cursor = !random ? round_up(place->end, BENCH_BUFFER_ALIGN)
                          : place->end + (tensor == last ? 0 : guard_size(operand, random));
     }
     operands->size = (size_t)cursor;
+}
+
+bench_operands bench_operands_of_gate(const bench_operands *operands)
+{
+    bench_operands gate = *operands;
+
+    for (int tensor = BENCH_GATE; tensor < BENCH_OFFSETS; tensor++)
+        gate.places[bench_up_tensor(&gate.problem, tensor)] = gate.places[tensor];
+    return gate;
 }
 
 /* Matrices lie in the reverse order of their pointers, so that the array cannot pass for a stride. */
@@ -232,15 +242,22 @@ gemmux_args bench_operands_bind(const bench_operands *operands, char *bytes, cha
         gemmux_planes_set(&args, tensor,
                           (gemmux_planes){ bind_plane(&places[tensor], 0, bytes, base),
                                            bind_plane(&places[tensor], 1, bytes, base) });
+    for (int i = 0; i < GEMMUX_GATE_TENSORS; i++)
+        *gemmux_gate_address(&args, i) = bind_plane(&places[BENCH_GATE + i], 0, bytes, base);
+    args.gate_slope = operands->gate.slope;
+    args.gate_limit = operands->gate.limit;
+    args.gate_offset = operands->gate.offset;
     return args;
 }
 
 const char *bench_tensor_name_in(int tensor, char letter[2])
 {
-    static const char *const beside_table[] = { "alpha", "beta", "offsets", "gather" };
+    static const char *const beside_tables[BENCH_TENSORS] = {
+        [BENCH_ALPHA] = "alpha", [BENCH_BETA] = "beta", [BENCH_OFFSETS] = "offsets", [BENCH_GATHER] = "gather"
+    };
 
     if (tensor >= GEMMUX_TENSORS)
-        return beside_table[tensor - GEMMUX_TENSORS];
+        return beside_tables[tensor] ? beside_tables[tensor] : gemmux_gate_tensors[tensor - BENCH_GATE].name;
     const char *name = gemmux_tensors[tensor].name;
     *letter = (char)toupper(*name);
     return name[1] ? name : letter;

@@ -7,14 +7,32 @@
 #include "bench/reference/routing.h"
 #include "bench/support/buffer.h"
 #include "bench/support/random.h"
+#include "core/problem/gate.h"
 #include "core/problem/names.h"
-#include "core/problem/tensors.h"
 
 /* As the bytes of any floating type, it is a NaN. */
 enum { BENCH_POISON = 0xFF };
 
-/* Scalars in device memory, and the indices of a grouped product, are placed as tensors too. */
-enum { BENCH_ALPHA = GEMMUX_TENSORS, BENCH_BETA, BENCH_OFFSETS, BENCH_GATHER, BENCH_TENSORS };
+/* Scalars in device memory, the gate's tensors, and the indices of a grouped product, are placed as tensors too. */
+enum {
+    BENCH_ALPHA = GEMMUX_TENSORS,
+    BENCH_BETA,
+    BENCH_GATE,
+    BENCH_OFFSETS = BENCH_GATE + GEMMUX_GATE_TENSORS,
+    BENCH_GATHER,
+    BENCH_TENSORS
+};
+
+/* For a tensor of the gate, the one that it is laid out as. Any other stands for itself. */
+static inline int bench_up_tensor(const gemmux_problem *problem, int tensor)
+{
+    return tensor >= BENCH_GATE && tensor < BENCH_OFFSETS ? gemmux_up_tensor(problem, tensor - BENCH_GATE) : tensor;
+}
+
+/* As in gemmux_args. */
+typedef struct bench_gate {
+    double slope, limit, offset;
+} bench_gate;
 
 /* Where a tensor lies, in bytes from the start of the block. Vectors and scalars are matrices with strides of 0. */
 typedef struct bench_place {
@@ -32,6 +50,7 @@ typedef struct bench_place {
 typedef struct bench_operands {
     gemmux_problem problem; /* a copy has no B */
     gemmux_scalar alpha, beta;
+    bench_gate gate;
     uint64_t routing; /* the seed of a grouped product's offsets and gather index */
     bench_place places[BENCH_TENSORS];
     size_t size;
@@ -47,6 +66,9 @@ void bench_operands_place(bench_operands *operands, bench_random *random);
 
 /* The addresses and scalars for a block at `base`. Writes any pointer arrays into `bytes`, its copy on the host. */
 gemmux_args bench_operands_bind(const bench_operands *operands, char *bytes, char *base);
+
+/* The operands whose product is a gated problem's gate. */
+bench_operands bench_operands_of_gate(const bench_operands *operands);
 
 static inline bool bench_is_output(int tensor)
 {

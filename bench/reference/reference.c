@@ -46,7 +46,7 @@ bench_accuracy bench_accuracy_of(const gemmux_problem *problem, bench_rigor rigo
         .wide = scalar != GEMMUX_F32,
     };
 
-    if (rigor == BENCH_EXACT && !smooth)
+    if (rigor == BENCH_EXACT && !smooth && !problem->gated)
         return accuracy;
     accuracy.output = bench_number_rounding(accuracy.part);
     accuracy.epilogue = 4 * unit + 4 * 0x1p-53; /* the kernel's roundings, and the reference's */
@@ -142,6 +142,7 @@ bench_epilogue bench_epilogue_of(const bench_operands *operands, int64_t batch)
         .bias = bench_operands_matrix(operands, GEMMUX_BIAS, batch),
         .scale_a = bench_operands_matrix(operands, GEMMUX_SCALE_A, batch),
         .scale_b = bench_operands_matrix(operands, GEMMUX_SCALE_B, batch),
+        .gate = p->gated ? &operands->gate : NULL,
     };
 
     epilogue.varies = epilogue.c.place->values || p->bias.axis == GEMMUX_PER_ROW || p->scale_a.axis == GEMMUX_PER_ROW;
@@ -175,24 +176,64 @@ static double activate(gemmux_activation activation, double x)
     }
 }
 
-bench_expected bench_expect(const bench_accuracy *accuracy, const bench_sum *sum, const bench_terms *terms, int part)
+static bench_expected expect_linear(const bench_accuracy *accuracy, const bench_sum *sum, const bench_terms *terms,
+                                    int part)
 {
     const int other = 1 - part;
     const double sign = part == 0 ? -1 : 1;
     const double product[2] = { terms->alpha.real * sum->value[part], sign * terms->alpha.imag * sum->value[other] };
     const double old[2] = { terms->beta.real * terms->c[part], sign * terms->beta.imag * terms->c[other] };
     const double size = fabs(product[0]) + fabs(product[1]) + fabs(old[0]) + fabs(old[1]) + fabs(terms->bias[part]);
-    double value = product[0] + product[1] + old[0] + old[1] + terms->bias[part];
-    double error =
-        accuracy->sum * (fabs(terms->alpha.real) * sum->scale[part] + fabs(terms->alpha.imag) * sum->scale[other]) +
-        accuracy->epilogue * size;
+    const double spread = fabs(terms->alpha.real) * sum->scale[part] + fabs(terms->alpha.imag) * sum->scale[other];
 
-    if (accuracy->activation != GEMMUX_NO_ACTIVATION) {
-        error = steepest_slope * error + accuracy->curve * fabs(value);
-        value = activate(accuracy->activation, value);
-    }
-    return (bench_expected){ value,
-                             error + accuracy->output.relative * (fabs(value) + error) + accuracy->output.absolute };
+    return (bench_expected){ product[0] + product[1] + old[0] + old[1] + terms->bias[part],
+                             accuracy->sum * spread + accuracy->epilogue * size };
+}
+
+/* Only SiLU has a slope other than 1, which makes it no steeper. */
+static bench_expected expect_activated(const bench_accuracy *accuracy, bench_expected x, double slope)
+{
+    if (accuracy->activation == GEMMUX_NO_ACTIVATION)
+        return x;
+    return (bench_expected){ activate(accuracy->activation, slope * x.value) / slope,
+                             steepest_slope * x.bound + accuracy->curve * fabs(x.value) };
+}
+
+static bench_expected expect_stored(const bench_accuracy *accuracy, bench_expected x)
+{
+    x.bound += accuracy->output.relative * (fabs(x.value) + x.bound) + accuracy->output.absolute;
+    return x;
+}
+
+bench_expected bench_expect(const bench_accuracy *accuracy, const bench_sum *sum, const bench_terms *terms, int part)
+{
+    return expect_stored(accuracy, expect_activated(accuracy, expect_linear(accuracy, sum, terms, part), 1));
+}
+
+static bench_expected expect_gated(const bench_accuracy *accuracy, bench_gate constants, const bench_sum sums[2],
+                                   const bench_terms terms[2])
+{
+    const double limit = constants.limit != 0 ? constants.limit : INFINITY;
+    bench_expected up = expect_linear(accuracy, &sums[0], &terms[0], 0);
+    bench_expected gate = expect_linear(accuracy, &sums[1], &terms[1], 0);
+
+    gate.value = fmin(gate.value, limit);
+    gate = expect_activated(accuracy, gate, constants.slope != 0 ? constants.slope : 1);
+    up.value = fmax(fmin(up.value, limit), -limit) + constants.offset;
+    const double value = gate.value * up.value;
+    const double error = gate.bound * (fabs(up.value) + up.bound) + fabs(gate.value) * up.bound;
+    return expect_stored(accuracy, (bench_expected){ value, error + accuracy->epilogue * fabs(value) });
+}
+
+bench_expected bench_expect_at(const bench_accuracy *accuracy, const bench_epilogue epilogues[2],
+                               const bench_sum sums[2], int64_t row, int64_t column, int part)
+{
+    const bench_terms terms = bench_terms_at(&epilogues[0], row, column);
+
+    if (!epilogues[0].gate)
+        return bench_expect(accuracy, sums, &terms, part);
+    return expect_gated(accuracy, *epilogues[0].gate, sums,
+                        (bench_terms[]){ terms, bench_terms_at(&epilogues[1], row, column) });
 }
 
 bool bench_accepts(const bench_accuracy *accuracy, bench_expected expected, double got)

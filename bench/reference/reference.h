@@ -53,7 +53,8 @@ typedef struct bench_terms {
 typedef struct bench_epilogue {
     gemmux_scalar alpha, beta;
     bench_matrix c, bias, scale_a, scale_b;
-    bool varies; /* from row to row */
+    const bench_gate *gate; /* NULL unless the product is gated */
+    bool varies;            /* from row to row */
 } bench_epilogue;
 
 bench_epilogue bench_epilogue_of(const bench_operands *operands, int64_t batch);
@@ -64,6 +65,11 @@ typedef struct bench_expected {
 } bench_expected;
 
 bench_expected bench_expect(const bench_accuracy *accuracy, const bench_sum *sum, const bench_terms *terms, int part);
+
+/* The same for an element of a product that may be gated. Only then are the second epilogue and sum read, which are
+ * those of bench_operands_of_gate. */
+bench_expected bench_expect_at(const bench_accuracy *accuracy, const bench_epilogue epilogues[2],
+                               const bench_sum sums[2], int64_t row, int64_t column, int part);
 
 /* Whether `got` is within the bound, or is the true value rounded once. NaN is neither. */
 bool bench_accepts(const bench_accuracy *accuracy, bench_expected expected, double got);

@@ -27,9 +27,8 @@ static bench_picks pick_within(bench_interval part, int64_t most, bench_random *
     return picks;
 }
 
-static void sum_matrix(bench_sample *sample, int matrix, double *values)
+static void sum_matrix(bench_sample *sample, const bench_operands *operands, int side, int matrix, double *values)
 {
-    const bench_operands *operands = sample->operands;
     const bench_accuracy accuracy = bench_accuracy_of(&operands->problem, BENCH_BOUNDED);
     const int64_t batch = sample->matrices.index[matrix], room = 2 * operands->problem.k;
     bench_line columns[BENCH_SAMPLE_COLUMNS];
@@ -40,7 +39,7 @@ static void sum_matrix(bench_sample *sample, int matrix, double *values)
     for (int i = 0; i < sample->rows[matrix].count; i++) {
         const bench_line row = bench_line_load(operands, GEMMUX_A, batch, sample->rows[matrix].index[i], values);
         for (int j = 0; j < sample->columns[matrix].count; j++)
-            sample->sums[matrix][j][i] = bench_sum_products(&accuracy, row, columns[j]);
+            sample->sums[matrix][j][i][side] = bench_sum_products(&accuracy, row, columns[j]);
     }
 }
 
@@ -64,8 +63,12 @@ bool bench_sample_create(bench_sample *sample, const bench_operands *operands)
     double *values = bench_allocate((size_t)(most_columns + 1) * 2 * (size_t)problem->k, sizeof *values);
     if (!values)
         return false;
-    for (int matrix = 0; matrix < sample->matrices.count; matrix++)
-        sum_matrix(sample, matrix, values);
+    const bench_operands gate = bench_operands_of_gate(operands);
+    for (int matrix = 0; matrix < sample->matrices.count; matrix++) {
+        sum_matrix(sample, operands, 0, matrix, values);
+        if (problem->gated)
+            sum_matrix(sample, &gate, 1, matrix, values);
+    }
     free(values);
     return true;
 }
@@ -76,12 +79,13 @@ static bool check_column(const bench_sample *sample, const bench_accuracy *accur
 {
     const int64_t batch = sample->matrices.index[matrix], column = sample->columns[matrix].index[j];
     const int64_t size = gemmux_type_size(sample->operands->problem.d.type);
-    const bench_epilogue epilogue = bench_epilogue_of(sample->operands, batch);
+    const bench_operands gate = bench_operands_of_gate(sample->operands);
+    const bench_epilogue epilogues[] = { bench_epilogue_of(sample->operands, batch), bench_epilogue_of(&gate, batch) };
 
     for (int i = 0; i < sample->rows[matrix].count; i++) {
         const int64_t row = sample->rows[matrix].index[i];
-        const bench_terms terms = bench_terms_at(&epilogue, row, column);
-        const bench_expected expected = bench_expect(accuracy, &sample->sums[matrix][j][i], &terms, part);
+        const bench_expected expected =
+            bench_expect_at(accuracy, epilogues, sample->sums[matrix][j][i], row, column, part);
         const double got = bench_number_load(accuracy->part, values + row * size);
 
         if (bench_is_in_fill(sample->operands->problem.fill, row, column) && !bench_accepts(accuracy, expected, got))

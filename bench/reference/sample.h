@@ -15,7 +15,7 @@ typedef struct bench_picks {
 typedef struct bench_sample {
     const bench_operands *operands;
     bench_picks matrices, columns[BENCH_SAMPLE_MATRICES], rows[BENCH_SAMPLE_MATRICES];
-    bench_sum sums[BENCH_SAMPLE_MATRICES][BENCH_SAMPLE_COLUMNS][BENCH_SAMPLE_ROWS];
+    bench_sum sums[BENCH_SAMPLE_MATRICES][BENCH_SAMPLE_COLUMNS][BENCH_SAMPLE_ROWS][2]; /* [1] is a gate's */
 } bench_sample;
 
 /* Both ends, and one index from each of equal stretches between them. */

@@ -17,7 +17,7 @@ static double place_operands(bench_operands *operands, const bench_row *row)
 
     for (int tensor = 0; tensor < BENCH_TENSORS; tensor++) {
         bench_place *place = &operands->places[tensor];
-        const int64_t align = aligns[tensor] ? aligns[tensor] : row->align,
+        const int64_t own = aligns[bench_up_tensor(&operands->problem, tensor)], align = own ? own : row->align,
                       size = gemmux_element_bytes(place->operand.type);
         const int64_t matrices = place->operand.batch_stride[0] ? active : 1;
 

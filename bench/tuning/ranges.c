@@ -127,6 +127,7 @@ static void write_when(const bench_range *range, const gemmux_device *device, FI
     write_rare_key("gathered", gemmux_factor_names, kind->gathered, file);
     write_rare_key("block_scales", gemmux_factors_names, kind->block_scales, file);
     write_rare_key("zero_points", gemmux_factors_names, kind->zero_points, file);
+    write_rare_key("gated", gemmux_factor_names, kind->gated, file);
     fputs(" }", file);
 }
 

@@ -204,9 +204,9 @@ static bool complete_row(bench_row *row)
     if (is_copy && (gemmux_type_real(row->in) != gemmux_type_real(row->out) || row->epilogue || row->beta != 0 ||
                     gemmux_type_is_complex(row->in) != gemmux_type_is_complex(row->out)))
         return bench_fail("a copy cannot convert values, or have an epilogue or a beta");
-    if (is_copy && (gemmux_type_size(row->in) == 0 || row->fill || row->ragged || row->gathered ||
+    if (is_copy && (gemmux_type_size(row->in) == 0 || row->fill || row->ragged || row->gathered || row->gated ||
                     row->blocks_a.scale || row->blocks_a.has_zero_points))
-        return bench_fail("a copy has no triangle, groups or blocks, and no type of 4 bits or e8m0");
+        return bench_fail("a copy has no triangle, groups, gate or blocks, and no type of 4 bits or e8m0");
     if (row->gathered && row->gather_extent == 0)
         row->gather_extent = gemmux_dim_pick(row->ragged, row->m, row->n, row->k);
     return complete_operand(row, GEMMUX_A, row->in, row->trans[0], &row->lda, &row->stride_a) &&

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/integer.h"
+#include "core/problem/gate.h"
 
 #include <string.h>
 
@@ -76,6 +77,8 @@ gemmux_status gemmux_args_check_scalars(const gemmux_problem *problem, const gem
         return REFUSE("device_alpha or device_beta is set, but the plan was not made for GEMMUX_BETA_ON_DEVICE");
     if (problem->beta == GEMMUX_BETA_ZERO && !gemmux_scalar_is(args->beta, 0))
         return REFUSE("beta is not zero, but the plan was made for GEMMUX_BETA_ZERO");
+    if (problem->gated != GEMMUX_NO_FACTOR)
+        TRY(gemmux_gate_check_constants(problem, args));
     TRY(check_scalar("alpha", args->alpha, type));
     return check_scalar("beta", args->beta, type);
 }
@@ -119,12 +122,14 @@ typedef struct checking {
     bool transposed;
     int output_count;
     plane *outputs;
+    const char *name; /* of a tensor of the gate; NULL for the others */
 } checking;
 
 /* The plane is missing, is misaligned, or else overlaps an output. */
 static __attribute__((cold)) gemmux_status refuse_plane(checking state, plane bad)
 {
-    const char *name = gemmux_tensors[state.transposed ? gemmux_tensors[bad.tensor].twin : bad.tensor].name;
+    const int given = state.transposed ? gemmux_tensors[bad.tensor].twin : bad.tensor;
+    const char *name = state.name ? state.name : gemmux_tensors[given].name;
     const char *part = bad.imaginary ? "the imaginary plane of " : "";
     const int32_t needed = state.footprint->align[bad.tensor], align = gemmux_alignment((uintptr_t)bad.address, needed);
     if (!bad.address)
@@ -162,6 +167,17 @@ static GEMMUX_ALWAYS_INLINE gemmux_status check_planes(checking *state, const ge
     return status;
 }
 
+static __attribute__((cold)) gemmux_status check_gate(checking state, const gemmux_args *args)
+{
+    for (int i = 0; i < GEMMUX_GATE_TENSORS; i++) {
+        const int up = gemmux_up_tensor(state.problem, i);
+        state.name = gemmux_gate_tensors[i].name;
+        if (state.footprint->align[up] != 0)
+            TRY(check_plane(&state, (plane){ *gemmux_gate_address(args, i), up, false }));
+    }
+    return GEMMUX_OK;
+}
+
 static gemmux_status check_index(const checking *state, const char *name, const int32_t *index, int64_t count)
 {
     if (!index)
@@ -196,8 +212,10 @@ gemmux_status gemmux_args_check_tensors(const gemmux_problem *problem, const gem
         args->c_imag = args->d_imag;
     }
     plane outputs[GEMMUX_TENSORS + GEMMUX_OPERANDS];
-    checking state = { problem, footprint, transposed, 0, outputs };
+    checking state = { problem, footprint, transposed, 0, outputs, NULL };
     TRY(check_planes(&state, args, true));
     TRY(check_planes(&state, args, false));
+    if (problem->gated != GEMMUX_NO_FACTOR)
+        TRY(check_gate(state, args));
     return problem->ragged == GEMMUX_NOT_GROUPED ? GEMMUX_OK : check_indices(state, args);
 }

@@ -167,10 +167,11 @@ static int32_t flipped(int32_t value)
 static void transpose(gemmux_problem *problem)
 {
     SWAP(problem->m, problem->n);
-    if (problem->fill | problem->ragged) {
+    if (problem->fill | problem->ragged | problem->gated) {
         problem->fill = flipped(problem->fill);
         problem->ragged = flipped(problem->ragged);
         problem->gathered = flipped(problem->gathered);
+        problem->gated = flipped(problem->gated);
     }
     if (gemmux_has_blocks(problem))
         transpose_blocks(problem);
@@ -264,6 +265,8 @@ static uint64_t product_features(const gemmux_problem *problem)
         features |= GEMMUX_FEATURE_FILL;
     if (problem->ragged != GEMMUX_NOT_GROUPED)
         features |= GEMMUX_FEATURE_GROUPED | (problem->gathered ? GEMMUX_FEATURE_GATHER : 0);
+    if (problem->gated != GEMMUX_NO_FACTOR)
+        features |= GEMMUX_FEATURE_GATE;
     if (problem->flags & GEMMUX_BATCH_INVARIANT)
         features |= GEMMUX_FEATURE_BATCH_INVARIANT;
     return problem->k == 0 ? features | GEMMUX_FEATURE_EMPTY_K : features;

@@ -2,6 +2,7 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/base/sized.h"
+#include "core/problem/gate.h"
 #include "core/problem/groups.h"
 #include "core/problem/names.h"
 #include "core/problem/problem.h"
@@ -203,6 +204,8 @@ gemmux_status gemmux_problem_check(const gemmux_problem *problem)
     }
     if (gemmux_is_quantized(problem))
         TRY(check_quantized(problem));
+    if (problem->gated != GEMMUX_NO_FACTOR)
+        TRY(gemmux_gate_check(problem));
     const char *conflict = type_conflict(problem);
     if (conflict)
         return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED, "%s x %s -> %s is not supported: %s",
@@ -227,8 +230,7 @@ gemmux_status gemmux_refuse_reserved(const char *field)
 
 static gemmux_status refuse_reserved(const gemmux_problem *problem)
 {
-    const char *field = problem->gated                           ? "gated"
-                        : problem->aux_use || problem->aux.type  ? "aux"
+    const char *field = problem->aux_use || problem->aux.type    ? "aux"
                         : problem->d_sum.type || problem->summed ? "d_sum"
                         : problem->epilogue                      ? "epilogue"
                                                                  : NULL;
@@ -242,7 +244,7 @@ gemmux_status gemmux_problem_read(gemmux_problem *ours, const gemmux_problem *th
     static const gemmux_operand absent;
     TRY(gemmux_sized_read("problem", ours, sizeof *ours, theirs, GEMMUX_FIRST_PROBLEM_SIZE));
     TRY(refuse_reserved(ours));
-    memset(&ours->gated, 0, sizeof *ours - offsetof(gemmux_problem, gated));
+    memset(&ours->aux_use, 0, sizeof *ours - offsetof(gemmux_problem, aux_use));
     if (ours->c.type == GEMMUX_NO_TYPE && memcmp(&ours->c, &absent, sizeof absent) != 0)
         return REFUSE("c has a layout, but no type");
     GEMMUX_UNROLLED

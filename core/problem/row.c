@@ -49,6 +49,7 @@ const gemmux_column gemmux_columns[] = {
     { FIELD(gather_extent), A_COUNT },
     { FIELD(blocks_a), BLOCKS },
     { FIELD(blocks_b), BLOCKS },
+    { FIELD(gated), GEMMUX_CELL_CHOICE, "none, a or b", gemmux_factor_names },
     { FIELD(more), GEMMUX_CELL_FIELDS, "fields of a problem, such as \"bias.axis=2 scale_a.type=3\"", NULL },
     { FIELD(dropin), GEMMUX_CELL_CHOICE, "true or false", gemmux_truth_names },
     { FIELD(calls), A_COUNT },
@@ -138,6 +139,7 @@ gemmux_problem gemmux_row_plain_problem(const gemmux_row *row, gemmux_device_kin
         .ragged = row->ragged,
         .gathered = row->gathered,
         .gather_extent = row->gather_extent,
+        .gated = row->gated,
     };
     for (int operand = 0; operand < GEMMUX_OPERANDS; operand++)
         if (gemmux_has_dim(operand, row->ragged))
@@ -209,6 +211,7 @@ bool gemmux_row_describe(const gemmux_problem *problem, gemmux_row *row)
         .gather_extent = problem->gather_extent,
         .blocks_a = describe_blocks(&problem->block_scale_a, &problem->zero_point_a),
         .blocks_b = describe_blocks(&problem->block_scale_b, &problem->zero_point_b),
+        .gated = problem->gated,
     };
     row->trans[0] = describe_operand(problem, GEMMUX_A, &row->lda, &row->stride_a);
     row->trans[1] = describe_operand(problem, GEMMUX_B, &row->ldb, &row->stride_b);

@@ -37,6 +37,7 @@ typedef struct gemmux_row {
     gemmux_factor gathered;
     int64_t gather_extent;
     gemmux_row_blocks blocks_a, blocks_b;
+    gemmux_factor gated;
     char more[GEMMUX_ROW_MORE_SIZE];
     int32_t dropin; /* the call would have gone to cuBLAS or to a tuned BLAS */
     int64_t calls;
@@ -62,7 +63,7 @@ typedef struct gemmux_column {
     const char *const *choices;
 } gemmux_column;
 
-enum { GEMMUX_COLUMNS = 35, GEMMUX_NUMBER_SIZE = 64 };
+enum { GEMMUX_COLUMNS = 36, GEMMUX_NUMBER_SIZE = 64 };
 /* Hidden, since the command has a copy of its own. */
 extern const gemmux_column gemmux_columns[GEMMUX_COLUMNS] __attribute__((visibility("hidden")));
 

@@ -118,6 +118,14 @@ static inline int64_t *gemmux_batch_strides_of(const gemmux_problem *problem, in
                                            : gemmux_blocked_of(problem, tensor)->batch_stride;
 }
 
+/* NULL for a vector, which is aligned to one value. */
+static inline int32_t *gemmux_align_in(gemmux_problem *problem, int tensor)
+{
+    return tensor < GEMMUX_OPERANDS        ? &gemmux_operand_of(problem, tensor)->align
+           : tensor < GEMMUX_FIRST_BLOCKED ? NULL
+                                           : &gemmux_blocked_of(problem, tensor)->align;
+}
+
 /* GEMMUX_NO_TYPE if the problem lacks that tensor. Each kind starts with its type. */
 static inline gemmux_type gemmux_type_of(const gemmux_problem *problem, int tensor)
 {

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/integer.h"
+#include "core/problem/gate.h"
 #include "core/problem/groups.h"
 #include "core/text/text.h"
 #include "dispatcher/adapter/exit_guard.h"
@@ -196,6 +197,8 @@ static gemmux_status run_multiply(const gemmux_executor *executor, const gemmux_
     const gemmux_step *step = pass->steps[GEMMUX_MULTIPLY];
     gemmux_args args = *whole;
     gemmux_args_place(&args, planes);
+    if (executor->problem.gated != GEMMUX_NO_FACTOR)
+        gemmux_gate_follow(&executor->problem, whole, &args);
     if (step->problem.c.type == GEMMUX_NO_TYPE) {
         args.c = args.d;
         args.c_imag = args.d_imag;

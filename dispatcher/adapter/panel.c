@@ -75,9 +75,7 @@ void gemmux_panel_problem(const gemmux_problem *problem, const gemmux_route *rou
     for (int axis = 0; axis < GEMMUX_AXES; axis++) {
         for (int tensor = 0; tensor < GEMMUX_TENSORS && route->panel[axis] < gemmux_axis_size(problem, axis);
              tensor++) {
-            int32_t *align = tensor < GEMMUX_OPERANDS         ? &gemmux_operand_of(panel, tensor)->align
-                             : tensor >= GEMMUX_FIRST_BLOCKED ? &gemmux_blocked_of(panel, tensor)->align
-                                                              : NULL;
+            int32_t *align = gemmux_align_in(panel, tensor);
             if (align && !gemmux_is_pointer_array(problem, tensor))
                 *align =
                     gemmux_alignment((uint64_t)gemmux_panel_offset(problem, tensor, axis, route->panel[axis]), *align);

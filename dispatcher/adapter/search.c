@@ -29,7 +29,7 @@ static gemmux_type type_for_kernel(const gemmux_route *route, gemmux_type type)
 static gemmux_type dequantized_type(const gemmux_problem *problem)
 {
     const bool may_have_codes = problem->features & (GEMMUX_QUANTIZED_FEATURES | GEMMUX_FEATURE_MIXED_INPUTS);
-    return may_have_codes && problem->k != 0 ? gemmux_dequantized_type(problem) : GEMMUX_NO_TYPE;
+    return may_have_codes && problem->k != 0 && !problem->gated ? gemmux_dequantized_type(problem) : GEMMUX_NO_TYPE;
 }
 
 uint64_t gemmux_features_missing(const gemmux_problem *problem, const gemmux_loaded_kernel *kernel)
@@ -74,7 +74,7 @@ static bool can_join_c_and_d(const gemmux_problem *problem)
 }
 
 /* The bits of `flips` say whether A and B get the major order that they do not prefer. Codes become `dequantized`, if
- * that is a type. No copy moves 4-bit codes, or only a part of C and D. */
+ * that is a type. No copy moves 4-bit codes, a gated factor, or only a part of C and D. */
 static void pack_everything(const gemmux_problem *problem, gemmux_route *route, int flips, gemmux_type dequantized)
 {
     const bool is_partial = gemmux_output_is_partial(problem);
@@ -85,8 +85,9 @@ static void pack_everything(const gemmux_problem *problem, gemmux_route *route, 
         const bool is_factor = gemmux_tensors[operand].role == GEMMUX_FACTOR;
         const gemmux_type own = gemmux_type_of(problem, operand);
         const bool dequantizes = is_factor && dequantized != GEMMUX_NO_TYPE && gemmux_type_is_code(own);
-        const bool stays = !gemmux_is_used(problem, operand) || (operand == GEMMUX_C && route->c_in_d) ||
-                           (is_factor ? gemmux_type_bits(own) == 4 : is_partial);
+        const bool stays =
+            !gemmux_is_used(problem, operand) || (operand == GEMMUX_C && route->c_in_d) ||
+            (is_factor ? gemmux_type_bits(own) == 4 || gemmux_tensors[operand].factor == problem->gated : is_partial);
         route->packing[operand] =
             (gemmux_packing){ dequantizes ? dequantized
                               : stays     ? GEMMUX_NO_TYPE

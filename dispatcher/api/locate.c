@@ -1,6 +1,7 @@
 #include "dispatcher/api/locate.h"
 
 #include "core/base/error.h"
+#include "core/problem/gate.h"
 
 static gemmux_status add_pointer(gemmux_location *known, const char *name, const void *address)
 {
@@ -57,6 +58,9 @@ static gemmux_status add_all(const gemmux_problem *problem, bool transposed, con
         TRY(transposed ? add_tensor(known, problem, args, spec->twin, name)
                        : add_tensor(known, problem, args, given, name));
     }
+    for (int i = 0; problem->gated != GEMMUX_NO_FACTOR && i < GEMMUX_GATE_TENSORS; i++)
+        if (gemmux_is_used(problem, gemmux_up_tensor(problem, i)))
+            TRY(add_pointer(known, gemmux_gate_tensors[i].name, *gemmux_gate_address(args, i)));
     if (problem->ragged == GEMMUX_NOT_GROUPED)
         return GEMMUX_OK;
     TRY(add_pointer(known, "offsets", args->offsets));

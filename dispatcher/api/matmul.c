@@ -1,6 +1,7 @@
 /* The matmul on views. */
 #include "core/base/error.h"
 #include "core/base/sized.h"
+#include "core/problem/gate.h"
 #include "core/problem/lower.h"
 #include "core/problem/problem.h"
 #include "core/problem/quantized.h"
@@ -17,9 +18,6 @@ typedef struct matmul {
 
 static gemmux_status refuse_reserved(const gemmux_matmul_options *o)
 {
-    if (o->gated || o->gate || o->gate_bias || o->gate_scale || o->gate_block_scales || o->gate_zero_points ||
-        o->gate_slope != 0 || o->gate_limit != 0 || o->gate_offset != 0)
-        return gemmux_refuse_reserved("gate");
     if (o->aux_use || o->aux || o->gate_aux || o->gate_d)
         return gemmux_refuse_reserved("aux");
     if (o->d_sum || o->summed)
@@ -93,6 +91,26 @@ static gemmux_status describe_grouped(const matmul *call, gemmux_problem *proble
     return GEMMUX_OK;
 }
 
+static bool has_gate(const gemmux_matmul_options *o)
+{
+    return o->gated || o->gate || o->gate_bias || o->gate_scale || o->gate_block_scales || o->gate_zero_points ||
+           o->gate_slope != 0 || o->gate_limit != 0 || o->gate_offset != 0;
+}
+
+static gemmux_status describe_gate(const matmul *call, gemmux_problem *problem, gemmux_args *args)
+{
+    const gemmux_matmul_options *o = &call->options;
+    const gemmux_view *const views[GEMMUX_GATE_TENSORS] = { o->gate, o->gate_bias, o->gate_scale, o->gate_block_scales,
+                                                            o->gate_zero_points };
+    if (!o->gated || !o->gate)
+        return REFUSE("a gated product needs both gate and gated");
+    problem->gated = o->gated;
+    args->gate_slope = o->gate_slope;
+    args->gate_limit = o->gate_limit;
+    args->gate_offset = o->gate_offset;
+    return gemmux_gate_lower(call->views, views, problem, args);
+}
+
 static gemmux_status describe(const matmul *call, int64_t slice, int64_t *slices, gemmux_problem *problem,
                               gemmux_args *args)
 {
@@ -110,8 +128,10 @@ static gemmux_status describe(const matmul *call, int64_t slice, int64_t *slices
                            .device_alpha = options->device_alpha, .device_beta = options->device_beta };
     *slices = 1;
     if (options->ragged || options->offsets || options->gather || options->gathered)
-        return describe_grouped(call, problem, args);
-    return gemmux_lower(call->views, slice, slices, problem, args);
+        TRY(describe_grouped(call, problem, args));
+    else
+        TRY(gemmux_lower(call->views, slice, slices, problem, args));
+    return has_gate(options) ? describe_gate(call, problem, args) : GEMMUX_OK;
 }
 
 /* A call of several slices must find its faults before the first of them writes. */
@@ -168,8 +188,8 @@ gemmux_status gemmux_matmul_describe(const gemmux_view *a, const gemmux_view *b,
         return gemmux_fail(GEMMUX_ERROR_UNSUPPORTED,
                            "the views' batch modes do not come down to %d, as a plan needs; gemmux_matmul takes them",
                            GEMMUX_BATCH_MODES);
-    if ((our_problem.fill || our_problem.ragged || gemmux_has_blocks(&our_problem)) &&
-        (problem->struct_size < offsetof(gemmux_problem, gated) || args->struct_size < offsetof(gemmux_args, gate)))
+    if ((our_problem.fill || our_problem.ragged || our_problem.gated || gemmux_has_blocks(&our_problem)) &&
+        (problem->struct_size < offsetof(gemmux_problem, aux_use) || args->struct_size < offsetof(gemmux_args, aux)))
         return REFUSE("the struct_size of problem or args is that of a release without these options");
     gemmux_sized_write(problem, &our_problem, sizeof our_problem);
     gemmux_sized_write(args, &our_args, sizeof our_args);

@@ -5,9 +5,9 @@
 #include "core/text/text.h"
 
 const char *const gemmux_key_names[GEMMUX_KEY_COUNT] = {
-    "device",   "sm",        "gpu",  "in",     "in_a",     "in_b",         "out",
-    "math",     "trans",     "m",    "n",      "k",        "batch",        "align",
-    "epilogue", "invariant", "fill", "ragged", "gathered", "block_scales", "zero_points",
+    "device",      "sm",    "gpu",   "in",    "in_a",     "in_b",      "out",  "math",   "trans",    "m",
+    "n",           "k",     "batch", "align", "epilogue", "invariant", "fill", "ragged", "gathered", "block_scales",
+    "zero_points", "gated",
 };
 
 #define NAMES(list) list, sizeof(list) / sizeof *(list)-1
@@ -26,6 +26,7 @@ static const struct {
     [GEMMUX_KEY_GATHERED] = { NAMES(gemmux_factor_names) },
     [GEMMUX_KEY_BLOCK_SCALES] = { NAMES(gemmux_factors_names) },
     [GEMMUX_KEY_ZERO_POINTS] = { NAMES(gemmux_factors_names) },
+    [GEMMUX_KEY_GATED] = { NAMES(gemmux_factor_names) },
 };
 
 static bool is_type(gemmux_key key)
@@ -138,6 +139,8 @@ int64_t gemmux_key_measure(gemmux_key key, const gemmux_problem *problem, const 
         return gemmux_block_scales_of(problem);
     case GEMMUX_KEY_ZERO_POINTS:
         return gemmux_zero_points_of(problem);
+    case GEMMUX_KEY_GATED:
+        return problem->gated;
     default:
         return 0;
     }

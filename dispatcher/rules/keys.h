@@ -29,6 +29,7 @@ typedef enum gemmux_key {
     GEMMUX_KEY_GATHERED,
     GEMMUX_KEY_BLOCK_SCALES,
     GEMMUX_KEY_ZERO_POINTS,
+    GEMMUX_KEY_GATED,
     GEMMUX_KEY_COUNT
 } gemmux_key;
 

@@ -33,6 +33,7 @@ void gemmux_invariance_reference(const gemmux_problem *problem, gemmux_problem *
         .flags = problem->flags,
         .fill = problem->fill,
         .ragged = problem->ragged,
+        .gated = problem->gated,
     };
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
         const gemmux_operand *operand = gemmux_operand_of(problem, tensor);

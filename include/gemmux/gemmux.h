@@ -132,16 +132,18 @@ typedef struct gemmux_matmul_options {
     const gemmux_view *gather;
     gemmux_factor gathered;
 
-    gemmux_factor gated; /* reserved, with the fields from `gate` on */
+    gemmux_factor gated; /* the factor that `gate` is a second one of */
 
     /* For factors that are quantised in blocks. NVFP4's global factor is `scale_a` or `scale_b`. The strides of a
      * 4-bit view count codes, and each is 1 or even. */
     gemmux_blocks a_blocks, b_blocks;
 
-    /* Reserved for the fused epilogues that gemmux_problem and gemmux_args describe, and refused until kernels
-     * implement them. Each view of the gate has the type and layout of the one that it stands beside. */
+    /* A gated product, D = activation(gate) * up. The other views give the up product. These take the place of the
+     * `gated` factor, the bias, and that factor's scale and blocks, with the same types, shapes and strides. */
     const gemmux_view *gate, *gate_bias, *gate_scale, *gate_block_scales, *gate_zero_points;
-    double gate_slope, gate_limit, gate_offset;
+    double gate_slope, gate_limit, gate_offset; /* see gemmux_args */
+
+    /* Reserved for the epilogues that gemmux_problem describes, and refused until kernels implement them. */
     const gemmux_view *aux, *gate_aux, *gate_d, *d_sum;
     gemmux_aux_use aux_use;
     gemmux_factor summed;

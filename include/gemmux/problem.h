@@ -200,11 +200,12 @@ typedef struct gemmux_problem {
      * value may be rounded. */
     gemmux_tensor block_scale_a, block_scale_b, zero_point_a, zero_point_b;
 
-    /* Reserved for the fused epilogues, and refused until kernels implement them.
-     *
-     * A gated product is D = activation(gate) * up. Each of the two is alpha * scales * (A B) + bias, and the gate has
-     * its own addresses for the `gated` factor and for that factor's scales, its zero points and the bias. */
+    /* A gated product is D = activation(gate) * up. Each of the two is alpha * scales * (A B) + bias, and the gate has
+     * its own addresses for the `gated` factor and for that factor's scales, its zero points and the bias. It is real,
+     * and has neither a beta nor a fill. */
     gemmux_factor gated;
+
+    /* Reserved for further epilogues, and refused until kernels implement them. */
     gemmux_aux_use aux_use;
     gemmux_tensor aux;           /* over D, in blocks of 1 x 1 */
     gemmux_vector d_sum;         /* written: the sum of each row or column of D, in a fixed order */
@@ -236,11 +237,13 @@ typedef struct gemmux_args {
     const int32_t *offsets, *gather;
     const void *block_scale_a, *block_scale_b, *zero_point_a, *zero_point_b;
 
-    /* The gate's tensors are laid out and aligned as those of the same names are. */
+    /* The gate's tensors are laid out and aligned as the up product's are: see gemmux_args_of_gate. */
     const void *gate, *gate_bias, *gate_scale, *gate_block_scale, *gate_zero_point;
     /* With g = min(gate, limit), D = g * sigmoid(slope * g) * (clamp(up, -limit, limit) + offset) under SiLU.
      * A slope of 0 stands for 1, and a limit of 0 for none. The other activations have no slope. */
     double gate_slope, gate_limit, gate_offset;
+
+    /* Reserved, with the problem's fields from `aux_use` on. */
     void *aux, *gate_aux, *gate_d, *d_sum;
     const void *epilogue_data; /* on the host; a CUDA kernel takes its bytes by value */
     uint64_t epilogue_data_size;
@@ -254,6 +257,19 @@ GEMMUX_INLINE int64_t gemmux_problem_batches(const gemmux_problem *problem)
 GEMMUX_INLINE const gemmux_operand *gemmux_problem_c(const gemmux_problem *problem)
 {
     return problem->c.type != GEMMUX_NO_TYPE ? &problem->c : &problem->d;
+}
+
+/* The arguments with which a gated problem's product is its gate. With `args` themselves it is the up product. */
+GEMMUX_INLINE gemmux_args gemmux_args_of_gate(const gemmux_problem *problem, const gemmux_args *args)
+{
+    const int is_a = problem->gated == GEMMUX_FACTOR_A;
+    gemmux_args gate = *args;
+    *(is_a ? &gate.a : &gate.b) = args->gate;
+    *(is_a ? &gate.scale_a : &gate.scale_b) = args->gate_scale;
+    *(is_a ? &gate.block_scale_a : &gate.block_scale_b) = args->gate_block_scale;
+    *(is_a ? &gate.zero_point_a : &gate.zero_point_b) = args->gate_zero_point;
+    gate.bias = args->gate_bias;
+    return gate;
 }
 
 /* The type of alpha, beta and the epilogue's arithmetic. Sums have it too, except that two i8 factors without

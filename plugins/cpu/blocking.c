@@ -31,7 +31,7 @@ static bool is_column_major(const gemmux_operand *operand, gemmux_type type)
 static bool can_loops_finish(const gemmux_problem *problem, gemmux_type sum_type)
 {
     const bool real = !gemmux_type_is_complex(sum_type);
-    if (problem->fill != GEMMUX_FILL_FULL && (problem->bias.type || problem->activation))
+    if (problem->gated || (problem->fill != GEMMUX_FILL_FULL && (problem->bias.type || problem->activation)))
         return false;
     return !gemmux_is_batch_invariant(problem) && sum_type != GEMMUX_I32 && is_column_major(&problem->d, sum_type) &&
            is_column_major(gemmux_problem_c(problem), sum_type) && !(problem->features & GEMMUX_FEATURE_SCALES) &&
@@ -87,7 +87,7 @@ static gemmux_cpu_method choose_method(const gemmux_problem *problem, gemmux_cpu
 static double count_cycles(const gemmux_cpu_isa *isa, const gemmux_problem *problem,
                            const gemmux_cpu_blocking *blocking)
 {
-    const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
+    const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k * (problem->gated ? 2 : 1);
     const double multiplying =
         m * n * k * (double)(blocking->parts * blocking->sum_bytes) / (double)(blocking->terms * 2 * isa->vector_bytes);
     const double finishing = blocking->loops_finish && k > 0 ? 0.25 : EPILOGUE_CYCLES;
@@ -169,7 +169,9 @@ static void lay_out_scratch(const gemmux_problem *problem, gemmux_cpu_blocking *
     }
     blocking->b_offset = gemmux_round_up(a * blocking->sum_bytes, GEMMUX_CPU_LINE);
     blocking->sums_offset = blocking->b_offset + gemmux_round_up(b * blocking->sum_bytes, GEMMUX_CPU_LINE);
-    blocking->scratch_bytes = blocking->sums_offset + gemmux_round_up(sums * blocking->sum_bytes, GEMMUX_CPU_LINE);
+    const size_t sums_bytes = gemmux_round_up(sums * blocking->sum_bytes, GEMMUX_CPU_LINE);
+    blocking->gate_offset = blocking->sums_offset + sums_bytes;
+    blocking->scratch_bytes = blocking->gate_offset + (problem->gated ? sums_bytes : 0);
 }
 
 void gemmux_cpu_blocking_make(const gemmux_cpu_isa *isa, const gemmux_problem *problem, int processors,
@@ -182,6 +184,7 @@ void gemmux_cpu_blocking_make(const gemmux_cpu_isa *isa, const gemmux_problem *p
                  : part == GEMMUX_F64 ? isa->f64
                                       : isa->i8(),
         .codes = has_rows_of_codes(problem, sum_type) ? isa->codes : NULL,
+        .gate = isa->gate,
         .loops_finish = can_loops_finish(problem, sum_type),
         .terms = sum_type == GEMMUX_I32 ? 2 : 1,
         .sum_type = sum_type,

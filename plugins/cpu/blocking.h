@@ -16,6 +16,7 @@ typedef enum gemmux_cpu_method {
 typedef struct gemmux_cpu_blocking {
     const gemmux_cpu_loops *loops;
     const gemmux_cpu_code_loops *codes; /* NULL unless A is quantised, and suits them */
+    gemmux_cpu_gate *gate;
     gemmux_cpu_method method;
     gemmux_cpu_elements elements; /* of a matvec's matrix */
     int64_t matvec_tokens; /* a matrix or group with no more columns takes a matvec for each, whatever the method */
@@ -28,7 +29,7 @@ typedef struct gemmux_cpu_blocking {
     int64_t block_m, block_n, blocks_m, blocks_n, tasks;
     int threads;
     bool a_in_place, b_in_place;
-    size_t b_offset, sums_offset, scratch_bytes; /* in a thread's scratch memory, which starts with packed A */
+    size_t b_offset, sums_offset, gate_offset, scratch_bytes; /* in a thread's scratch, which starts with packed A */
 } gemmux_cpu_blocking;
 
 /* The steps that the inner loops take for so much of k, a complex number counting as one. */

@@ -85,6 +85,16 @@ typedef struct gemmux_cpu_code_loops {
 
 #define GEMMUX_CPU_LEAST_BLOCK 8
 
+/* SiLU and GELU's tanh form are both g * sigmoid(g * (linear + cubic * g * g)). The rest is as in gemmux_args. */
+typedef struct gemmux_cpu_curve {
+    float linear, cubic, limit, offset;
+} gemmux_cpu_curve;
+
+/* Puts D's values in the place of `up`. It goes on past `count` to the end of a run of GEMMUX_CPU_GATE_RUN. */
+typedef void gemmux_cpu_gate(gemmux_cpu_curve curve, int64_t count, const float *gate, float *up);
+
+#define GEMMUX_CPU_GATE_RUN 16
+
 typedef struct gemmux_cpu_loops {
     void (*multiply)(const gemmux_cpu_block *block);
     /* The rest is not for integers. The first reads a column-major A in place, whatever its rows. */
@@ -104,6 +114,7 @@ typedef struct gemmux_cpu_isa {
     const gemmux_cpu_loops *f32, *f64;
     const gemmux_cpu_loops *(*i8)(void); /* which may depend on the processor */
     const gemmux_cpu_code_loops *codes;
+    gemmux_cpu_gate *gate;
 } gemmux_cpu_isa;
 
 extern const gemmux_cpu_isa gemmux_cpu_portable;

@@ -95,7 +95,8 @@ const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *given_host)
             .name = variants[i].name,
             .summary = variants[i].summary,
             .device = GEMMUX_DEVICE_CPU,
-            .features = GEMMUX_GENERAL_FEATURES | GEMMUX_EXTENDED_FEATURES | GEMMUX_FEATURE_BATCH_INVARIANT,
+            .features = GEMMUX_GENERAL_FEATURES | GEMMUX_EXTENDED_FEATURES | GEMMUX_FEATURE_GATE |
+                        GEMMUX_FEATURE_BATCH_INVARIANT,
             .tile_m = isa->tile_vectors * isa->vector_bytes / (int32_t)sizeof(float),
             .tile_n = isa->tile_columns,
             .tile_k = GEMMUX_CPU_DEPTH,

@@ -1,7 +1,7 @@
 #include "plugins/cpu/task.h"
 
 #include "plugins/common/epilogue/grouped.h"
-#include "plugins/cpu/finish.h"
+#include "plugins/cpu/gate.h"
 #include "plugins/cpu/pack.h"
 
 typedef struct task {
@@ -11,6 +11,8 @@ typedef struct task {
     const gemmux_factor_matrix *a, *b;
     gemmux_cpu_region region; /* of D */
     char *packed_a, *packed_b, *sums;
+    const struct task *gate; /* of a gated product's up product */
+    bool is_gate;            /* it leaves its sums to the up product */
 } task;
 
 static void provide_a(const task *task, const gemmux_cpu_region *slice, gemmux_cpu_block *block)
@@ -96,13 +98,27 @@ static void provide_output(const task *task, int64_t row, bool first, bool last,
     }
 }
 
+static void finish_region(const task *task, const gemmux_epilogue *epilogue, const gemmux_epilogue *of_gate,
+                          const gemmux_cpu_region *region, const char *sums, int64_t ld)
+{
+    if (!task->gate) {
+        gemmux_cpu_finish(epilogue, region, sums, ld);
+        return;
+    }
+    const gemmux_cpu_side gate = { of_gate, sums ? task->gate->sums + (sums - task->sums) : NULL };
+    gemmux_cpu_finish_gated(task->blocking->gate, (gemmux_cpu_side){ epilogue, sums }, gate, task->args, region, ld);
+}
+
 /* Goes a column at a time through a triangle, and a token at a time if their scales are gathered. */
 static void finish(const task *task, const gemmux_cpu_region *region, const char *sums, int64_t ld)
 {
-    const gemmux_problem *problem = task->epilogue->problem;
+    const gemmux_epilogue *own = task->epilogue, *of_gate = task->gate ? task->gate->epilogue : own;
+    const gemmux_problem *problem = own->problem;
     const bool by_tokens = sums && gemmux_gathers_scales(problem);
+    if (task->is_gate)
+        return;
     if (!by_tokens && problem->fill == GEMMUX_FILL_FULL) {
-        gemmux_cpu_finish(task->epilogue, region, sums, ld);
+        finish_region(task, own, of_gate, region, sums, ld);
         return;
     }
     const int64_t most_rows = by_tokens && problem->ragged == GEMMUX_RAGGED_M ? 1 : region->rows;
@@ -112,10 +128,14 @@ static void finish(const task *task, const gemmux_cpu_region *region, const char
                              (gemmux_range){ column, column + 1 });
         for (int64_t row = rows.first; row < rows.end; row += most_rows) {
             const int64_t offset = (row - region->row + (column - region->column) * ld) * task->blocking->sum_bytes;
-            const gemmux_epilogue epilogue =
-                by_tokens ? gemmux_epilogue_of_token(*task->epilogue, task->args, row, column) : *task->epilogue;
-            gemmux_cpu_finish(&epilogue, &(gemmux_cpu_region){ row, column, gemmux_min(most_rows, rows.end - row), 1 },
-                              sums ? sums + offset : NULL, ld);
+            const gemmux_cpu_region piece = { row, column, gemmux_min(most_rows, rows.end - row), 1 };
+            if (!by_tokens) {
+                finish_region(task, own, of_gate, &piece, sums ? sums + offset : NULL, ld);
+                continue;
+            }
+            const gemmux_epilogue of_token[] = { gemmux_epilogue_of_token(*own, task->args, row, column),
+                                                 gemmux_epilogue_of_token(*of_gate, task->args, row, column) };
+            finish_region(task, &of_token[0], &of_token[1], &piece, sums + offset, ld);
         }
     }
 }
@@ -222,6 +242,36 @@ void gemmux_cpu_small_run(const gemmux_cpu_blocking *blocking, const gemmux_prob
     blocking->loops->multiply_small(&block);
 }
 
+/* A task on one matrix of the batch, with all that it points to. */
+typedef struct product {
+    task task;
+    gemmux_epilogue epilogue;
+    gemmux_factor_matrix a, b;
+} product;
+
+GEMMUX_CPU_INLINE void start_product(product *made, const task *shared, const gemmux_problem *problem, int64_t batch,
+                                     gemmux_range along_k)
+{
+    made->task = *shared;
+    made->task.epilogue = &made->epilogue;
+    made->task.a = &made->a;
+    made->task.b = &made->b;
+    made->epilogue = gemmux_epilogue_over(problem, shared->args, batch, along_k);
+    if (!made->epilogue.has_product)
+        return;
+    made->a = gemmux_factor_at(problem, shared->args, GEMMUX_FACTOR_A, batch);
+    made->b = gemmux_factor_at(problem, shared->args, GEMMUX_FACTOR_B, batch);
+}
+
+static void multiply(task *task, gemmux_cpu_region region, gemmux_range along_k, bool is_token)
+{
+    task->region = region;
+    if (is_token || task->blocking->method == GEMMUX_CPU_MATVEC)
+        multiply_matvec(task, is_token || task->epilogue->problem->n == 1);
+    else
+        multiply_blocked(task, along_k);
+}
+
 /* Computes what matrix number `batch` has of a block of D. A triangle's rows start on a tile, as A in place needs. */
 static void run_part(const task *shared, const gemmux_problem *problem, int64_t batch, gemmux_range rows,
                      gemmux_range columns)
@@ -240,25 +290,24 @@ static void run_part(const task *shared, const gemmux_problem *problem, int64_t 
     if (rows.first == rows.end || columns.first == columns.end)
         return;
 
-    const gemmux_epilogue epilogue = gemmux_epilogue_over(problem, args, batch, along_k);
-    task task = *shared;
-    task.epilogue = &epilogue;
-    task.region = (gemmux_cpu_region){ rows.first, columns.first, rows.end - rows.first, columns.end - columns.first };
-    if (!epilogue.has_product) {
-        finish(&task, &task.region, NULL, 0);
+    const gemmux_cpu_region region = { rows.first, columns.first, rows.end - rows.first, columns.end - columns.first };
+    const bool by_tokens =
+        blocking->method != GEMMUX_CPU_MATVEC && tokens.end - tokens.first <= blocking->matvec_tokens;
+    product up, gate;
+    start_product(&up, shared, problem, batch, along_k);
+    if (shared->gate) {
+        start_product(&gate, shared->gate, problem, batch, along_k);
+        up.task.gate = &gate.task;
+    }
+    if (!up.epilogue.has_product) {
+        finish(&up.task, &region, NULL, 0);
         return;
     }
-    const gemmux_factor_matrix a = gemmux_factor_at(problem, args, GEMMUX_FACTOR_A, batch);
-    const gemmux_factor_matrix b = gemmux_factor_at(problem, args, GEMMUX_FACTOR_B, batch);
-    task.a = &a;
-    task.b = &b;
-    if (blocking->method == GEMMUX_CPU_MATVEC) {
-        multiply_matvec(&task, problem->n == 1);
-    } else if (tokens.end - tokens.first <= blocking->matvec_tokens) {
-        for (task.region.columns = 1; task.region.column < columns.end; task.region.column++)
-            multiply_matvec(&task, true);
-    } else {
-        multiply_blocked(&task, along_k);
+    gemmux_cpu_region piece = { region.row, region.column, region.rows, by_tokens ? 1 : region.columns };
+    for (; piece.column < columns.end; piece.column += piece.columns) {
+        if (shared->gate)
+            multiply(&gate.task, piece, along_k, by_tokens);
+        multiply(&up.task, piece, along_k, by_tokens);
     }
 }
 
@@ -273,8 +322,20 @@ void gemmux_cpu_task_run(const gemmux_cpu_blocking *blocking, const gemmux_probl
     }
     const gemmux_range rows = { row, gemmux_min(row + blocking->block_m, problem->m) };
     const gemmux_range columns = { column, gemmux_min(column + blocking->block_n, problem->n) };
-    const task shared = { blocking, args, .packed_a = scratch, .packed_b = scratch + blocking->b_offset,
-                          .sums = scratch + blocking->sums_offset };
+    task shared = { blocking, args, .packed_a = scratch, .packed_b = scratch + blocking->b_offset,
+                    .sums = scratch + blocking->sums_offset },
+         gate;
+    gemmux_args gate_args;
+    if (problem->gated != GEMMUX_NO_FACTOR) {
+        gate_args = gemmux_args_of_gate(problem, args);
+        gate = (task){ blocking,
+                       &gate_args,
+                       .packed_a = shared.packed_a,
+                       .packed_b = shared.packed_b,
+                       .sums = scratch + blocking->gate_offset,
+                       .is_gate = true };
+        shared.gate = &gate;
+    }
 
     const int64_t end = gemmux_groups_share_d(problem) ? problem->batch[0] : batch + 1;
     for (; batch < end; batch++)

@@ -24,7 +24,8 @@ const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_of
         return "needs SM 75 or later";
 
     const double rounds = double(ceil_div(slot_count(problem), device.processors));
-    const double depth = double(problem.k) / double(problem.ragged == GEMMUX_RAGGED_K ? problem.batch[0] : 1);
+    const double depth =
+        double(problem.k) * (problem.gated ? 2 : 1) / double(problem.ragged == GEMMUX_RAGGED_K ? problem.batch[0] : 1);
     const double step_cycles = SIDE * SIDE * product_cycles(gemmux_sum_type(&problem), device.sm) + STEP_CYCLES;
     offer->microseconds =
         LAUNCH_US + rounds * (depth * step_cycles + SIDE * SIDE * ELEMENT_CYCLES) / (1000 * device.clock_ghz);
@@ -36,11 +37,12 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
 {
     const gemmux_type sum = gemmux_sum_type(query->problem);
     Plan &plan = *static_cast<Plan *>(state);
-    plan.kernel = sum == GEMMUX_F32   ? gemm<float, 1>
+    const bool gated = query->problem->gated != GEMMUX_NO_FACTOR;
+    plan.kernel = sum == GEMMUX_F32   ? (gated ? gemm<float, 1, true> : gemm<float, 1>)
                   : sum == GEMMUX_C32 ? gemm<float, 2>
-                  : sum == GEMMUX_F64 ? gemm<double, 1>
+                  : sum == GEMMUX_F64 ? (gated ? gemm<double, 1, true> : gemm<double, 1>)
                   : sum == GEMMUX_C64 ? gemm<double, 2>
-                                      : gemm<uint32_t, 1>;
+                                      : (gated ? gemm<uint32_t, 1, true> : gemm<uint32_t, 1>);
     return load_kernel(plan.kernel);
 }
 
@@ -53,5 +55,6 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
 } // namespace
 
 const gemmux_kernel extended_kernel = cuda_kernel<Plan, supports, prepare, run>(
-    "extended", "triangles, groups and quantised factors too, untuned",
-    GEMMUX_GENERAL_FEATURES | GEMMUX_EXTENDED_FEATURES | GEMMUX_FEATURE_BATCH_INVARIANT, { SIDE, SIDE, DEPTH });
+    "extended", "triangles, groups, quantised factors, gates; untuned",
+    GEMMUX_GENERAL_FEATURES | GEMMUX_EXTENDED_FEATURES | GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_BATCH_INVARIANT,
+    { SIDE, SIDE, DEPTH });

@@ -1,5 +1,5 @@
-/* The kernel that takes triangles, groups and quantised factors too. It is simple, and not tuned: a block of 16 x 16
- * threads computes a 64 x 64 tile of one matrix or group, and finds each element that it loads by itself.
+/* The kernel that takes triangles, groups, quantised factors and gates too. It is simple, and not tuned: a block of 16
+ * x 16 threads computes a 64 x 64 tile of one matrix or group, and finds each element that it loads by itself.
  *
  * Groups that share D have their own tiles, which start where they do. The grid has a slot for as many as any offsets
  * can make, and a block walks the offsets to its own. Each sum takes its products in order of k. */
@@ -106,14 +106,21 @@ static __device__ __noinline__ void load_slice(const gemmux_problem &problem, co
     }
 }
 
-template <class Real, int PARTS>
+static __device__ gemmux_epilogue epilogue_of(const gemmux_problem &problem, const gemmux_args &args, int64_t batch,
+                                              gemmux_range along_k, int64_t row, int64_t column)
+{
+    const gemmux_epilogue epilogue = gemmux_epilogue_over(&problem, &args, batch, along_k);
+    return epilogue.has_product && gemmux_gathers_scales(&problem)
+               ? gemmux_epilogue_of_token(epilogue, &args, row, column)
+               : epilogue;
+}
+
+template <class Real>
 static __device__ __noinline__ void finish_element(const gemmux_problem &problem, const gemmux_args &args,
                                                    int64_t batch, gemmux_range along_k, int64_t row, int64_t column,
                                                    Real real, Real imag)
 {
-    gemmux_epilogue epilogue = gemmux_epilogue_over(&problem, &args, batch, along_k);
-    if (epilogue.has_product && gemmux_gathers_scales(&problem))
-        epilogue = gemmux_epilogue_of_token(epilogue, &args, row, column);
+    const gemmux_epilogue epilogue = epilogue_of(problem, args, batch, along_k, row, column);
     if constexpr (std::is_same_v<Real, float>)
         gemmux_epilogue_finish_f32(&epilogue, row, column, real, imag);
     else if constexpr (std::is_same_v<Real, double>)
@@ -122,7 +129,56 @@ static __device__ __noinline__ void finish_element(const gemmux_problem &problem
         gemmux_epilogue_finish_i32(&epilogue, row, column, int32_t(real));
 }
 
-template <class Real, int PARTS>
+template <class Real>
+static __device__ __noinline__ void finish_gated(const gemmux_problem &problem, const gemmux_args &args, int64_t batch,
+                                                 gemmux_range along_k, int64_t row, int64_t column, Real up_sum,
+                                                 Real gate_sum)
+{
+    using Signed = std::conditional_t<std::is_integral_v<Real>, int32_t, Real>;
+    const gemmux_args gate_args = gemmux_args_of_gate(&problem, &args);
+    const gemmux_epilogue up = epilogue_of(problem, args, batch, along_k, row, column);
+    const gemmux_epilogue gate = epilogue_of(problem, gate_args, batch, along_k, row, column);
+    if (gemmux_scalar_type(&problem) == GEMMUX_F32)
+        gemmux_epilogue_finish_gated_f32(&up, &gate, &args, row, column, float(Signed(up_sum)),
+                                         float(Signed(gate_sum)));
+    else
+        gemmux_epilogue_finish_gated_f64(&up, &gate, &args, row, column, Signed(up_sum), Signed(gate_sum));
+}
+
+template <class Real>
+using Sums = Real[OWNED][OWNED][2];
+
+/* Adds the tile's products to the thread's sums. Real ones go to the part FIRST. */
+template <class Real, int PARTS, int FIRST>
+static __device__ void multiply(const gemmux_problem &problem, const gemmux_args &args, const Tile &tile,
+                                gemmux_range along_k, Slice<Real, PARTS> &a, Slice<Real, PARTS> &b, Sums<Real> &sums)
+{
+    const int top = threadIdx.x % ACROSS, left = threadIdx.x / ACROSS;
+
+    for (gemmux_range steps = along_k; steps.first < steps.end; steps.first += DEPTH) {
+        load_slice<Real, PARTS>(problem, args, GEMMUX_FACTOR_A, tile.batch, tile.rows, steps, a);
+        load_slice<Real, PARTS>(problem, args, GEMMUX_FACTOR_B, tile.batch, tile.columns, steps, b);
+        __syncthreads();
+#pragma unroll 2
+        for (int step = 0; step < DEPTH; step++) {
+#pragma unroll
+            for (int owned = 0; owned < OWNED * OWNED; owned++) {
+                const int i = top + owned % OWNED * ACROSS, j = left + owned / OWNED * ACROSS;
+                Real(&sum)[2] = sums[owned / OWNED][owned % OWNED];
+                sum[FIRST] += a[0][step][i] * b[0][step][j];
+                if constexpr (PARTS == 2) {
+                    sum[0] -= a[1][step][i] * b[1][step][j];
+                    sum[1] += a[1][step][i] * b[0][step][j];
+                    sum[1] += a[0][step][i] * b[1][step][j];
+                }
+            }
+        }
+        __syncthreads();
+    }
+}
+
+/* A gate's sums take the place of imaginary parts. */
+template <class Real, int PARTS, bool GATED = false>
 static __global__ void __launch_bounds__(THREADS, 1)
     gemm(const __grid_constant__ gemmux_problem problem, const __grid_constant__ gemmux_args args)
 {
@@ -135,36 +191,24 @@ static __global__ void __launch_bounds__(THREADS, 1)
         if (filled.first == filled.end)
             continue;
         const gemmux_range along_k = gemmux_part_along(&problem, &args, GEMMUX_RAGGED_K, tile.batch);
-        const bool has_product = gemmux_epilogue_over(&problem, &args, tile.batch, along_k).has_product;
-        Real sums[OWNED][OWNED][2] = {};
+        Sums<Real> sums = {};
 
-        for (gemmux_range steps = along_k; has_product && steps.first < steps.end; steps.first += DEPTH) {
-            load_slice<Real, PARTS>(problem, args, GEMMUX_FACTOR_A, tile.batch, tile.rows, steps, a);
-            load_slice<Real, PARTS>(problem, args, GEMMUX_FACTOR_B, tile.batch, tile.columns, steps, b);
-            __syncthreads();
-#pragma unroll 2
-            for (int step = 0; step < DEPTH; step++) {
-#pragma unroll
-                for (int owned = 0; owned < OWNED * OWNED; owned++) {
-                    const int i = top + owned % OWNED * ACROSS, j = left + owned / OWNED * ACROSS;
-                    Real(&sum)[2] = sums[owned / OWNED][owned % OWNED];
-                    sum[0] += a[0][step][i] * b[0][step][j];
-                    if constexpr (PARTS == 2) {
-                        sum[0] -= a[1][step][i] * b[1][step][j];
-                        sum[1] += a[1][step][i] * b[0][step][j];
-                        sum[1] += a[0][step][i] * b[1][step][j];
-                    }
-                }
-            }
-            __syncthreads();
+        if (gemmux_epilogue_over(&problem, &args, tile.batch, along_k).has_product) {
+            multiply<Real, PARTS, 0>(problem, args, tile, along_k, a, b, sums);
+            if constexpr (GATED)
+                multiply<Real, PARTS, 1>(problem, gemmux_args_of_gate(&problem, &args), tile, along_k, a, b, sums);
         }
 #pragma unroll
         for (int owned = 0; owned < OWNED * OWNED; owned++) {
             const int64_t row = tile.rows.first + top + owned % OWNED * ACROSS,
                           column = tile.columns.first + left + owned / OWNED * ACROSS;
             const Real(&sum)[2] = sums[owned / OWNED][owned % OWNED];
-            if (row < tile.rows.end && column < tile.columns.end && gemmux_fill_has(problem.fill, row, column))
-                finish_element<Real, PARTS>(problem, args, tile.batch, along_k, row, column, sum[0], sum[1]);
+            if (row >= tile.rows.end || column >= tile.columns.end || !gemmux_fill_has(problem.fill, row, column))
+                continue;
+            if constexpr (GATED)
+                finish_gated(problem, args, tile.batch, along_k, row, column, sum[0], sum[1]);
+            else
+                finish_element(problem, args, tile.batch, along_k, row, column, sum[0], sum[1]);
         }
     }
 }

@@ -3,7 +3,10 @@
  *     const gemmux_epilogue epilogue = gemmux_epilogue_at(problem, args, batch);
  *     if (epilogue.has_product)
  *         ... sum the products in gemmux_sum_type(problem) ...
- *     gemmux_epilogue_finish_f32(&epilogue, row, column, real, imag);      or _f64, or _i32, after that type */
+ *     gemmux_epilogue_finish_f32(&epilogue, row, column, real, imag);      or _f64, or _i32, after that type
+ *
+ * A gated product has an epilogue and sums for `args`, and again for gemmux_args_of_gate. Both go to
+ * gemmux_epilogue_finish_gated_f32 or _f64, after the scalar type. */
 #ifndef GEMMUX_COMMON_EPILOGUE_H
 #define GEMMUX_COMMON_EPILOGUE_H
 
@@ -78,6 +81,18 @@ GEMMUX_INLINE gemmux_epilogue gemmux_epilogue_at(const gemmux_problem *problem, 
     epilogue.keeps_d = !epilogue.has_product && epilogue.reads_c && !separate_c && epilogue.beta.real == 1 &&
                        epilogue.beta.imag == 0 && !epilogue.bias && problem->activation == GEMMUX_NO_ACTIVATION;
     return epilogue;
+}
+
+typedef struct gemmux_gate_constants {
+    double slope, limit, offset;
+} gemmux_gate_constants;
+
+/* With the values that zeros stand for. */
+GEMMUX_INLINE gemmux_gate_constants gemmux_gate_constants_of(const gemmux_args *args)
+{
+    const gemmux_gate_constants constants = { args->gate_slope != 0 ? args->gate_slope : 1,
+                                              args->gate_limit != 0 ? args->gate_limit : INFINITY, args->gate_offset };
+    return constants;
 }
 
 #define GEMMUX_REAL float

@@ -70,12 +70,13 @@ END_TEST
 
 START_TEST(rule_for_quantised_experts_names_their_features)
 {
-    test_write_file("w.csv", "device,in,in_b,out,trans,m,n,k,batch,ragged,gathered,blocks_a,kernel\n"
-                             "cpu,u4b8,bf16,f32,TN,64,40,256,8,n,b,bf16 1x128 zero_points,decline\n");
+    test_write_file("w.csv", "device,in,in_b,out,trans,m,n,k,batch,ragged,gathered,blocks_a,gated,kernel\n"
+                             "cpu,u4b8,bf16,f32,TN,64,40,256,8,n,b,bf16 1x128 zero_points,a,decline\n");
     const test_output output = tune("cpu", "w.csv");
     ck_assert_msg(output.status == 0, "%s", output.err);
     test_assert_contains("rule", rules(),
-                         "\"ragged\": \"n\", \"gathered\": \"b\", \"block_scales\": \"a\", \"zero_points\": \"a\" }");
+                         "\"ragged\": \"n\", \"gathered\": \"b\", \"block_scales\": \"a\", \"zero_points\": \"a\", "
+                         "\"gated\": \"a\" }");
     ck_assert_int_eq(test_gemmux("config", "check", "rules.json").status, 0);
 }
 END_TEST

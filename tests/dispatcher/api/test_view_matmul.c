@@ -156,8 +156,6 @@ static const struct {
     size_t first, last;
     const char *blames;
 } reserved[] = {
-    { OPTION(gated), OPTION(gated), "gate is reserved" },
-    { OPTION(gate), OPTION(gate_offset), "gate is reserved" },
     { OPTION(aux), OPTION(gate_d), "aux is reserved" },
     { OPTION(d_sum), OPTION(d_sum), "d_sum is reserved" },
     { OPTION(aux_use), OPTION(aux_use), "aux is reserved" },

@@ -77,7 +77,7 @@ START_TEST(each_distinct_problem_is_a_row_with_its_calls)
     ck_assert(strncmp(text, "group,", strlen("group,")) == 0 && !strstr(text, "\n\n"));
     test_assert_contains("row", text,
                          "calls,kernel\ntrace,2x3x2,f32,f32,default,NN,2,3,2,1,none,cpu,f32,2,2,2,0,0,0,256,256,256,1,"
-                         "false,full,none,none,0,,,,false,10002,cpu/");
+                         "false,full,none,none,0,,,none,,false,10002,cpu/");
     ck_assert_int_eq(test_gemmux("config", "--help").status, 0);
     ck_assert_msg(strcmp(test_read_file(test_temp_path("trace.csv"), NULL), text) == 0, "a run without calls wrote");
 }
@@ -261,15 +261,17 @@ static gemmux_problem random_problem(void)
     return p;
 }
 
-/* With a triangle, groups and blocks, as the conformance suite draws them. */
+/* With a triangle, groups, blocks and a gate, as the conformance suite draws them. */
 static gemmux_problem random_later_problem(bench_random *random)
 {
     static const uint64_t features[] = { GEMMUX_FEATURE_FILL, GEMMUX_FEATURE_GATHER, GEMMUX_FEATURE_ZERO_POINTS,
-                                         GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_GROUPED };
+                                         GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_GROUPED, GEMMUX_FEATURE_GATE };
     const gemmux_kernel kernel = { .device = GEMMUX_DEVICE_CPU, .features = gemmux_features_all() };
     const bench_tested_kernel tested = { &(gemmux_kernel_info){ .kernel = &kernel }, NULL, &(gemmux_device){ 0 } };
     for (;;) {
-        const bench_recipe recipe = { .features = features[fixture_random(4)], .in = GEMMUX_E4M3, .out = GEMMUX_F32 };
+        const bench_recipe recipe = { .features = features[fixture_random(TEST_COUNT(features))],
+                                      .in = GEMMUX_E4M3,
+                                      .out = GEMMUX_F32 };
         gemmux_problem p = bench_case_draw(&tested, &recipe, random).problem;
         if (gemmux_problem_check(&p) == GEMMUX_OK) {
             gemmux_problem_canonicalize(&p);
