@@ -14,6 +14,16 @@ static const struct {
     { "d", offsetof(core_matmul, d) },
     OPTION(c),
     OPTION(bias),
+    OPTION(scale_a),
+    OPTION(a_blocks.scales),
+    OPTION(a_blocks.zero_points),
+    OPTION(offsets),
+    OPTION(gather),
+    OPTION(gate),
+    OPTION(gate_bias),
+    OPTION(gate_scale),
+    OPTION(gate_block_scales),
+    OPTION(gate_zero_points),
 };
 
 static bool read_integers(PyObject *tuple, Py_ssize_t count, int64_t *values)
@@ -30,8 +40,9 @@ static bool read_argument(PyObject *item, core_argument *argument)
 {
     const char *role = NULL, *type = NULL;
     PyObject *shape = NULL, *strides = NULL;
-    int row_axes = 0;
-    if (!item || !PyArg_ParseTuple(item, "sisOOi", &role, &argument->array, &type, &shape, &strides, &row_axes))
+    int first = 0, grouped = 0;
+    if (!item ||
+        !PyArg_ParseTuple(item, "sisOO(ii)", &role, &argument->array, &type, &shape, &strides, &first, &grouped))
         return false;
     size_t row = 0;
     while (row < sizeof roles / sizeof *roles && strcmp(roles[row].name, role) != 0)
@@ -47,8 +58,8 @@ static bool read_argument(PyObject *item, core_argument *argument)
     argument->place = roles[row].place;
     gemmux_view *view = &argument->view;
     gemmux_status status = gemmux_view_strided(NULL, gemmux_type_parse(type), (int)rank, extents, steps, view);
-    if (status == GEMMUX_OK && row_axes > 1)
-        status = gemmux_view_group(view, 0, row_axes, view);
+    if (status == GEMMUX_OK && grouped > 1)
+        status = gemmux_view_group(view, first, grouped, view);
     return status == GEMMUX_OK || core_raise(status);
 }
 
@@ -73,10 +84,13 @@ PyObject *core_product(PyObject *module, PyObject *args)
 {
     PyObject *views = NULL;
     const char *subscripts = NULL;
+    gemmux_operation operation = 0;
     gemmux_matmul_options options = gemmux_matmul_defaults();
     (void)module;
-    if (!PyArg_ParseTuple(args, "O!z(diiK)", &PyTuple_Type, &views, &subscripts, &options.beta.real,
-                          &options.activation, &options.math, &options.flags))
+    if (!PyArg_ParseTuple(args, "O!z(iiKdiii(ii)i(ddd))", &PyTuple_Type, &views, &subscripts, &operation, &options.math,
+                          &options.flags, &options.beta.real, &options.activation, &options.ragged, &options.gathered,
+                          &options.a_blocks.rows, &options.a_blocks.cols, &options.gated, &options.gate_slope,
+                          &options.gate_limit, &options.gate_offset))
         return NULL;
     const Py_ssize_t count = PyTuple_Size(views);
     if (count < 3 || count > MOST_ARRAYS)
@@ -84,7 +98,7 @@ PyObject *core_product(PyObject *module, PyObject *args)
     core_template *product = PyMem_Malloc(sizeof *product + (size_t)count * sizeof *product->arguments);
     if (!product)
         return PyErr_NoMemory();
-    *product = (core_template){ options, count };
+    *product = (core_template){ operation, options, count };
     PyObject *capsule =
         read_arguments(views, subscripts, product) ? PyCapsule_New(product, PRODUCT_CAPSULE, free_product) : NULL;
     if (!capsule)

@@ -1,8 +1,10 @@
-/* A call of gemmux_matmul, all but its addresses. */
+/* A call of gemmux_matmul, gemmux_quantize or gemmux_dequantize, all but its addresses. */
 #ifndef GEMMUX_PYTHON_EXTENSION_PRODUCT_H
 #define GEMMUX_PYTHON_EXTENSION_PRODUCT_H
 
 #include "python/extension/extension.h"
+
+#include <gemmux/plugin.h>
 
 #define PRODUCT_CAPSULE "gemmux.product"
 
@@ -21,6 +23,7 @@ typedef struct core_argument {
 } core_argument;
 
 typedef struct core_template {
+    gemmux_operation operation; /* quantising and its reverse have the codes as A, and the values as D */
     gemmux_matmul_options options;
     Py_ssize_t count;
     core_argument arguments[];

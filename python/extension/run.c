@@ -19,6 +19,16 @@ void *core_lend(void *user, uint64_t size, void *stream)
     return memory;
 }
 
+static gemmux_status run(gemmux_context *ctx, gemmux_operation operation, const core_matmul *call, void *stream)
+{
+    const gemmux_matmul_options *options = &call->options;
+    if (operation == GEMMUX_OPERATION_QUANTIZE)
+        return gemmux_quantize(ctx, call->d, call->a, &options->a_blocks, options->scale_a, stream);
+    if (operation == GEMMUX_OPERATION_DEQUANTIZE)
+        return gemmux_dequantize(ctx, call->a, &options->a_blocks, options->scale_a, call->d, stream);
+    return gemmux_matmul(ctx, call->a, call->b, call->d, options, stream);
+}
+
 PyObject *core_run(PyObject *module, PyObject *const *args, Py_ssize_t count)
 {
     (void)module;
@@ -36,7 +46,7 @@ PyObject *core_run(PyObject *module, PyObject *const *args, Py_ssize_t count)
     PyObject *outer_lender = lender;
     lender = args[4];
     PyThreadState *thread = PyEval_SaveThread();
-    const gemmux_status status = gemmux_matmul(ctx, matmul.a, matmul.b, matmul.d, &matmul.options, result->stream);
+    const gemmux_status status = run(ctx, product->operation, &matmul, result->stream);
     PyEval_RestoreThread(thread);
     lender = outer_lender;
     if (PyErr_Occurred())

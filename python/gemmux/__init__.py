@@ -11,9 +11,25 @@ from types import ModuleType
 from gemmux._context import Context, load_plugins
 from gemmux._core import version as __version__
 from gemmux._explain import Explanation, explain
-from gemmux._functions import einsum, linear, matmul
+from gemmux._functions import einsum, gated_linear, grouped_linear, grouped_weight_gradient, linear, matmul
+from gemmux._quantized import Quantized, quantize
 
-__all__ = ["PREFIX", "Context", "Explanation", "__version__", "einsum", "explain", "linear", "load_plugins", "matmul"]
+__all__ = [
+    "PREFIX",
+    "Context",
+    "Explanation",
+    "Quantized",
+    "__version__",
+    "einsum",
+    "explain",
+    "gated_linear",
+    "grouped_linear",
+    "grouped_weight_gradient",
+    "linear",
+    "load_plugins",
+    "matmul",
+    "quantize",
+]
 
 PREFIX = Path(__file__).resolve().parent / "prefix"
 """The C library's own tree, with bin/, include/, lib/ and share/."""

@@ -30,6 +30,11 @@ class Array(NamedTuple):
         """Its copy in C order."""
         return self._replace(dtype=dtype, strides=dense_strides(self.shape))
 
+    def require(self, shape: Shape, meaning: str) -> "Array":
+        if self.shape != shape:
+            raise ValueError(f"{self.name} has the shape {self.shape}, but must have {shape}: {meaning}")
+        return self
+
     def as_type(self, dtype: str) -> "Array":
         return self if dtype == self.dtype else self.dense(dtype)
 
@@ -51,7 +56,7 @@ def check_broadcast(name: str, own: Shape, shape: Shape) -> None:
 def dense_strides(shape: Shape) -> Shape:
     strides = [1]
     for size in shape[:0:-1]:
-        strides.append(strides[-1] * max(size, 1))
+        strides.append(strides[-1] * size)
     return tuple(reversed(strides)) if shape else ()
 
 

@@ -11,14 +11,17 @@ from gemmux import _core
 from gemmux._arrays import Array, check_devices, read_signature
 from gemmux._products import Product
 
+Settings = tuple[Hashable, ...]
+
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    """`describe` takes the arrays that are named here, and then the settings. So does its PyTorch operator."""
+    """`describe` and the PyTorch operator of this name take the arrays, and then the settings."""
 
     name: str
     arrays: tuple[str, ...]
     required: int
+    settings: tuple[str, ...]
     describe: Callable[..., Product]
 
 
@@ -29,16 +32,18 @@ class Call(NamedTuple):
     addend: Array | None
 
 
-@functools.lru_cache(maxsize=4096)
-def prepare(function: Function, signature: bytes, out_signature: bytes | None, settings: tuple[Hashable, ...]) -> Call:
-    inputs = read_signature(function.arrays, signature)
+def describe(function: Function, inputs: list[Array | None], settings: Settings, out: list[Array | None]) -> Product:
     for name, array in zip(function.arrays[: function.required], inputs, strict=False):
         if array is None:
             raise TypeError(f"{name} is None, but must be an array")
-    out = read_signature(["out"], out_signature) if out_signature else []
     check_devices([array for array in inputs + out if array])
-    product = function.describe(*inputs, *settings, *out)
-    copies = tuple(needed for needed, given in zip(product.inputs, inputs, strict=True) if needed and needed != given)
-    return Call(
-        _core.product(product.views, product.subscripts, product.options), copies, product.result, product.addend
-    )
+    return function.describe(*inputs, *settings, *out)
+
+
+@functools.lru_cache(maxsize=4096)
+def prepare(function: Function, signature: bytes, out_signature: bytes | None, settings: Settings) -> Call:
+    inputs = read_signature(function.arrays, signature)
+    product = describe(function, inputs, settings, read_signature(["out"], out_signature) if out_signature else [])
+    copies = tuple(needed for needed in product.inputs if needed and needed != inputs[needed.place])
+    handle = _core.product(product.views, product.subscripts, product.options)
+    return Call(handle, copies, product.result, product.addend)

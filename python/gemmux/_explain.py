@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from gemmux import _context, _core
 from gemmux._frameworks.base import framework_of
-from gemmux._functions import MATMUL, Math
+from gemmux._functions import MATMUL
+from gemmux._products import Math
 
 
 class Step(NamedTuple):

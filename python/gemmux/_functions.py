@@ -1,19 +1,37 @@
 """The products that users call."""
 
 from collections.abc import Hashable
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
-from gemmux import _products
+from gemmux import _contractions, _layers
 from gemmux._call import Function
 from gemmux._frameworks.base import framework_of
+from gemmux._layers import LAYER_ARRAYS, Layer
+from gemmux._products import Activation, Math
+from gemmux._quantized import Quantized, unpack
 
 ArrayT = TypeVar("ArrayT")
-Activation = Literal["relu", "gelu", "gelu_tanh", "silu"]
-Math = Literal["default", "tf32", "fast_accum", "split"]
 
-MATMUL = Function("matmul", ("a", "b"), 2, _products.matmul)
-EINSUM = Function("einsum", ("a", "b"), 2, _products.einsum)
-LINEAR = Function("linear", ("x", "weight", "bias", "residual"), 2, _products.linear)
+_NUMERICS = ("out_dtype", "math", "batch_invariant")
+
+
+def _layer(**names: str) -> Function:
+    """The layer in its general form, whose messages may have other names for some arrays."""
+    arrays = tuple(names.get(field, field) for field in Layer._fields[:LAYER_ARRAYS])
+    return Function("layer", arrays, 2, Layer._fields[LAYER_ARRAYS:], _layers.layer)
+
+
+MATMUL = Function("matmul", ("a", "b"), 2, _NUMERICS, _contractions.matmul)
+EINSUM = Function("einsum", ("a", "b"), 2, ("subscripts", *_NUMERICS), _contractions.einsum)
+LINEAR = Function("linear", ("x", "weight", "bias", "residual"), 2, ("activation", *_NUMERICS), _layers.linear)
+LAYER, _GROUPED, _GATED = _layer(), _layer(weight="weights"), _layer(weight="up", bias="up_bias")
+WEIGHT_GRADIENT = Function(
+    "grouped_weight_gradient",
+    ("grad", "x", "offsets", "gather"),
+    3,
+    ("accumulate", *_NUMERICS),
+    _layers.weight_gradient,
+)
 
 
 def _apply(function: Function, arrays: tuple[Any, ...], settings: tuple[Hashable, ...], out: ArrayT | None) -> ArrayT:
@@ -23,6 +41,17 @@ def _apply(function: Function, arrays: tuple[Any, ...], settings: tuple[Hashable
         else framework_of(out).apply_into(function, arrays, settings, out)
     )
     return result
+
+
+def _require(name: str, value: object) -> None:
+    if value is None:
+        raise TypeError(f"{name} is None, but is required")
+
+
+def apply_layer(function: Function, call: Layer, out: ArrayT | None = None) -> ArrayT:
+    if isinstance(call.weight, Quantized) or isinstance(call.gate, Quantized):
+        call = unpack(call)
+    return _apply(function, call[:LAYER_ARRAYS], call[LAYER_ARRAYS:], out)
 
 
 def matmul(
@@ -74,11 +103,95 @@ def linear(
 
     Args:
         x: [..., inputs].
-        weight: [outputs, inputs].
+        weight: [outputs, inputs], or a Quantized.
         bias: [outputs].
         activation: "gelu" is the form with erf.
         residual: broadcasts to the result. After an activation it takes a pass of its own.
 
     The other keywords are matmul's.
     """
-    return _apply(LINEAR, (x, weight, bias, residual), (activation, out_dtype, math, batch_invariant), None)
+    arrays, settings = (x, weight, bias, residual), (activation, out_dtype, math, batch_invariant)
+    if isinstance(weight, Quantized):
+        return apply_layer(LAYER, _layers.of_linear(*arrays, *settings))
+    return _apply(LINEAR, arrays, settings, None)
+
+
+def grouped_linear(
+    x: ArrayT,
+    weights: Any,
+    offsets: Any,
+    bias: Any = None,
+    *,
+    gather: Any = None,
+    activation: Activation | None = None,
+    out: ArrayT | None = None,
+    out_dtype: Hashable = None,
+    math: Math | None = None,
+    batch_invariant: bool = False,
+) -> ArrayT:
+    """A linear layer for each expert, on its own rows of x. The result has the shape [rows, outputs].
+
+    Rows past the last offset are not written. On the CPU bad offsets and indices are refused. On a GPU they are never
+    read by the host, and spoil only the result.
+
+    Args:
+        x: [rows, inputs], sorted by expert.
+        weights: [experts, outputs, inputs], or a Quantized.
+        offsets: int32 [experts]: the end of each expert's rows.
+        bias: [experts, outputs].
+        gather: int32 [rows]. Row i is then x[gather[i]], and x may have any number of rows.
+    """
+    _require("offsets", offsets)
+    call = _layers.of_linear(x, weights, bias, None, activation, out_dtype, math, batch_invariant)
+    return apply_layer(_GROUPED, call._replace(offsets=offsets, gather=gather), out)
+
+
+def grouped_weight_gradient(
+    grad: ArrayT,
+    x: Any,
+    offsets: Any,
+    *,
+    gather: Any = None,
+    out: ArrayT | None = None,
+    accumulate: bool = False,
+    out_dtype: Hashable = None,
+    math: Math | None = None,
+) -> ArrayT:
+    """The gradient of grouped_linear's weights, [experts, outputs, inputs], from that of its result.
+
+    An expert without rows gets zeros. With `accumulate` the gradient is added to `out`, which may be of float32.
+    """
+    return _apply(WEIGHT_GRADIENT, (grad, x, offsets, gather), (accumulate, out_dtype, math, False), out)
+
+
+def gated_linear(
+    x: ArrayT,
+    gate: Any,
+    up: Any,
+    *,
+    activation: Activation = "silu",
+    gate_bias: Any = None,
+    up_bias: Any = None,
+    slope: float = 1,
+    limit: float | None = None,
+    offset: float = 0,
+    offsets: Any = None,
+    gather: Any = None,
+    out_dtype: Hashable = None,
+    math: Math | None = None,
+    batch_invariant: bool = False,
+) -> ArrayT:
+    """`activation(x @ gate.T + gate_bias) * (x @ up.T + up_bias)`, in one pass over x.
+
+    Args:
+        gate, up: [outputs, inputs], or two Quantized of one format. They may be slices of one array, such as its
+            halves or its even and odd rows.
+        slope, limit, offset: gpt-oss's form of SiLU, where they are 1.702, 7 and 1. With g = min(gate, limit), it is
+            g * sigmoid(slope * g) * (clamp(up, -limit, limit) + offset).
+        offsets, gather: make it a grouped product, with a first axis of experts in the weights and biases.
+    """
+    _require("gate", gate)
+    _require("activation", activation)
+    call = _layers.of_linear(x, up, up_bias, None, activation, out_dtype, math, batch_invariant)
+    gated = call._replace(gate=gate, gate_bias=gate_bias, slope=slope, limit=limit, offset=offset)
+    return apply_layer(_GATED, gated._replace(offsets=offsets, gather=gather))

@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import gemmux
@@ -79,21 +80,122 @@ def test_a_layer_can_be_pickled_compiled_and_exported(device):
         torch.testing.assert_close(twin(x), expected)
 
 
-def test_a_real_model_keeps_its_logits(device):
+@pytest.fixture
+def smollm(device):
+    """A real model, and a sentence for it."""
     transformers = pytest.importorskip("transformers")
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).to(device)
     tokens = transformers.AutoTokenizer.from_pretrained(name)("A matrix times its inverse is", return_tensors="pt")
-    with torch.inference_mode():
-        expected = model(**tokens.to(device)).logits
-        report = gemmux.torch.accelerate(model, everywhere=True)
-        assert (len(report.changed), report.left) == (30 * 7 + 1, {})
-        assert model.lm_head.weight is model.model.embed_tokens.weight
-        assert "aten::linear" not in count_operators(lambda: model(**tokens))
-        logits = model(**tokens).logits
-        exact = copy.deepcopy(model).double()(**tokens).logits
-    # Both differ from the exact logits by rounding, and ours by no more than PyTorch's own.
-    assert (logits - exact).abs().max() <= 2 * (expected - exact).abs().max() < 1e-3
+    return model, tokens.input_ids.to(device)
+
+
+@torch.no_grad()
+def assert_as_accurate(model, stock, tokens):
+    """Both differ from the exact logits by rounding, and the model by no more than PyTorch's own products do."""
+    assert "aten::linear" not in count_operators(lambda: model(tokens))
+    ours, theirs, exact = model(tokens).logits, stock(tokens).logits, stock.double()(tokens).logits
+    assert (ours - exact).abs().max() <= 2 * (theirs - exact).abs().max() < 1e-3
+
+
+def test_a_real_model_keeps_its_logits(smollm):
+    model, tokens = smollm
+    stock = copy.deepcopy(model)
+    report = gemmux.torch.accelerate(model, everywhere=True)
+    assert (len(report.changed), len(report.fused), report.left) == (30 * 7 + 1, 30, {})
+    assert model.lm_head.weight is model.model.embed_tokens.weight
+    assert_as_accurate(model, stock, tokens)
+
+
+def test_a_real_model_quantised_has_the_logits_of_its_dequantised_weights(smollm):
+    model, tokens = smollm
+    stock, original = copy.deepcopy(model), weakref.ref(model.model.layers[0].mlp.up_proj.weight)
+    report = gemmux.torch.accelerate(model, quantize="int4_g64", everywhere=True)
+    assert (len(report.quantized), list(report.unquantized), original()) == (30 * 7, ["lm_head"], None)
+    for name in report.quantized:
+        weight = stock.get_submodule(name).weight
+        weight.data = gemmux.quantize(weight, "int4_g64").dequantize()
+    assert_as_accurate(model, stock, tokens)
+
+
+def test_quantised_weights_survive_casts_and_the_state_dict():
+    def model():
+        layers = nn.Sequential(nn.Linear(128, 48), nn.Linear(48, 8))
+        report = gemmux.torch.accelerate(layers, quantize="fp8_g32")
+        assert report.quantized == ["0"] and "32 does not divide" in report.unquantized["1"]
+        return layers
+
+    first, second, x = model(), model(), torch.randn(3, 128)
+    second.load_state_dict(first.state_dict())
+    assert torch.equal(second(x), first(x))
+    assert torch.equal(second.bfloat16()[0].weight.dequantize(), first[0].weight.dequantize())
+    torch.testing.assert_close(torch.compile(first, fullgraph=True, backend="aot_eager")(x), first(x))
+    with pytest.raises(ValueError, match="the format is 'int3'"):
+        gemmux.torch.accelerate(first, quantize="int3")
+
+
+class Gated(nn.Module):
+    def __init__(self, activation, factor=None):
+        super().__init__()
+        self.gate_proj, self.up_proj, self.down_proj = nn.Linear(4, 6), nn.Linear(4, 6), nn.Linear(6, 4)
+        self.act_fn, self.factor = activation, factor
+
+    def forward(self, x):
+        gate = self.gate_proj(x) * self.factor if self.factor else self.gate_proj(x)
+        return self.down_proj(self.act_fn(gate) * self.up_proj(x))
+
+
+def test_only_blocks_that_are_plainly_gated_are_fused():
+    activations = [nn.SiLU(), nn.GELU(), nn.GELU("tanh"), nn.Mish(), nn.ReLU6()]
+    model = nn.Sequential(*map(Gated, activations), Gated(nn.SiLU(), factor=2)).double()
+    stock, x = copy.deepcopy(model), torch.randn(3, 4).double()
+    assert gemmux.torch.accelerate(model).fused == ["0", "1", "2"]
+    with torch.no_grad():
+        torch.testing.assert_close(pickle.loads(pickle.dumps(model))(x), stock(x))
+        for each in (model, stock):
+            each[0].up_proj.register_forward_hook(lambda layer, inputs, output: -output)
+        torch.testing.assert_close(model(x), stock(x))
+
+
+def tiny_moe(kind, device):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_key_value_heads": 2}
+    experts = {"num_experts": 5, "moe_intermediate_size": 32} if kind == "qwen3_moe" else {"num_local_experts": 5}
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=50, num_hidden_layers=2, num_experts_per_tok=2, head_dim=16, **sizes, **experts
+    )
+    model = transformers.AutoModelForCausalLM.from_config(config, experts_implementation="eager")
+    for parameter in model.parameters():
+        nn.init.normal_(parameter, std=0.3)
+    return model.to(device), torch.randint(50, (2, 9), device=device)
+
+
+@pytest.mark.parametrize("kind", ["qwen3_moe", "mixtral", "gpt_oss"])
+def test_experts_agree_with_transformers_own_gradients_included(device, kind):
+    model, tokens = tiny_moe(kind, device)
+    stock = copy.deepcopy(model)
+    assert sum(name.endswith("experts") for name in gemmux.torch.accelerate(model, everywhere=True).changed) == 2
+
+    def step(each):
+        output = each(tokens, labels=tokens)
+        return output.logits, torch.autograd.grad(output.loss, list(each.parameters()))
+
+    torch.testing.assert_close(step(model), step(stock), atol=1e-4, rtol=1e-4)
+    assert model.state_dict().keys() == stock.state_dict().keys()
+
+
+@pytest.mark.parametrize("kind", ["qwen3_moe", "gpt_oss"])
+def test_quantised_experts_and_choices_of_other_ranks(device, kind):
+    experts = tiny_moe(kind, device)[0].model.layers[0].mlp.experts
+    stock = copy.deepcopy(experts)
+    assert gemmux.torch.accelerate(experts, quantize="mxfp4").quantized == [""]
+    for name in ("gate_up_proj", "down_proj"):
+        values = getattr(experts, name).dequantize()
+        getattr(stock, name).data = values.mT if stock.is_transposed else values
+    x, shares = torch.randn(3, 32, device=device), torch.rand(3, 2, device=device)
+    choices = torch.tensor([[4, 0], [5, 4], [5, 5]], device=device)
+    expected = stock(x, choices % 5, shares * (choices < 5))
+    torch.testing.assert_close(experts(x, choices, shares), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_two_ranks_train_as_one_process_does():

@@ -49,7 +49,7 @@ A, B = ones(2, 3), ones(3, 4)
         (lambda out: einsum("ik,j->ij", A, B, out=out), ValueError, r"b has the shape \(3, 4\), which does not suit"),
         (lambda out: einsum("ii,kj->ij", A, B, out=out), ValueError, "a has .* the label i differ"),
         (lambda out: einsum(b"ik,kj", A, B, out=out), TypeError, "subscripts is of type bytes"),
-        (lambda out: linear(A, B), ValueError, r"x has the shape \(2, 3\), but .* weight's 4 inputs"),
+        (lambda out: linear(A, B), ValueError, r"x has the shape \(2, 3\), but .* 4 inputs of weight"),
         (lambda out: linear(A, ones(3)), ValueError, r"weight has the shape \(3,\)"),
         (lambda out: linear(A, B.T, ones(2)), ValueError, r"bias has the shape \(2,\)"),
         (lambda out: linear(A, B.T, ones(4) * 1j), TypeError, "bias is complex64"),

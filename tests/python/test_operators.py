@@ -64,6 +64,13 @@ def test_gradcheck_of_any_contraction(device, types):
             assert torch.autograd.gradcheck(function, inputs, fast_mode=True), (subscripts, pair)
 
 
+def test_batch_invariance_gives_training_the_bits_of_inference(device):
+    x, weight, bias, _ = layer(device, torch.bfloat16)
+    trained = gemmux.linear(x, weight, bias, activation="silu", batch_invariant=True)
+    with torch.no_grad():
+        assert torch.equal(gemmux.linear(x, weight, bias, activation="silu", batch_invariant=True), trained)
+
+
 def test_gradients_have_the_types_of_their_inputs(device):
     x, weight, *_ = layer(device, torch.bfloat16)
     gemmux.linear(x, weight, out_dtype=torch.float32).sum().backward()

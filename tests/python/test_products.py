@@ -1,11 +1,10 @@
 """The three products against NumPy's."""
 
-import math
-
 import gemmux
 import ml_dtypes
 import numpy as np
 import pytest
+from activations import ACTIVATIONS
 from arrays import contraction, integers, matmul_shapes, scattered
 
 TYPES = [np.float16, np.float32, np.float64, np.complex64, np.complex128]
@@ -116,15 +115,6 @@ def field_of_records(values):
 def test_arrays_that_dlpack_cannot_describe_are_copied(store, dtype):
     values = integers(np.random.default_rng(0), (4, 4), dtype)
     np.testing.assert_array_equal(gemmux.matmul(store(values), store(values)), values @ values)
-
-
-ACTIVATIONS = {
-    None: lambda x: x,
-    "relu": lambda x: np.maximum(x, 0),
-    "gelu": lambda x: x * (1 + np.vectorize(math.erf, otypes=[float])(x / math.sqrt(2))) / 2,
-    "gelu_tanh": lambda x: x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
-    "silu": lambda x: x / (1 + np.exp(-x)),
-}
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)

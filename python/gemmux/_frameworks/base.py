@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable
 from typing import Any
 
 from gemmux import _call, _context, _core
-from gemmux._arrays import GPU_DEVICE_TYPES, Shape
+from gemmux._arrays import GPU_DEVICE_TYPES, Array, Shape, read_signature
+from gemmux._call import Settings
 
 LEGACY_STREAM = 1  # DLPack's name for CUDA's stream 0
 
 Arrays = tuple[Any, ...]
-Settings = tuple[Hashable, ...]
 
 
 def is_on_gpu(array: Any) -> bool:
@@ -43,6 +42,14 @@ def _framework_of_type(kind: type) -> Framework:
     return Framework()
 
 
+def inspect(name: str, array: Any) -> Array:
+    """The type, device and layout of any framework's array."""
+    (described,) = read_signature([name], framework_of(array).borrow((name,), (array,), array)[1])
+    if described is None:
+        raise TypeError(f"{name} is None, but must be an array")
+    return described
+
+
 def _numpy(stands_in_for: Any = None) -> Framework:
     if is_on_gpu(stands_in_for):
         raise TypeError("gemmux cannot allocate on a GPU for an unknown framework: give out, and inputs of one type")
@@ -53,6 +60,11 @@ def _numpy(stands_in_for: Any = None) -> Framework:
 
 class Framework:
     """Serves any producer of DLPack, with NumPy's arrays as results. Each subclass knows one framework."""
+
+    @property
+    def namespace(self) -> Any:
+        """Its module of functions, of which gemmux uses only what all four share."""
+        raise TypeError("this needs arrays of NumPy, PyTorch, CuPy or JAX")
 
     def stream(self, like: Any) -> int | None:
         """The CUDA stream for work on such an array, or None for host memory."""

@@ -6,10 +6,13 @@ import cupy
 
 from gemmux import _call
 from gemmux._arrays import Shape
-from gemmux._frameworks.base import Arrays, Framework, Settings
+from gemmux._call import Settings
+from gemmux._frameworks.base import Arrays, Framework
 
 
 class CuPy(Framework):
+    namespace = cupy
+
     def stream(self, like: Any) -> int:
         return int(cupy.cuda.get_current_stream().ptr)
 

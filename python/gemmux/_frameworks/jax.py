@@ -16,6 +16,8 @@ def _checked(dtype: str) -> str:
 
 
 class Jax(Framework):
+    namespace = jax.numpy
+
     def stream(self, like: Any) -> int | None:
         """The stream whose work jax.dlpack.from_dlpack waits for."""
         if isinstance(like, jax.core.Tracer) or not is_on_gpu(like):

@@ -19,6 +19,8 @@ def _dtype(name: str) -> numpy.dtype[Any]:
 
 
 class NumPy(Framework):
+    namespace = numpy
+
     def stream(self, like: Any) -> None:
         return None
 

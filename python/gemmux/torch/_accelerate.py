@@ -1,4 +1,4 @@
-"""Puts a model's linear layers on gemmux."""
+"""Puts a model's layers on gemmux."""
 
 import functools
 from collections import Counter
@@ -7,47 +7,64 @@ from dataclasses import dataclass, field
 import torch
 from torch.distributed.tensor import DTensor
 
-from gemmux import PREFIX
+from gemmux import PREFIX, _formats, _quantized
 from gemmux._context import Context
 from gemmux._explain import explain
-from gemmux._functions import Math, linear
+from gemmux.torch import _experts, _mlp
+from gemmux.torch._linear import Linear, QuantizedWeight, math_for
 
 _TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _TYPICAL_TOKENS = 64
 
 
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _allows_tf32() -> bool:
-    return bool(torch.backends.cuda.matmul.fp32_precision == "tf32")
-
-
-def _math(weight: torch.Tensor) -> Math | None:
-    """What the program has permitted PyTorch's own products."""
-    return "tf32" if weight.dtype == torch.float32 and _allows_tf32() else None
-
-
-class Linear(torch.nn.Linear):
-    """A torch.nn.Linear whose product is gemmux's."""
-
-    def forward(self, input: torch.Tensor) -> torch.Tensor:
-        weight = self.weight
-        return linear(input, weight, self.bias, math=_math(weight))
-
-
 @dataclass
 class Report:
-    """What `accelerate` did with the linear layers, by their names in the model."""
+    """What `accelerate` did with the linear layers and the modules of experts, by their names in the model."""
 
     changed: list[str] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)
     """The reason for each that stays as it was."""
+    quantized: list[str] = field(default_factory=list)
+    unquantized: dict[str, str] = field(default_factory=dict)
+    """The reason for each that keeps its weights, although a format was asked for."""
+    fused: list[str] = field(default_factory=list)
+    """The MLP blocks whose gate and up products became one."""
 
     def __str__(self) -> str:
-        lines = [f"{len(self.changed)} of {len(self.changed) + len(self.left)} linear layers now run on gemmux."]
-        for reason, count in Counter(self.left.values()).items():
-            example = next(name for name in self.left if self.left[name] == reason)
-            lines.append(f"Left {count}, such as {example or 'the model itself'}: {reason}.")
+        lines = [f"{len(self.changed)} of {len(self.changed) + len(self.left)} layers now run on gemmux."]
+        lines += [f"{len(self.quantized)} are quantised."] if self.quantized else []
+        lines += [f"{len(self.fused)} gated blocks are fused."] if self.fused else []
+        for verb, reasons in (("Left", self.left), ("Did not quantise", self.unquantized)):
+            for reason, count in Counter(reasons.values()).items():
+                example = next(name for name in reasons if reasons[name] == reason)
+                lines.append(f"{verb} {count}, such as {example or 'the model itself'}: {reason}.")
         return "\n".join(lines)
+
+
+def _weights(layer: torch.nn.Module) -> dict[str, torch.Tensor]:
+    names = ("weight",) if isinstance(layer, torch.nn.Linear) else _experts.weight_names(layer)
+    return {name: getattr(layer, name) for name in names}
+
+
+def _is_ours(layer: torch.nn.Module) -> bool:
+    return type(layer) is Linear or getattr(vars(layer).get("forward"), "func", None) is _experts.forward
+
+
+def _obstacle(layer: torch.nn.Module) -> str | None:
+    is_linear = isinstance(layer, torch.nn.Linear)
+    if not _is_ours(layer):
+        if (is_linear and type(layer) is not torch.nn.Linear) or getattr(layer, "has_post_expert_norm", False):
+            return f"it is a {type(layer).__name__}, which may compute something else"
+        if "forward" in vars(layer):
+            return "its forward has been replaced"
+    for weight in _weights(layer).values():
+        if type(weight) not in (torch.nn.Parameter, torch.Tensor) and not (is_linear and isinstance(weight, DTensor)):
+            return f"its weight is a {type(weight).__name__}"
+        if weight.dtype not in _TYPES or weight.layout != torch.strided:
+            return f"its weight is {weight.dtype} and {weight.layout}"
+        if weight.device.type not in ("cpu", "cuda", "meta"):
+            return f"it is on {weight.device.type}"
+    return None
 
 
 @functools.cache
@@ -55,50 +72,88 @@ def _measured_rules() -> Context:
     return Context(config=PREFIX / "share" / "gemmux" / "configs" / "dropin.json")
 
 
-def _obstacle(layer: torch.nn.Linear) -> str | None:
-    if type(layer) is Linear:
-        return "it runs on gemmux already"
-    if type(layer) is not torch.nn.Linear:
-        return f"it is a {type(layer).__name__}, which may compute something else"
-    if "forward" in vars(layer):
-        return "its forward has been replaced"
-    if type(layer.weight) not in (torch.nn.Parameter, torch.Tensor, DTensor):
-        return f"its weight is a {type(layer.weight).__name__}"
-    if layer.weight.dtype not in _TYPES or layer.weight.layout != torch.strided:
-        return f"its weight is {layer.weight.dtype} and {layer.weight.layout}"
-    if layer.weight.device.type not in ("cpu", "cuda", "meta"):
-        return f"it is on {layer.weight.device.type}"
-    return None
-
-
-def _slowdown(layer: torch.nn.Linear) -> str | None:
-    weight = layer.weight.to_local() if isinstance(layer.weight, DTensor) else layer.weight
+def _slowdown(layer: torch.nn.Module) -> str | None:
+    weight, *_ = _weights(layer).values()
+    weight = weight.to_local() if isinstance(weight, DTensor) else weight
+    if weight.is_cpu and weight.itemsize == 2:
+        return "PyTorch's 16-bit products can be far faster on a CPU"
     if not weight.is_cuda:
-        return (
-            "PyTorch's 16-bit products can be far faster on a CPU" if weight.is_cpu and weight.itemsize == 2 else None
-        )
+        return None
+    if not isinstance(layer, torch.nn.Linear):
+        return "grouped products have no tuned GPU kernel yet"
     with _measured_rules():
-        choice = explain(weight.new_empty(_TYPICAL_TOKENS, weight.shape[1]), weight.T, math=_math(weight))
+        choice = explain(weight.new_empty(_TYPICAL_TOKENS, weight.shape[1]), weight.T, math=math_for(weight))
     if choice.kernel == "decline":
         return f"gemmux is not known to be faster here (the rule {choice.rule})"
     return None if choice.kernel else "no kernel takes it on this GPU"
 
 
-def accelerate(model: torch.nn.Module, *, everywhere: bool = False) -> Report:
-    """Puts the model's linear layers on gemmux, in place. Parameters, hooks and the state_dict stay as they are.
+def _quantize(layer: torch.nn.Module, format: str, uses: Counter[int]) -> str | None:
+    """Replaces all of the layer's weights, or none and says why."""
+    replacements = {}
+    for name, weight in _weights(layer).items():
+        if uses[id(weight)] > 1:
+            return "its weight is tied to another, which would keep the original"
+        if isinstance(weight, DTensor) or weight.is_meta or weight.dtype == torch.float64:
+            return "its weight is sharded, float64 or not loaded"
+        values = weight if isinstance(layer, torch.nn.Linear) else _experts.weights_of(layer, name)
+        try:
+            replacements[name] = QuantizedWeight(_quantized.quantize(values.detach(), format))
+        except ValueError as error:
+            return str(error)
+    for name, replacement in replacements.items():
+        delattr(layer, name)
+        layer.add_module(name, replacement)
+    return None
 
-    Call it once the model is on its device and has its type. A layer is left alone if gemmux does not understand it,
-    or, unless `everywhere` is set, if it is likely to get slower.
+
+def _take_over(layer: torch.nn.Module) -> None:
+    if isinstance(layer, torch.nn.Linear):
+        layer.__class__ = Linear
+    else:
+        layer.forward = functools.partial(_experts.forward, layer)
+
+
+def _fuse(block: torch.nn.Module, everywhere: bool) -> bool:
+    # On a GPU two tuned products beat the general kernel, which alone has the gate.
+    is_on_gpu = any(tensor.is_cuda for tensor in (*block.parameters(), *block.buffers()))
+    activation = None if is_on_gpu and not everywhere else _mlp.activation_of(block)
+    if activation:
+        block.forward = functools.partial(_mlp.forward, block, activation)
+    return activation is not None
+
+
+def accelerate(model: torch.nn.Module, *, quantize: str | None = None, everywhere: bool = False) -> Report:
+    """Puts the model's linear layers, experts and gated MLP blocks on gemmux, in place.
+
+    Call it once the model is on its device and has its type. Parameters, hooks and the state_dict stay as they are,
+    except for the weights that are quantised. A layer that gemmux does not understand is left alone.
+
+    Args:
+        quantize: a format of gemmux.quantize, which then takes the place of each weight that it suits.
+        everywhere: also takes the layers that are likely to get slower.
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"model is of type {type(model).__name__}, but must be a torch.nn.Module")
-    report = Report()
-    for name, layer in model.named_modules():
-        if isinstance(layer, torch.nn.Linear):
-            reason = _obstacle(layer) or (None if everywhere else _slowdown(layer))
-            if reason:
-                report.left[name] = reason
+    if quantize is not None:
+        _formats.parse(quantize)
+    modules, report = dict(model.named_modules()), Report()
+    uses = Counter(id(parameter) for module in modules.values() for parameter in module.parameters(recurse=False))
+    for name, layer in modules.items():
+        if not isinstance(layer, torch.nn.Linear) and not _experts.are_experts(layer):
+            continue
+        reason = _obstacle(layer)
+        if quantize and not reason:
+            if refusal := _quantize(layer, quantize, uses):
+                report.unquantized[name] = refusal
             else:
-                layer.__class__ = Linear
-                report.changed.append(name)
+                report.quantized.append(name)
+        if not reason and name not in report.quantized:
+            reason = "it runs on gemmux already" if _is_ours(layer) else None if everywhere else _slowdown(layer)
+        if reason:
+            report.left[name] = reason
+        else:
+            _take_over(layer)
+            report.changed.append(name)
+    report.fused = [name for name, block in modules.items() if hasattr(block, "gate_proj") and _fuse(block, everywhere)]
     return report

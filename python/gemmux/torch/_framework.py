@@ -1,17 +1,19 @@
 """Sends a call on tensors to its operator, or past the dispatcher where that would have nothing to do."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from gemmux import _call, _dtypes
-from gemmux._arrays import check_broadcast
-from gemmux._frameworks.base import Arrays, Settings
-from gemmux.torch._gradients import ACTIVATIONS
+from gemmux import _call, _dtypes, _layers
+from gemmux._call import Settings
+from gemmux._frameworks.base import Arrays
+from gemmux.torch._layer_gradients import apply_unfused, is_better_unfused
 from gemmux.torch._operators import OPERATORS
 from gemmux.torch._tensors import MIXED, PLAIN, Tensors, on_device_of
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+_AS_LAYER: dict[str, Callable[..., _layers.Layer]] = {"linear": _layers.of_linear, "layer": _layers.Layer}
 
 
 def _is_plain(tensors: Arrays) -> bool:
@@ -52,12 +54,17 @@ def _refuse_gradients(names: tuple[str, ...], arrays: Arrays, reason: str) -> No
             raise ValueError(f"{name} requires a gradient, which {reason} does not give")
 
 
-def _for_operator(settings: Settings) -> Settings:
-    """The last three settings are every function's. An operator takes a type only as a torch.dtype."""
-    *own, out_dtype, math, batch_invariant = settings
-    if out_dtype is not None:
-        out_dtype = getattr(torch, _dtypes.check("out_dtype", _dtypes.name_of(out_dtype)))
-    return (*own, out_dtype, math, bool(batch_invariant))
+def _with_out_dtype(function: _call.Function, settings: Settings, out_dtype: torch.dtype) -> Settings:
+    at = function.settings.index("out_dtype")
+    return (*settings[:at], out_dtype, *settings[at + 1 :])
+
+
+def _for_operator(function: _call.Function, settings: Settings) -> Settings:
+    """An operator takes a type only as a torch.dtype."""
+    out_dtype = settings[function.settings.index("out_dtype")]
+    if out_dtype is None:
+        return settings
+    return _with_out_dtype(function, settings, getattr(torch, _dtypes.check("out_dtype", _dtypes.name_of(out_dtype))))
 
 
 class Torch(Tensors):
@@ -65,28 +72,22 @@ class Torch(Tensors):
         is_plain, needs_gradient = _is_plain(arrays), _needs_gradient(arrays)
         if is_plain and not needs_gradient:
             return PLAIN.apply(function, arrays, settings)
-        if needs_gradient and function.name == "linear" and settings[0] in ACTIVATIONS:
-            return self._apply_unfused(function, arrays, settings)
-        if _are_tensors(function, arrays):
+        if function.name in OPERATORS and _are_tensors(function, arrays):
+            if needs_gradient and function.name in _AS_LAYER:
+                layer = _AS_LAYER[function.name](*arrays, *settings)
+                if is_better_unfused(layer):
+                    return apply_unfused(layer)
             operator = OPERATORS[function.name]
-            return (operator.record if is_plain else operator.dispatch)(*arrays, *_for_operator(settings))
-        _refuse_gradients(function.arrays, arrays, "a call with arrays of another framework")
+            return (operator.record if is_plain else operator.dispatch)(*arrays, *_for_operator(function, settings))
+        if function.name in OPERATORS:
+            _refuse_gradients(function.arrays, arrays, "a call with arrays of another framework")
         with on_device_of(arrays[0]):
             return MIXED.apply(function, arrays, settings)
 
-    def _apply_unfused(self, function: _call.Function, arrays: Arrays, settings: Settings) -> Any:
-        """Lets autograd keep the activation's input, which the gradient of a fused one has to compute again."""
-        *factors_and_bias, residual = arrays
-        activated = ACTIVATIONS[settings[0]](self.apply(function, (*factors_and_bias, None), (None, *settings[1:])))
-        if residual is None:
-            return activated
-        check_broadcast("residual", residual.shape, activated.shape)
-        return activated + residual.to(activated.dtype)
-
     def apply_into(self, function: _call.Function, arrays: Arrays, settings: Settings, out: Any) -> Any:
         _refuse_gradients((*function.arrays, "out"), (*arrays, out), "a call with out")
-        if torch.compiler.is_compiling():
-            return out.copy_(self.apply(function, arrays, (*settings[:-3], out.dtype, *settings[-2:])))
+        if torch.compiler.is_compiling() and "offsets" not in function.arrays:  # a grouped product keeps parts of out
+            return out.copy_(self.apply(function, arrays, _with_out_dtype(function, settings, out.dtype)))
         with on_device_of(out):
             (PLAIN if _is_plain((out, *arrays)) else MIXED).apply_into(function, arrays, settings, out)
         torch.autograd.graph.increment_version(out)

@@ -14,6 +14,8 @@ from gemmux._frameworks.base import Arrays, Framework
 class Tensors(Framework):
     """For calls that also have arrays of other frameworks."""
 
+    namespace = torch
+
     def stream(self, like: Any) -> int | None:
         return torch.cuda.current_stream(like.device).cuda_stream if like.is_cuda else None
 
