@@ -54,7 +54,7 @@ endif
 include make/functions.mk make/cuda.mk make/libraries.mk $(wildcard plugins/*/plugin.mk)
 
 LIBRARY_SOURCES := $(call sources_in,core,base text layout problem device loader) \
-    $(call sources_in,dispatcher,rules trace workspace adapter select api offload dropin/serve)
+    $(call sources_in,dispatcher,rules trace workspace adapter select api offload level3 dropin/serve)
 COMMAND_SOURCES := cli/main.c $(call sources_in,cli,commands exec tune support layout numpy) \
     $(call sources_in,bench,support reference workload conformance timing tuning) \
     $(call sources_in,core,text) core/problem/row.c core/problem/tensors.c

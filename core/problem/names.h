@@ -124,7 +124,9 @@ enum { GEMMUX_MATHS = sizeof gemmux_math_inputs / sizeof *gemmux_math_inputs };
 static const char *const gemmux_device_names[] = { "auto", "cpu", "cuda", NULL };
 static const char *const gemmux_math_names[] = { "default", "tf32", "fast_accum", "split", NULL };
 static const char *const gemmux_truth_names[] = { "false", "true", NULL };
-static const char *const gemmux_operation_names[] = { "gemm", "copy", "dequantise", "quantise", "solve", NULL };
+static const char *const gemmux_operation_names[] = { "gemm",     "copy",  "dequantise",
+                                                      "quantise", "solve", "multiply by a triangle of",
+                                                      NULL };
 static const char *const gemmux_fill_names[] = { "full", "lower", "upper", NULL };
 static const char *const gemmux_ragged_names[] = { "none", "m", "n", "k", NULL };
 static const char *const gemmux_factor_names[] = { "none", "a", "b", NULL };

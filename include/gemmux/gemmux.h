@@ -195,4 +195,6 @@ GEMMUX_API gemmux_status gemmux_quantize(gemmux_context *ctx, const gemmux_view 
 GEMMUX_API gemmux_status gemmux_dequantize(gemmux_context *ctx, const gemmux_view *codes, const gemmux_blocks *blocks,
                                            const gemmux_view *scale, const gemmux_view *values, void *stream);
 
+#include <gemmux/level3.h>
+
 #endif

@@ -76,6 +76,15 @@ enum {
      * A is k x k, with k equal to m or to n, and only its triangle `fill` is read. Of the problem only the sizes,
      * `batch`, `a`, `d`, `fill` and `solve_flags` count. Its features are those that a copy from A to D would have. */
     GEMMUX_OPERATION_SOLVE = 4,
+    /* D = alpha * A B + beta * D, or under GEMMUX_SOLVE_RIGHT alpha * B A + beta * D, with A as in a solve. B is m x n,
+     * and may be D itself. `b` and `beta` count too, and add their features. */
+    GEMMUX_OPERATION_TRIANGLE_PRODUCT = 5,
+};
+
+/* Further `solve_flags`, for a GEMMUX_OPERATION_TRIANGLE_PRODUCT. Without them A's other triangle is zero. */
+enum {
+    GEMMUX_TRIANGLE_MIRRORED = 1 << 2,  /* A is symmetric */
+    GEMMUX_TRIANGLE_HERMITIAN = 1 << 3, /* with that: Hermitian, and its diagonal's imaginary parts are not read */
 };
 
 enum {

@@ -39,6 +39,24 @@ void cblas_dgemm(CBLAS_PARAMETERS(double, double))
     dgemm_("N", "N", &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
 }
 
+void dtrsm_(const char *side, const char *uplo, const char *op, const char *diag, const int *m, const int *n,
+            const double *alpha, const double *a, const int *lda, double *b, const int *ldb)
+{
+    printf("dtrsm_ %c %c %c %c %d %d %g %g %d %g %d\n", *side, *uplo, *op, *diag, *m, *n, *alpha, *a, *lda, *b, *ldb);
+}
+
+void dsyrk_(const char *uplo)
+{
+    printf("dsyrk_ %c\n", *uplo);
+}
+
+void cblas_cher2k(int order, int uplo, int op, int n, int k, const float *alpha, const float *a, int lda,
+                  const float *b, int ldb, float beta, float *c, int ldc)
+{
+    printf("cblas_cher2k %d %d %d %d %d %g %g %d %g %d %g %g %d\n", order, uplo, op, n, k, *alpha, *a, lda, *b, ldb,
+           beta, *c, ldc);
+}
+
 void cblas_sgemm(CBLAS_PARAMETERS(float, float))
 {
     PRINT_CBLAS(alpha, beta);

@@ -24,3 +24,13 @@ void scipy_cblas_dgemm64_(int order, int op_a, int op_b, int64_t m, int64_t n, i
 {
     printf("scipy_cblas_dgemm64_ %d %d %d %" PRId64 " %" PRId64 " %" PRId64 "\n", order, op_a, op_b, m, n, k);
 }
+
+void scipy_cblas_dsyrk64_(int order, int uplo, int op, int64_t n, int64_t k)
+{
+    printf("scipy_cblas_dsyrk64_ %d %d %d %" PRId64 " %" PRId64 "\n", order, uplo, op, n, k);
+}
+
+void scipy_cblas_dtrsm64_(int order, int side, int uplo, int op, int diag, int64_t m)
+{
+    printf("scipy_cblas_dtrsm64_ %d %d %d %d %d %" PRId64 "\n", order, side, uplo, op, diag, m);
+}

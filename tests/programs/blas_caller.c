@@ -199,14 +199,21 @@ static void wide_integers(void)
     printf("%g\n", c);
 }
 
+static double *ones(int64_t count)
+{
+    double *values = malloc(sizeof *values * count);
+    REQUIRE(values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = 1;
+    return values;
+}
+
 /* Prints the first element of a square product of ones, made as NumPy's wheel makes it, and returns whether it was
  * computed. */
 static bool multiply_as_numpy(int64_t size)
 {
-    double *a = malloc(sizeof *a * size * size), *c = calloc((size_t)(size * size), sizeof *c);
-    REQUIRE(a && c);
-    for (int64_t i = 0; i < size * size; i++)
-        a[i] = 1;
+    double *a = ones(size * size), *c = calloc((size_t)(size * size), sizeof *c);
+    REQUIRE(c);
     ((void (*)(int, int, int, int64_t, int64_t, int64_t, double, const void *, int64_t, const void *, int64_t, double,
                void *, int64_t))dlsym(RTLD_DEFAULT, "scipy_cblas_dgemm64_"))(ROWS, N, N, size, size, size, 1, a, size,
                                                                              a, size, 0, c, size);
@@ -264,6 +271,99 @@ static void caught_and_native(void)
     REQUIRE(gemmux_zgemm(NULL, COLUMNS, N, N, 1, 1, 1, &one, &a, 1, &b, 1, &one, &c, 1, NULL) == GEMMUX_OK);
 }
 
+/* ---- The rest of level 3 */
+
+/* Takes as many arguments as the routine has. */
+#define FORTRAN(name, ...) ((void (*)())dlsym(RTLD_DEFAULT, name))(__VA_ARGS__)
+#define AT(integer) (&(int){ integer })
+#define CBLAS(name, ...) ((void (*)(__VA_ARGS__))dlsym(RTLD_DEFAULT, name))
+
+static void level3_letters(void)
+{
+    const double complex a[] = { NAN, NAN, 2 * I, NAN }, one = 1;
+    double complex b[] = { 1, 5 }, c[] = { 1 + 5 * I, 7, NAN, 1 };
+    FORTRAN("ztrsm_", "left", "upper", "conjugate", "unit", AT(2), AT(1), &one, a, AT(2), b, AT(2));
+    REQUIRE(b[0] == 1 && b[1] == 5 + 2 * I);
+    FORTRAN("zherk_", "l", "n", AT(2), AT(1), &(double){ 1 }, b, AT(2), &(double){ 2 }, c, AT(2));
+    REQUIRE(c[0] == 3 && c[1] == 19 + 2 * I && isnan(creal(c[2])) && c[3] == 31);
+    FORTRAN("zgemmtr_", "U", "N", "T", AT(2), AT(1), &one, b, AT(2), b, AT(2), &(double complex){ 0 }, c, AT(2));
+    REQUIRE(c[0] == 1 && c[1] == 19 + 2 * I && c[2] == b[1] && c[3] == 21 + 20 * I);
+}
+
+static void level3_distinct_arguments(void)
+{
+    static double a[64] = { 10 }, b[64] = { 11 };
+    static float narrow_a[64] = { 10 }, narrow_b[64] = { 11 }, narrow_c[64] = { 12 };
+    FORTRAN("dtrsm_", "r", "l", "t", "u", AT(2), AT(3), &(double){ 8 }, a, AT(5), b, AT(6));
+    CBLAS("cblas_cher2k", int, int, int, int, int, void *, void *, int, void *, int, float, void *, int)
+    (ROWS, GEMMUX_LOWER, C, 2, 3, (float[]){ 8, 1 }, narrow_a, 5, narrow_b, 6, 9, narrow_c, 7);
+}
+
+static void level3_bad_arguments(void)
+{
+    double x[] = { 7, 7 };
+    FORTRAN("zsyrk_", "U", "C", AT(1), AT(1), x, x, AT(1), x, x, AT(1));
+    FORTRAN("zherk_", "U", "N", AT(2), AT(0), x, x, AT(2), x, x, AT(1));
+    FORTRAN("dsyr2k_", "L", "T", AT(0), AT(2), x, x, AT(2), x, AT(1), x, x, AT(1));
+    FORTRAN("dsymm_", "R", "U", AT(0), AT(2), x, x, AT(1), x, AT(1), x, x, AT(1));
+    FORTRAN("dtrmm_", "L", "U", "N", "X", AT(1), AT(1), x, x, AT(1), x, AT(1));
+    FORTRAN("dgemmtr_", "U", "N", "N", AT(1), AT(-1), x, x, AT(1), x, AT(1), x, x, AT(1));
+    CBLAS("cblas_dtrsm", int, int, int, int, int, int, int, double, void *, int, void *, int)
+    (ROWS, GEMMUX_LEFT, GEMMUX_LOWER, N, GEMMUX_UNIT, 1, 2, 1, x, 1, x, 1);
+    REQUIRE(x[0] == 7 && x[1] == 7);
+}
+
+/* Two routines that one GEMM stands for, and an update whose other triangle is huge. */
+static void level3_alike(void)
+{
+    double a[] = { 2, 1, 1e300, 4 }, b[] = { 4, 10 };
+    FORTRAN("dtrsm_", "L", "L", "N", "N", AT(2), AT(1), &(double){ 1 }, a, AT(2), b, AT(2));
+    FORTRAN("dtrmm_", "L", "L", "N", "N", AT(2), AT(1), &(double){ 1 }, a, AT(2), b, AT(2));
+    FORTRAN("dsyrk_", "L", "N", AT(2), AT(1), &(double){ 1 }, b, AT(2), &(double){ 1 }, a, AT(2));
+    REQUIRE(a[0] == 18 && a[1] == 41 && a[2] == 1e300 && a[3] == 104);
+}
+
+/* NumPy's x.T @ x. Prints an element of each triangle, and returns whether the call was computed. */
+static bool gram_as_numpy(int64_t size)
+{
+    double *x = ones(size * size), *c = ones(size * size);
+    CBLAS("scipy_cblas_dsyrk64_", int, int, int, int64_t, int64_t, double, void *, int64_t, double, void *, int64_t)
+    (ROWS, GEMMUX_UPPER, T, size, size, 1, x, size, 0, c, size);
+    printf("%g %g\n", c[1], c[size]);
+    const bool is_done = c[1] != 1;
+    free(x);
+    free(c);
+    return is_done;
+}
+
+/* Prints the last unknown, which is 0 if the call was computed. */
+static void solve_in_wheel(int64_t size)
+{
+    double *a = ones(size * size), *b = ones(size * size);
+    CBLAS("scipy_cblas_dtrsm64_", int, int, int, int, int, int64_t, int64_t, double, void *, int64_t, void *, int64_t)
+    (COLUMNS, GEMMUX_LEFT, GEMMUX_LOWER, N, GEMMUX_UNIT, size, size, 1, a, size, b, size);
+    printf("%g\n", b[size * size - 1]);
+    free(a);
+    free(b);
+}
+
+static void level3_wheel(void)
+{
+    gram_as_numpy(3);
+    solve_in_wheel(3);
+    gram_as_numpy(200);
+    solve_in_wheel(200);
+}
+
+static void level3_busy_wheel(void)
+{
+    solve_in_wheel(896);
+    for (int i = 0; i < 9000 && !gram_as_numpy(400); i++)
+        continue;
+    solve_in_wheel(200);
+    solve_in_wheel(896);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -285,6 +385,12 @@ int main(int argc, char **argv)
         { "bad_arguments", bad_arguments },
         { "distinct_arguments", distinct_arguments },
         { "caught_and_native", caught_and_native },
+        { "level3_letters", level3_letters },
+        { "level3_distinct_arguments", level3_distinct_arguments },
+        { "level3_bad_arguments", level3_bad_arguments },
+        { "level3_alike", level3_alike },
+        { "level3_wheel", level3_wheel },
+        { "level3_busy_wheel", level3_busy_wheel },
     };
     for (int i = 2, scope = RTLD_GLOBAL; i < argc; i++) {
         if (strcmp(argv[i], "--") == 0)

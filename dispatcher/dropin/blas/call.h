@@ -1,28 +1,28 @@
-/* A GEMM call as either interface of the BLAS gives it. */
+/* A call as either interface of the BLAS gives it, once an entry point has gathered its arguments. */
 #ifndef GEMMUX_DISPATCHER_DROPIN_BLAS_CALL_H
 #define GEMMUX_DISPATCHER_DROPIN_BLAS_CALL_H
 
 #include "dispatcher/dropin/blas/library.h"
 
-typedef struct gemmux_blas_call {
-    const gemmux_blas_routine *routine;
-    const gemmux_blas_library *library;
-    gemmux_order order;
-    gemmux_op op_a, op_b; /* any value, until the call is checked */
-    int64_t m, n, k;
-    const void *alpha, *a;
-    int64_t lda;
-    const void *b;
-    int64_t ldb;
-    const void *beta;
-    void *c;
-    int64_t ldc;
-} gemmux_blas_call;
+#include <stdatomic.h>
 
-/* The position in CBLAS's list of the first argument that the reference BLAS refuses, or 0. */
-int gemmux_blas_first_bad_argument(const gemmux_blas_call *call);
+/* As libgemmux has last said: a tuned BLAS gets every call of fewer multiply-adds, with no need to ask. */
+extern __attribute__((visibility("hidden"))) _Atomic double gemmux_blas_least_work;
 
-/* Reports it as the reference BLAS does. */
-void gemmux_blas_report(const gemmux_blas_routine *routine, int position);
+static inline bool gemmux_blas_is_left_unasked(const gemmux_blas_library *library, gemmux_type type, int64_t m,
+                                               int64_t n, int64_t k)
+{
+    if (!library->is_tuned ||
+        (double)m * (double)n * (double)k >= atomic_load_explicit(&gemmux_blas_least_work, memory_order_relaxed))
+        return false;
+    gemmux_preload_count(GEMMUX_DEVICE_CPU, GEMMUX_FATE_DECLINED,
+                         gemmux_counters_weigh(GEMMUX_DEVICE_CPU, type, m, n, k, 1));
+    return true;
+}
+
+/* Returns false, with nothing done, for arguments that the reference refuses. Only the program's own BLAS can judge
+ * those: OpenBLAS takes a leading dimension of 0 for an empty matrix, and a conjugate that is not transposed. */
+bool gemmux_blas_serve(const gemmux_blas_entry *entry, const gemmux_blas_library *library,
+                       const gemmux_routine_call *given);
 
 #endif

@@ -1,164 +1,149 @@
-/* libgemmux_blas.so: the GEMM of the Fortran BLAS and of CBLAS, in all four types and under all their names. */
+/* libgemmux_blas.so: level 3 of the Fortran BLAS and of CBLAS, in all four types and under all their names. The
+ * functions are made from the lists of arguments in level3/routine.h. */
 #include "dispatcher/dropin/blas/call.h"
-
-#include <stdatomic.h>
 
 /* Integers are declared and passed on as 64 bits, of which a BLAS with 32-bit integers reads the lower half. */
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the lower half must come first");
 
-/* Fortran adds the lengths of the two strings, which callers in C often leave out: the entry points do not read them.
- * CBLAS passes real scalars by value, and complex ones by address. */
-#define FORTRAN_PARAMETERS                                                                                             \
-    const char *op_a, const char *op_b, const void *m, const void *n, const void *k, const void *alpha, const void *a, \
-        const void *lda, const void *b, const void *ldb, const void *beta, void *c, const void *ldc
-#define CBLAS_PARAMETERS(scalar)                                                                                       \
-    int order, int op_a, int op_b, int64_t m, int64_t n, int64_t k, scalar alpha, const void *a, int64_t lda,          \
-        const void *b, int64_t ldb, scalar beta, void *c, int64_t ldc
+/* The letters by which Fortran names an argument's values, from its first value on. */
+typedef struct spelling {
+    int32_t first;
+    char capitals[4];
+} spelling;
 
-typedef void fortran_gemm(FORTRAN_PARAMETERS, size_t, size_t);
+static const spelling side_spelling = { GEMMUX_LEFT, "LR" }, uplo_spelling = { GEMMUX_UPPER, "UL" },
+                      op_a_spelling = { GEMMUX_OP_N, "NTC" }, op_b_spelling = { GEMMUX_OP_N, "NTC" },
+                      diag_spelling = { GEMMUX_NON_UNIT, "NU" };
 
-/* As libgemmux has last said: a tuned BLAS gets every product of fewer multiply-adds, with no need to ask. */
-static _Atomic double least_work;
-
-static void pass_on_fortran(const gemmux_blas_call *call, void *c)
+/* 0 for a letter that names none. */
+static inline int32_t value_of(spelling of, char letter)
 {
-    static const char *const letters[] = { "N", "T", "C" };
-    ((fortran_gemm *)call->library->binding.real)(letters[call->op_a - GEMMUX_OP_N], letters[call->op_b - GEMMUX_OP_N],
-                                                  &call->m, &call->n, &call->k, call->alpha, call->a, &call->lda,
-                                                  call->b, &call->ldb, call->beta, c, &call->ldc, 1, 1);
+    const char capital = (char)(letter & ~('a' - 'A'));
+    if (capital == of.capitals[0] || capital == of.capitals[1])
+        return of.first + (capital == of.capitals[1]);
+    return capital && capital == of.capitals[2] ? of.first + 2 : 0;
 }
 
-static void pass_on_cblas(const gemmux_blas_call *call, void *c)
-{
-#define CALL_WITH(scalar, alpha, beta)                                                                                 \
-    ((void (*)(CBLAS_PARAMETERS(scalar)))call->library->binding.real)(call->order, call->op_a, call->op_b, call->m,    \
-                                                                      call->n, call->k, alpha, call->a, call->lda,     \
-                                                                      call->b, call->ldb, beta, c, call->ldc)
-    if (call->routine->type == GEMMUX_F32)
-        CALL_WITH(float, *(const float *)call->alpha, *(const float *)call->beta);
-    else if (call->routine->type == GEMMUX_F64)
-        CALL_WITH(double, *(const double *)call->alpha, *(const double *)call->beta);
-    else
-        CALL_WITH(const void *, call->alpha, call->beta);
-#undef CALL_WITH
-}
+/* For each interface and kind of argument: how it is declared, read into a call, and taken from one again. Fortran
+ * passes everything by address. CBLAS passes real scalars by value, and complex ones by address. */
+#define FORTRAN_PARAMETER(kind, name) , const void *name
+#define FORTRAN_READ(kind, name) , .name = FORTRAN_READ_##kind(name)
+#define FORTRAN_READ_ENUM(name) value_of(name##_spelling, *(const char *)(name))
+#define FORTRAN_READ_INTEGER(name) (library->is_ilp64 ? *(const int64_t *)(name) : *(const int32_t *)(name))
+#define FORTRAN_READ_POINTER(name) name
+#define FORTRAN_TAKE(kind, name) , FORTRAN_TAKE_##kind(name)
+#define FORTRAN_TAKE_ENUM(name) &name##_spelling.capitals[call->name - name##_spelling.first]
+#define FORTRAN_TAKE_INTEGER(name) &call->name
+#define FORTRAN_TAKE_POINTER(name) call->name
 
-static int pass_on(const void *original, void *output)
-{
-    const gemmux_blas_call *call = original;
-    (call->routine->is_cblas ? pass_on_cblas : pass_on_fortran)(call, output ? output : call->c);
-    return 0;
-}
-
-static gemmux_scalar read_scalar(gemmux_type type, const void *number)
-{
-    const float *narrow = number;
-    const double *wide = number;
-    const bool has_imag = gemmux_type_is_complex(type);
-    if (gemmux_type_real(type) == GEMMUX_F32)
-        return (gemmux_scalar){ narrow[0], has_imag ? narrow[1] : 0 };
-    return (gemmux_scalar){ wide[0], has_imag ? wide[1] : 0 };
-}
-
-/* Returns false, with nothing done, for arguments that the reference refuses. Only the program's own BLAS can judge
- * those: OpenBLAS takes a leading dimension of 0 for an empty matrix, and a conjugate that is not transposed. */
-static bool serve(const gemmux_blas_call *given)
-{
-    const gemmux_blas_library *library = given->library;
-    const gemmux_type type = given->routine->type;
-    const int bad_argument = gemmux_blas_first_bad_argument(given);
-    if (bad_argument && library->binding.real)
-        return false;
-    if (bad_argument)
-        gemmux_blas_report(given->routine, bad_argument);
-    if (bad_argument || given->m == 0 || given->n == 0)
-        return true;
-    gemmux_dropin_call call = {
-        .routine = given->routine->name,
-        .device = GEMMUX_DEVICE_CPU,
-        .problem = { given->m, given->n, given->k, 1,
-                     .a = gemmux_dropin_matrix_of(type, given->order, given->op_a, given->lda, 0),
-                     .b = gemmux_dropin_matrix_of(type, given->order, given->op_b, given->ldb, 0),
-                     .d = gemmux_dropin_matrix_of(type, given->order, GEMMUX_OP_N, given->ldc, 0) },
-        .args = { sizeof call.args, .a = given->a, .b = given->b, .d = given->c,
-                  .alpha = read_scalar(type, given->alpha), .beta = read_scalar(type, given->beta) },
-        .pass_on = library->binding.real ? pass_on : NULL,
-        .original = given,
-        .processors = gemmux_blas_library_threads(library),
-        .is_tuned = library->is_tuned,
-    };
-    gemmux_preload_serve(&call);
-    if (call.least_work > least_work)
-        least_work = call.least_work;
-    return true;
-}
-
-static inline bool is_left_unasked(const gemmux_blas_library *library, gemmux_type type, int64_t m, int64_t n,
-                                   int64_t k)
-{
-    if (!library->is_tuned ||
-        (double)m * (double)n * (double)k >= atomic_load_explicit(&least_work, memory_order_relaxed))
-        return false;
-    gemmux_preload_count(GEMMUX_DEVICE_CPU, GEMMUX_FATE_DECLINED,
-                         gemmux_counters_weigh(GEMMUX_DEVICE_CPU, type, m, n, k, 1));
-    return true;
-}
-
-/* 0 for a letter other than N, T and C. */
-static gemmux_op op_of(char letter)
-{
-    switch (letter) {
-    case 'N':
-    case 'n':
-        return GEMMUX_OP_N;
-    case 'T':
-    case 't':
-        return GEMMUX_OP_T;
-    case 'C':
-    case 'c':
-        return GEMMUX_OP_C;
-    default:
-        return 0;
-    }
-}
-
-#define AT(integer) (library->is_ilp64 ? *(const int64_t *)(integer) : *(const int32_t *)(integer))
-#define FORTRAN_GEMM(function, letter, type)                                                                           \
-    GEMMUX_PRELOAD_EXPORT void function(FORTRAN_PARAMETERS)                                                            \
+#define CBLAS_PARAMETER(kind, name) , CBLAS_TYPE_##kind name
+#define CBLAS_TYPE_ENUM int
+#define CBLAS_TYPE_INTEGER int64_t
+#define CBLAS_TYPE_POINTER const void *
+#define CBLAS_TYPE_FLOAT float
+#define CBLAS_TYPE_DOUBLE double
+#define CBLAS_READ(kind, name) , .name = CBLAS_READ_##kind(name)
+#define CBLAS_READ_ENUM(name) name
+#define CBLAS_READ_INTEGER(name) (library->is_ilp64 ? (name) : (int32_t)(name))
+#define CBLAS_READ_POINTER(name) name
+#define CBLAS_READ_FLOAT(name)                                                                                         \
+    &(float)                                                                                                           \
     {                                                                                                                  \
-        static gemmux_blas_routine routine = { #function, letter, type, .is_cblas = false };                           \
-        const gemmux_blas_library *library = gemmux_blas_library_find(&routine, __builtin_return_address(0));          \
-        if (is_left_unasked(library, type, AT(m), AT(n), AT(k)) ||                                                     \
-            !serve(&(gemmux_blas_call){ &routine, library, GEMMUX_COL_MAJOR, op_of(*op_a), op_of(*op_b), AT(m), AT(n), \
-                                        AT(k), alpha, a, AT(lda), b, AT(ldb), beta, c, AT(ldc) }))                     \
-            ((fortran_gemm *)library->binding.real)(op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, 1, 1);   \
+        name                                                                                                           \
     }
-
-#define OF(integer) (library->is_ilp64 ? (integer) : (int32_t)(integer))
-#define CBLAS_GEMM(function, letter, type, scalar, address_of)                                                         \
-    GEMMUX_PRELOAD_EXPORT void function(CBLAS_PARAMETERS(scalar))                                                      \
+#define CBLAS_READ_DOUBLE(name)                                                                                        \
+    &(double)                                                                                                          \
     {                                                                                                                  \
-        static gemmux_blas_routine routine = { #function, letter, type, .is_cblas = true };                            \
-        const gemmux_blas_library *library = gemmux_blas_library_find(&routine, __builtin_return_address(0));          \
-        if (is_left_unasked(library, type, OF(m), OF(n), OF(k)) ||                                                     \
-            !serve(&(gemmux_blas_call){ &routine, library, order, op_a, op_b, OF(m), OF(n), OF(k), address_of alpha,   \
-                                        a, OF(lda), b, OF(ldb), address_of beta, c, OF(ldc) }))                        \
-            ((void (*)(CBLAS_PARAMETERS(scalar)))library->binding.real)(order, op_a, op_b, m, n, k, alpha, a, lda, b,  \
-                                                                        ldb, beta, c, ldc);                            \
+        name                                                                                                           \
+    }
+#define CBLAS_TAKE(kind, name) , CBLAS_TAKE_##kind(name)
+#define CBLAS_TAKE_ENUM(name) call->name
+#define CBLAS_TAKE_INTEGER(name) call->name
+#define CBLAS_TAKE_POINTER(name) call->name
+#define CBLAS_TAKE_FLOAT(name) *(const float *)call->name
+#define CBLAS_TAKE_DOUBLE(name) *(const double *)call->name
+
+#define AS_GIVEN(kind, name) , name
+
+/* Fortran adds the length of each string, which callers in C often leave out: the entry points do not read them. */
+#define LENGTH_TYPE(kind, name) IF_##kind(, size_t)
+#define LENGTH(kind, name) IF_##kind(, 1)
+#define IF_ENUM(...) __VA_ARGS__
+#define IF_INTEGER(...)
+#define IF_POINTER(...)
+
+#define WITHOUT_FIRST(first, ...) __VA_ARGS__
+#define WITHOUT_COMMA(...) WITHOUT_FIRST(__VA_ARGS__)
+#define FORTRAN_LIST(LIKE, X) WITHOUT_COMMA(LIKE(X, POINTER, POINTER))
+#define FORTRAN_CALL(real, LIKE, X)                                                                                    \
+    ((void (*)(FORTRAN_LIST(LIKE, FORTRAN_PARAMETER) LIKE(LENGTH_TYPE, POINTER, POINTER)))(real))(                     \
+        FORTRAN_LIST(LIKE, X) LIKE(LENGTH, POINTER, POINTER))
+#define CBLAS_CALL(real, LIKE, ALPHA, BETA, order, X)                                                                  \
+    ((void (*)(int LIKE(CBLAS_PARAMETER, ALPHA, BETA)))(real))(order LIKE(X, ALPHA, BETA))
+
+/* Until a call is served, the compiler reads no more of it than its sizes. */
+static inline __attribute__((always_inline)) bool is_left_unasked(const gemmux_blas_library *library,
+                                                                  gemmux_routine_call call)
+{
+    const gemmux_routine_call gemm = gemmux_routine_as_gemm(&call);
+    return gemmux_blas_is_left_unasked(library, gemm.type, gemm.m, gemm.n, gemm.k);
+}
+
+#define SERVE_OR(pass_on, function, fortran_name, forward, ...)                                                        \
+    static gemmux_blas_entry entry = { #function, fortran_name, forward, NULL };                                       \
+    const gemmux_blas_library *library = gemmux_blas_library_find(&entry, __builtin_return_address(0));                \
+    if (!is_left_unasked(library, (gemmux_routine_call){ __VA_ARGS__ }) &&                                             \
+        gemmux_blas_serve(&entry, library, &(gemmux_routine_call){ __VA_ARGS__ }))                                     \
+        return;                                                                                                        \
+    pass_on
+
+/* A routine of one type in both interfaces, under one scheme of names. */
+#define ENTRIES(prefix, fortran_suffix, cblas_suffix, name, routine, LIKE, type, ALPHA, BETA)                          \
+    GEMMUX_PRELOAD_EXPORT void prefix##name##fortran_suffix(FORTRAN_LIST(LIKE, FORTRAN_PARAMETER))                     \
+    {                                                                                                                  \
+        SERVE_OR(FORTRAN_CALL(library->binding.real, LIKE, AS_GIVEN), prefix##name##fortran_suffix, #name,             \
+                 forward_##name, routine, type, GEMMUX_COL_MAJOR LIKE(FORTRAN_READ, POINTER, POINTER));                \
+    }                                                                                                                  \
+    GEMMUX_PRELOAD_EXPORT void prefix##cblas_##name##cblas_suffix(int order LIKE(CBLAS_PARAMETER, ALPHA, BETA))        \
+    {                                                                                                                  \
+        SERVE_OR(CBLAS_CALL(library->binding.real, LIKE, ALPHA, BETA, order, AS_GIVEN),                                \
+                 prefix##cblas_##name##cblas_suffix, NULL, forward_cblas_##name, routine, type,                        \
+                 order LIKE(CBLAS_READ, ALPHA, BETA));                                                                 \
     }
 
-#define GEMMS(prefix, fortran_suffix, cblas_suffix)                                                                    \
-    FORTRAN_GEMM(prefix##sgemm##fortran_suffix, 'S', GEMMUX_F32)                                                       \
-    FORTRAN_GEMM(prefix##dgemm##fortran_suffix, 'D', GEMMUX_F64)                                                       \
-    FORTRAN_GEMM(prefix##cgemm##fortran_suffix, 'C', GEMMUX_C32)                                                       \
-    FORTRAN_GEMM(prefix##zgemm##fortran_suffix, 'Z', GEMMUX_C64)                                                       \
-    CBLAS_GEMM(prefix##cblas_sgemm##cblas_suffix, 'S', GEMMUX_F32, float, &)                                           \
-    CBLAS_GEMM(prefix##cblas_dgemm##cblas_suffix, 'D', GEMMUX_F64, double, &)                                          \
-    CBLAS_GEMM(prefix##cblas_cgemm##cblas_suffix, 'C', GEMMUX_C32, const void *, )                                     \
-    CBLAS_GEMM(prefix##cblas_zgemm##cblas_suffix, 'Z', GEMMUX_C64, const void *, )
+#define ROUTINE(name, routine, LIKE, type, ALPHA, BETA)                                                                \
+    static void forward_##name(void *real, const gemmux_routine_call *call)                                            \
+    {                                                                                                                  \
+        FORTRAN_CALL(real, LIKE, FORTRAN_TAKE);                                                                        \
+    }                                                                                                                  \
+    static void forward_cblas_##name(void *real, const gemmux_routine_call *call)                                      \
+    {                                                                                                                  \
+        CBLAS_CALL(real, LIKE, ALPHA, BETA, call->order, CBLAS_TAKE);                                                  \
+    }                                                                                                                  \
+    ENTRIES(, _, , name, routine, LIKE, type, ALPHA, BETA)                                                             \
+    ENTRIES(, _64_, 64_, name, routine, LIKE, type, ALPHA, BETA)       /* OpenBLAS with its suffix, as in NumPy 1 */   \
+    ENTRIES(, _64, _64, name, routine, LIKE, type, ALPHA, BETA)        /* MKL, and the reference's CBLAS */            \
+    ENTRIES(scipy_, _, , name, routine, LIKE, type, ALPHA, BETA)       /* the wheels of SciPy */                       \
+    ENTRIES(scipy_, _64_, 64_, name, routine, LIKE, type, ALPHA, BETA) /* the wheels of NumPy 2 */
 
-GEMMS(, _, )
-GEMMS(, _64_, 64_)       /* OpenBLAS with its suffix, as in the wheels of NumPy 1 */
-GEMMS(, _64, _64)        /* MKL, and the reference's CBLAS */
-GEMMS(scipy_, _, )       /* the wheels of SciPy */
-GEMMS(scipy_, _64_, 64_) /* the wheels of NumPy 2 */
+#define COMPLEX_ROUTINES(name, routine, LIKE)                                                                          \
+    ROUTINE(c##name, routine, LIKE, GEMMUX_C32, POINTER, POINTER)                                                      \
+    ROUTINE(z##name, routine, LIKE, GEMMUX_C64, POINTER, POINTER)
+#define ROUTINES(name, routine, LIKE)                                                                                  \
+    ROUTINE(s##name, routine, LIKE, GEMMUX_F32, FLOAT, FLOAT)                                                          \
+    ROUTINE(d##name, routine, LIKE, GEMMUX_F64, DOUBLE, DOUBLE)                                                        \
+    COMPLEX_ROUTINES(name, routine, LIKE)
+
+ROUTINES(gemm, GEMMUX_GEMM, GEMMUX_LIKE_GEMM)
+ROUTINES(gemmt, GEMMUX_GEMMT, GEMMUX_LIKE_GEMMT)
+ROUTINES(gemmtr, GEMMUX_GEMMT, GEMMUX_LIKE_GEMMT) /* the reference's name for it */
+ROUTINES(syrk, GEMMUX_SYRK, GEMMUX_LIKE_SYRK)
+ROUTINE(cherk, GEMMUX_HERK, GEMMUX_LIKE_SYRK, GEMMUX_C32, FLOAT, FLOAT)
+ROUTINE(zherk, GEMMUX_HERK, GEMMUX_LIKE_SYRK, GEMMUX_C64, DOUBLE, DOUBLE)
+ROUTINES(syr2k, GEMMUX_SYR2K, GEMMUX_LIKE_SYR2K)
+ROUTINE(cher2k, GEMMUX_HER2K, GEMMUX_LIKE_SYR2K, GEMMUX_C32, POINTER, FLOAT)
+ROUTINE(zher2k, GEMMUX_HER2K, GEMMUX_LIKE_SYR2K, GEMMUX_C64, POINTER, DOUBLE)
+ROUTINES(symm, GEMMUX_SYMM, GEMMUX_LIKE_SYMM)
+COMPLEX_ROUTINES(hemm, GEMMUX_HEMM, GEMMUX_LIKE_SYMM)
+ROUTINES(trmm, GEMMUX_TRMM, GEMMUX_LIKE_TRMM)
+ROUTINES(trsm, GEMMUX_TRSM, GEMMUX_LIKE_TRMM)

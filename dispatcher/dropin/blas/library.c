@@ -44,22 +44,22 @@ static void find_threads(gemmux_blas_library *library, void *handle)
     library->in_parallel = (int (*)(void))find(handle, "omp_in_parallel");
 }
 
-const gemmux_blas_library *gemmux_blas_library_add(gemmux_blas_routine *routine, const void *caller)
+const gemmux_blas_library *gemmux_blas_library_add(gemmux_blas_entry *entry, const void *caller)
 {
     static _Thread_local gemmux_blas_library spare; /* serves one call if memory has run out */
     const int callers_errno = errno;
-    void *real = gemmux_preload_find(routine->name, caller, GEMMUX_PRELOAD_EARLIEST);
+    void *real = gemmux_preload_find(entry->name, caller, GEMMUX_PRELOAD_EARLIEST);
     const gemmux_preload_object object = gemmux_preload_object_at(real);
     gemmux_blas_library found = { .binding.real = real };
     find_threads(&found, object.handle);
-    found.is_ilp64 = strstr(routine->name, "64") || reads_64_bits(object.handle);
+    found.is_ilp64 = strstr(entry->name, "64") || reads_64_bits(object.handle);
     found.is_tuned =
         found.get_threads || object.end - object.start > LARGEST_REFERENCE_BYTES || find(object.handle, "ATL_dgemm");
 
     gemmux_blas_library *kept = malloc(sizeof *kept);
     *(kept ? kept : &spare) = found;
     if (kept)
-        gemmux_preload_binding_add(&routine->libraries, &kept->binding, caller);
+        gemmux_preload_binding_add(&entry->libraries, &kept->binding, caller);
     dlerror();
     errno = callers_errno;
     return kept ? kept : &spare;

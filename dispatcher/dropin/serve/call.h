@@ -4,6 +4,7 @@
 #define GEMMUX_DISPATCHER_DROPIN_SERVE_CALL_H
 
 #include "core/base/counters.h"
+#include "dispatcher/level3/routine.h"
 
 #include <gemmux/gemmux.h>
 #include <stdbool.h>
@@ -46,6 +47,8 @@ typedef struct gemmux_dropin_call {
     const void *original;
     int32_t processors; /* the threads or multiprocessors that the real library would use, or 0 if it does not say */
     bool is_tuned;      /* the real library is a BLAS that is faster than the reference */
+    /* NULL for a GEMM. Else a checked call of another routine, for which `problem` and `args` only stand. */
+    const gemmux_routine_call *level3;
 
     /* What libgemmux answers. */
     gemmux_fate fate;

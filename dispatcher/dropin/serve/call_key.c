@@ -11,7 +11,9 @@ typedef struct call_key {
     gemmux_device_kind device;
     gemmux_beta_kind beta;
     int32_t alpha_is_zero;
-    int32_t is_tuned; /* refusals depend on it */
+    /* Refusals depend on these two. */
+    int16_t is_tuned;
+    int16_t form;
 } call_key;
 
 _Static_assert(sizeof(call_key) <= GEMMUX_CALL_KEY_SIZE, "the call cache must hold a key");
@@ -69,6 +71,15 @@ static gemmux_status describe(const void *key, gemmux_problem *problem)
     return status;
 }
 
+int16_t gemmux_dropin_form(const gemmux_dropin_call *call)
+{
+    const gemmux_routine_call *given = call->level3;
+    if (!given)
+        return 0;
+    return (int16_t)(given->routine << 3 | (given->side == GEMMUX_RIGHT) << 2 | (given->uplo == GEMMUX_LOWER) << 1 |
+                     (given->diag == GEMMUX_UNIT));
+}
+
 gemmux_status gemmux_dropin_resolve(const gemmux_dropin_call *call, gemmux_resolved_call **resolved)
 {
     static const gemmux_call_kind kind = { sizeof(call_key), describe };
@@ -82,6 +93,7 @@ gemmux_status gemmux_dropin_resolve(const gemmux_dropin_call *call, gemmux_resol
         .beta = args->device_beta ? GEMMUX_BETA_ON_DEVICE : gemmux_beta_kind_of(args->beta),
         .alpha_is_zero = !args->device_beta && gemmux_scalar_is(args->alpha, 0),
         .is_tuned = call->is_tuned,
+        .form = gemmux_dropin_form(call),
     };
     const int64_t words[] = {
         given->m,

@@ -8,4 +8,7 @@
 /* Takes a call that is not empty, and refuses an invalid one. *resolved stays valid until this thread's next call. */
 gemmux_status gemmux_dropin_resolve(const gemmux_dropin_call *call, gemmux_resolved_call **resolved);
 
+/* Tells apart the level-3 calls that one problem stands for. 0 for a GEMM. */
+int16_t gemmux_dropin_form(const gemmux_dropin_call *call);
+
 #endif

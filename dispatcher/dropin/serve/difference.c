@@ -36,7 +36,7 @@ static void compare(double ours, double theirs, extremes *largest)
         largest->difference = difference;
 }
 
-double gemmux_difference(const gemmux_problem *problem, const void *ours, const void *theirs)
+double gemmux_difference(const gemmux_problem *problem, gemmux_fill part, const void *ours, const void *theirs)
 {
     const gemmux_operand *d = &problem->d;
     const gemmux_type type = gemmux_type_real(d->type);
@@ -45,7 +45,8 @@ double gemmux_difference(const gemmux_problem *problem, const void *ours, const 
     for (int64_t matrix = 0; matrix < gemmux_problem_batches(problem); matrix++) {
         const int64_t start = gemmux_batch_offset(problem, d->batch_stride, matrix);
         for (int64_t column = 0; column < problem->n; column++)
-            for (int64_t row = 0; row < problem->m; row++) {
+            for (int64_t row = part == GEMMUX_FILL_LOWER ? column : 0;
+                 row < (part == GEMMUX_FILL_UPPER ? column + 1 : problem->m); row++) {
                 const int64_t first = parts * (start + column * d->col_stride + row * d->row_stride);
                 for (int64_t at = first; at < first + parts; at++)
                     compare(load(type, ours, at), load(type, theirs, at), &largest);

@@ -5,8 +5,9 @@
 #include <gemmux/problem.h>
 
 /* The largest difference between two elements, as a share of the largest finite element of `theirs`. Infinite if one
- * result has a NaN or an infinity where the other has not. Both lie in host memory, as the problem's D does. */
-double gemmux_difference(const gemmux_problem *problem, const void *ours, const void *theirs);
+ * result has a NaN or an infinity where the other has not. Both lie in host memory, as the problem's D does, of which
+ * only `part` counts. */
+double gemmux_difference(const gemmux_problem *problem, gemmux_fill part, const void *ours, const void *theirs);
 
 /* The share up to which rounding explains a difference, unless the sums cancel. */
 double gemmux_difference_expected(const gemmux_problem *problem);

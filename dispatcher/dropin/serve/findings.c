@@ -16,6 +16,7 @@ enum { BUCKETS = 1024, SHOWN = 5, TEXT_SIZE = 400 };
 typedef struct finding {
     struct finding *next;
     gemmux_problem problem;
+    int form;
     bool is_compared;
 } finding;
 
@@ -32,41 +33,41 @@ static struct summary {
     line worst[SHOWN];
 } summary;
 
-static finding **link_to(const gemmux_problem *problem)
+static finding **link_to(const gemmux_problem *problem, int form)
 {
     const int64_t sizes[] = { problem->m, problem->n, problem->k, problem->batch[0], problem->d.col_stride };
     finding **link = &buckets[gemmux_hash(sizes, sizeof sizes / sizeof *sizes) % BUCKETS];
-    while (*link && memcmp(&(*link)->problem, problem, sizeof *problem) != 0)
+    while (*link && ((*link)->form != form || memcmp(&(*link)->problem, problem, sizeof *problem) != 0))
         link = &(*link)->next;
     return link;
 }
 
 /* A problem counts as skipped until it is compared. NULL if memory has run out. */
-static finding *find_or_add(const gemmux_problem *problem)
+static finding *find_or_add(const gemmux_problem *problem, int form)
 {
-    finding **link = link_to(problem);
+    finding **link = link_to(problem, form);
     if (!*link) {
         summary.skipped++;
         *link = malloc(sizeof **link);
         if (*link)
-            **link = (finding){ .problem = *problem };
+            **link = (finding){ .problem = *problem, .form = form };
     }
     return *link;
 }
 
-bool gemmux_findings_cover(const gemmux_problem *problem)
+bool gemmux_findings_cover(const gemmux_problem *problem, int form)
 {
     gemmux_lock();
-    const finding *found = *link_to(problem);
+    const finding *found = *link_to(problem, form);
     const bool is_compared = found && found->is_compared;
     gemmux_unlock();
     return is_compared;
 }
 
-void gemmux_findings_skip(const gemmux_problem *problem, const char *cause)
+void gemmux_findings_skip(const gemmux_problem *problem, int form, const char *cause)
 {
     gemmux_lock();
-    find_or_add(problem);
+    find_or_add(problem, form);
     summary.cause = cause;
     gemmux_unlock();
 }
@@ -81,7 +82,7 @@ static void rank(const line *added)
         summary.worst[place] = *added;
 }
 
-void gemmux_findings_add(const gemmux_problem *problem, const char *routine, double difference)
+void gemmux_findings_add(const gemmux_problem *problem, int form, const char *routine, double difference)
 {
     const double expected = gemmux_difference_expected(problem);
     line added = { .severity = difference == 0 ? 0 : difference / expected };
@@ -92,7 +93,7 @@ void gemmux_findings_add(const gemmux_problem *problem, const char *routine, dou
         gemmux_warn("verify: differs from the real library by %s", added.text);
 
     gemmux_lock();
-    finding *found = find_or_add(problem);
+    finding *found = find_or_add(problem, form);
     if (!found || !found->is_compared) { /* threads may race to the same problem */
         rank(&added);
         summary.compared++;

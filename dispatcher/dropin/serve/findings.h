@@ -5,13 +5,13 @@
 #include <gemmux/problem.h>
 #include <stdbool.h>
 
-/* Whether the problem has been compared. */
-bool gemmux_findings_cover(const gemmux_problem *problem);
+/* Whether the problem has been compared, in that gemmux_dropin_form. */
+bool gemmux_findings_cover(const gemmux_problem *problem, int form);
 
 /* Takes a gemmux_difference. One that rounding does not explain is also printed at once. */
-void gemmux_findings_add(const gemmux_problem *problem, const char *routine, double difference);
+void gemmux_findings_add(const gemmux_problem *problem, int form, const char *routine, double difference);
 
 /* Notes why a call could not be compared. A later call of the problem still may be. The string is never freed. */
-void gemmux_findings_skip(const gemmux_problem *problem, const char *cause);
+void gemmux_findings_skip(const gemmux_problem *problem, int form, const char *cause);
 
 #endif

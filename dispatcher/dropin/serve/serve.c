@@ -1,11 +1,11 @@
 /* Runs a call that a drop-in has caught, or passes it on to the real library. */
 #include "core/base/error.h"
 #include "core/base/sized.h"
-#include "core/device/threads.h"
 #include "dispatcher/adapter/executor.h"
 #include "dispatcher/api/call.h"
 #include "dispatcher/api/context.h"
 #include "dispatcher/dropin/serve/call_key.h"
+#include "dispatcher/dropin/serve/run.h"
 #include "dispatcher/dropin/serve/settings.h"
 #include "dispatcher/dropin/serve/verify.h"
 #include "dispatcher/trace/trace.h"
@@ -87,45 +87,12 @@ static const void *current_context(const gemmux_dropin_call *call)
     return context;
 }
 
-/* For a call that the rules leave to a tuned BLAS. Other calls are offloaded by their own context. */
-static bool may_offload(const gemmux_dropin_call *call)
-{
-    return call->is_tuned && gemmux_dropin_settings_get()->offload;
-}
-
-static gemmux_status call_in(gemmux_dropin_peer peer, gemmux_call_options options, gemmux_dropin_call *call,
-                             gemmux_resolved_call *resolved)
-{
-    gemmux_context *ctx = gemmux_dropin_context(peer);
-    gemmux_args args = call->args;
-    if (!ctx)
-        return gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a context");
-    if (!call->pass_on && !ctx->never_declines)
-        ctx->never_declines = true;
-    return gemmux_call_canonical(ctx, options, &resolved->problem, resolved->transposed, &args);
-}
-
-static gemmux_status multiply(gemmux_dropin_call *call, gemmux_resolved_call *resolved)
-{
-    if (call->device == GEMMUX_DEVICE_CUDA)
-        return call_in(GEMMUX_PEER_CUBLAS, (gemmux_call_options){ .processors = call->processors }, call, resolved);
-    const int32_t threads = call->pass_on ? gemmux_threads_in_place_of(call->processors) : 0;
-    const gemmux_status offloaded =
-        may_offload(call) ? call_in(GEMMUX_PEER_REFERENCE_BLAS, (gemmux_call_options){ threads, .only_offload = true },
-                                    call, resolved)
-                          : GEMMUX_ERROR_DECLINED;
-    if (offloaded != GEMMUX_ERROR_DECLINED)
-        return offloaded;
-    return call_in(call->is_tuned ? GEMMUX_PEER_TUNED_BLAS : GEMMUX_PEER_REFERENCE_BLAS,
-                   (gemmux_call_options){ .processors = threads }, call, resolved);
-}
-
-static gemmux_status multiply_and_verify(gemmux_dropin_call *call, gemmux_resolved_call *resolved)
+static gemmux_status run_and_verify(gemmux_dropin_call *call, gemmux_resolved_call *resolved)
 {
     gemmux_verification *verification = gemmux_dropin_settings_get()->verify && !resolved->is_verified
                                             ? gemmux_verification_begin(call, resolved)
                                             : NULL;
-    const gemmux_status status = multiply(call, resolved);
+    const gemmux_status status = gemmux_dropin_run(call, resolved);
     if (verification)
         gemmux_verification_end(verification, status == GEMMUX_OK);
     return status;
@@ -136,15 +103,18 @@ static gemmux_dropin_result take(gemmux_dropin_call *call, gemmux_resolved_call 
     nesting->has_run = false;
     gemmux_status status = gemmux_args_check_scalars(&resolved->problem, &call->args);
     if (status == GEMMUX_OK)
-        status = multiply_and_verify(call, resolved);
+        status = run_and_verify(call, resolved);
     if (status == GEMMUX_OK)
         return done;
-    /* The real library can start again unless we may have overwritten the C that it needs. */
-    if (nesting->has_run && resolved->problem.beta != GEMMUX_BETA_ZERO)
+    /* The real library can start again unless we may have overwritten the C, or the B, that it needs. */
+    const bool is_in_place = call->level3 && gemmux_routine_is_in_place(call->level3);
+    if (nesting->has_run && status != GEMMUX_ERROR_DECLINED &&
+        (resolved->problem.beta != GEMMUX_BETA_ZERO || is_in_place))
         return fail(call, status, gemmux_last_error());
     const gemmux_dropin_result result = pass_on_after_error(call, resolved, status);
     /* Addresses, free memory and whether the GPU is worth starting differ from call to call; any other cause stays. */
-    if (status != GEMMUX_ERROR_ARGUMENT && status != GEMMUX_ERROR_MEMORY && !nesting->has_run && !may_offload(call)) {
+    if (status != GEMMUX_ERROR_ARGUMENT && status != GEMMUX_ERROR_MEMORY && !nesting->has_run &&
+        !gemmux_dropin_may_offload(call)) {
         resolved->refusal = status;
         resolved->refused_in = current_context(call);
     }

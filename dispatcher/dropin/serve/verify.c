@@ -67,11 +67,21 @@ static bool copy_output(gemmux_verification *verification)
     return copy(verification, verification->copy, output_of(verification));
 }
 
+/* Of the canonical D. The other triangle may hold anything. */
+static gemmux_fill written_part(const gemmux_verification *verification)
+{
+    const gemmux_routine_call *given = verification->call->level3;
+    if (!given || GEMMUX_ROUTINE_HAS(given, side))
+        return GEMMUX_FILL_FULL;
+    return (given->uplo == GEMMUX_LOWER) != verification->resolved->transposed ? GEMMUX_FILL_LOWER : GEMMUX_FILL_UPPER;
+}
+
 static const char *compare(const gemmux_verification *verification, const char *ours, const char *theirs)
 {
     const gemmux_problem *problem = &verification->resolved->problem;
-    gemmux_findings_add(problem, verification->call->routine,
-                        gemmux_difference(problem, ours - verification->span.first, theirs - verification->span.first));
+    gemmux_findings_add(problem, gemmux_dropin_form(verification->call), verification->call->routine,
+                        gemmux_difference(problem, written_part(verification), ours - verification->span.first,
+                                          theirs - verification->span.first));
     return NULL;
 }
 
@@ -111,13 +121,13 @@ static void restore(const gemmux_verification *verification, int mode)
 
 gemmux_verification *gemmux_verification_begin(const gemmux_dropin_call *call, gemmux_resolved_call *resolved)
 {
-    resolved->is_verified = gemmux_findings_cover(&resolved->problem);
+    resolved->is_verified = gemmux_findings_cover(&resolved->problem, gemmux_dropin_form(call));
     if (resolved->is_verified || !call->args.d)
         return NULL;
     const char *why_not = why_unverifiable(call);
     gemmux_verification *verification = why_not ? NULL : malloc(sizeof *verification);
     if (!verification) {
-        gemmux_findings_skip(&resolved->problem, why_not ? why_not : "memory ran out");
+        gemmux_findings_skip(&resolved->problem, gemmux_dropin_form(call), why_not ? why_not : "memory ran out");
         return NULL;
     }
     const gemmux_span span = gemmux_tensor_span(&resolved->problem, GEMMUX_D);
@@ -135,7 +145,7 @@ void gemmux_verification_end(gemmux_verification *verification, bool has_run)
     const int mode = relax(verification);
     const char *why_not = has_run ? run_and_compare(verification) : NULL;
     if (why_not)
-        gemmux_findings_skip(&verification->resolved->problem, why_not);
+        gemmux_findings_skip(&verification->resolved->problem, gemmux_dropin_form(verification->call), why_not);
     verification->resolved->is_verified = has_run;
     if (!verification->on_gpu)
         free(verification->memory);

@@ -30,6 +30,10 @@ def main() -> None:
     assert taken == sorted((4 if blas else 3) * list(TYPES.values())), taken
     print(f"NumPy {np.__version__} made {len(taken)} exact products through gemmux.")
 
+    x = random.integers(-3, 4, (300, 70)).astype("float64")
+    assert np.array_equal(x.T @ x, np.einsum("ki,kj", x, x))
+    assert ",level3/dsyrk" in Path(os.environ["GEMMUX_TRACE"]).read_text(encoding="utf-8")
+
 
 if __name__ == "__main__":
     main()

@@ -31,9 +31,10 @@ static const char *play_before(const char *library, const char *scenario)
 
 #define FAKE_OPENBLAS test_build_path("tests/doubles/fake_openblas.so")
 
-enum { THREADS = 3, FORKS };
-static const char *const scenarios[] = { "letters", "unread",
-                                         "large", [THREADS] = "threads_alone", [FORKS] = "threads_and_forks" };
+enum { THREADS = 4, FORKS };
+static const char *const scenarios[] = {
+    "letters", "level3_letters", "unread", "large", [THREADS] = "threads_alone", [FORKS] = "threads_and_forks"
+};
 
 /* The fake BLAS would print any call that reached it. */
 START_TEST(products_are_right_and_ours)
@@ -103,7 +104,7 @@ START_TEST(tuned_blas_keeps_what_the_user_has_not_asked_for)
 END_TEST
 
 /* The first calls stay, until together they would have repaid starting the GPU. */
-START_TEST(tuned_blas_loses_only_the_offloaded_calls)
+static void expect_offloaded_ending(const char *scenario, const char *end)
 {
     simulate_gpu();
     install_as("staged", "staged.so");
@@ -111,9 +112,42 @@ START_TEST(tuned_blas_loses_only_the_offloaded_calls)
     setenv("GEMMUX_CONFIG", "rules.json", 1);
     setenv("GEMMUX_OFFLOAD", "1", 1);
     setenv("GEMMUX_NUM_THREADS", "1", 1);
-    const char *out = play_before(FAKE_OPENBLAS, "busy_wheel"), *end = LEFT(400) "400\n" LEFT(3);
+    const char *out = play_before(FAKE_OPENBLAS, scenario);
     ck_assert(strlen(out) > strlen(end));
     ck_assert_str_eq(out + strlen(out) - strlen(end), end);
+}
+
+START_TEST(tuned_blas_loses_only_the_offloaded_calls)
+{
+    expect_offloaded_ending("busy_wheel", LEFT(400) "400\n" LEFT(3));
+}
+END_TEST
+
+#define GRAM_LEFT(size) "scipy_cblas_dsyrk64_ 101 121 112 " #size " " #size "\n1 1\n"
+#define SOLVE_LEFT(size) "scipy_cblas_dtrsm64_ 102 141 122 111 132 " #size "\n1\n"
+
+/* A solve follows once a product as large as its own has been offloaded. */
+START_TEST(tuned_blas_loses_a_large_gram_matrix_to_offload)
+{
+    expect_offloaded_ending("level3_busy_wheel", GRAM_LEFT(400) "400 1\n" SOLVE_LEFT(200) "0\n");
+}
+END_TEST
+
+static const struct {
+    const char *variable, *value, *expected;
+} reasons_to_take_level3[] = {
+    { "GEMMUX_KERNEL", "", GRAM_LEFT(3) SOLVE_LEFT(3) GRAM_LEFT(200) SOLVE_LEFT(200) },
+    { "GEMMUX_TRACE", "trace.csv", GRAM_LEFT(3) SOLVE_LEFT(3) GRAM_LEFT(200) SOLVE_LEFT(200) },
+    { "GEMMUX_OFFLOAD", "1", GRAM_LEFT(3) SOLVE_LEFT(3) GRAM_LEFT(200) SOLVE_LEFT(200) },
+    { "GEMMUX_CONFIG", "large.json", GRAM_LEFT(3) SOLVE_LEFT(3) "200 1\n0\n" },
+    { "GEMMUX_KERNEL", "cpu/*", "3 1\n0\n200 1\n0\n" },
+};
+
+START_TEST(tuned_blas_keeps_the_other_routines_as_it_does_gemm)
+{
+    test_write_file("large.json", "{ \"rules\": [{ \"when\": { \"k\": { \"min\": 150 } }, \"use\": \"cpu\" }] }");
+    setenv(reasons_to_take_level3[_i].variable, reasons_to_take_level3[_i].value, 1);
+    ck_assert_str_eq(play_before(FAKE_OPENBLAS, "level3_wheel"), reasons_to_take_level3[_i].expected);
 }
 END_TEST
 
@@ -174,6 +208,37 @@ START_TEST(bad_arguments_reach_the_handlers_or_else_stderr)
 }
 END_TEST
 
+START_TEST(bad_arguments_of_the_other_routines_have_the_numbers_of_the_reference)
+{
+    const test_output handled =
+        test_run(test_build_path("tests/programs/blas_caller"), "level3_bad_arguments",
+                 test_build_path("tests/doubles/blas_handlers.so"), test_build_path("lib/libgemmux_blas.so"));
+    ck_assert_str_eq(handled.out, "xerbla_ 'ZSYRK ' 2\nxerbla_ 'ZHERK ' 10\nxerbla_ 'DSYR2K' 9\nxerbla_ 'DSYMM ' 7\n"
+                                  "xerbla_ 'DTRMM ' 4\nxerbla_ 'DGEMMTR' 5\ncblas_xerbla cblas_dtrsm 12 0\n");
+    ck_assert_msg(handled.status == 0 && !*handled.err, "%s", handled.err);
+}
+END_TEST
+
+START_TEST(each_routine_is_verified_by_itself)
+{
+    setenv("GEMMUX_VERIFY", "1", 1);
+    const char *reference = DEBIAN "blas/libblas.so.3";
+    const test_output output = test_run(test_build_path("tests/programs/blas_caller"), "level3_alike",
+                                        test_build_path("lib/libgemmux_blas.so"), reference);
+    ck_assert_int_eq(output.status, 0);
+    test_assert_contains("summary", output.err, "3 problems compared with the real library, 0 beyond rounding");
+}
+END_TEST
+
+/* The fake computes nothing, so all of the triangle differs. */
+START_TEST(verifying_leaves_out_the_other_triangle)
+{
+    setenv("GEMMUX_VERIFY", "1", 1);
+    test_assert_contains("syrk", play("level3_alike", GLOBAL_BLAS).err,
+                         "by 2.5e+01 (rounding explains 4.9e-15) dsyrk_");
+}
+END_TEST
+
 START_TEST(declined_calls_reach_the_real_blas_as_they_came)
 {
     setenv("GEMMUX_CONFIG", test_write_file("decline.json", decline), 1);
@@ -182,6 +247,8 @@ START_TEST(declined_calls_reach_the_real_blas_as_they_came)
                                                          "cblas_zgemm 102 113 111 2 3 4 8 10 5 11 6 9 12 7\n"
                                                          "cblas_dgemm 102 111 111 2 3 4 8 10 5 11 6 9 12 7\n"
                                                          "dgemm_ N N 2 3 4 8 10 5 11 6 9 12 7\n");
+    ck_assert_str_eq(play("level3_distinct_arguments", _i).out, "dtrsm_ R L T U 2 3 8 10 5 11 6\n"
+                                                                "cblas_cher2k 101 122 113 2 3 8 10 5 11 6 9 12 7\n");
 }
 END_TEST
 
@@ -251,7 +318,10 @@ Suite *blas_dropin_suite(void)
                 TEST_COUNT(thread_limits));
     test_add_if(has_processors, "two processors", tcase, threads_follow_the_real_blas_from_call_to_call, 1);
     test_add_table(tcase, tuned_blas_keeps_what_the_user_has_not_asked_for, reasons_to_take);
-    tcase_add_test(test_case_unsanitized(suite, "offload"), tuned_blas_loses_only_the_offloaded_calls);
+    test_add_table(tcase, tuned_blas_keeps_the_other_routines_as_it_does_gemm, reasons_to_take_level3);
+    TCase *offload = test_case_unsanitized(suite, "offload");
+    tcase_add_test(offload, tuned_blas_loses_only_the_offloaded_calls);
+    tcase_add_test(offload, tuned_blas_loses_a_large_gram_matrix_to_offload);
     tcase_add_test(tcase, integers_are_as_wide_as_those_of_the_real_blas);
     bool has_libraries = true;
     for (int i = 0; i < TEST_COUNT(real_libraries); i++)
@@ -260,6 +330,10 @@ Suite *blas_dropin_suite(void)
                 test_case_unsanitized(suite, "real"), real_library_is_known_for_what_it_is, TEST_COUNT(real_libraries));
     tcase_add_test(tcase, only_the_real_blas_judges_arguments);
     tcase_add_test(tcase, bad_arguments_reach_the_handlers_or_else_stderr);
+    tcase_add_test(tcase, bad_arguments_of_the_other_routines_have_the_numbers_of_the_reference);
+    test_add_if(has_libraries, "Debian's reference BLAS", test_case_unsanitized(suite, "verify"),
+                each_routine_is_verified_by_itself, 1);
+    tcase_add_test(tcase, verifying_leaves_out_the_other_triangle);
     tcase_add_loop_test(tcase, declined_calls_reach_the_real_blas_as_they_came, GLOBAL_BLAS, LOCAL_BLAS + 1);
     tcase_add_test(tcase, declined_calls_are_taken_where_there_is_no_real_blas);
     tcase_add_test(tcase, batch_invariance_declines_nothing);

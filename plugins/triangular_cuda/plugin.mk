@@ -1,0 +1,4 @@
+CUDA_PLUGINS += triangular_cuda
+triangular_cuda_SOURCES := $(wildcard plugins/triangular_cuda/*.cu)
+triangular_cuda_GENCODE := -gencode arch=compute_75,code=compute_75 -gencode arch=compute_80,code=sm_80 \
+                           -gencode arch=compute_90,code=sm_90
