@@ -2,7 +2,7 @@
  *
  *     D[a,b,c] = sum over k and l of A[a,k,b,l] * B[l,c,k]
  *
- * Grouping modes makes it the matrix product of A as (a,b) x (k,l) and B as (k,l) x c. */
+ * It runs as the matrix product of A as (a,b) x (k,l) and B as (k,l) x c. */
 #include <gemmux/gemmux.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,18 +23,9 @@ static void contract(void)
 {
     gemmux_view a, b, d;
     check(gemmux_view_strided(A, GEMMUX_F32, 4, (int64_t[]){ NA, NK, NB, NL }, NULL, &a));
-    check(gemmux_view_permute(&a, 4, (int[]){ 0, 2, 1, 3 }, &a)); /* (a,b,k,l) */
-    check(gemmux_view_group(&a, 0, 2, &a));                       /* ((a,b),k,l) */
-    check(gemmux_view_group(&a, 1, 2, &a));                       /* ((a,b),(k,l)) */
-
     check(gemmux_view_strided(B, GEMMUX_F32, 3, (int64_t[]){ NL, NC, NK }, NULL, &b));
-    check(gemmux_view_permute(&b, 3, (int[]){ 2, 0, 1 }, &b)); /* (k,l,c) */
-    check(gemmux_view_group(&b, 0, 2, &b));                    /* ((k,l),c) */
-
     check(gemmux_view_strided(D, GEMMUX_F32, 3, (int64_t[]){ NA, NB, NC }, NULL, &d));
-    check(gemmux_view_group(&d, 0, 2, &d)); /* ((a,b),c) */
-
-    check(gemmux_matmul(NULL, &a, &b, &d, NULL, NULL));
+    check(gemmux_einsum(NULL, "akbl,lck->abc", &a, &b, &d, NULL, NULL));
 }
 
 /* Small integers, so that every sum is exact. */
