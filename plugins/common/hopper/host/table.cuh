@@ -3,8 +3,7 @@
 
 #include "plugins/common/hopper/params.cuh"
 
-#include <deque>
-#include <vector>
+#include <assert.h>
 
 namespace hopper
 {
@@ -41,7 +40,8 @@ struct Variant {
     }
 };
 
-/* A plugin's table. Each shape is listed under its tile of D, such as "128x256", and swapped unless it is square. */
+/* A plugin's table. Each shape is listed under its tile of D, such as "128x256", and swapped unless it is square.
+ * Its arrays are fixed, since the standard containers would need a libstdc++ that old systems lack. */
 class KernelTable
 {
     struct Entry {
@@ -49,8 +49,10 @@ class KernelTable
         Variant variant;
         char name[16];
     };
-    std::deque<Entry> entries; /* which never moves them */
-    std::vector<const gemmux_kernel *> table = { nullptr };
+    static constexpr int CAPACITY = 64;
+    Entry entries[CAPACITY]; /* each at its kernel's index in the table */
+    const gemmux_kernel *table[CAPACITY] = {};
+    int count = 0;
 
   public:
     void add(Variant variant, uint64_t features, const char *summary);
@@ -58,13 +60,13 @@ class KernelTable
     /* A kernel that brings its own entry. */
     void add(const gemmux_kernel &kernel)
     {
-        table.insert(table.end() - 1, &kernel);
+        assert(count + 1 < CAPACITY);
+        table[count++] = &kernel;
     }
 
-    /* Valid until the next `add`. */
     const gemmux_kernel *const *kernels() const
     {
-        return table.data();
+        return table;
     }
 };
 
