@@ -86,7 +86,8 @@ static void print_rule(const gemmux_verdict **verdicts, int count, bool verbose)
     const gemmux_verdict *first = verdicts[0];
     int candidates = 0;
 
-    cli_print_wrapped(stdout, 0, REASON_INDENT, "  %s (%s)%s%s", first->rule, first->source, first->kernel ? "" : ": ",
+    const int column = printf("  %s (%s)", first->rule, first->source);
+    cli_print_wrapped(stdout, column, REASON_INDENT, "%s%s", first->kernel ? "" : ": ",
                       first->kernel ? "" : first->reason);
     if (!first->kernel)
         return;

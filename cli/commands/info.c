@@ -115,8 +115,7 @@ static void print_plugins(bool verbose)
         if (own_length != length || strncmp(plugin->path, folder, (size_t)length) != 0) {
             folder = plugin->path;
             length = own_length;
-            putchar('\n');
-            cli_print_wrapped(stdout, 0, 0, "plugins in %.*s", length, folder);
+            printf("\nplugins in %.*s\n", length, folder);
         }
         print_plugin(plugin, verbose);
     }
@@ -127,8 +126,7 @@ static void print_configs(gemmux_context *ctx)
     const gemmux_config_info *config = NULL;
     puts("\nconfigs, in the order tried");
     for (int32_t i = 0; (config = gemmux_config_at(ctx, i)); i++)
-        cli_print_wrapped(stdout, 0, 4, "  %s: %" PRId64 " rule%s", config->source, config->rule_count,
-                          config->rule_count == 1 ? "" : "s");
+        printf("  %s: %" PRId64 " rule%s\n", config->source, config->rule_count, config->rule_count == 1 ? "" : "s");
 }
 
 int cli_info(int argc, char **argv)

@@ -8,7 +8,7 @@
 enum { CLI_COLUMNS = 80, CLI_FIGURE_SIZE = 32, CLI_TIME_WIDTH = 7 };
 
 /* Finishes a line of which `column` characters are written. It is broken at spaces, and continues after `indent`
- * blanks. A word that no line can hold, such as a long path, stays whole. */
+ * blanks. A word that no line can hold stays whole. A path may have spaces, and so is printed without this. */
 void cli_print_wrapped(FILE *out, int column, int indent, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 

@@ -81,6 +81,16 @@ START_TEST(winner_comes_first_and_the_rest_by_time)
 }
 END_TEST
 
+START_TEST(long_path_with_spaces_is_not_wrapped)
+{
+    const char *name = "rules for the cluster in the basement, as tuned for the second half of the winter term.json";
+    const char *path = test_write_file(name, "{\"version\": 1, \"rules\": [{\"use\": \"cpu/*\"}]}");
+    setenv("GEMMUX_CONFIG", path, 1);
+    test_assert_contains("info", test_gemmux("info").out, path);
+    test_assert_contains("explain", test_gemmux("explain", SIZES, "--device", "cpu").out, path);
+}
+END_TEST
+
 static const char *const spellings[] = { "90", "sm_90", "9.0", "90a", "compute_90" };
 
 START_TEST(made_up_gpu_needs_no_driver)
@@ -107,6 +117,7 @@ Suite *inspection_suite(void)
     tcase_add_checked_fixture(tcase, set_up, NULL);
     test_add_table(tcase, command_says_what_it_should, commands);
     tcase_add_test(tcase, winner_comes_first_and_the_rest_by_time);
+    tcase_add_test(tcase, long_path_with_spaces_is_not_wrapped);
     test_add_table(tcase, made_up_gpu_needs_no_driver, spellings);
     test_add_if(access(test_build_path("lib/gemmux/plugins/tensorop_sm90.so"), F_OK) == 0, "the CUDA plugins", tcase,
                 hopper_gets_its_kernels_unless_a_config_says_otherwise, 1);
