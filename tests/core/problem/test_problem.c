@@ -152,7 +152,7 @@ static const struct {
     { FIELD(gathered), GEMMUX_FACTOR_A, GEMMUX_ERROR_ARGUMENT, "only a grouped product gathers" },
     { FIELD(gather_extent), 4, GEMMUX_ERROR_ARGUMENT, "no factor is gathered" },
     { FIELD(block_scale_a.type), GEMMUX_F32, GEMMUX_ERROR_ARGUMENT, "only a factor of 8 or 4 bits has blocks" },
-    { FIELD(gated), GEMMUX_FACTOR_A, GEMMUX_ERROR_UNSUPPORTED, "gated is reserved" },
+    { FIELD(gated), 3, GEMMUX_ERROR_ARGUMENT, "gated is 3" },
     { FIELD(aux_use), GEMMUX_AUX_SAVE, GEMMUX_ERROR_UNSUPPORTED, "aux is reserved" },
     { FIELD(d_sum.type), GEMMUX_F32, GEMMUX_ERROR_UNSUPPORTED, "d_sum is reserved" },
     { FIELD(epilogue), 1, GEMMUX_ERROR_UNSUPPORTED, "epilogue is reserved" },
