@@ -40,7 +40,7 @@ Variant variant()
 const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
 {
     using namespace hopper;
-    static KernelTable table;
+    static KernelTable &table = *new KernelTable; /* never destroyed: exit handlers may still multiply */
     plugin_host = host;
     if (!*table.kernels()) {
         for (const Variant &tile : { variant<2, 128>(), variant<2, 64>(), variant<1, 32>() })

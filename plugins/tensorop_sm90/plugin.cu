@@ -59,7 +59,7 @@ int main_loop(const Variant &variant, const gemmux_problem &problem)
 const gemmux_plugin *gemmux_plugin_v1(const gemmux_host *host)
 {
     using namespace hopper;
-    static KernelTable table;
+    static KernelTable &table = *new KernelTable; /* never destroyed: exit handlers may still multiply */
     plugin_host = host;
     if (!*table.kernels()) {
         lean::add_kernels(table);

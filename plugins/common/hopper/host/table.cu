@@ -53,7 +53,7 @@ void KernelTable::add(Variant variant, uint64_t features, const char *summary)
 {
     const int rows = variant.shape.rows(), columns = variant.shape.columns;
     for (int turn = 0; turn < (rows == columns ? 1 : 2); turn++) {
-        Entry &entry = entries[count];
+        Entry &entry = *new Entry{}; /* lasts as long as the process, as a plugin does */
         entry.variant = variant;
         entry.variant.swapped = turn == 1;
         const int m = turn ? columns : rows, n = turn ? rows : columns;

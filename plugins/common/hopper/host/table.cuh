@@ -3,7 +3,8 @@
 
 #include "plugins/common/hopper/params.cuh"
 
-#include <assert.h>
+#include <algorithm>
+#include <memory>
 
 namespace hopper
 {
@@ -41,7 +42,7 @@ struct Variant {
 };
 
 /* A plugin's table. Each shape is listed under its tile of D, such as "128x256", and swapped unless it is square.
- * Its arrays are fixed, since the standard containers would need a libstdc++ that old systems lack. */
+ * It does without std::vector, whose allocator needs a newer libstdc++ than systems with glibc 2.28 have. */
 class KernelTable
 {
     struct Entry {
@@ -49,10 +50,9 @@ class KernelTable
         Variant variant;
         char name[16];
     };
-    static constexpr int CAPACITY = 64;
-    Entry entries[CAPACITY]; /* each at its kernel's index in the table */
-    const gemmux_kernel *table[CAPACITY] = {};
-    int count = 0;
+    using List = const gemmux_kernel *[];
+    std::unique_ptr<List> table = std::make_unique<List>(1); /* a null pointer ends it */
+    size_t count = 0;
 
   public:
     void add(Variant variant, uint64_t features, const char *summary);
@@ -60,13 +60,16 @@ class KernelTable
     /* A kernel that brings its own entry. */
     void add(const gemmux_kernel &kernel)
     {
-        assert(count + 1 < CAPACITY);
-        table[count++] = &kernel;
+        auto longer = std::make_unique<List>(count + 2);
+        std::copy_n(table.get(), count, longer.get());
+        longer[count++] = &kernel;
+        table = std::move(longer);
     }
 
+    /* Valid until the next `add`. */
     const gemmux_kernel *const *kernels() const
     {
-        return table;
+        return table.get();
     }
 };
 
