@@ -18,7 +18,7 @@ enum {
     IN_PLACE_BYTES = 32 * 1024, /* an A so small stays in the L1 cache without packing */
     IN_PLACE_PANELS = 8,        /* a B that meets no more panels of A does not repay packing */
     MATVEC_TOKENS = 2,          /* for so few in a group, reading its weights again beats packing them */
-    CODE_MATVEC_BITS = 48,      /* the same for quantised weights, as tokens times the bits of a code */
+    BYTE_MATVEC_TOKENS = 6,     /* the same for weights of 8 bits, and twice as many for those of 4 */
     TRIANGLE_TASKS = 4,         /* for each thread, since those of a triangle differ in size */
 };
 
@@ -72,7 +72,7 @@ static gemmux_cpu_method choose_method(const gemmux_problem *problem, gemmux_cpu
         suits_matvec(problem, problem->n == 1 ? &problem->a : &problem->b, blocking))
         return GEMMUX_CPU_MATVEC;
     if ((is_dense || problem->ragged == GEMMUX_RAGGED_N) && suits_matvec(problem, &problem->a, blocking))
-        blocking->matvec_tokens = blocking->codes ? CODE_MATVEC_BITS / gemmux_type_bits(problem->a.type)
+        blocking->matvec_tokens = blocking->codes ? BYTE_MATVEC_TOKENS << (gemmux_type_bits(problem->a.type) == 4)
                                   : is_dense      ? 0
                                                   : MATVEC_TOKENS;
     if (!blocking->loops_finish)

@@ -93,11 +93,11 @@ typedef struct gemmux_extremes {
 
 GEMMUX_INLINE float gemmux_largest_code(gemmux_type type)
 {
-    return type == GEMMUX_E4M3   ? 448
-           : type == GEMMUX_E5M2 ? 57344
-           : type == GEMMUX_I8   ? 127
-           : type == GEMMUX_U4B8 ? 7
-                                 : 6;
+    return type == GEMMUX_E4M3   ? 448.0F
+           : type == GEMMUX_E5M2 ? 57344.0F
+           : type == GEMMUX_I8   ? 127.0F
+           : type == GEMMUX_U4B8 ? 7.0F
+                                 : 6.0F;
 }
 
 /* The scale nearest to `ideal` that the type holds, or for e8m0 the next one up. It is neither 0 nor, as an f32,
@@ -221,7 +221,7 @@ GEMMUX_INLINE void gemmux_block_quantize(const gemmux_coding *coding, gemmux_pat
     const int has_zero_point = factor->zero_points.data != NULL;
     const float zero_point = has_zero_point ? fminf(rintf(-extremes.least / scale) - largest - 1, largest) : 0;
 
-    if (lane == 0)
+    if (lane == 0 && factor->scales.data)
         gemmux_store_code(factor->scales.tensor->type, factor->scales.data,
                           gemmux_entries_index(&factor->scales, block.rows.first, block.columns.first), scale);
     if (lane == 0 && has_zero_point)

@@ -14,7 +14,8 @@ START_TEST(upper_triangle_of_a_row_major_gram_matrix)
     d->values[2] = 7;
     options.fill = GEMMUX_FILL_UPPER;
     assert_ok(gemmux_matmul(NULL, resident_view(x), resident_transpose(x), resident_view(d), &options, NULL));
-    ck_assert_mem_eq(resident_load(d), ((double[]){ 5, 11, 7, 25 }), 4 * sizeof(double));
+    for (int i = 0; i < 4; i++)
+        resident_expect("D", d, i, 1, ((double[]){ 5, 11, 7, 25 })[i]);
 }
 END_TEST
 
