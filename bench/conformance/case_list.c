@@ -54,6 +54,8 @@ static const case_group groups[] = {
     { NULL, 4, 1, { .sizes = BENCH_GRID, .adapted = true } },
     { "fill", 16, 2, { .features = GEMMUX_FEATURE_FILL } },
     { NULL, 4, 1, { .sizes = BENCH_GRID, .features = GEMMUX_FEATURE_FILL } },
+    { "mirror", 12, 2, { .features = GEMMUX_FEATURE_MIRROR } },
+    { NULL, 8, 2, { .sizes = BENCH_GRID, .features = GEMMUX_FEATURE_MIRROR } },
     { "groups", 20, 2, { .features = GEMMUX_FEATURE_GROUPED } },
     { NULL, 8, 1, { .sizes = BENCH_THIN, .features = GEMMUX_FEATURE_GROUPED } },
     { NULL, 2, 0, { .sizes = BENCH_GRID, .features = GEMMUX_FEATURE_GROUPED } },

@@ -89,6 +89,8 @@ static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *r
         features |= allowed & GEMMUX_FEATURE_BATCH;
     if (features & (GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_DEVICE_SCALARS))
         features |= GEMMUX_FEATURE_BETA;
+    if (features & GEMMUX_FEATURE_MIRROR)
+        features &= GEMMUX_FEATURE_MIRROR | GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_SEPARATE_C;
     return features;
 }
 
@@ -347,6 +349,8 @@ bench_case bench_case_draw(const bench_tested_kernel *tested, const bench_recipe
     bench_draw_sizes(&test.problem, tested, recipe, random);
     if (test.problem.features & GEMMUX_FEATURE_FILL)
         test.problem.fill = (gemmux_fill)bench_random_between(random, GEMMUX_FILL_LOWER, GEMMUX_FILL_UPPER);
+    if (test.problem.features & GEMMUX_FEATURE_MIRROR)
+        test.problem.fill = GEMMUX_FILL_MIRRORED;
     if (test.problem.features & GEMMUX_FEATURE_GROUPED)
         bench_draw_groups(&test.problem, recipe->as_layer, random);
     draw_operands(&test.problem, kernel, recipe, random);

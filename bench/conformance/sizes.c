@@ -129,6 +129,8 @@ void bench_draw_sizes(gemmux_problem *problem, const bench_tested_kernel *tested
         problem->n = problem->m;
     if (recipe->usual)
         problem->m = (int64_t)bench_round_up((size_t)problem->m, VECTOR_SIZE);
+    if (problem->features & GEMMUX_FEATURE_MIRROR)
+        problem->m = problem->n = (int64_t)bench_round_up((size_t)(problem->m + problem->n), VECTOR_SIZE);
     if (problem->features & GEMMUX_FEATURE_NESTED)
         round_sizes(problem, 12); /* an axis needs factors to be split */
     if ((problem->features & GEMMUX_FEATURE_EMPTY_K) || tested->info->kernel->operation == GEMMUX_OPERATION_COPY)

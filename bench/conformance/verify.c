@@ -26,6 +26,19 @@ static void count_wrong(mismatches *t, int output, int64_t batch, int64_t row, i
     t->cells[row / t->cell_rows][column / t->cell_columns] += t->wrong_matrices == 1;
 }
 
+/* The products of cases are not symmetric, so a mirrored D, which is real, may hold either of two values. */
+static bool is_mirror_image(const bench_image *image, const bench_values *values, const bench_epilogue *epilogue,
+                            int64_t batch, int64_t row, int64_t column, double got)
+{
+    const int64_t first = batch * image->test->problem.m, other_row = column, other_column = row;
+    if (image->test->problem.fill != GEMMUX_FILL_MIRRORED)
+        return false;
+    const bench_sum *sum =
+        &values->sums[values->column_lines[first + other_column]][values->row_lines[first + other_row]];
+    return bench_accepts(&values->accuracy,
+                         bench_expect_at(&values->accuracy, epilogue, sum, GEMMUX_D, other_row, other_column, 0), got);
+}
+
 static void verify_matrix(const bench_image *image, const bench_values *values, int64_t batch, const char *before,
                           char *after, mismatches *t)
 {
@@ -55,7 +68,8 @@ static void verify_matrix(const bench_image *image, const bench_values *values, 
                 const double got = d.sign[part] * bench_number_load(d.part, after + at);
 
                 if (!bench_accepts(&values->accuracy, expected, got)) {
-                    count_wrong(t, GEMMUX_D, batch, row, column, part, expected, got);
+                    if (!is_mirror_image(image, values, &epilogue, batch, row, column, got))
+                        count_wrong(t, GEMMUX_D, batch, row, column, part, expected, got);
                 } else if (!epilogue.varies) {
                     right[line] = bits;
                     known |= UINT64_C(1) << line;

@@ -60,6 +60,8 @@ bool bench_sample_create(bench_sample *sample, const bench_operands *operands)
             pick_within(bench_operands_part(operands, GEMMUX_DIM_N, batch), most_columns, &random);
         sample->rows[matrix] = pick_within(bench_operands_part(operands, GEMMUX_DIM_M, batch),
                                            lines < BENCH_SAMPLE_ROWS ? lines : BENCH_SAMPLE_ROWS, &random);
+        if (problem->fill == GEMMUX_FILL_MIRRORED)
+            sample->rows[matrix] = sample->columns[matrix];
     }
 
     double *values = bench_allocate((size_t)(most_columns + 1) * 2 * (size_t)problem->k, sizeof *values);
@@ -110,6 +112,14 @@ static bool check_column(const reading *from, int matrix, int j, int part, const
         const bench_expected expected =
             bench_expect_at(&from->accuracy, epilogues, sample->sums[matrix][j][i], from->output, row, column, part);
 
+        /* These products are not symmetric, so a mirrored D may hold either of two values. */
+        const int64_t other_row = column, other_column = row;
+        if (sample->operands->problem.fill == GEMMUX_FILL_MIRRORED &&
+            bench_accepts(&from->accuracy,
+                          bench_expect_at(&from->accuracy, epilogues, sample->sums[matrix][i][j], from->output,
+                                          other_row, other_column, part),
+                          bench_number_load(from->accuracy.part, values + row * size)))
+            continue;
         if (bench_is_in_fill(sample->operands->problem.fill, row, column) &&
             !check_element(from, batch, row, column, part, expected, values + row * size))
             return false;

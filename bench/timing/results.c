@@ -78,7 +78,8 @@ double bench_timing_ratio(const bench_timing *timing)
 double bench_row_speed(const bench_row *row, double us)
 {
     const double parts = gemmux_type_is_complex(row->in) ? 2 : 1;
-    const double matrices = (row->ragged ? 1 : (double)row->batch) * (row->fill ? 0.5 : 1) * (row->gated ? 2 : 1);
+    const double matrices =
+        (row->ragged ? 1 : (double)row->batch) * (gemmux_is_triangle(row->fill) ? 0.5 : 1) * (row->gated ? 2 : 1);
     const double values = (double)row->m * (double)row->n * matrices * parts;
     const double each = row->op == GEMMUX_OPERATION_COPY ? (double)bench_part_size(row->in) : (double)row->k * parts;
 

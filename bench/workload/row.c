@@ -228,6 +228,23 @@ bool bench_row_read(const char *const cells[BENCH_MAX_COLUMNS], char delimiter, 
     return complete_row(row);
 }
 
+bool bench_row_amend(bench_row *row, const char *settings)
+{
+    char *copy = strdup(settings), *rest = copy;
+    bool ok = copy || bench_fail("out of memory");
+    while (ok && rest) {
+        char *value = strsep(&rest, ",");
+        const char *name = strsep(&value, "=");
+        const int i = bench_column_find(name);
+        if (i < 0 || !value)
+            ok = bench_fail("\"%.100s\" is not a workload's column followed by = and a value", name);
+        else if (!parse_cell(&gemmux_columns[i], value, ',', (char *)row + gemmux_columns[i].offset))
+            ok = bench_fail("%s is \"%.100s\", which %s", name, value, bench_error());
+    }
+    free(copy);
+    return ok && complete_row(row);
+}
+
 static bool is_written(uint64_t set, int column)
 {
     return gemmux_columns[column].offset < offsetof(bench_row, op) || (set >> column & 1);

@@ -16,6 +16,9 @@ int bench_column_find(const char *name);
 /* `cells` has each column's text, or NULL. They come from a file with that delimiter. */
 bool bench_row_read(const char *const cells[BENCH_MAX_COLUMNS], char delimiter, bench_row *row);
 
+/* Changes the cells that `settings` name, as in "ragged=n,gated=a". */
+bool bench_row_amend(bench_row *row, const char *settings);
+
 /* Both write the columns that every results file has and those of the set, each followed by a comma. */
 void bench_columns_write(uint64_t set, FILE *file);
 void bench_row_write(const bench_row *row, uint64_t set, FILE *file);

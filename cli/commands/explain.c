@@ -1,9 +1,11 @@
 /* gemmux explain: the rule and the kernel that a problem gets, and why. */
 #include "bench/support/error.h"
+#include "bench/workload/row.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/explain_map.h"
 #include "cli/support/options.h"
 #include "cli/support/output.h"
+#include "core/base/integer.h"
 #include "core/problem/names.h"
 #include "core/text/sm_name.h"
 
@@ -17,7 +19,7 @@ typedef struct settings {
     gemmux_type in, in_b, out;
     gemmux_device_kind device;
     int32_t math, epilogue;
-    const char *trans, *sm, *gpu, *config, *kernel, *svg, *user_epilogue;
+    const char *trans, *sm, *gpu, *config, *kernel, *svg, *user_epilogue, *with;
     double beta;
     bool batch_invariant, verbose, json, map;
 } settings;
@@ -46,6 +48,20 @@ static gemmux_type usual_output(gemmux_type in)
     return in == GEMMUX_I8 ? GEMMUX_I32 : in == GEMMUX_E4M3 || in == GEMMUX_E5M2 ? GEMMUX_BF16 : in;
 }
 
+static int add_columns(const settings *given, gemmux_problem *problem)
+{
+    bench_row row;
+    gemmux_row_describe(problem, &row);
+    *row.more = '\0';
+    row.align = row.align_a = row.align_b = row.align_c =
+        given->align ? gemmux_min(given->align, GEMMUX_MAX_ALIGN) : GEMMUX_MAX_ALIGN;
+    snprintf(row.user_epilogue, sizeof row.user_epilogue, "%s", given->user_epilogue ? given->user_epilogue : "");
+    if (!bench_row_amend(&row, given->with))
+        return cli_bad_usage("--with: %s", bench_error());
+    *problem = bench_row_problem(&row, problem->device);
+    return CLI_OK;
+}
+
 static int describe_problem(const settings *given, gemmux_problem *problem)
 {
     if (strlen(given->trans) != 2 || strspn(given->trans, "NTCntc") != 2)
@@ -58,7 +74,7 @@ static int describe_problem(const settings *given, gemmux_problem *problem)
         .m = given->m,
         .n = given->n,
         .k = given->k,
-        .batch = { given->batch },
+        .batch = { given->batch, 1, 1 },
         .a.type = given->in,
         .b.type = given->in_b ? given->in_b : given->in,
         .d.type = out,
@@ -71,7 +87,9 @@ static int describe_problem(const settings *given, gemmux_problem *problem)
     if (status == CLI_OK)
         status =
             describe_operand(given, "ldb", given->ldb, (char)toupper(given->trans[1]), given->k, given->n, &problem->b);
-    return status == CLI_OK ? describe_operand(given, "ldc", given->ldc, 'N', given->m, given->n, &problem->d) : status;
+    if (status == CLI_OK)
+        status = describe_operand(given, "ldc", given->ldc, 'N', given->m, given->n, &problem->d);
+    return status == CLI_OK && given->with ? add_columns(given, problem) : status;
 }
 
 static int find_device(const settings *given, gemmux_device *device)
@@ -208,6 +226,8 @@ int cli_explain(int argc, char **argv)
           .choices = gemmux_epilogue_names },
         { "user-epilogue", 0, "NAME", "an epilogue of your own, in place of the activation",
           .text = &given.user_epilogue },
+        { "with", 0, "COLUMN=VALUE,...", "groups, a gate, blocks or a fill, as a workload gives them",
+          .text = &given.with },
         { "beta", 0, "X", "beta (default 0)", .real = &given.beta },
         { "lda", 0, "LD", "the leading dimension of A (default tight)", .integer = &given.lda, .min = 1 },
         { "ldb", 0, "LD", "that of B", .integer = &given.ldb, .min = 1 },
@@ -232,6 +252,7 @@ int cli_explain(int argc, char **argv)
         .options = options,
         .examples = "gemmux explain --m 4096 --n 4096 --k 4096 --in bf16 --trans TN --sm 90\n"
                     "gemmux explain --m 512 --n 512 --k 512 --device cpu --config mine.json --json\n"
+                    "gemmux explain --m 1536 --n 512 --k 2048 --in bf16 --trans TN --batch 64 --with ragged=n\n"
                     "gemmux explain --map --in bf16 --trans TN --sm 90 --svg map.svg",
     };
     int status = CLI_OK;

@@ -265,7 +265,7 @@ static uint64_t product_features(const gemmux_problem *problem)
         features |= GEMMUX_FEATURE_MIXED_INPUTS | (has_i8 ? GEMMUX_FEATURE_MIXED_I8 : 0);
     }
     if (problem->fill != GEMMUX_FILL_FULL)
-        features |= GEMMUX_FEATURE_FILL;
+        features |= gemmux_is_triangle(problem->fill) ? GEMMUX_FEATURE_FILL : GEMMUX_FEATURE_MIRROR;
     if (problem->ragged != GEMMUX_NOT_GROUPED)
         features |= GEMMUX_FEATURE_GROUPED | (problem->gathered ? GEMMUX_FEATURE_GATHER : 0);
     if (problem->gated != GEMMUX_NO_FACTOR)
@@ -294,6 +294,8 @@ bool gemmux_problem_canonicalize(gemmux_problem *problem)
     if (transposed)
         transpose(problem);
     drop_unused(problem);
+    if (problem->fill == GEMMUX_FILL_MIRRORED && problem->flags & GEMMUX_BATCH_INVARIANT)
+        problem->fill = GEMMUX_FILL_FULL; /* each token is computed for itself */
     GEMMUX_UNROLLED
     for (int tensor = 0; tensor < GEMMUX_OPERANDS; tensor++) {
         gemmux_operand *operand = gemmux_operand_of(problem, tensor);

@@ -32,7 +32,9 @@ static gemmux_status check_choices(const gemmux_problem *problem)
     TRY(check_choice("device", problem->device, GEMMUX_DEVICE_CUDA));
     TRY(gemmux_numerics_check(problem->math, problem->flags));
     TRY(check_choice("beta", problem->beta, GEMMUX_BETA_ON_DEVICE));
-    TRY(check_choice("fill", problem->fill, GEMMUX_FILL_UPPER));
+    TRY(check_choice("fill", problem->fill, GEMMUX_FILL_MIRRORED));
+    if (problem->fill == GEMMUX_FILL_MIRRORED && (problem->m != problem->n || problem->ragged))
+        return REFUSE("a mirrored D must be square, and without groups");
     if (problem->epilogue != 0 && problem->activation != GEMMUX_NO_ACTIVATION)
         return REFUSE("a user's epilogue takes the place of the activation, but both are set");
     return check_choice("activation", problem->activation, GEMMUX_SILU);

@@ -68,7 +68,7 @@ void gemmux_problem_format(const gemmux_problem *problem, char *text, size_t siz
     gemmux_append(text, size, " %s %" PRId64 "x%" PRId64 "x%" PRId64, gemmux_trans_names[gemmux_trans_of(problem)],
                   problem->m, problem->n, problem->k);
     format_batch(problem, text, size);
-    if (problem->fill != GEMMUX_FILL_FULL)
+    if (gemmux_is_triangle(problem->fill))
         gemmux_append(text, size, ", %s triangle", gemmux_fill_names[problem->fill]);
     for (int factor = GEMMUX_A; factor <= GEMMUX_B; factor++)
         format_block_scales(problem, factor, text, size);

@@ -69,6 +69,7 @@ static const struct {
     { GEMMUX_FEATURE_AUX, "an auxiliary tensor" },
     { GEMMUX_FEATURE_D_SUM, "sums beside D" },
     { GEMMUX_FEATURE_USER_EPILOGUE, "a user's epilogue" },
+    { GEMMUX_FEATURE_MIRROR, "a mirrored D" },
 };
 enum { GEMMUX_FEATURES = sizeof gemmux_features / sizeof *gemmux_features };
 
@@ -91,7 +92,7 @@ static inline uint64_t gemmux_features_known(uint64_t kernel_size)
         uint64_t kernel_size, features;
     } releases[] = {
         { GEMMUX_FIRST_KERNEL_SIZE, GEMMUX_FIRST_FEATURES },
-        { GEMMUX_SIZE_THROUGH(gemmux_kernel, epilogue), UINT64_C(0x1FF80000000E0000) }, /* 17 to 19, and 51 to 60 */
+        { GEMMUX_SIZE_THROUGH(gemmux_kernel, epilogue), UINT64_C(0x3FF80000000E0000) }, /* 17 to 19, and 51 to 61 */
     };
     uint64_t known = 0;
     for (size_t i = 0; i < sizeof releases / sizeof *releases; i++)
@@ -131,7 +132,7 @@ static const char *const gemmux_truth_names[] = { "false", "true", NULL };
 static const char *const gemmux_operation_names[] = { "gemm",     "copy",  "dequantise",
                                                       "quantise", "solve", "multiply by a triangle of",
                                                       NULL };
-static const char *const gemmux_fill_names[] = { "full", "lower", "upper", NULL };
+static const char *const gemmux_fill_names[] = { "full", "lower", "upper", "mirrored", NULL };
 static const char *const gemmux_ragged_names[] = { "none", "m", "n", "k", NULL };
 static const char *const gemmux_factor_names[] = { "none", "a", "b", NULL };
 static const char *const gemmux_factors_names[] = { "none", "a", "b", "both", NULL };

@@ -43,7 +43,7 @@ const gemmux_column gemmux_columns[] = {
     { FIELD(align_c), A_COUNT },
     { FIELD(beta), GEMMUX_CELL_REAL, "a number", NULL },
     { FIELD(invariant), GEMMUX_CELL_CHOICE, "true or false", gemmux_truth_names },
-    { FIELD(fill), GEMMUX_CELL_CHOICE, "full, lower or upper", gemmux_fill_names },
+    { FIELD(fill), GEMMUX_CELL_CHOICE, "full, lower, upper or mirrored", gemmux_fill_names },
     { FIELD(ragged), GEMMUX_CELL_CHOICE, "none, m, n or k", gemmux_ragged_names },
     { FIELD(gathered), GEMMUX_CELL_CHOICE, "none, a or b", gemmux_factor_names },
     { FIELD(gather_extent), A_COUNT },
@@ -106,11 +106,12 @@ static gemmux_operand plain_operand(const gemmux_row *row, gemmux_type type, cha
     };
 }
 
-/* Dense, in the major order of its factor, and for each matrix if that is. */
+/* Dense, and for each matrix if its factor is. It has that factor's major order, except that 4-bit zero points are
+ * packed across k, as in checkpoints. */
 static void add_blocked(gemmux_problem *problem, int tensor, gemmux_type type, const gemmux_row_blocks *blocks)
 {
     const gemmux_operand *factor = gemmux_operand_of(problem, gemmux_parent_of(tensor));
-    const bool by_rows = gemmux_operand_is_transposed(factor);
+    const bool by_rows = gemmux_type_bits(type) == 4 ? factor == &problem->b : gemmux_operand_is_transposed(factor);
     const int64_t rows = gemmux_rows_of(problem, tensor), cols = gemmux_cols_of(problem, tensor);
     const int64_t down = gemmux_block_count(rows, blocks->rows), across = gemmux_block_count(cols, blocks->cols);
     const int64_t ld = gemmux_round_up(by_rows ? across : down, gemmux_type_bits(type) == 4 ? 2 : 1);

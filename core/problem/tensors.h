@@ -201,10 +201,15 @@ static inline int64_t gemmux_block_count(int64_t extent, int32_t block)
     return block == 0 ? 1 : extent / block + (extent % block != 0);
 }
 
+static inline bool gemmux_is_triangle(gemmux_fill fill)
+{
+    return fill == GEMMUX_FILL_LOWER || fill == GEMMUX_FILL_UPPER;
+}
+
 /* Whether a run may leave some of D's elements alone. */
 static inline bool gemmux_output_is_partial(const gemmux_problem *problem)
 {
-    return problem->fill != GEMMUX_FILL_FULL || gemmux_has_dim(GEMMUX_D, problem->ragged);
+    return gemmux_is_triangle(problem->fill) || gemmux_has_dim(GEMMUX_D, problem->ragged);
 }
 
 static inline bool gemmux_is_pointer_array(const gemmux_problem *problem, int tensor)

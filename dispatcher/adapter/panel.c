@@ -55,7 +55,7 @@ bool gemmux_panel_can_cut(const gemmux_problem *problem, int axis)
 {
     if (axis >= GEMMUX_AXIS_BATCH
             ? problem->ragged != GEMMUX_NOT_GROUPED
-            : problem->fill != GEMMUX_FILL_FULL || problem->epilogue || problem->ragged == dim_of(axis))
+            : gemmux_is_triangle(problem->fill) || problem->epilogue || problem->ragged == dim_of(axis))
         return false;
     if (axis < GEMMUX_AXIS_BATCH && problem->d_sum.type && !problem->summed && problem->d_sum.axis != dim_of(axis))
         return false;

@@ -10,10 +10,11 @@
 
 #include <string.h>
 
-/* The features that packing or a loop removes from a problem. */
+/* The features that packing or a loop removes from a problem, or that a kernel can do without. */
 #define ADAPTABLE_FEATURES                                                                                             \
     (GEMMUX_FEATURE_ANY_STRIDES | GEMMUX_FEATURE_NESTED | GEMMUX_FEATURE_SWIZZLED | GEMMUX_FEATURE_POINTER_ARRAYS |    \
-     GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_MIXED_INPUTS)
+     GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_MIXED_INPUTS |     \
+     GEMMUX_FEATURE_MIRROR)
 
 static bool implements(const gemmux_route *route, uint64_t features)
 {
@@ -36,7 +37,7 @@ static gemmux_type dequantized_type(const gemmux_problem *problem)
  * workspace depends on n, so under batch invariance that must not decide the kernel. */
 static bool may_drop_fill(const gemmux_problem *problem)
 {
-    return problem->fill != GEMMUX_FILL_FULL && !problem->ragged && !(problem->flags & GEMMUX_BATCH_INVARIANT);
+    return gemmux_is_triangle(problem->fill) && !problem->ragged && !(problem->flags & GEMMUX_BATCH_INVARIANT);
 }
 
 uint64_t gemmux_features_missing(const gemmux_problem *problem, const gemmux_loaded_kernel *kernel)
@@ -118,7 +119,7 @@ static void unpack_what_can_be(const gemmux_request *request, gemmux_route *rout
     for (int operand = GEMMUX_D; operand >= 0; operand--) {
         const gemmux_packing packing = route->packing[operand];
         if (packing.type == GEMMUX_NO_TYPE || (operand == GEMMUX_D && route->c_in_d) ||
-            (operand == GEMMUX_C && request->problem->fill != GEMMUX_FILL_FULL))
+            (operand == GEMMUX_C && gemmux_is_triangle(request->problem->fill)))
             continue;
         route->packing[operand].type = GEMMUX_NO_TYPE;
         if (gemmux_step_multiply(request, route, &step).cause)
@@ -270,7 +271,8 @@ static gemmux_refusal adapt(const gemmux_request *request, gemmux_route *route, 
     gemmux_refusal first = GEMMUX_ACCEPTED;
     for (int kept = modes < most ? modes : most; kept >= 0; kept = kept > 1 ? 1 : kept - 1) {
         const bool can_loop = keep_modes(problem, route, kept);
-        gemmux_refusal refusal = !can_loop ? no_loop : kept == modes ? direct : try_unpacked(request, route);
+        const bool is_as_given = kept == modes && implements(route, problem->features & GEMMUX_FEATURE_MIRROR);
+        gemmux_refusal refusal = !can_loop ? no_loop : is_as_given ? direct : try_unpacked(request, route);
         if (refusal.cause && can_loop && can_copy(request))
             refusal = try_packing(request, route, hint);
         if (!refusal.cause)

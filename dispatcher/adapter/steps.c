@@ -92,6 +92,12 @@ static bool is_packed(const gemmux_route *route, int operand)
     return route->packing[operand].type != GEMMUX_NO_TYPE;
 }
 
+static bool keeps_mirror(const gemmux_problem *problem, const gemmux_route *route)
+{
+    return route->kernel->entry.features & GEMMUX_FEATURE_MIRROR && route->panel[GEMMUX_AXIS_M] == problem->m &&
+           route->panel[GEMMUX_AXIS_N] == problem->n;
+}
+
 static gemmux_refusal find_multiply(const gemmux_request *request, const gemmux_route *route, const int64_t *extents,
                                     uint64_t workspace_limit, gemmux_step *step)
 {
@@ -104,7 +110,8 @@ static gemmux_refusal find_multiply(const gemmux_request *request, const gemmux_
             *gemmux_blocked_of(&step->problem, tensor) = (gemmux_tensor){ 0 };
     if (route->c_in_d)
         step->problem.c = (gemmux_operand){ 0 };
-    if (is_packed(route, GEMMUX_D))
+    if (step->problem.fill == GEMMUX_FILL_MIRRORED ? !keeps_mirror(request->problem, route)
+                                                   : is_packed(route, GEMMUX_D))
         step->problem.fill = GEMMUX_FILL_FULL;
     step->transposed = gemmux_problem_canonicalize(&step->problem);
     step->kernel = route->kernel;
@@ -149,7 +156,8 @@ static void describe_copy(const gemmux_problem *panel, int operand, const gemmux
                               .n = gemmux_cols_of(panel, operand),
                               .a = *from,
                               .d = *to,
-                              .fill = operand >= GEMMUX_C ? panel->fill : GEMMUX_FILL_FULL };
+                              .fill = operand >= GEMMUX_C && gemmux_is_triangle(panel->fill) ? panel->fill
+                                                                                             : GEMMUX_FILL_FULL };
     copy->a.flags &= ~(uint32_t)GEMMUX_CONJUGATE;
     copy->d.flags &= ~(uint32_t)GEMMUX_CONJUGATE;
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)

@@ -103,7 +103,13 @@ typedef struct gemmux_tensor {
 
 /* A triangle, with its diagonal. It counts from the top left corner of a matrix that is not square. */
 typedef int32_t gemmux_fill;
-enum { GEMMUX_FILL_FULL = 0, GEMMUX_FILL_LOWER = 1 /* row >= column */, GEMMUX_FILL_UPPER = 2 /* row <= column */ };
+enum {
+    GEMMUX_FILL_FULL = 0,
+    GEMMUX_FILL_LOWER = 1, /* row >= column */
+    GEMMUX_FILL_UPPER = 2, /* row <= column */
+    /* All of a square D that the caller knows to be symmetric, so that one triangle may be copied from the other. */
+    GEMMUX_FILL_MIRRORED = 3,
+};
 
 /* The flags of a GEMMUX_OPERATION_SOLVE. */
 enum {
@@ -193,7 +199,7 @@ GEMMUX_INLINE gemmux_input_matrix gemmux_input_read(gemmux_input_kind kind, cons
 #define GEMMUX_FEATURE_GELU_ERF (UINT64_C(1) << 48)
 #define GEMMUX_FEATURE_SILU (UINT64_C(1) << 49)
 #define GEMMUX_FEATURE_BATCH_INVARIANT (UINT64_C(1) << 50) /* see gemmux_offer's summation_order */
-#define GEMMUX_FEATURE_FILL (UINT64_C(1) << 51)
+#define GEMMUX_FEATURE_FILL (UINT64_C(1) << 51)            /* lower or upper */
 #define GEMMUX_FEATURE_GROUPED (UINT64_C(1) << 52)
 #define GEMMUX_FEATURE_GATHER (UINT64_C(1) << 53)
 #define GEMMUX_FEATURE_BLOCK_SCALES (UINT64_C(1) << 54) /* `supports` checks their types and blocks */
@@ -203,6 +209,7 @@ GEMMUX_INLINE gemmux_input_matrix gemmux_input_read(gemmux_input_kind kind, cons
 #define GEMMUX_FEATURE_AUX (UINT64_C(1) << 58)
 #define GEMMUX_FEATURE_D_SUM (UINT64_C(1) << 59)
 #define GEMMUX_FEATURE_USER_EPILOGUE (UINT64_C(1) << 60)
+#define GEMMUX_FEATURE_MIRROR (UINT64_C(1) << 61) /* GEMMUX_FILL_MIRRORED, which other kernels get as a full D */
 
 typedef struct gemmux_problem {
     uint64_t struct_size;

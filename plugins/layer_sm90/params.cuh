@@ -16,8 +16,10 @@ using hopper::BARRIER_BYTES, hopper::GROUP_ROWS, hopper::GROUP_THREADS, hopper::
 constexpr int GROUPS = 2, X_ROWS = GROUPS * GROUP_ROWS, THREADS = (1 + GROUPS) * GROUP_THREADS;
 constexpr int WIDTH_STEP = 16, LEAST_WIDTH = 8, MAX_WIDTH = 256;
 constexpr int PAIRED_WIDTH = 32; /* up to which two blocks can share a multiprocessor, and fill each other's waits */
-constexpr int SCALE_BLOCK = 128; /* of FP8, along k and at most along the outputs */
-constexpr int GROUPED_BOX_ROWS = 32; /* a group's tokens come in as many such boxes as they need */
+constexpr int MAX_NARROW_WIDTH = 192; /* with which three stages of narrow weights fit */
+constexpr int PREFETCHED_BYTES = 256; /* of each row of the first weights; more only delay the first stage */
+constexpr int SCALE_BLOCK = 128;      /* of FP8, along k and at most along the outputs */
+constexpr int GROUPED_BOX_ROWS = 32;  /* a group's tokens come in as many such boxes as they need */
 
 /* What is fixed when a kernel is compiled. X, the operand on wgmma's M side, is A unless the kernel is `swapped`. */
 struct Form {
@@ -38,7 +40,7 @@ struct Form {
     MEASURE y_offset() const { return x_bytes() + scale_bytes; }
 
     /* A swapped FP8 tile has 192 sums in each thread. */
-    MEASURE producer_registers() const { return resident() == 2 ? 48 : swapped && a_bits == 8 ? 56 : 72; }
+    MEASURE producer_registers() const { return resident() == 2 ? 48 : b_bits == 16 ? 72 : swapped ? 56 : 88; }
     MEASURE consumer_registers() const { return ((resident() == 2 ? 240 : 504) - producer_registers()) / GROUPS; }
 #undef MEASURE
     /* clang-format on */
@@ -54,6 +56,7 @@ enum Finish {
     ROW_TERMS,  /* alpha, and the vectors that run along X */
     BOTH_TERMS, /* those along Y too */
     SWIGLU,     /* the first, and a gate with SiLU */
+    MIRRORED,   /* alpha and C, into an aligned D of that type and into its mirror image */
     GENERAL,
 };
 
@@ -91,6 +94,9 @@ struct Params {
     int share_steps, longer_shares; /* each has so many steps, and the first few one more */
     int clusters;                   /* in the grid */
     int *tickets;                   /* if it is there, blocks draw their tiles after the first from this counter */
+    int whole_tiles, piece_width;   /* the tiles after so many are cut into narrower pieces, which fill the last wave */
+    Divisor pieces;
+    bool prefetches;
     Input a, b;
     Finish finish;
     bool has_column_terms;
@@ -116,7 +122,7 @@ __host__ __device__ constexpr Form plain_form(bool a_mn_major)
 
 __host__ __device__ constexpr Form narrow_form(int bits, bool paired = false)
 {
-    return { bits,      16,    128,   paired ? PAIRED_WIDTH : 128,
+    return { bits,      16,    128,   paired ? PAIRED_WIDTH : MAX_NARROW_WIDTH,
              false,     false, false, bits == 4 ? X_ROWS * 4 * int(sizeof(Factors)) : 0,
              GROUP_ROWS };
 }

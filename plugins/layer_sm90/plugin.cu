@@ -51,6 +51,14 @@ const char *refuses_layouts(Variant variant, const gemmux_problem &problem)
     return alignment_refusal(problem);
 }
 
+const char *refuses_mirror(const gemmux_problem &problem)
+{
+    const bool is_bare = !(problem.features & (GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES)) && !problem.activation;
+    return is_mirrored(problem) && !(is_bare && has_usual_d(problem))
+               ? "a mirrored D must have the inputs' type, aligned columns, and no epilogue but C"
+               : nullptr;
+}
+
 const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
 {
     const gemmux_problem &problem = *query->problem;
@@ -64,6 +72,8 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
     if (const char *reason = tiling_refusal(problem))
         return reason;
     if (const char *reason = refuses_layouts(variant, problem))
+        return reason;
+    if (const char *reason = refuses_mirror(problem))
         return reason;
     if (const char *reason = invariance_refusal(problem))
         return reason;
@@ -86,12 +96,12 @@ constexpr gemmux_kernel entry(Variant variant, const char *name, const char *sum
 }
 
 const gemmux_kernel KERNELS[] = {
-    entry(PLAIN, "f16_128xN", "f16 and bf16: grouped, gated, or with the epilogues of training",
+    entry(PLAIN, "f16_128xN", "f16 and bf16: grouped, gated, mirrored, or with the epilogues of training",
           SHARED_FEATURES | GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_BATCH_INVARIANT | GEMMUX_FEATURE_AUX |
-              GEMMUX_FEATURE_D_SUM,
+              GEMMUX_FEATURE_D_SUM | GEMMUX_FEATURE_MIRROR,
           { 64, 128, 32 }),
-    entry(GRADIENT, "f16_256x128", "their weight gradients, with groups along k or a bias gradient",
-          SHARED_FEATURES | GEMMUX_FEATURE_D_SUM, { 128, 64, 64 }),
+    entry(GRADIENT, "f16_256x128", "their NT products: mirrored, with groups along k or a bias gradient",
+          SHARED_FEATURES | GEMMUX_FEATURE_D_SUM | GEMMUX_FEATURE_MIRROR, { 128, 64, 64 }),
     entry(FP8, "fp8_128xN", "block-scaled e4m3, for few tokens, gates and weight gradients",
           FP8_FEATURES | GEMMUX_FEATURE_GATE, { 64, 48, 64 }),
     entry(SWAPPED_FP8, "fp8_256x128", "block-scaled e4m3, for many tokens", FP8_FEATURES, { 128, 64, 64 }),

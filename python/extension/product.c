@@ -116,6 +116,22 @@ PyObject *core_product(PyObject *module, PyObject *args)
     return capsule;
 }
 
+/* Whether it is x.T @ x or x @ x.T and no more, of a type and a size for which a kernel can spare one triangle. */
+static bool is_gram_matrix(const core_template *product, const core_matmul *matmul)
+{
+    enum { LEAST_SIDE = 256 };
+    const gemmux_view *a = matmul->a, *b = matmul->b;
+    const gemmux_matmul_options *options = &matmul->options;
+    if (!a || !b || !a->data || a->data != b->data || product->count != 3 || options->beta.real != 0 ||
+        options->epilogue || options->activation || a->type != b->type ||
+        (a->type != GEMMUX_F16 && a->type != GEMMUX_BF16))
+        return false;
+    const gemmux_layout *left = &a->layout, *right = &b->layout;
+    return left->shape.leaves == 2 && right->shape.leaves == 2 && left->shape.value[0] >= LEAST_SIDE &&
+           left->shape.value[0] == right->shape.value[1] && left->stride[0] == right->stride[1] &&
+           left->stride[1] == right->stride[0];
+}
+
 core_matmul core_bind(const core_template *product, const core_arrays *inputs, const core_arrays *outputs,
                       gemmux_view views[MOST_ARRAYS])
 {
@@ -129,5 +145,7 @@ core_matmul core_bind(const core_template *product, const core_arrays *inputs, c
         views[i].data = data ? data + argument->offset : NULL;
         *(const gemmux_view **)((char *)&matmul + argument->place) = &views[i];
     }
+    if (is_gram_matrix(product, &matmul))
+        matmul.options.fill = GEMMUX_FILL_MIRRORED;
     return matmul;
 }

@@ -167,8 +167,10 @@ static int try_kernel(bed *b, const gemmux_kernel_info *info, int *faults)
             printf("%s takes no case with %s\n", info->name, groups[group].param ? groups[group].param : "many tiles");
             continue;
         }
+        bench_case_describe(&test, description, sizeof description);
+        if (has_few_processors(&tested)) /* so that a checker's log shows which case it was at */
+            fprintf(stderr, "%s: %s", info->name, description);
         if (!is_right_every_time(b, &test, &routine)) {
-            bench_case_describe(&test, description, sizeof description);
             fprintf(stderr, "%s: %s\n%s", info->name, bench_error(), description);
             ++*faults;
         }

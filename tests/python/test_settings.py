@@ -43,6 +43,14 @@ def test_explain_for_a_gpu_that_is_not_there():
     assert gemmux.explain(large, large, sm=80).kernel.startswith("tensorop_sm80/")
 
 
+def test_only_a_matrix_times_its_own_transpose_is_mirrored():
+    x, square = (np.random.default_rng(0).integers(-2, 3, (rows, 264)).astype(np.float16) for rows in (24, 264))
+    cases = [(x.T, x, True), (square, square.T, True), (x.T, x.copy(), False), (square, square, False)]
+    for a, b, is_mirrored in [*cases, (x.T[:256], x, False), (x[::2].T, x[:12], False)]:
+        assert ("mirrored" in gemmux.explain(a, b).problem) == is_mirrored
+        np.testing.assert_array_equal(gemmux.matmul(a, b), a @ b)
+
+
 @pytest.mark.parametrize(("dtype", "applies"), [(np.float64, True), (np.complex64, True), (np.float16, False)])
 def test_emulation_concerns_only_the_wide_types(dtype, applies):
     a = A.astype(dtype)

@@ -18,10 +18,10 @@ DEVICE void mbarrier_arrive_expect_tx(uint32_t barrier, int bytes)
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
 }
 
-/* Holds the phase open until this thread's cp.async copies have landed. It does not count as an arrival. */
-DEVICE void mbarrier_expect_cp_async(uint32_t barrier)
+/* Arrives once this thread's cp.async copies have landed. */
+DEVICE void mbarrier_arrive_after_cp_async(uint32_t barrier)
 {
-    asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
 
 /* `barrier` may lie in any block of the cluster. The predicate saves a branch between wgmma instructions. */

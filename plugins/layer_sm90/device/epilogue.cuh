@@ -189,9 +189,29 @@ class TileEpilogue
         }
     }
 
+    DEVICE void finish_mirrored(uint32_t &parity) const
+    {
+        const Elements<swapped> c(params, epilogue.c, share);
+        StagedStore<swapped, false> own(block, share, consumer, parity);
+        StagedStore<!swapped, false> image(block, share.mirror_image(), consumer, parity);
+        uint32_t old[SUBTILE_VALUES] = {};
+#pragma unroll 1
+        for (int subtile = 0; subtile * SUBTILE_COLUMNS < columns; subtile++) {
+            Values values;
+            if (epilogue.reads_c)
+                c.fetch(subtile, old);
+            take_own_sums(subtile, values);
+            apply_terms(subtile, false, values);
+            if (epilogue.reads_c)
+                epilogue.add_c<SUBTILE_VALUES>(old, values);
+            own.template put<Math::usual_type>(values, true), own.flush();
+            image.template put<Math::usual_type>(values, true), image.flush();
+        }
+    }
+
   public:
     DEVICE TileEpilogue(const Block &block, const Header &tile, const uint32_t *acc, int consumer)
-        : block(block), acc(acc), consumer(consumer), share(params, tile, consumer)
+        : block(block), acc(acc), consumer(consumer), share(Share<swapped>::of(params, tile, consumer))
     {
     }
 
@@ -223,6 +243,8 @@ class TileEpilogue
             finish_straight<ROW_TERMS>(parity);
         } else if (params.finish == BOTH_TERMS) {
             finish_straight<BOTH_TERMS>(parity);
+        } else if (form.a_bits == 16 && params.finish == MIRRORED) {
+            finish_mirrored(parity);
         } else if constexpr (form.gate_rows > 0) {
             finish_straight<SWIGLU>(parity);
         }

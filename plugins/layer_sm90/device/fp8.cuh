@@ -30,6 +30,8 @@ class StepScales
     }
 
   public:
+    static constexpr bool are_copied = F32;
+
     DEVICE StepScales(const Params &params, const Tile &tile) : params(params), has_tokens(tile.k < tile.k_end)
     {
         const WeightRow<8> row(params, tile.m, SWAPPED ? threadIdx.x % 2 * SCALE_BLOCK : threadIdx.x);
@@ -59,8 +61,6 @@ class StepScales
                 shared_at<float>(to) =
                     params.blocks[i].type == GEMMUX_E8M0 ? gemmux_e8m0_to_f32(bits[i]) : __uint_as_float(bits[i]);
         }
-        if constexpr (F32)
-            mbarrier_expect_cp_async(ring.full());
     }
 };
 

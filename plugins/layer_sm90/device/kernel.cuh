@@ -41,6 +41,18 @@ DEVICE void consume(const Block &block, int group)
     } while (params.ways == 1);
 }
 
+/* With few tokens a call takes as long as reading its weights, which can begin before anything is set up. */
+template <class Math>
+DEVICE void prefetch_weights(const Params &params)
+{
+    const int rank = blockIdx.x, step = rank * params.share_steps + min(rank, params.longer_shares);
+    const int own = int(threadIdx.x - GROUP_THREADS) >> 1, row = blockIdx.y * params.tiling.tile_m + own;
+    const uint32_t byte = step * Math::form.a_span() + threadIdx.x % 2 * PREFETCHED_BYTES / 2;
+    if (own >= 0 && own < params.tiling.tile_m && row < params.tiling.m &&
+        byte < params.tiling.k / 8U * Math::form.a_bits)
+        prefetch_l2(params.a.data + uint64_t(row) * params.a.pitch + byte);
+}
+
 template <class Math, class Finisher = TileEpilogue<Math>>
 __global__ void __launch_bounds__(THREADS, Math::form.resident()) gemm(const __grid_constant__ Params params)
 {
@@ -48,11 +60,14 @@ __global__ void __launch_bounds__(THREADS, Math::form.resident()) gemm(const __g
     const Block block{ params, shared_address(memory) };
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
     if (warp == 4) {
-        block.ring().init(PRODUCER_WARPS * ARRIVALS_OF_A_WARP<Math>, GROUPS * 4 * ARRIVALS_OF_A_WARP<Math>);
+        block.ring().init(PRODUCER_WARPS * ARRIVALS_OF_A_WARP<Math> + GROUP_THREADS,
+                          GROUPS * 4 * ARRIVALS_OF_A_WARP<Math>);
         fence_mbarrier_init();
     } else if (warp > 4 && warp < 7 && elect_one()) {
         tma_prefetch_map(warp == 5 ? params.a_maps[0] : params.b_map);
     }
+    if (params.prefetches)
+        prefetch_weights<Math>(params);
     __syncthreads();
 
     if (warp < PRODUCER_WARPS) {

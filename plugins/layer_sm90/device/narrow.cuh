@@ -21,6 +21,8 @@ class StepFactors
     uint32_t units[UNITS], zero_bytes[UNITS];
 
   public:
+    static constexpr bool are_copied = false;
+
     DEVICE StepFactors(const Params &params, const Tile &tile) : params(params), groups(params.groups)
     {
         const WeightRow<GROUP_ROWS> row(params, tile.m, threadIdx.x);

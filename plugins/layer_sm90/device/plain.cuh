@@ -91,6 +91,8 @@ struct Gradient : Unscaled {
     {
         if (params.y_rows == MAX_WIDTH)
             multiply_stages<Instruction<TYPE>, MAX_WIDTH, true, true>(reader, tile.steps, acc, also);
+        else if (params.y_rows > MAX_WIDTH / 2)
+            multiply_stages<Instruction<TYPE>, 3 * MAX_WIDTH / 4, true, true>(reader, tile.steps, acc, also);
         else
             multiply_stages<Instruction<TYPE>, MAX_WIDTH / 2, true, true>(reader, tile.steps, acc, also);
     }

@@ -1,7 +1,8 @@
-/* The producer group: it finds the block's tiles, and fills the ring with their steps. */
+/* The producer group, which fills the ring with the steps of the block's tiles. */
 #pragma once
 
 #include "plugins/layer_sm90/device/loader.cuh"
+#include "plugins/layer_sm90/device/scheduler.cuh"
 
 namespace layer
 {
@@ -9,6 +10,8 @@ namespace layer
 /* A main loop's `with_scales` picks what brings its scales into the stages: each producer thread fetches its own a step
  * ahead, and then publishes them. */
 struct NoScales {
+    static constexpr bool are_copied = false; /* by cp.async */
+
     DEVICE void fetch(int)
     {
     }
@@ -21,13 +24,23 @@ struct NoScales {
 template <class Math>
 constexpr int ARRIVALS_OF_A_WARP = Math::form.a_bits < 16 ? 32 : 1;
 
+/* What a warp has started for a stage. */
+struct Loads {
+    int bytes; /* of its boxes */
+    bool has_copies;
+};
+
+/* Beside those arrivals, a stage has one for the copies of each thread. */
 template <class Math>
-DEVICE void finish_stage(Ring &ring, int bytes)
+DEVICE void finish_stage(Ring &ring, Loads loads)
 {
     const bool is_first = threadIdx.x % 32 == 0;
+    if (loads.has_copies)
+        mbarrier_arrive_after_cp_async(ring.full());
     __syncwarp();
     if (ARRIVALS_OF_A_WARP<Math> == 32 || is_first)
-        mbarrier_arrive_expect_tx(ring.full(), is_first ? bytes : 0);
+        mbarrier_arrive_expect_tx(ring.full(), is_first ? loads.bytes : 0);
+    mbarrier_arrive_if(is_first && !loads.has_copies, ring.full(), 32);
     ring.advance();
 }
 
@@ -62,7 +75,7 @@ class TileProducer
         return params.tiling.ragged == GEMMUX_RAGGED_K && (k < tile.k || k + STEP > tile.k_end);
     }
 
-    /* `load()` starts a step, and returns the bytes that this warp's boxes will bring. */
+    /* `load()` starts a step, and returns its Loads. */
     template <class Scales, class Load>
     DEVICE void each_step(Scales &scales, Load load)
     {
@@ -72,9 +85,9 @@ class TileProducer
             block.write_header(ring, { tile.group, tile.m, tile.n, tile.n_count, steps });
 #pragma unroll 1
         for (;;) {
-            const int bytes = load();
+            const Loads loads = load();
             scales.publish(ring, k);
-            finish_stage<Math>(ring, bytes);
+            finish_stage<Math>(ring, { loads.bytes, loads.has_copies || Scales::are_copied });
             if (--steps == 0)
                 return;
             scales.fetch(k += STEP);
@@ -93,7 +106,6 @@ class TileProducer
             if (!is_gathered)
                 lines.locate(k);
             lines.copy(ring, k);
-            mbarrier_expect_cp_async(ring.full());
             if (is_gathered)
                 lines.locate(k + STEP);
         };
@@ -103,7 +115,7 @@ class TileProducer
             const int bytes = request(!copies_a, !copies_b);
             copy_if(copies_a, a_lines, a.input.is_gathered);
             copy_if(copies_b, b_lines, b.input.is_gathered);
-            return bytes;
+            return Loads{ bytes, copies_a || copies_b };
         });
     }
 
@@ -114,8 +126,7 @@ class TileProducer
         each_step(scales, [&] {
             const int bytes = request(true, false);
             tokens.copy(ring, k);
-            mbarrier_expect_cp_async(ring.full());
-            return bytes;
+            return Loads{ bytes, true };
         });
     }
 
@@ -127,10 +138,10 @@ class TileProducer
                 if (is_partial()) {
                     copy_masked(a, ring, k, params.tiling.m);
                     copy_masked(b, ring, k, params.tiling.n);
-                    return 0;
+                    return Loads{};
                 }
             }
-            return request(true, true);
+            return Loads{ request(true, true), false };
         });
     }
 
@@ -160,37 +171,23 @@ class TileProducer
     }
 };
 
-/* Tiles of groups differ in size, so where there are many, a block draws its next one only when it is ready for it. */
-DEVICE int next_tile(const Block &block, int index, int round)
-{
-    const Params &params = block.params;
-    if (!params.tickets)
-        return index + params.clusters;
-    if (threadIdx.x == 0)
-        shared_at<int>(block.ticket(round % 2)) = atomicAdd(in_global(params.tickets), 1);
-    bar_sync(PRODUCERS_BARRIER, GROUP_THREADS);
-    return params.clusters + __shfl_sync(~0U, shared_at<int>(block.ticket(round % 2)), 0);
-}
-
 template <class Math>
 DEVICE void produce(const Block &block, int warp)
 {
     const Params &params = block.params;
     Ring ring = block.ring();
     pdl_wait();
-    TileFinder finder(params.tiling);
-    Tile tile;
-    int round = 0;
-    for (int index = blockIdx.y; finder.find(index, tile); index = next_tile(block, index, round++))
+    Scheduler<Math> scheduler(block);
+    for (Tile tile; scheduler.find(tile); scheduler.advance())
         if (!Math::splits_groups_along_k || !params.epilogue.keeps_d(tile))
             TileProducer<Math>(block, tile, ring, warp).run();
 
     /* Where k is split, the consumers know that a tile is their last. */
-    if (params.ways == 1 || round == 0) {
+    if (params.ways == 1 || scheduler.round == 0) {
         mbarrier_wait(ring.empty(), ring.phase ^ 1);
         if (threadIdx.x == 0)
             block.write_header(ring, {});
-        finish_stage<Math>(ring, 0);
+        finish_stage<Math>(ring, {});
     }
     cp_async_commit();
     cp_async_wait<0>();

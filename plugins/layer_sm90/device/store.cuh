@@ -18,12 +18,20 @@ struct Share {
     int group; /* of the product */
     int m, m_count, n, n_count;
 
-    DEVICE Share(const Params &params, const Header &tile, int consumer)
-        : group(tile.group), m(tile.m + (SWAPPED ? 0 : consumer * (params.tiling.tile_m >> 1))),
-          m_count(min(params.tiling.m - m, params.tiling.tile_m >> !SWAPPED)),
-          n(tile.n + (SWAPPED ? consumer * GROUP_ROWS : 0)),
-          n_count(SWAPPED ? min(tile.n + tile.n_count - n, GROUP_ROWS) : tile.n_count)
+    static DEVICE Share of(const Params &params, const Header &tile, int consumer)
     {
+        const int m = tile.m + (SWAPPED ? 0 : consumer * (params.tiling.tile_m >> 1));
+        const int n = tile.n + (SWAPPED ? consumer * GROUP_ROWS : 0);
+        const int m_end = SWAPPED && params.finish == MIRRORED ? tile.n + tile.n_count : params.tiling.m;
+        return { tile.group, m, min(m_end - m, params.tiling.tile_m >> !SWAPPED), n,
+                 SWAPPED ? min(tile.n + tile.n_count - n, GROUP_ROWS) : tile.n_count };
+    }
+
+    /* It leaves out the block on the diagonal, which is computed whole. */
+    DEVICE Share<!SWAPPED> mirror_image() const
+    {
+        return SWAPPED ? Share<!SWAPPED>{ group, n, n_count, m, min(m_count, (n & -X_ROWS) - m) }
+                       : Share<!SWAPPED>{ group, n, min(n_count, (m & -X_ROWS) - n), m, m_count };
     }
 
     DEVICE int rows() const

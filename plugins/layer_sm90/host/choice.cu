@@ -39,7 +39,21 @@ class Search
     bool may_split(int ways) const
     {
         return problem.ragged != GEMMUX_RAGGED_K && !gemmux_is_batch_invariant(&problem) && !is_for_training(problem) &&
-               !forced[BLOCKS] && ways <= ceil_div(problem.k, form.step);
+               !is_mirrored(problem) && !forced[BLOCKS] && ways <= ceil_div(problem.k, form.step);
+    }
+
+    /* Pieces come in boxes, as groups do. The sums of D go by whole strips. */
+    int pieces_for(const Choice &choice, int64_t tiles) const
+    {
+        const int rest = int(tiles % choice.clusters);
+        const bool may_cut = !form.swapped && !problem.ragged && !is_mirrored(problem) &&
+                             choice.width % GROUPED_BOX_ROWS == 0 && !problem.d_sum.type;
+        return may_cut && rest > 0 ? std::min(choice.clusters / rest, choice.width / GROUPED_BOX_ROWS) : 1;
+    }
+
+    bool allows(int param, int64_t value) const
+    {
+        return forced[param] == 0 || forced[param] == value;
     }
 
     void consider(int width, int ways, int resident)
@@ -48,13 +62,16 @@ class Search
             std::min(query.device->shared_bytes, resident == 2 ? hopper::HALF_SHARED_BYTES : hopper::MAX_SHARED_BYTES);
         Choice choice{};
         choice.width = width, choice.ways = ways, choice.resident = resident;
+        if (!allows(CLUSTER_K, ways) || !allows(RESIDENT, resident))
+            return;
         choice.ring_offset = variant == PLAIN && is_for_training(problem) ? TRAINING_RING_OFFSET : RING_OFFSET;
         choice.slots = std::min(MAX_STAGES, (shared_bytes - choice.ring_offset) / form.slot_bytes(width));
         choice.tile_m = form.swapped ? width : problem.gated ? X_ROWS / 2 : X_ROWS;
         choice.tile_n = form.swapped ? X_ROWS : width;
 
         const int64_t tiles_m = ceil_div(problem.m, choice.tile_m),
-                      most = tiles_m * Tiling::most_strips(problem, choice.tile_n);
+                      most = is_mirrored(problem) ? tiles_in_triangle(problem.m, width)
+                                                  : tiles_m * Tiling::most_strips(problem, choice.tile_n);
         const int64_t room =
             forced[BLOCKS] > 0 ? std::min<int64_t>(forced[BLOCKS], MAX_GRID_SIDE) : query.device->processors * resident;
         const int sums_bytes = GROUPS * ceil_div(width, SUBTILE_COLUMNS) * hopper::SUBTILE_BYTES;
@@ -64,6 +81,7 @@ class Search
             (ways > 1 && (!could_pay || most > MAX_GRID_SIDE || sums_bytes > choice.slots * form.slot_bytes(width))))
             return;
         choice.clusters = int(ways > 1 ? most : std::min(most, room));
+        choice.pieces = pieces_for(choice, most);
 
         /* With few tokens, all tiles take about as long. */
         const bool are_uneven = problem.ragged == GEMMUX_RAGGED_K || (is_ragged && problem.n > 32 * problem.batch[0]);
@@ -77,17 +95,19 @@ class Search
     bool is_possible(int64_t width) const
     {
         if (form.swapped)
-            return width == MAX_WIDTH || width == MAX_WIDTH / 2 || (width == MAX_WIDTH / 4 && variant == SWAPPED_FP8);
+            return width == MAX_WIDTH || width == MAX_WIDTH / 2 ||
+                   width == (variant == GRADIENT ? 3 : 1) * MAX_WIDTH / 4;
         const int step = is_ragged && width > GROUPED_BOX_ROWS ? GROUPED_BOX_ROWS : WIDTH_STEP;
         return width == LEAST_WIDTH || (width > 0 && width % step == 0 && width <= form.max_width);
     }
 
     void consider(int64_t width)
     {
-        const auto allows = [&](int param, int64_t value) { return forced[param] == 0 || forced[param] == value; };
-        for (const int64_t *ways = depths; *ways && is_possible(width); ways++)
+        if (!is_possible(width))
+            return;
+        for (const int64_t *ways = depths; *ways; ways++)
             for (int resident = 1; resident <= 1 + may_pair(int(width)); resident++)
-                if (allows(CLUSTER_K, *ways) && allows(RESIDENT, resident) && (*ways == 1 || may_split(int(*ways))))
+                if (*ways == 1 || may_split(int(*ways)))
                     consider(int(width), int(*ways), resident);
     }
 
@@ -98,7 +118,7 @@ class Search
         int width = LEAST_WIDTH;
         while (width < wanted && width < form.max_width)
             width *= 2;
-        return width;
+        return std::min(width, form.max_width);
     }
 
   public:
@@ -115,7 +135,7 @@ class Search
         } else {
             /* Only the narrowest width for each count of strips. */
             for (int width = WIDTH_STEP; width <= form.max_width; width += WIDTH_STEP)
-                if (form.swapped || width == WIDTH_STEP ||
+                if (form.swapped || is_mirrored(problem) || width == WIDTH_STEP ||
                     ceil_div(problem.n, width) < ceil_div(problem.n, width - WIDTH_STEP))
                     consider(width);
         }
@@ -126,6 +146,14 @@ class Search
 } // namespace
 
 const gemmux_param *const PARAMS[] = { &params[0], &params[1], &params[2], &params[3], nullptr };
+
+int64_t tiles_in_triangle(int64_t side, int width)
+{
+    int64_t tiles = 0;
+    for (int64_t x = 0; x < side; x += X_ROWS)
+        tiles += ceil_div(std::min(x + X_ROWS, side), width);
+    return tiles;
+}
 
 Form form_of(Variant variant, const gemmux_problem &problem)
 {
@@ -150,6 +178,8 @@ bool has_usual_d(const gemmux_problem &problem)
 
 Finish finish_of(const Form &form, const gemmux_problem &problem, int ways)
 {
+    if (is_mirrored(problem))
+        return MIRRORED;
     if (ways > 1 || problem.beta != GEMMUX_BETA_ZERO || !has_usual_d(problem))
         return GENERAL;
     if (problem.gated)

@@ -25,9 +25,23 @@ struct Choice {
     int resident; /* blocks on a multiprocessor */
     int tile_m, tile_n;
     int clusters;
+    int pieces; /* into which each tile of a last, short wave is cut */
     bool draws_tickets;
     double microseconds;
+
+    int piece_width() const
+    {
+        return round_up(ceil_div(width, pieces), WIDTH_STEP);
+    }
 };
+
+inline bool is_mirrored(const gemmux_problem &problem)
+{
+    return problem.features & GEMMUX_FEATURE_MIRROR;
+}
+
+/* Of a mirrored D. */
+int64_t tiles_in_triangle(int64_t side, int width);
 
 double estimate_us(Variant variant, const gemmux_query &query, const Choice &choice);
 

@@ -33,7 +33,7 @@ LayerCosts::Loop loop_of(Variant variant, gemmux_type weights)
 double finished_column(const Form &form, const gemmux_problem &problem)
 {
     return is_for_training(problem) && !form.swapped ? costs.training_column
-           : finish_of(form, problem, 1) == GENERAL  ? costs.looped_column
+           : finish_of(form, problem, 1) >= MIRRORED ? costs.looped_column
                                                      : costs.straight_column;
 }
 
@@ -47,6 +47,28 @@ double bytes_moved(const gemmux_problem &problem, const Form &form)
     return weights + n * k * form.b_bits / 8 + d;
 }
 
+/* What a block does in a step of a tile with so many tokens. */
+struct Step {
+    double columns, lines;
+    double path, power, gathering; /* cycles */
+};
+
+Step step_of(Variant variant, const gemmux_problem &problem, const Choice &choice, double tokens)
+{
+    const Form form = form_of(variant, problem);
+    const double columns = form.swapped ? choice.width : tokens, token_lines = tokens * form.b_depth();
+    const double weight_lines = form.swapped ? choice.width : form.x_bytes() / STEP_BYTES;
+    const double lines = weight_lines + token_lines;
+
+    const LayerCosts::Loop loop = loop_of(variant, problem.a.type);
+    const double path = (loop.step + columns * loop.column) *
+                        (choice.resident == 2 && problem.a.type == GEMMUX_U4B8 ? costs.paired_int4 : 1);
+    const double busy_groups = form.swapped ? std::min(1.0, (tokens + GROUP_ROWS / 2) / X_ROWS) : 1;
+    const double column = variant == NARROW ? costs.narrow_column : form.a_bits == 8 ? costs.fp8_column : costs.column;
+    return { columns, lines, path, columns * busy_groups * column + lines * costs.line_power,
+             bool(problem.gathered) * token_lines * costs.gathered_line };
+}
+
 } // namespace
 
 double estimate_us(Variant variant, const gemmux_query &query, const Choice &choice)
@@ -58,42 +80,34 @@ double estimate_us(Variant variant, const gemmux_query &query, const Choice &cho
     const bool splits = choice.ways > 1, is_ragged = problem.ragged == GEMMUX_RAGGED_N;
 
     const double strips = likely_strips(problem, choice.tile_n);
-    const double blocks = strips * double(ceil_div(problem.m, choice.tile_m)) * choice.ways;
+    const double blocks = is_mirrored(problem) ? double(tiles_in_triangle(problem.m, choice.width))
+                                               : strips * double(ceil_div(problem.m, choice.tile_m)) * choice.ways;
     const double steps = problem.ragged == GEMMUX_RAGGED_K ? double(problem.k) / groups / form.step + 0.5
                                                            : double(ceil_div(problem.k, form.step * choice.ways));
-    const double tokens = std::min<double>(
+    const double usual_tokens = std::min<double>(
         double(problem.n) * (is_ragged ? 1 : groups) / strips + is_ragged * WIDTH_STEP / 2, choice.tile_n);
-    const double columns = form.swapped ? choice.width : tokens;
-    const double token_lines = tokens * form.b_depth(),
-                 lines = (form.swapped ? choice.width : form.x_bytes() / STEP_BYTES) + token_lines;
-
-    const LayerCosts::Loop loop = loop_of(variant, problem.a.type);
-    const double path = (loop.step + columns * loop.column) *
-                        (choice.resident == 2 && problem.a.type == GEMMUX_U4B8 ? costs.paired_int4 : 1);
-    const double busy_groups = form.swapped ? std::min(1.0, (tokens + GROUP_ROWS / 2) / X_ROWS) : 1;
-    const double products = columns * busy_groups *
-                            (variant == NARROW  ? costs.narrow_column
-                             : form.a_bits == 8 ? costs.fp8_column
-                                                : costs.column);
-    const double finish = splits ? costs.exchange + columns * costs.exchanged_column
-                                 : costs.tile + columns * finished_column(form, problem);
     const double memory =
         bytes_moved(problem, form) / (1e3 * device.memory_gb_per_s * costs.read_share * cycle_us) / blocks;
 
     /* Clusters crowd onto a multiprocessor before all have a block. */
     const double alone = std::max(hopper::usable_processors(device.processors, choice.ways), choice.ways),
                  usable = alone * choice.resident;
-    const auto wave = [&](double active) {
+    const auto wave = [&](double tiles, int pieces) {
+        const double tokens = pieces > 1 ? choice.piece_width() : usual_tokens, active = tiles * pieces;
         const double crowding = active / device.processors, neighbours = active > alone ? 2 : 1;
-        const double loading = lines * std::max<double>(neighbours * costs.line, crowding * costs.crowded_line) +
-                               bool(problem.gathered) * token_lines * costs.gathered_line;
+        const Step step = step_of(variant, problem, choice, tokens);
+        const double loading =
+            step.lines * std::max(neighbours * costs.line, crowding * costs.crowded_line) + step.gathering;
         const double heat = costs.cool + (1 - costs.cool) * std::min(crowding, 1.0);
-        return soft_max(steps * path * (neighbours > 1 ? costs.sharing : 1), steps * products * neighbours * heat,
-                        steps * loading, active * memory) +
+        const double finish = splits ? costs.exchange + step.columns * costs.exchanged_column
+                                     : costs.tile + step.columns * finished_column(form, problem);
+        return soft_max(steps * step.path * (neighbours > 1 ? costs.sharing : 1),
+                        steps * step.power * neighbours * heat, steps * loading, tiles * memory) +
                finish;
     };
     const double whole_waves = ceil(blocks / usable) - 1;
-    const double cycles = whole_waves * (wave(usable) + splits * costs.restart) + wave(blocks - whole_waves * usable);
+    const double cycles =
+        whole_waves * (wave(usable, 1) + splits * costs.restart) + wave(blocks - whole_waves * usable, choice.pieces);
     return costs.start_us + bool(problem.ragged) * costs.offsets_us + choice.draws_tickets * costs.tickets_us +
            cycles * cycle_us;
 }

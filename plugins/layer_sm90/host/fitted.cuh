@@ -4,26 +4,27 @@
 
 struct LayerCosts {
     /* Once in a call; and what a block adds that follows another, where k is split. */
-    float start_us = 3.64F, offsets_us = 1.1F, tickets_us = 1.11F, restart = 4130.0F;
-    float exchange = 3330.0F, exchanged_column = 34.1F;
+    float start_us = 3.45F, offsets_us = 1.33F, tickets_us = 0.916F, restart = 3820.0F;
+    float exchange = 3820.0F, exchanged_column = 37.6F;
 
     /* A consumer's path through a step, and through each column of it. */
     struct Loop {
         float step, column;
     };
-    Loop plain = { 209.0F, 1.86F }, fp8 = { 525.0F, 5.06F }, swapped_fp8 = { 384.0F, 2.93F };
-    Loop int4 = { 785.0F, 5.53F }, fp4 = { 1050.0F, 5.61F }, int8 = { 730.0F, 4.62F }, e4m3 = { 966.0F, 5.46F };
-    float paired_int4 = 0.932F,
+    Loop plain = { 412.0F, 0.959F }, fp8 = { 548.0F, 4.84F }, swapped_fp8 = { 370.0F, 2.86F };
+    Loop int4 = { 842.0F, 4.78F }, fp4 = { 1090.0F, 5.06F }, int8 = { 755.0F, 3.35F }, e4m3 = { 988.0F, 4.65F };
+    float paired_int4 = 0.879F,
           sharing = 1.88F; /* factors on that: for scaling sums, and for a second block beside it */
 
     /* A step of a column on the tensor cores, when the power limit holds them back; and the factor when it does not. */
-    float column = 5.73F, narrow_column = 10.4F, fp8_column = 6.36F, cool = 0.799F;
-    float line = 2.4F, crowded_line = 3.46F, gathered_line = 0.533F;
+    float column = 5.2F, narrow_column = 10.1F, fp8_column = 5.78F, cool = 0.728F;
+    float line_power = 0.555F; /* what a line adds to that */
+    float line = 1.87F, crowded_line = 3.34F, gathered_line = 0.514F;
 
     /* A tile's epilogue, and a column of it. */
-    float tile = 1280.0F, straight_column = 2.11F, looped_column = 12.0F, training_column = 10.0F;
+    float tile = 1350.0F, straight_column = 1.36F, looped_column = 12.0F, training_column = 10.0F;
 
-    float read_share = 0.86F; /* of the memory's nominal speed */
+    float read_share = 0.868F; /* of the memory's nominal speed */
 };
 
 inline LayerCosts layer_costs; /* not const, since the script varies it in the loaded plugin */

@@ -48,6 +48,8 @@ int box_rows_of(const gemmux_problem &problem, const Form &form, const Choice &c
         return hopper::MN_MAJOR_DEPTH;
     if (is_a)
         return problem.gated ? form.gate_rows : choice.tile_m;
+    if (choice.pieces > 1)
+        return choice.width % (2 * GROUPED_BOX_ROWS) == 0 ? 2 * GROUPED_BOX_ROWS : GROUPED_BOX_ROWS;
     const int grouped_rows = form.swapped ? GROUP_ROWS : std::min(choice.tile_n, GROUPED_BOX_ROWS);
     return int(std::min<int64_t>(problem.ragged == GEMMUX_RAGGED_N ? grouped_rows : choice.tile_n, problem.n));
 }
@@ -105,6 +107,10 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     Params &params = plan.params;
 
     params.tiling = Tiling::of(problem, choice.tile_m, choice.tile_n, form.swapped ? GROUP_ROWS : WIDTH_STEP);
+    params.whole_tiles = choice.pieces > 1 ? params.tiling.most_tiles / choice.clusters * choice.clusters : INT_MAX;
+    params.piece_width = choice.piece_width();
+    params.pieces = Divisor::of(choice.pieces);
+    params.prefetches = !problem.ragged && !form.a_mn_major && problem.n <= choice.tile_n;
     params.ring_offset = choice.ring_offset;
     params.slots = choice.slots;
     params.slot_bytes = form.slot_bytes(choice.width);

@@ -42,6 +42,35 @@ START_TEST(other_triangle_stays_past_a_tile)
 }
 END_TEST
 
+/* X has three ones in each row, so every sum is exact. The odd variants are mirrored because they ask for it. */
+START_TEST(gram_matrix_has_both_triangles)
+{
+    enum { N = 456, K = 72 };
+    resident_start(_i);
+    for (int variant = 0; variant < 4; variant++) {
+        const bool by_rows = variant & 2;
+        resident *x = resident_create(GEMMUX_BF16, by_rows ? N : K, by_rows ? K : N, 1, 0);
+        resident *d = resident_create(GEMMUX_BF16, N, N, 1, 7);
+        const int row_step = by_rows ? K : 1, step = by_rows ? 1 : N;
+        for (int i = 0; i < 3 * N; i++)
+            x->values[i / 3 * row_step + i * i % 71 * step] = 1;
+        gemmux_matmul_options options = gemmux_matmul_defaults();
+        options.fill = variant & 1 ? GEMMUX_FILL_MIRRORED : GEMMUX_FILL_FULL;
+        options.beta.real = variant & 1 ? 2 : 0;
+        assert_ok(gemmux_matmul(NULL, by_rows ? resident_view(x) : resident_transpose(x),
+                                by_rows ? resident_transpose(x) : resident_view(x), resident_view(d), &options, NULL));
+        const double *got = resident_load(d);
+        for (int i = 0; i < N * N; i++) {
+            double sum = 7 * options.beta.real;
+            for (int term = 0; term < K; term++)
+                sum += x->values[i / N * row_step + term * step] * x->values[i % N * row_step + term * step];
+            if (got[i] != sum)
+                ck_abort_msg("variant %d: D(%d, %d) is %g, not %g", variant, i / N, i % N, got[i], sum);
+        }
+    }
+}
+END_TEST
+
 /* Each column has a page for its part of the lower triangle, and the page before that is unmapped. */
 START_TEST(other_triangle_is_not_even_read)
 {
@@ -68,8 +97,11 @@ START_TEST(unknown_fill_is_refused)
 {
     gemmux_problem problem = fixture_problem(2, 2, 2);
     gemmux_plan *plan = NULL;
-    problem.fill = 3;
-    assert_refused("fill", gemmux_plan_create(NULL, &problem, &plan), GEMMUX_ERROR_ARGUMENT, "fill is 3");
+    problem.fill = 4;
+    assert_refused("fill", gemmux_plan_create(NULL, &problem, &plan), GEMMUX_ERROR_ARGUMENT, "fill is 4");
+    problem = fixture_problem(2, 3, 2);
+    problem.fill = GEMMUX_FILL_MIRRORED;
+    assert_refused("mirror", gemmux_plan_create(NULL, &problem, &plan), GEMMUX_ERROR_ARGUMENT, "must be square");
 }
 END_TEST
 
@@ -79,6 +111,7 @@ Suite *fill_suite(void)
     TCase *tcase = test_case(suite, "fill");
     resident_add(tcase, upper_triangle_of_a_row_major_gram_matrix);
     resident_add(tcase, other_triangle_stays_past_a_tile);
+    resident_add(tcase, gram_matrix_has_both_triangles);
     tcase_add_loop_test(tcase, other_triangle_is_not_even_read, GEMMUX_NO_ACTIVATION, GEMMUX_RELU + 1);
     tcase_add_test(tcase, unknown_fill_is_refused);
     return suite;
