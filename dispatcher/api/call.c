@@ -196,16 +196,22 @@ gemmux_status gemmux_call_part(gemmux_context *ctx, const gemmux_gpu *gpu, gemmu
     const bool transposed = gemmux_problem_canonicalize(problem);
     if (transposed)
         gemmux_args_transpose(args);
-    return run(&(call){ .ctx = ctx, .gpu = gpu, .problem = problem, .transposed = transposed, .args = args });
+    const call made = { .ctx = ctx, .gpu = gpu, .problem = problem, .transposed = transposed, .args = args };
+    if (!args->workspace)
+        return run(&made);
+    gemmux_status status;
+    const gemmux_executor *executor = find_executor(&made, args->workspace_size, &status);
+    return executor ? gemmux_executor_run(executor, args) : status;
 }
 
 gemmux_status gemmux_call_part_estimate(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem,
-                                        double *microseconds)
+                                        gemmux_offer *offer)
 {
     gemmux_status status;
     gemmux_problem_canonicalize(problem);
     const call made = { .ctx = ctx, .gpu = gpu, .problem = problem };
     const gemmux_executor *executor = find_executor(&made, gemmux_context_limit(ctx, problem), &status);
-    *microseconds = executor ? executor->route.microseconds : 0;
+    *offer = (gemmux_offer){ sizeof *offer, .microseconds = executor ? executor->route.microseconds : 0,
+                             .workspace_size = executor ? executor->workspace_size : 0 };
     return status;
 }

@@ -25,11 +25,11 @@ gemmux_status gemmux_call_canonical(gemmux_context *ctx, gemmux_call_options opt
 gemmux_status gemmux_call_resolved(gemmux_context *ctx, gemmux_call_options options, gemmux_resolved_call *resolved,
                                    gemmux_args *args);
 
-/* Runs, or only estimates, a part of an offloaded call in `gpu`, the current CUDA context. The problem is valid and not
- * empty, and is made canonical. */
+/* Runs, or only estimates, a part of a larger call in `gpu`, the current CUDA context. The problem is valid and not
+ * empty, and is made canonical. A part that comes with a workspace keeps within it, and takes no lease. */
 gemmux_status gemmux_call_part(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem, gemmux_args *args);
 gemmux_status gemmux_call_part_estimate(gemmux_context *ctx, const gemmux_gpu *gpu, gemmux_problem *problem,
-                                        double *microseconds);
+                                        gemmux_offer *offer);
 
 /* Whether D is empty, or is to stay as it is, down to the bits of its NaNs. */
 bool gemmux_call_changes_nothing(const gemmux_problem *problem, const gemmux_args *args);

@@ -38,24 +38,26 @@ void gemmux_product_describe(const gemmux_level3_pass *pass, const gemmux_produc
                            .beta = product->beta,
                            .device_alpha = pass->device_alpha,
                            .device_beta = pass->device_beta,
+                           .workspace = pass->workspace,
+                           .workspace_size = pass->workspace_size,
                            .stream = pass->stream };
 }
 
 gemmux_status gemmux_product_estimate(const gemmux_level3_pass *pass, const gemmux_product *product,
-                                      double *microseconds)
+                                      gemmux_offer *offer)
 {
     gemmux_problem problem;
     gemmux_args args;
     gemmux_product_describe(pass, product, &problem, &args);
-    return gemmux_call_part_estimate(pass->ctx, pass->gpu, &problem, microseconds);
+    return gemmux_call_part_estimate(pass->ctx, pass->gpu, &problem, offer);
 }
 
 gemmux_status gemmux_product_run(gemmux_level3_pass *pass, const gemmux_product *product)
 {
     if (pass->is_rehearsal) {
-        double microseconds = 0;
-        TRY(gemmux_product_estimate(pass, product, &microseconds));
-        pass->microseconds += microseconds;
+        gemmux_offer offer;
+        TRY(gemmux_product_estimate(pass, product, &offer));
+        pass->microseconds += offer.microseconds;
         return GEMMUX_OK;
     }
     gemmux_problem problem;

@@ -15,6 +15,8 @@ typedef struct gemmux_level3_pass {
     uint64_t flags;
     const void *device_alpha, *device_beta; /* if not NULL, these are every product's */
     void *stream;
+    void *workspace; /* on a GPU, what is left for the products of a lease that the routine holds */
+    uint64_t workspace_size;
     bool is_rehearsal;
     double microseconds; /* the estimates of the products that have been rehearsed */
 } gemmux_level3_pass;
@@ -79,7 +81,7 @@ void gemmux_product_describe(const gemmux_level3_pass *pass, const gemmux_produc
 
 /* The product is not empty. */
 gemmux_status gemmux_product_estimate(const gemmux_level3_pass *pass, const gemmux_product *product,
-                                      double *microseconds);
+                                      gemmux_offer *offer);
 gemmux_status gemmux_product_run(gemmux_level3_pass *pass, const gemmux_product *product);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/integer.h"
+#include "dispatcher/level3/expand.h"
 
 enum {
     LEAST_BLOCK = 32,    /* which a kernel must take. Halves are cut at its multiples. */
@@ -86,6 +87,9 @@ static gemmux_status run(const recursion *state, const gemmux_product *product)
     gemmux_status status;
     if (product->m <= gemmux_max(LEAST_BLOCK, LARGEST_BLOCK / threads) &&
         gemmux_diagonal_run(state->pass, &state->device, state->triangle, product, &status))
+        return status;
+    if (state->triangle.flags & GEMMUX_TRIANGLE_MIRRORED &&
+        gemmux_expanded_run(state->pass, &state->device, state->triangle, product, &status))
         return status;
     if (product->m <= LEAST_BLOCK)
         return REFUSE_WITH(GEMMUX_ERROR_UNSUPPORTED,

@@ -150,10 +150,11 @@ static gemmux_status run_with_offload(gemmux_level3_pass *pass, const gemmux_pro
 static bool has_tuned_kernel(const gemmux_level3_pass *pass, const gemmux_product *triangle)
 {
     gemmux_product square = *triangle;
-    double for_triangle = 0, for_square = 0;
+    gemmux_offer for_triangle, for_square;
     square.fill = GEMMUX_FILL_FULL;
     return gemmux_product_estimate(pass, triangle, &for_triangle) == GEMMUX_OK &&
-           (gemmux_product_estimate(pass, &square, &for_square) != GEMMUX_OK || for_triangle <= for_square);
+           (gemmux_product_estimate(pass, &square, &for_square) != GEMMUX_OK ||
+            for_triangle.microseconds <= for_square.microseconds);
 }
 
 /* Small blocks waste the least on their other triangles, and large ones read A and B the fewest times. */

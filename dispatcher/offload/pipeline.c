@@ -90,8 +90,10 @@ gemmux_status gemmux_pipeline_estimate(const gemmux_pipeline *pipeline, double *
 {
     const part first = panel_at(pipeline, block_at(pipeline, 0), 0);
     gemmux_problem problem = problem_of(pipeline, &first, GEMMUX_DEVICE_CUDA);
-    const gemmux_status status = gemmux_call_part_estimate(pipeline->ctx, &pipeline->link->gpu, &problem, microseconds);
-    *microseconds *= (double)count_blocks(pipeline) * (double)gemmux_ceil_div(pipeline->problem->k, first.k);
+    gemmux_offer offer;
+    const gemmux_status status = gemmux_call_part_estimate(pipeline->ctx, &pipeline->link->gpu, &problem, &offer);
+    *microseconds =
+        offer.microseconds * (double)count_blocks(pipeline) * (double)gemmux_ceil_div(pipeline->problem->k, first.k);
     return status;
 }
 

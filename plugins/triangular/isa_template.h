@@ -7,10 +7,6 @@
 
 #define FUNCTION TARGET static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 8")
-#define ZERO                                                                                                           \
-    {                                                                                                                  \
-        0                                                                                                              \
-    }
 #define VECTORS GEMMUX_TRIANGULAR_VECTORS
 
 #define REAL float

@@ -2,7 +2,7 @@
 typedef REAL NAME(lanes) __attribute__((vector_size(VECTOR_BYTES), may_alias));
 #define LANES NAME(lanes)
 
-#include "plugins/common/triangle/arithmetic_template.h"
+#include "plugins/triangular/panel_template.h"
 
 #define WIDTH ((int)(VECTORS * sizeof(LANES) / sizeof(REAL)))
 

@@ -10,35 +10,32 @@ struct Plan {
     Launch launch;
 };
 
-constexpr int BLOCKS_PER_PROCESSOR = 4;
+constexpr int BLOCKS_PER_PROCESSOR = 6; /* which both 2 and 3 resident blocks divide */
 
-int parts_of(const gemmux_problem &problem)
+Geometry geometry_of(const gemmux_problem &problem)
 {
-    return gemmux_type_is_complex(problem.d.type) ? 2 : 1;
+    return { int(problem.k), gemmux_type_is_complex(problem.d.type) ? 2 : 1 };
 }
 
-int shared_bytes(const gemmux_kernel *self, const gemmux_problem &problem, int order)
+int shared_bytes(const gemmux_problem &problem)
 {
-    return gemmux_type_size(gemmux_type_real(problem.d.type)) *
-           shared_reals(order, parts_of(problem), self->operation == GEMMUX_OPERATION_SOLVE);
+    return gemmux_type_size(gemmux_type_real(problem.d.type)) * geometry_of(problem).size();
 }
 
 /* The estimate is a guess: a launch, and one multiply-add in each cycle for a warp on every multiprocessor. */
 const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
 {
     const gemmux_device &device = *query->device;
-    offer->microseconds =
-        3 + gemmux_triangle_work(query->problem) / (COLUMNS * device.processors * device.clock_ghz * 1e3);
+    offer->microseconds = 3 + gemmux_triangle_work(query->problem) / (32 * device.processors * device.clock_ghz * 1e3);
     if (device.sm < 75)
         return "needs SM 75 or later";
     if (const char *reason = gemmux_triangle_refusal(self, query->problem))
         return reason;
-    return shared_bytes(self, *query->problem, int(query->problem->k)) > device.shared_bytes
-               ? "the triangle does not fit into shared memory"
-               : nullptr;
+    return shared_bytes(*query->problem) > device.shared_bytes ? "the triangle does not fit into shared memory"
+                                                               : nullptr;
 }
 
-gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
+gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *state)
 {
     const gemmux_problem &problem = *query->problem;
     const gemmux_type type = problem.d.type;
@@ -49,10 +46,8 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
                   : type == GEMMUX_F64 ? triangle_kernel<double, 1>
                   : type == GEMMUX_C32 ? triangle_kernel<float, 2>
                                        : triangle_kernel<double, 2>;
-    const int bytes = shared_bytes(self, problem, int(problem.k));
-    const int resident = std::min(BLOCKS_PER_PROCESSOR, device.shared_bytes / bytes);
-    plan.launch = { dim3(unsigned(std::min<int64_t>(panels, resident * device.processors))),
-                    threads_for(int(problem.k), parts_of(problem)), bytes, 1, device.sm >= 90 };
+    plan.launch = { dim3(unsigned(std::min<int64_t>(panels, BLOCKS_PER_PROCESSOR * device.processors))),
+                    geometry_of(problem).threads(), shared_bytes(problem), 1, device.sm >= 90 };
     return load_kernel(plan.kernel, device.shared_bytes);
 }
 

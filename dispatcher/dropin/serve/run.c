@@ -45,7 +45,7 @@ static gemmux_status run_level3(gemmux_context *ctx, gemmux_call_options options
             return GEMMUX_ERROR_DECLINED;
         options.only_offload = false;
     }
-    TRY(gemmux_call_part_estimate(ctx, NULL, &resolved->problem, &(double){ 0 }));
+    TRY(gemmux_call_part_estimate(ctx, NULL, &resolved->problem, &(gemmux_offer){ 0 }));
     gemmux_context *for_steps = gemmux_dropin_context(GEMMUX_PEER_REFERENCE_BLAS); /* without blas.json */
     return for_steps ? run_steps(for_steps, options, call, &resolved->problem)
                      : gemmux_fail(GEMMUX_ERROR_MEMORY, "out of memory for a context");

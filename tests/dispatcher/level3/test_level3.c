@@ -48,6 +48,8 @@ START_TEST(every_form_is_right_on_the_cpu)
     gemmux_context *ctx = fixture_context((gemmux_context_options){ .threads = 1 });
     try_shapes(_i, (trial){ .ctx = ctx, .memory = GEMMUX_DEVICE_CPU });
     gemmux_context_destroy(ctx);
+    trial_run_all_forms(
+        (trial){ { _i, GEMMUX_C32, .m = 130, .n = 128 }, { 1, 1 }, { 2, 0 }, 1, .memory = GEMMUX_DEVICE_CPU });
     ctx = fixture_context((gemmux_context_options){ .threads = 4, .workspace_limit = GEMMUX_NO_WORKSPACE });
     trial_run_all_forms(
         (trial){ { _i, GEMMUX_C32, .m = 100, .n = 40 }, { 1, 1 }, { 2, 0 }, 1, ctx, .memory = GEMMUX_DEVICE_CPU });
@@ -71,6 +73,26 @@ START_TEST(every_form_is_right_on_a_gpu_and_in_a_graph)
     for (int routine = FIRST_ROUTINE; routine < ROUTINES; routine++) {
         try_on_gpu(routine);
         try_shapes(routine, (trial){ .memory = GEMMUX_DEVICE_CUDA });
+    }
+    gemmux_context *ctx = fixture_context((gemmux_context_options){ .workspace_limit = GEMMUX_NO_WORKSPACE });
+    try_shapes(GEMMUX_HEMM, (trial){ .ctx = ctx, .memory = GEMMUX_DEVICE_CUDA });
+    gemmux_context_destroy(ctx);
+}
+END_TEST
+
+/* Few enough calls for compute-sanitizer. The order has a short last block. */
+START_TEST(each_kind_of_step_is_right_on_a_gpu)
+{
+    static const gemmux_routine routines[] = { GEMMUX_SYRK, GEMMUX_SYMM, GEMMUX_TRMM, GEMMUX_TRSM };
+    test_require(bench_gpu_open());
+    for (int i = 0; i < 2 * TEST_COUNT(types); i++) {
+        for (int r = 0; r < TEST_COUNT(routines); r++)
+            trial_run((trial){ { routines[r], types[i / 2], COLUMNS, .side = i % 2 ? LEFT : RIGHT,
+                                 .uplo = i % 2 ? LOWER : UPPER, .op_a = N, .diag = NON_UNIT, .m = 75, .n = 75, .k = 5 },
+                               { 2, 0 },
+                               { 3, 0 },
+                               1,
+                               .memory = GEMMUX_DEVICE_CUDA });
     }
 }
 END_TEST
@@ -395,6 +417,7 @@ Suite *level3_suite(void)
     TCase *values = test_case(suite, "values"), *refused = test_case(suite, "refusals");
     tcase_add_loop_test(results, every_form_is_right_on_the_cpu, FIRST_ROUTINE, ROUTINES);
     test_add_gpu(test_case(suite, "gpu"), every_form_is_right_on_a_gpu_and_in_a_graph);
+    test_add_gpu(test_case(suite, "once"), each_kind_of_step_is_right_on_a_gpu);
     test_add_table(results, what_offload_leaves_runs_on_the_cpu, offloaded);
     tcase_add_loop_test(simulated, every_form_can_be_captured_on_a_simulated_gpu, FIRST_ROUTINE, ROUTINES);
     test_add_table(simulated, triangle_goes_to_the_fast_kernel_with_small_squares_on_its_diagonal, cut_orders);
