@@ -3,8 +3,8 @@
 
 #include "plugins/common/launch.cuh"
 
-extern const gemmux_kernel pack_lines, pack_transpose, pack_parts, pack_general, pack_quantize, pack_dequantize,
-    pack_quantize_lines, pack_dequantize_lines;
+extern const gemmux_kernel pack_lines, pack_transpose, pack_parts, pack_permute, pack_general, pack_quantize,
+    pack_dequantize, pack_quantize_lines, pack_dequantize_lines;
 
 constexpr int PACK_THREADS = 256;
 
