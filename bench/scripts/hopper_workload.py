@@ -26,6 +26,11 @@ def any_product(draw: Draw) -> Product:
     return replace(product, batch=draw.size(2, 256)) if product.epilogue == "none" and draw.random() < 0.3 else product
 
 
+def integer_product(draw: Draw) -> Product:
+    m, n, k = (16 * draw.size(1, 1024) for _ in "mnk")
+    return Product("integer", "TN", m, n, k, "i8", type_out="i32")
+
+
 def suits_hopper(p: Product, shortest: float, longest: float) -> bool:
     unit = 16 // h100.bytes_of(p.type_in)
     leading = (p.m, p.m if p.trans[0] == "N" else p.k, p.k if p.trans[1] == "N" else p.n)
@@ -44,13 +49,14 @@ SOURCES: dict[str, tuple[Callable[[Draw], Product], int]] = {
     **{group: (GROUPS[group], 3) for group in ("real-prefill", "encoder")},
     **{group: (GROUPS[group], 1) for group in ("real-train", "attention")},
     "any": (any_product, 3),
+    "integer": (integer_product, 2),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", help="any text")
-    parser.add_argument("rounds", type=int, help="of up to 17 rows each")
+    parser.add_argument("rounds", type=int, help="of up to 19 rows each")
     parser.add_argument("--long", action="store_true", help="products at the power limit, in place of the short ones")
     options = parser.parse_args()
 

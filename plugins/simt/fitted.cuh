@@ -9,51 +9,51 @@ struct SubtileCosts {
 };
 
 struct TinyCosts {
-    float start_us = 1.55F;
-    float least_block = 163.0F, warp = 40.6F;
+    float start_us = 1.56F;
+    float least_block = 162.0F, warp = 40.2F;
 
     /* A warp's copy of its slots: beside their steps, and in each. */
-    float slot = 8.4F, step = 4.89F, slot_latency = 99.0F, step_latency = 18.0F;
+    float slot = 8.33F, step = 4.81F, slot_latency = 101.0F, step_latency = 17.8F;
     /* In L1. A cut segment starts or ends inside a chunk. */
-    float chunk = 0.481F, segment = 1.52F, cut_segment = 2.33F;
+    float chunk = 0.484F, segment = 1.56F, cut_segment = 2.33F;
     /* In L1 too: a cycle of shared memory, and a sector of a direct store. Then the waits for each of those cycles. */
-    float bank = 0.762F, mma_sector = 0.25F, fma_sector = 0.142F;
-    float load_latency = 0.192F, store_latency = 1.89F;
-    float staging_latency = 320.0F, direct_c_latency = 781.0F;
-    float full_element = 1.68F, full_latency = 406.0F; /* of the full epilogue */
+    float bank = 0.762F, mma_sector = 0.142F, fma_sector = 0.111F;
+    float load_latency = 0.0871F, store_latency = 6.85F;
+    float staging_latency = 288.0F, direct_c_latency = 788.0F;
+    float full_element = 1.69F, full_latency = 398.0F; /* of the full epilogue */
 
     /* Memory. The losses are shares of the time to write D. */
-    float read_share = 0.81F, write_share = 0.903F; /* of its bandwidth */
-    float late_sectors_loss = 0.379F, direct_c_loss = 0.327F;
-    float cut_line = 3.64F;       /* a column of D that ends at a tile's edge */
-    float partial_sector = 3.04F; /* in L2 */
-    float sharer = 10.5F,
-          shared_chunks = 103.0F; /* a block's wait for each other one that reads so many of its chunks */
+    float read_share = 0.811F, write_share = 0.902F; /* of its bandwidth */
+    float late_sectors_loss = 0.377F, direct_c_loss = 0.373F;
+    float cut_line = 3.75F;       /* a column of D that ends at a tile's edge */
+    float partial_sector = 3.09F; /* in L2 */
+    float sharer = 10.8F,
+          shared_chunks = 104.0F; /* a block's wait for each other one that reads so many of its chunks */
 
     /* A block that waits for room takes a trip to memory, and a multiple of its own latency. */
-    float next_wave = 2030.0F, wave_share = 2.08F;
-    float exposed_share = 0.0707F; /* of one wave's work, which no copies overlap */
+    float next_wave = 2040.0F, wave_share = 2.09F;
+    float exposed_share = 0.0723F; /* of one wave's work, which no copies overlap */
 
     /* For each type, in the order of the param `subtile`. */
-    SubtileCosts f16[4] = { { 40.8F, 1.93F, 307.0F, 24.0F },
-                            { 33.7F, 0.778F, 364.0F, 7.65F },
-                            { 40.0F, 2.14F, 455.0F, 8.33F },
-                            { 19.3F, 5.23F, 730.0F, 4.93F } };
-    SubtileCosts f32[5] = { { 4.19F, 2.81F, 276.0F, 19.4F },
-                            { 101.0F, 10.9F, 142.0F, 62.7F },
-                            { 21.6F, 0.55F, 309.0F, 14.0F },
-                            { 20.4F, 1.62F, 341.0F, 17.0F },
-                            { 39.3F, 3.55F, 349.0F, 27.4F } };
-    SubtileCosts f64[4] = { { 12.1F, 6.52F, 227.0F, 51.3F },
-                            { 28.1F, 0.344F, 231.0F, 12.3F },
-                            { 29.2F, 3.42F, 204.0F, 11.2F },
-                            { 33.7F, 9.81F, 191.0F, 15.9F } };
-    SubtileCosts c32[3] = { { 43.8F, 7.72F, 224.0F, 53.9F },
-                            { 19.8F, 3.79F, 386.0F, 29.6F },
-                            { 19.4F, 8.6F, 394.0F, 46.7F } };
-    SubtileCosts c64[3] = { { 17.0F, 17.0F, 409.0F, 22.8F },
-                            { 25.9F, 3.45F, 238.0F, 30.1F },
-                            { 40.9F, 12.9F, 229.0F, 39.0F } };
+    SubtileCosts f16[4] = { { 41.2F, 1.91F, 279.0F, 25.0F },
+                            { 33.3F, 0.791F, 331.0F, 8.06F },
+                            { 38.9F, 2.17F, 403.0F, 8.6F },
+                            { 13.3F, 5.34F, 642.0F, 5.11F } };
+    SubtileCosts f32[5] = { { 2.55F, 2.94F, 264.0F, 19.3F },
+                            { 95.7F, 11.3F, 50.1F, 62.3F },
+                            { 22.3F, 0.573F, 294.0F, 13.9F },
+                            { 20.8F, 1.69F, 307.0F, 17.0F },
+                            { 39.6F, 3.68F, 282.0F, 27.3F } };
+    SubtileCosts f64[4] = { { 13.9F, 6.46F, 188.0F, 51.8F },
+                            { 29.5F, 0.183F, 221.0F, 12.2F },
+                            { 29.3F, 3.5F, 172.0F, 10.9F },
+                            { 36.0F, 9.85F, 114.0F, 15.9F } };
+    SubtileCosts c32[3] = { { 46.9F, 7.66F, 170.0F, 55.0F },
+                            { 19.9F, 3.85F, 362.0F, 29.9F },
+                            { 19.3F, 8.7F, 353.0F, 46.8F } };
+    SubtileCosts c64[3] = { { 13.2F, 17.4F, 361.0F, 23.5F },
+                            { 23.0F, 4.12F, 202.0F, 30.1F },
+                            { 40.5F, 13.2F, 164.0F, 39.2F } };
 };
 
 struct AccessCosts {
@@ -61,26 +61,26 @@ struct AccessCosts {
 };
 
 struct GemvCosts {
-    float start_us = 1.06F, bandwidth_share = 0.827F;
-    float piece_bytes = 7.67F; /* what memory loses on each piece of a column */
-    float least_block = 188.0F, product = 3.21F, shuffle = 0.211F;
-    float line = 0.379F, load_word = 0.571F, sector = 0.42F; /* in L1: a line, and a byte of each lane; from L2 */
-    float trip = 414.0F, hidden_share = 0.25F;               /* to memory; of the later trips, which others overlap */
-    float line_latency = 3.39F, shuffle_latency = 16.5F, word_latency = 1.88F;
-    float barrier = 138.0F, partial_latency = 8.37F, finish_latency = 374.0F;
-    float next_wave = 770.0F, wave_share = 1.31F, exposed_share = 0.00729F; /* as above */
+    float start_us = 1.05F, bandwidth_share = 0.827F;
+    float piece_bytes = 7.65F; /* what memory loses on each piece of a column */
+    float least_block = 187.0F, product = 3.21F, shuffle = 0.183F;
+    float line = 0.383F, load_word = 0.569F, sector = 0.418F; /* in L1: a line, and a byte of each lane; from L2 */
+    float trip = 395.0F, hidden_share = 0.255F;               /* to memory; of the later trips, which others overlap */
+    float line_latency = 3.35F, shuffle_latency = 16.9F, word_latency = 1.75F;
+    float barrier = 137.0F, partial_latency = 8.14F, finish_latency = 385.0F;
+    float next_wave = 794.0F, wave_share = 1.28F, exposed_share = 0.00498F; /* as above */
     /* Few elements; many; chunks down columns; along rows; four rows with 1, 2 and 8 columns. */
-    AccessCosts accesses[7] = { { 34.6F, 4.5F, 395.0F },  { 25.0F, 25.2F, 332.0F }, { 15.8F, 35.2F, 407.0F },
-                                { 17.0F, 17.7F, 484.0F }, { 31.3F, 48.5F, 148.0F }, { 46.2F, 25.1F, 212.0F },
-                                { 177.0F, 54.3F, 143.0F } };
+    AccessCosts accesses[7] = { { 35.3F, 4.03F, 423.0F }, { 25.0F, 25.3F, 359.0F }, { 15.7F, 35.8F, 430.0F },
+                                { 15.3F, 20.1F, 514.0F }, { 32.1F, 48.1F, 180.0F }, { 48.2F, 25.9F, 220.0F },
+                                { 177.0F, 57.5F, 117.0F } };
 };
 
 struct ShallowCosts {
-    float start_us = 1.49F, bandwidth_share = 0.683F;
-    float step_latency = 45.9F, store_latency = 17.2F;
-    float block = 211.0F, fetch = 0.207F, read = 0.614F, store = 2.8F, c_latency = 1020.0F;
+    float start_us = 1.47F, bandwidth_share = 0.659F;
+    float step_latency = 45.6F, store_latency = 24.5F;
+    float block = 226.0F, fetch = 0.19F, read = 0.659F, store = 2.51F, c_latency = 1160.0F;
     /* For each 8 columns of a warp. The longer a block runs, the less often neighbours complete a sector in L2. */
-    float whole_sectors_loss = 0.0164F, split_sectors_loss = 0.0236F;
+    float whole_sectors_loss = 0.0148F, split_sectors_loss = 0.0129F;
 };
 
 struct TileCosts {
@@ -91,25 +91,26 @@ struct TileCosts {
 };
 
 struct TiledCosts {
-    float start_us = 1.97F, bandwidth_share = 1.42F, exposed_memory_share = 0.443F;
-    float short_wave_blocks = 0.338F;              /* the loss in a last wave that does not fill the SM */
-    float narrow_copy = 0.0623F;                   /* for four bytes of an input that is not copied in runs */
-    float narrow_store = 0.0222F;                  /* for an element of a D that is not wide */
-    float c_element = 0.0363F, c_latency = 587.0F; /* if C is read */
-    float reduce_us = 1.43F, reduce_bytes_per_cycle = 7.95F;
-    TileCosts f32_256x128 = { 27.7F, 0.938F, 8470.0F, 410.0F };
-    TileCosts f32_128x64 = { 11.0F, 13.4F, 1170.0F, 1230.0F };
-    TileCosts f32_128x64_teams = { 10.7F, 0.797F, 3820.0F, 255.0F };
-    TileCosts f32_64x64 = { 5.07F, 8.54F, 1290.0F, 768.0F };
-    TileCosts f32_128x32 = { 7.48F, 10.7F, 1240.0F, 547.0F };
-    TileCosts f32_32x128 = { 8.07F, 15.3F, 1830.0F, 861.0F };
-    TileCosts f32_64x32 = { 7.05F, 1.03F, 1550.0F, 286.0F };
-    TileCosts f32_32x32 = { 4.8F, 3.18F, 698.0F, 747.0F };
-    TileCosts c32_128x128 = { 38.2F, 0.985F, 8000.0F, 455.0F };
-    TileCosts c32_64x64 = { 10.5F, 27.1F, 987.0F, 1520.0F };
-    TileCosts c32_64x32 = { 6.28F, 10.4F, 1140.0F, 652.0F };
-    TileCosts c32_32x32 = { 4.51F, 12.0F, 736.0F, 426.0F };
-    TileCosts f64_64x64 = { 16.0F, 14.0F, 1100.0F, 500.0F };
+    float start_us = 1.7F, bandwidth_share = 1.31F, exposed_memory_share = 0.431F;
+    float short_wave_blocks = 0.311F;               /* the loss in a last wave that does not fill the SM */
+    float narrow_copy = 0.0655F;                    /* for four bytes of an input that is not copied in runs */
+    float narrow_store = 0.0264F;                   /* for an element of a D that is not wide */
+    float c_element = 0.0294F, c_latency = 1000.0F; /* if C is read */
+    float reduce_us = 1.75F, reduce_bytes_per_cycle = 8.78F;
+    TileCosts f32_256x128 = { 29.2F, 0.829F, 9020.0F, 316.0F };
+    TileCosts f32_128x128 = { 13.2F, 9.49F, 5280.0F, 804.0F };
+    TileCosts f32_128x64 = { 11.2F, 12.8F, 1120.0F, 1930.0F };
+    TileCosts f32_128x64_teams = { 12.1F, 0.566F, 3830.0F, 148.0F };
+    TileCosts f32_64x64 = { 5.03F, 7.84F, 1300.0F, 1350.0F };
+    TileCosts f32_128x32 = { 6.11F, 12.0F, 1340.0F, 1130.0F };
+    TileCosts f32_32x128 = { 7.34F, 14.4F, 1800.0F, 1900.0F };
+    TileCosts f32_64x32 = { 7.99F, 1.95F, 1620.0F, 223.0F };
+    TileCosts f32_32x32 = { 5.26F, 3.91F, 646.0F, 1230.0F };
+    TileCosts c32_128x128 = { 34.4F, 0.972F, 8050.0F, 437.0F };
+    TileCosts c32_64x64 = { 10.3F, 23.4F, 676.0F, 3180.0F };
+    TileCosts c32_64x32 = { 5.46F, 11.5F, 1250.0F, 1150.0F };
+    TileCosts c32_32x32 = { 4.32F, 12.5F, 816.0F, 842.0F };
+    TileCosts f64_64x64 = { 15.6F, 20.3F, 1590.0F, 741.0F };
 };
 
 struct Fitted {

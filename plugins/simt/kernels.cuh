@@ -8,7 +8,7 @@
 
 #include <cmath>
 
-constexpr int TILED_KERNELS = 13;
+constexpr int TILED_KERNELS = 14;
 
 extern const gemmux_kernel extended_kernel, general_kernel, gemv_kernel, shallow_kernel, tiny_kernel,
     tiled_kernels[TILED_KERNELS];

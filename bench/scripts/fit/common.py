@@ -195,7 +195,7 @@ def symbol_offsets(library: Path) -> dict[str, int]:
 def blocked(kind: int, block: tuple[int, int], factor: Operand, rows: int, columns: int) -> Tensor:
     """Tight, and in the order of its factor."""
     down, across = (-(-side // (size or side)) for side, size in zip((rows, columns), block, strict=True))
-    down, across = down + down % 2, across + across % 2  # lines of 4-bit zero points have whole bytes
+    down, across = down + down % 2, across + across % 2  # so that lines of one-byte scales are aligned
     strides = (1, down) if factor.strides[0] == 1 else (across, 1)
     return Tensor(kind, 0, block, (*strides, down * across if factor.strides[2] else 0))
 
@@ -215,8 +215,6 @@ def problem_of(row: Row) -> Problem:
         if words := getattr(layer, f"blocks_{name}", "").replace("x", " ").split():
             block, factor = (int(words[1]), int(words[2])), "ab".index(name)
             problem.block_scales[factor] = blocked(TYPES[words[0]], block, operand, rows, columns)
-            if "zero_points" in words:
-                problem.zero_points[factor] = blocked(operand.type, block, operand, rows, columns)
     problem.activation = ACTIVATIONS.get(row.epilogue.removeprefix("bias_"), 0)
     if row.epilogue.startswith("bias"):
         problem.vectors[0] = Vector(TYPES[row.type_out], PER_ROW)

@@ -88,6 +88,8 @@ class Model
         const double filled = m * n * batches / (double(tiles) * shape.m * shape.n);
         block_cycles = costs.block_cycles * filled;
         c_cycles = costs.c_cycles * filled * (problem.d.type == GEMMUX_I32 ? fitted.i32_c_slowdown : 1);
+        if (resident > 1 && tiles > slots) /* the other blocks' products hide some of the wait for C */
+            c_cycles *= c_cycles / (c_cycles + fitted.c_overlap * steps * step_cycles);
 
         const double passes_over_d = problem.beta == GEMMUX_BETA_ZERO ? 1 : 2;
         memory_us = byte_us * fitted.memory_slowdown * batches *

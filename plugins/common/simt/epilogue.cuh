@@ -16,8 +16,20 @@ struct Target {
     int batch;
 };
 
-/* D = alpha * sums + beta * C + a bias for each row, for COUNT elements of a column. It can load C for many columns
- * before it stores the first. */
+template <class T, int COUNT>
+DEVICE void activate(gemmux_activation activation, Run<T, COUNT> &values)
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        if constexpr (std::is_same_v<T, float>)
+            values.at[i] = gemmux_activate(activation, values.at[i]);
+        else if constexpr (std::is_same_v<T, double>)
+            values.at[i] = gemmux_activate_f64(activation, values.at[i]);
+    }
+}
+
+/* D = alpha * sums + beta * C + a bias for each row, and perhaps ReLU, for COUNT elements of a column. It can load C
+ * for many columns before it stores the first. */
 template <class T, int COUNT_>
 struct LinearWriter {
     static constexpr int COUNT = COUNT_, UNROLL = COUNT * sizeof(T) == 16 ? 8 : 16;
@@ -27,6 +39,7 @@ struct LinearWriter {
     const T *c = nullptr, *bias = nullptr; /* either may be null */
     int64_t c_ld = 0;
     T beta = {};
+    bool relu = false;
 
     /* Writes the columns `column + STRIDE * i`, as far as they are among the next `columns`, from `sums_of(STRIDE *
      * i)`. */
@@ -58,6 +71,8 @@ struct LinearWriter {
                 add_multiple(values, beta, old[turn]);
             if constexpr (!IS_COMPLEX<T>)
                 values += offsets;
+            if (relu)
+                activate(GEMMUX_RELU, values);
             materialize_global(to);
             if (turn * STRIDE < columns)
                 store_run(to, values);
@@ -90,7 +105,8 @@ struct FullWriter {
             add_multiple(values, beta,
                          conjugate_if(call.c.conjugate, load_run<COUNT>(target.c + column * call.c.ld + row)));
         add_bias(row, column, values);
-        activate(values);
+        if (call.activation != GEMMUX_NO_ACTIVATION)
+            activate(call.activation, values);
         return conjugate_if(call.d.conjugate, values);
     }
 
@@ -121,19 +137,6 @@ struct FullWriter {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             values.at[i] += load_number<T>(bias, call.bias.index(row + i, column));
-    }
-
-    DEVICE void activate(Run<T, COUNT> &values) const
-    {
-        if (call.activation == GEMMUX_NO_ACTIVATION)
-            return;
-#pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            if constexpr (std::is_same_v<T, float>)
-                values.at[i] = gemmux_activate(call.activation, values.at[i]);
-            else if constexpr (std::is_same_v<T, double>)
-                values.at[i] = gemmux_activate_f64(call.activation, values.at[i]);
-        }
     }
 };
 
@@ -184,8 +187,14 @@ struct Epilogue {
             use([&](const Target<T> &target) {
                 const void *bias =
                     call.bias.type == GEMMUX_NO_TYPE ? nullptr : call.bias.series.at(call.member(target.batch));
-                return LinearWriter<T, COUNT>{ target.d,  call.d.ld, alpha, target.c, static_cast<const T *>(bias),
-                                               call.c.ld, beta };
+                return LinearWriter<T, COUNT>{ target.d,
+                                               call.d.ld,
+                                               alpha,
+                                               target.c,
+                                               static_cast<const T *>(bias),
+                                               call.c.ld,
+                                               beta,
+                                               call.activation == GEMMUX_RELU };
             });
         else
             use([&](const Target<T> &target) { return FullWriter<T, COUNT>{ call, target, alpha, beta }; });

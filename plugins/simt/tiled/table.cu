@@ -142,6 +142,7 @@ constexpr gemmux_kernel tiled(const char *name, const char *summary, const Varia
 
 /* In turn: the tile; a thread's share of it; teams, steps, stages and resident blocks. */
 constexpr Variant f32_256x128 = variant<TileConfig<float, 256, 128, 8, 16, 1, 8, 4, 1>>(fitted.tiled.f32_256x128);
+constexpr Variant f32_128x128 = variant<TileConfig<float, 128, 128, 8, 16, 1, 8, 4, 2>>(fitted.tiled.f32_128x128);
 constexpr Variant f32_128x64 = variant<TileConfig<float, 128, 64, 8, 8, 1, 8, 4, 3>>(fitted.tiled.f32_128x64);
 constexpr Variant f32_128x64_teams =
     variant<TileConfig<float, 128, 64, 8, 8, 2, 8, 4, 1>>(fitted.tiled.f32_128x64_teams);
@@ -161,6 +162,7 @@ constexpr Variant f64_64x64 = variant<TileConfig<double, 64, 64, 4, 4, 1, 8, 3, 
 
 const gemmux_kernel tiled_kernels[] = {
     tiled("f32_256x128", "large f32 products", f32_256x128),
+    tiled("f32_128x128", "f32, two blocks to an SM", f32_128x128),
     tiled("f32_128x64", "f32, three blocks to an SM", f32_128x64),
     tiled("f32_128x64_teams", "f32, one block to an SM", f32_128x64_teams),
     tiled("f32_64x64", "f32 products of middle size", f32_64x64),

@@ -144,8 +144,9 @@ __global__ void __launch_bounds__(MAX_THREADS, FULL_RESIDENT)
         const Epilogue<T> epilogue(call);
         if (epilogue.keeps_d())
             return;
-        const bool only_scales =
-            call.linear && call.bias.type == GEMMUX_NO_TYPE && equals(epilogue.beta, 0) && epilogue.has_product();
+        const bool only_scales = call.linear && call.bias.type == GEMMUX_NO_TYPE &&
+                                 call.activation == GEMMUX_NO_ACTIVATION && equals(epilogue.beta, 0) &&
+                                 epilogue.has_product();
         if (epilogue.has_product()) {
             Panel<T, false>(params, &call, tile, own_input(params)).fetch();
             multiply_panels<Math, false>(params, &call, tile, { only_scales ? epilogue.alpha : T{ 1 }, {} });

@@ -31,40 +31,40 @@ struct TypeCosts {
 } // namespace ragged
 
 struct RaggedCosts {
-    float trip = 1220.0F, trip_contention = 0.0656F; /* to memory */
-    float lockstep = 1.27F;                          /* weighs what a short last round costs beyond its share */
-    float least_slowdown = 1.3F;                     /* of a whole product, against the tensor cores' rate */
-    float memory_us = 1.02F, memory_slowdown = 1.12F, write_weight = 1.1F, memory_contention = 0.306F;
-    float reduce_us = 0.364F, general_reduce_us = 9.21F, reduce_round = 844.0F, sum_byte = 0.167F, term_byte = 0.0237F;
-    ragged::TypeCosts f16 = { 1.05F,   0.7F,   0.0113F, 0.00362F, 0.005F,  { 0.0481F, 0.059F },
-                              0.0354F, 570.0F, 1.06F,   1.37F,    0.0284F, 0.0133F,
-                              4.08F,   0.858F, 1.34F,   0.547F,   0.529F,  0.997F };
-    ragged::TypeCosts tf32 = { 0.977F,  0.195F, 0.0204F, 0.005F, 0.005F,  { 0.0137F, 0.0321F },
-                               0.0176F, 447.0F, 0.955F,  0.743F, 0.0173F, 0.0191F,
-                               3.67F,   0.898F, 1.13F,   0.28F,  0.617F,  0.898F };
-    ragged::TypeCosts f64 = { 1.04F,  0.183F, 0.00507F, 0.00088F, 0.0158F, { 0.015F, 0.015F },
-                              0.015F, 161.0F, 1.06F,    1.46F,    0.0239F, 0.0389F,
-                              2.38F,  1.29F,  0.97F,    0.24F,    0.314F,  0.906F };
-    ragged::TypeCosts c64 = { 0.983F, 0.238F, 0.00709F, 0.00168F, 0.00635F, { 0.015F, 0.015F },
-                              0.015F, 142.0F, 0.98F,    1.01F,    0.0165F,  0.03F,
-                              3.4F,   1.31F,  0.65F,    0.341F,   0.33F,    0.892F };
-    ragged::TileCosts f16_128x64 = { 0.554F, 1010.0F, 226.0F, 1820.0F, 1800.0F, 0.662F };
-    ragged::TileCosts f16_80x64 = { 1.65F, 918.0F, 154.0F, 1730.0F, 1300.0F, 0.594F };
-    ragged::TileCosts f16_64x64 = { 0.73F, 736.0F, 163.0F, 1520.0F, 1330.0F, 0.76F };
-    ragged::TileCosts f16_64x32 = { 1.47F, 1110.0F, 308.0F, 2360.0F, 695.0F, 1.27F };
-    ragged::TileCosts tf32_128x64 = { 0.772F, 604.0F, 416.0F, 3310.0F, 543.0F, 0.501F };
-    ragged::TileCosts tf32_96x64 = { 0.698F, 597.0F, 315.0F, 2990.0F, 578.0F, 0.602F };
-    ragged::TileCosts tf32_64x64 = { 0.905F, 504.0F, 219.0F, 2180.0F, 482.0F, 0.705F };
-    ragged::TileCosts tf32_64x48 = { 1.38F, 1000.0F, 297.0F, 3320.0F, 454.0F, 0.847F };
-    ragged::TileCosts tf32_64x32 = { 1.28F, 758.0F, 182.0F, 3120.0F, 358.0F, 0.882F };
-    ragged::TileCosts f64_64x64 = { 0.451F, 685.0F, 465.0F, 1480.0F, 493.0F, 0.404F };
-    ragged::TileCosts f64_64x32 = { 0.745F, 271.0F, 302.0F, 1380.0F, 366.0F, 0.495F };
-    ragged::TileCosts f64_48x32 = { 1.37F, 1570.0F, 440.0F, 3220.0F, 142.0F, 0.503F };
-    ragged::TileCosts f64_32x32 = { 1.25F, 677.0F, 373.0F, 1990.0F, 272.0F, 0.544F };
-    ragged::TileCosts f64_16x16 = { 1.25F, 401.0F, 308.0F, 1870.0F, 241.0F, 0.927F };
-    ragged::TileCosts c64_64x32 = { 0.441F, 312.0F, 515.0F, 2550.0F, 320.0F, 0.486F };
-    ragged::TileCosts c64_32x32 = { 0.498F, 620.0F, 502.0F, 1700.0F, 411.0F, 0.72F };
-    ragged::TileCosts c64_16x16 = { 1.33F, 907.0F, 242.0F, 3280.0F, 226.0F, 0.972F };
+    float trip = 1220.0F, trip_contention = 0.0527F; /* to memory */
+    float lockstep = 1.29F;                          /* weighs what a short last round costs beyond its share */
+    float least_slowdown = 1.28F;                    /* of a whole product, against the tensor cores' rate */
+    float memory_us = 1.24F, memory_slowdown = 1.14F, write_weight = 1.06F, memory_contention = 0.289F;
+    float reduce_us = 0.305F, general_reduce_us = 10.1F, reduce_round = 933.0F, sum_byte = 0.198F, term_byte = 0.0295F;
+    ragged::TypeCosts f16 = { 1.29F,   0.82F,  0.0077F, 0.00362F, 0.005F,  { 0.0521F, 0.054F },
+                              0.0295F, 560.0F, 1.09F,   1.23F,    0.0173F, 0.0194F,
+                              6.35F,   2.38F,  1.08F,   0.461F,   0.504F,  1.07F };
+    ragged::TypeCosts tf32 = { 0.876F,  0.178F, 0.0202F, 0.005F, 0.005F,  { 0.0137F, 0.0333F },
+                               0.0176F, 516.0F, 0.994F,  0.707F, 0.0147F, 0.0191F,
+                               2.8F,    0.767F, 1.14F,   0.267F, 0.574F,  0.925F };
+    ragged::TypeCosts f64 = { 0.846F, 0.095F, 0.00568F, 0.000718F, 0.0138F, { 0.015F, 0.015F },
+                              0.015F, 161.0F, 1.05F,    2.03F,     0.0239F, 0.042F,
+                              1.75F,  1.28F,  1.11F,    0.284F,    0.321F,  0.879F };
+    ragged::TypeCosts c64 = { 0.763F, 0.169F, 0.00547F, 0.00109F, 0.00695F, { 0.015F, 0.015F },
+                              0.015F, 185.0F, 0.932F,   1.33F,    0.0078F,  0.0306F,
+                              2.67F,  1.6F,   0.851F,   0.685F,   0.465F,   0.875F };
+    ragged::TileCosts f16_128x64 = { 0.497F, 959.0F, 273.0F, 1520.0F, 1810.0F, 0.549F };
+    ragged::TileCosts f16_80x64 = { 1.54F, 855.0F, 189.0F, 1290.0F, 1440.0F, 0.408F };
+    ragged::TileCosts f16_64x64 = { 0.736F, 718.0F, 189.0F, 1110.0F, 1370.0F, 0.686F };
+    ragged::TileCosts f16_64x32 = { 1.17F, 1200.0F, 339.0F, 1590.0F, 771.0F, 1.09F };
+    ragged::TileCosts tf32_128x64 = { 0.621F, 795.0F, 401.0F, 3350.0F, 575.0F, 0.386F };
+    ragged::TileCosts tf32_96x64 = { 0.616F, 746.0F, 317.0F, 3000.0F, 601.0F, 0.527F };
+    ragged::TileCosts tf32_64x64 = { 0.965F, 487.0F, 223.0F, 2300.0F, 549.0F, 0.577F };
+    ragged::TileCosts tf32_64x48 = { 1.49F, 978.0F, 328.0F, 3410.0F, 522.0F, 0.903F };
+    ragged::TileCosts tf32_64x32 = { 1.42F, 812.0F, 223.0F, 3120.0F, 402.0F, 0.933F };
+    ragged::TileCosts f64_64x64 = { 0.342F, 788.0F, 466.0F, 1930.0F, 558.0F, 0.251F };
+    ragged::TileCosts f64_64x32 = { 0.75F, 452.0F, 279.0F, 1710.0F, 391.0F, 0.385F };
+    ragged::TileCosts f64_48x32 = { 1.0F, 1570.0F, 480.0F, 3500.0F, 129.0F, 0.535F };
+    ragged::TileCosts f64_32x32 = { 1.23F, 622.0F, 369.0F, 2300.0F, 302.0F, 0.53F };
+    ragged::TileCosts f64_16x16 = { 2.78F, 388.0F, 285.0F, 2290.0F, 230.0F, 1.03F };
+    ragged::TileCosts c64_64x32 = { 0.277F, 334.0F, 516.0F, 3130.0F, 352.0F, 0.338F };
+    ragged::TileCosts c64_32x32 = { 0.438F, 773.0F, 502.0F, 1900.0F, 428.0F, 0.558F };
+    ragged::TileCosts c64_16x16 = { 1.22F, 700.0F, 177.0F, 3650.0F, 168.0F, 1.09F };
 };
 
 extern RaggedCosts ragged_costs;

@@ -79,11 +79,12 @@ struct Block {
     }
 
     /* Each role calls this once it has worked out what it can. The consumers and the others do not wait for
-     * each other to get so far. */
+     * each other to get so far. Only multicast needs the others to wait for the cluster, but racecheck hangs unless all
+     * do. */
     DEVICE void await_barriers(bool is_consumer) const
     {
         bar_sync(is_consumer ? CONSUMERS_START : OTHERS_START, threads());
-        if (is_consumer ? is_in_cluster() : params.sharers > 1)
+        if (is_in_cluster())
             cluster_wait();
     }
 

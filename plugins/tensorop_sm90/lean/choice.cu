@@ -166,7 +166,7 @@ const char *choice_refusal(const Product &product, const gemmux_query &query)
 {
     const int64_t *forced = query.params;
     if (forced[WIDTH] < 0 || forced[WIDTH] > MAX_WIDTH || forced[WIDTH] % product.width_step() != 0)
-        return "the width must be a multiple of 8 up to 256; of 16 for accurate FP8 sums or an MN-major operand";
+        return "the width must be a multiple of 8 up to 256; of 16 for i8, accurate FP8 sums or an MN-major operand";
     if (forced[STAGES] < 0 || forced[BAND] < 0)
         return "a param is out of range";
     const double most_tiles = double(ceil_div(product.x.extent, GROUP_ROWS)) *

@@ -45,7 +45,7 @@ struct Product {
     }
     int width_step() const
     {
-        return lean::width_step(y.mn_major, promotes);
+        return lean::width_step(y.mn_major, promotes, problem.a.type == GEMMUX_I8);
     }
 
     /* A last tile may move back over its neighbour, unless both would add to the same C, or TMA could not start there.

@@ -50,7 +50,7 @@ double epilogue_column(const Product &product)
     const gemmux_problem &problem = product.problem;
     const bool has_row_terms =
         product.x.has_vector || (problem.features & GEMMUX_FEATURE_SCALES && !product.y.has_vector);
-    const double column = costs.column + (problem.d.type == GEMMUX_F32) * costs.f32_column +
+    const double column = costs.column + (gemmux_type_size(problem.d.type) == 4) * costs.f32_column +
                           has_row_terms * costs.row_terms + product.y.has_vector * costs.column_terms +
                           (problem.beta != GEMMUX_BETA_ZERO) * costs.c_column +
                           (problem.activation > GEMMUX_RELU) * costs.gate_column;
@@ -108,19 +108,20 @@ double past_edge(const Load &load, int64_t tiles)
 }
 
 /* The lines that a block takes from L2 in a step, if so many `readers` of its GPC take the same at the same time. */
-double own_lines(const Load &load, int sharers, bool in_clusters, double readers)
+double own_lines(const Load &load, int sharers, const Cluster &cluster, double readers)
 {
-    const double coalescing = (in_clusters ? costs.cluster_coalescing : costs.coalescing) *
-                              (load.is_aligned ? 1 : costs.unaligned_coalescing);
-    return load.l2_lines[sharers - 1] / (1 + coalescing * (readers - 1));
+    const double share = cluster.k > 1               ? costs.split_coalescing
+                         : cluster.x * cluster.y > 1 ? costs.cluster_coalescing
+                                                     : costs.coalescing;
+    return load.l2_lines[sharers - 1] /
+           (1 + share * (load.is_aligned ? 1 : costs.unaligned_coalescing) * (readers - 1));
 }
 
 /* The same of X and Y together, with as many readers as a GPC can hold. No cluster takes fewer than one of 2 x 2. */
 inline double fewest_lines(const Load &x, const Load &y, const Cluster &cluster)
 {
-    const bool in_clusters = cluster.x * cluster.y * cluster.k > 1;
-    const double readers = in_clusters ? GPC_PROCESSORS / 2 : GPC_PROCESSORS;
-    return own_lines(x, cluster.y, in_clusters, readers) + own_lines(y, cluster.x, in_clusters, readers);
+    const double readers = cluster.x * cluster.y * cluster.k > 1 ? GPC_PROCESSORS / 2 : GPC_PROCESSORS;
+    return own_lines(x, cluster.y, cluster, readers) + own_lines(y, cluster.x, cluster, readers);
 }
 
 class ChoiceModel
@@ -133,7 +134,9 @@ class ChoiceModel
     const int64_t across = ceil_div(whole.across, choice.cluster_x), down = ceil_div(tile.down, choice.cluster_y);
     const bool in_clusters = choice.cluster() > 1, splits = choice.cluster_k > 1, multicasts = in_clusters && !splits;
     const int share = choice.share_width();
-    const double band = in_clusters && across >= GPCS ? 1 : choice.band(product);
+
+    /* The tiles of X that a GPC's first blocks have among them. Clusters are dealt out to the GPCs in turn. */
+    const double band = !in_clusters ? choice.band(product) : across >= GPCS ? 1 : across / (across & -across);
 
     /* What D costs in memory and L2 relative to its size, for the sectors that two blocks share. */
     const double sector_loss =
@@ -146,9 +149,10 @@ class ChoiceModel
     {
         const double in_gpc = std::min<double>(GPC_PROCESSORS, active / GPCS) / choice.cluster();
         const double same_x = std::clamp<double>(in_gpc / band, 1, double(down));
-        const double same_y = std::clamp<double>(in_gpc / same_x, 1, double(across));
-        return own_lines(x, choice.cluster_y, in_clusters, same_x) +
-               own_lines(y, choice.cluster_x, in_clusters, same_y);
+        const double same_y =
+            in_clusters && across <= GPCS ? 1 : std::clamp<double>(in_gpc / same_x, 1, double(across));
+        const Cluster cluster{ choice.cluster_x, choice.cluster_y, choice.cluster_k };
+        return own_lines(x, cluster.y, cluster, same_x) + own_lines(y, cluster.x, cluster, same_y);
     }
 
     double start(double blocks) const
@@ -240,7 +244,10 @@ ProductModel::ProductModel(const Product &product, const gemmux_device &device)
       d_bytes(double(product.batches) * x.extent * double(product.y.extent) * d_size), column(epilogue_column(product))
 {
     const uint64_t features = product.problem.features;
-    power = product.size == 1 ? costs.power_fp8 : product.size == 4 ? costs.power_tf32 : costs.power_16;
+    power = product.problem.a.type == GEMMUX_I8 ? costs.power_i8
+            : product.size == 1                 ? costs.power_fp8
+            : product.size == 4                 ? costs.power_tf32
+                                                : costs.power_16;
     start = double((product.groups - 1) * costs.second_group) + bool(features & GEMMUX_FEATURE_BETA) * costs.first_c +
             bool(features & (GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES)) * costs.first_terms;
     least_memory = memory(*this, MAX_WIDTH, 1, 1, 1);

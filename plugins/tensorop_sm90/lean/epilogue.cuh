@@ -106,21 +106,33 @@ DEVICE void activate(const Terms &terms, int width, Accumulators &acc)
     }
 }
 
+/* An i32 result saturates, so it is worked out in f64. */
+DEVICE void finish_integers(const Terms &terms, const float (&c)[SUBTILE_VALUES], uint32_t *values)
+{
+#pragma unroll
+    for (int i = 0; i < SUBTILE_VALUES; i++)
+        assign(values[i], __int_as_float(gemmux_f64_to_i32(terms.integer_alpha * int32_t(values[i]) +
+                                                           terms.integer_beta * __float_as_int(c[i]))));
+}
+
 /* The last pass, which leaves D in its slot, in the place of any C. `await_sums` comes after the jump here, and so
  * hides it. */
-template <class Part, Finish FINISH, class Await>
+template <class Part, Finish FINISH, bool IS_INTEGER, class Await>
 DEVICE void finish(const Params &params, const Part &part, Table table, Accumulators &acc, Await await_sums)
 {
     const int width = materialize(params.output.width);
-    if (FINISH == WITH_TERMS && !Part::y_contiguous)
+    if (FINISH == WITH_TERMS && !Part::y_contiguous && !IS_INTEGER)
         table.read_rows();
     await_sums();
     for_each_piece(acc, width, [&](int piece, uint32_t *values) {
-        if constexpr (FINISH == WITH_TERMS) {
+        float c[SUBTILE_VALUES] = {};
+        if constexpr (FINISH == WITH_C)
+            part.read(piece, c);
+        if constexpr (IS_INTEGER && FINISH != BARE) {
+            finish_integers(params.terms, c, values);
+        } else if constexpr (FINISH == WITH_TERMS) {
             table.apply<Part::y_contiguous>(piece, values);
         } else if constexpr (FINISH == WITH_C) {
-            float c[SUBTILE_VALUES];
-            part.read(piece, c);
 #pragma unroll
             for (int i = 0; i < SUBTILE_VALUES; i++)
                 add_product(values[i], params.terms.beta, c[i]);

@@ -42,6 +42,7 @@ class Exchange
         });
     }
 
+    template <bool IS_INTEGER>
     DEVICE void receive(Accumulators &acc) const
     {
         const Params &params = block.params;
@@ -52,7 +53,7 @@ class Exchange
         for_each_piece<MAX_SPLIT_WIDTH / SUBTILE_COLUMNS>(acc, params.output.width, [&](int piece, uint32_t *values) {
 #pragma unroll
             for (int i = 0; i < SUBTILE_VALUES; i++)
-                assign(values[i], -0.0F);
+                assign(values[i], IS_INTEGER ? 0 : -0.0F);
             uint32_t from = inbox + 4 * piece * MESSAGE_BYTES;
             __builtin_assume(ways > 1);
 #pragma unroll 1
@@ -62,8 +63,14 @@ class Exchange
                 for (int i = 0; i < 4; i++)
                     sums[i] = shared_at<float4>(from + i * MESSAGE_BYTES);
 #pragma unroll
-                for (int i = 0; i < SUBTILE_VALUES; i++)
-                    asm volatile("add.f32 %0, %0, %1;" : "+r"(values[i]) : "f"((&sums[i / 4].x)[i % 4]));
+                for (int i = 0; i < SUBTILE_VALUES; i++) {
+                    if constexpr (IS_INTEGER)
+                        asm volatile("add.s32 %0, %0, %1;"
+                                     : "+r"(values[i])
+                                     : "r"(__float_as_int((&sums[i / 4].x)[i % 4])));
+                    else
+                        asm volatile("add.f32 %0, %0, %1;" : "+r"(values[i]) : "f"((&sums[i / 4].x)[i % 4]));
+                }
             }
         });
     }

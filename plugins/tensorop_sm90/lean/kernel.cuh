@@ -26,7 +26,8 @@ namespace hopper::lean
 /* What is fixed when a kernel is compiled. */
 template <class Type, int SIZE, gemmux_type NARROW, bool X_MN = false, bool Y_MN = false, bool PROMOTES = false>
 struct Arithmetic {
-    static constexpr int step = STEP_BYTES / SIZE, width_step = lean::width_step(Y_MN, PROMOTES);
+    static constexpr bool is_integer = std::is_same_v<Type, I8>;
+    static constexpr int step = STEP_BYTES / SIZE, width_step = lean::width_step(Y_MN, PROMOTES, is_integer);
     static constexpr gemmux_type narrow = NARROW;
     static constexpr bool x_mn_major = X_MN, y_mn_major = Y_MN, promotes = PROMOTES;
 
@@ -68,6 +69,7 @@ DEVICE void consume(const Block &block, int warp)
 #pragma unroll 1
         for (; parts > 0; parts--, ring.advance()) {
             mbarrier_wait(ring.full(), ring.phase);
+            __syncwarp(); /* or a late lane could miss the phase */
             reader.sharers.arrive(ring.empty());
         }
     };
@@ -100,8 +102,8 @@ DEVICE void consume(const Block &block, int warp)
                 return;
             await_slot_and_table();
             if (params.schedule.ways > 1)
-                exchange.receive(acc);
-            if (params.form.passes || params.terms.activation != GEMMUX_NO_ACTIVATION) {
+                exchange.receive<Math::is_integer>(acc);
+            if (!Math::is_integer && (params.form.passes || params.terms.activation != GEMMUX_NO_ACTIVATION)) {
                 apply_terms(params, table, acc);
                 activate(params.terms, output.width, acc);
             }
@@ -111,8 +113,8 @@ DEVICE void consume(const Block &block, int warp)
         with_constant<(Math::narrow == GEMMUX_F32 ? 1 : 2) * F32_FINISHES>(params.form.finish, [&](auto index) {
             constexpr int INDEX = decltype(index)::value;
             using Chosen = Part<(INDEX < F32_FINISHES ? GEMMUX_F32 : Math::narrow), INDEX % 2>;
-            finish<Chosen, Finish(INDEX % F32_FINISHES / 2)>(params, Chosen(ring.slot(), offset), table, acc,
-                                                             await_sums);
+            finish<Chosen, Finish(INDEX % F32_FINISHES / 2), Math::is_integer>(params, Chosen(ring.slot(), offset),
+                                                                               table, acc, await_sums);
         });
         fence_proxy_async();
         __syncwarp();

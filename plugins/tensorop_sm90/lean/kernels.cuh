@@ -11,15 +11,16 @@ using Kernel = void (*)(Params);
 /* Wider tiles promote their FP8 sums in two halves. */
 constexpr int MAX_PROMOTED_AT_ONCE = 160;
 
-/* The narrowest swizzle of an MN-major Y has 16 rows, and halves must be equal. */
-constexpr int width_step(bool y_mn_major, bool promotes)
+/* The narrowest swizzle of an MN-major Y has 16 rows, halves must be equal, and i8 has no odd multiples of 8. */
+constexpr int width_step(bool y_mn_major, bool promotes, bool is_integer)
 {
-    return y_mn_major || promotes ? 2 * WIDTH_STEP : WIDTH_STEP;
+    return y_mn_major || promotes || is_integer ? 2 * WIDTH_STEP : WIDTH_STEP;
 }
 
 Kernel f16_kernel(bool x_mn_major, bool y_mn_major);
 Kernel bf16_kernel(bool x_mn_major, bool y_mn_major);
 Kernel e4m3_kernel(gemmux_type d_type, bool promotes);
 Kernel tf32_kernel();
+Kernel i8_kernel();
 
 } // namespace hopper::lean

@@ -18,7 +18,13 @@ Terms terms_of(const gemmux_problem &problem, const gemmux_args &args, bool swap
                  Curve::of(problem.activation),
                  {},
                  {},
-                 {} };
+                 {},
+                 1,
+                 0 };
+    if (problem.d.type == GEMMUX_I32) {
+        terms.integer_alpha = args.alpha.real, terms.integer_beta = args.beta.real;
+        return terms;
+    }
     const auto side_of = [&](const gemmux_vector &vector) -> Side & {
         return (vector.axis == GEMMUX_PER_COLUMN) == swapped ? terms.x : terms.y;
     };
@@ -45,9 +51,10 @@ Form form_of(const Params &params)
     const Output &output = params.output;
     const int passes = params.terms.passes, across_columns = output.y_contiguous ? X_FIRST | X_LAST : ALONG_Y;
     const bool activates = params.terms.activation != GEMMUX_NO_ACTIVATION;
-    const Finish finish = output.c_bytes > 0                                   ? WITH_C
-                          : passes && !(passes & across_columns) && !activates ? WITH_TERMS
-                                                                               : BARE;
+    const Finish finish = output.c_bytes > 0 ? WITH_C
+                          : (passes || params.terms.integer_alpha != 1) && !(passes & across_columns) && !activates
+                              ? WITH_TERMS
+                              : BARE;
     const int left = finish == WITH_TERMS ? 0 : passes;
     /* A ring that D fills has no slot for it until the last step is done. */
     return { left || activates || params.schedule.ways > 1 || params.slots == output.parts, left,

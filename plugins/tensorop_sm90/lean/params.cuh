@@ -50,7 +50,7 @@ struct Input {
 
 /* A tile of D leaves in parts, each through one slot of the ring. A part has as many rows of X as fill 128 bytes. */
 struct Output {
-    gemmux_type type;
+    gemmux_type type;                 /* f32 also stands for i32 */
     int width;                        /* of a block's share: the tile's, unless k is split */
     int owners;                       /* the ranks that have a share */
     int owner_of;                     /* 256 / (width / 8), rounded up */
@@ -82,6 +82,7 @@ struct Terms {
     Curve curve;
     const float *tensor_scales[2];
     Side x, y;
+    double integer_alpha, integer_beta; /* the only terms of an i32 D */
 };
 
 /* What the pass that writes D does on the way. The terms are those that run along D's columns. */

@@ -15,6 +15,8 @@ Kernel kernel_for(const Product &product)
         return bf16_kernel(product.x.mn_major, product.y.mn_major);
     case GEMMUX_E4M3:
         return e4m3_kernel(product.problem.d.type, product.promotes);
+    case GEMMUX_I8:
+        return i8_kernel();
     default:
         return tf32_kernel();
     }
@@ -104,7 +106,7 @@ gemmux_status prepare_output(const Product &product, const Choice &choice, Plan 
     const gemmux_problem &problem = product.problem;
     const int size = gemmux_type_size(problem.d.type), share = choice.share_width();
     Output &output = plan->params.output;
-    output.type = problem.d.type;
+    output.type = size == 4 ? GEMMUX_F32 : problem.d.type;
     output.width = share;
     output.owners = choice.width / share;
     output.owner_of = ceil_div(256, share / WIDTH_STEP);

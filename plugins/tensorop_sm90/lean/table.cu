@@ -8,7 +8,8 @@ namespace
 {
 
 constexpr uint64_t FEATURES = GEMMUX_FEATURE_TYPE(GEMMUX_F16) | GEMMUX_FEATURE_TYPE(GEMMUX_BF16) |
-                              GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) | GEMMUX_FEATURE_BETA |
+                              GEMMUX_FEATURE_TYPE(GEMMUX_F32) | GEMMUX_FEATURE_TYPE(GEMMUX_E4M3) |
+                              GEMMUX_FEATURE_TYPE(GEMMUX_I8) | GEMMUX_FEATURE_TYPE(GEMMUX_I32) | GEMMUX_FEATURE_BETA |
                               GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BIAS |
                               GEMMUX_FEATURE_SCALES | GEMMUX_FEATURE_RELU | GEMMUX_FEATURE_GELU_TANH |
                               GEMMUX_FEATURE_GELU_ERF | GEMMUX_FEATURE_SILU;
@@ -18,7 +19,11 @@ const char *refuses_types(const gemmux_problem &problem)
     const gemmux_type in = problem.a.type, out = problem.d.type, bias = problem.bias.type;
     if (in == GEMMUX_F32 && problem.math != GEMMUX_MATH_TF32)
         return "f32 needs the math mode tf32";
-    if (out == GEMMUX_E4M3 || (out != in && out != GEMMUX_F32 && in != GEMMUX_E4M3))
+    if (in == GEMMUX_I8 || in == GEMMUX_I32 || out == GEMMUX_I8 || out == GEMMUX_I32) {
+        const bool has_vectors = problem.features & (GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES);
+        if (in != GEMMUX_I8 || out != GEMMUX_I32 || has_vectors || problem.activation != GEMMUX_NO_ACTIVATION)
+            return "integers must go from i8 to i32, with no epilogue but alpha and beta";
+    } else if (out == GEMMUX_E4M3 || (out != in && out != GEMMUX_F32 && in != GEMMUX_E4M3))
         return "D must be f32, or have the inputs' 16-bit type, or any 16-bit type for FP8";
     if (problem.beta != GEMMUX_BETA_ZERO && problem.activation != GEMMUX_NO_ACTIVATION)
         return "it cannot apply an activation after adding C";
@@ -34,7 +39,7 @@ const char *refuses_layouts(const gemmux_problem &problem)
     const gemmux_operand &c = *gemmux_problem_c(&problem);
     if (gemmux_type_size(problem.a.type) != 2 &&
         (!gemmux_operand_is_transposed(&problem.a) || gemmux_operand_is_transposed(&problem.b)))
-        return "FP8 and TF32 inputs must be contiguous along k";
+        return "8-bit and TF32 inputs must be contiguous along k";
     if (!tma_can_reach(problem.a) || !tma_can_reach(problem.b) || !tma_can_reach(c) || !tma_can_reach(problem.d))
         return "all matrices must be aligned to 16 bytes, strides too";
     if (problem.m * gemmux_type_size(problem.d.type) % 16 != 0)
@@ -72,7 +77,7 @@ constexpr gemmux_kernel entry(const char *name, const Variant &variant)
 {
     const int rows = variant.groups * GROUP_ROWS, usual_width = 128;
     return cuda_kernel<Plan, supports, prepare, run>(
-        name, "f16, bf16, e4m3 and TF32, aligned, with a tile of any width and a short start", FEATURES,
+        name, "f16, bf16, e4m3, i8 and TF32, aligned, with a tile of any width and a short start", FEATURES,
         { variant.swapped ? usual_width : rows, variant.swapped ? rows : usual_width, MN_MAJOR_DEPTH }, PARAMS,
         &variant);
 }
