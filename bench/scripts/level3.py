@@ -10,9 +10,14 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from offload import TYPES, Matrix, random_matrix
+from numpy.typing import NDArray
+
+Matrix = NDArray[Any]
+
+TYPES = {"s": "float32", "d": "float64", "c": "complex64", "z": "complex128"}
 
 CBLAS = {
     "column-major": 102,
@@ -33,6 +38,15 @@ ROUTINES = {
     "trmm": (["left lower N non-unit"], "a c", 0.5),
     "trsm": (["left lower N non-unit", "left upper N non-unit", "right lower T non-unit"], "a c", 0.5),
 }
+
+
+def random_matrix(rows: int, columns: int, letter: str, seed: int) -> Matrix:
+    """Column-major."""
+    dtype = np.dtype(TYPES[letter])
+    part = np.finfo(dtype).dtype
+    values: Matrix = np.random.default_rng(seed).random((columns, rows * dtype.itemsize // part.itemsize), dtype=part)
+    values -= 0.5
+    return values.view(dtype).T
 
 
 def arguments(form: str, operands: str, matrices: dict[str, Matrix]) -> list[object]:

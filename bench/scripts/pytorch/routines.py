@@ -1,21 +1,14 @@
-"""Races gemmux's level-3 routines against cuBLAS's on a GPU, after comparing their results."""
+"""The level-3 routines of gemmux and of cuBLAS, on the same operands."""
 
-import argparse
-import csv
 import ctypes
 import math
-import sys
 from ctypes import byref, c_double, c_float, c_int64, c_void_p
-from pathlib import Path
 from typing import Any
 
 import gemmux  # noqa: F401 (it loads the library)
-import race
-import results
 import torch
 from torch import Tensor
 
-WORKLOAD = Path(__file__).parents[2] / "workloads/level3.csv"
 TYPES = {"f32": ("s", torch.float32), "f64": ("d", torch.float64), "c64": ("z", torch.complex128)}
 COLUMN_MAJOR = 102
 
@@ -59,38 +52,3 @@ class Routine:
         function = getattr(library, f"cublas{self.name.capitalize()}_v2")
         if status := function(c_void_p(torch.cuda.current_blas_handle()), *self.arguments(output, True)):
             raise RuntimeError(f"cuBLAS's {self.name} failed with status {status}")
-
-
-def measure(routine: Routine, seconds: float) -> tuple[float, float]:
-    ours, theirs = routine.b.clone(), routine.b.clone()
-    routine.ours(ours)
-    routine.peer(theirs)
-    if not (error := float((ours - theirs).abs().max() / theirs.abs().max())) <= routine.tolerance:
-        raise RuntimeError(f"{routine.name} differs from cuBLAS's by {error:.2g} of the largest element")
-    calls = [lambda: routine.ours(ours), lambda: routine.peer(theirs)]
-    spacer, us, peer_us = race.medians([race.spaced([], 1), *(race.spaced([call], 1) for call in calls)], seconds)
-    return us - spacer, peer_us - spacer
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", type=Path, nargs="?", default=WORKLOAD)
-    parser.add_argument("--seconds", type=float, default=0.1, help="to time each row for")
-    parser.add_argument("-o", "--output", type=Path, help="write the results as CSV")
-    parser.add_argument("--commit", help="to note in that file; by default the checkout's")
-    options = parser.parse_args()
-    if not race.ON_GPU:
-        sys.exit("It needs a GPU. bench/scripts/level3.py times the CPU.")
-
-    race.start()
-    measured: list[dict[str, object]] = []
-    for row in csv.DictReader(options.workload.read_text().splitlines()):
-        us, peer_us = measure(Routine(row), options.seconds)
-        measured.append({**row, "us": us, "peer_us": peer_us, "ratio": peer_us / us})
-        print(f"{row['name']:20}{us:10.0f} us, cuBLAS {peer_us:10.0f} us{peer_us / us:8.2f}", flush=True)
-    if options.output:
-        results.write(options.output, measured, "spaced", options.commit)
-
-
-if __name__ == "__main__":
-    main()
