@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
 project(hello C)
-find_package(gemmux 0.1 REQUIRED)
+find_package(gemmux 0.2 REQUIRED)
 add_executable(hello hello.c)
 target_link_libraries(hello PRIVATE gemmux::gemmux)

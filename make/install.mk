@@ -3,7 +3,7 @@
 
 HEADERS := $(wildcard include/gemmux/*.h)
 CONFIGS := $(wildcard configs/*.json)
-MANUAL := README.md $(wildcard docs/*.md docs/images/* examples/* bench/workloads/*)
+MANUAL := README.md CHANGELOG.md $(wildcard docs/*.md docs/images/* examples/* bench/workloads/*)
 # What a user's plugin may be built from.
 BUILDING_BLOCKS := $(sort $(shell find plugins/common plugins/cpu -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh'))
 MAN_PAGE := share/man/man1/gemmux.1

@@ -3,7 +3,7 @@ CLANG_FORMAT ?= $(or $(shell command -v clang-format-14),clang-format)
 CLANG_TIDY ?= clang-tidy
 
 SOURCE_FOLDERS := $(wildcard bench cli core dispatcher docs examples include make plugins python tests)
-FORMATTED := $(filter-out $(FROZEN_HEADERS)/%,\
+FORMATTED := $(filter-out $(FROZEN_HEADERS:=/%),\
     $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh'))
 PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py' -o -name '*.pyi')
 SHELL_FILES = cli/completion.bash $(shell grep -rlE --exclude='*.md' '^$(HASH)!/bin/(ba)?sh' .ci $(SOURCE_FOLDERS))

@@ -33,10 +33,11 @@ $(call objects,$(TEST_SOURCES)): CUDA_FLAGS += $(filter-out -pthread,$(CHECK_CFL
 $(OBJ)/tests/main.c.o: $(OBJ)/suites.def
 .SECONDARY: $(call objects,$(DOUBLE_SOURCES))
 
-# These two see the headers of the first release, which are never edited, and cannot reach today's.
-FROZEN_HEADERS := tests/abi/v1
+# These see the headers of a release, which are never edited, and cannot reach today's.
+FROZEN_HEADERS := tests/abi/v1 tests/abi/v2
 $(call objects,tests/doubles/first_abi.c tests/programs/first_abi.c): \
-    HOST_FLAGS := $(patsubst -Iinclude,-I$(FROZEN_HEADERS),$(HOST_FLAGS))
+    HOST_FLAGS := $(patsubst -Iinclude,-Itests/abi/v1,$(HOST_FLAGS))
+$(call objects,tests/programs/second_abi.c): HOST_FLAGS := $(patsubst -Iinclude,-Itests/abi/v2,$(HOST_FLAGS))
 
 # The library with nothing hidden, so that tests can call its internals. It is not installed.
 $(LIB)/libgemmux_internal.so: $(LIBRARY_OBJECTS)

@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #define GEMMUX_VERSION_MAJOR 0
-#define GEMMUX_VERSION_MINOR 1
+#define GEMMUX_VERSION_MINOR 2
 #define GEMMUX_VERSION_PATCH 0
 
 #ifdef __cplusplus
