@@ -16,16 +16,22 @@ DEVICE void bar_sync(int barrier, int threads)
     asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
-DEVICE void bar_arrive(int barrier, int threads)
-{
-    asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
-}
-
 DEVICE void bar_arrive_if(bool signals, int barrier, int threads)
 {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p bar.arrive %0, %1; }" ::"r"(barrier), "r"(threads),
                  "r"(uint32_t(signals))
                  : "memory");
+}
+
+/* For a whole block whose warps get there at different places in the code, which `bar` does not permit. */
+DEVICE void barrier_sync(int barrier, int threads)
+{
+    asm volatile("barrier.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+
+DEVICE void barrier_arrive(int barrier, int threads)
+{
+    asm volatile("barrier.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
 template <int COUNT>

@@ -73,7 +73,7 @@ struct Block {
     {
         fence_mbarrier_init();
         __syncwarp();
-        bar_arrive(is_consumer ? OTHERS_START : CONSUMERS_START, threads());
+        barrier_arrive(is_consumer ? OTHERS_START : CONSUMERS_START, threads());
         if (is_in_cluster())
             cluster_arrive();
     }
@@ -83,7 +83,7 @@ struct Block {
      * do. */
     DEVICE void await_barriers(bool is_consumer) const
     {
-        bar_sync(is_consumer ? CONSUMERS_START : OTHERS_START, threads());
+        barrier_sync(is_consumer ? CONSUMERS_START : OTHERS_START, threads());
         if (is_in_cluster())
             cluster_wait();
     }
