@@ -31,6 +31,12 @@ def integer_product(draw: Draw) -> Product:
     return Product("integer", "TN", m, n, k, "i8", type_out="i32")
 
 
+def deep_product(draw: Draw) -> Product:
+    """Few tiles and a long k, as in a Gram matrix."""
+    m, n, k = 8 * draw.size(8, 160), 8 * draw.size(8, 160), 64 * draw.size(100, 2000)
+    return Product("deep", draw.choice(["NN", "NT", "TN"]), m, n, k, "bf16", type_out=draw.choice(["bf16", "f32"]))
+
+
 def suits_hopper(p: Product, shortest: float, longest: float) -> bool:
     unit = 16 // h100.bytes_of(p.type_in)
     leading = (p.m, p.m if p.trans[0] == "N" else p.k, p.k if p.trans[1] == "N" else p.n)
@@ -50,13 +56,14 @@ SOURCES: dict[str, tuple[Callable[[Draw], Product], int]] = {
     **{group: (GROUPS[group], 1) for group in ("real-train", "attention")},
     "any": (any_product, 3),
     "integer": (integer_product, 2),
+    "deep": (deep_product, 2),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", help="any text")
-    parser.add_argument("rounds", type=int, help="of up to 19 rows each")
+    parser.add_argument("rounds", type=int, help="of up to 21 rows each")
     parser.add_argument("--long", action="store_true", help="products at the power limit, in place of the short ones")
     options = parser.parse_args()
 

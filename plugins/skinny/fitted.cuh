@@ -15,19 +15,19 @@ struct GemvProductCosts {
 };
 
 struct GemvCosts {
-    GemvProductCosts k_major_mma = { 1.24F, 0.984F, 0.432F, 0.0388F, 0.0029F, 0.00393F, 0.148F, 0.00321F };
-    GemvProductCosts k_major_fp8 = { 1.54F, 1.0F, 0.447F, 0.0555F, 0.005F, 0.00566F, 0.119F, 0.00416F };
-    GemvProductCosts k_major_fma = { 1.39F, 0.952F, 0.517F, 0.0269F, 0.00346F, 0.00433F, 0.0668F, 0.00242F };
-    GemvProductCosts x_major_mma = { 1.05F, 0.982F, 0.5F, 0.0218F, 0.011F, 0.0108F, 0.217F, 0.00876F };
-    GemvProductCosts x_major_fma = { 1.27F, 0.91F, 0.617F, 0.022F, 0.00622F, 0.00837F, 0.0631F, 0.014F };
-    float half_line_weight = 1.53F;         /* of a byte whose load takes half a line of the cache */
-    float block = 0.0629F, warp = 0.00274F; /* what each takes of a multiprocessor */
-    float piece_bytes = 8.53F;              /* that memory loses on each piece of a row */
-    float next_wave = 0.253F;
-    float cluster = 0.378F, cluster_block = 0.0196F;
+    GemvProductCosts k_major_mma = { 1.13F, 0.982F, 0.428F, 0.0406F, 0.00241F, 0.00445F, 0.185F, 0.00576F };
+    GemvProductCosts k_major_fp8 = { 1.33F, 0.994F, 0.453F, 0.054F, 0.00416F, 0.00521F, 0.182F, 0.0122F };
+    GemvProductCosts k_major_fma = { 1.31F, 0.952F, 0.567F, 0.0194F, 0.00299F, 0.00495F, 0.105F, 0.00385F };
+    GemvProductCosts x_major_mma = { 0.972F, 0.978F, 0.522F, 0.014F, 0.0105F, 0.0152F, 0.241F, 0.00932F };
+    GemvProductCosts x_major_fma = { 1.18F, 0.911F, 0.677F, 0.0129F, 0.00639F, 0.00889F, 0.0643F, 0.0213F };
+    float half_line_weight = 1.64F;         /* of a byte whose load takes half a line of the cache */
+    float block = 0.0713F, warp = 0.00238F; /* what each takes of a multiprocessor */
+    float piece_bytes = 11.0F;              /* that memory loses on each piece of a row */
+    float next_wave = 0.175F;
+    float cluster = 0.374F, cluster_block = 0.024F;
 
     /* What nothing overlaps: starting a block's warps, the first reads of the small operand, and the last blocks. */
-    float first_warp = 0.0252F, first_small_kb = 0.00268F, last_wave_share = 0.151F;
+    float first_warp = 0.0264F, first_small_kb = 0.00196F, last_wave_share = 0.141F;
 };
 
 struct StreamCosts {

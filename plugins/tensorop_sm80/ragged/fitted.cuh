@@ -31,40 +31,40 @@ struct TypeCosts {
 } // namespace ragged
 
 struct RaggedCosts {
-    float trip = 1220.0F, trip_contention = 0.0527F; /* to memory */
-    float lockstep = 1.29F;                          /* weighs what a short last round costs beyond its share */
+    float trip = 1220.0F, trip_contention = 0.0492F; /* to memory */
+    float lockstep = 1.27F;                          /* weighs what a short last round costs beyond its share */
     float least_slowdown = 1.28F;                    /* of a whole product, against the tensor cores' rate */
-    float memory_us = 1.24F, memory_slowdown = 1.14F, write_weight = 1.06F, memory_contention = 0.289F;
-    float reduce_us = 0.305F, general_reduce_us = 10.1F, reduce_round = 933.0F, sum_byte = 0.198F, term_byte = 0.0295F;
-    ragged::TypeCosts f16 = { 1.29F,   0.82F,  0.0077F, 0.00362F, 0.005F,  { 0.0521F, 0.054F },
-                              0.0295F, 560.0F, 1.09F,   1.23F,    0.0173F, 0.0194F,
-                              6.35F,   2.38F,  1.08F,   0.461F,   0.504F,  1.07F };
-    ragged::TypeCosts tf32 = { 0.876F,  0.178F, 0.0202F, 0.005F, 0.005F,  { 0.0137F, 0.0333F },
-                               0.0176F, 516.0F, 0.994F,  0.707F, 0.0147F, 0.0191F,
-                               2.8F,    0.767F, 1.14F,   0.267F, 0.574F,  0.925F };
-    ragged::TypeCosts f64 = { 0.846F, 0.095F, 0.00568F, 0.000718F, 0.0138F, { 0.015F, 0.015F },
-                              0.015F, 161.0F, 1.05F,    2.03F,     0.0239F, 0.042F,
-                              1.75F,  1.28F,  1.11F,    0.284F,    0.321F,  0.879F };
-    ragged::TypeCosts c64 = { 0.763F, 0.169F, 0.00547F, 0.00109F, 0.00695F, { 0.015F, 0.015F },
-                              0.015F, 185.0F, 0.932F,   1.33F,    0.0078F,  0.0306F,
-                              2.67F,  1.6F,   0.851F,   0.685F,   0.465F,   0.875F };
-    ragged::TileCosts f16_128x64 = { 0.497F, 959.0F, 273.0F, 1520.0F, 1810.0F, 0.549F };
-    ragged::TileCosts f16_80x64 = { 1.54F, 855.0F, 189.0F, 1290.0F, 1440.0F, 0.408F };
-    ragged::TileCosts f16_64x64 = { 0.736F, 718.0F, 189.0F, 1110.0F, 1370.0F, 0.686F };
-    ragged::TileCosts f16_64x32 = { 1.17F, 1200.0F, 339.0F, 1590.0F, 771.0F, 1.09F };
-    ragged::TileCosts tf32_128x64 = { 0.621F, 795.0F, 401.0F, 3350.0F, 575.0F, 0.386F };
-    ragged::TileCosts tf32_96x64 = { 0.616F, 746.0F, 317.0F, 3000.0F, 601.0F, 0.527F };
-    ragged::TileCosts tf32_64x64 = { 0.965F, 487.0F, 223.0F, 2300.0F, 549.0F, 0.577F };
-    ragged::TileCosts tf32_64x48 = { 1.49F, 978.0F, 328.0F, 3410.0F, 522.0F, 0.903F };
-    ragged::TileCosts tf32_64x32 = { 1.42F, 812.0F, 223.0F, 3120.0F, 402.0F, 0.933F };
-    ragged::TileCosts f64_64x64 = { 0.342F, 788.0F, 466.0F, 1930.0F, 558.0F, 0.251F };
-    ragged::TileCosts f64_64x32 = { 0.75F, 452.0F, 279.0F, 1710.0F, 391.0F, 0.385F };
-    ragged::TileCosts f64_48x32 = { 1.0F, 1570.0F, 480.0F, 3500.0F, 129.0F, 0.535F };
-    ragged::TileCosts f64_32x32 = { 1.23F, 622.0F, 369.0F, 2300.0F, 302.0F, 0.53F };
-    ragged::TileCosts f64_16x16 = { 2.78F, 388.0F, 285.0F, 2290.0F, 230.0F, 1.03F };
-    ragged::TileCosts c64_64x32 = { 0.277F, 334.0F, 516.0F, 3130.0F, 352.0F, 0.338F };
-    ragged::TileCosts c64_32x32 = { 0.438F, 773.0F, 502.0F, 1900.0F, 428.0F, 0.558F };
-    ragged::TileCosts c64_16x16 = { 1.22F, 700.0F, 177.0F, 3650.0F, 168.0F, 1.09F };
+    float memory_us = 1.27F, memory_slowdown = 1.14F, write_weight = 1.07F, memory_contention = 0.286F;
+    float reduce_us = 0.302F, general_reduce_us = 10.3F, reduce_round = 936.0F, sum_byte = 0.196F, term_byte = 0.0309F;
+    ragged::TypeCosts f16 = { 1.27F,   0.83F,  0.00697F, 0.00391F, 0.005F,  { 0.0512F, 0.0522F },
+                              0.0294F, 577.0F, 1.1F,     1.25F,    0.0138F, 0.0191F,
+                              5.97F,   4.1F,   0.953F,   0.454F,   0.487F,  1.07F };
+    ragged::TypeCosts tf32 = { 0.854F,  0.174F, 0.0202F, 0.005F, 0.005F,  { 0.0136F, 0.0332F },
+                               0.0176F, 518.0F, 0.998F,  0.707F, 0.0143F, 0.0191F,
+                               2.58F,   0.742F, 1.16F,   0.266F, 0.566F,  0.922F };
+    ragged::TypeCosts f64 = { 0.821F, 0.0839F, 0.00555F, 0.000654F, 0.0134F, { 0.015F, 0.015F },
+                              0.015F, 164.0F,  1.04F,    2.29F,     0.0235F, 0.0432F,
+                              1.53F,  1.28F,   1.05F,    0.289F,    0.324F,  0.871F };
+    ragged::TypeCosts c64 = { 0.73F,  0.151F, 0.00497F, 0.00094F, 0.00721F, { 0.015F, 0.015F },
+                              0.015F, 197.0F, 0.928F,   1.5F,     0.0062F,  0.0302F,
+                              2.45F,  1.74F,  0.848F,   0.906F,   0.48F,    0.874F };
+    ragged::TileCosts f16_128x64 = { 0.48F, 869.0F, 302.0F, 1490.0F, 1830.0F, 0.502F };
+    ragged::TileCosts f16_80x64 = { 1.54F, 789.0F, 220.0F, 1180.0F, 1450.0F, 0.353F };
+    ragged::TileCosts f16_64x64 = { 0.718F, 719.0F, 211.0F, 978.0F, 1370.0F, 0.644F };
+    ragged::TileCosts f16_64x32 = { 1.12F, 1330.0F, 356.0F, 1410.0F, 798.0F, 1.05F };
+    ragged::TileCosts tf32_128x64 = { 0.58F, 822.0F, 403.0F, 3350.0F, 603.0F, 0.355F };
+    ragged::TileCosts tf32_96x64 = { 0.592F, 783.0F, 318.0F, 2990.0F, 622.0F, 0.507F };
+    ragged::TileCosts tf32_64x64 = { 1.01F, 495.0F, 224.0F, 2330.0F, 566.0F, 0.534F };
+    ragged::TileCosts tf32_64x48 = { 1.53F, 999.0F, 337.0F, 3450.0F, 524.0F, 0.906F };
+    ragged::TileCosts tf32_64x32 = { 1.46F, 827.0F, 233.0F, 3140.0F, 413.0F, 0.941F };
+    ragged::TileCosts f64_64x64 = { 0.315F, 786.0F, 472.0F, 1990.0F, 567.0F, 0.219F };
+    ragged::TileCosts f64_64x32 = { 0.766F, 481.0F, 282.0F, 1740.0F, 395.0F, 0.359F };
+    ragged::TileCosts f64_48x32 = { 0.977F, 1570.0F, 491.0F, 3550.0F, 120.0F, 0.542F };
+    ragged::TileCosts f64_32x32 = { 1.24F, 626.0F, 375.0F, 2360.0F, 299.0F, 0.523F };
+    ragged::TileCosts f64_16x16 = { 3.34F, 410.0F, 246.0F, 2350.0F, 234.0F, 0.99F };
+    ragged::TileCosts c64_64x32 = { 0.237F, 345.0F, 522.0F, 3160.0F, 362.0F, 0.308F };
+    ragged::TileCosts c64_32x32 = { 0.407F, 783.0F, 503.0F, 1980.0F, 444.0F, 0.509F };
+    ragged::TileCosts c64_16x16 = { 1.08F, 612.0F, 158.0F, 3970.0F, 156.0F, 1.12F };
 };
 
 extern RaggedCosts ragged_costs;
