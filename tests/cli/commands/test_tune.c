@@ -292,6 +292,6 @@ Suite *tune_suite(void)
     test_add_table(tcase, refusal_leaves_the_file_alone, refusals);
     tcase_add_test(tcase, file_is_the_same_in_a_decimal_comma_locale);
     tcase_add_test(tcase, fault_on_a_simulated_gpu_costs_only_its_kernel);
-    test_add_gpu(tcase, gpu_rules_name_their_gpu);
+    test_add_gpu(test_case(suite, "gpu"), gpu_rules_name_their_gpu);
     return suite;
 }

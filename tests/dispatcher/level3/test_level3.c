@@ -83,16 +83,20 @@ END_TEST
 /* Few enough calls for compute-sanitizer. The order has a short last block. */
 START_TEST(each_kind_of_step_is_right_on_a_gpu)
 {
-    static const gemmux_routine routines[] = { GEMMUX_SYRK, GEMMUX_SYMM, GEMMUX_TRMM, GEMMUX_TRSM };
+    static const gemmux_routine_call calls[] = {
+        { GEMMUX_SYRK, .uplo = UPPER, .op_a = N, .n = 75, .k = 5 },
+        { GEMMUX_SYMM, .side = LEFT, .uplo = LOWER, .m = 75, .n = 70 },
+        { GEMMUX_TRMM, .side = LEFT, .uplo = UPPER, .op_a = N, .diag = NON_UNIT, .m = 75, .n = 70 },
+        { GEMMUX_TRMM, .side = RIGHT, .uplo = UPPER, .op_a = T, .diag = UNIT, .m = 70, .n = 75 },
+        { GEMMUX_TRSM, .side = LEFT, .uplo = LOWER, .op_a = N, .diag = NON_UNIT, .m = 75, .n = 70 },
+        { GEMMUX_TRSM, .side = RIGHT, .uplo = LOWER, .op_a = T, .diag = UNIT, .m = 70, .n = 75 },
+    };
     test_require(bench_gpu_open());
-    for (int i = 0; i < 2 * TEST_COUNT(types); i++) {
-        for (int r = 0; r < TEST_COUNT(routines); r++)
-            trial_run((trial){ { routines[r], types[i / 2], COLUMNS, .side = i % 2 ? LEFT : RIGHT,
-                                 .uplo = i % 2 ? LOWER : UPPER, .op_a = N, .diag = NON_UNIT, .m = 75, .n = 75, .k = 5 },
-                               { 2, 0 },
-                               { 3, 0 },
-                               1,
-                               .memory = GEMMUX_DEVICE_CUDA });
+    for (int i = 0; i < TEST_COUNT(calls) * TEST_COUNT(types); i++) {
+        trial t = { calls[i / TEST_COUNT(types)], { 2, 0 }, { 3, 0 }, 1, .memory = GEMMUX_DEVICE_CUDA };
+        t.call.type = types[i % TEST_COUNT(types)];
+        t.call.order = COLUMNS;
+        trial_run(t);
     }
 }
 END_TEST
