@@ -85,6 +85,12 @@ const char *test_temp_path(const char *name)
     return *name ? test_format("%s/%s", folder, name) : folder;
 }
 
+void test_prefer_libraries_in(const char *folder)
+{
+    const char *others = getenv("LD_LIBRARY_PATH");
+    setenv("LD_LIBRARY_PATH", others && *others ? test_format("%s:%s", folder, others) : folder, 1);
+}
+
 const char *test_write_bytes(const char *name, const void *bytes, size_t size)
 {
     const char *path = test_temp_path(name);

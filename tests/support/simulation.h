@@ -11,7 +11,7 @@ static inline void install_as(const char *plugin, const char *name)
 {
     ck_assert_int_eq(symlink(test_build_path(test_format("tests/doubles/%s.so", plugin)), test_temp_path(name)), 0);
     setenv("GEMMUX_PLUGIN_PATH", test_temp_path(""), 1);
-    setenv("LD_LIBRARY_PATH", test_temp_path(""), 1);
+    test_prefer_libraries_in(test_temp_path(""));
 }
 
 /* Gives them the simulated GPU and its kernels. Real CUDA code cannot run there, so the plugins that a

@@ -56,6 +56,9 @@ const char *test_source_path(const char *relative);
 /* A path in a folder that is this test's own, and that the runner removes. "" gives the folder. */
 const char *test_temp_path(const char *name);
 
+/* Makes the programs that this test runs look for libraries in `folder` first. */
+void test_prefer_libraries_in(const char *folder);
+
 /* Both write a file in that folder, and return its path. */
 const char *test_write_file(const char *name, const char *text);
 const char *test_write_bytes(const char *name, const void *bytes, size_t size);

@@ -12,7 +12,8 @@ static void install_small_tree(void)
     ck_assert(mkdir(test_temp_path("gemmux"), 0700) == 0 && mkdir(test_temp_path("gemmux/plugins"), 0700) == 0);
     ck_assert(symlink(test_build_path("lib/gemmux/plugins/cpu.so"), test_temp_path("gemmux/plugins/cpu.so")) == 0);
     ck_assert(symlink(test_build_path("tests/doubles/simulated_gpu.so"), test_temp_path("libcuda.so.1")) == 0);
-    setenv("LD_LIBRARY_PATH", test_format("%s:%s", test_temp_path(""), test_build_path("lib/gemmux")), 1);
+    test_prefer_libraries_in(test_build_path("lib/gemmux"));
+    test_prefer_libraries_in(test_temp_path(""));
 }
 
 START_TEST(each_allocation_can_fail)
@@ -35,7 +36,7 @@ END_TEST
 static void hide_driver(void)
 {
     test_write_file("libcuda.so.1", ""); /* the search ends at a file that cannot be loaded */
-    setenv("LD_LIBRARY_PATH", test_temp_path(""), 1);
+    test_prefer_libraries_in(test_temp_path(""));
 }
 
 static void install_old_driver(void)

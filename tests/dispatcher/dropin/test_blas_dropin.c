@@ -271,7 +271,7 @@ END_TEST
 START_TEST(the_blas_plugin_reaches_the_real_blas_and_never_comes_back)
 {
     ck_assert_int_eq(test_run("ln", "-s", test_build_path("tests/doubles/fake_blas.so"), "libopenblas.so.0").status, 0);
-    setenv("LD_LIBRARY_PATH", test_temp_path(""), 1);
+    test_prefer_libraries_in(test_temp_path(""));
     setenv("GEMMUX_KERNEL", "blas/gemm", 1);
     const test_output output = play("caught_and_native", NO_BLAS);
     const char *once = "zgemm_ N N 1 1 1 1 2 16 3 16 1 4 16\ncblas_zgemm 102 111 111 1 1 1 1 2 16 3 16 1 4 16\n";
@@ -287,7 +287,7 @@ START_TEST(bench_names_a_peer_that_is_not_openblas)
                                       "libmkl_rt.so" };
     for (int i = 0; i < TEST_COUNT(preferred); i++)
         test_write_file(preferred[i], "no library, so that dlopen fails");
-    setenv("LD_LIBRARY_PATH", test_temp_path(""), 1);
+    test_prefer_libraries_in(test_temp_path(""));
     const test_output output =
         test_gemmux("bench", test_write_file("w.csv", "in,m,n,k\nf32,8,8,8\n"), "--device", "cpu");
     test_assert_contains(output.err, output.out, "The peer is " DEBIAN "blas/libblas.so.3");

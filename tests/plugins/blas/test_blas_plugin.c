@@ -66,7 +66,7 @@ START_TEST(only_a_plan_that_needs_the_blas_fails_without_one)
     };
     for (int i = 0; i < TEST_COUNT(hidden); i++)
         test_write_file(hidden[i], "");
-    setenv("LD_LIBRARY_PATH", test_temp_path(""), 1);
+    test_prefer_libraries_in(test_temp_path(""));
     ck_assert_int_eq(test_run(test_build_path("tests/programs/one_product")).status, 0);
 
     setenv("GEMMUX_KERNEL", "blas/gemm", 1);
