@@ -28,6 +28,14 @@ PROGRAMS = {
     "llama_prefill": "Llama 3 8B's prefill of 300 tokens",
 }
 
+MODELS = {
+    "qwen3-30b-4096-graph": "a block of experts as in Qwen3-30B-A3B, on 4096 tokens",
+    "qwen3-30b-16-graph": "the same on 16 tokens",
+    "llama8b-int4-1": "a decode step of Llama 8B in int4, against bf16, for 1 sequence",
+    "llama8b-int4-8": "the same for 8 sequences",
+    "llama-1b-4x2048": "an eager training step of Llama 1B, on 4 × 2048 tokens",
+}
+
 Record = dict[str, str]
 
 
@@ -79,7 +87,7 @@ def span(ratios: list[float]) -> str:
     return " to ".join(dict.fromkeys(f"{ratio:.2f}" for ratio in (min(ratios), max(ratios))))
 
 
-def group_table(records: list[Record], peer: str) -> str:
+def group_table(records: list[Record], peer: str, has_total: bool = True) -> str:
     """For the files that an H100's limit says nothing about."""
 
     def line(label: str, rows: list[Record]) -> list[str]:
@@ -89,13 +97,30 @@ def group_table(records: list[Record], peer: str) -> str:
 
     groups = dict.fromkeys(record["group"] for record in records)
     lines = [line(f"`{group}`", [record for record in records if record["group"] == group]) for group in groups]
-    return table(["group", "rows", f"mean to {peer}", "median", "worst row"], [*lines, line("**all**", records)])
+    total = [line("**all**", records)] if has_total else []
+    return table(["group", "rows", f"mean to {peer}", "median", "worst row"], lines + total)
+
+
+def model_records(results: Results) -> dict[str, Record]:
+    files = ("moe-h100", "decode-h100", "training-h100")
+    return {record["name"]: record for name in files for record in results.records(name)}
+
+
+def program_table(head: list[str], labels: dict[str, str], records: Iterable[Record]) -> str:
+    return table(
+        [*head, "gemmux, µs", "ratio"],
+        (
+            [labels[row["name"]], f"{float(row['peer_us']):,.0f}", f"{float(row['us']):,.0f}", f"{ratio_of(row):.2f}"]
+            for row in records
+        ),
+    )
 
 
 def headline(results: Results) -> str:
     programs = {record["name"]: ratio_of(record) for record in results.records("pytorch-h100")}
     drawn = results.ratios("real-h100")
     mean, middle = averages(drawn)
+    model = {name: ratio_of(record) for name, record in model_records(results).items()}
     bullets = [
         f"""**Whole models** in PyTorch, in CUDA graphs, run at {span(list(programs.values()))} of their speed with
         cuBLAS: BERT at {programs["bert"]:.2f}, GPT-2's training at {programs["gpt2_training"]:.2f}, and Llama 3 8B's
@@ -105,8 +130,12 @@ def headline(results: Results) -> str:
         f"""**The largest gains** are on small batches ({geometric_mean(results.ratios("real-h100", "small-batches")):.2f})
         and unaligned shapes ({geometric_mean(results.ratios("h100", "unaligned")):.2f}). Large aligned products are
         level ({geometric_mean(results.ratios("h100", "square")):.2f}).""",
-        f"**Split FP32** is {results.ratio('split-h100', 'cube-4096'):.1f} times as fast as cuBLAS's FP32 at 4096³.",
-        f"""**On a CPU** with AVX2, large products run at {span(results.ratios("cpu-epyc", "cpu_real", "cpu_complex"))}
+        f"""**Products that cuBLAS lacks** gain more. Llama 8B decodes {model["llama8b-int4-1"]:.1f} times as fast in int4
+        as in bf16, and a block of Qwen3's experts runs at {model["qwen3-30b-4096-graph"]:.2f} of transformers' speed,
+        mostly by fusing the passes around its products.""",
+        f"""**On request**, FP32 at 4096³ is {results.ratio("split-h100", "cube-4096"):.1f} times as fast as cuBLAS's, and
+        FP64 at 8192³ {results.ratio("science-h100", "f64-8192"):.1f} times, at the same accuracy.""",
+        f"""**On a CPU**, large products run at {span(results.ratios("cpu", "cpu_real", "cpu_complex"))}
         of OpenBLAS's speed.""",
     ]
     return "\n".join(paragraph(f"- {bullet}", "  ") for bullet in bullets)
@@ -127,19 +156,19 @@ def setting(results: Results) -> str:
     settings = results.settings("real-h100")
     return paragraph(
         f"""GPU figures are from one {settings["gpu"]} with cuBLAS {settings["cublas"]} and the driver
-        {settings["driver"]}. The drawn workload was measured at commit {settings["commit"]}."""
+        {settings["driver"]}. They were measured at commit {settings["commit"]}."""
     )
 
 
 def programs(results: Results) -> str:
     records = sorted(results.records("pytorch-h100"), key=ratio_of, reverse=True)
-    return table(
-        [f"program, with PyTorch {results.settings('pytorch-h100')['torch']}", "cuBLAS, µs", "gemmux, µs", "ratio"],
-        (
-            [PROGRAMS[row["name"]], f"{float(row['peer_us']):,.0f}", f"{float(row['us']):,.0f}", f"{ratio_of(row):.2f}"]
-            for row in records
-        ),
-    )
+    head = [f"program, with PyTorch {results.settings('pytorch-h100')['torch']}", "cuBLAS, µs"]
+    return program_table(head, PROGRAMS, records)
+
+
+def models(results: Results) -> str:
+    records = model_records(results)
+    return program_table(["through the Python package", "stock, µs"], MODELS, (records[name] for name in MODELS))
 
 
 def cliffs(results: Results) -> str:
@@ -162,7 +191,7 @@ def split(results: Results) -> str:
 
 def older(results: Results) -> str:
     mean = geometric_mean(results.ratios("sm80-h100", "square"))
-    return f"Forced by a config, `tensorop_sm80` reaches {mean:.2f} of cuBLAS on the `square` group."
+    return f"With `--kernel tensorop_sm80`, the `square` group reaches {mean:.2f} of cuBLAS."
 
 
 def copies(results: Results) -> str:
@@ -177,17 +206,22 @@ def copies(results: Results) -> str:
 
 
 def cpu(results: Results) -> str:
-    settings = results.settings("cpu-epyc")
+    settings = results.settings("cpu")
     peer = " ".join(settings["blas"].split()[:2])
-    head = f"On {settings['threads']} cores of an {settings['cpu']} with AVX2, beside {peer}:"
-    return f"{head}\n\n{group_table(results.records('cpu-epyc'), 'OpenBLAS')}"
+    head = f"On {settings['threads']} cores of an {settings['cpu']}, beside {peer}:"
+    return f"{head}\n\n{group_table(results.records('cpu'), 'OpenBLAS')}"
 
 
 FIGURES: dict[str, Callable[[Results], str]] = {
-    **{write.__name__: write for write in (headline, worst, setting, programs, cliffs, split, older, copies, cpu)},
+    **{
+        write.__name__: write
+        for write in (headline, worst, setting, programs, models, cliffs, split, older, copies, cpu)
+    },
     "drawn": lambda results: report.table(results.groups("real-h100")),
     "suite": lambda results: report.table(results.groups("h100")),
     "random": lambda results: report.table(results.groups("random-h100")),
+    "layers": lambda results: group_table(results.records("llm-h100"), "the peer", has_total=False),
+    "solvers": lambda results: group_table(results.records("science-h100"), "the peer", has_total=False),
     "invariant": lambda results: group_table(results.records("invariant-h100"), "cuBLAS"),
 }
 
