@@ -130,7 +130,7 @@ def headline(results: Results) -> str:
         f"""**The largest gains** are on small batches ({geometric_mean(results.ratios("real-h100", "small-batches")):.2f})
         and unaligned shapes ({geometric_mean(results.ratios("h100", "unaligned")):.2f}). Large aligned products are
         level ({geometric_mean(results.ratios("h100", "square")):.2f}).""",
-        f"""**Products that cuBLAS lacks** gain more. Llama 8B decodes {model["llama8b-int4-1"]:.1f} times as fast in int4
+        f"""**With products that cuBLAS lacks**, Llama 8B decodes {model["llama8b-int4-1"]:.1f} times as fast in int4
         as in bf16, and a block of Qwen3's experts runs at {model["qwen3-30b-4096-graph"]:.2f} of transformers' speed,
         mostly by fusing the passes around its products.""",
         f"""**On request**, FP32 at 4096³ is {results.ratio("split-h100", "cube-4096"):.1f} times as fast as cuBLAS's, and
