@@ -146,15 +146,17 @@ static gemmux_status run_with_offload(gemmux_level3_pass *pass, const gemmux_pro
     return GEMMUX_OK;
 }
 
-/* A tuned kernel needs no longer for the triangle than the best one does for the square. */
-static bool has_tuned_kernel(const gemmux_level3_pass *pass, const gemmux_product *triangle)
+/* The CPU's kernels always skip the other triangle well. On a GPU the tiles may be too few, or the best kernel for the
+ * square may take no fill. */
+static bool is_quick_in_one_step(const gemmux_level3_pass *pass, const gemmux_product *triangle)
 {
+    const double most = pass->gpu ? 0.6 : 1; /* of the square's time */
     gemmux_product square = *triangle;
     gemmux_offer for_triangle, for_square;
     square.fill = GEMMUX_FILL_FULL;
     return gemmux_product_estimate(pass, triangle, &for_triangle) == GEMMUX_OK &&
            (gemmux_product_estimate(pass, &square, &for_square) != GEMMUX_OK ||
-            for_triangle.microseconds <= for_square.microseconds);
+            for_triangle.microseconds <= most * for_square.microseconds);
 }
 
 /* Small blocks waste the least on their other triangles, and large ones read A and B the fewest times. */
@@ -178,7 +180,7 @@ gemmux_status gemmux_update(gemmux_level3_pass *pass, const gemmux_product *prod
 {
     if (product->k > 0 && !pass->gpu && pass->ctx->offloader)
         return run_with_offload(pass, product);
-    if (product->k == 0 || product->n <= SMALLEST_BLOCK || has_tuned_kernel(pass, product))
+    if (product->k == 0 || product->n <= SMALLEST_BLOCK || is_quick_in_one_step(pass, product))
         return gemmux_product_run(pass, product);
     return run_in_blocks(pass, product, quickest_block(pass, product));
 }

@@ -41,15 +41,15 @@ class Family
                                        int least_sm = 80)
     {
         constexpr int RING_BYTES = Tile::stages * First::planes * (Tile::m + Tile::n) * Tile::step_bytes;
-        constexpr int SHARED_BYTES =
-            sizeof(SharedHeader) +
-            std::max(RING_BYTES, SharedAccumulators<typename Epilogue::Accumulator, Tile>::bytes);
+        using Sums = SharedAccumulators<typename Epilogue::Accumulator, Tile>;
+        constexpr int OVERRUN_BYTES = sizeof(SharedHeader) + Sums::bytes + (Row<Tile>::RUN - 1) * Sums::column_bytes;
+        constexpr int SHARED_BYTES = sizeof(SharedHeader) + std::max(RING_BYTES, Sums::bytes);
         constexpr uint64_t INPUTS =
             ((GEMMUX_FEATURE_TYPE(Types::a_type) | (Types::a_type != Types::b_type ? GEMMUX_FEATURE_MIXED_INPUTS : 0)) |
              ...);
         static Variant variant = { gemm<Tile, Epilogue, Types...>,
                                    { Tile::m, Tile::n, Tile::step_bytes, Tile::threads, SHARED_BYTES, Tile::resident,
-                                     First::through_l1 },
+                                     First::through_l1, std::max(SHARED_BYTES, OVERRUN_BYTES) },
                                    costs,
                                    least_sm,
                                    refuses,

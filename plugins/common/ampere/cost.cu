@@ -1,5 +1,6 @@
 /* Estimates a kernel's time, and so chooses how to split k. */
 #include "plugins/common/ampere/variant.cuh"
+#include "plugins/common/numeric/part.h"
 
 AmpereCosts ampere_costs;
 
@@ -69,7 +70,8 @@ class Model
 
         columns = ceil_div(uint32_t(problem.n), shape.n);
         column_tiles = uint32_t(tiles_in_column);
-        tiles = columns * column_tiles;
+        tiles = uint32_t(gemmux_fill_tiles(&problem, shape.m, shape.n) * gemmux_problem_batches(&problem));
+        const double all_tiles = double(columns) * column_tiles;
         steps = uint32_t(count_steps(problem, shape));
         resident =
             std::min(shape.resident, shared_bytes_per_processor(device) / (shape.shared_bytes + DRIVER_SHARED_BYTES));
@@ -85,7 +87,7 @@ class Model
             step_cycles += step_bytes * fitted.word_byte_cycles;
         else if (!shape.through_l1 && (has_half_sectors(problem.a) || has_half_sectors(problem.b)))
             step_cycles += step_bytes * fitted.half_sector_byte_cycles;
-        const double filled = m * n * batches / (double(tiles) * shape.m * shape.n);
+        const double filled = m * n * batches / (all_tiles * shape.m * shape.n);
         block_cycles = costs.block_cycles * filled;
         c_cycles = costs.c_cycles * filled * (problem.d.type == GEMMUX_I32 ? fitted.i32_c_slowdown : 1);
         if (resident > 1 && tiles > slots) /* the other blocks' products hide some of the wait for C */
@@ -94,7 +96,7 @@ class Model
         const double passes_over_d = problem.beta == GEMMUX_BETA_ZERO ? 1 : 2;
         memory_us = byte_us * fitted.memory_slowdown * batches *
                     ((m * read_weight(problem.a) + n * read_weight(problem.b)) * k * element_bytes(in) +
-                     m * n * element_bytes(problem.d.type) * passes_over_d * fitted.d_weight);
+                     m * n * element_bytes(problem.d.type) * passes_over_d * fitted.d_weight * tiles / all_tiles);
         column_sums = double(gemmux_partials_ld(&problem)) * batches;
         sum_bytes = gemmux_type_size(gemmux_sum_type(&problem));
     }
@@ -108,7 +110,8 @@ class Model
     /* The splits first fill up the last wave of whole tiles, and then make waves of their own. */
     Choice with(uint32_t split_columns, uint32_t splits) const
     {
-        const uint32_t whole = tiles - split_columns * column_tiles, early = std::min(round_up(whole, slots), tiles);
+        const uint32_t whole = tiles - std::min(split_columns * column_tiles, tiles),
+                       early = std::min(round_up(whole, slots), tiles);
         double busy = cycles(early, steps) + cycles((tiles - early) * splits, ceil_div(steps, splits));
         busy += double(early - whole) * (splits - 1) / processors * (block_cycles + costs.round_cycles / resident);
         if (problem.beta != GEMMUX_BETA_ZERO && whole)
@@ -153,8 +156,10 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *ch
     const Model model(variant, problem, *query.device, column_tiles);
     const int64_t given_splits = query.params[SPLIT_K], given_columns = query.params[SPLIT_COLUMNS];
     const bool finishes = variant.finishes(problem);
-    /* The reduction is told where its columns start by their addresses, which pointer arrays do not give. */
-    const bool has_pointers = (problem.c.flags | problem.d.flags) & GEMMUX_POINTER_ARRAY;
+    /* The reduction is told where its columns start by their addresses. Pointer arrays do not give those, and a
+     * triangle's diagonal would not move along. */
+    const bool splits_all =
+        (problem.c.flags | problem.d.flags) & GEMMUX_POINTER_ARRAY || problem.features & GEMMUX_FEATURE_FILL;
     if (given_splits > model.steps)
         return "split_k must not exceed the steps of k";
 
@@ -164,7 +169,7 @@ const char *choose(const Variant &variant, const gemmux_query &query, Choice *ch
             columns = uint32_t(std::min<int64_t>(given_columns, model.columns));
         if (splits == 1 && finishes)
             columns = 0;
-        if (columns && (!finishes || has_pointers))
+        if (columns && (!finishes || splits_all))
             columns = model.columns;
         if (model.partial_sums(columns) * splits >= 0x1p31)
             return;

@@ -4,6 +4,7 @@
 
 #include "plugins/common/ampere/params.cuh"
 #include "plugins/common/epilogue/general.h"
+#include "plugins/common/numeric/part.h"
 #include "plugins/common/ptx/cp_async.cuh"
 
 #include <type_traits>
@@ -32,7 +33,7 @@ class SharedAccumulators
     Accumulator *first;
 
   public:
-    static constexpr int bytes = PITCH * Tile::n * sizeof(Accumulator);
+    static constexpr int column_bytes = PITCH * sizeof(Accumulator), bytes = column_bytes * Tile::n;
 
     DEVICE SharedAccumulators(int row, int column)
         : first(static_cast<Accumulator *>(shared_memory()) + column * PITCH + row)
@@ -77,14 +78,31 @@ template <class Tile>
 struct Row {
     static constexpr int SHARERS = Tile::threads / Tile::m;
     static constexpr int RUN = Tile::n / SHARERS < 16 ? Tile::n / SHARERS : 16;
+    static constexpr int STRIDE = SHARERS * RUN; /* between a thread's runs */
     static_assert(SHARERS * Tile::m == Tile::threads && Tile::n % RUN == 0);
 
     const WorkTile &place;
-    int index, columns;
+    const int index = threadIdx.x % Tile::m;
+    int first = 0, columns; /* the range that D and its fill have */
+
+    DEVICE Row(const Params &params, const WorkTile &place)
+        : place(place), columns(min(params.n - place.column, Tile::n))
+    {
+        const int diagonal = place.row + index - place.column;
+        if (params.fill == GEMMUX_FILL_LOWER && !place.to_workspace)
+            columns = min(columns, diagonal + 1);
+        if (params.fill == GEMMUX_FILL_UPPER && !place.to_workspace)
+            first = max(diagonal, 0);
+    }
 
     DEVICE char *in(const Tensor &tensor, int plane = 0) const
     {
         return tensor.at(place, place.row + index, place.column, plane);
+    }
+
+    DEVICE int first_column() const
+    {
+        return first + threadIdx.x / Tile::m * RUN;
     }
 
     /* Calls work(acc, column, count) for each run. Past `count`, `acc` can be read, but means nothing. */
@@ -92,7 +110,7 @@ struct Row {
     DEVICE void for_runs(Work work) const
     {
 #pragma unroll 1
-        for (int column = threadIdx.x / Tile::m * RUN; column < columns; column += SHARERS * RUN)
+        for (int column = first_column(); column < columns; column += STRIDE)
             work(SharedAccumulators<Accumulator, Tile>(index, column), column, columns - column);
     }
 
@@ -181,7 +199,7 @@ DEVICE void prefetch_c(const Params &params, const WorkTile &place)
 template <class Tile, class Epilogue>
 DEVICE void finish_tile(const Params &params, const WorkTile &place)
 {
-    const Row<Tile> row = { place, int(threadIdx.x % Tile::m), min(params.n - place.column, Tile::n) };
+    const Row<Tile> row(params, place);
     const Scalars scalars = scalars_of<typename Epilogue::Accumulator>(params);
     if (row.index >= params.m - place.row || scalars.keeps_d)
         return;

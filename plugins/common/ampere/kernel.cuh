@@ -229,6 +229,8 @@ static __global__ void __launch_bounds__(Tile::threads, Tile::resident) gemm(con
     if (threadIdx.x == 0)
         shared_header->place = place;
     pdl_wait();
+    if (!gemmux_fill_meets(params.fill, place.row, place.column, Tile::m, Tile::n))
+        return;
     const Scalars scalars = scalars_of<typename Epilogue::Accumulator>(params);
     if (scalars.reads_c && !place.to_workspace)
         prefetch_c<Tile>(params, place);

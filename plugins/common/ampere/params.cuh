@@ -86,6 +86,7 @@ struct Params {
     Schedule schedules[2]; /* of the first blocks, which finish their tiles, and of those that write `partials` */
     uint32_t finishing_blocks;
     int m, n, k, step_depth;
+    gemmux_fill fill;
     bool aligned;         /* A and B, to whole chunks */
     bool only_updates;    /* C is D, and there is neither bias nor activation */
     bool last_step_first; /* even in a tile that has no edge */
@@ -111,6 +112,7 @@ struct TileShape {
     int m, n, step_bytes, threads, shared_bytes;
     int resident; /* blocks for which a multiprocessor has registers */
     bool through_l1;
+    int upper_shared_bytes = 0; /* under an upper fill, whose runs start on the diagonal and read on past the tile */
 };
 
 } // namespace ampere

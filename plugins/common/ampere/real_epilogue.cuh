@@ -41,11 +41,44 @@ struct RealEpilogue {
             apply(GEMMUX_SILU);
     }
 
+    /* With alpha and beta alone. In f64 each operation queues behind the other blocks' products, so there is one for an
+     * element where that will do. C is fetched a run ahead. */
+    template <bool SCALES_C, class Row>
+    static DEVICE void update(const Params &params, const Scalars &scalars, const Row &row)
+    {
+        constexpr int RUN = Row::RUN;
+        const int64_t ldc = params.c.col_stride, ldd = params.d.col_stride;
+        const char *c = scalars.reads_c ? row.in(params.c) : nullptr;
+        char *d = row.in(params.d);
+        Value next[RUN] = {};
+        const auto fetch = [&](int column) {
+            if (c)
+                Memory::load(params.c.type, c + column * ldc, ldc, row.columns - column, next);
+        };
+        fetch(row.first_column());
+        row.template for_runs<Value>([&](auto acc, int column, int count) {
+            Value values[RUN];
+#pragma unroll
+            for (int i = 0; i < RUN; i++)
+                values[i] = next[i];
+            fetch(column + Row::STRIDE);
+#pragma unroll
+            for (int i = 0; i < RUN; i++)
+                values[i] = fma(scalars.alpha.real, acc(0, i), SCALES_C ? scalars.beta.real * values[i] : values[i]);
+            Memory::store(params.d.type, d + column * ldd, ldd, count, values);
+        });
+    }
+
     template <class Row>
     static DEVICE void finish(const Params &params, const Scalars &scalars, const Row &row)
     {
         constexpr int RUN = Row::RUN;
         const Tensor &bias = params.bias, &scale = params.scale_b;
+        if constexpr (sizeof(Value) == 8) {
+            if (scalars.has_product && !(bias.type || scale.type || params.scale_a.type || params.activation))
+                return scalars.reads_c && scalars.beta.real != 1 ? update<true>(params, scalars, row)
+                                                                 : update<false>(params, scalars, row);
+        }
         const char *biases = bias.type ? row.in(bias) : nullptr, *scales = scale.type ? row.in(scale) : nullptr;
         const char *c = scalars.reads_c ? row.in(params.c) : nullptr;
         char *d = row.in(params.d);

@@ -8,7 +8,8 @@ namespace
 
 constexpr uint64_t FEATURES = GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_SEPARATE_C | GEMMUX_FEATURE_DEVICE_SCALARS |
                               GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BATCH_MODES | GEMMUX_FEATURE_POINTER_ARRAYS |
-                              GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES | GEMMUX_FEATURE_BATCH_INVARIANT;
+                              GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES | GEMMUX_FEATURE_BATCH_INVARIANT |
+                              GEMMUX_FEATURE_FILL;
 constexpr uint64_t ACTIVATIONS =
     GEMMUX_FEATURE_RELU | GEMMUX_FEATURE_GELU_TANH | GEMMUX_FEATURE_GELU_ERF | GEMMUX_FEATURE_SILU;
 constexpr uint64_t COMPLEX_TYPES = GEMMUX_FEATURE_TYPE(GEMMUX_PLANAR_F64 + 1) - GEMMUX_FEATURE_TYPE(GEMMUX_C16);
@@ -34,13 +35,18 @@ const Variant &variant_of(const gemmux_kernel *kernel)
     return *static_cast<const Variant *>(kernel->data);
 }
 
+int shared_bytes_for(const TileShape &shape, const gemmux_problem &problem)
+{
+    return problem.fill == GEMMUX_FILL_UPPER ? shape.upper_shared_bytes : shape.shared_bytes;
+}
+
 const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmux_offer *offer)
 {
     const Variant &variant = variant_of(self);
     const gemmux_problem &problem = *query->problem;
     if (query->device->sm < variant.least_sm)
         return variant.least_sm == 89 ? "it needs SM 89 or later" : "it needs SM 80 or later";
-    if (query->device->shared_bytes < variant.shape.shared_bytes)
+    if (query->device->shared_bytes < shared_bytes_for(variant.shape, problem))
         return "the GPU has too little shared memory for this tile";
     if (const char *reason = variant.refuses(problem))
         return reason;
@@ -111,6 +117,7 @@ Tensor tensor_of(const gemmux_vector &vector)
 void describe(const gemmux_problem &problem, Params *params)
 {
     params->m = int(problem.m), params->n = int(problem.n), params->k = int(problem.k);
+    params->fill = problem.fill;
     params->aligned = is_aligned(problem);
     params->last_step_first = gemmux_is_batch_invariant(&problem);
     params->a = { tensor_of(problem.a), bool(gemmux_operand_is_transposed(&problem.a)) };
@@ -153,9 +160,10 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     const int64_t column_tiles = ceil_div(problem.m, variant.shape.m) * gemmux_problem_batches(&problem);
     const int64_t blocks = column_tiles * (choice.whole_columns + choice.split_columns * choice.splits);
     plan->params.finishing_blocks = uint32_t(column_tiles * choice.whole_columns);
-    plan->launch = { dim3(unsigned(blocks)), variant.shape.threads, variant.shape.shared_bytes, 1, device.sm >= 90 };
+    const int shared_bytes = shared_bytes_for(variant.shape, problem);
+    plan->launch = { dim3(unsigned(blocks)), variant.shape.threads, shared_bytes, 1, device.sm >= 90 };
     if (plan->launch.pdl && choice.resident < variant.shape.resident)
-        plan->launch.shared_bytes = shared_bytes_for_even_spread(device, variant.shape.shared_bytes, choice.resident);
+        plan->launch.shared_bytes = shared_bytes_for_even_spread(device, shared_bytes, choice.resident);
 
     const gemmux_status status = load_kernel(variant.function, device.shared_bytes);
     if (status != GEMMUX_OK || !choice.split_columns)

@@ -56,6 +56,29 @@ GEMMUX_INLINE int gemmux_fill_has(gemmux_fill fill, int64_t row, int64_t column)
     return fill == GEMMUX_FILL_LOWER ? row >= column : fill != GEMMUX_FILL_UPPER || row <= column;
 }
 
+/* Whether a fill has some element of the block of `rows` x `columns` that starts at (row, column). */
+GEMMUX_INLINE int gemmux_fill_meets(gemmux_fill fill, int64_t row, int64_t column, int rows, int columns)
+{
+    return fill == GEMMUX_FILL_LOWER ? row + rows > column : fill != GEMMUX_FILL_UPPER || row < column + columns;
+}
+
+/* Whether it has all of them. */
+GEMMUX_INLINE int gemmux_fill_covers(gemmux_fill fill, int64_t row, int64_t column, int rows, int columns)
+{
+    return gemmux_fill_has(fill, row, column + columns - 1) && gemmux_fill_has(fill, row + rows - 1, column);
+}
+
+/* About how many of one matrix's tiles its fill meets. */
+GEMMUX_INLINE int64_t gemmux_fill_tiles(const gemmux_problem *problem, int tile_m, int tile_n)
+{
+    const int64_t down = (problem->m + tile_m - 1) / tile_m, across = (problem->n + tile_n - 1) / tile_n;
+    if (!(problem->features & GEMMUX_FEATURE_FILL))
+        return down * across;
+    const int64_t m = down * tile_m, n = across * tile_n, diagonal = m < n ? m : n;
+    const int64_t length = (problem->fill == GEMMUX_FILL_LOWER ? m : n) + (tile_m > tile_n ? tile_m : tile_n) / 2;
+    return gemmux_clamp(diagonal * (length - diagonal / 2) / tile_m / tile_n, 1, down * across);
+}
+
 /* Where token `index` lies in the gathered factor. It lies within it, whatever the index holds. */
 GEMMUX_INLINE int64_t gemmux_gathered(const int32_t *gather, int64_t extent, int64_t index)
 {

@@ -84,6 +84,7 @@ Call describe_call(const gemmux_problem &problem)
     call.d = output_of(problem.d);
     call.wide = is_wide(c, problem.m) && is_wide(problem.d, problem.m);
     call.activation = problem.activation;
+    call.fill = problem.fill;
     call.bias = vector_of(problem.bias);
     call.scale_a = vector_of(problem.scale_a);
     call.scale_b = vector_of(problem.scale_b);

@@ -79,6 +79,7 @@ struct Call {
     bool linear;   /* there is no scale or conjugated output, and at most ReLU and a real bias for each row */
     bool in_place; /* C is D, and there is neither bias nor activation */
     gemmux_activation activation;
+    gemmux_fill fill; /* which only the tiled kernels know */
     Vector bias, scale_a, scale_b;
 
     DEVICE Member member(int batch) const

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "plugins/common/epilogue/activation.h"
+#include "plugins/common/numeric/part.h"
 #include "plugins/common/simt/call.cuh"
 
 /* Where one member of the batch is finished. */
@@ -91,7 +92,8 @@ struct FullWriter {
     DEVICE void write(int row, int column, int, SumsOf sums_of) const
     {
         static_assert(TURNS == 1);
-        store_run(target.d + column * call.d.ld + row, finish(row, column, sums_of(0)));
+        if (COUNT > 1 || gemmux_fill_has(call.fill, row, column))
+            store_run(target.d + column * call.d.ld + row, finish(row, column, sums_of(0)));
     }
 
     DEVICE Run<T, COUNT> finish(int row, int column, Run<T, COUNT> sums) const
@@ -170,20 +172,22 @@ struct Epilogue {
                  equals(beta, 0) ? nullptr : reinterpret_cast<const T *>(call.c.series.at(member)), batch };
     }
 
+    /* The slowest writer leaves out what the fill does not have. */
     template <class Use>
-    DEVICE void with_writer(Use use) const
+    DEVICE void with_writer(Use use, bool crosses_diagonal = false) const
     {
-        if (call.wide)
-            with_writer_of<WIDE<T>>(use);
+        const bool is_linear = call.linear && has_product() && !crosses_diagonal;
+        if (call.wide && !crosses_diagonal)
+            with_writer_of<WIDE<T>>(use, is_linear);
         else
-            with_writer_of<1>(use);
+            with_writer_of<1>(use, is_linear);
     }
 
   private:
     template <int COUNT, class Use>
-    DEVICE void with_writer_of(Use use) const
+    DEVICE void with_writer_of(Use use, bool is_linear) const
     {
-        if (call.linear && has_product())
+        if (is_linear)
             use([&](const Target<T> &target) {
                 const void *bias =
                     call.bias.type == GEMMUX_NO_TYPE ? nullptr : call.bias.series.at(call.member(target.batch));

@@ -222,7 +222,8 @@ DEVICE void finish_tile(const Call &call, const Grid &grid, const Tile &tile, co
         if (grid.splits.value > 1)
             drain(LinearWriter<T, WIDE<T>>{ partials, grid.partials_ld, T{ 1 } });
         else
-            epilogue.with_writer([&](auto writer_for) { drain(writer_for(target)); });
+            epilogue.with_writer([&](auto writer_for) { drain(writer_for(target)); },
+                                 !gemmux_fill_covers(call.fill, tile.row, column, S::M, S::PASS_COLUMNS));
     }
 }
 
@@ -240,7 +241,7 @@ DEVICE void compute_tile(const Call &call, const Grid &grid)
 
     pdl_wait();
     const Epilogue<typename S::T> epilogue(call);
-    if (epilogue.keeps_d())
+    if (epilogue.keeps_d() || !gemmux_fill_meets(call.fill, tile.row, tile.column, S::M, S::N))
         return;
     typename S::Accumulators acc = {};
     if (epilogue.has_product())

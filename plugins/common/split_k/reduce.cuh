@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/common/launch.cuh"
+#include "plugins/common/numeric/part.h"
 #include "plugins/common/split_k/partials.h"
 
 #include <type_traits>
@@ -70,7 +71,8 @@ constexpr uint64_t REDUCE_PLAIN_FEATURES =
     (GEMMUX_FEATURE_TYPE(GEMMUX_I32) - 1) | GEMMUX_FEATURE_MIXED_INPUTS | GEMMUX_FEATURE_BATCH;
 
 /* Likewise for f64 and c64, whose usual product is an update. */
-constexpr uint64_t REDUCE_WIDE_FEATURES = GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_CONJUGATE;
+constexpr uint64_t REDUCE_WIDE_FEATURES =
+    GEMMUX_FEATURE_BATCH | GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_CONJUGATE | GEMMUX_FEATURE_FILL;
 
 /* SUM is the problem's gemmux_sum_type. */
 template <gemmux_type SUM>
@@ -88,7 +90,9 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 1)
     const uint32_t unit = blockIdx.x * width + threadIdx.x % width, index = unit * ROWS;
     const uint32_t batch = index / uint32_t(partials.matrix), within = index % uint32_t(partials.matrix);
     const uint32_t column = within / uint32_t(partials.ld), row = within % uint32_t(partials.ld);
-    const int splits = index < partials.split && row < problem.m ? int(partials.splits) : 0;
+    const bool exists =
+        index < partials.split && row < problem.m && gemmux_fill_meets(problem.fill, row, column, ROWS, 1);
+    const int splits = exists ? int(partials.splits) : 0;
     const Sums *first = static_cast<const Sums *>(args.workspace) + unit;
     const int64_t start = batch * problem.d.batch_stride[0] + column * problem.d.col_stride + row;
     pdl_launch_dependents(); /* this one is too short to hide its launch */
@@ -116,7 +120,8 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 1)
         }
     }
     if constexpr (WIDE) {
-        if (!(problem.features & ~(REDUCE_WIDE_FEATURES | GEMMUX_FEATURE_TYPE(SUM))) && problem.d.flags == 0) {
+        if (!(problem.features & ~(REDUCE_WIDE_FEATURES | GEMMUX_FEATURE_TYPE(SUM))) && problem.d.flags == 0 &&
+            gemmux_fill_covers(problem.fill, row, column, ROWS, 1)) {
             double *d = static_cast<double *>(args.d) + start * (1 + COMPLEX);
             const bool has_second = COMPLEX || row + 1 < problem.m; /* two real rows, or one complex element */
             double first_value = 0, second_value = 0;
@@ -133,6 +138,8 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 1)
     shares[threadIdx.x] = sums; /* where a loop can index them */
 #pragma unroll 1
     for (int i = 0; i < ROWS && row + i < problem.m; i++) {
+        if (!gemmux_fill_has(problem.fill, row + i, column))
+            continue;
         const Value *sum = shares[threadIdx.x].values + i * (1 + COMPLEX);
         const Value real = sum[0], imag = COMPLEX ? sum[COMPLEX] : 0;
         if constexpr (SUM == GEMMUX_I32)

@@ -17,7 +17,7 @@ template <class Tile>
 DEVICE void finish(const Params &params, const gemmux_user_data &data, const WorkTile &place)
 {
     using Memory = Storage<float, GEMMUX_F16, GEMMUX_BF16, GEMMUX_F32>;
-    const Row<Tile> row = { place, int(threadIdx.x % Tile::m), min(params.n - place.column, Tile::n) };
+    const Row<Tile> row(params, place);
     if (row.index >= params.m - place.row)
         return;
     const float alpha = float(params.scalars.alpha.real);

@@ -1,6 +1,7 @@
 #include "plugins/simt/tiled/cost.cuh"
 
 #include "plugins/common/launch.cuh"
+#include "plugins/common/numeric/part.h"
 #include "plugins/common/simt/call.cuh"
 #include "plugins/common/split_k/partials.h"
 #include "plugins/simt/kernels.cuh"
@@ -21,8 +22,9 @@ struct Model {
     double start_us, memory_us, split_us;
 
     Model(const gemmux_query &query, const TileShape &tile)
-        : tile(tile), tiles(count_tiles(*query.problem, tile)), processors(query.device->processors),
-          slices(int(ceil_div(query.problem->k, tile.depth))), cycles_per_us(1000 * query.device->clock_ghz)
+        : tile(tile), tiles(gemmux_fill_tiles(query.problem, tile.m, tile.n) * gemmux_problem_batches(query.problem)),
+          processors(query.device->processors), slices(int(ceil_div(query.problem->k, tile.depth))),
+          cycles_per_us(1000 * query.device->clock_ghz)
     {
         const gemmux_problem &problem = *query.problem;
         const gemmux_type type = problem.d.type;

@@ -21,7 +21,9 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 8)
     const int width = REDUCE_THREADS >> splits.sharers_log2, index = blockIdx.x * width + (threadIdx.x & (width - 1));
     int batch = index;
     const int row = splits.runs.take(batch) * WIDE<T>, column = splits.columns.take(batch);
-    const int count = batch < call.batches && row < call.a.across ? splits.count : 0;
+    const bool exists =
+        batch < call.batches && row < call.a.across && gemmux_fill_meets(call.fill, row, column, WIDE<T>, 1);
+    const int count = exists ? splits.count : 0;
 
     pdl_wait();
     const Epilogue<T> epilogue(call);
@@ -31,12 +33,14 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 8)
         return;
 
     shares[threadIdx.x] = sums; /* which, unlike registers, a loop can index */
-    epilogue.with_writer([&](auto writer_for) {
-        const auto writer = writer_for(epilogue.target(batch));
-        constexpr int COUNT = decltype(writer)::COUNT;
+    epilogue.with_writer(
+        [&](auto writer_for) {
+            const auto writer = writer_for(epilogue.target(batch));
+            constexpr int COUNT = decltype(writer)::COUNT;
 #pragma unroll 1
-        for (int i = 0; i < WIDE<T> && row + i < call.a.across; i += COUNT)
-            writer.template write<1, 1>(row + i, column, 1,
-                                        [&](int) { return load_run<COUNT>(shares[threadIdx.x].at + i); });
-    });
+            for (int i = 0; i < WIDE<T> && row + i < call.a.across; i += COUNT)
+                writer.template write<1, 1>(row + i, column, 1,
+                                            [&](int) { return load_run<COUNT>(shares[threadIdx.x].at + i); });
+        },
+        !gemmux_fill_covers(call.fill, row, column, WIDE<T>, 1));
 }

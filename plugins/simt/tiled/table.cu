@@ -34,7 +34,7 @@ constexpr Variant variant(const TileCosts &costs)
     return { gemm_tiled<S, false>,
              gemm_tiled<S, !IS_COMPLEX<typename S::T>>,
              { S::M, S::N, S::DEPTH, S::RESIDENT, costs },
-             FEATURES_OF<typename S::T> | (S::TEAMS == 1 ? GEMMUX_FEATURE_BATCH_INVARIANT : 0),
+             FEATURES_OF<typename S::T> | GEMMUX_FEATURE_FILL | (S::TEAMS == 1 ? GEMMUX_FEATURE_BATCH_INVARIANT : 0),
              S::THREADS,
              S::SHARED_BYTES };
 }

@@ -31,40 +31,40 @@ struct TypeCosts {
 } // namespace ragged
 
 struct RaggedCosts {
-    float trip = 1220.0F, trip_contention = 0.0492F; /* to memory */
-    float lockstep = 1.27F;                          /* weighs what a short last round costs beyond its share */
+    float trip = 1230.0F, trip_contention = 0.0456F; /* to memory */
+    float lockstep = 1.25F;                          /* weighs what a short last round costs beyond its share */
     float least_slowdown = 1.28F;                    /* of a whole product, against the tensor cores' rate */
-    float memory_us = 1.27F, memory_slowdown = 1.14F, write_weight = 1.07F, memory_contention = 0.286F;
-    float reduce_us = 0.302F, general_reduce_us = 10.3F, reduce_round = 936.0F, sum_byte = 0.196F, term_byte = 0.0309F;
-    ragged::TypeCosts f16 = { 1.27F,   0.83F,  0.00697F, 0.00391F, 0.005F,  { 0.0512F, 0.0522F },
-                              0.0294F, 577.0F, 1.1F,     1.25F,    0.0138F, 0.0191F,
-                              5.97F,   4.1F,   0.953F,   0.454F,   0.487F,  1.07F };
-    ragged::TypeCosts tf32 = { 0.854F,  0.174F, 0.0202F, 0.005F, 0.005F,  { 0.0136F, 0.0332F },
-                               0.0176F, 518.0F, 0.998F,  0.707F, 0.0143F, 0.0191F,
-                               2.58F,   0.742F, 1.16F,   0.266F, 0.566F,  0.922F };
-    ragged::TypeCosts f64 = { 0.821F, 0.0839F, 0.00555F, 0.000654F, 0.0134F, { 0.015F, 0.015F },
-                              0.015F, 164.0F,  1.04F,    2.29F,     0.0235F, 0.0432F,
-                              1.53F,  1.28F,   1.05F,    0.289F,    0.324F,  0.871F };
-    ragged::TypeCosts c64 = { 0.73F,  0.151F, 0.00497F, 0.00094F, 0.00721F, { 0.015F, 0.015F },
-                              0.015F, 197.0F, 0.928F,   1.5F,     0.0062F,  0.0302F,
-                              2.45F,  1.74F,  0.848F,   0.906F,   0.48F,    0.874F };
-    ragged::TileCosts f16_128x64 = { 0.48F, 869.0F, 302.0F, 1490.0F, 1830.0F, 0.502F };
-    ragged::TileCosts f16_80x64 = { 1.54F, 789.0F, 220.0F, 1180.0F, 1450.0F, 0.353F };
-    ragged::TileCosts f16_64x64 = { 0.718F, 719.0F, 211.0F, 978.0F, 1370.0F, 0.644F };
-    ragged::TileCosts f16_64x32 = { 1.12F, 1330.0F, 356.0F, 1410.0F, 798.0F, 1.05F };
-    ragged::TileCosts tf32_128x64 = { 0.58F, 822.0F, 403.0F, 3350.0F, 603.0F, 0.355F };
-    ragged::TileCosts tf32_96x64 = { 0.592F, 783.0F, 318.0F, 2990.0F, 622.0F, 0.507F };
-    ragged::TileCosts tf32_64x64 = { 1.01F, 495.0F, 224.0F, 2330.0F, 566.0F, 0.534F };
-    ragged::TileCosts tf32_64x48 = { 1.53F, 999.0F, 337.0F, 3450.0F, 524.0F, 0.906F };
-    ragged::TileCosts tf32_64x32 = { 1.46F, 827.0F, 233.0F, 3140.0F, 413.0F, 0.941F };
-    ragged::TileCosts f64_64x64 = { 0.315F, 786.0F, 472.0F, 1990.0F, 567.0F, 0.219F };
-    ragged::TileCosts f64_64x32 = { 0.766F, 481.0F, 282.0F, 1740.0F, 395.0F, 0.359F };
-    ragged::TileCosts f64_48x32 = { 0.977F, 1570.0F, 491.0F, 3550.0F, 120.0F, 0.542F };
-    ragged::TileCosts f64_32x32 = { 1.24F, 626.0F, 375.0F, 2360.0F, 299.0F, 0.523F };
-    ragged::TileCosts f64_16x16 = { 3.34F, 410.0F, 246.0F, 2350.0F, 234.0F, 0.99F };
-    ragged::TileCosts c64_64x32 = { 0.237F, 345.0F, 522.0F, 3160.0F, 362.0F, 0.308F };
-    ragged::TileCosts c64_32x32 = { 0.407F, 783.0F, 503.0F, 1980.0F, 444.0F, 0.509F };
-    ragged::TileCosts c64_16x16 = { 1.08F, 612.0F, 158.0F, 3970.0F, 156.0F, 1.12F };
+    float memory_us = 1.31F, memory_slowdown = 1.13F, write_weight = 1.04F, memory_contention = 0.29F;
+    float reduce_us = 0.295F, general_reduce_us = 10.4F, reduce_round = 942.0F, sum_byte = 0.195F, term_byte = 0.032F;
+    ragged::TypeCosts f16 = { 1.26F,   0.832F, 0.0061F, 0.0041F, 0.005F,  { 0.05F, 0.0509F },
+                              0.0285F, 589.0F, 1.1F,    1.26F,   0.0116F, 0.0171F,
+                              5.06F,   5.44F,  0.866F,  0.423F,  0.496F,  1.07F };
+    ragged::TypeCosts tf32 = { 0.832F,  0.17F,  0.02F, 0.005F, 0.005F,  { 0.0135F, 0.0332F },
+                               0.0176F, 514.0F, 1.0F,  0.706F, 0.0147F, 0.0191F,
+                               2.43F,   0.737F, 1.16F, 0.267F, 0.551F,  0.922F };
+    ragged::TypeCosts f64 = { 0.803F, 0.0756F, 0.00586F, 0.000595F, 0.0131F, { 0.015F, 0.015F },
+                              0.015F, 169.0F,  1.04F,    2.5F,      0.0256F, 0.0503F,
+                              1.28F,  1.09F,   1.01F,    0.295F,    0.323F,  0.861F };
+    ragged::TypeCosts c64 = { 0.712F, 0.136F, 0.00498F, 0.000833F, 0.00787F, { 0.015F, 0.015F },
+                              0.015F, 205.0F, 0.935F,   1.72F,     0.00517F, 0.0275F,
+                              2.33F,  1.97F,  0.845F,   1.18F,     0.496F,   0.862F };
+    ragged::TileCosts f16_128x64 = { 0.463F, 865.0F, 323.0F, 1430.0F, 1830.0F, 0.463F };
+    ragged::TileCosts f16_80x64 = { 1.5F, 756.0F, 257.0F, 1120.0F, 1450.0F, 0.31F };
+    ragged::TileCosts f16_64x64 = { 0.702F, 737.0F, 222.0F, 859.0F, 1380.0F, 0.61F };
+    ragged::TileCosts f16_64x32 = { 1.1F, 1380.0F, 360.0F, 1270.0F, 820.0F, 1.02F };
+    ragged::TileCosts tf32_128x64 = { 0.548F, 848.0F, 406.0F, 3350.0F, 632.0F, 0.334F };
+    ragged::TileCosts tf32_96x64 = { 0.572F, 842.0F, 320.0F, 2910.0F, 647.0F, 0.49F };
+    ragged::TileCosts tf32_64x64 = { 1.06F, 519.0F, 223.0F, 2300.0F, 599.0F, 0.49F };
+    ragged::TileCosts tf32_64x48 = { 1.57F, 1020.0F, 347.0F, 3460.0F, 537.0F, 0.905F };
+    ragged::TileCosts tf32_64x32 = { 1.49F, 852.0F, 237.0F, 3120.0F, 439.0F, 0.96F };
+    ragged::TileCosts f64_64x64 = { 0.294F, 790.0F, 474.0F, 1980.0F, 583.0F, 0.2F };
+    ragged::TileCosts f64_64x32 = { 0.827F, 474.0F, 279.0F, 1750.0F, 398.0F, 0.337F };
+    ragged::TileCosts f64_48x32 = { 0.987F, 1530.0F, 495.0F, 3580.0F, 112.0F, 0.539F };
+    ragged::TileCosts f64_32x32 = { 1.3F, 556.0F, 371.0F, 2400.0F, 299.0F, 0.515F };
+    ragged::TileCosts f64_16x16 = { 3.4F, 412.0F, 237.0F, 2350.0F, 241.0F, 0.956F };
+    ragged::TileCosts c64_64x32 = { 0.203F, 361.0F, 526.0F, 3200.0F, 368.0F, 0.28F };
+    ragged::TileCosts c64_32x32 = { 0.383F, 774.0F, 492.0F, 2100.0F, 458.0F, 0.455F };
+    ragged::TileCosts c64_16x16 = { 0.968F, 610.0F, 130.0F, 4040.0F, 149.0F, 1.15F };
 };
 
 extern RaggedCosts ragged_costs;

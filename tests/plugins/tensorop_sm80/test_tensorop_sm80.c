@@ -23,6 +23,8 @@ static const struct {
       "its sums do not fit the workspace" },
     { "tall and thin without workspace", "f64_32x32", "--sm 90 --in f64 --m 32 --n 32 --k 1000000 --workspace 1",
       "workspace  0 bytes" },
+    { "a triangle in place", "*", "--sm 90 --in f64 --with fill=lower --m 8192 --n 8192 --k 512",
+      "workspace  0 bytes" },
     { "ragged on Turing", "ragged_*", "--sm 75 --in f16", "it needs SM 80 or later" },
     { "ragged in 99 KiB", "ragged_f16_128x64", "--sm 86 --in bf16 --out f32 --beta 1", "kernel     tensorop_sm80/" },
     { "ragged TF32 unasked", "ragged_*", "--sm 90 --in f32", "f32 needs the math mode tf32" },
@@ -55,6 +57,8 @@ static const struct {
 } splits[] = {
     { "one tile is split until all 132 SMs have work", "f64_32x32",
       "--sm 90 --in f64 --trans TN --m 32 --n 32 --k 1000000", 32 * 32 * 8, 132, 1000000 / 32 },
+    { "so is a triangle of three tiles", "f64_32x32",
+      "--sm 90 --in f64 --trans TN --m 64 --n 64 --k 1000000 --with fill=upper", 64 * 64 * 8, 44, 1000000 / 32 },
     { "so is a ragged one", "ragged_f64_16x16", "--sm 90 --in f64 --trans TN --m 16 --n 16 --k 1000000", 16 * 16 * 8,
       128, 1000000 / 64 },
     /* Of 288 tiles, the 24 of the last column would make a third wave. Splitting all 12 columns would take 24 or more.
