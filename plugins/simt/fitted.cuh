@@ -9,51 +9,51 @@ struct SubtileCosts {
 };
 
 struct TinyCosts {
-    float start_us = 1.56F;
-    float least_block = 162.0F, warp = 40.2F;
+    float start_us = 1.61F;
+    float least_block = 144.0F, warp = 24.8F;
 
     /* A warp's copy of its slots: beside their steps, and in each. */
-    float slot = 8.33F, step = 4.81F, slot_latency = 101.0F, step_latency = 17.8F;
+    float slot = 6.01F, step = 5.77F, slot_latency = 106.0F, step_latency = 16.9F;
     /* In L1. A cut segment starts or ends inside a chunk. */
-    float chunk = 0.484F, segment = 1.56F, cut_segment = 2.33F;
+    float chunk = 0.47F, segment = 1.36F, cut_segment = 2.48F;
     /* In L1 too: a cycle of shared memory, and a sector of a direct store. Then the waits for each of those cycles. */
-    float bank = 0.762F, mma_sector = 0.142F, fma_sector = 0.111F;
-    float load_latency = 0.0871F, store_latency = 6.85F;
-    float staging_latency = 288.0F, direct_c_latency = 788.0F;
-    float full_element = 1.69F, full_latency = 398.0F; /* of the full epilogue */
+    float bank = 0.729F, mma_sector = 0.134F, fma_sector = 0.12F;
+    float load_latency = 0.0599F, store_latency = 6.28F;
+    float staging_latency = 277.0F, direct_c_latency = 764.0F;
+    float full_element = 1.57F, full_latency = 368.0F; /* of the full epilogue */
 
     /* Memory. The losses are shares of the time to write D. */
-    float read_share = 0.811F, write_share = 0.902F; /* of its bandwidth */
-    float late_sectors_loss = 0.377F, direct_c_loss = 0.373F;
+    float read_share = 0.821F, write_share = 0.924F; /* of its bandwidth */
+    float late_sectors_loss = 0.339F, direct_c_loss = 0.365F;
     float cut_line = 3.75F;       /* a column of D that ends at a tile's edge */
-    float partial_sector = 3.09F; /* in L2 */
-    float sharer = 10.8F,
-          shared_chunks = 104.0F; /* a block's wait for each other one that reads so many of its chunks */
+    float partial_sector = 3.16F; /* in L2 */
+    float sharer = 10.7F,
+          shared_chunks = 107.0F; /* a block's wait for each other one that reads so many of its chunks */
 
     /* A block that waits for room takes a trip to memory, and a multiple of its own latency. */
-    float next_wave = 2040.0F, wave_share = 2.09F;
-    float exposed_share = 0.0723F; /* of one wave's work, which no copies overlap */
+    float next_wave = 2030.0F, wave_share = 2.19F;
+    float exposed_share = 0.126F; /* of one wave's work, which no copies overlap */
 
     /* For each type, in the order of the param `subtile`. */
-    SubtileCosts f16[4] = { { 41.2F, 1.91F, 279.0F, 25.0F },
-                            { 33.3F, 0.791F, 331.0F, 8.06F },
-                            { 38.9F, 2.17F, 403.0F, 8.6F },
-                            { 13.3F, 5.34F, 642.0F, 5.11F } };
-    SubtileCosts f32[5] = { { 2.55F, 2.94F, 264.0F, 19.3F },
-                            { 95.7F, 11.3F, 50.1F, 62.3F },
-                            { 22.3F, 0.573F, 294.0F, 13.9F },
-                            { 20.8F, 1.69F, 307.0F, 17.0F },
-                            { 39.6F, 3.68F, 282.0F, 27.3F } };
-    SubtileCosts f64[4] = { { 13.9F, 6.46F, 188.0F, 51.8F },
-                            { 29.5F, 0.183F, 221.0F, 12.2F },
-                            { 29.3F, 3.5F, 172.0F, 10.9F },
-                            { 36.0F, 9.85F, 114.0F, 15.9F } };
-    SubtileCosts c32[3] = { { 46.9F, 7.66F, 170.0F, 55.0F },
-                            { 19.9F, 3.85F, 362.0F, 29.9F },
-                            { 19.3F, 8.7F, 353.0F, 46.8F } };
-    SubtileCosts c64[3] = { { 13.2F, 17.4F, 361.0F, 23.5F },
-                            { 23.0F, 4.12F, 202.0F, 30.1F },
-                            { 40.5F, 13.2F, 164.0F, 39.2F } };
+    SubtileCosts f16[4] = { { 41.6F, 2.27F, 276.0F, 24.5F },
+                            { 39.4F, 0.806F, 343.0F, 7.47F },
+                            { 41.3F, 1.98F, 433.0F, 8.54F },
+                            { 9.03F, 4.83F, 697.0F, 6.84F } };
+    SubtileCosts f32[5] = { { 2.19F, 3.28F, 250.0F, 17.7F },
+                            { 93.6F, 10.8F, 33.9F, 59.9F },
+                            { 22.9F, 0.744F, 270.0F, 12.4F },
+                            { 25.6F, 1.69F, 269.0F, 15.9F },
+                            { 44.4F, 3.67F, 242.0F, 25.0F } };
+    SubtileCosts f64[4] = { { 14.2F, 6.32F, 192.0F, 48.4F },
+                            { 33.1F, 0.18F, 196.0F, 11.8F },
+                            { 32.9F, 3.39F, 158.0F, 10.2F },
+                            { 38.1F, 9.61F, 71.6F, 14.8F } };
+    SubtileCosts c32[3] = { { 45.5F, 8.33F, 174.0F, 47.1F },
+                            { 17.5F, 3.94F, 393.0F, 26.3F },
+                            { 19.4F, 8.6F, 367.0F, 42.0F } };
+    SubtileCosts c64[3] = { { 11.9F, 17.3F, 293.0F, 23.4F },
+                            { 18.2F, 4.68F, 211.0F, 27.6F },
+                            { 39.9F, 13.0F, 153.0F, 35.9F } };
 };
 
 struct AccessCosts {

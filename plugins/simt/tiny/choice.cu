@@ -160,7 +160,7 @@ double estimate_microseconds(const gemmux_query &query, const Choice &choice, bo
     const int room = shared_bytes_per_processor(device) / (choice.shared_bytes + DRIVER_SHARED_BYTES);
     const double resident = std::min({ room, choice.variant.resident_threads / choice.threads, 32 });
     const double blocks = double(ceil_div(choice.layout.blocks, device.processors));
-    const double waiting = std::max(blocks / resident - 1, 0.0) * (costs.next_wave + costs.wave_share * cost.latency);
+    const double waiting = (std::ceil(blocks / resident) - 1) * (costs.next_wave + costs.wave_share * cost.latency);
     const double latency = cost.latency + sharing_latency(choice.layout, resident * device.processors) +
                            costs.exposed_share * busy * std::min(blocks, resident);
     return total_microseconds(
