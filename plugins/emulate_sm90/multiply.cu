@@ -130,7 +130,7 @@ Schedule schedule_of(const Part &part, int planes)
 gemmux_status describe_load(const Factor &factor, int first_plane, int planes, int sharers, TmaLoad *load,
                             CUtensorMap *map)
 {
-    *load = { false, (1 << sharers) - 1, 1, STEP, 0, BOX_LINES, BOX_LINES * STEP, { 1, 0, 0 } };
+    *load = { false, (1 << sharers) - 1, 1, STEP, 0, BOX_LINES, BOX_LINES * STEP, { 1, 0, 0 }, EVICT_NORMAL };
     gemmux_operand operand = {};
     operand.type = GEMMUX_I8;
     operand.row_stride = 1;

@@ -3,7 +3,9 @@
 
 #include "plugins/common/epilogue/curve.cuh"
 #include "plugins/common/hopper/tile.cuh"
+#include "plugins/common/layer/auxiliary.cuh"
 #include "plugins/common/layer/codes.cuh"
+#include "plugins/common/ptx/eviction.cuh"
 
 #include <cuda.h>
 
@@ -46,10 +48,9 @@ struct Form {
     /* clang-format on */
 };
 
-/* Shared memory has the barriers, each group's table of terms and two buffers for D, and then the ring. */
-constexpr int TABLE_BYTES = MAX_WIDTH * sizeof(Term), STAGING_BYTES = 2 * hopper::BUFFER_BYTES;
-constexpr int RING_OFFSET = BARRIER_BYTES + GROUPS * (TABLE_BYTES + STAGING_BYTES);
-constexpr int TRAINING_RING_OFFSET = BARRIER_BYTES + GROUPS * 2 * STAGING_BYTES; /* twice the buffers, and no tables */
+/* Shared memory has the barriers, each group's buffers for two subtiles of D, any tables of terms, and the ring. */
+constexpr int STAGING_BYTES = 2 * hopper::BUFFER_BYTES, TABLE_BYTES = MAX_WIDTH * sizeof(Term);
+constexpr int BOX_TOKENS = 16, BOX_OUTPUTS = 64; /* in which a swapped tile leaves */
 
 /* The first three take an aligned D of the kernel's usual type, and neither C nor a split of k. */
 enum Finish {
@@ -63,6 +64,7 @@ enum Finish {
 /* A or B. TMA brings it in boxes, except for what the producers' threads have to copy themselves. */
 struct Input {
     const char *data;
+    Eviction eviction;
     uint32_t pitch;
     int box_rows;
     int group_step; /* 1, or 0 if the groups share it */
@@ -79,9 +81,8 @@ struct BlockScales {
 };
 
 struct Training {
-    gemmux_aux_use use;
+    Aux aux;
     Curve curve;
-    Matrix aux, gate_aux, gate_d;
     Matrix d_sum;      /* as one column */
     float *strip_sums; /* if D is summed: m for each strip, which another kernel adds up */
     Divisor strip_width;
@@ -96,8 +97,10 @@ struct Params {
     int *tickets;                   /* if it is there, blocks draw their tiles after the first from this counter */
     int whole_tiles, piece_width;   /* the tiles after so many are cut into narrower pieces, which fill the last wave */
     Divisor pieces;
-    bool prefetches;
+    int buffers; /* of each group: 1, 2 or 4 */
+    bool prefetches, stores_boxes;
     Input a, b;
+    Eviction d_eviction; /* of its boxes */
     Finish finish;
     bool has_column_terms;
     bool has_pairs; /* two neighbours of f32 in C or D are one aligned access */
@@ -108,7 +111,7 @@ struct Params {
         Training training;
     };
     Epilogue epilogue;
-    CUtensorMap a_maps[2], b_map;
+    CUtensorMap a_maps[2], b_map, d_map;
 };
 
 using Kernel = void (*)(Params);

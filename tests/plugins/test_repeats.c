@@ -20,18 +20,24 @@ enum { TRIES = 2000, LARGEST_IMAGE = 48 << 20, GPU_REPEATS = 1000, CPU_REPEATS =
  * few processors, which a few tiles are then enough to fill several times over. */
 enum { FEW_PROCESSORS = 8 };
 
-/* A kernel gets those whose param it has. */
+/* A kernel gets those whose param and `needed` feature it has, with as many of the other features as it can. */
 static const struct {
     bench_size_class sizes, sizes_for_few;
     uint64_t features;
     const char *param;
     int64_t value;
+    uint64_t needed;
 } groups[] = {
-    { BENCH_WAVES, BENCH_MANY_WAVES, GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS, NULL, 0 },
-    { BENCH_DEEP, BENCH_DEEP, 0, "split_k", 2 },
-    { BENCH_DEEP, BENCH_EDGES, GEMMUX_FEATURE_BETA, "cluster_k", 2 },
-    { BENCH_GRID, BENCH_DEEP, 0, "cluster_m", 2 },
-    { BENCH_GRID, BENCH_EDGES, GEMMUX_FEATURE_GATHER | GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_BIAS, "blocks", 2 },
+    { BENCH_WAVES, BENCH_MANY_WAVES, GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS, NULL, 0, 0 },
+    { BENCH_DEEP, BENCH_DEEP, 0, "split_k", 2, 0 },
+    { BENCH_DEEP, BENCH_EDGES, GEMMUX_FEATURE_BETA, "cluster_k", 2, 0 },
+    { BENCH_GRID, BENCH_DEEP, 0, "cluster_m", 2, 0 },
+    { BENCH_GRID, BENCH_EDGES, GEMMUX_FEATURE_GATHER | GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_BIAS, "blocks", 2, 0 },
+    { BENCH_GRID, BENCH_EDGES, 0, "blocks", 2, GEMMUX_FEATURE_GROUPED },
+    { BENCH_GRID, BENCH_EDGES, GEMMUX_FEATURE_SILU, "blocks", 2, GEMMUX_FEATURE_AUX },
+    { BENCH_GRID, BENCH_EDGES, GEMMUX_FEATURE_SILU | GEMMUX_FEATURE_GATE, "blocks", 2, GEMMUX_FEATURE_AUX },
+    { BENCH_GRID, BENCH_EDGES, GEMMUX_FEATURE_AUX, "blocks", 2, GEMMUX_FEATURE_D_SUM },
+    { BENCH_GRID, BENCH_EDGES, 0, "blocks", 2, GEMMUX_FEATURE_MIRROR },
 };
 
 static gemmux_type draw_type(const gemmux_kernel *kernel, bench_random *random)
@@ -55,7 +61,7 @@ static bench_recipe draw_recipe(const bench_tested_kernel *tested, int group, in
     const bool is_copy = kernel->operation == GEMMUX_OPERATION_COPY;
     bench_recipe recipe = { has_few_processors(tested) ? groups[group].sizes_for_few : groups[group].sizes,
                             BENCH_ALIGNED,
-                            is_copy ? 0 : groups[group].features & kernel->features,
+                            is_copy ? 0 : (groups[group].features | groups[group].needed) & kernel->features,
                             .in = draw_type(kernel, random),
                             .usual = true,
                             .modest = true };
@@ -161,7 +167,8 @@ static int try_kernel(bed *b, const gemmux_kernel_info *info, int *faults)
     for (int group = 0; group < TEST_COUNT(groups); group++) {
         bench_case test;
         bench_routine routine;
-        if (groups[group].param && bench_kernel_find_param(info->kernel, groups[group].param) < 0)
+        if (groups[group].needed & ~info->kernel->features ||
+            (groups[group].param && bench_kernel_find_param(info->kernel, groups[group].param) < 0))
             continue;
         if (!find_case(&tested, group, &test, &routine)) {
             printf("%s takes no case with %s\n", info->name, groups[group].param ? groups[group].param : "many tiles");

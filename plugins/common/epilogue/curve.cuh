@@ -5,6 +5,11 @@
 #include "plugins/common/epilogue/activation.h"
 #include "plugins/common/ptx/math.cuh"
 
+DEVICE float settled(float x)
+{
+    return fminf(fmaxf(x, -GEMMUX_SLOPE_SETTLED), GEMMUX_SLOPE_SETTLED);
+}
+
 struct Curve {
     float coefficients[3], limit;
 
@@ -26,8 +31,7 @@ struct Curve {
     DEVICE float slope(float x) const
     {
         const float *c = coefficients, s = square(x), g = gate(x);
-        const float settled = fminf(fmaxf(x, -GEMMUX_SLOPE_SETTLED), GEMMUX_SLOPE_SETTLED);
-        return fmaf(fmaf(-g, g, g), settled * fmaf(fmaf(10 * c[2], s, 6 * c[1]), s, 2 * c[0]), g);
+        return fmaf(fmaf(-g, g, g), settled(x) * fmaf(fmaf(10 * c[2], s, 6 * c[1]), s, 2 * c[0]), g);
     }
 
   private:
@@ -40,5 +44,24 @@ struct Curve {
     {
         const float *c = coefficients, s = square(x);
         return fmaf(tanh_approx(x * fmaf(fmaf(c[2], s, c[1]), s, c[0])), 0.5F, 0.5F);
+    }
+};
+
+/* The same bits as SiLU's Curve, in half the instructions. */
+struct SiluCurve {
+    DEVICE float value(float x) const
+    {
+        return fmaxf(x, -FLT_MAX) * gate(x);
+    }
+
+    DEVICE float slope(float x) const
+    {
+        return fmaf(fmaf(-gate(x), gate(x), gate(x)), settled(x), gate(x));
+    }
+
+  private:
+    static DEVICE float gate(float x)
+    {
+        return fmaf(tanh_approx(0.5F * x), 0.5F, 0.5F);
     }
 };

@@ -3,6 +3,7 @@
 
 #include "plugins/common/hopper/bands.cuh"
 #include "plugins/common/hopper/tile.cuh"
+#include "plugins/common/ptx/eviction.cuh"
 
 #include <cuda.h>
 
@@ -29,6 +30,7 @@ struct TmaLoad {
     int boxes, box_length, box_bytes;   /* the length is along the contiguous side */
     int share_extent, share_bytes;      /* rows if K-major, else k */
     int batch_step[GEMMUX_BATCH_MODES]; /* 1, or 0 for a broadcast */
+    Eviction eviction;
 };
 
 /* C, D, a bias or a scale, as threads address it. */
@@ -40,6 +42,7 @@ struct Strided {
 
 struct Output {
     Strided d;
+    Eviction eviction;
     int extent_x, extent_y;
     int x_contiguous;
     /* Along m, buffers from here on are not for TMA. It needs an aligned D, and writes whole units of 16 bytes, so

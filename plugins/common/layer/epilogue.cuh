@@ -135,7 +135,8 @@ struct Epilogue {
     float alpha, beta;
     gemmux_activation activation;
     bool is_gated, reads_c, has_vectors;
-    bool is_bare; /* it has none of those, and no activation */
+    bool is_bare;            /* it has none of those, and no activation or aux */
+    bool has_gate_constants; /* those that follow, as gpt-oss has */
     float slope, inverse_slope, limit, offset;
     Matrix c;
     Vector scale_a, row_scales, output_bias, scale_b, token_bias;
@@ -151,7 +152,7 @@ struct Epilogue {
         made.is_gated = problem.gated != GEMMUX_NO_FACTOR;
         made.reads_c = problem.beta != GEMMUX_BETA_ZERO;
         made.has_vectors = takes_row_scales || problem.features & (GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES);
-        made.is_bare = !made.is_gated && !made.reads_c && !made.has_vectors && !made.activation;
+        made.is_bare = !made.is_gated && !made.reads_c && !made.has_vectors && !made.activation && !problem.aux_use;
         made.scale_a = Vector::of(problem.scale_a);
         made.scale_b = Vector::of(problem.scale_b);
         (problem.bias.axis == GEMMUX_PER_COLUMN ? made.token_bias : made.output_bias) = Vector::of(problem.bias);
@@ -176,16 +177,30 @@ struct Epilogue {
             const gemmux_gate_constants constants = gemmux_gate_constants_of(&args);
             slope = float(constants.slope), inverse_slope = 1 / slope;
             limit = float(constants.limit), offset = float(constants.offset);
+            has_gate_constants = slope != 1 || limit != INFINITY || offset != 0;
         }
+    }
+
+    /* An output's term, while its loads are under way. */
+    struct OutputBits {
+        uint32_t scale, row_scale, bias;
+    };
+
+    DEVICE OutputBits fetch_output(int group, int output, bool of_gate) const
+    {
+        return { scale_a.fetch(group, output, of_gate), row_scales.fetch(group, output, of_gate),
+                 output_bias.fetch(group, output, of_gate) };
+    }
+
+    DEVICE Term output_term(const OutputBits &bits) const
+    {
+        return { scale_a.value(bits.scale, 1) * row_scales.value(bits.row_scale, 1),
+                 output_bias.value(bits.bias, -0.0F) };
     }
 
     DEVICE Term output_term(int group, int output, bool of_gate) const
     {
-        if (!has_vectors)
-            return {};
-        const uint32_t scale = scale_a.fetch(group, output, of_gate), row = row_scales.fetch(group, output, of_gate),
-                       bias = output_bias.fetch(group, output, of_gate);
-        return { scale_a.value(scale, 1) * row_scales.value(row, 1), output_bias.value(bias, -0.0F) };
+        return has_vectors ? output_term(fetch_output(group, output, of_gate)) : Term{};
     }
 
     DEVICE Term token_term(const Tiling &tiling, int group, int token) const
@@ -224,6 +239,13 @@ struct Epilogue {
     template <int COUNT>
     DEVICE void gate(gemmux_activation of_gate, float *ups, float *gates) const
     {
+        if (!has_gate_constants) {
+            activate<COUNT>(of_gate, gates);
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                ups[i] *= gates[i];
+            return;
+        }
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             gates[i] = slope * min_or_nan(gates[i], limit);
@@ -245,21 +267,30 @@ struct Epilogue {
         return { group, index, up, is_gated ? output_term(group, index, true) : up };
     }
 
+    /* Of an element's activation. */
+    struct Inputs {
+        float up, gate;
+    };
+
+    DEVICE Inputs inputs(const Tiling &tiling, const Output &output, int token, float up_sum, float gate_sum) const
+    {
+        const uint32_t old = load_bits(reads_c, c.type, c.at(output.group, output.index, token));
+        const Term of_token = token_term(tiling, output.group, token);
+        Inputs x{ with_terms(up_sum, output.up, of_token), with_terms(gate_sum, output.gate, of_token) };
+        if (reads_c)
+            add_c<1>(&old, &x.up);
+        return x;
+    }
+
+    DEVICE float activated(Inputs x) const
+    {
+        is_gated ? gate<1>(activation, &x.up, &x.gate) : activate<1>(activation, &x.up);
+        return x.up;
+    }
+
     DEVICE void finish(const Tiling &tiling, const Output &output, int token, float up_sum, float gate_sum) const
     {
-        float value = up_sum * alpha;
-        if (!is_bare) {
-            const uint32_t old = load_bits(reads_c, c.type, c.at(output.group, output.index, token));
-            const Term of_token = token_term(tiling, output.group, token);
-            float gate_value = with_terms(gate_sum, output.gate, of_token);
-            value = with_terms(up_sum, output.up, of_token);
-            if (reads_c)
-                add_c<1>(&old, &value);
-            if (is_gated)
-                gate<1>(activation, &value, &gate_value);
-            else
-                activate<1>(activation, &value);
-        }
+        const float value = is_bare ? up_sum * alpha : activated(inputs(tiling, output, token, up_sum, gate_sum));
         store_float(d.type, d.at(output.group, output.index, token), value);
     }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/common/ptx/compiler.cuh"
+#include "plugins/common/ptx/eviction.cuh"
 
 DEVICE uint32_t shared_address(const void *pointer)
 {
@@ -103,22 +104,27 @@ DEVICE uint32_t ld_global_or(bool wanted, const char *from, uint32_t word)
     return word;
 }
 
-/* Likewise 16 bytes, or zeros. What is read ONCE passes L1 by, and brings its neighbours into L2. */
-template <bool ONCE>
+#define LOAD_16_OR_ZERO(hints, policy, ...)                                                                            \
+    to[0] = to[1] = to[2] = to[3] = 0;                                                                                 \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global" hints ".v4.u32 {%0, %1, %2, %3}, [%4]" policy    \
+                 "; }"                                                                                                 \
+                 : "+r"(to[0]), "+r"(to[1]), "+r"(to[2]), "+r"(to[3])                                                  \
+                 : "l"(from), "r"(uint32_t(wanted)), ##__VA_ARGS__                                                     \
+                 : "memory")
+
+/* Likewise 16 bytes, or zeros. */
 DEVICE void ld_global_16_or_zero(bool wanted, uint32_t (&to)[4], const char *from)
 {
-#define LOAD(hints)                                                                                                    \
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global" hints ".v4.u32 {%0, %1, %2, %3}, [%4]; }"        \
-                 : "+r"(to[0]), "+r"(to[1]), "+r"(to[2]), "+r"(to[3])                                                  \
-                 : "l"(from), "r"(uint32_t(wanted))                                                                    \
-                 : "memory")
-    to[0] = to[1] = to[2] = to[3] = 0;
-    if constexpr (ONCE)
-        LOAD(".L1::no_allocate.L2::256B");
-    else
-        LOAD("");
-#undef LOAD
+    LOAD_16_OR_ZERO("", "");
 }
+
+/* The same for what a kernel reads once. It passes L1 by, and brings its neighbours into L2. */
+DEVICE void ld_global_16_or_zero(bool wanted, uint32_t (&to)[4], const char *from, Eviction eviction)
+{
+    LOAD_16_OR_ZERO(".L1::no_allocate.L2::cache_hint.L2::256B", ", %6", "l"(uint64_t(eviction)));
+}
+
+#undef LOAD_16_OR_ZERO
 
 DEVICE void prefetch_l1(const void *address)
 {

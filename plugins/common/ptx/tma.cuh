@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/common/ptx/compiler.cuh"
+#include "plugins/common/ptx/eviction.cuh"
 
 #include <cuda.h>
 
@@ -16,28 +17,32 @@ DEVICE void tma_prefetch_map(const CUtensorMap &map)
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-DEVICE void tma_load(uint32_t to, const CUtensorMap &map, const TmaCoord &at, uint32_t barrier)
+DEVICE void tma_load(uint32_t to, const CUtensorMap &map, const TmaCoord &at, uint32_t barrier,
+                     Eviction eviction = EVICT_NORMAL)
 {
-    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(to),
-                 "l"(&map), TMA_COORDINATES(at), "r"(barrier)
+    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+                 " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(to),
+                 "l"(&map), TMA_COORDINATES(at), "r"(barrier), "l"(uint64_t(eviction))
                  : "memory");
 }
 
 /* Data and signal land at the same addresses in each block whose rank is a bit of `blocks`. */
-DEVICE void tma_multicast(uint32_t to, const CUtensorMap &map, const TmaCoord &at, uint32_t barrier, uint16_t blocks)
+DEVICE void tma_multicast(uint32_t to, const CUtensorMap &map, const TmaCoord &at, uint32_t barrier, uint16_t blocks,
+                          Eviction eviction)
 {
     asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-                 " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(to),
-                 "l"(&map), TMA_COORDINATES(at), "r"(barrier), "h"(blocks)
+                 ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8, %9;" ::"r"(to),
+                 "l"(&map), TMA_COORDINATES(at), "r"(barrier), "h"(blocks), "l"(uint64_t(eviction))
                  : "memory");
 }
 
-DEVICE void tma_store(uint32_t from, const CUtensorMap &map, const TmaCoord &at)
+DEVICE void tma_store(uint32_t from, const CUtensorMap &map, const TmaCoord &at, Eviction eviction = EVICT_NORMAL)
 {
-    asm volatile("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5, %6}], [%0];" ::"r"(from),
-                 "l"(&map), TMA_COORDINATES(at)
-                 : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group.L2::cache_hint [%1, {%2, %3, %4, %5, %6}], [%0], %7;" ::
+            "r"(from),
+        "l"(&map), TMA_COORDINATES(at), "l"(uint64_t(eviction))
+        : "memory");
 }
 
 /* The same three for a map with one batch mode, which take fewer instructions to issue. */
@@ -46,27 +51,31 @@ struct TmaCoord3 {
 };
 #define TMA_COORDINATES_3(at) "r"(at.inner), "r"(at.outer), "r"(at.batch)
 
-DEVICE void tma_load(uint32_t to, const CUtensorMap &map, const TmaCoord3 &at, uint32_t barrier)
+DEVICE void tma_load(uint32_t to, const CUtensorMap &map, const TmaCoord3 &at, uint32_t barrier,
+                     Eviction eviction = EVICT_NORMAL)
 {
-    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
-                 "l"(&map), TMA_COORDINATES_3(at), "r"(barrier)
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+                 " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+                 "l"(&map), TMA_COORDINATES_3(at), "r"(barrier), "l"(uint64_t(eviction))
                  : "memory");
 }
 
-DEVICE void tma_multicast(uint32_t to, const CUtensorMap &map, const TmaCoord3 &at, uint32_t barrier, uint16_t blocks)
+DEVICE void tma_multicast(uint32_t to, const CUtensorMap &map, const TmaCoord3 &at, uint32_t barrier, uint16_t blocks,
+                          Eviction eviction)
 {
     asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-                 " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
-                 "l"(&map), TMA_COORDINATES_3(at), "r"(barrier), "h"(blocks)
+                 ".L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::"r"(to),
+                 "l"(&map), TMA_COORDINATES_3(at), "r"(barrier), "h"(blocks), "l"(uint64_t(eviction))
                  : "memory");
 }
 
-DEVICE void tma_store(uint32_t from, const CUtensorMap &map, const TmaCoord3 &at)
+DEVICE void tma_store(uint32_t from, const CUtensorMap &map, const TmaCoord3 &at, Eviction eviction = EVICT_NORMAL)
 {
-    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%1, {%2, %3, %4}], [%0];" ::"r"(from),
-                 "l"(&map), TMA_COORDINATES_3(at)
-                 : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint [%1, {%2, %3, %4}], [%0], %5;" ::"r"(
+            from),
+        "l"(&map), TMA_COORDINATES_3(at), "l"(uint64_t(eviction))
+        : "memory");
 }
 
 DEVICE void tma_commit_stores()
@@ -79,4 +88,12 @@ template <int PENDING>
 DEVICE void tma_wait_for_stores()
 {
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
+}
+
+template <int PENDING>
+DEVICE void tma_wait_for_stores_if(bool wanted)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p cp.async.bulk.wait_group.read %0; }" ::"n"(PENDING),
+                 "r"(uint32_t(wanted))
+                 : "memory");
 }

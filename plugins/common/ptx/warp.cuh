@@ -11,6 +11,11 @@ DEVICE bool elect_one()
     return elected;
 }
 
+DEVICE void exit_if(bool ends)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p exit; }" ::"r"(uint32_t(ends)) : "memory");
+}
+
 DEVICE void bar_sync(int barrier, int threads)
 {
     asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");

@@ -1,5 +1,6 @@
 /* The host's side of the direct kernel. */
 #include "plugins/common/capture.cuh"
+#include "plugins/common/streaming.cuh"
 #include "plugins/layer_sm80/direct/fitted.cuh"
 #include "plugins/layer_sm80/direct/kernel.cuh"
 #include "plugins/layer_sm80/kernels.cuh"
@@ -102,6 +103,8 @@ const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_of
         return reason;
     if (const char *reason = epilogue_refusal(problem))
         return reason;
+    if (problem.aux_use && !(is_plain && is_float(problem.aux.type) && problem.aux.row_stride == 1))
+        return "aux needs 16-bit weights, contiguous columns, and the type f16, bf16 or f32";
     if (const char *reason = tiling_refusal(problem))
         return reason;
     if (!gemmux_operand_is_transposed(&problem.a) || gemmux_operand_is_transposed(&problem.b) ||
@@ -118,6 +121,7 @@ struct Plan {
     Params params;
     Kernel kernel;
     Launch launch;
+    Streaming streaming;
 };
 
 gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *state)
@@ -129,14 +133,17 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
     plan.params = { Tiling::of(problem, choice.outputs(problem), choice.tokens, choice.tokens),
                     {},
                     nullptr,
+                    EVICT_NORMAL,
                     problem.a.batch_stride[0] * bits / 8,
                     uint32_t(problem.a.row_stride * bits / 8),
                     uint32_t(problem.b.col_stride * 2),
                     int(row_bytes(problem)),
                     GroupScales::of(problem),
-                    Epilogue::of(problem, GroupScales::are_of_rows(problem)) };
+                    Epilogue::of(problem, GroupScales::are_of_rows(problem)),
+                    Aux::of(problem) };
     plan.kernel = (problem.b.type == GEMMUX_F16 ? kernel_for<GEMMUX_F16>
                                                 : kernel_for<GEMMUX_BF16>)(problem.a.type, choice.rows, choice.tokens);
+    plan.streaming = Streaming::of(*query);
     const int warp_bytes = choice.tokens * sums_pitch(choice.rows) * int(sizeof(float));
     plan.launch = { dim3(plan.params.tiling.most_tiles), 32 * choice.warps, choice.warps * warp_bytes, 1,
                     query->device->sm >= 90 };
@@ -150,7 +157,10 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
     params.tiling.bind(*problem, *args);
     params.groups.bind(*problem, *args);
     params.epilogue.bind(*problem, *args, shortfall_of(problem->a.type, problem->b.type));
+    if (problem->aux_use)
+        params.aux.bind(*args);
     point(params.a, *problem, args->a, args->gate);
+    params.eviction = plan.streaming.of_a(*args);
     params.b = static_cast<const char *>(args->b);
     return launch_with_pdl_if_it_gains(plan.kernel, plan.launch, args->stream, params);
 }
@@ -162,4 +172,4 @@ using namespace layer;
 
 const gemmux_kernel direct_kernel = cuda_kernel<direct::Plan, direct::supports, direct::prepare, direct::run>(
     "direct", "few tokens: 4-bit to 16-bit weights, grouped or gated",
-    SHARED_FEATURES | NARROW_FEATURES | GEMMUX_FEATURE_GATE, { 32, 16, 128 }, direct::PARAMS);
+    SHARED_FEATURES | NARROW_FEATURES | GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_AUX, { 32, 16, 128 }, direct::PARAMS);

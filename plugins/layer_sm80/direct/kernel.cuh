@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "plugins/common/layer/auxiliary.cuh"
 #include "plugins/common/layer/codes.cuh"
 #include "plugins/common/ptx/mma.cuh"
 
@@ -33,11 +34,13 @@ __host__ __device__ constexpr int resident(gemmux_type codes, int rows, int toke
 struct Params {
     Tiling tiling;
     const char *a[2], *b;
+    Eviction eviction; /* of the weights */
     int64_t a_group_stride;
     uint32_t a_pitch, b_pitch;
     int row_bytes;
     GroupScales groups;
     Epilogue epilogue;
+    Aux aux;
 };
 
 using Kernel = void (*)(Params);
@@ -70,7 +73,8 @@ class Warp
         const uint32_t within = min(byte, params.row_bytes - PIECE_BYTES);
 #pragma unroll
         for (int row = 0; row < OWN_ROWS; row++)
-            ld_global_16_or_zero<true>(CODES != TYPE || byte < params.row_bytes, piece.words[row], rows[row] + within);
+            ld_global_16_or_zero(CODES != TYPE || byte < params.row_bytes, piece.words[row], rows[row] + within,
+                                 params.eviction);
         if constexpr (Decode::has_factors)
             fetch_factors(2 * within >> params.groups.shift, piece);
     }
@@ -102,8 +106,8 @@ class Warp
     {
 #pragma unroll
         for (int token = 0; token < OWN_TOKENS; token++)
-            ld_global_16_or_zero<false>(byte < params.row_bytes, values[token],
-                                        tokens[token] + uint32_t(byte * OCTETS) + octet * PIECE_BYTES);
+            ld_global_16_or_zero(byte < params.row_bytes, values[token],
+                                 tokens[token] + uint32_t(byte * OCTETS) + octet * PIECE_BYTES);
     }
 
     template <bool SCALES>
@@ -228,7 +232,7 @@ class Warp
 };
 
 /* A thread finishes one output for some of the tokens. */
-template <int ROWS, int TOKENS>
+template <int ROWS, int TOKENS, bool TAKES_AUX>
 DEVICE void finish(const Params &params, const Tile &tile, const float *sums)
 {
     const Epilogue &epilogue = params.epilogue;
@@ -248,7 +252,10 @@ DEVICE void finish(const Params &params, const Tile &tile, const float *sums)
             up += theirs[0];
             gate += theirs[8 * epilogue.is_gated];
         }
-        epilogue.finish(params.tiling, output, tile.n + token, up, gate);
+        if (TAKES_AUX && !epilogue.is_bare && params.aux.use)
+            params.aux.finish(epilogue, params.tiling, output, tile.n + token, up, gate);
+        else
+            epilogue.finish(params.tiling, output, tile.n + token, up, gate);
     }
 }
 
@@ -272,7 +279,7 @@ __global__ void __launch_bounds__(32 * max_warps(ROWS, TOKENS), resident(CODES, 
         sums[(warp * TOKENS + 8 * tokens + 2 * t + i % 2) * sums_pitch(ROWS) + 16 * rows + g + i / 2 % 2 * 8] =
             own.sums[rows][tokens][i % 4];
     }
-    finish<ROWS, TOKENS>(params, tile, sums);
+    finish<ROWS, TOKENS, CODES == TYPE>(params, tile, sums);
 }
 
 template <gemmux_type TYPE>

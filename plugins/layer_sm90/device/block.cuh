@@ -26,13 +26,13 @@ struct Block {
     {
         return { base + params.ring_offset, base, params.slots, params.slot_bytes };
     }
-    DEVICE uint32_t table(int consumer) const
-    {
-        return base + BARRIER_BYTES + consumer * TABLE_BYTES;
-    }
     DEVICE uint32_t staging(int consumer) const
     {
-        return table(GROUPS) + consumer * STAGING_BYTES;
+        return base + BARRIER_BYTES + consumer * params.buffers * STAGING_BYTES;
+    }
+    DEVICE uint32_t table(int consumer) const
+    {
+        return staging(GROUPS) + consumer * TABLE_BYTES;
     }
     DEVICE uint32_t ticket(int parity) const
     {
@@ -62,6 +62,12 @@ struct Block {
         return base + MAX_STAGES * 16 + slot * 32;
     }
 };
+
+/* The outputs of a swapped tile that starts at `m`, and whose tokens end at `n_end`. */
+DEVICE int swapped_width(const Params &params, int m, int n_end)
+{
+    return min((params.finish == MIRRORED ? n_end : params.tiling.m) - m, params.y_rows);
+}
 
 /* What row `row` of the weights in a tile stands for, if up and gate alternate every GATE_ROWS. */
 template <int GATE_ROWS>

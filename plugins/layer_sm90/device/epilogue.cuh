@@ -2,7 +2,9 @@
  * scheduler has nothing to hide its branches behind. One loop over the subtiles serves all the others. */
 #pragma once
 
-#include "plugins/layer_sm90/device/store.cuh"
+#include "plugins/layer_sm90/device/boxes.cuh"
+#include "plugins/layer_sm90/device/elements.cuh"
+#include "plugins/layer_sm90/device/staged.cuh"
 
 namespace layer
 {
@@ -32,17 +34,40 @@ class TileEpilogue
         return epilogue.output_term(share.group, row.output, row.of_gate);
     }
 
-    DEVICE void fetch_row_terms()
+    DEVICE int own_row(int i) const
+    {
+        return thread / 32 * 16 + thread % 32 / 4 + 8 * i;
+    }
+
+    /* Those of a thread's two rows, where it has the registers to hold them through the main loop. */
+    static constexpr bool HOLDS_BITS = form.a_bits == 16 && !swapped;
+    struct RowBits {
+        Epilogue::OutputBits of[2];
+    };
+
+    DEVICE RowBits request_terms() const
+    {
+        RowBits bits{};
+        if (!epilogue.has_vectors || columns == 0)
+            return bits;
+#pragma unroll
+        for (int i = 0; i < 2 && HOLDS_BITS; i++) {
+            const WeightRow<8> row(params, share.m, own_row(i));
+            bits.of[i] = epilogue.fetch_output(share.group, row.output, row.of_gate);
+        }
+        return bits;
+    }
+
+    DEVICE void take_row_terms(const RowBits &bits)
     {
 #pragma unroll
         for (int i = 0; i < 2 && epilogue.has_vectors; i++)
-            rows[i] = term_of(!swapped, thread / 32 * 16 + thread % 32 / 4 + 8 * i);
+            rows[i] = HOLDS_BITS ? epilogue.output_term(bits.of[i]) : term_of(!swapped, own_row(i));
     }
 
-    /* Those of the columns go to the group's table. */
-    DEVICE void fetch_terms()
+    /* The columns' terms go to the group's table. */
+    DEVICE void fetch_column_terms() const
     {
-        fetch_row_terms();
         if (!params.has_column_terms)
             return;
         constexpr int COUNT = ceil_div(form.max_width, GROUP_THREADS);
@@ -87,9 +112,14 @@ class TileEpilogue
     }
 
     template <Finish FINISH>
-    DEVICE void finish_straight(uint32_t &parity) const
+    DEVICE void finish_straight(uint32_t &turn) const
     {
-        StagedStore<swapped, FINISH == SWIGLU> store(block, share, consumer, parity);
+        auto store = [&] {
+            if constexpr (swapped)
+                return BoxStore(params, share, block.staging(consumer), params.buffers, turn);
+            else
+                return StagedStore<FINISH == SWIGLU>(block, share, consumer, turn);
+        }();
 #pragma unroll
         for (int subtile = 0; subtile < SUBTILES; subtile++) {
             if (subtile > 0 && subtile * SUBTILE_COLUMNS >= columns)
@@ -101,7 +131,7 @@ class TileEpilogue
             apply_terms(subtile, FINISH == BOTH_TERMS, values);
             if constexpr (FINISH == SWIGLU)
                 gate(GEMMUX_SILU, values);
-            store.template put<Math::usual_type>(values, subtile == 0);
+            store.template put<Math::usual_type>(subtile, values);
         }
         store.flush();
     }
@@ -189,11 +219,13 @@ class TileEpilogue
         }
     }
 
-    DEVICE void finish_mirrored(uint32_t &parity) const
+    /* Of the share and its mirror image, one is swapped. */
+    DEVICE void finish_mirrored(const Share<false> &unswapped, const Share<true> &other, uint32_t &turn) const
     {
         const Elements<swapped> c(params, epilogue.c, share);
-        StagedStore<swapped, false> own(block, share, consumer, parity);
-        StagedStore<!swapped, false> image(block, share.mirror_image(), consumer, parity);
+        uint32_t only_turn = 0;
+        StagedStore<false> staged(block, unswapped, consumer, turn);
+        BoxStore boxes(params, other, block.staging(consumer) + STAGING_BYTES, 1, only_turn);
         uint32_t old[SUBTILE_VALUES] = {};
 #pragma unroll 1
         for (int subtile = 0; subtile * SUBTILE_COLUMNS < columns; subtile++) {
@@ -204,9 +236,10 @@ class TileEpilogue
             apply_terms(subtile, false, values);
             if (epilogue.reads_c)
                 epilogue.add_c<SUBTILE_VALUES>(old, values);
-            own.template put<Math::usual_type>(values, true), own.flush();
-            image.template put<Math::usual_type>(values, true), image.flush();
+            staged.put<Math::usual_type>(subtile, values);
+            boxes.put<Math::usual_type>(subtile, values);
         }
+        staged.flush(), boxes.flush();
     }
 
   public:
@@ -215,22 +248,21 @@ class TileEpilogue
     {
     }
 
-    /* Before the main loop, which hides C's way from memory. */
-    DEVICE void start() const
+    /* Before the main loop, which hides the way from memory. */
+    DEVICE RowBits start() const
     {
-        if (!epilogue.reads_c)
-            return;
 #pragma unroll 1
-        for (int token = thread; token < share.n_count; token += GROUP_THREADS)
+        for (int token = thread; epilogue.reads_c && token < share.n_count; token += GROUP_THREADS)
 #pragma unroll 1
             for (int byte = 0; byte < share.m_count * epilogue.c.size; byte += 128)
                 prefetch_l2(epilogue.c.at(share.group, share.m, share.n + token) + byte);
+        return request_terms();
     }
 
-    DEVICE void finish(uint32_t &parity)
+    DEVICE void finish(const RowBits &bits, uint32_t &turn)
     {
         if (columns > 0)
-            fetch_terms();
+            take_row_terms(bits), fetch_column_terms();
         if (params.finish == GENERAL) {
             if (params.ways > 1)
                 offer_partial_sums();
@@ -240,13 +272,16 @@ class TileEpilogue
         } else if (columns == 0) {
             return;
         } else if (params.finish == ROW_TERMS) {
-            finish_straight<ROW_TERMS>(parity);
+            finish_straight<ROW_TERMS>(turn);
         } else if (params.finish == BOTH_TERMS) {
-            finish_straight<BOTH_TERMS>(parity);
+            finish_straight<BOTH_TERMS>(turn);
         } else if (form.a_bits == 16 && params.finish == MIRRORED) {
-            finish_mirrored(parity);
+            if constexpr (swapped)
+                finish_mirrored(share.mirror_image(), share, turn);
+            else
+                finish_mirrored(share, share.mirror_image(), turn);
         } else if constexpr (form.gate_rows > 0) {
-            finish_straight<SWIGLU>(parity);
+            finish_straight<SWIGLU>(turn);
         }
     }
 };

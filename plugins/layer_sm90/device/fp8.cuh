@@ -64,6 +64,63 @@ class StepScales
     }
 };
 
+/* A step's products of N columns, from the tensor cores to the accumulators. */
+template <bool SWAPPED, int N>
+class Fp8Step
+{
+    static constexpr int PAIRS = SWAPPED ? 1 : N / 8; /* of Y's scales, that a thread needs */
+
+    uint32_t sums[N / 2];
+    float rows[2];
+    float2 columns[PAIRS];
+
+  public:
+    uint32_t empty; /* its stage's barrier */
+
+    DEVICE void read_scales(const Reader &reader)
+    {
+        const uint32_t scales = reader.ring.slot() + fp8_form(SWAPPED).x_bytes();
+        const uint32_t row = reader.group * GROUP_ROWS + threadIdx.x % GROUP_THREADS / 32 * 16 + threadIdx.x % 32 / 4;
+        empty = reader.ring.empty();
+#pragma unroll
+        for (int i = 0; i < 2; i++)
+            rows[i] = shared_at<float>(scales + 4 * (row + 8 * i));
+#pragma unroll
+        for (int i = 0; i < PAIRS; i++)
+            columns[i] = shared_at<float2>(scales + 4 * (X_ROWS + 8 * i + (SWAPPED ? 0 : threadIdx.x % 4 * 2)));
+    }
+
+    DEVICE void issue(const Reader &reader, int block = 0)
+    {
+        const hopper::Descriptor<GROUP_ROWS, false> x(reader.x());
+        const hopper::Descriptor<N, false> y(reader.y());
+        hopper::wgmma_fence();
+#pragma unroll
+        for (int slice = 0; slice < hopper::STEP_SLICES; slice++)
+            hopper::wgmma<hopper::Fp8<false, false>, N>(sums, x.at(slice), y.at(slice, block * N), slice > 0);
+        hopper::wgmma_commit();
+    }
+
+    /* So many later steps stay in flight. */
+    template <int LATER>
+    DEVICE void await()
+    {
+        hopper::wgmma_wait<LATER>();
+        fence_registers<N / 2>(sums);
+    }
+
+    DEVICE void add_to(uint32_t *acc, int block = 0) const
+    {
+#pragma unroll
+        for (int i = 0; i < N / 2; i++) {
+            const float2 pair = columns[SWAPPED ? 0 : i / 4];
+            const float scale = rows[i / 2 % 2] * ((SWAPPED ? block : i % 2) ? pair.y : pair.x);
+            acc[i] = __float_as_uint(fmaf(__uint_as_float(sums[i]), scale, __uint_as_float(acc[i])));
+        }
+        fence_registers<N / 2>(acc); /* so that the next products can reuse the registers of `sums` */
+    }
+};
+
 /* Unswapped, each token is a column with a scale of its own, and reading those takes almost as much of shared memory's
  * time as wgmma's reads do. Swapped, a thread needs two scales of tokens and one of the weights for 128 columns. */
 template <bool SWAPPED>
@@ -107,62 +164,82 @@ struct Fp8 {
         }
     }
 
-    /* The tile is BLOCKS times N wide. A group cannot start a block's products before it has added up those of the
-     * last, so whatever else it has to do, such as waiting for the next stage, it does while they are under way. */
+    static DEVICE void await_stage(const Reader &reader)
+    {
+        mbarrier_wait(reader.ring.full(), reader.ring.phase);
+        reader.order_copies();
+    }
+
+    /* The tile is BLOCKS times N wide. */
     template <int N, int BLOCKS = 1>
     static DEVICE void run(Reader &reader, const Header &tile, uint32_t *acc)
     {
-        constexpr int Y_SCALES = SWAPPED ? 1 : N / 8; /* pairs that a thread needs */
-        const uint32_t own_row =
-            reader.group * GROUP_ROWS + threadIdx.x % GROUP_THREADS / 32 * 16 + threadIdx.x % 32 / 4;
-        const uint32_t x_scales = form.x_bytes() + 4 * own_row,
-                       y_scales = form.x_bytes() + 4 * X_ROWS + (SWAPPED ? 0 : threadIdx.x % 4 * 8);
-        Ring &ring = reader.ring;
-        uint32_t sums[N / 2];
 #pragma unroll
         for (int i = 0; i < BLOCKS * N / 2; i++)
             acc[i] = 0;
-
         reader.order_copies(); /* the header has shown that the first stage is there */
-        __builtin_assume(tile.steps > 0);
-#pragma unroll 1
-        for (int left = tile.steps; left > 0; left--) {
-            const uint32_t slot = ring.slot(), empty = ring.empty();
-            const hopper::Descriptor<GROUP_ROWS, false> x(reader.x());
-            const hopper::Descriptor<N, false> y(reader.y());
-            const float rows[] = { shared_at<float>(slot + x_scales), shared_at<float>(slot + x_scales + 4 * 8) };
-            float2 columns[Y_SCALES];
+        int steps = tile.steps;
+        if constexpr (BLOCKS * N <= (SWAPPED ? SCALE_BLOCK : SCALE_BLOCK / 2))
+            steps = two_at_a_time<N>(reader, steps, acc);
+        one_at_a_time<N, BLOCKS>(reader, steps, acc);
 #pragma unroll
-            for (int i = 0; i < Y_SCALES; i++)
-                columns[i] = shared_at<float2>(slot + y_scales + 4 * 8 * i);
+        for (int i = BLOCKS * N / 2; i < form.max_width / 2; i++)
+            acc[i] = 0; /* which frees their registers until here */
+    }
+
+    /* A group cannot start a block's products before it has added up those of the last, so whatever else it has to do,
+     * such as waiting for the next stage, it does while they are under way. */
+    template <int N, int BLOCKS>
+    static DEVICE void one_at_a_time(Reader &reader, int steps, uint32_t *acc)
+    {
+        Fp8Step<SWAPPED, N> step;
+        __builtin_assume(steps > 0);
+#pragma unroll 1
+        for (; steps > 0; steps--) {
+            step.read_scales(reader);
 #pragma unroll
             for (int block = 0; block < BLOCKS; block++) {
-                hopper::wgmma_fence();
-#pragma unroll
-                for (int slice = 0; slice < hopper::STEP_SLICES; slice++)
-                    hopper::wgmma<hopper::Fp8<false, false>, N>(sums, x.at(slice), y.at(slice, block * N), slice > 0);
-                hopper::wgmma_commit();
+                step.issue(reader, block);
                 if (block == BLOCKS - 1) {
-                    ring.advance();
-                    if (left > 1) {
-                        mbarrier_wait(ring.full(), ring.phase);
-                        reader.order_copies();
-                    }
+                    reader.ring.advance();
+                    if (steps > 1)
+                        await_stage(reader);
                 }
-                hopper::wgmma_wait<0>();
-                fence_registers<N / 2>(sums);
+                step.template await<0>();
                 if (block == BLOCKS - 1)
-                    mbarrier_arrive(empty);
-                uint32_t *own = acc + block * N / 2;
-#pragma unroll
-                for (int i = 0; i < N / 2; i++) {
-                    const float2 pair = columns[SWAPPED ? 0 : i / 4];
-                    const float scale = rows[i / 2 % 2] * ((SWAPPED ? block : i % 2) ? pair.y : pair.x);
-                    own[i] = __float_as_uint(fmaf(__uint_as_float(sums[i]), scale, __uint_as_float(own[i])));
-                }
-                fence_registers<N / 2>(own); /* so that the next block can reuse the registers of `sums` */
+                    mbarrier_arrive(step.empty);
+                step.add_to(acc + block * N / 2, block);
             }
         }
+    }
+
+    /* A narrow tile has the registers to add up one step while the next is multiplied. ptxas does not let that go on
+     * from one turn of a loop into the next. Leaves at least one step, and returns how many. */
+    template <int N>
+    static DEVICE int two_at_a_time(Reader &reader, int steps, uint32_t *acc)
+    {
+        constexpr int TURN = 4;
+        Fp8Step<SWAPPED, N> pair[2];
+#pragma unroll 1
+        for (; steps > TURN; steps -= TURN) {
+#pragma unroll
+            for (int i = 0; i <= TURN; i++) {
+                auto &next = pair[i % 2], &last = pair[1 - i % 2];
+                if (i < TURN) {
+                    next.issue(reader);
+                    next.read_scales(reader);
+                    reader.ring.advance();
+                }
+                if (i > 0) {
+                    i < TURN ? last.template await<1>() : last.template await<0>();
+                    mbarrier_arrive(last.empty);
+                    last.add_to(acc);
+                }
+                if (i < TURN)
+                    await_stage(reader);
+            }
+        }
+        return steps;
     }
 };
 

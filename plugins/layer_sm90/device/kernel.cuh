@@ -24,7 +24,7 @@ DEVICE void consume(const Block &block, int group)
     Reader reader{ { block.ring(), hopper::Sharers(block.base, cluster_rank(), 1), group, GROUPS, Math::form.y_offset(),
                      0 },
                    params.b.is_gathered || (Math::form.b_mn_major && params.tiling.ragged) };
-    uint32_t parity = 0;
+    uint32_t turn = 0;
     do {
         mbarrier_wait(reader.ring.full(), reader.ring.phase);
         const Header tile = block.read_header(reader.ring);
@@ -34,10 +34,10 @@ DEVICE void consume(const Block &block, int group)
 #pragma unroll
         for (uint32_t &value : acc)
             asm volatile("" : "=r"(value)); /* those past the width may hold anything */
-        Finisher(block, tile, acc, group).start();
+        const auto terms = Finisher(block, tile, acc, group).start();
         Math::multiply(params, reader, tile, acc);
         fence_registers<ACCUMULATORS>(acc);
-        Finisher(block, tile, acc, group).finish(parity);
+        Finisher(block, tile, acc, group).finish(terms, turn);
     } while (params.ways == 1);
 }
 
@@ -63,8 +63,8 @@ __global__ void __launch_bounds__(THREADS, Math::form.resident()) gemm(const __g
         block.ring().init(PRODUCER_WARPS * ARRIVALS_OF_A_WARP<Math> + GROUP_THREADS,
                           GROUPS * 4 * ARRIVALS_OF_A_WARP<Math>);
         fence_mbarrier_init();
-    } else if (warp > 4 && warp < 7 && elect_one()) {
-        tma_prefetch_map(warp == 5 ? params.a_maps[0] : params.b_map);
+    } else if (warp > 4 && warp < 7 + params.stores_boxes && elect_one()) {
+        tma_prefetch_map(warp == 5 ? params.a_maps[0] : warp == 6 ? params.b_map : params.d_map);
     }
     if (params.prefetches)
         prefetch_weights<Math>(params);
@@ -76,6 +76,7 @@ __global__ void __launch_bounds__(THREADS, Math::form.resident()) gemm(const __g
     } else {
         setmaxnreg_inc<Math::form.consumer_registers()>();
         consume<Math, Finisher>(block, warp / 4 - 1);
+        tma_wait_for_stores<0>();
     }
 }
 

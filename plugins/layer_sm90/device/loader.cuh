@@ -33,7 +33,7 @@ struct Operand {
         : params(params), input(IS_A ? params.a : params.b), tile(tile), first(IS_A ? tile.m : tile.n),
           rows(!IS_A  ? tile.n_count
                : is_x ? X_ROWS
-                      : params.y_rows)
+                      : swapped_width(params, tile.m, tile.n + tile.n_count))
     {
     }
 
@@ -61,6 +61,7 @@ class Boxes
     static constexpr int MOST = IS_A ? (GATE_ROWS ? ceil_div(X_ROWS / GATE_ROWS, PRODUCER_WARPS) : 1)
                                      : ceil_div(Own::most_rows * Own::depth / GROUPED_BOX_ROWS, PRODUCER_WARPS);
 
+    const Input &input;
     const CUtensorMap *map;
     uint32_t to, to_step;
     int count, row, row_step, k_offset, group;
@@ -68,7 +69,7 @@ class Boxes
   public:
     int bytes;
 
-    DEVICE Boxes(const Own &own, int warp)
+    DEVICE Boxes(const Own &own, int warp) : input(own.input)
     {
         const Params &params = own.params;
         const bool is_gated = IS_A && GATE_ROWS && params.epilogue.is_gated;
@@ -99,8 +100,8 @@ class Boxes
                 return;
             const int across = row + i * row_step;
             tma_load(ring.slot() + to + i * to_step, *map,
-                     Own::mn_major ? TmaCoord3{ across, along, group } : TmaCoord3{ along, across, group },
-                     ring.full());
+                     Own::mn_major ? TmaCoord3{ across, along, group } : TmaCoord3{ along, across, group }, ring.full(),
+                     input.eviction);
         }
     }
 };
@@ -206,8 +207,8 @@ DEVICE void copy_masked(const Own &own, const Ring &ring, int k, int extent)
 #pragma unroll 1
     for (int row = Own::line(); row < own.rows; row += LINES_AT_ONCE) {
         uint32_t words[4];
-        ld_global_16_or_zero<false>(at < own.tile.k_end && own.first + row < extent, words,
-                                    own.input.data + uint64_t(own.first + row) * own.input.pitch + at);
+        ld_global_16_or_zero(at < own.tile.k_end && own.first + row < extent, words,
+                             own.input.data + uint64_t(own.first + row) * own.input.pitch + at);
 #pragma unroll
         for (int i = 0; i < 4; i++)
             words[i] &= bytes_before(own.tile.k_end, i) & ~bytes_before(own.tile.k, i);

@@ -89,9 +89,10 @@ struct Gradient : Unscaled {
     template <class Also = NothingElse>
     static DEVICE void multiply(const Params &params, Reader &reader, const Header &tile, uint32_t *acc, Also also = {})
     {
-        if (params.y_rows == MAX_WIDTH)
+        const int width = swapped_width(params, tile.m, tile.n + tile.n_count);
+        if (width > 3 * MAX_WIDTH / 4)
             multiply_stages<Instruction<TYPE>, MAX_WIDTH, true, true>(reader, tile.steps, acc, also);
-        else if (params.y_rows > MAX_WIDTH / 2)
+        else if (width > MAX_WIDTH / 2)
             multiply_stages<Instruction<TYPE>, 3 * MAX_WIDTH / 4, true, true>(reader, tile.steps, acc, also);
         else
             multiply_stages<Instruction<TYPE>, MAX_WIDTH / 2, true, true>(reader, tile.steps, acc, also);

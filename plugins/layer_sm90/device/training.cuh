@@ -9,57 +9,26 @@
  */
 #pragma once
 
-#include "plugins/common/ptx/cp_async.cuh"
 #include "plugins/layer_sm90/device/kernel.cuh"
 
 namespace layer
 {
 
-/* A thread's chunks of one matrix, subtile after subtile. */
-template <bool GATED>
-class Chunks
-{
-    using Layout = Staging<false, GATED>;
+/* ReLU or no activation, in the manner of a Curve. */
+struct Ramp {
+    bool is_relu;
 
-    const Layout layout;
-    const Matrix &matrix;
-    char *address;
-    int tokens_left;
-
-    template <class Use>
-    DEVICE void advance(Use use)
+    DEVICE float value(float x) const
     {
-#pragma unroll
-        for (int i = 0; i < Layout::COUNT; i++) {
-            use(i, tokens_left > i * Layout::LINES_AT_ONCE);
-            address += Layout::LINES_AT_ONCE * matrix.token_stride;
-        }
-        tokens_left -= SUBTILE_COLUMNS;
+        return is_relu ? gemmux_activate(GEMMUX_RELU, x) : x;
     }
-
-  public:
-    DEVICE Chunks(const Matrix &matrix, const Share<false> &share, int first_subtile = 0) : matrix(matrix)
+    DEVICE float slope(float x) const
     {
-        const int token = first_subtile * SUBTILE_COLUMNS + layout.line;
-        address = materialize(matrix.at(share.group, share.m + layout.output, share.n + token));
-        tokens_left = layout.output < share.m_count ? share.n_count - token : 0;
-    }
-
-    DEVICE void copy_to(uint32_t buffer)
-    {
-        advance([&](int i, bool exists) { cp_async_16_if(exists, layout.chunk(buffer, i), address); });
-    }
-
-    DEVICE void store_from(uint32_t buffer)
-    {
-        uint4 chunks[Layout::COUNT];
-#pragma unroll
-        for (int i = 0; i < Layout::COUNT; i++)
-            chunks[i] = ld_shared_16(layout.chunk(buffer, i));
-        advance([&](int i, bool exists) { st_global_if(exists, reinterpret_cast<uint4 *>(address), chunks[i]); });
+        return is_relu ? gemmux_activation_slope(GEMMUX_RELU, x) : 1;
     }
 };
 
+/* The usual activations get straight code, which takes half as long as a loop over the subtiles. */
 template <class Math>
 class TrainingEpilogue : TileEpilogue<Math>
 {
@@ -73,7 +42,7 @@ class TrainingEpilogue : TileEpilogue<Math>
     /* Of lane 0. */
     DEVICE uint32_t buffer_of(int subtile) const
     {
-        return block.base + BARRIER_BYTES + consumer * 2 * LANE_BYTES + subtile % AHEAD * hopper::BUFFER_BYTES;
+        return block.staging(consumer) + subtile % AHEAD * hopper::BUFFER_BYTES;
     }
 
     /* Once a subtile: the results are in the buffers, and so is what the next subtile reads. */
@@ -88,61 +57,68 @@ class TrainingEpilogue : TileEpilogue<Math>
     }
 
     /* Calls `use(subtile, its buffer, the activation's inputs)`. */
-    template <class Use>
+    template <bool IS_STRAIGHT, class Use>
     DEVICE void for_each_subtile(Use use) const
     {
-#pragma unroll 1
-        for (int subtile = 0; subtile * SUBTILE_COLUMNS < columns; subtile++) {
-            Values values;
-            Base::take_own_sums(subtile, values);
+        const auto finish = [&](int subtile, Values &values) {
             Base::apply_terms(subtile, false, values);
             use(subtile, buffer_of(subtile), values);
-        }
-    }
-
-    /* Calls `use(i, activation(x[i]), activation'(x[i]))`. */
-    template <class Use>
-    DEVICE void with_activation(const Values &x, Use use) const
-    {
-        const bool is_relu = epilogue.activation == GEMMUX_RELU;
-        if (is_relu || epilogue.activation == GEMMUX_NO_ACTIVATION) {
+        };
+        if constexpr (IS_STRAIGHT) {
+            /* Half the tile at a time, since the whole would not fit the instruction cache. */
+            constexpr int HALF = Base::SUBTILES / 2;
+            Values half[HALF];
+            memcpy(half, Base::acc, sizeof half);
+#pragma unroll 1
+            for (int first = 0;; first += HALF) {
 #pragma unroll
-            for (int i = 0; i < SUBTILE_VALUES; i++)
-                use(i, is_relu ? gemmux_activate(GEMMUX_RELU, x[i]) : x[i],
-                    is_relu ? gemmux_activation_slope(GEMMUX_RELU, x[i]) : 1);
+                for (int i = 0; i < HALF; i++) {
+                    if (i > 0 && (first + i) * SUBTILE_COLUMNS >= columns)
+                        return;
+                    finish(first + i, half[i]);
+                }
+                if ((first + HALF) * SUBTILE_COLUMNS >= columns)
+                    return;
+                memcpy(half, Base::acc + HALF * SUBTILE_VALUES, sizeof half);
+            }
         } else {
-#pragma unroll
-            for (int i = 0; i < SUBTILE_VALUES; i++)
-                use(i, training.curve.value(x[i]), training.curve.slope(x[i]));
+#pragma unroll 1
+            for (int subtile = 0; subtile * SUBTILE_COLUMNS < columns; subtile++) {
+                Values values;
+                Base::take_own_sums(subtile, values);
+                finish(subtile, values);
+            }
         }
     }
 
     /* Turns the activation's inputs into D, and leaves any second result in lane 1. */
-    template <gemmux_aux_use USE>
-    DEVICE void combine(uint32_t buffer, Values &values) const
+    template <gemmux_aux_use USE, class Activation>
+    DEVICE void combine(const Activation &activation, uint32_t buffer, Values &values) const
     {
-        const Staging<false, false> layout;
-        Values aux = {};
+        const Staging<false> layout;
+        Values aux = {}, gates = {};
         if constexpr (USE > GEMMUX_AUX_SAVE)
             layout.read<TYPE>(buffer, aux);
         else if constexpr (USE == GEMMUX_AUX_SAVE)
             layout.write<TYPE>(buffer + LANE_BYTES, values);
-
-        if constexpr (USE == GEMMUX_AUX_GATED_DERIVATIVE) {
-            Values gates;
+        if constexpr (USE == GEMMUX_AUX_GATED_DERIVATIVE)
             layout.read<TYPE>(buffer + LANE_BYTES, gates);
-            with_activation(gates, [&](int i, float value, float slope) {
-                aux[i] = values[i] * aux[i] * slope;
-                values[i] *= value;
-            });
-            layout.write<TYPE>(buffer + LANE_BYTES, aux);
-        } else if constexpr (USE == GEMMUX_AUX_DERIVATIVE) {
-            with_activation(aux, [&](int i, float, float slope) { values[i] *= slope; });
-        } else {
-            with_activation(values, [&](int i, float value, float) {
-                values[i] = USE == GEMMUX_AUX_RESIDUAL ? value + aux[i] : value;
-            });
+
+#pragma unroll
+        for (int i = 0; i < SUBTILE_VALUES; i++) {
+            if constexpr (USE == GEMMUX_AUX_GATED_DERIVATIVE) {
+                aux[i] = values[i] * aux[i] * activation.slope(gates[i]);
+                values[i] *= activation.value(gates[i]);
+            } else if constexpr (USE == GEMMUX_AUX_DERIVATIVE) {
+                values[i] *= activation.slope(aux[i]);
+            } else if constexpr (USE == GEMMUX_AUX_RESIDUAL) {
+                values[i] = activation.value(values[i]) + aux[i];
+            } else {
+                values[i] = activation.value(values[i]);
+            }
         }
+        if constexpr (USE == GEMMUX_AUX_GATED_DERIVATIVE)
+            layout.write<TYPE>(buffer + LANE_BYTES, aux);
         layout.write<TYPE>(buffer, values);
     }
 
@@ -161,50 +137,64 @@ class TrainingEpilogue : TileEpilogue<Math>
         training.strip_width.take(strip);
 #pragma unroll
         for (int i = 0; i < 2; i++) {
-            const int row = thread / 32 * 16 + thread % 32 / 4 + 8 * i;
+            const int row = Base::own_row(i);
             const float pair = sums[i] + __shfl_xor_sync(~0U, sums[i], 1), sum = pair + __shfl_xor_sync(~0U, pair, 2);
             if (thread % 4 == 0 && row < share.m_count)
                 in_global(training.strip_sums)[int64_t(strip) * params.tiling.m + share.m + row] = sum;
         }
     }
 
-    template <gemmux_aux_use USE>
-    DEVICE void finish_plain() const
+    template <gemmux_aux_use USE, bool IS_STRAIGHT, class Activation>
+    DEVICE void finish_plain(const Activation &activation) const
     {
         constexpr bool READS = USE > GEMMUX_AUX_SAVE, READS_GATE = USE == GEMMUX_AUX_GATED_DERIVATIVE;
-        Chunks<false> d(epilogue.d, share), second(READS_GATE ? training.gate_d : training.aux, share);
-        Chunks<false> aux(training.aux, share, AHEAD), gate_aux(training.gate_aux, share, AHEAD);
+        constexpr bool HAS_SECOND = READS_GATE || USE == GEMMUX_AUX_SAVE;
+        Chunks<false> d(epilogue.d, share), second(READS_GATE ? training.aux.gate_d : training.aux.values, share);
+        Chunks<false> aux(training.aux.values, share, AHEAD), gate_aux(training.aux.gate_values, share, AHEAD);
         float sums[2] = {};
-        for_each_subtile([&](int subtile, uint32_t buffer, Values &values) {
-            combine<USE>(buffer, values);
+        const auto store = [&] {
+            d.store();
+            if constexpr (HAS_SECOND)
+                second.store();
+        };
+        for_each_subtile<IS_STRAIGHT>([&](int subtile, uint32_t buffer, Values &values) {
+            if (subtile > 0)
+                store();
+            combine<USE>(activation, buffer, values);
             if (training.strip_sums)
                 add_up(subtile, values, sums);
             synchronize<READS>();
-            d.store_from(buffer);
-            if constexpr (READS_GATE || USE == GEMMUX_AUX_SAVE)
-                second.store_from(buffer + LANE_BYTES);
+            d.take_from(buffer);
+            if constexpr (HAS_SECOND)
+                second.take_from(buffer + LANE_BYTES);
             if constexpr (READS)
                 aux.copy_to(buffer);
             if constexpr (READS_GATE)
                 gate_aux.copy_to(buffer + LANE_BYTES);
         });
+        store();
         if (training.strip_sums)
             store_strip_sums(sums);
     }
 
-    DEVICE void finish_gated() const
+    template <bool IS_STRAIGHT>
+    DEVICE void finish_gated(gemmux_activation activation) const
     {
-        const Staging<false, true> layout;
-        Chunks<true> d(epilogue.d, share), aux(training.aux, share), gate_aux(training.gate_aux, share);
-        for_each_subtile([&](int, uint32_t buffer, Values &values) {
+        const Staging<true> layout;
+        Chunks<true> d(epilogue.d, share), aux(training.aux.values, share), gate_aux(training.aux.gate_values, share);
+        const auto store = [&] { d.store(), aux.store(), gate_aux.store(); };
+        for_each_subtile<IS_STRAIGHT>([&](int subtile, uint32_t buffer, Values &values) {
             const uint32_t ups = buffer + LANE_BYTES, gates = ups + hopper::BUFFER_BYTES / 2;
             layout.write<TYPE>(ups, values);
             layout.write<TYPE>(gates, values + 2);
-            Base::gate(epilogue.activation, values);
+            if (subtile > 0)
+                store();
+            Base::gate(activation, values);
             layout.write<TYPE>(buffer, values);
             synchronize<false>();
-            d.store_from(buffer), aux.store_from(ups), gate_aux.store_from(gates);
+            d.take_from(buffer), aux.take_from(ups), gate_aux.take_from(gates);
         });
+        store();
     }
 
     DEVICE void start_reading(const Matrix &matrix, int lane) const
@@ -221,24 +211,34 @@ class TrainingEpilogue : TileEpilogue<Math>
   public:
     using Base::Base;
 
-    DEVICE void start() const
+    DEVICE typename Base::RowBits start() const
     {
-        if (training.use > GEMMUX_AUX_SAVE)
-            start_reading(training.aux, 0);
-        if (training.use == GEMMUX_AUX_GATED_DERIVATIVE)
-            start_reading(training.gate_aux, 1);
+        if (training.aux.use > GEMMUX_AUX_SAVE)
+            start_reading(training.aux.values, 0);
+        if (training.aux.use == GEMMUX_AUX_GATED_DERIVATIVE)
+            start_reading(training.aux.gate_values, 1);
+        return Base::request_terms();
     }
 
-    DEVICE void finish(uint32_t &)
+    DEVICE void finish(const typename Base::RowBits &bits, uint32_t &)
     {
         if (columns == 0)
             return;
-        Base::fetch_row_terms();
+        Base::take_row_terms(bits);
         synchronize<true>();
+        const gemmux_activation activation = epilogue.activation;
         if (Math::form.gate_rows > 0 && epilogue.is_gated)
-            return finish_gated();
-        with_constant<GEMMUX_AUX_GATED_DERIVATIVE + 1>(training.use,
-                                                       [&](auto use) { finish_plain<decltype(use)::value>(); });
+            return activation == GEMMUX_SILU ? finish_gated<true>(GEMMUX_SILU) : finish_gated<false>(activation);
+        with_constant<GEMMUX_AUX_GATED_DERIVATIVE + 1>(training.aux.use, [&](auto known) {
+            constexpr auto USE = gemmux_aux_use(decltype(known)::value);
+            constexpr bool IS_GATED = USE == GEMMUX_AUX_GATED_DERIVATIVE;
+            if (activation == GEMMUX_RELU || activation == GEMMUX_NO_ACTIVATION)
+                finish_plain<USE, false>(Ramp{ activation == GEMMUX_RELU });
+            else if (IS_GATED && activation == GEMMUX_SILU)
+                finish_plain<GEMMUX_AUX_GATED_DERIVATIVE, true>(SiluCurve());
+            else
+                finish_plain<USE, USE == GEMMUX_AUX_SAVE || USE == GEMMUX_AUX_DERIVATIVE>(training.curve);
+        });
     }
 };
 

@@ -28,6 +28,7 @@ class Search
     const int64_t *const forced = query.params;
     const Form form = form_of(variant, problem);
     const bool is_ragged = problem.ragged == GEMMUX_RAGGED_N;
+    const bool has_tables = has_column_terms(form, problem) || (variant == GRADIENT && is_for_training(problem));
     Choice best = {};
 
     bool may_pair(int width) const
@@ -51,6 +52,18 @@ class Search
         return may_cut && rest > 0 ? std::min(choice.clusters / rest, choice.width / GROUPED_BOX_ROWS) : 1;
     }
 
+    /* The groups of an FP8 tile cannot hide each other's stores, so room for all its boxes is worth a stage. */
+    int buffers_for(int width, int ways) const
+    {
+        if (is_mirrored(problem) || (variant == PLAIN && is_for_training(problem)))
+            return 2;
+        if (!form.swapped || finish_of(form, problem, ways) == GENERAL)
+            return 1;
+        if (variant == GRADIENT)
+            return has_tables && width == MAX_WIDTH ? 1 : 2;
+        return problem.n >= X_ROWS * problem.batch[0] ? width / BOX_OUTPUTS : 1;
+    }
+
     bool allows(int param, int64_t value) const
     {
         return forced[param] == 0 || forced[param] == value;
@@ -64,7 +77,8 @@ class Search
         choice.width = width, choice.ways = ways, choice.resident = resident;
         if (!allows(CLUSTER_K, ways) || !allows(RESIDENT, resident))
             return;
-        choice.ring_offset = variant == PLAIN && is_for_training(problem) ? TRAINING_RING_OFFSET : RING_OFFSET;
+        choice.buffers = buffers_for(width, ways);
+        choice.ring_offset = BARRIER_BYTES + GROUPS * (choice.buffers * STAGING_BYTES + has_tables * TABLE_BYTES);
         choice.slots = std::min(MAX_STAGES, (shared_bytes - choice.ring_offset) / form.slot_bytes(width));
         choice.tile_m = form.swapped ? width : problem.gated ? X_ROWS / 2 : X_ROWS;
         choice.tile_n = form.swapped ? X_ROWS : width;

@@ -21,7 +21,7 @@ Form form_of(Variant variant, const gemmux_problem &problem);
 
 struct Choice {
     int width; /* the rows of Y in a stage: the most tokens of a tile, or if swapped its outputs */
-    int ways, ring_offset, slots;
+    int ways, buffers, ring_offset, slots;
     int resident; /* blocks on a multiprocessor */
     int tile_m, tile_n;
     int clusters;

@@ -92,7 +92,7 @@ double estimate_us(Variant variant, const gemmux_query &query, const Choice &cho
     /* Clusters crowd onto a multiprocessor before all have a block. */
     const double alone = std::max(hopper::usable_processors(device.processors, choice.ways), choice.ways),
                  usable = alone * choice.resident;
-    const auto wave = [&](double tiles, int pieces) {
+    const auto wave = [&](double tiles, int pieces, bool is_last) {
         const double tokens = pieces > 1 ? choice.piece_width() : usual_tokens, active = tiles * pieces;
         const double crowding = active / device.processors, neighbours = active > alone ? 2 : 1;
         const Step step = step_of(variant, problem, choice, tokens);
@@ -101,13 +101,15 @@ double estimate_us(Variant variant, const gemmux_query &query, const Choice &cho
         const double heat = costs.cool + (1 - costs.cool) * std::min(crowding, 1.0);
         const double finish = splits ? costs.exchange + step.columns * costs.exchanged_column
                                      : costs.tile + step.columns * finished_column(form, problem);
-        return soft_max(steps * step.path * (neighbours > 1 ? costs.sharing : 1),
-                        steps * step.power * neighbours * heat, steps * loading, tiles * memory) +
-               finish;
+        /* The ring goes on filling while a tile is finished. */
+        const double hidden = is_last || splits ? 0 : finish;
+        return soft_max(steps * step.path * (neighbours > 1 ? costs.sharing : 1) + hidden,
+                        steps * step.power * neighbours * heat + hidden, steps * loading, tiles * memory) +
+               finish - hidden;
     };
     const double whole_waves = ceil(blocks / usable) - 1;
-    const double cycles =
-        whole_waves * (wave(usable, 1) + splits * costs.restart) + wave(blocks - whole_waves * usable, choice.pieces);
+    const double cycles = whole_waves * (wave(usable, 1, false) + splits * costs.restart) +
+                          wave(blocks - whole_waves * usable, choice.pieces, true);
     return costs.start_us + bool(problem.ragged) * costs.offsets_us + choice.draws_tickets * costs.tickets_us +
            cycles * cycle_us;
 }

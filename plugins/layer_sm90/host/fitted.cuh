@@ -4,27 +4,27 @@
 
 struct LayerCosts {
     /* Once in a call; and what a block adds that follows another, where k is split. */
-    float start_us = 3.45F, offsets_us = 1.33F, tickets_us = 0.916F, restart = 3820.0F;
-    float exchange = 3820.0F, exchanged_column = 37.6F;
+    float start_us = 3.07F, offsets_us = 1.18F, tickets_us = 1.21F, restart = 3010.0F;
+    float exchange = 4470.0F, exchanged_column = 38.2F;
 
     /* A consumer's path through a step, and through each column of it. */
     struct Loop {
         float step, column;
     };
-    Loop plain = { 412.0F, 0.959F }, fp8 = { 548.0F, 4.84F }, swapped_fp8 = { 370.0F, 2.86F };
-    Loop int4 = { 842.0F, 4.78F }, fp4 = { 1090.0F, 5.06F }, int8 = { 755.0F, 3.35F }, e4m3 = { 988.0F, 4.65F };
-    float paired_int4 = 0.879F,
-          sharing = 1.88F; /* factors on that: for scaling sums, and for a second block beside it */
+    Loop plain = { 417.0F, 0.48F }, fp8 = { 567.0F, 4.41F }, swapped_fp8 = { 321.0F, 3.09F };
+    Loop int4 = { 807.0F, 4.57F }, fp4 = { 1050.0F, 5.05F }, int8 = { 751.0F, 2.81F }, e4m3 = { 999.0F, 3.58F };
+    float paired_int4 = 0.883F,
+          sharing = 1.92F; /* factors on that: for scaling sums, and for a second block beside it */
 
     /* A step of a column on the tensor cores, when the power limit holds them back; and the factor when it does not. */
-    float column = 5.2F, narrow_column = 10.1F, fp8_column = 5.78F, cool = 0.728F;
-    float line_power = 0.555F; /* what a line adds to that */
-    float line = 1.87F, crowded_line = 3.34F, gathered_line = 0.514F;
+    float column = 3.03F, narrow_column = 7.4F, fp8_column = 3.98F, cool = 0.747F;
+    float line_power = 1.7F; /* what a line adds to that */
+    float line = 1.57F, crowded_line = 3.26F, gathered_line = 0.576F;
 
     /* A tile's epilogue, and a column of it. */
-    float tile = 1350.0F, straight_column = 1.36F, looped_column = 12.0F, training_column = 10.0F;
+    float tile = 2320.0F, straight_column = 1.52F, looped_column = 12.0F, training_column = 10.0F;
 
-    float read_share = 0.868F; /* of the memory's nominal speed */
+    float read_share = 0.864F; /* of the memory's nominal speed */
 };
 
 inline LayerCosts layer_costs; /* not const, since the script varies it in the loaded plugin */

@@ -59,8 +59,11 @@ gemmux_status prepare_input(const gemmux_problem &problem, const Form &form, con
 {
     const gemmux_operand operand = in_bytes(is_a ? problem.a : problem.b);
     const int64_t k = is_a && form.a_bits == 4 ? problem.k / 2 : problem.k;
-    *input = { nullptr, uint32_t(gemmux_operand_ld(&operand) * gemmux_type_size(operand.type)),
-               box_rows_of(problem, form, choice, is_a), operand.batch_stride[0] != 0,
+    *input = { nullptr,
+               EVICT_NORMAL,
+               uint32_t(gemmux_operand_ld(&operand) * gemmux_type_size(operand.type)),
+               box_rows_of(problem, form, choice, is_a),
+               operand.batch_stride[0] != 0,
                problem.gathered == (is_a ? GEMMUX_FACTOR_A : GEMMUX_FACTOR_B) };
     const gemmux_status status = recipe->describe(operand, is_a ? problem.m : k, is_a ? k : problem.n, problem.batch,
                                                   is_a ? form.a_span() : STEP_BYTES, input->box_rows, false);
@@ -111,6 +114,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.piece_width = choice.piece_width();
     params.pieces = Divisor::of(choice.pieces);
     params.prefetches = !problem.ragged && !form.a_mn_major && problem.n <= choice.tile_n;
+    params.buffers = choice.buffers;
     params.ring_offset = choice.ring_offset;
     params.slots = choice.slots;
     params.slot_bytes = form.slot_bytes(choice.width);
@@ -120,6 +124,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.share_steps = int(ceil_div(problem.k, form.step) / choice.ways);
     params.longer_shares = int(ceil_div(problem.k, form.step) % choice.ways);
     params.finish = finish_of(form, problem, choice.ways);
+    params.stores_boxes = params.finish == MIRRORED || (form.swapped && params.finish != GENERAL);
     params.has_column_terms = has_column_terms(form, problem);
     params.has_pairs = has_pairs(problem, problem.d) && has_pairs(problem, *gemmux_problem_c(&problem));
     params.epilogue = Epilogue::of(problem, variant == NARROW && GroupScales::are_of_rows(problem));
@@ -134,12 +139,18 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     plan.launch = { dim3(choice.ways, choice.clusters), THREADS, choice.ring_offset + choice.slots * params.slot_bytes,
                     choice.ways, true };
     plan.draws_tickets = choice.draws_tickets;
+    plan.streaming = Streaming::of(*query);
+    params.d_eviction = plan.streaming.of_d();
 
     gemmux_status status = load_kernel(plan.kernel, hopper::MAX_SHARED_BYTES);
     if (status == GEMMUX_OK)
         status = load_kernel(clear_tickets);
     if (status == GEMMUX_OK && is_for_training(problem))
         status = prepare_training(problem, params.tiling, &params.training);
+    if (status == GEMMUX_OK && params.stores_boxes) {
+        status = plan.d.describe(problem.d, problem.m, problem.n, problem.batch, 2 * BOX_OUTPUTS, BOX_TOKENS, false);
+        plan.d.dimensions = 3;
+    }
     if (status == GEMMUX_OK)
         status = prepare_input(problem, form, choice, true, &params.a, &plan.a);
     return status == GEMMUX_OK ? prepare_input(problem, form, choice, false, &params.b, &plan.b) : status;
@@ -153,6 +164,8 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
     params.epilogue.bind(*problem, *args, shortfall_of(problem->a.type, problem->b.type));
     params.a.data = static_cast<const char *>(args->a);
     params.b.data = static_cast<const char *>(args->b);
+    params.a.eviction = plan.streaming.of_a(*args);
+    params.b.eviction = plan.streaming.of_b(*args);
     if (variant_of(self) == NARROW) {
         params.groups.bind(*problem, *args);
     } else if (is_for_training(*problem)) {
@@ -167,6 +180,8 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
         status = plan.a.encode(args->gate, &params.a_maps[1]);
     if (status == GEMMUX_OK)
         status = plan.b.encode(args->b, &params.b_map);
+    if (status == GEMMUX_OK && params.stores_boxes)
+        status = plan.d.encode(args->d, &params.d_map);
     if (status == GEMMUX_OK && plan.draws_tickets) {
         params.tickets = static_cast<int *>(args->workspace);
         status = launch_with_pdl_if_it_gains(clear_tickets, { 1, 1, 0, 1, true }, args->stream, params.tickets);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/common/hopper/host/tensor_map.cuh"
+#include "plugins/common/streaming.cuh"
 #include "plugins/layer_sm90/host/choice.cuh"
 
 namespace layer
@@ -12,7 +13,8 @@ struct Plan {
     Kernel kernel;
     Launch launch;
     bool draws_tickets;
-    hopper::TensorMapRecipe a, b;
+    hopper::TensorMapRecipe a, b, d;
+    Streaming streaming;
 };
 
 gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state);

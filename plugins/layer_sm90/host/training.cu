@@ -67,12 +67,8 @@ uint64_t strip_sums_bytes(const gemmux_problem &problem, const Choice &choice)
 gemmux_status prepare_training(const gemmux_problem &problem, const Tiling &tiling, Training *training)
 {
     const int size = gemmux_type_size(problem.d_sum.type);
-    const Matrix aux{ nullptr, 2 * problem.aux.batch_stride[0], 2 * problem.aux.col_stride, problem.aux.type, 2 };
-    *training = { problem.aux_use,
+    *training = { Aux::of(problem),
                   Curve::of(problem.activation),
-                  aux,
-                  aux,
-                  Matrix::of(problem.d),
                   { nullptr, problem.d_sum.batch_stride[0] * size, 0, problem.d_sum.type, size },
                   nullptr,
                   Divisor::of(tiling.strip_width(tiling.n, tiling.strips.value)) };
@@ -81,9 +77,7 @@ gemmux_status prepare_training(const gemmux_problem &problem, const Tiling &tili
 
 void bind_training(const gemmux_problem &problem, const gemmux_args &args, Training *training)
 {
-    training->aux.data = static_cast<char *>(args.aux);
-    training->gate_aux.data = static_cast<char *>(args.gate_aux);
-    training->gate_d.data = static_cast<char *>(args.gate_d);
+    training->aux.bind(args);
     training->d_sum.data = static_cast<char *>(args.d_sum);
     training->strip_sums = sums_d(problem) ? static_cast<float *>(args.workspace) : nullptr;
 }

@@ -34,12 +34,14 @@ struct KMajorLoader {
         large += k * SIZE, small += k * SIZE, bytes_left -= k * SIZE;
     }
 
-    template <bool ONCE>
-    DEVICE void load_step(const Params &params, int step, bool wanted, uint32_t (&to)[4], const char *line) const
+    /* Only the large operand has an eviction. */
+    template <class... Hint>
+    DEVICE void load_step(const Params &params, int step, bool wanted, uint32_t (&to)[4], const char *line,
+                          Hint... eviction) const
     {
         const int step_bytes = 64 << params.log_fold;
-        ld_global_16_or_zero<ONCE>(wanted & (step * step_bytes < bytes_left), to,
-                                   step ? step_on(line, step, step_bytes) : line);
+        ld_global_16_or_zero(wanted & (step * step_bytes < bytes_left), to,
+                             step ? step_on(line, step, step_bytes) : line, eviction...);
     }
 
     DEVICE void load_large(const Params &params)
@@ -49,8 +51,8 @@ struct KMajorLoader {
         for (int step = 0; step < STEPS; step++)
 #pragma unroll
             for (int i = 0; i < LOADS; i++)
-                load_step<true>(params, step, i * hop < rows_left, a[step][i],
-                                i ? step_on(large, i * hop, params.ld) : large);
+                load_step(params, step, i * hop < rows_left, a[step][i], i ? step_on(large, i * hop, params.ld) : large,
+                          params.eviction);
     }
 };
 
@@ -76,8 +78,8 @@ struct KMajorMma : KMajorLoader<TYPE == GEMMUX_F32    ? 4
 #pragma unroll
         for (int i = 0; i < STEPS * Y_TILES; i++) {
             const int y = this->row + (i % Y_TILES * 8 >> params.log_fold);
-            this->template load_step<false>(params, i / Y_TILES, y < params.width, b[i / Y_TILES][i % Y_TILES],
-                                            step_on(this->small, y, params.small_y));
+            this->load_step(params, i / Y_TILES, y < params.width, b[i / Y_TILES][i % Y_TILES],
+                            step_on(this->small, y, params.small_y));
         }
     }
 
@@ -150,8 +152,8 @@ struct KMajorFma : KMajorLoader<4, LOADS, STEPS> {
         this->load_large(params);
 #pragma unroll
         for (int i = 0; i < STEPS * WIDTH; i++)
-            this->template load_step<false>(params, i / WIDTH, i % WIDTH < params.width, b[i / WIDTH][i % WIDTH],
-                                            step_on(this->small, i % WIDTH, params.small_y));
+            this->load_step(params, i / WIDTH, i % WIDTH < params.width, b[i / WIDTH][i % WIDTH],
+                            step_on(this->small, i % WIDTH, params.small_y));
     }
 
     DEVICE void multiply()

@@ -1,5 +1,6 @@
 /* The GEMV kernel's entries in the plugin's table: what they accept, prepare and launch. */
 #include "plugins/common/last_choice.cuh"
+#include "plugins/common/streaming.cuh"
 #include "plugins/skinny/gemv/config.cuh"
 #include "plugins/skinny/kernels.cuh"
 
@@ -14,6 +15,7 @@ struct State {
     Params params;
     Kernel kernel;
     Launch launch;
+    Streaming streaming;
 };
 
 const char *refusal(const gemmux_query &query, const Geometry &geometry)
@@ -117,6 +119,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     const Config config = choice_for(self, *query, geometry).config;
     State &state = *static_cast<State *>(memory);
     state.params = params_of(geometry, config);
+    state.streaming = Streaming::of(*query);
     state.kernel = config.variant->kernel;
     state.launch = { dim3(config.cluster, unsigned(ceil_div(geometry.extent, config.rows)),
                           unsigned(query->problem->batch[0])),
@@ -132,6 +135,7 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
     };
     Params params = state.params;
     params.large = static_cast<const char *>(x_is_m(self) ? args->a : args->b);
+    params.eviction = x_is_m(self) ? state.streaming.of_a(*args) : state.streaming.of_b(*args);
     params.small = static_cast<const char *>(x_is_m(self) ? args->b : args->a);
     params.output.d = static_cast<char *>(args->d);
     params.output.scale_a.first = address(problem->scale_a, args->scale_a);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plugins/common/numeric/divisor.cuh"
+#include "plugins/common/ptx/eviction.cuh"
 
 #include <gemmux/problem.h>
 
@@ -35,6 +36,7 @@ struct Output {
  * Strides are in bytes. */
 struct Params {
     const char *large, *small;
+    Eviction eviction; /* of the large operand */
     int64_t large_batch, small_batch;
     uint32_t ld, small_y, small_k;
     int extent, width, k; /* along x, y and k */

@@ -46,7 +46,8 @@ struct XMajorMma : XMajorLoader {
     {
 #pragma unroll
         for (int i = 0; i < LINES; i++)
-            ld_global_16_or_zero<true>((rows_left > 0) & (4 * i < k_left), a[i], step_on(large, 4 * i, params.ld));
+            ld_global_16_or_zero((rows_left > 0) & (4 * i < k_left), a[i], step_on(large, 4 * i, params.ld),
+                                 params.eviction);
 #pragma unroll
         for (int tile = 0; tile < Y_TILES; tile++) {
             const int y = 8 * tile + lane() / 4;

@@ -70,6 +70,8 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
     Params params = plan.params;
     params.terms = terms_of(*problem, *args, swapped);
     params.form = form_of(params);
+    (swapped ? params.y_eviction : params.x_eviction) = plan.streaming.of_a(*args);
+    (swapped ? params.x_eviction : params.y_eviction) = plan.streaming.of_b(*args);
 
     gemmux_status status = plan.x.encode(swapped ? args->b : args->a, &params.x_map);
     if (status == GEMMUX_OK)

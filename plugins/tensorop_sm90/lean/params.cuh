@@ -5,6 +5,7 @@
 #include "plugins/common/epilogue/curve.cuh"
 #include "plugins/common/hopper/bands.cuh"
 #include "plugins/common/hopper/tile.cuh"
+#include "plugins/common/ptx/eviction.cuh"
 
 #include <cuda.h>
 
@@ -96,6 +97,7 @@ struct Form {
 };
 
 struct Params {
+    Eviction x_eviction, y_eviction;
     int groups, width, slot_bytes;
     int last_x, last_y; /* a tile that would start later moves back to here, and so needs no rows past the edge */
     Input x, y;
@@ -105,6 +107,7 @@ struct Params {
     int staggered_steps; /* see StageReader::overlapped */
     int tables, inboxes; /* offsets in shared memory */
     Form form;
+    Eviction d_eviction;
     Output output;
     Terms terms;
     uint32_t first_tiles[MAX_EARLY_CLUSTERS]; /* of each cluster: a byte each for its x, y and batch */

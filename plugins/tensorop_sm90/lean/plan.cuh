@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/common/hopper/host/tensor_map.cuh"
+#include "plugins/common/streaming.cuh"
 #include "plugins/tensorop_sm90/lean/choice.cuh"
 
 namespace hopper::lean
@@ -12,6 +13,7 @@ struct Plan {
     Kernel kernel;
     Launch launch;
     TensorMapRecipe x, y, c, d, shares;
+    Streaming streaming;
 };
 
 inline const Variant &variant_of(const gemmux_kernel *kernel)

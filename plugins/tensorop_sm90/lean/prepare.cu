@@ -155,6 +155,8 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.schedule = schedule_of(product, choice);
     params.tables = BARRIER_BYTES + choice.slots * memory.slot_bytes;
     params.inboxes = params.tables + memory.table_bytes;
+    plan->streaming = Streaming::of(*query);
+    params.d_eviction = plan->streaming.of_d();
     plan->kernel = kernel_for(product);
     plan->launch = { {}, (1 + product.groups) * GROUP_THREADS, memory.bytes(choice.slots), choice.cluster(), true };
     place_tiles(product, *query, choice, plan);

@@ -51,8 +51,8 @@ DEVICE void load_early(const Block &block)
         return;
     const Block::Place tile = block.early_tile();
     Ring ring = block.ring();
-    const auto from = [&](const CUtensorMap &map) {
-        return [&](uint32_t to, const TmaCoord3 &at) { tma_load(to, map, at, ring.full()); };
+    const auto from = [&](const CUtensorMap &map, const Eviction &eviction) {
+        return [&](uint32_t to, const TmaCoord3 &at) { tma_load(to, map, at, ring.full(), eviction); };
     };
 #pragma unroll
     for (ring.index = 0; ring.index < MAX_EARLY_STEPS; ring.index++) {
@@ -63,8 +63,8 @@ DEVICE void load_early(const Block &block)
         if (ring.index == 0)
             pdl_wait();
         const int k = (blockIdx.x + ring.index * params.schedule.ways) * Math::step;
-        load_step<Math, false>(params, ring, tile, k, from(params.x_map));
-        load_step<Math, true>(params, ring, tile, k, from(params.y_map));
+        load_step<Math, false>(params, ring, tile, k, from(params.x_map, params.x_eviction));
+        load_step<Math, true>(params, ring, tile, k, from(params.y_map, params.y_eviction));
     }
 }
 
@@ -73,6 +73,7 @@ DEVICE void produce(const Block &block)
 {
     const Params &params = block.params;
     const CUtensorMap &map = IS_Y ? params.y_map : params.x_map;
+    const Eviction eviction = IS_Y ? params.y_eviction : params.x_eviction;
     const int steps = block.steps();
     int unit = blockIdx.y, step = params.schedule.early_steps;
     Block::Place tile = block.first_tile();
@@ -84,9 +85,9 @@ DEVICE void produce(const Block &block)
     const uint16_t sharers = pattern << (IS_Y ? blockIdx.x - own_turn : block.rank_x());
     const auto load = [&](uint32_t to, const TmaCoord3 &at) {
         if (pattern == 1)
-            tma_load(to, map, at, ring.full());
+            tma_load(to, map, at, ring.full(), eviction);
         else if (step % 2 == own_turn)
-            tma_multicast(to, map, at, ring.full(), sharers);
+            tma_multicast(to, map, at, ring.full(), sharers, eviction);
     };
 
     block.await_barriers(false);

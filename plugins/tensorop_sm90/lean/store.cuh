@@ -138,7 +138,7 @@ DEVICE void store(const Block &block, int group)
                              [&](uint32_t from, const TmaCoord3 &at) {
                                  /* Here, so that nothing is left to work out after it. */
                                  mbarrier_wait(block.written(group, tile), tile / TILES_IN_FLIGHT % 2);
-                                 tma_store(from, *map, at);
+                                 tma_store(from, *map, at, params.d_eviction);
                              });
             }
             tma_commit_stores();

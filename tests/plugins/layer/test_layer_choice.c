@@ -32,6 +32,8 @@ static const struct {
     { 90, INT4 "16384,96,5120,1,,bf16 1x128", "layer_sm90/narrow_128xN" },
     { 90, INT4 "5120,16384,5120,1,,bf16 1x128", "tensorop_sm90/" },
     { 90, BF16 "TN,4096,8192,1024,1,,,,,bias_gelu,save", "layer_sm90/f16_128xN" },
+    { 90, BF16 "TN,4096,8,4096,1,,,,,bias_gelu,residual", "layer_sm80/direct" },
+    { 86, BF16 "TN,4096,8,4096,1,,,,a,silu,save", "layer_sm80/direct" },
     { 90, BF16 "NT,1024,4096,8192,1,,,,,,,b", "layer_sm90/f16_256x128" },
     { DROP_IN, BF16 "NN,4096,8192,1024,1,,,,,gelu,derivative,d", "layer_sm90/f16_128xN" },
     { DROP_IN, BF16 "NN,4096,16,1024,1,,,,,gelu,derivative,d", "decline" },

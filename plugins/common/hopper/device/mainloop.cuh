@@ -53,9 +53,10 @@ DEVICE void produce(const Params &params, const Scheduler &scheduler, Ring ring,
 #pragma unroll
                 for (int plane = 0; plane < Tile::planes; plane++) {
                     if (load.sharers == 1)
-                        tma_load(to + plane * plane_bytes, maps[plane], box_at, ring.full());
+                        tma_load(to + plane * plane_bytes, maps[plane], box_at, ring.full(), load.eviction);
                     else
-                        tma_multicast(to + plane * plane_bytes, maps[plane], box_at, ring.full(), sharers);
+                        tma_multicast(to + plane * plane_bytes, maps[plane], box_at, ring.full(), sharers,
+                                      load.eviction);
                 }
             }
         }

@@ -118,9 +118,9 @@ DEVICE void store_by_tma(const Params &params, const WorkTile &work, const Store
         const CUtensorMap &map = params.d_maps[tiles.plane(index)];
         mbarrier_wait(buffers.full(), buffers.phase);
         fence_proxy_async();
-        tma_store(buffers.slot(), map, at);
+        tma_store(buffers.slot(), map, at, params.output.eviction);
         if constexpr (TWO_BOXES)
-            tma_store(buffers.slot() + BUFFER_BYTES / 2, map, second_box(at));
+            tma_store(buffers.slot() + BUFFER_BYTES / 2, map, second_box(at), params.output.eviction);
         tma_commit_stores();
         tma_wait_for_stores<1>();
         mbarrier_arrive_if(in_flight, in_flight);
@@ -161,9 +161,9 @@ DEVICE void store_any(const Params &params, const WorkTile &work, const StoreTil
                 fence_proxy_async();
             if (!without_tma) {
                 const CUtensorMap &map = params.d_maps[tiles.plane(index)];
-                tma_store(buffers.slot(), map, at);
+                tma_store(buffers.slot(), map, at, params.output.eviction);
                 if (has_two_boxes(output))
-                    tma_store(buffers.slot() + BUFFER_BYTES / 2, map, second_box(at));
+                    tma_store(buffers.slot() + BUFFER_BYTES / 2, map, second_box(at), params.output.eviction);
                 tma_commit_stores();
                 tma_wait_for_stores<0>();
             }

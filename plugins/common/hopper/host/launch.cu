@@ -77,6 +77,8 @@ gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_pro
     const void *d[] = { is_split ? args->workspace : args->d, args->d_imag };
 
     Params params = plan.params;
+    params.loads[variant.swapped].eviction = plan.streaming.of_a(*args);
+    params.loads[!variant.swapped].eviction = plan.streaming.of_b(*args);
     if (problem->beta == GEMMUX_BETA_ON_DEVICE && gemmux_is_in_place(problem))
         params.in_place = { args->device_alpha, args->device_beta, gemmux_scalar_type(problem) };
     if (!is_split)

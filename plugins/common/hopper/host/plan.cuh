@@ -4,6 +4,7 @@
 #include "plugins/common/hopper/host/table.cuh"
 #include "plugins/common/hopper/host/tensor_map.cuh"
 #include "plugins/common/split_k/light_reduce.cuh"
+#include "plugins/common/streaming.cuh"
 
 namespace hopper
 {
@@ -12,6 +13,7 @@ struct Plan {
     Params params;
     Launch launch;
     TensorMapRecipe x, y, c, d;
+    Streaming streaming;
     gemmux_partials partials;
     ReduceKernel reduce; /* for splits of k that `light` does not take */
     LightReduction light;

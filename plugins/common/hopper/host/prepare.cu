@@ -153,6 +153,8 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.terms.integer_acc = gemmux_sum_type(&problem) == GEMMUX_I32;
     params.terms.alpha[0] = params.terms.imag_sign = 1;
     params.terms.exact_alpha = 1;
+    plan->streaming = Streaming::of(*query);
+    params.output.eviction = plan->streaming.of_d();
     plan->partials = gemmux_partials_of(&problem, choice.splits);
 
     gemmux_status status = load_kernel(variant.function, MAX_SHARED_BYTES);
