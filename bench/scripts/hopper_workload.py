@@ -37,6 +37,11 @@ def deep_product(draw: Draw) -> Product:
     return Product("deep", draw.choice(["NN", "NT", "TN"]), m, n, k, "bf16", type_out=draw.choice(["bf16", "f32"]))
 
 
+def one_wave_product(draw: Draw) -> Product:
+    """A narrow layer on some hundred tokens, where small tiles compete with a split of k."""
+    return Product("one-wave", "TN", 128 * draw.size(4, 32), draw.size(64, 1024), 512 * draw.size(3, 20), "bf16")
+
+
 def suits_hopper(p: Product, shortest: float, longest: float) -> bool:
     unit = 16 // h100.bytes_of(p.type_in)
     leading = (p.m, p.m if p.trans[0] == "N" else p.k, p.k if p.trans[1] == "N" else p.n)
@@ -57,13 +62,14 @@ SOURCES: dict[str, tuple[Callable[[Draw], Product], int]] = {
     "any": (any_product, 3),
     "integer": (integer_product, 2),
     "deep": (deep_product, 2),
+    "one-wave": (one_wave_product, 3),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", help="any text")
-    parser.add_argument("rounds", type=int, help="of up to 21 rows each")
+    parser.add_argument("rounds", type=int, help="of up to 24 rows each")
     parser.add_argument("--long", action="store_true", help="products at the power limit, in place of the short ones")
     options = parser.parse_args()
 

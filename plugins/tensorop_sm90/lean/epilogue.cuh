@@ -115,16 +115,13 @@ DEVICE void finish_integers(const Terms &terms, const float (&c)[SUBTILE_VALUES]
                                                            terms.integer_beta * __float_as_int(c[i]))));
 }
 
-/* The last pass, which leaves D in its slot, in the place of any C. `await_sums` comes after the jump here, and so
- * hides it. */
-template <class Part, Finish FINISH, bool IS_INTEGER, class Await>
-DEVICE void finish(const Params &params, const Part &part, Table table, Accumulators &acc, Await await_sums)
+/* The last pass, which leaves D in its slot, in the place of any C. */
+template <class Part, Finish FINISH, bool IS_INTEGER>
+DEVICE void finish(const Params &params, const Part &part, Table table, Accumulators &acc)
 {
-    const int width = materialize(params.output.width);
     if (FINISH == WITH_TERMS && !Part::y_contiguous && !IS_INTEGER)
         table.read_rows();
-    await_sums();
-    for_each_piece(acc, width, [&](int piece, uint32_t *values) {
+    for_each_piece(acc, params.output.width, [&](int piece, uint32_t *values) {
         float c[SUBTILE_VALUES] = {};
         if constexpr (FINISH == WITH_C)
             part.read(piece, c);

@@ -12,6 +12,10 @@
  * The slots that follow a tile's steps of k carry its C in and its D out, so all of shared memory works as stages, and
  * C is fetched as early as the inputs are. Blocks are persistent where there is more than one wave.
  *
+ * In a model, the kernel's code has often left every cache since the last call, and each far jump on the way out waits
+ * for memory. So warp 0 first scouts: it takes those jumps while the consumers wait for their first stage, and skips
+ * the work between them.
+ *
  * All four matrices are aligned to 16 bytes, strides too, and so is the end of each column of D. */
 #pragma once
 
@@ -49,16 +53,17 @@ struct Arithmetic {
     }
 };
 
-/* `warp` counts the consumers'. What lies between a tile's last wgmma and the wait for it takes no time. */
+/* `warp` counts the consumers', and is negative for the scout. What lies between a tile's last wgmma and the wait for
+ * it takes no time. */
 template <class Math>
 DEVICE void consume(const Block &block, int warp)
 {
     const Params &params = block.params;
     const Output &output = params.output;
-    const int group = warp / 4, steps = block.steps();
-    const int own_part = output.type == GEMMUX_F32 ? warp / 2 : group;
-    const uint32_t offset = materialize(offset_in_part(output, warp % 4));
-    const Table table(block.table(group), warp % 4);
+    const int group = warp >> 2, steps = block.steps();
+    const int own_part = output.type == GEMMUX_F32 ? warp >> 1 : group;
+    const uint32_t offset = materialize(offset_in_part(output, warp & 3));
+    const Table table(block.table(group), warp & 3);
     StageReader reader{
         block.ring(),          block.sharers(), group, params.groups, params.groups * GROUP_ROWS * STEP_BYTES,
         params.staggered_steps
@@ -73,53 +78,62 @@ DEVICE void consume(const Block &block, int warp)
             reader.sharers.arrive(ring.empty());
         }
     };
-    block.await_barriers(true);
+    const bool is_scout = !Math::promotes && group < 0;
+    block.await_barriers(!is_scout);
 
     int unit = blockIdx.y;
     for (uint32_t tile = 0;; tile++) {
         const bool is_last = !block.advance(unit);
-        Accumulators acc;
-        uint32_t unreleased = Math::multiply(reader, params.width, steps, acc);
-        const auto await_sums = [&] {
-            if constexpr (!Math::promotes)
-                StageReader::drain(unreleased);
-            unreleased = 0;
-            fence_registers<MAX_WIDTH / 2>(acc);
-        };
         const auto await_slot_and_table = [&] {
             is_last ? ring.advance(own_part) : pass(own_part);
             mbarrier_wait(ring.full(), ring.phase);
             if (params.terms.passes)
                 mbarrier_wait(block.table_full(group), tile % 2);
         };
+        const uint32_t last_signal =
+            materialize(is_last && !is_scout && threadIdx.x % 32 == 0 ? block.written(group, tile) : 0);
+        Accumulators acc = {}; /* if the scout's were undefined, ptxas would serialise wgmma */
+        if (!is_scout) {
+            const uint32_t unreleased = Math::multiply(reader, params.width, steps, acc);
+            if (!params.form.has_passes)
+                await_slot_and_table();
+            if constexpr (!Math::promotes)
+                StageReader::drain(unreleased);
+            fence_registers<MAX_WIDTH / 2>(acc);
+        }
 
         if (params.form.has_passes) {
             const Exchange exchange(block, group);
-            await_sums();
-            if (params.schedule.ways > 1)
+            const auto works = [&] { return Math::promotes || int(materialize(group)) >= 0; };
+            if (params.schedule.ways > 1 && works())
                 exchange.send(acc);
             if (!block.has_share())
                 return;
-            await_slot_and_table();
-            if (params.schedule.ways > 1)
+            if (works())
+                await_slot_and_table();
+            if (params.schedule.ways > 1 && works())
                 exchange.receive<Math::is_integer>(acc);
-            if (!Math::is_integer && (params.form.passes || params.terms.activation != GEMMUX_NO_ACTIVATION)) {
+            if (!Math::is_integer && (params.form.passes || params.terms.activation != GEMMUX_NO_ACTIVATION) &&
+                works()) {
                 apply_terms(params, table, acc);
                 activate(params.terms, output.width, acc);
             }
-        } else {
-            await_slot_and_table();
         }
+
+        /* Each finish has an end of its own, which saves the last tile a far jump. */
         with_constant<(Math::narrow == GEMMUX_F32 ? 1 : 2) * F32_FINISHES>(params.form.finish, [&](auto index) {
             constexpr int INDEX = decltype(index)::value;
             using Chosen = Part<(INDEX < F32_FINISHES ? GEMMUX_F32 : Math::narrow), INDEX % 2>;
-            finish<Chosen, Finish(INDEX % F32_FINISHES / 2), Math::is_integer>(params, Chosen(ring.slot(), offset),
-                                                                               table, acc, await_sums);
+            if (!is_scout)
+                finish<Chosen, Finish(INDEX % F32_FINISHES / 2), Math::is_integer>(params, Chosen(ring.slot(), offset),
+                                                                                   table, acc);
+            fence_proxy_async();
+            __syncwarp();
+            mbarrier_arrive_if(last_signal, last_signal, 32);
+            exit_if(is_last && !is_scout);
         });
-        fence_proxy_async();
-        __syncwarp();
-        if (is_last)
-            return mbarrier_arrive_if(threadIdx.x % 32 == 0, block.written(group, tile), 32);
+        if (is_scout)
+            return;
         mbarrier_arrive(block.written(group, tile)); /* racecheck wants each reader of the table to do so */
         ring.advance();
         pass(output.parts - 1 - own_part);
@@ -140,19 +154,20 @@ __global__ void __launch_bounds__((1 + MAX_GROUPS) * GROUP_THREADS) gemm(const _
     block.announce_barriers(warp >= 4);
 
     /* Tests of bits, since comparisons become a jump table, whose first read takes as long as a load from memory. */
-    if (warp & 12) {
+    const bool is_consumer = warp & 12, is_scout = !Math::promotes && warp == 0;
+    if (!is_consumer) {
+        if constexpr (Math::promotes)
+            setmaxnreg_dec<56>();
+        if (warp & 2)
+            return warp & 1 ? produce<Math, true>(block) : produce<Math, false>(block);
+    }
+    if (is_consumer || is_scout) {
         if constexpr (Math::promotes)
             setmaxnreg_inc<224>();
-        return consume<Math>(block, warp - 4);
+        consume<Math>(block, warp - 4);
     }
-    if constexpr (Math::promotes)
-        setmaxnreg_dec<56>();
-    if (!(warp & 2))
-        store(block, 1 - warp);
-    else if (warp & 1)
-        produce<Math, true>(block);
-    else
-        produce<Math, false>(block);
+    if (!is_consumer)
+        store(block, 1 - warp, is_scout);
 }
 
 /* The four kernels of a 16-bit type. */

@@ -93,7 +93,7 @@ class TableWriter
     }
 };
 
-DEVICE void store(const Block &block, int group)
+DEVICE void store(const Block &block, int group, bool has_scouted)
 {
     const Params &params = block.params;
     const Output &output = params.output;
@@ -104,7 +104,8 @@ DEVICE void store(const Block &block, int group)
     };
     int unit = blockIdx.y;
     Block::Place place = rows_of(block.first_tile());
-    block.await_barriers(false);
+    if (!has_scouted)
+        block.await_barriers(false);
     if (group >= params.groups || !block.has_share())
         return;
     pdl_wait();
