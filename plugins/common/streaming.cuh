@@ -13,7 +13,7 @@
 
 class Streaming
 {
-    static constexpr int64_t LEAST_BYTES = 1 << 20;
+    static constexpr int64_t LINE_BYTES = 128, LEAST_BYTES = 1 << 20;
     static constexpr int64_t FEW_READERS = 1024;  /* columns of D, whose tiles read a row of A at about the same time */
     static constexpr int64_t FEW_IN_A_GROUP = 64; /* in the mean, since the largest group has many times as many */
 
@@ -26,9 +26,11 @@ class Streaming
         return matrices * lines * (length * gemmux_type_bits(operand.type) / 8);
     }
 
-    /* `across` is the side of D that the input does not span. */
+    /* `across` is the side of D that the input does not span. An unaligned line is shared by two steps or tiles. */
     static bool is_read_once(const gemmux_problem &problem, const gemmux_operand &input, int64_t across)
     {
+        if (gemmux_operand_ld(&input) * gemmux_type_bits(input.type) % (8 * LINE_BYTES) != 0)
+            return false;
         if (problem.ragged)
             return problem.ragged == GEMMUX_RAGGED_N && input.batch_stride[0] &&
                    across <= FEW_IN_A_GROUP * problem.batch[0];
@@ -59,13 +61,15 @@ class Streaming
     }
 
   public:
-    /* The smaller input is most often the activations, which the next product may want too. */
+    /* The smaller input is most often the activations, which the next product may want too. In a batch, its readers
+     * do not keep step. */
     static Streaming of(const gemmux_query &query)
     {
         const gemmux_problem &problem = *query.problem;
         const int64_t a = bytes_of(problem, problem.a, problem.m, problem.k),
                       b = bytes_of(problem, problem.b, problem.n, problem.k);
-        const int64_t least = std::max(LEAST_BYTES, std::min(std::max(a, b), query.device->l2_bytes / 4));
+        const int64_t larger = std::max(a, b), large = query.device->l2_bytes / 4;
+        const int64_t least = std::max(LEAST_BYTES, problem.batch[0] > 1 ? larger : std::min(larger, large));
         Streaming made;
         made.l2_bytes = query.device->l2_bytes;
         made.d_bytes = bytes_of(problem, problem.d, problem.m, problem.n);

@@ -204,16 +204,22 @@ DEVICE void copy_masked(const Own &own, const Ring &ring, int k, int extent)
     const auto bytes_before = [&](int end, int word) {
         return uint32_t((uint64_t(1) << 8 * min(max(end - at - 4 * word, 0), 4)) - 1);
     };
-#pragma unroll 1
-    for (int row = Own::line(); row < own.rows; row += LINES_AT_ONCE) {
-        uint32_t words[4];
-        ld_global_16_or_zero(at < own.tile.k_end && own.first + row < extent, words,
-                             own.input.data + uint64_t(own.first + row) * own.input.pitch + at);
+    constexpr int COUNT = Own::most_rows / LINES_AT_ONCE;
+    uint32_t words[COUNT][4];
 #pragma unroll
-        for (int i = 0; i < 4; i++)
-            words[i] &= bytes_before(own.tile.k_end, i) & ~bytes_before(own.tile.k, i);
-        shared_at<uint4>(ring.slot() + Own::own_chunk() + (row - Own::line()) * STEP_BYTES) = { words[0], words[1],
-                                                                                                words[2], words[3] };
+    for (int i = 0; i < COUNT; i++) {
+        const int row = Own::line() + i * LINES_AT_ONCE;
+        ld_global_16_or_zero(at < own.tile.k_end && row < own.rows && own.first + row < extent, words[i],
+                             own.input.data + uint64_t(own.first + row) * own.input.pitch + at);
+    }
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        const auto kept = [&](int word) {
+            return words[i][word] & bytes_before(own.tile.k_end, word) & ~bytes_before(own.tile.k, word);
+        };
+        st_shared_16_if(Own::line() + i * LINES_AT_ONCE < own.rows,
+                        ring.slot() + Own::own_chunk() + i * LINES_AT_ONCE * STEP_BYTES,
+                        { kept(0), kept(1), kept(2), kept(3) });
     }
     fence_proxy_async();
 }

@@ -28,7 +28,7 @@ struct Ramp {
     }
 };
 
-/* The usual activations get straight code, which takes half as long as a loop over the subtiles. */
+/* The usual activations get straight code, since a loop must branch to find each subtile's registers. */
 template <class Math>
 class TrainingEpilogue : TileEpilogue<Math>
 {

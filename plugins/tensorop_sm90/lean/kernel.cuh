@@ -13,8 +13,8 @@
  * C is fetched as early as the inputs are. Blocks are persistent where there is more than one wave.
  *
  * In a model, the kernel's code has often left every cache since the last call, and each far jump on the way out waits
- * for memory. So warp 0 first scouts: it takes those jumps while the consumers wait for their first stage, and skips
- * the work between them.
+ * for memory. So where warp 0 has no group to store for, it scouts: it takes those jumps while the consumers multiply,
+ * and skips the work between them.
  *
  * All four matrices are aligned to 16 bytes, strides too, and so is the end of each column of D. */
 #pragma once
@@ -130,10 +130,8 @@ DEVICE void consume(const Block &block, int warp)
             fence_proxy_async();
             __syncwarp();
             mbarrier_arrive_if(last_signal, last_signal, 32);
-            exit_if(is_last && !is_scout);
+            exit_if(is_last || is_scout);
         });
-        if (is_scout)
-            return;
         mbarrier_arrive(block.written(group, tile)); /* racecheck wants each reader of the table to do so */
         ring.advance();
         pass(output.parts - 1 - own_part);
@@ -154,20 +152,19 @@ __global__ void __launch_bounds__((1 + MAX_GROUPS) * GROUP_THREADS) gemm(const _
     block.announce_barriers(warp >= 4);
 
     /* Tests of bits, since comparisons become a jump table, whose first read takes as long as a load from memory. */
-    const bool is_consumer = warp & 12, is_scout = !Math::promotes && warp == 0;
-    if (!is_consumer) {
-        if constexpr (Math::promotes)
-            setmaxnreg_dec<56>();
-        if (warp & 2)
-            return warp & 1 ? produce<Math, true>(block) : produce<Math, false>(block);
-    }
-    if (is_consumer || is_scout) {
+    if (warp & 12 || (!Math::promotes && warp == 0 && params.groups == 1)) {
         if constexpr (Math::promotes)
             setmaxnreg_inc<224>();
-        consume<Math>(block, warp - 4);
+        return consume<Math>(block, warp - 4);
     }
-    if (!is_consumer)
-        store(block, 1 - warp, is_scout);
+    if constexpr (Math::promotes)
+        setmaxnreg_dec<56>();
+    if (!(warp & 2))
+        store(block, 1 - warp);
+    else if (warp & 1)
+        produce<Math, true>(block);
+    else
+        produce<Math, false>(block);
 }
 
 /* The four kernels of a 16-bit type. */

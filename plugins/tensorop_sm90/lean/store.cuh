@@ -93,7 +93,7 @@ class TableWriter
     }
 };
 
-DEVICE void store(const Block &block, int group, bool has_scouted)
+DEVICE void store(const Block &block, int group)
 {
     const Params &params = block.params;
     const Output &output = params.output;
@@ -104,8 +104,7 @@ DEVICE void store(const Block &block, int group, bool has_scouted)
     };
     int unit = blockIdx.y;
     Block::Place place = rows_of(block.first_tile());
-    if (!has_scouted)
-        block.await_barriers(false);
+    block.await_barriers(false);
     if (group >= params.groups || !block.has_share())
         return;
     pdl_wait();

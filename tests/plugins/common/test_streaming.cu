@@ -2,7 +2,7 @@
 #include "plugins/common/streaming.cuh"
 #include "tests/support/support.h"
 
-/* Of a bf16 product, or one with so many groups along n, on a GPU with 50 MiB of L2. */
+/* Of a bf16 TN product, or one with so many groups along n, on a GPU with 50 MiB of L2. */
 static Streaming streaming_of(int64_t m, int64_t n, int64_t k, int64_t groups = 1)
 {
     gemmux_problem problem = {};
@@ -11,6 +11,7 @@ static Streaming streaming_of(int64_t m, int64_t n, int64_t k, int64_t groups = 
     problem.m = m, problem.n = n, problem.k = k;
     problem.batch[0] = groups, problem.batch[1] = problem.batch[2] = 1;
     problem.a.type = problem.b.type = problem.d.type = GEMMUX_BF16;
+    problem.a.row_stride = problem.b.col_stride = k, problem.a.col_stride = problem.b.row_stride = 1;
     if (groups > 1)
         problem.ragged = GEMMUX_RAGGED_N, problem.a.batch_stride[0] = m * k;
     device.l2_bytes = 50 << 20;
@@ -36,6 +37,7 @@ static const struct {
     { "the same, transposed", 300, 4096, 4096, 1, EVICT_NORMAL, EVICT_FIRST, EVICT_NORMAL },
     { "many tokens", 4096, 4096, 4096, 1, EVICT_NORMAL, EVICT_NORMAL, EVICT_NORMAL },
     { "small weights", 512, 16, 512, 1, EVICT_NORMAL, EVICT_NORMAL, EVICT_NORMAL },
+    { "unaligned lines", 4096, 300, 4104, 1, EVICT_NORMAL, EVICT_NORMAL, EVICT_NORMAL },
     { "a long k", 512, 256, 65536, 1, EVICT_FIRST, EVICT_FIRST, EVICT_NORMAL },
     { "a large D", 16384, 4096, 512, 1, EVICT_NORMAL, EVICT_NORMAL, EVICT_FIRST },
     { "experts with few tokens", 2048, 2048, 1024, 64, EVICT_FIRST, EVICT_NORMAL, EVICT_NORMAL },
