@@ -92,9 +92,8 @@ Call describe_call(const gemmux_problem &problem)
                activates = problem.activation != GEMMUX_NO_ACTIVATION;
     const bool has_other_bias =
         has_bias && (problem.bias.axis != GEMMUX_PER_ROW || gemmux_type_is_complex(problem.bias.type));
-    const bool has_curve = activates && problem.activation != GEMMUX_RELU;
-    call.linear = !has_other_bias && !has_curve && !(problem.features & GEMMUX_FEATURE_SCALES) && !call.c.conjugate &&
-                  !call.d.conjugate;
+    call.linear =
+        !has_other_bias && !(problem.features & GEMMUX_FEATURE_SCALES) && !call.c.conjugate && !call.d.conjugate;
     call.in_place = !has_bias && !activates && !(problem.features & GEMMUX_FEATURE_SEPARATE_C);
     return call;
 }

@@ -76,7 +76,7 @@ struct Call {
     const void *device_alpha, *device_beta;
     Output d, c;
     bool wide;     /* both C and D */
-    bool linear;   /* there is no scale or conjugated output, and at most ReLU and a real bias for each row */
+    bool linear;   /* there is no scale or conjugated output, and any bias is real and for each row */
     bool in_place; /* C is D, and there is neither bias nor activation */
     gemmux_activation activation;
     gemmux_fill fill; /* which only the tiled kernels know */

@@ -30,10 +30,10 @@ DEVICE void activate(gemmux_activation activation, Run<T, COUNT> &values)
 }
 
 /* D = alpha * sums + beta * C + a bias for each row, and perhaps ReLU, for COUNT elements of a column. It can load C
- * for many columns before it stores the first. */
-template <class T, int COUNT_>
+ * for many columns before it stores the first. A CURVE, which is GELU or SiLU, is long, and so is unrolled less. */
+template <class T, int COUNT_, gemmux_activation CURVE = GEMMUX_NO_ACTIVATION>
 struct LinearWriter {
-    static constexpr int COUNT = COUNT_, UNROLL = COUNT * sizeof(T) == 16 ? 8 : 16;
+    static constexpr int COUNT = COUNT_, UNROLL = CURVE ? 8 / COUNT : COUNT * sizeof(T) == 16 ? 8 : 16;
     T *d;
     int64_t ld;
     T alpha;
@@ -72,8 +72,8 @@ struct LinearWriter {
                 add_multiple(values, beta, old[turn]);
             if constexpr (!IS_COMPLEX<T>)
                 values += offsets;
-            if (relu)
-                activate(GEMMUX_RELU, values);
+            if (CURVE || relu)
+                activate(CURVE ? CURVE : GEMMUX_RELU, values);
             materialize_global(to);
             if (turn * STRIDE < columns)
                 store_run(to, values);
@@ -184,23 +184,31 @@ struct Epilogue {
     }
 
   private:
+    template <int COUNT, gemmux_activation CURVE, class Use>
+    DEVICE void with_linear_writer(Use use) const
+    {
+        use([&](const Target<T> &target) {
+            const T *bias = call.bias.type == GEMMUX_NO_TYPE
+                                ? nullptr
+                                : reinterpret_cast<const T *>(call.bias.series.at(call.member(target.batch)));
+            const bool relu = call.activation == GEMMUX_RELU;
+            return LinearWriter<T, COUNT, CURVE>{ target.d, call.d.ld, alpha, target.c, bias, call.c.ld, beta, relu };
+        });
+    }
+
     template <int COUNT, class Use>
     DEVICE void with_writer_of(Use use, bool is_linear) const
     {
-        if (is_linear)
-            use([&](const Target<T> &target) {
-                const void *bias =
-                    call.bias.type == GEMMUX_NO_TYPE ? nullptr : call.bias.series.at(call.member(target.batch));
-                return LinearWriter<T, COUNT>{ target.d,
-                                               call.d.ld,
-                                               alpha,
-                                               target.c,
-                                               static_cast<const T *>(bias),
-                                               call.c.ld,
-                                               beta,
-                                               call.activation == GEMMUX_RELU };
-            });
-        else
-            use([&](const Target<T> &target) { return FullWriter<T, COUNT>{ call, target, alpha, beta }; });
+        if (is_linear && (call.activation == GEMMUX_NO_ACTIVATION || call.activation == GEMMUX_RELU))
+            return with_linear_writer<COUNT, GEMMUX_NO_ACTIVATION>(use);
+        if constexpr (std::is_same_v<T, float>) {
+            if (is_linear && call.activation == GEMMUX_GELU_TANH)
+                return with_linear_writer<COUNT, GEMMUX_GELU_TANH>(use);
+            if (is_linear && call.activation == GEMMUX_GELU_ERF)
+                return with_linear_writer<COUNT, GEMMUX_GELU_ERF>(use);
+            if (is_linear && call.activation == GEMMUX_SILU)
+                return with_linear_writer<COUNT, GEMMUX_SILU>(use);
+        }
+        use([&](const Target<T> &target) { return FullWriter<T, COUNT>{ call, target, alpha, beta }; });
     }
 };

@@ -4,7 +4,6 @@
 
 #include "plugins/common/numeric/swizzle.h"
 #include "plugins/common/ptx/ldmatrix.cuh"
-#include "plugins/common/ptx/predicated.cuh"
 #include "plugins/common/ptx/tma.cuh"
 #include "plugins/layer_sm90/device/share.cuh"
 

@@ -228,16 +228,12 @@ class WideEpilogue
                               reinterpret_cast<Value *>(own + uint64_t(columns) * params.d.ld) + rows);
                     });
             };
-            if (params.reads_c)
+            if (params.reads_c) {
                 for_elements([](Value &value, Value, bool is_inside, Value *c) { value = ld_global_if(is_inside, c); });
-                /* Each operation queues behind the other blocks' products. A loop, since a predicate would not spare it
-                 * that. */
-#pragma unroll 1
-            for (int times = materialize(params.reads_c && (params.wide.beta.real != 1 || params.wide.beta.imag != 0));
-                 times > 0; times--)
                 for_elements([&](Value &value, Value, bool, Value *) {
                     value = multiply_add(params.wide.beta, value, Value{});
                 });
+            }
             for_elements([&](Value value, Value sum, bool is_inside, Value *d) {
                 st_global_if(is_inside, d, multiply_add(params.wide.alpha, sum, value));
             });
