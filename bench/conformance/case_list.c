@@ -182,11 +182,12 @@ static bool add_case(generator *g, bench_recipe recipe, int tries)
         if (gemmux_type_is_complex(recipe.out) ? recipe.features & bench_activation_features()
                                                : recipe.features & GEMMUX_FEATURE_CONJUGATE)
             continue;
+        recipe.modest = i >= tries / 2;
+        /* A layer may bring features of its own, so a usual case is one only if the kernel takes no other. */
         recipe.as_layer = bench_knows_layers(g->tested->info->kernel) && bench_suits_layer(&recipe) &&
-                          bench_random_chance(&g->random, 50);
+                          (recipe.modest || !recipe.usual) && bench_random_chance(&g->random, 50);
         if (gemmux_type_size(recipe.in) == 0 && recipe.sizes >= BENCH_DEEPEST && !recipe.as_layer)
             continue;
-        recipe.modest = i >= tries / 2;
         bench_case test = bench_case_draw(g->tested, &recipe, &g->random), direct = test;
         direct.adapted = false;
         bench_image image;

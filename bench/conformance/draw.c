@@ -69,7 +69,7 @@ static uint64_t draw_features(const gemmux_kernel *kernel, const bench_recipe *r
             !((odds[i].feature & activations) && (features & activations)))
             features |= odds[i].feature;
     }
-    if (recipe->as_layer && bench_random_chance(random, 30))
+    if (recipe->as_layer && !recipe->usual && bench_random_chance(random, 30))
         features |= allowed & (bench_random_chance(random, 50) ? GEMMUX_FEATURE_GROUPED : GEMMUX_FEATURE_GATHER);
     if (recipe->as_layer && gemmux_type_is_code(recipe->in))
         features |= kernel->features & GEMMUX_FEATURE_BLOCK_SCALES;

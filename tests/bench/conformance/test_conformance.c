@@ -146,6 +146,9 @@ static bool is_long_aligned_run(const gemmux_problem *p, const bench_tested_kern
            (gemmux_operand_align(&p->a) | gemmux_operand_align(&p->b) | gemmux_operand_align(&p->d)) == 16;
 }
 
+/* The sizes of cases follow the device's. */
+static const int32_t processor_counts[] = { 1, 2, 6, 16, 64, 132 };
+
 START_TEST(the_cases_cover_what_a_kernel_claims)
 {
     gemmux_device device = { .struct_size = sizeof device };
@@ -155,6 +158,7 @@ START_TEST(the_cases_cover_what_a_kernel_claims)
     unsigned ops = 0, adapted = 0, most_tiles = 0;
 
     ck_assert_int_eq(gemmux_device_describe(GEMMUX_DEVICE_CPU, 0, &device), GEMMUX_OK);
+    device.processors = processor_counts[_i];
     for (int32_t i = 0; (tested.info = gemmux_kernel_at(i)) && strcmp(tested.info->name, "cpu/portable") != 0;)
         i++;
     ck_assert_ptr_nonnull(tested.info);
@@ -227,7 +231,7 @@ Suite *conformance_suite(void)
 
     tcase_add_test(shipped, the_cpu_kernels_conform);
     test_add_gpu(shipped, the_gpu_kernels_conform);
-    tcase_add_test(shipped, the_cases_cover_what_a_kernel_claims);
+    test_add_table(shipped, the_cases_cover_what_a_kernel_claims, processor_counts);
     test_add_table(flawed, a_flaw_is_caught_and_named, verdicts);
     tcase_add_test(flawed, a_crash_or_a_hang_costs_only_its_kernel);
     test_add_table(flawed, a_failure_is_small_and_its_command_repeats_it, failures);

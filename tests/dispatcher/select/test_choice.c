@@ -183,6 +183,7 @@ static const struct {
 START_TEST(setting_is_taken_or_warned_of)
 {
     gemmux_device cpu = { .struct_size = sizeof cpu };
+    unsetenv("GEMMUX_NUM_THREADS"); /* the runner passes it on, and it outranks the others */
     setenv(settings[_i].variable, settings[_i].setting, 1);
     fixture_watch_stderr();
     multiply(NULL, 4);
