@@ -143,7 +143,7 @@ static const struct {
     { "c32,tf32,NN,2048,2048,2048,1,none", "complex_tf32" },
     { "c32,split,NN,2048,2048,2048,1,none", "" },
     { "c64,default,TN,64,1,512,100,none", "" },
-    { "f32,default,TN,512,2048,16,1,bias_gelu", "shallow_fp32_with_activation" },
+    { "f32,default,TN,512,2048,16,1,bias_gelu", "" },
     { "f32,default,TN,512,2048,16,1,bias", "" },
     { "bf16,default,NN,255,2048,64,1,none", "" },
     { "f32,tf32,TN,72,4096,1023,1,none", "" },
