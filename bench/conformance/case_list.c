@@ -183,7 +183,7 @@ static bool add_case(generator *g, bench_recipe recipe, int tries)
                                                : recipe.features & GEMMUX_FEATURE_CONJUGATE)
             continue;
         recipe.modest = i >= tries / 2;
-        /* A layer may bring features of its own, so a usual case is one only if the kernel takes no other. */
+        /* A layer can add features, such as block scales, so a `usual` recipe tries plain products first. */
         recipe.as_layer = bench_knows_layers(g->tested->info->kernel) && bench_suits_layer(&recipe) &&
                           (recipe.modest || !recipe.usual) && bench_random_chance(&g->random, 50);
         if (gemmux_type_size(recipe.in) == 0 && recipe.sizes >= BENCH_DEEPEST && !recipe.as_layer)
