@@ -54,4 +54,6 @@ for of_x, of_weight in itertools.product(
     for activation in (None, "relu"):
         result = gemmux.linear(*shards, copies[0], activation=activation, residual=copies[1])
         assert_close(result.full_tensor(), gemmux.linear(x, weight, bias, activation=activation, residual=residual))
-dist.destroy_process_group()
+
+# Gloo's threads outlive destroy_process_group(), and abort the process if they free a tensor while Python shuts down.
+os._exit(0)
