@@ -1,6 +1,7 @@
 #include "dispatcher/dropin/serve/difference.h"
 
 #include "core/base/half.h"
+#include "core/problem/tensors.h"
 
 #include <math.h>
 
@@ -36,18 +37,28 @@ static void compare(double ours, double theirs, extremes *largest)
         largest->difference = difference;
 }
 
-double gemmux_difference(const gemmux_problem *problem, gemmux_fill part, const void *ours, const void *theirs)
+gemmux_output_layout gemmux_output_layout_of(const gemmux_problem *problem, int output)
 {
-    const gemmux_operand *d = &problem->d;
-    const gemmux_type type = gemmux_type_real(d->type);
-    const int parts = gemmux_type_is_complex(d->type) ? 2 : 1;
+    if (output == GEMMUX_D_SUM)
+        return (gemmux_output_layout){ gemmux_length_of(problem, output), 1, 1, 0 };
+    if (output == GEMMUX_AUX)
+        return (gemmux_output_layout){ problem->m, problem->n, problem->aux.row_stride, problem->aux.col_stride };
+    return (gemmux_output_layout){ problem->m, problem->n, problem->d.row_stride, problem->d.col_stride };
+}
+
+double gemmux_difference(const gemmux_problem *problem, int output, gemmux_fill part, const void *ours,
+                         const void *theirs)
+{
+    const gemmux_output_layout layout = gemmux_output_layout_of(problem, output);
+    const gemmux_type type = gemmux_type_real(gemmux_type_of(problem, output));
+    const int parts = gemmux_type_is_complex(gemmux_type_of(problem, output)) ? 2 : 1;
     extremes largest = { 0, 0 };
     for (int64_t matrix = 0; matrix < gemmux_problem_batches(problem); matrix++) {
-        const int64_t start = gemmux_batch_offset(problem, d->batch_stride, matrix);
-        for (int64_t column = 0; column < problem->n; column++)
+        const int64_t start = gemmux_batch_offset(problem, gemmux_batch_strides_of(problem, output), matrix);
+        for (int64_t column = 0; column < layout.cols; column++)
             for (int64_t row = part == GEMMUX_FILL_LOWER ? column : 0;
-                 row < (part == GEMMUX_FILL_UPPER ? column + 1 : problem->m); row++) {
-                const int64_t first = parts * (start + column * d->col_stride + row * d->row_stride);
+                 row < (part == GEMMUX_FILL_UPPER ? column + 1 : layout.rows); row++) {
+                const int64_t first = parts * (start + column * layout.col_stride + row * layout.row_stride);
                 for (int64_t at = first; at < first + parts; at++)
                     compare(load(type, ours, at), load(type, theirs, at), &largest);
             }

@@ -5,6 +5,7 @@
 #include "dispatcher/dropin/serve/difference.h"
 #include "dispatcher/dropin/serve/findings.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,11 +47,11 @@ static char *output_of(const gemmux_verification *verification)
     return (char *)verification->call->args.d + verification->span.first;
 }
 
-static bool copy(const gemmux_verification *verification, void *to, const void *from)
+static bool copy(const gemmux_verification *verification, void *to, const void *from, size_t size)
 {
     if (verification->on_gpu)
-        return gemmux_cuda.copy(to, from, verification->size, verification->call->args.stream) == GEMMUX_CU_SUCCESS;
-    memcpy(to, from, verification->size);
+        return gemmux_cuda.copy(to, from, size, verification->call->args.stream) == GEMMUX_CU_SUCCESS;
+    memcpy(to, from, size);
     return true;
 }
 
@@ -64,7 +65,7 @@ static bool copy_output(gemmux_verification *verification)
         return false;
     verification->copy = (char *)verification->memory +
                          ((uintptr_t)output_of(verification) - (uintptr_t)verification->memory) % KEPT_ALIGN;
-    return copy(verification, verification->copy, output_of(verification));
+    return copy(verification, verification->copy, output_of(verification), verification->size);
 }
 
 /* Of the canonical D. The other triangle may hold anything. */
@@ -76,35 +77,107 @@ static gemmux_fill written_part(const gemmux_verification *verification)
     return (given->uplo == GEMMUX_LOWER) != verification->resolved->transposed ? GEMMUX_FILL_LOWER : GEMMUX_FILL_UPPER;
 }
 
-static const char *compare(const gemmux_verification *verification, const char *ours, const char *theirs)
+static double difference_in(const gemmux_verification *verification, int tensor, const char *ours, const char *theirs)
 {
     const gemmux_problem *problem = &verification->resolved->problem;
-    gemmux_findings_add(problem, gemmux_dropin_form(verification->call), verification->call->routine,
-                        gemmux_difference(problem, written_part(verification), ours - verification->span.first,
-                                          theirs - verification->span.first));
-    return NULL;
+    const int64_t first = gemmux_tensor_span(problem, tensor).first;
+    return gemmux_difference(problem, tensor, written_part(verification), ours - first, theirs - first);
 }
 
 /* Returns why not, or NULL. */
-static const char *run_and_compare(const gemmux_verification *verification)
+static const char *run_real_library(const gemmux_verification *verification)
 {
     const gemmux_dropin_call *call = verification->call;
-    if (!verification->copy)
-        return "there was no memory for a copy of the output";
-    if (call->pass_on(call->original, verification->copy - verification->span.first) != 0)
-        return "the real library refused the call";
-    if (!verification->on_gpu)
-        return compare(verification, output_of(verification), verification->copy);
+    return call->pass_on(call->original, verification->copy - verification->span.first) != 0
+               ? "the real library refused the call"
+               : NULL;
+}
 
-    char *ours = malloc(verification->size), *theirs = malloc(verification->size);
-    const bool fetched = ours && theirs && copy(verification, ours, output_of(verification)) &&
-                         copy(verification, theirs, verification->copy);
-    const bool finished = gemmux_driver_wait(call->args.stream) == GEMMUX_OK;
-    const char *why_not =
-        fetched && finished ? compare(verification, ours, theirs) : "the results could not be fetched";
-    free(ours);
-    free(theirs);
+/* BLAS has no output but D. */
+static const char *compare_on_host(const gemmux_verification *verification, double *difference)
+{
+    const char *why_not = run_real_library(verification);
+    if (!why_not)
+        *difference = difference_in(verification, GEMMUX_D, output_of(verification), verification->copy);
     return why_not;
+}
+
+/* An output on the GPU, and both results of it on the host. */
+typedef struct fetched_output {
+    int tensor;
+    char *address;
+    size_t size;
+    char *ours, *theirs;
+} fetched_output;
+
+/* Only the elements, since another stream may own the gaps between them. These outputs have no batch. */
+static bool put_back(const gemmux_verification *verification, const fetched_output *output)
+{
+    const gemmux_problem *problem = &verification->resolved->problem;
+    const gemmux_output_layout layout = gemmux_output_layout_of(problem, output->tensor);
+    const int64_t unit = gemmux_batch_unit(problem, output->tensor), run = layout.row_stride == 1 ? layout.rows : 1;
+    for (int64_t column = 0; column < layout.cols; column++)
+        for (int64_t row = 0; row < layout.rows; row += run) {
+            const int64_t at = (column * layout.col_stride + row * layout.row_stride) * unit;
+            if (!copy(verification, output->address + at, output->ours + at, (size_t)(run * unit)))
+                return false;
+        }
+    return true;
+}
+
+static bool fetch_ours(const gemmux_verification *verification, int tensor, fetched_output *output)
+{
+    const gemmux_span span = gemmux_tensor_span(&verification->resolved->problem, tensor);
+    const size_t size = (size_t)(span.end - span.first);
+    *output = (fetched_output){ tensor, gemmux_planes_of(&verification->call->args, tensor).real + span.first, size,
+                                malloc(size), malloc(size) };
+    return output->ours && output->theirs && copy(verification, output->ours, output->address, size);
+}
+
+/* Only D has a stand-in. The real library finds the other outputs in the caller's descriptor, and overwrites ours. */
+static bool fetch_theirs(const gemmux_verification *verification, const fetched_output *output)
+{
+    if (output->tensor == GEMMUX_D)
+        return copy(verification, output->theirs, verification->copy, output->size);
+    return copy(verification, output->theirs, output->address, output->size) && put_back(verification, output);
+}
+
+static const char *compare_on_gpu(const gemmux_verification *verification, double *difference)
+{
+    const gemmux_problem *problem = &verification->resolved->problem;
+    fetched_output outputs[GEMMUX_TENSORS], *end = outputs;
+    bool fetched = true;
+    for (int tensor = 0; tensor < GEMMUX_TENSORS && fetched; tensor++)
+        if (gemmux_is_used(problem, tensor) && gemmux_is_written(problem, tensor))
+            fetched = fetch_ours(verification, tensor, end++);
+
+    const char *why_not = fetched ? run_real_library(verification) : NULL;
+    for (const fetched_output *each = outputs; each < end && fetched; each++)
+        fetched = fetch_theirs(verification, each);
+    if (gemmux_driver_wait(verification->call->args.stream) != GEMMUX_OK || !fetched)
+        why_not = "the results could not be fetched";
+
+    for (const fetched_output *each = outputs; each < end; each++) {
+        if (!why_not)
+            *difference = fmax(*difference, difference_in(verification, each->tensor, each->ours, each->theirs));
+        free(each->ours);
+        free(each->theirs);
+    }
+    return why_not;
+}
+
+static void run_and_compare(const gemmux_verification *verification)
+{
+    const gemmux_problem *problem = &verification->resolved->problem;
+    const int form = gemmux_dropin_form(verification->call);
+    double difference = 0;
+    const char *why_not = !verification->copy    ? "there was no memory for a copy of the output"
+                          : verification->on_gpu ? compare_on_gpu(verification, &difference)
+                                                 : compare_on_host(verification, &difference);
+    if (why_not)
+        gemmux_findings_skip(problem, form, why_not);
+    else
+        gemmux_findings_add(problem, form, verification->call->routine, difference);
 }
 
 /* Another thread may be capturing, which allocations and waits would otherwise spoil. */
@@ -143,9 +216,8 @@ gemmux_verification *gemmux_verification_begin(const gemmux_dropin_call *call, g
 void gemmux_verification_end(gemmux_verification *verification, bool has_run)
 {
     const int mode = relax(verification);
-    const char *why_not = has_run ? run_and_compare(verification) : NULL;
-    if (why_not)
-        gemmux_findings_skip(&verification->resolved->problem, gemmux_dropin_form(verification->call), why_not);
+    if (has_run)
+        run_and_compare(verification);
     verification->resolved->is_verified = has_run;
     if (!verification->on_gpu)
         free(verification->memory);

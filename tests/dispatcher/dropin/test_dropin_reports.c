@@ -132,6 +132,61 @@ START_TEST(verify_compares_first_calls_and_keeps_our_result)
 }
 END_TEST
 
+/* The kernel ends the output with a bf16 2. The real library ends it with `their_bits`, and meanwhile another stream
+ * writes to `gap`. */
+static const struct side_output {
+    const char *call;
+    int m, buffer, last, gap;
+    uint16_t their_bits;
+    const char *verdict;
+} side_outputs[] = {
+    { "aux: save", M, BUFFER_C, (N - 1) * LDC + M - 1, M, 0x4000, "0 beyond rounding" },
+    { "aux: save", M, BUFFER_C, (N - 1) * LDC + M - 1, M, 0x4080, "library by 5.0e-01" },
+    { "aux: save", 1, BUFFER_C, (N - 1) * LDC, 1, 0x4080, "library by 5.0e-01" },
+    { "the sum of each row of D", M, BUFFER_BIAS, M - 1, M, 0x4000, "0 beyond rounding" },
+    { "the sum of each row of D", M, BUFFER_BIAS, M - 1, M, 0x4080, "library by 5.0e-01" },
+    { "the sum of each column", M, BUFFER_BIAS, N - 1, N, 0x3F80, "library by 1.0e+00" },
+}, *side_output;
+
+static uint16_t *side_values(void)
+{
+    return (uint16_t *)rig.scene->buffers[side_output->buffer];
+}
+
+static void write_our_side(const gemmux_args *args)
+{
+    (void)args;
+    side_values()[side_output->last] = 0x4000;
+}
+
+static void write_their_side(const int64_t *words)
+{
+    (void)words;
+    side_values()[side_output->last] = side_output->their_bits;
+    side_values()[side_output->gap] = 0x5000;
+}
+
+static void make_call_with_side_output(void)
+{
+    cublas_call call = *rig_find(side_output->call);
+    call.sizes = (cublas_sizes){ side_output->m, N, K, LDA, LDB, side_output->m };
+    ck_assert(rig_call(&call) == STATUS_SUCCESS && rig.mock->calls == 1);
+    ck_assert_uint_eq(side_values()[side_output->last], 0x4000);
+    ck_assert_uint_eq(side_values()[side_output->gap], 0x5000);
+}
+
+START_TEST(verify_compares_aux_and_sums_and_keeps_ours)
+{
+    setenv("GEMMUX_VERIFY", "1", 1);
+    side_output = &side_outputs[_i];
+    rig.spy.meanwhile = write_our_side;
+    rig.mock->meanwhile = write_their_side;
+    rig.mock->status = STATUS_SUCCESS;
+    run_to_exit(make_call_with_side_output);
+    test_assert_contains("verdict", fixture_stderr(), side_output->verdict);
+}
+END_TEST
+
 Suite *dropin_reports_suite(void)
 {
     Suite *suite = suite_create("dropin_reports");
@@ -140,5 +195,6 @@ Suite *dropin_reports_suite(void)
     tcase_add_test(tcase, trace_counts_every_call_and_the_log_says_each_thing_once);
     tcase_add_test(tcase, block_scaled_call_is_verified_and_traced_with_its_layout);
     test_add_table(tcase, verify_compares_first_calls_and_keeps_our_result, verdicts);
+    test_add_table(tcase, verify_compares_aux_and_sums_and_keeps_ours, side_outputs);
     return suite;
 }
