@@ -1,5 +1,6 @@
 /* Runs a call that a drop-in has caught, or passes it on to the real library. */
 #include "core/base/error.h"
+#include "core/base/integer.h"
 #include "core/base/sized.h"
 #include "dispatcher/adapter/executor.h"
 #include "dispatcher/api/call.h"
@@ -15,12 +16,20 @@
 
 static const gemmux_dropin_result done = { GEMMUX_OK, 0 };
 
-/* Whether the message with this hash is new, as far as a small table remembers. */
+/* Whether the message with this hash is new. It replaces another only once the table is nearly full. */
 static bool is_news(uint64_t hash)
 {
-    enum { SLOTS = 1021 };
+    enum { SLOTS = 1024, PROBES = 32 };
     static _Atomic uint64_t said[SLOTS];
-    return said[hash % SLOTS] != hash && atomic_exchange(&said[hash % SLOTS], hash) != hash;
+    const uint64_t first = gemmux_hash(&(int64_t){ (int64_t)hash }, 1);
+    for (uint64_t slot = first; slot < first + PROBES; slot++) {
+        uint64_t held = said[slot % SLOTS];
+        if (held == 0 && atomic_compare_exchange_strong(&said[slot % SLOTS], &held, hash))
+            return true;
+        if (held == hash)
+            return false;
+    }
+    return atomic_exchange(&said[first % SLOTS], hash) != hash;
 }
 
 static uint64_t hash_of_text(const char *routine, const char *text)

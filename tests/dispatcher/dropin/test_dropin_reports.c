@@ -56,6 +56,21 @@ START_TEST(trace_counts_every_call_and_the_log_says_each_thing_once)
 }
 END_TEST
 
+/* In another context a declined problem is decided again. So many messages are sure to have hashes that collide. */
+START_TEST(many_messages_are_each_said_once)
+{
+    enum { PROBLEMS = 256 };
+    rig_use_rules("{ \"use\": \"decline\" }");
+    for (int i = 0; i < 2 * PROBLEMS; i++) {
+        cublas_call call = lt;
+        call.sizes = (cublas_sizes){ 2 + i % 16, 2 + i / 16 % 16, K, LDA, LDB, LDD };
+        rig.fake->current = &rig.fake->contexts[i / PROBLEMS];
+        ck_assert_int_eq(rig_call(&call), MOCKS_STATUS);
+    }
+    ck_assert_int_eq(count_of(fixture_stderr(), "is passed on"), PROBLEMS);
+}
+END_TEST
+
 static void make_block_scaled_call(void)
 {
     ck_assert_int_eq(rig_call(rig_find("128x128 of A")), STATUS_SUCCESS);
@@ -193,6 +208,7 @@ Suite *dropin_reports_suite(void)
     TCase *tcase = test_case(suite, "dropin_reports");
     tcase_add_checked_fixture(tcase, rig_set_up, NULL);
     tcase_add_test(tcase, trace_counts_every_call_and_the_log_says_each_thing_once);
+    tcase_add_test(tcase, many_messages_are_each_said_once);
     tcase_add_test(tcase, block_scaled_call_is_verified_and_traced_with_its_layout);
     test_add_table(tcase, verify_compares_first_calls_and_keeps_our_result, verdicts);
     test_add_table(tcase, verify_compares_aux_and_sums_and_keeps_ours, side_outputs);
