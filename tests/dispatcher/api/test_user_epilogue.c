@@ -246,14 +246,13 @@ START_TEST(trace_names_it_and_tuning_keeps_to_it)
     unsetenv("GEMMUX_TRACE");
     test_assert_contains("trace", test_read_file(test_temp_path("trace.csv"), NULL), ",every_input,");
 
-    test_write_file("slow.json",
-                    "{ \"version\": 1, \"rules\": [{ \"name\": \"slow\", \"use\": \"every_input/portable\" }] }");
-    setenv("GEMMUX_CONFIG", "slow.json", 1);
+    /* A declined problem that no library takes gets a rule, whichever kernel wins the race. */
+    ck_assert_int_eq(test_run("sed", "-i", "s|every_input/.*|decline|", "trace.csv").status, 0);
     const test_output tuned = test_gemmux("tune", "trace.csv", "--device", "cpu", "--budget", "2", "-o", "tuned.json");
     ck_assert_msg(tuned.status == 0, "%s", tuned.err);
-    if (!strstr(timed.out, "portable")) /* or else there is no faster kernel to find */
-        test_assert_contains("rule", test_read_file(test_temp_path("tuned.json"), NULL),
-                             "\"user_epilogue\": \"every_input\"");
+    const char *rules = test_read_file(test_temp_path("tuned.json"), NULL);
+    test_assert_contains("condition", rules, "\"user_epilogue\": \"every_input\"");
+    test_assert_contains("kernel", rules, "\"use\": \"every_input/");
 }
 END_TEST
 
