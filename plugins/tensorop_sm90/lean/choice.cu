@@ -157,7 +157,8 @@ int Choice::band(const Product &product) const
 
 /* Any call may bring an alpha, so there is always room for the tables. */
 Memory::Memory(const Product &product, const Choice &choice)
-    : slot_bytes((product.rows() + choice.width) * STEP_BYTES), table_bytes(product.groups * TABLE_BYTES),
+    : slot_bytes((product.rows() + round_up(choice.width, product.y.mn_major ? BOX_ROWS : 1)) * STEP_BYTES),
+      table_bytes(product.groups * TABLE_BYTES),
       inbox_bytes(choice.cluster_k > 1 ? product.groups * lean::inbox_bytes(choice.cluster_k, choice.share_width()) : 0)
 {
 }

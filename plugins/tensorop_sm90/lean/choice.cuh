@@ -24,6 +24,14 @@ struct Operand {
     int64_t extent; /* m or n */
     bool mn_major;
     bool has_vector; /* a bias or scales run along its side */
+
+    /* Of a tile's `rows`. TMA fills those past the edge more slowly than it loads others, and what a slot holds there
+     * is never stored. */
+    int loaded_rows(int rows, bool is_y) const
+    {
+        const int64_t wanted = !mn_major ? extent : round_up(extent, is_y || extent < BOX_ROWS ? 8 : BOX_ROWS);
+        return int(std::min<int64_t>(rows, wanted));
+    }
 };
 
 /* A problem as one variant sees it. */

@@ -138,9 +138,11 @@ class ChoiceModel
     /* The tiles of X that a GPC's first blocks have among them. Clusters are dealt out to the GPCs in turn. */
     const double band = !in_clusters ? choice.band(product) : across >= GPCS ? 1 : across / (across & -across);
 
-    /* What D costs in memory and L2 relative to its size, for the sectors that two blocks share. */
+    /* What D costs in memory and L2 relative to its size, for the sectors that two blocks share at the ends of
+     * the runs that they store in a column. */
+    const int run_bytes = (product.swapped ? share : product.rows()) * whole.d_size;
     const double sector_loss =
-        (product.problem.d.col_stride | (product.swapped ? share : 0)) * whole.d_size % 32 ? costs.split_sectors : 1;
+        (product.problem.d.col_stride * whole.d_size | run_bytes) % 32 ? 1 + costs.split_run_bytes / run_bytes : 1;
     const double share_bytes = x.lines * std::min<double>(share, y.lines) * whole.d_size * sector_loss;
     const double outside = past_edge(x, across *choice.cluster_x) / choice.cluster_y +
                            past_edge(y, down *choice.cluster_y) / choice.cluster_x;
@@ -219,20 +221,25 @@ Load::Load(const Product &product, const Operand &operand, int rows)
     : rows(rows), extent(double(operand.extent)), lines(std::min<double>(rows, extent))
 {
     const int64_t pitch = gemmux_operand_ld(&operand.layout) * product.size;
-    const int span = operand.mn_major ? mn_major_span(rows) : STEP_BYTES;
-    is_aligned = pitch % 128 == 0 && span == STEP_BYTES;
+    const int loaded = operand.loaded_rows(rows, &operand == &product.y);
+    const int64_t starts = pitch | (operand.mn_major && rows < operand.extent ? rows * product.size : 0); /* of lines */
+    is_aligned = starts % 128 == 0;
     has_short_lines = operand.mn_major && pitch < 128;
 
     const bool has_short_k = product.problem.k * product.size < STEP_BYTES;
-    const double alignment = pitch % 128 == 0 ? 1 : pitch % 32 == 0 ? costs.aligned_to_32 : costs.aligned_to_16;
-    const double boxes = operand.mn_major ? 2.0 * rows / span : 1;
+    const double alignment = pitch % 128 == 0  ? (is_aligned ? 1 : costs.straddling_boxes)
+                             : pitch % 32 == 0 ? costs.aligned_to_32
+                                               : costs.aligned_to_16;
+    const int boxes = operand.mn_major ? ceil_div(loaded, BOX_ROWS) : 1;
+    const double missing = operand.mn_major ? boxes * BOX_ROWS - loaded : 0; /* lines, in a narrow box */
     for (const int sharers : { 1, 2 }) {
-        l2_lines[sharers - 1] = lines * alignment * (span < STEP_BYTES ? costs.narrow_boxes : 1) / sharers;
-        port[sharers - 1] = lines * (costs.line + (sharers > 1) * costs.multicast_line +
+        l2_lines[sharers - 1] = (lines + missing * costs.missing_in_l2) * alignment / sharers;
+        port[sharers - 1] = missing * costs.missing_line +
+                            lines * (costs.line + (sharers > 1) * costs.multicast_line +
                                      !is_aligned * costs.unaligned_line + has_short_k * costs.short_k_line);
         issue[sharers - 1] = costs.issue + costs.issue_box * boxes / sharers;
     }
-    const bool all_inside = operand.extent < rows ? !operand.mn_major : product.may_overlap(operand);
+    const bool all_inside = operand.extent < rows ? loaded == operand.extent : product.may_overlap(operand);
     past_edge = all_inside ? 0 : operand.mn_major ? costs.column_past_edge : costs.line_past_edge;
 }
 

@@ -19,18 +19,18 @@ struct LeanCosts {
     /* The producers' step. */
     float issue = 26.1F, issue_box = 184.0F;
     float line = 1.7F, multicast_line = 0.238F, unaligned_line = 0.62F, unicast_in_cluster = 1.29F;
-    float short_k_line = 0.19F, line_past_edge = 3.5F, column_past_edge = 12.8F;
+    float missing_line = 0.3F, short_k_line = 0.19F, line_past_edge = 3.5F, column_past_edge = 12.8F;
     float latency = 1890.0F, multicast_latency = 37.8F;
 
     /* L2: its speed, factors on a line's cost, and the share of a line that each further block of a GPC gets free. */
     float l2_lines_per_cycle = 35.7F, short_lines = 9.1F;
-    float l2_split = 1.23F, aligned_to_32 = 0.95F, aligned_to_16 = 1.59F, narrow_boxes = 1.49F;
+    float l2_split = 1.23F, aligned_to_32 = 0.95F, aligned_to_16 = 1.59F, straddling_boxes = 1.1F, missing_in_l2 = 0.3F;
     float coalescing = 0.325F, cluster_coalescing = 1.16F, split_coalescing = 0.273F, unaligned_coalescing = 0.0437F;
 
     /* A tile's epilogue, for a column of one group, and what the next tile sees of it. */
     float column = 0.921F, f32_column = 3.78F, c_column = 4.55F;
     float row_terms = 0.437F, column_terms = 3.22F, gate_column = 26.2F;
-    float second_epilogue = 0.863F, box_line = 1.22F, split_sectors = 1.54F;
+    float second_epilogue = 0.863F, box_line = 1.22F, split_run_bytes = 126.0F;
     float tile = 215.0F, stored_byte = 0.0132F, drained_ring = 3910.0F;
 
     /* Memory: shares of its nominal speed, losses, and how much of D may still be in L2 at the end. */

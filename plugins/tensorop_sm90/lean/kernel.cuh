@@ -47,7 +47,7 @@ struct Arithmetic {
             if constexpr (PROMOTES)
                 reader.accumulate_promoted<Type, N, (N > MAX_PROMOTED_AT_ONCE ? N / 2 : 0)>(steps, acc);
             else
-                unreleased = reader.issue_products<Type, N, X_MN, Y_MN>(steps, acc);
+                unreleased = reader.issue_products<Type, N, X_MN, Y_MN, MAX_WIDTH>(steps, acc);
         });
         return unreleased;
     }

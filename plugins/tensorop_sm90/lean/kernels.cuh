@@ -11,7 +11,7 @@ using Kernel = void (*)(Params);
 /* Wider tiles promote their FP8 sums in two halves. */
 constexpr int MAX_PROMOTED_AT_ONCE = 160;
 
-/* The narrowest swizzle of an MN-major Y has 16 rows, halves must be equal, and i8 has no odd multiples of 8. */
+/* The tiles of an MN-major Y start on whole sectors, halves must be equal, and i8 has no odd multiples of 8. */
 constexpr int width_step(bool y_mn_major, bool promotes, bool is_integer)
 {
     return y_mn_major || promotes || is_integer ? 2 * WIDTH_STEP : WIDTH_STEP;

@@ -75,7 +75,9 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
 
     gemmux_status status = plan.x.encode(swapped ? args->b : args->a, &params.x_map);
     if (status == GEMMUX_OK)
-        status = plan.y.encode(swapped ? args->a : args->b, &params.y_map);
+        status = plan.y.encode(swapped ? args->a : args->b, &params.y_maps[0]);
+    if (status == GEMMUX_OK && plan.last_of_y.box[0] > 0)
+        status = plan.last_of_y.encode(swapped ? args->a : args->b, &params.y_maps[1]);
     if (status == GEMMUX_OK)
         status = plan.d.encode(args->d, &params.d_map);
     if (status == GEMMUX_OK && params.output.clipped_before > 0)

@@ -18,6 +18,9 @@ constexpr int MAX_SPLIT_WIDTH = 128; /* of a tile whose k is split */
 constexpr int MAX_EARLY_STEPS = 4, MAX_EARLY_CLUSTERS = 144;
 constexpr int MAX_SLOTS = 8; /* more only lengthen the queues of memory */
 
+/* An MN-major input comes in boxes of so many rows. A narrower last box takes as much of its slot as a whole one. */
+constexpr int BOX_ROWS = 64, BOX_BYTES = BOX_ROWS * STEP_BYTES;
+
 /* A group's table of terms: a scale and an addend for each of its rows, and then for each column. */
 constexpr int TERM_BYTES = 8, TABLE_BYTES = (GROUP_ROWS + MAX_WIDTH) * TERM_BYTES;
 
@@ -111,7 +114,8 @@ struct Params {
     Output output;
     Terms terms;
     uint32_t first_tiles[MAX_EARLY_CLUSTERS]; /* of each cluster: a byte each for its x, y and batch */
-    CUtensorMap x_map, y_map, d_map, share_map, c_map;
+    CUtensorMap x_map, y_maps[2];             /* the second for a narrow box that follows whole ones */
+    CUtensorMap d_map, share_map, c_map;
 };
 
 } // namespace hopper::lean

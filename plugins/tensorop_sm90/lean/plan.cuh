@@ -12,7 +12,7 @@ struct Plan {
     Params params;
     Kernel kernel;
     Launch launch;
-    TensorMapRecipe x, y, c, d, shares;
+    TensorMapRecipe x, y, last_of_y, c, d, shares;
     Streaming streaming;
 };
 

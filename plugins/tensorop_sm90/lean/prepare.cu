@@ -79,10 +79,10 @@ int staggered_steps(const Product &product, const Choice &choice, const Schedule
 }
 
 gemmux_status describe(const gemmux_problem &problem, const gemmux_operand &operand, int64_t rows, int64_t columns,
-                       int span, int box_rows, bool is_input, TensorMapRecipe *recipe)
+                       int box_rows, bool is_input, TensorMapRecipe *recipe)
 {
-    const gemmux_status status =
-        recipe->describe(operand, rows, columns, problem.batch, span, box_rows, is_input && operand.type == GEMMUX_F32);
+    const gemmux_status status = recipe->describe(operand, rows, columns, problem.batch, STEP_BYTES, box_rows,
+                                                  is_input && operand.type == GEMMUX_F32);
     recipe->dimensions = 3;
     return status;
 }
@@ -93,12 +93,15 @@ gemmux_status prepare_input(const Product &product, const Operand &operand, int 
 {
     const gemmux_problem &problem = product.problem;
     const bool is_b = &operand.layout == &problem.b;
-    /* TMA fills rows past the edge more slowly than it loads others. What a slot holds there is never stored. */
-    const int box_rows = operand.mn_major ? MN_MAJOR_DEPTH : int(std::min<int64_t>(rows, operand.extent));
-    *input = { uint16_t((operand.mn_major ? rows : box_rows) * STEP_BYTES), operand.layout.batch_stride[0] != 0,
+    const int loaded = operand.loaded_rows(rows, &operand == &product.y);
+    *input = { uint16_t(loaded * STEP_BYTES), operand.layout.batch_stride[0] != 0,
                uint8_t(sharers > 1 ? 1 | 1 << ranks_apart : 1) };
-    return describe(problem, operand.layout, is_b ? problem.k : problem.m, is_b ? problem.n : problem.k,
-                    operand.mn_major ? mn_major_span(rows) : STEP_BYTES, box_rows, true, recipe);
+    const gemmux_status status =
+        describe(problem, operand.layout, is_b ? problem.k : problem.m, is_b ? problem.n : problem.k,
+                 operand.mn_major ? MN_MAJOR_DEPTH : loaded, true, recipe);
+    if (operand.mn_major)
+        recipe->box[0] = std::min(loaded, BOX_ROWS);
+    return status;
 }
 
 gemmux_status prepare_output(const Product &product, const Choice &choice, Plan *plan)
@@ -120,9 +123,9 @@ gemmux_status prepare_output(const Product &product, const Choice &choice, Plan 
     output.extent_x = int(product.x.extent);
     output.extent_y = int(product.y.extent);
 
-    gemmux_status status = describe(problem, problem.d, problem.m, problem.n, 128, box_rows, false, &plan->d);
+    gemmux_status status = describe(problem, problem.d, problem.m, problem.n, box_rows, false, &plan->d);
     if (status == GEMMUX_OK)
-        status = describe(problem, *gemmux_problem_c(&problem), problem.m, problem.n, 128, box_rows, false, &plan->c);
+        status = describe(problem, *gemmux_problem_c(&problem), problem.m, problem.n, box_rows, false, &plan->c);
     if (product.swapped && share % output.box_length != 0 && share < problem.m) {
         output.clipped_before = int(problem.m - share);
         output.shares = Divisor::of(share);
@@ -168,6 +171,9 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
             prepare_input(product, product.x, product.rows(), choice.cluster_y, choice.cluster_x, &params.x, &plan->x);
     if (status == GEMMUX_OK)
         status = prepare_input(product, product.y, choice.width, choice.cluster_x, 1, &params.y, &plan->y);
+    plan->last_of_y = plan->y;
+    plan->last_of_y.box[0] =
+        product.y.mn_major && params.y.bytes > BOX_BYTES ? params.y.bytes % BOX_BYTES / STEP_BYTES : 0;
     /* A matrix that is read about once comes from memory faster if L2 fetches two steps at a time. */
     if (std::min(choice.across(product), choice.down(product)) <= 2 && choice.cluster_k == 1 && product.steps >= 16 &&
         !product.x.mn_major && !product.y.mn_major)

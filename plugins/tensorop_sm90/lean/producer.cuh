@@ -22,23 +22,23 @@ DEVICE void produce_parts(const Block &block, Ring &ring, const Block::Place &sh
     }
 }
 
-/* Calls `load(address, coordinates)` for each box of one step of X or Y, and counts their bytes on the slot's barrier.
- */
+/* Calls `load(address, map, coordinates)` for each box of one step of X or Y, and counts their bytes on the slot's
+ * barrier. */
 template <class Math, bool IS_Y, class Load>
 DEVICE void load_step(const Params &params, const Ring &ring, const Block::Place &tile, int k, Load load)
 {
     const Input &input = IS_Y ? params.y : params.x;
-    const int rows = IS_Y ? params.width : params.groups * GROUP_ROWS;
     const int row = IS_Y ? tile.y : tile.x, batch = tile.batch * input.batch_step;
     const uint32_t to = ring.slot() + (IS_Y ? params.groups * GROUP_ROWS * STEP_BYTES : 0);
     mbarrier_arrive_expect_tx(ring.full(), input.bytes);
     if constexpr (IS_Y ? Math::y_mn_major : Math::x_mn_major) {
-        __builtin_assume(rows > 0);
+        __builtin_assume(input.bytes > 0);
 #pragma unroll 1
-        for (int box = 0; box < rows; box += mn_major_span(rows) / 2)
-            load(to + box * STEP_BYTES, TmaCoord3{ row + box, k, batch });
+        for (uint32_t offset = 0; offset < input.bytes; offset += BOX_BYTES)
+            load(to + offset, IS_Y ? params.y_maps[offset > 0 && offset + BOX_BYTES > input.bytes] : params.x_map,
+                 TmaCoord3{ row + int(offset / STEP_BYTES), k, batch });
     } else {
-        load(to, TmaCoord3{ k, row, batch });
+        load(to, IS_Y ? params.y_maps[0] : params.x_map, TmaCoord3{ k, row, batch });
     }
 }
 
@@ -51,8 +51,10 @@ DEVICE void load_early(const Block &block)
         return;
     const Block::Place tile = block.early_tile();
     Ring ring = block.ring();
-    const auto from = [&](const CUtensorMap &map, const Eviction &eviction) {
-        return [&](uint32_t to, const TmaCoord3 &at) { tma_load(to, map, at, ring.full(), eviction); };
+    const auto with = [&](const Eviction &eviction) {
+        return [&](uint32_t to, const CUtensorMap &map, const TmaCoord3 &at) {
+            tma_load(to, map, at, ring.full(), eviction);
+        };
     };
 #pragma unroll
     for (ring.index = 0; ring.index < MAX_EARLY_STEPS; ring.index++) {
@@ -63,8 +65,8 @@ DEVICE void load_early(const Block &block)
         if (ring.index == 0)
             pdl_wait();
         const int k = (blockIdx.x + ring.index * params.schedule.ways) * Math::step;
-        load_step<Math, false>(params, ring, tile, k, from(params.x_map, params.x_eviction));
-        load_step<Math, true>(params, ring, tile, k, from(params.y_map, params.y_eviction));
+        load_step<Math, false>(params, ring, tile, k, with(params.x_eviction));
+        load_step<Math, true>(params, ring, tile, k, with(params.y_eviction));
     }
 }
 
@@ -72,7 +74,6 @@ template <class Math, bool IS_Y>
 DEVICE void produce(const Block &block)
 {
     const Params &params = block.params;
-    const CUtensorMap &map = IS_Y ? params.y_map : params.x_map;
     const Eviction eviction = IS_Y ? params.y_eviction : params.x_eviction;
     const int steps = block.steps();
     int unit = blockIdx.y, step = params.schedule.early_steps;
@@ -83,7 +84,7 @@ DEVICE void produce(const Block &block)
     /* X goes to the blocks of the same x, and Y to those of the same y. Two such take the steps in turn. */
     const int own_turn = IS_Y ? block.rank_x() : block.rank_y(), pattern = (IS_Y ? params.y : params.x).sharers;
     const uint16_t sharers = pattern << (IS_Y ? blockIdx.x - own_turn : block.rank_x());
-    const auto load = [&](uint32_t to, const TmaCoord3 &at) {
+    const auto load = [&](uint32_t to, const CUtensorMap &map, const TmaCoord3 &at) {
         if (pattern == 1)
             tma_load(to, map, at, ring.full(), eviction);
         else if (step % 2 == own_turn)

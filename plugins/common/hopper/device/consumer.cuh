@@ -159,12 +159,13 @@ struct StageReader {
         drain(issue_products<Type, N, X_MN, Y_MN>(steps, acc));
     }
 
-    template <class Type, int N, bool X_MN, bool Y_MN>
+    /* Y lies in its stage as a tile of Y_ROWS would. */
+    template <class Type, int N, bool X_MN, bool Y_MN, int Y_ROWS = N>
     DEVICE uint32_t issue_products(int steps, uint32_t *acc)
     {
         return issue(steps, [&](uint32_t x_stage, uint32_t y_stage, bool adds) {
             const Descriptor<GROUP_ROWS, X_MN> x(x_stage);
-            const Descriptor<N, Y_MN> y(y_stage);
+            const Descriptor<Y_ROWS, Y_MN> y(y_stage);
 #pragma unroll
             for (int slice = 0; slice < STEP_SLICES; slice++)
                 wgmma<Type, N, X_MN, Y_MN>(acc, x.at(slice), y.at(slice), adds || slice > 0);
