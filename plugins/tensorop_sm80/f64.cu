@@ -12,6 +12,9 @@ ampere::Kernels ampere::f64_kernels()
         Doubles::kernel<Tile<128, 64, 2, 2, 128, 3, 2>>("f64_128x64", summary, 0, ampere_costs.f64_128x64),
         ThroughL1::kernel<Tile<128, 64, 2, 2, 128, 3, 2>>(
             "f64_128x64_l1", "f64 whose leading dimension is 2 past a multiple of 4", 0, ampere_costs.f64_128x64_l1),
+        Doubles::kernel<Tile<128, 64, 4, 2, 256, 3, 1>>("f64_128x64_alone",
+                                                        "f64, with eight warps for a tile that has an SM to itself", 0,
+                                                        ampere_costs.f64_128x64_alone),
         Doubles::kernel<Tile<64, 64, 2, 2, 128, 4, 3>>("f64_64x64", summary, 0, ampere_costs.f64_64x64),
         Doubles::kernel<Tile<32, 32, 2, 2, 256, 3, 4>>("f64_32x32", summary, 0, ampere_costs.f64_32x32),
         nullptr,
