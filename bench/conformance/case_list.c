@@ -76,8 +76,8 @@ static const case_group groups[] = {
     { NULL, 6, 1, { .features = GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_GATHER | GEMMUX_FEATURE_SCALES } },
     { NULL, 6, 1, { .features = GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_BLOCK_SCALES | GEMMUX_FEATURE_ZERO_POINTS } },
     { NULL, 4, 1, { .features = GEMMUX_FEATURE_GATE, .adapted = true } },
-    { "aux", 12, 1, { .features = GEMMUX_FEATURE_AUX } },
-    { NULL, 12, 2, { .features = GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_GELU_TANH } },
+    { NULL, 12, 1, { .features = GEMMUX_FEATURE_AUX } },
+    { "aux", 12, 2, { .features = GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_GELU_TANH } },
     { NULL, 8, 1, { .features = GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_GELU_ERF } },
     { NULL, 12, 2, { .features = GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_SILU } },
     { NULL, 6, 1, { .sizes = BENCH_THIN, .features = GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_RELU } },
@@ -108,6 +108,8 @@ static const struct {
     { GEMMUX_FEATURE_GELU_ERF, 1 },
     { GEMMUX_FEATURE_SILU, 1 },
     { GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_GELU_TANH, 1 },
+    { GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_GELU_TANH, 2 },
+    { GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_D_SUM | GEMMUX_FEATURE_SILU, 2 },
 };
 
 /* Each value of each param meets each of these. */

@@ -42,9 +42,33 @@ def one_wave_product(draw: Draw) -> Product:
     return Product("one-wave", "TN", 128 * draw.size(4, 32), draw.size(64, 1024), 512 * draw.size(3, 20), "bf16")
 
 
+def update(draw: Draw) -> Product:
+    """A short k with a C, as in LoRA and in accumulated gradients."""
+    m, n, k = 128 * draw.size(2, 48), 8 * draw.size(24, 400), 8 * draw.size(1, 32)
+    type_out = draw.choice(["bf16", "bf16", "f32"])
+    return Product("update", draw.choice(["TN", "NT"]), m, n, k, "bf16", type_out=type_out, beta=1)
+
+
+def small_product(draw: Draw) -> Product:
+    """Little more than a start and an epilogue."""
+    m, n, k = 8 * draw.size(8, 192), 8 * draw.size(8, 192), 16 * draw.size(1, 32)
+    return Product("small", draw.choice(["TN", "TN", "NN", "NT"]), m, n, k, "bf16")
+
+
+def odd_vocabulary(draw: Draw) -> Product:
+    """Only D is unaligned."""
+    return Product(
+        "vocabulary", "TN", 2 * draw.size(300, 30000) + 1, draw.size(128, 8192), 64 * draw.size(2, 64), "bf16"
+    )
+
+
 def suits_hopper(p: Product, shortest: float, longest: float) -> bool:
     unit = 16 // h100.bytes_of(p.type_in)
-    leading = (p.m, p.m if p.trans[0] == "N" else p.k, p.k if p.trans[1] == "N" else p.n)
+    leading = (
+        0 if p.name == "vocabulary" else p.m,
+        p.m if p.trans[0] == "N" else p.k,
+        p.k if p.trans[1] == "N" else p.n,
+    )
     floor = p.batch * h100.floor_us(p.type_in, p.type_out or p.type_in, p.math, p.m, p.n, p.k)
     return (
         (p.type_in != "f32" or (p.math, p.trans) == ("tf32", "TN"))
@@ -63,13 +87,16 @@ SOURCES: dict[str, tuple[Callable[[Draw], Product], int]] = {
     "integer": (integer_product, 2),
     "deep": (deep_product, 2),
     "one-wave": (one_wave_product, 3),
+    "small": (small_product, 2),
+    "update": (update, 2),
+    "vocabulary": (odd_vocabulary, 1),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", help="any text")
-    parser.add_argument("rounds", type=int, help="of up to 24 rows each")
+    parser.add_argument("rounds", type=int, help="of up to 29 rows each")
     parser.add_argument("--long", action="store_true", help="products at the power limit, in place of the short ones")
     options = parser.parse_args()
 

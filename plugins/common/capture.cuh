@@ -54,12 +54,13 @@ class CaptureState
 };
 
 /* For a kernel that lets its dependents start early. */
-template <class Params>
-gemmux_status launch_with_pdl_if_it_gains(void (*kernel)(Params), Launch launch, void *stream, const Params &params)
+template <class... Params>
+gemmux_status launch_with_pdl_if_it_gains(void (*kernel)(Params...), Launch launch, void *stream,
+                                          const Params &...params)
 {
     const CaptureState before(stream);
     launch.pdl = launch.pdl && before.gains_by_pdl();
-    const gemmux_status status = launch_kernel(kernel, launch, stream, params);
+    const gemmux_status status = launch_kernel(kernel, launch, stream, params...);
     before.note_launch();
     return status;
 }

@@ -157,7 +157,7 @@ static double exhaust(const gemmux_kernel_info *info, gemmux_query query, int co
     return least;
 }
 
-enum { LEAN_WIDTH, LEAN_CLUSTER_K = 3, LEAN_SEARCHED_PARAMS, TINY_PRUNED_PARAMS = 2 };
+enum { LEAN_WIDTH, LEAN_CLUSTER_K = 3, LEAN_SEARCHED_PARAMS, TINY_PRUNED_PARAMS = 2, LEAST_PACED_WIDTH = 128 };
 
 /* By itself it takes no tile wider than D needs, and splits k only within one wave. */
 static bool lean_searches(const gemmux_kernel_info *info, const gemmux_query *query)
@@ -170,7 +170,8 @@ static bool lean_searches(const gemmux_kernel_info *info, const gemmux_query *qu
     const int64_t blocks = (x + rows - 1) / rows * ((y + width - 1) / width) * problem->batch[0] * ways;
     const bool y_is_mn_major = is_swapped != (bool)gemmux_operand_is_transposed(is_swapped ? &problem->a : &problem->b);
     const int64_t width_step = y_is_mn_major || problem->a.type == GEMMUX_E4M3 ? 16 : 8;
-    return width < y + width_step && (ways == 1 || blocks <= query->device->processors);
+    const bool is_needed = width < y + width_step || (strstr(info->name, "paced") && width == LEAST_PACED_WIDTH);
+    return is_needed && (ways == 1 || blocks <= query->device->processors);
 }
 
 static void check_lean(const gemmux_kernel_info *info, gemmux_query query)

@@ -40,6 +40,7 @@ STEP = 0.02  # of a constant's logarithm, for its derivatives
 PULL = 0.15  # toward the present constants: doubling one weighs as much as a 10% error in one time
 OUTLIER = 0.2  # larger errors count less than squared
 COMMON_SHARE = 0.5  # what is forgiven of an error that all times of a row share, which changes no choice among them
+RIVALRY = 2.5  # the weight of a row that several families ran: cards differ by more than their estimates may
 
 
 class Layer(NamedTuple):
@@ -312,12 +313,13 @@ class Race:
         )
 
 
-def fit(model: Model, race: Race, only: Container[str] | None = None) -> None:
+def fit(model: Model, race: Race, contested: Container[Row], only: Container[str] | None) -> None:
     """Damped Gauss-Newton steps on the constants' logarithms.
 
     Entries count the most if they are near the best of their row, or if the estimates take them to be.
     `only` names the members that may change."""
     speeds = race.best[race.rows] / race.times
+    emphasis = np.array([RIVALRY if entry.row in contested else 1 for entry in race.entries])
     start = model.constants.astype(np.float64)
 
     def errors_at(logs: Floats, among: Indices | None = None) -> Floats:
@@ -329,7 +331,7 @@ def fit(model: Model, race: Race, only: Container[str] | None = None) -> None:
 
     def residuals(errors: Floats) -> Floats:
         scaled = weights * (errors - COMMON_SHARE * common(errors, weights))
-        return np.asarray(scaled / (1 + (scaled / OUTLIER) ** 2) ** 0.25)
+        return np.asarray(emphasis * scaled / (1 + (scaled / OUTLIER) ** 2) ** 0.25)
 
     def loss(logs: Floats) -> float:
         return float(np.sum(residuals(errors_at(logs)) ** 2) + PULL**2 * np.sum(logs**2))
@@ -367,8 +369,14 @@ class Family(NamedTuple):
         return [entry for entry in entries if fnmatch(entry.kernel.partition("/")[2], self.kernels)]
 
     def fit(self, model: Model, entries: list[Entry]) -> None:
-        given = [entry for entry in entries if entry.params or not self.levels]
-        fit(model, Race(model, given or entries), None if given else self.levels)
+        """Other families' entries on the same rows count too, since the choice among families must also be right."""
+        own = self.among(entries)
+        given = [entry for entry in own if entry.params or not self.levels]
+        rows, known = {entry.row for entry in given or own}, set(own)
+        rivals = [entry for entry in entries if entry.row in rows and entry not in known]
+        fit(
+            model, Race(model, (given or own) + rivals), {entry.row for entry in rivals}, None if given else self.levels
+        )
 
 
 def main(plugin: str, races: str, families: dict[str, Family]) -> None:
@@ -392,7 +400,7 @@ def main(plugin: str, races: str, families: dict[str, Family]) -> None:
 
     models = {name: Model(options.build, plugin, ROOT / each.header, each.symbol) for name, each in families.items()}
     for name in options.families:
-        families[name].fit(models[name], families[name].among(fitted))
+        families[name].fit(models[name], fitted)
     for name in options.families:
         models[name].write_header()
 

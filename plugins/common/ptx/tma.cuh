@@ -78,6 +78,12 @@ DEVICE void tma_store(uint32_t from, const CUtensorMap &map, const TmaCoord3 &at
         : "memory");
 }
 
+/* Into L2. */
+DEVICE void tma_prefetch(const CUtensorMap &map, const TmaCoord3 &at)
+{
+    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), TMA_COORDINATES_3(at));
+}
+
 DEVICE void tma_commit_stores()
 {
     asm volatile("cp.async.bulk.commit_group;" ::: "memory");

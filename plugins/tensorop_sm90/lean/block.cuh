@@ -113,6 +113,12 @@ struct Block {
         return Sharers(base, rank_k(), params.sharers);
     }
 
+    DEVICE StageReader reader(int group) const
+    {
+        const int x_bytes = params.groups * GROUP_ROWS * STEP_BYTES;
+        return { ring(), sharers(), group, params.groups, x_bytes, params.staggered_steps };
+    }
+
     /* Steps to the cluster's next unit, if there is one. */
     DEVICE bool advance(int &unit) const
     {
@@ -154,6 +160,12 @@ struct Block {
     DEVICE Place share_of(const Place &tile) const
     {
         return { tile.x, tile.y + rank_k() * params.output.width, tile.batch };
+    }
+
+    /* The same for a group's rows of it. */
+    DEVICE Place rows_of(const Place &tile, int group) const
+    {
+        return share_of({ tile.x + group * GROUP_ROWS, tile.y, tile.batch });
     }
 
   private:

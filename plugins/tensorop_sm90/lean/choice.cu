@@ -1,5 +1,6 @@
 #include "plugins/tensorop_sm90/lean/choice.cuh"
 
+#include "plugins/common/hopper/host/tensor_map.cuh"
 #include "plugins/common/last_choice.cuh"
 #include "plugins/tensorop_sm90/lean/cost.cuh"
 
@@ -39,13 +40,8 @@ Operand operand_of(const gemmux_problem &problem, bool is_b)
 
 bool is_possible(const Product &product, const Choice &choice)
 {
-    if (choice.cluster_k > 1 && (choice.cluster_k > product.steps ||
-                                 choice.across(product) * choice.down(product) * product.batches > MAX_GRID_SIDE))
-        return false;
-    /* The map that clips shares has no dimension left for the batch. */
-    const int share = choice.share_width();
-    return !product.swapped || product.batches == 1 || share >= product.y.extent ||
-           share * gemmux_type_size(product.problem.d.type) % 128 == 0;
+    return choice.cluster_k == 1 || (choice.cluster_k <= product.steps &&
+                                     choice.across(product) * choice.down(product) * product.batches <= MAX_GRID_SIDE);
 }
 
 /* Branch and bound: takes the widths in the order of their floors, until none is left that could win. */
@@ -67,7 +63,7 @@ class Search
     /* Blocks that split k do not persist, and never pay in more than one wave. */
     int most_ways(const TileModel &tile) const
     {
-        if (tile.width > MAX_SPLIT_WIDTH)
+        if (tile.width > MAX_SPLIT_WIDTH || product.paced)
             return 1;
         return forced[CLUSTER_K] ? MAX_WAYS : int(std::clamp<int64_t>(model.processors / tile.tiles, 1, MAX_WAYS));
     }
@@ -103,9 +99,10 @@ class Search
     Choice run()
     {
         const int step = product.width_step();
+        const int least = product.least_width();
         const int widest =
-            forced[WIDTH] ? forced[WIDTH] : std::min<int64_t>(round_up(product.y.extent, step), MAX_WIDTH);
-        const int count = forced[WIDTH] ? 1 : widest / step;
+            forced[WIDTH] ? forced[WIDTH] : std::clamp<int64_t>(round_up(product.y.extent, step), least, MAX_WIDTH);
+        const int count = forced[WIDTH] ? 1 : (widest - least) / step + 1;
         double floors[MAX_WIDTH / WIDTH_STEP];
         for (int i = 0; i < count; i++) {
             const TileModel tile(model, widest - i * step);
@@ -131,11 +128,18 @@ const gemmux_param *const PARAMS[] = {
     &params[0], &params[1], &params[2], &params[3], &params[4], &params[5], nullptr
 };
 
+bool has_aligned_d(const gemmux_problem &problem)
+{
+    return tma_can_reach(problem.d) && problem.m * gemmux_type_size(problem.d.type) % 16 == 0;
+}
+
 Product::Product(const Variant &variant, const gemmux_problem &problem)
-    : problem(problem), groups(variant.groups), swapped(variant.swapped), x(operand_of(problem, swapped)),
-      y(operand_of(problem, !swapped)), size(gemmux_type_size(problem.a.type)), batches(problem.batch[0]),
-      steps(ceil_div(problem.k * size, STEP_BYTES)), parts(groups * gemmux_type_size(problem.d.type) / 2),
-      promotes(problem.a.type == GEMMUX_E4M3 && problem.math != GEMMUX_MATH_FAST_ACCUM)
+    : problem(problem), groups(variant.groups), swapped(variant.swapped), paced(variant.paced),
+      x(operand_of(problem, swapped)), y(operand_of(problem, !swapped)), size(gemmux_type_size(problem.a.type)),
+      batches(problem.batch[0]), steps(ceil_div(problem.k * size, STEP_BYTES)),
+      parts(paced ? 0 : groups * gemmux_type_size(problem.d.type) / 2),
+      promotes(problem.a.type == GEMMUX_E4M3 && problem.math != GEMMUX_MATH_FAST_ACCUM),
+      has_aligned_d(lean::has_aligned_d(problem))
 {
 }
 
@@ -159,7 +163,9 @@ int Choice::band(const Product &product) const
 Memory::Memory(const Product &product, const Choice &choice)
     : slot_bytes((product.rows() + round_up(choice.width, product.y.mn_major ? BOX_ROWS : 1)) * STEP_BYTES),
       table_bytes(product.groups * TABLE_BYTES),
-      inbox_bytes(choice.cluster_k > 1 ? product.groups * lean::inbox_bytes(choice.cluster_k, choice.share_width()) : 0)
+      inbox_bytes(choice.cluster_k > 1 ? product.groups * lean::inbox_bytes(choice.cluster_k, choice.share_width())
+                                       : 0),
+      outbox_bytes(product.paced * product.groups * OUTBOX_BYTES)
 {
 }
 
@@ -168,6 +174,12 @@ const char *choice_refusal(const Product &product, const gemmux_query &query)
     const int64_t *forced = query.params;
     if (forced[WIDTH] < 0 || forced[WIDTH] > MAX_WIDTH || forced[WIDTH] % product.width_step() != 0)
         return "the width must be a multiple of 8 up to 256; of 16 for i8, accurate FP8 sums or an MN-major operand";
+    if (forced[WIDTH] && forced[WIDTH] < product.least_width())
+        return "a paced tile's width is at least 128";
+    if (product.paced && product.promotes)
+        return "it has no registers left for accurate FP8 sums";
+    if (product.paced && product.problem.beta != GEMMUX_BETA_ZERO && gemmux_type_size(product.problem.d.type) == 4)
+        return "it has no registers for a C of 32 bits";
     if (forced[STAGES] < 0 || forced[BAND] < 0)
         return "a param is out of range";
     const double most_tiles = double(ceil_div(product.x.extent, GROUP_ROWS)) *

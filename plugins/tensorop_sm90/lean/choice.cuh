@@ -12,10 +12,14 @@ extern const gemmux_param *const PARAMS[];
 
 constexpr int GPCS = 8, GPC_PROCESSORS = 16;
 
+/* Whether TMA can store D. It writes whole units of 16 bytes, and so would overrun the end of a ragged column. */
+bool has_aligned_d(const gemmux_problem &problem);
+
 /* One entry of the table. */
 struct Variant {
     int groups;
     bool swapped; /* X is B, and Y is A */
+    bool paced;
 };
 
 /* A or B, as X or Y. */
@@ -38,12 +42,12 @@ struct Operand {
 struct Product {
     const gemmux_problem &problem;
     int groups;
-    bool swapped;
+    bool swapped, paced;
     Operand x, y;
     int size; /* of their elements */
     int64_t batches, steps;
-    int parts;
-    bool promotes;
+    int parts; /* of a tile of D, in the ring */
+    bool promotes, has_aligned_d;
 
     Product(const Variant &variant, const gemmux_problem &problem);
 
@@ -56,11 +60,21 @@ struct Product {
         return lean::width_step(y.mn_major, promotes, problem.a.type == GEMMUX_I8);
     }
 
-    /* A last tile may move back over its neighbour, unless both would add to the same C, or TMA could not start there.
-     */
+    int least_width() const
+    {
+        return paced ? LEAST_PACED_WIDTH : width_step();
+    }
+
+    bool reads_c() const
+    {
+        return problem.beta != GEMMUX_BETA_ZERO || problem.aux_use == GEMMUX_AUX_DERIVATIVE;
+    }
+
+    /* A last tile may move back over its neighbour, unless both would add to the same C or the same sums, or TMA could
+     * not start there. */
     bool may_overlap(const Operand &operand) const
     {
-        return problem.beta == GEMMUX_BETA_ZERO && (!operand.mn_major || operand.extent % 8 == 0);
+        return !reads_c() && !problem.d_sum.type && (!operand.mn_major || operand.extent % 8 == 0);
     }
 };
 
@@ -103,13 +117,13 @@ struct Choice {
 
 /* Where things lie in shared memory. */
 struct Memory {
-    int slot_bytes, table_bytes, inbox_bytes;
+    int slot_bytes, table_bytes, inbox_bytes, outbox_bytes;
 
     Memory(const Product &product, const Choice &choice);
 
     int bytes(int slots) const
     {
-        return BARRIER_BYTES + slots * slot_bytes + table_bytes + inbox_bytes;
+        return BARRIER_BYTES + slots * slot_bytes + table_bytes + inbox_bytes + outbox_bytes;
     }
 };
 

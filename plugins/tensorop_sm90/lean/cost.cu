@@ -52,8 +52,7 @@ double epilogue_column(const Product &product)
         product.x.has_vector || (problem.features & GEMMUX_FEATURE_SCALES && !product.y.has_vector);
     const double column = costs.column + (gemmux_type_size(problem.d.type) == 4) * costs.f32_column +
                           has_row_terms * costs.row_terms + product.y.has_vector * costs.column_terms +
-                          (problem.beta != GEMMUX_BETA_ZERO) * costs.c_column +
-                          (problem.activation > GEMMUX_RELU) * costs.gate_column;
+                          product.reads_c() * costs.c_column + (problem.activation > GEMMUX_RELU) * costs.gate_column;
     return column * (1 + (product.groups - 1) * costs.second_epilogue);
 }
 
@@ -75,7 +74,7 @@ double memory(const ProductModel &whole, int width, int64_t x_readers, int64_t y
                         whole.y_bytes * reads(product.y, width, y_readers);
     const double written = whole.d_bytes * sector_loss;
     return (read / costs.read_share + written * written / (written + 1e6 * costs.unwritten_mb) / costs.write_share +
-            (product.problem.beta != GEMMUX_BETA_ZERO) * written / costs.c_share) /
+            (product.reads_c() || product.problem.aux_use) * written / costs.c_share) /
            whole.bytes_per_cycle;
 }
 
@@ -88,10 +87,21 @@ double finishing(const ProductModel &whole, int share)
     return round_up(share, SUBTILE_COLUMNS) * whole.column + box_lines * costs.box_line;
 }
 
+/* What a paced kernel's next tile sees of the last one. */
+double paced_change(const ProductModel &whole, int width)
+{
+    const Product &product = whole.product;
+    const bool saves = product.problem.aux_use == GEMMUX_AUX_SAVE; /* as many bytes as half the columns of f32 */
+    const double unheld = whole.d_size == 4 ? std::max(width - HELD_BOXES * SUBTILE_COLUMNS, 0) : saves * width / 2;
+    return costs.paced_tile + unheld * costs.unheld_column +
+           width * (whole.column * costs.paced_epilogue + !product.has_aligned_d * costs.unaligned_column);
+}
+
 double exchange(const Product &product, double share, double ways)
 {
     const double sent_bytes = product.rows() * 4.0 * share * (ways - 1);
-    return costs.exchange + ways * costs.sender + sent_bytes * costs.exchanged_byte;
+    return costs.exchange + (product.groups - 1) * costs.second_exchange + ways * costs.sender +
+           sent_bytes * costs.exchanged_byte;
 }
 
 /* A step's time in the SM's port, without the lines outside the matrices. */
@@ -140,7 +150,7 @@ class ChoiceModel
 
     /* What D costs in memory and L2 relative to its size, for the sectors that two blocks share at the ends of
      * the runs that they store in a column. */
-    const int run_bytes = (product.swapped ? share : product.rows()) * whole.d_size;
+    const int run_bytes = !product.swapped ? product.rows() * whole.d_size : product.paced ? 128 : share * whole.d_size;
     const double sector_loss =
         (product.problem.d.col_stride * whole.d_size | run_bytes) % 32 ? 1 + costs.split_run_bytes / run_bytes : 1;
     const double share_bytes = x.lines * std::min<double>(share, y.lines) * whole.d_size * sector_loss;
@@ -160,7 +170,16 @@ class ChoiceModel
     double start(double blocks) const
     {
         return whole.start + (x.lines + y.lines) * costs.first_line + blocks * costs.block +
-               multicasts * costs.multicast_start;
+               multicasts * costs.multicast_start +
+               product.reads_c() * share_bytes * blocks * costs.short_c_runs / run_bytes;
+    }
+
+    /* A group has one box on its way at a time. */
+    double through_outboxes() const
+    {
+        const bool has_c = product.reads_c();
+        return product.paced * ceil_div(share * whole.d_size, 128) *
+               (costs.outbox + has_c * costs.outbox_c + !product.has_aligned_d * costs.unaligned_outbox);
     }
 
     /* Of the last tiles, of which `active` end at once. */
@@ -168,12 +187,15 @@ class ChoiceModel
     {
         const double ways = choice.cluster_k;
         return (splits ? exchange(product, share, ways) : 0) + finishing(whole, share) +
-               share_bytes * (costs.last_byte + active / ways * costs.last_byte_of_all);
+               share_bytes * (costs.last_byte + active / ways * costs.last_byte_of_all) +
+               product.paced * (costs.paced_end + through_outboxes() * costs.last_outbox);
     }
 
     /* Blocks that split k do not persist. */
     double between_tiles(double active) const
     {
+        if (product.paced)
+            return paced_change(whole, share) + share_bytes * costs.paced_byte;
         return splits ? end(active) + costs.latency
                       : costs.tile + finishing(whole, share) + share_bytes * costs.stored_byte +
                             costs.drained_ring * product.parts / choice.slots;
@@ -186,13 +208,14 @@ class ChoiceModel
         /* All blocks wait for the same few lines of L2 where an MN-major input has little for each k. */
         const double hot_lines =
             (x.has_short_lines || y.has_short_lines) * active * costs.short_lines / choice.cluster();
-        return eighth_root(tile.consumers +
-                           eighth_powers(port(x, y, choice.cluster_x, choice.cluster_y) + outside,
-                                         std::max(x.issue[choice.cluster_y - 1], y.issue[choice.cluster_x - 1]),
-                                         (costs.latency + multicasts * costs.multicast_latency) / (choice.slots - 1),
-                                         active * lines * (splits ? costs.l2_split : 1) / costs.l2_lines_per_cycle,
-                                         hot_lines,
-                                         active / whole.processors * (tile.energy + lines * costs.power_line)));
+        return eighth_root(
+            tile.consumers +
+            eighth_powers(port(x, y, choice.cluster_x, choice.cluster_y) + outside,
+                          std::max(x.issue[choice.cluster_y - 1], y.issue[choice.cluster_x - 1]),
+                          (costs.latency + multicasts * costs.multicast_latency) / (choice.slots - 1),
+                          active * lines * (splits ? costs.l2_split + (choice.cluster_k == 2) * costs.l2_halves : 1) /
+                              costs.l2_lines_per_cycle,
+                          hot_lines, active / whole.processors * (tile.energy + lines * costs.power_line)));
     }
 
   public:
@@ -209,8 +232,12 @@ class ChoiceModel
         const double block_memory = memory(whole, tile.width, down, across, sector_loss) / double(blocks);
 
         double cycles = start(wave) + soft_max(steps * step(last_wave), last_wave * block_memory) + end(last_wave);
-        if (whole_waves > 0)
-            cycles += double(whole_waves) * soft_max(steps * step(wave) + between_tiles(wave), wave * block_memory);
+        if (whole_waves > 0) {
+            const double busy = steps * step(wave) + between_tiles(wave), memory = wave * block_memory;
+            const double shorter = std::min(busy, memory), longer = std::max(busy, memory);
+            cycles += double(whole_waves) * (soft_max(busy, memory, through_outboxes()) +
+                                             product.paced * costs.contention * shorter * shorter / longer);
+        }
         return cycles;
     }
 };
@@ -255,6 +282,8 @@ ProductModel::ProductModel(const Product &product, const gemmux_device &device)
             : product.size == 1                 ? costs.power_fp8
             : product.size == 4                 ? costs.power_tf32
                                                 : costs.power_16;
+    /* The longer k is, the less of the inputs stays in L2 from one wave to the next. */
+    power += costs.power_memory * std::min(float(product.steps) / costs.resident_steps, 1.0F);
     start = double((product.groups - 1) * costs.second_group) + bool(features & GEMMUX_FEATURE_BETA) * costs.first_c +
             bool(features & (GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES)) * costs.first_terms;
     least_memory = memory(*this, MAX_WIDTH, 1, 1, 1);
@@ -278,7 +307,8 @@ TileModel::TileModel(const ProductModel &whole, int width)
                                               least.active * lines / costs.l2_lines_per_cycle,
                                               least.active / whole.processors * (energy + lines * costs.power_line)));
     least.start = whole.start + (x.lines + y.lines) * costs.first_line + first_wave * costs.block;
-    least.between_tiles = costs.tile + finish + bytes * costs.stored_byte;
+    least.between_tiles =
+        whole.product.paced ? paced_change(whole, width) : costs.tile + finish + bytes * costs.stored_byte;
     least.end = finish + bytes * costs.last_byte;
 }
 

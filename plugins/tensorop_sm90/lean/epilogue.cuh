@@ -28,11 +28,11 @@ DEVICE void add_product(uint32_t &value, float x, float y)
 
 /* Calls `use(piece, its values)` for each 32 columns that hold some of the first `width`. What lies past these is
  * garbage, and is never stored. */
-template <int PIECES = MAX_WIDTH / SUBTILE_COLUMNS, class Use>
+template <int MOST_COLUMNS = MAX_WIDTH, class Use>
 DEVICE void for_each_piece(Accumulators &acc, int width, Use use)
 {
 #pragma unroll
-    for (int piece = 0; piece < PIECES; piece++) {
+    for (int piece = 0; piece < MOST_COLUMNS / SUBTILE_COLUMNS; piece++) {
         if (piece > 0 && width <= piece * SUBTILE_COLUMNS)
             return;
         use(piece, &acc[piece * SUBTILE_VALUES]);
@@ -89,6 +89,13 @@ DEVICE void apply_terms(const Params &params, Table table, Accumulators &acc)
         for_each_piece(acc, width, along_x);
 }
 
+DEVICE void apply_curve(const Curve &curve, uint32_t *values)
+{
+#pragma unroll
+    for (int i = 0; i < SUBTILE_VALUES; i++)
+        assign(values[i], curve.value(__uint_as_float(values[i])));
+}
+
 DEVICE void activate(const Terms &terms, int width, Accumulators &acc)
 {
     if (terms.activation == GEMMUX_RELU) {
@@ -98,11 +105,7 @@ DEVICE void activate(const Terms &terms, int width, Accumulators &acc)
                 asm volatile("max.NaN.f32 %0, %0, 0.0;" : "+r"(values[i]));
         });
     } else if (terms.activation != GEMMUX_NO_ACTIVATION) {
-        for_each_piece(acc, width, [&](int, uint32_t *values) {
-#pragma unroll
-            for (int i = 0; i < SUBTILE_VALUES; i++)
-                assign(values[i], terms.curve.value(__uint_as_float(values[i])));
-        });
+        for_each_piece(acc, width, [&](int, uint32_t *values) { apply_curve(terms.curve, values); });
     }
 }
 

@@ -28,7 +28,7 @@ class Exchange
     {
         const Params &params = block.params;
         const int rank = blockIdx.x;
-        for_each_piece<MAX_SPLIT_WIDTH / SUBTILE_COLUMNS>(acc, params.width, [&](int piece, uint32_t *values) {
+        for_each_piece<MAX_SPLIT_WIDTH>(acc, params.width, [&](int piece, uint32_t *values) {
 #pragma unroll
             for (int i = 0; i < SUBTILE_VALUES / 4; i++) {
                 const int message = 4 * piece + i, owner = message * params.output.owner_of >> 8;
@@ -50,7 +50,7 @@ class Exchange
         if (threadIdx.x % GROUP_THREADS == 0)
             mbarrier_arrive_expect_tx(full, (ways - 1) * messages * MESSAGE_BYTES);
         mbarrier_wait_cluster(full, 0);
-        for_each_piece<MAX_SPLIT_WIDTH / SUBTILE_COLUMNS>(acc, params.output.width, [&](int piece, uint32_t *values) {
+        for_each_piece<MAX_SPLIT_WIDTH>(acc, params.output.width, [&](int piece, uint32_t *values) {
 #pragma unroll
             for (int i = 0; i < SUBTILE_VALUES; i++)
                 assign(values[i], IS_INTEGER ? 0 : -0.0F);

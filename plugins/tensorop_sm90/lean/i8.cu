@@ -1,6 +1,6 @@
-#include "plugins/tensorop_sm90/lean/kernel.cuh"
+#include "plugins/tensorop_sm90/lean/compiled.cuh"
 
-hopper::lean::Kernel hopper::lean::i8_kernel()
+hopper::lean::Kernels hopper::lean::i8_kernels()
 {
-    return gemm<Arithmetic<I8, 1, GEMMUX_F32>>;
+    return compiled<Arithmetic<I8, 1, GEMMUX_F32>>();
 }

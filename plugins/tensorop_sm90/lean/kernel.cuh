@@ -10,7 +10,8 @@
  *     warps 0, 1:  D <--TMA------------+ +-------------------------------------+
  *
  * The slots that follow a tile's steps of k carry its C in and its D out, so all of shared memory works as stages, and
- * C is fetched as early as the inputs are. Blocks are persistent where there is more than one wave.
+ * C is fetched as early as the inputs are. Blocks are persistent where there is more than one wave; paced/ has another
+ * way out for those.
  *
  * In a model, the kernel's code has often left every cache since the last call, and each far jump on the way out waits
  * for memory. So where warp 0 has no group to store for, it scouts: it takes those jumps while the consumers multiply,
@@ -19,39 +20,29 @@
  * All four matrices are aligned to 16 bytes, strides too, and so is the end of each column of D. */
 #pragma once
 
+#include "plugins/tensorop_sm90/lean/arithmetic.cuh"
 #include "plugins/tensorop_sm90/lean/exchange.cuh"
-#include "plugins/tensorop_sm90/lean/kernels.cuh"
 #include "plugins/tensorop_sm90/lean/producer.cuh"
 #include "plugins/tensorop_sm90/lean/store.cuh"
 
 namespace hopper::lean
 {
 
-/* What is fixed when a kernel is compiled. */
-template <class Type, int SIZE, gemmux_type NARROW, bool X_MN = false, bool Y_MN = false, bool PROMOTES = false>
-struct Arithmetic {
-    static constexpr bool is_integer = std::is_same_v<Type, I8>;
-    static constexpr int step = STEP_BYTES / SIZE, width_step = lean::width_step(Y_MN, PROMOTES, is_integer);
-    static constexpr gemmux_type narrow = NARROW;
-    static constexpr bool x_mn_major = X_MN, y_mn_major = Y_MN, promotes = PROMOTES;
-
-    /* Returns as StageReader::issue does. */
-    static DEVICE uint32_t multiply(StageReader &reader, int width, int steps, Accumulators &acc)
-    {
-        uint32_t unreleased = 0;
-#pragma unroll
-        for (uint32_t &value : acc)
-            asm volatile("" : "=r"(value)); /* those past the width may hold anything */
-        with_constant<MAX_WIDTH / width_step, 1>(width / width_step, [&](auto index) {
-            constexpr int N = decltype(index)::value * width_step;
-            if constexpr (PROMOTES)
-                reader.accumulate_promoted<Type, N, (N > MAX_PROMOTED_AT_ONCE ? N / 2 : 0)>(steps, acc);
-            else
-                unreleased = reader.issue_products<Type, N, X_MN, Y_MN, MAX_WIDTH>(steps, acc);
-        });
-        return unreleased;
-    }
-};
+/* Returns as StageReader::issue does. */
+template <class Math>
+DEVICE uint32_t multiply(StageReader &reader, int width, int steps, Accumulators &acc)
+{
+    uint32_t unreleased = 0;
+    leave_undefined(acc);
+    with_width<Math, WIDTH_STEP>(width, [&](auto known) {
+        constexpr int N = decltype(known)::value;
+        if constexpr (Math::promotes)
+            reader.accumulate_promoted<typename Math::Type, N, (N > MAX_PROMOTED_AT_ONCE ? N / 2 : 0)>(steps, acc);
+        else
+            unreleased = Math::template issue<N>(reader, Stretch::whole(steps), 0, acc);
+    });
+    return unreleased;
+}
 
 /* `warp` counts the consumers', and is negative for the scout. What lies between a tile's last wgmma and the wait for
  * it takes no time. */
@@ -64,10 +55,7 @@ DEVICE void consume(const Block &block, int warp)
     const int own_part = output.type == GEMMUX_F32 ? warp >> 1 : group;
     const uint32_t offset = materialize(offset_in_part(output, warp & 3));
     const Table table(block.table(group), warp & 3);
-    StageReader reader{
-        block.ring(),          block.sharers(), group, params.groups, params.groups * GROUP_ROWS * STEP_BYTES,
-        params.staggered_steps
-    };
+    StageReader reader = block.reader(group);
     Ring &ring = reader.ring;
     /* Every warp releases every slot, so that none can fall a lap behind. In the last tile nobody cares. */
     const auto pass = [&](int parts) {
@@ -94,7 +82,7 @@ DEVICE void consume(const Block &block, int warp)
             materialize(is_last && !is_scout && threadIdx.x % 32 == 0 ? block.written(group, tile) : 0);
         Accumulators acc = {}; /* if the scout's were undefined, ptxas would serialise wgmma */
         if (!is_scout) {
-            const uint32_t unreleased = Math::multiply(reader, params.width, steps, acc);
+            const uint32_t unreleased = multiply<Math>(reader, params.width, steps, acc);
             if (!params.form.has_passes)
                 await_slot_and_table();
             if constexpr (!Math::promotes)
@@ -143,13 +131,7 @@ __global__ void __launch_bounds__((1 + MAX_GROUPS) * GROUP_THREADS) gemm(const _
 {
     extern __shared__ __align__(1024) uint8_t memory[];
     const Block block{ params, shared_address(memory) };
-    if (__any_sync(~0U, threadIdx.x < 32))
-        load_early<Math>(block);
-
-    const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
-    if (warp > 0 && warp < MAX_SLOTS && elect_one())
-        block.init_barriers(warp);
-    block.announce_barriers(warp >= 4);
+    const int warp = start<Math>(block);
 
     /* Tests of bits, since comparisons become a jump table, whose first read takes as long as a load from memory. */
     if (warp & 12 || (!Math::promotes && warp == 0 && params.groups == 1)) {
@@ -165,15 +147,6 @@ __global__ void __launch_bounds__((1 + MAX_GROUPS) * GROUP_THREADS) gemm(const _
         produce<Math, true>(block);
     else
         produce<Math, false>(block);
-}
-
-/* The four kernels of a 16-bit type. */
-template <class Type, gemmux_type TYPE>
-Kernel kernel_for_majors(bool x_mn_major, bool y_mn_major)
-{
-    if (y_mn_major)
-        return x_mn_major ? gemm<Arithmetic<Type, 2, TYPE, true, true>> : gemm<Arithmetic<Type, 2, TYPE, false, true>>;
-    return x_mn_major ? gemm<Arithmetic<Type, 2, TYPE, true, false>> : gemm<Arithmetic<Type, 2, TYPE>>;
 }
 
 } // namespace hopper::lean

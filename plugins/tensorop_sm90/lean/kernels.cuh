@@ -6,7 +6,10 @@
 namespace hopper::lean
 {
 
-using Kernel = void (*)(Params);
+struct Kernels {
+    void (*plain)(Params);
+    void (*paced)(Params, PacedParams); /* NULL where sums are promoted, which takes all spare registers */
+};
 
 /* Wider tiles promote their FP8 sums in two halves. */
 constexpr int MAX_PROMOTED_AT_ONCE = 160;
@@ -17,10 +20,10 @@ constexpr int width_step(bool y_mn_major, bool promotes, bool is_integer)
     return y_mn_major || promotes || is_integer ? 2 * WIDTH_STEP : WIDTH_STEP;
 }
 
-Kernel f16_kernel(bool x_mn_major, bool y_mn_major);
-Kernel bf16_kernel(bool x_mn_major, bool y_mn_major);
-Kernel e4m3_kernel(gemmux_type d_type, bool promotes);
-Kernel tf32_kernel();
-Kernel i8_kernel();
+Kernels f16_kernels(bool x_mn_major, bool y_mn_major);
+Kernels bf16_kernels(bool x_mn_major, bool y_mn_major);
+Kernels e4m3_kernels(gemmux_type d_type, bool promotes);
+Kernels tf32_kernels();
+Kernels i8_kernels();
 
 } // namespace hopper::lean

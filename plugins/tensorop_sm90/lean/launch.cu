@@ -1,6 +1,7 @@
 /* Adds addresses and scalars to a plan of the lean kernel, and launches it. */
 #include "plugins/common/capture.cuh"
 #include "plugins/common/epilogue/activation.h"
+#include "plugins/common/layer/strips.cuh"
 #include "plugins/tensorop_sm90/lean/plan.cuh"
 
 namespace hopper::lean
@@ -61,6 +62,21 @@ Form form_of(const Params &params)
              (output.type != GEMMUX_F32) * F32_FINISHES + 2 * finish + output.y_contiguous };
 }
 
+gemmux_status run_paced(const gemmux_problem &problem, const Plan &plan, const gemmux_args &args, Params &params)
+{
+    PacedParams own = plan.paced_params;
+    own.unaligned_d = plan.stores_by_tma ? nullptr : static_cast<char *>(args.d);
+    own.strip_sums = layer::sums_d(problem) ? static_cast<float *>(args.workspace) : nullptr;
+
+    gemmux_status status = problem.aux_use ? plan.c.encode(args.aux, &params.c_map, &own.narrow_aux_map) : GEMMUX_OK;
+    if (status == GEMMUX_OK)
+        status = launch_with_pdl_if_it_gains(plan.kernels.paced, plan.launch, args.stream, params, own);
+    if (status != GEMMUX_OK || !own.strip_sums)
+        return status;
+    const int strips = int(ceil_div(problem.n, params.width));
+    return layer::add_strips({ own.strip_sums, strips, int(problem.m), args.d_sum, problem.d_sum.type }, args.stream);
+}
+
 } // namespace
 
 gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args)
@@ -69,22 +85,21 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
     const bool swapped = variant_of(self).swapped;
     Params params = plan.params;
     params.terms = terms_of(*problem, *args, swapped);
-    params.form = form_of(params);
+    params.form = variant_of(self).paced ? Form{ true, params.terms.passes, 0 } : form_of(params);
     (swapped ? params.y_eviction : params.x_eviction) = plan.streaming.of_a(*args);
     (swapped ? params.x_eviction : params.y_eviction) = plan.streaming.of_b(*args);
 
     gemmux_status status = plan.x.encode(swapped ? args->b : args->a, &params.x_map);
     if (status == GEMMUX_OK)
-        status = plan.y.encode(swapped ? args->a : args->b, &params.y_maps[0]);
-    if (status == GEMMUX_OK && plan.last_of_y.box[0] > 0)
-        status = plan.last_of_y.encode(swapped ? args->a : args->b, &params.y_maps[1]);
-    if (status == GEMMUX_OK)
-        status = plan.d.encode(args->d, &params.d_map);
-    if (status == GEMMUX_OK && params.output.clipped_before > 0)
-        status = plan.shares.encode(args->d, &params.share_map);
-    if (status == GEMMUX_OK && params.output.c_bytes > 0)
+        status = plan.y.encode(swapped ? args->a : args->b, &params.y_maps[0], &params.y_maps[1]);
+    if (status == GEMMUX_OK && plan.stores_by_tma)
+        status = plan.d.encode(args->d, &params.d_maps[0], &params.d_maps[1]);
+    if (status == GEMMUX_OK && problem->beta != GEMMUX_BETA_ZERO)
         status = plan.c.encode(args->c, &params.c_map);
-    return status == GEMMUX_OK ? launch_with_pdl_if_it_gains(plan.kernel, plan.launch, args->stream, params) : status;
+    if (status != GEMMUX_OK)
+        return status;
+    return variant_of(self).paced ? run_paced(*problem, plan, *args, params)
+                                  : launch_with_pdl_if_it_gains(plan.kernels.plain, plan.launch, args->stream, params);
 }
 
 } // namespace hopper::lean

@@ -21,6 +21,11 @@ constexpr int MAX_SLOTS = 8; /* more only lengthen the queues of memory */
 /* An MN-major input comes in boxes of so many rows. A narrower last box takes as much of its slot as a whole one. */
 constexpr int BOX_ROWS = 64, BOX_BYTES = BOX_ROWS * STEP_BYTES;
 
+/* A paced kernel's narrowest tile; the buffer through which a group passes D; and how many times as much its spare
+ * registers hold. */
+constexpr int LEAST_PACED_WIDTH = 128;
+constexpr int OUTBOX_BYTES = GROUP_ROWS * 128, HELD_BOXES = 4;
+
 /* A group's table of terms: a scale and an addend for each of its rows, and then for each column. */
 constexpr int TERM_BYTES = 8, TABLE_BYTES = (GROUP_ROWS + MAX_WIDTH) * TERM_BYTES;
 
@@ -39,6 +44,7 @@ struct Schedule {
     int early_steps; /* see load_early */
     /* The blocks that split k take its steps in turn. Each has `steps`, and the first `longer_shares` one more. */
     int ways, steps, longer_shares;
+    int early_parts;             /* see load_early */
     int x_mask, y_shift, k_mask; /* which take a block's coordinates in its cluster from its rank */
     int cluster_y;
     int units, clusters;
@@ -52,7 +58,8 @@ struct Input {
     uint8_t sharers;    /* a bit for the rank of each block that needs the same, counted from the first */
 };
 
-/* A tile of D leaves in parts, each through one slot of the ring. A part has as many rows of X as fill 128 bytes. */
+/* A tile of D leaves in parts, each through one slot of the ring. A part has as many rows of X as fill 128 bytes. A
+ * paced kernel has no parts in its ring, and cuts the tile into square boxes. */
 struct Output {
     gemmux_type type;                 /* f32 also stands for i32 */
     int width;                        /* of a block's share: the tile's, unless k is split */
@@ -60,12 +67,9 @@ struct Output {
     int owner_of;                     /* 256 / (width / 8), rounded up */
     int parts;                        /* one for each group, or two in f32 */
     int y_contiguous;                 /* else x is */
-    int boxes, box_bytes, box_length; /* of a part */
-    int c_bytes;                      /* that land in a part, or 0 if beta is */
-    /* Where y is contiguous, boxes reach into the next share. Shares that start before this go through `share_map`,
-     * which clips them, and has their index for its last coordinate. */
-    int clipped_before;
-    Divisor shares;
+    int boxes, box_bytes, box_length; /* along y */
+    int narrow_box;                   /* which follows whole ones and ends the share, or -1 */
+    int c_bytes;                      /* that land in a part or an outbox, or 0 if there is no C */
     int extent_x, extent_y;
 };
 
@@ -108,14 +112,22 @@ struct Params {
     int sharers; /* the blocks of a cluster that multicast */
     Schedule schedule;
     int staggered_steps; /* see StageReader::overlapped */
-    int tables, inboxes; /* offsets in shared memory */
+    int tables, inboxes; /* offsets in shared memory; a paced kernel has its outboxes in the place of inboxes */
     Form form;
     Eviction d_eviction;
     Output output;
     Terms terms;
-    uint32_t first_tiles[MAX_EARLY_CLUSTERS]; /* of each cluster: a byte each for its x, y and batch */
-    CUtensorMap x_map, y_maps[2];             /* the second for a narrow box that follows whole ones */
-    CUtensorMap d_map, share_map, c_map;
+    uint32_t first_tiles[MAX_EARLY_CLUSTERS];       /* of each cluster: a byte each for its x, y and batch */
+    CUtensorMap x_map, y_maps[2], d_maps[2], c_map; /* each second one is for a narrow box that follows whole ones */
+};
+
+/* What a paced kernel needs besides. An aux goes through `c_map`, and counts as a C if it is read. */
+struct PacedParams {
+    CUtensorMap narrow_aux_map;
+    gemmux_aux_use aux_use;
+    float *strip_sums;           /* if D's rows are summed: m for each tile along n */
+    char *unaligned_d;           /* NULL if TMA stores D */
+    int64_t pitch, batch_stride; /* of that, in bytes */
 };
 
 } // namespace hopper::lean

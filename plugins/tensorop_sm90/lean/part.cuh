@@ -11,7 +11,7 @@
 namespace hopper::lean
 {
 
-/* Calls `copy(address, coordinates)` for each box of the part that starts at (x, y). */
+/* Calls `copy(address, coordinates, index)` for each box of the part that starts at (x, y). */
 template <class Copy>
 DEVICE void for_each_box(const Output &output, uint32_t slot, int x, int y, int batch, Copy copy)
 {
@@ -19,7 +19,21 @@ DEVICE void for_each_box(const Output &output, uint32_t slot, int x, int y, int 
     __builtin_assume(output.boxes > 0);
 #pragma unroll 1
     for (int box = 0; box < output.boxes; box++, slot += output.box_bytes, at.inner += output.box_length)
-        copy(slot, at);
+        copy(slot, at, box);
+}
+
+DEVICE void prefetch_d_maps(const Params &params)
+{
+    tma_prefetch_map(params.d_maps[0]);
+    if (params.output.narrow_box > 0)
+        tma_prefetch_map(params.d_maps[1]);
+}
+
+template <gemmux_type TYPE>
+DEVICE float value_in_pairs(const uint32_t *pairs, int i)
+{
+    const uint16_t bits = pairs[i / 2] >> i % 2 * 16;
+    return TYPE == GEMMUX_F16 ? gemmux_f16_to_f32(bits) : gemmux_bf16_to_f32(bits);
 }
 
 /* A consumer warp's view of its part. `piece` counts 32 columns, of which a thread has SUBTILE_VALUES values. */
@@ -41,17 +55,25 @@ class Part
     {
     }
 
+    /* Four words hold a thread's values of 16 columns. */
+    DEVICE void read_pairs(int sixteen, uint32_t *pairs) const
+    {
+        ldmatrix_x4(matrices(sixteen), pairs, !Y_CONTIGUOUS);
+    }
+    DEVICE void write_pairs(int sixteen, const uint32_t *pairs) const
+    {
+        stmatrix_x4(matrices(sixteen), pairs, !Y_CONTIGUOUS);
+    }
+
     DEVICE void read(int piece, float (&values)[SUBTILE_VALUES]) const
     {
 #pragma unroll
         for (int half = 0; half < 2; half++) {
             uint32_t pairs[4];
-            ldmatrix_x4(matrices(2 * piece + half), pairs, !Y_CONTIGUOUS);
+            read_pairs(2 * piece + half, pairs);
 #pragma unroll
-            for (int i = 0; i < 8; i++) {
-                const uint16_t bits = pairs[i / 2] >> i % 2 * 16;
-                values[8 * half + i] = TYPE == GEMMUX_F16 ? gemmux_f16_to_f32(bits) : gemmux_bf16_to_f32(bits);
-            }
+            for (int i = 0; i < 8; i++)
+                values[8 * half + i] = value_in_pairs<TYPE>(pairs, i);
         }
     }
 
@@ -63,7 +85,7 @@ class Part
 #pragma unroll
             for (int i = 0; i < 4; i++)
                 pairs[i] = cvt_pair<TYPE>(__uint_as_float(values[2 * i]), __uint_as_float(values[2 * i + 1]));
-            stmatrix_x4(matrices(2 * piece + half), pairs, !Y_CONTIGUOUS);
+            write_pairs(2 * piece + half, pairs);
         }
     }
 };

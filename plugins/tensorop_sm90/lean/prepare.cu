@@ -1,4 +1,5 @@
 /* Turns a choice into all of the lean kernel's params but addresses and scalars. */
+#include "plugins/common/layer/strips.cuh"
 #include "plugins/tensorop_sm90/lean/plan.cuh"
 
 namespace hopper::lean
@@ -6,19 +7,19 @@ namespace hopper::lean
 namespace
 {
 
-Kernel kernel_for(const Product &product)
+Kernels kernels_for(const Product &product)
 {
     switch (product.problem.a.type) {
     case GEMMUX_F16:
-        return f16_kernel(product.x.mn_major, product.y.mn_major);
+        return f16_kernels(product.x.mn_major, product.y.mn_major);
     case GEMMUX_BF16:
-        return bf16_kernel(product.x.mn_major, product.y.mn_major);
+        return bf16_kernels(product.x.mn_major, product.y.mn_major);
     case GEMMUX_E4M3:
-        return e4m3_kernel(product.problem.d.type, product.promotes);
+        return e4m3_kernels(product.problem.d.type, product.promotes);
     case GEMMUX_I8:
-        return i8_kernel();
+        return i8_kernels();
     default:
-        return tf32_kernel();
+        return tf32_kernels();
     }
 }
 
@@ -62,6 +63,8 @@ void place_tiles(const Product &product, const gemmux_query &query, const Choice
         return;
     schedule.early_steps =
         std::min({ schedule.steps, product.rows() + choice.width < 256 ? MAX_EARLY_STEPS : 2, choice.slots - 1 });
+    if (product.problem.beta != GEMMUX_BETA_ZERO && schedule.early_steps == product.steps && choice.cluster_k == 1)
+        schedule.early_parts = std::min(product.parts, std::min(MAX_EARLY_STEPS, choice.slots) - schedule.early_steps);
     for (int unit = 0; unit < schedule.clusters; unit++) {
         int batch = unit;
         const int2 tile = schedule.bands.tile_at(schedule.tiles.take(batch));
@@ -72,7 +75,9 @@ void place_tiles(const Product &product, const gemmux_query &query, const Choice
 /* The last steps of a tile, which the groups take one after the other. */
 int staggered_steps(const Product &product, const Choice &choice, const Schedule &schedule)
 {
-    const int steps = std::min({ 4, schedule.steps - 1, choice.slots - product.parts / 2 });
+    const bool ends_quickly =
+        product.paced && gemmux_type_size(product.problem.d.type) == 2 && !product.problem.aux_use;
+    const int steps = std::min({ ends_quickly ? 2 : 4, schedule.steps - 1, choice.slots - product.parts / 2 });
     /* Otherwise the first group could get a whole tile ahead, and signal the second twice. */
     const bool is_safe = schedule.units == schedule.clusters || steps + product.parts + schedule.steps > choice.slots;
     return product.groups > 1 && choice.cluster_k == 1 && is_safe ? steps : 0;
@@ -89,7 +94,7 @@ gemmux_status describe(const gemmux_problem &problem, const gemmux_operand &oper
 
 /* `sharers` blocks, whose ranks lie `ranks_apart`, need the same `rows` of the operand. */
 gemmux_status prepare_input(const Product &product, const Operand &operand, int rows, int sharers, int ranks_apart,
-                            Input *input, TensorMapRecipe *recipe)
+                            Input *input, BoxRecipe *recipe)
 {
     const gemmux_problem &problem = product.problem;
     const bool is_b = &operand.layout == &problem.b;
@@ -100,7 +105,7 @@ gemmux_status prepare_input(const Product &product, const Operand &operand, int 
         describe(problem, operand.layout, is_b ? problem.k : problem.m, is_b ? problem.n : problem.k,
                  operand.mn_major ? MN_MAJOR_DEPTH : loaded, true, recipe);
     if (operand.mn_major)
-        recipe->box[0] = std::min(loaded, BOX_ROWS);
+        recipe->narrow(0, loaded, BOX_ROWS);
     return status;
 }
 
@@ -116,24 +121,23 @@ gemmux_status prepare_output(const Product &product, const Choice &choice, Plan 
     output.parts = product.parts;
     output.y_contiguous = product.swapped;
     output.box_length = 128 / size;
-    output.boxes = product.swapped ? ceil_div(share, output.box_length) : 1;
-    const int box_rows = int(std::min<int64_t>(product.swapped ? output.box_length : share, problem.n));
-    output.box_bytes = 128 * (product.swapped ? output.box_length : share);
-    output.c_bytes = problem.beta == GEMMUX_BETA_ZERO ? 0 : output.boxes * box_rows * 128;
+    const int box_width = product.swapped || product.paced ? output.box_length : share;
+    output.boxes = ceil_div(share, box_width);
+    output.box_bytes = 128 * box_width;
+    output.narrow_box = output.boxes > 1 && share % box_width != 0 ? output.boxes - 1 : -1;
+    const int box_rows = int(std::min<int64_t>(box_width, problem.n));
+    output.c_bytes = !product.reads_c() ? 0 : (product.paced ? 1 : output.boxes) * box_rows * 128;
     output.extent_x = int(product.x.extent);
     output.extent_y = int(product.y.extent);
 
+    const gemmux_operand c = problem.aux_use ? aux_operand(problem) : *gemmux_problem_c(&problem);
     gemmux_status status = describe(problem, problem.d, problem.m, problem.n, box_rows, false, &plan->d);
     if (status == GEMMUX_OK)
-        status = describe(problem, *gemmux_problem_c(&problem), problem.m, problem.n, box_rows, false, &plan->c);
-    if (product.swapped && share % output.box_length != 0 && share < problem.m) {
-        output.clipped_before = int(problem.m - share);
-        output.shares = Divisor::of(share);
-        plan->shares = plan->d;
-        plan->shares.extents[0] = share;
-        plan->shares.extents[2] = problem.m / share;
-        plan->shares.strides[1] = share * size;
-    }
+        status = describe(problem, c, problem.m, problem.n, box_rows, false, &plan->c);
+    /* No box that is stored may reach into the next share. */
+    plan->d.narrow(!product.swapped, share, box_width);
+    if (problem.aux_use == GEMMUX_AUX_SAVE)
+        plan->c.narrow(!product.swapped, share, box_width);
     return status;
 }
 
@@ -141,7 +145,8 @@ gemmux_status prepare_output(const Product &product, const Choice &choice, Plan 
 
 gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void *state)
 {
-    const Product product(variant_of(self), *query->problem);
+    const gemmux_problem &problem = *query->problem;
+    const Product product(variant_of(self), problem);
     Plan *plan = static_cast<Plan *>(state);
     Params &params = plan->params;
     const Choice choice = choose(self, product, *query);
@@ -152,28 +157,32 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.slots = choice.slots;
     params.slot_bytes = memory.slot_bytes;
     params.last_x = last_start(product, product.x, product.rows());
-    /* Clipped shares must start at multiples of their width. */
-    params.last_y = choice.cluster_k > 1 && product.swapped ? INT32_MAX : last_start(product, product.y, choice.width);
+    params.last_y = last_start(product, product.y, choice.width);
     params.sharers = choice.cluster_x * choice.cluster_y;
     params.schedule = schedule_of(product, choice);
     params.tables = BARRIER_BYTES + choice.slots * memory.slot_bytes;
     params.inboxes = params.tables + memory.table_bytes;
+    const int d_size = gemmux_type_size(problem.d.type);
+    plan->paced_params = {
+        {}, problem.aux_use, nullptr, nullptr, problem.d.col_stride * d_size, problem.d.batch_stride[0] * d_size
+    };
+    plan->stores_by_tma = product.has_aligned_d;
     plan->streaming = Streaming::of(*query);
     params.d_eviction = plan->streaming.of_d();
-    plan->kernel = kernel_for(product);
+    plan->kernels = kernels_for(product);
     plan->launch = { {}, (1 + product.groups) * GROUP_THREADS, memory.bytes(choice.slots), choice.cluster(), true };
     place_tiles(product, *query, choice, plan);
     params.staggered_steps = staggered_steps(product, choice, params.schedule);
 
-    gemmux_status status = load_kernel(plan->kernel, MAX_SHARED_BYTES);
+    gemmux_status status = product.paced ? load_kernel(plan->kernels.paced, MAX_SHARED_BYTES)
+                                         : load_kernel(plan->kernels.plain, MAX_SHARED_BYTES);
+    if (status == GEMMUX_OK && layer::sums_d(problem))
+        status = layer::load_add_strips();
     if (status == GEMMUX_OK)
         status =
             prepare_input(product, product.x, product.rows(), choice.cluster_y, choice.cluster_x, &params.x, &plan->x);
     if (status == GEMMUX_OK)
         status = prepare_input(product, product.y, choice.width, choice.cluster_x, 1, &params.y, &plan->y);
-    plan->last_of_y = plan->y;
-    plan->last_of_y.box[0] =
-        product.y.mn_major && params.y.bytes > BOX_BYTES ? params.y.bytes % BOX_BYTES / STEP_BYTES : 0;
     /* A matrix that is read about once comes from memory faster if L2 fetches two steps at a time. */
     if (std::min(choice.across(product), choice.down(product)) <= 2 && choice.cluster_k == 1 && product.steps >= 16 &&
         !product.x.mn_major && !product.y.mn_major)

@@ -7,18 +7,25 @@
 namespace hopper::lean
 {
 
-/* Takes the slots through which a tile of D will leave, and brings C into them. */
-DEVICE void produce_parts(const Block &block, Ring &ring, const Block::Place &share, bool loads_c)
+DEVICE void load_c(const Params &params, const Ring &ring, const Block::Place &share, int part)
 {
-    const Output &output = block.params.output;
+    const Output &output = params.output;
+    mbarrier_arrive_expect_tx(ring.full(), output.c_bytes);
+    for_each_box(output, ring.slot(), share.x + part * output.box_length, share.y, share.batch,
+                 [&](uint32_t to, const TmaCoord3 &at, int) { tma_load(to, params.c_map, at, ring.full()); });
+}
+
+/* Takes the slots through which a tile of D will leave, from its part `first` on, and brings C into them. */
+DEVICE void produce_parts(const Params &params, Ring &ring, const Block::Place &share, int first, bool loads_c)
+{
+    ring.advance(first);
 #pragma unroll 1
-    for (int part = 0; part < output.parts; part++, ring.advance()) {
+    for (int part = first; part < params.output.parts; part++, ring.advance()) {
         mbarrier_wait(ring.empty(), ring.phase ^ 1);
-        mbarrier_arrive_expect_tx(ring.full(), loads_c ? output.c_bytes : 0);
-        if (loads_c) {
-            for_each_box(output, ring.slot(), share.x + part * output.box_length, share.y, share.batch,
-                         [&](uint32_t to, const TmaCoord3 &at) { tma_load(to, block.params.c_map, at, ring.full()); });
-        }
+        if (loads_c)
+            load_c(params, ring, share, part);
+        else
+            mbarrier_arrive(ring.full());
     }
 }
 
@@ -42,7 +49,8 @@ DEVICE void load_step(const Params &params, const Ring &ring, const Block::Place
     }
 }
 
-/* Warp 0 starts the first steps straight from the kernel's entry, while the others still set up. */
+/* Warp 0 starts the first steps straight from the kernel's entry, while the others still set up. Where those are all
+ * the steps, C follows, or it would come half a microsecond after them. */
 template <class Math>
 DEVICE void load_early(const Block &block)
 {
@@ -56,18 +64,43 @@ DEVICE void load_early(const Block &block)
             tma_load(to, map, at, ring.full(), eviction);
         };
     };
-#pragma unroll
-    for (ring.index = 0; ring.index < MAX_EARLY_STEPS; ring.index++) {
-        mbarrier_init(ring.full(), PRODUCERS);
-        fence_mbarrier_init();
-        if (ring.index >= params.schedule.early_steps)
-            continue;
-        if (ring.index == 0)
-            pdl_wait();
+    const auto load = [&] {
         const int k = (blockIdx.x + ring.index * params.schedule.ways) * Math::step;
         load_step<Math, false>(params, ring, tile, k, with(params.x_eviction));
         load_step<Math, true>(params, ring, tile, k, with(params.y_eviction));
+    };
+
+    /* The first step goes ahead of the other barriers. The rest is a loop, since code that runs once is slow. */
+    mbarrier_init(ring.full(), PRODUCERS);
+    fence_mbarrier_init();
+    if (params.schedule.early_steps > 0) {
+        pdl_wait();
+        load();
     }
+#pragma unroll
+    for (ring.index = 1; ring.index < MAX_EARLY_STEPS; ring.index++)
+        mbarrier_init(ring.full(), PRODUCERS);
+    fence_mbarrier_init();
+#pragma unroll 1
+    for (ring.index = 1; ring.index < params.schedule.early_steps; ring.index++)
+        load();
+#pragma unroll 1
+    for (int part = 0; part < params.schedule.early_parts; part++, ring.index++)
+        load_c(params, ring, tile, part);
+}
+
+/* The way of all threads from the kernel's entry to their roles. Returns the warp's index. */
+template <class Math>
+DEVICE int start(const Block &block)
+{
+    if (__any_sync(~0U, threadIdx.x < 32))
+        load_early<Math>(block);
+
+    const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
+    if (warp > 0 && warp < MAX_SLOTS && elect_one())
+        block.init_barriers(warp);
+    block.announce_barriers(warp >= 4);
+    return warp;
 }
 
 template <class Math, bool IS_Y>
@@ -76,7 +109,7 @@ DEVICE void produce(const Block &block)
     const Params &params = block.params;
     const Eviction eviction = IS_Y ? params.y_eviction : params.x_eviction;
     const int steps = block.steps();
-    int unit = blockIdx.y, step = params.schedule.early_steps;
+    int unit = blockIdx.y, step = params.schedule.early_steps, part = IS_Y ? 0 : params.schedule.early_parts;
     Block::Place tile = block.first_tile();
     Ring ring = block.ring();
     ring.index = step;
@@ -95,7 +128,7 @@ DEVICE void produce(const Block &block)
     if (!elect_one())
         return;
     pdl_wait();
-    for (;; step = 0) {
+    for (;; step = part = 0) {
 #pragma unroll 1
         for (; step < steps; step++, ring.advance()) {
             mbarrier_wait(ring.empty(), ring.phase ^ 1);
@@ -103,7 +136,7 @@ DEVICE void produce(const Block &block)
                                   load);
         }
         if (block.has_share())
-            produce_parts(block, ring, block.share_of(tile), !IS_Y && params.output.c_bytes > 0);
+            produce_parts(params, ring, block.share_of(tile), part, !IS_Y && params.output.c_bytes > 0);
         if (!block.advance(unit))
             break;
         tile = block.tile_of(unit);

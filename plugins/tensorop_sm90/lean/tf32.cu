@@ -1,6 +1,6 @@
-#include "plugins/tensorop_sm90/lean/kernel.cuh"
+#include "plugins/tensorop_sm90/lean/compiled.cuh"
 
-hopper::lean::Kernel hopper::lean::tf32_kernel()
+hopper::lean::Kernels hopper::lean::tf32_kernels()
 {
-    return gemm<Arithmetic<Tf32, 4, GEMMUX_F32>>;
+    return compiled<Arithmetic<Tf32, 4, GEMMUX_F32>>();
 }

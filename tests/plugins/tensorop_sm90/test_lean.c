@@ -15,7 +15,10 @@ static const struct {
 } choices[] = {
     { "a short prefill", LAYER "--m 4608 --n 333", "kernel     tensorop_sm90/lean_" },
     { "a small layer with a bias", LAYER "--m 768 --n 128 --epilogue bias", "kernel     tensorop_sm90/lean_" },
-    { "a ragged column", LAYER FORCED "--m 4607 --ldc 4608 --n 333", "a column of D must be a multiple of 16" },
+    { "a ragged column", LAYER FORCED "--m 4607 --ldc 4608 --n 333", "kernel     tensorop_sm90/lean_paced_" },
+    { "its C", LAYER FORCED "--m 4607 --ldc 4608 --n 333 --beta 1 --verbose", "the columns of C and D must" },
+    { "many waves", "--sm 90 --in bf16 --trans TN --m 4096 --n 16384 --k 1024",
+      "kernel     tensorop_sm90/lean_paced_" },
     { "plain f32", FORCED "--sm 90 --trans TN --m 512 --n 512 --k 512", "f32 needs the math mode tf32" },
     { "batch invariance", LAYER "--m 4608 --n 333 --batch-invariant", "kernel     tensorop_sm90/1" },
     { "another GPU", FORCED "--sm 80 --in bf16 --m 512 --n 512 --k 512", "it needs SM 90" },
@@ -45,6 +48,8 @@ static const struct {
     { GEMMUX_F32, GEMMUX_F32, GEMMUX_MATH_TF32, TN },
 };
 
+enum { F16_NN = 0, BF16_TN = 4 }; /* among those */
+
 static bool is_right(const bench_case *test, const bench_routine *routine)
 {
     bench_image image;
@@ -53,11 +58,14 @@ static bool is_right(const bench_case *test, const bench_routine *routine)
 
     bench_image_lay_out(&image, test);
     const size_t size = image.operands.size;
+    const size_t workspace_start = (size / BENCH_BUFFER_ALIGN + 1) * BENCH_BUFFER_ALIGN;
     char *before = bench_allocate(size, 2);
     test_require(before && bench_values_create(&values, &image, before, false) &&
-                 bench_buffer_create(&memory, GEMMUX_DEVICE_CUDA, size) &&
+                 bench_buffer_create(&memory, GEMMUX_DEVICE_CUDA, workspace_start + routine->workspace_size) &&
                  bench_buffer_write(&memory, 0, before, size, NULL));
-    const gemmux_args args = bench_operands_bind(&image.operands, before, memory.data);
+    gemmux_args args = bench_operands_bind(&image.operands, before, memory.data);
+    args.workspace_size = routine->workspace_size;
+    args.workspace = (char *)memory.data + workspace_start;
     const bool right = bench_routine_run(routine, &args) && bench_buffer_read(&memory, 0, before + size, size, NULL) &&
                        bench_verify(&image, &values, before, before + size);
     bench_values_destroy(&values);
@@ -66,11 +74,18 @@ static bool is_right(const bench_case *test, const bench_routine *routine)
     return right;
 }
 
+typedef struct setting {
+    bench_size_class sizes;
+    bench_storage storage;
+    uint64_t features;
+} setting;
+
 /* Returns whether the kernel takes that width. */
-static bool try_width(const bench_tested_kernel *tested, int arithmetic, int width, bench_random *random)
+static bool try_width(const bench_tested_kernel *tested, setting given, int arithmetic, int width, bench_random *random)
 {
-    const bench_recipe recipe = { BENCH_EDGES,
-                                  BENCH_ALIGNED,
+    const bench_recipe recipe = { given.sizes,
+                                  given.storage,
+                                  given.features,
                                   .in = arithmetics[arithmetic].in,
                                   .out = arithmetics[arithmetic].out,
                                   .fixes_ops = true,
@@ -86,7 +101,8 @@ static bool try_width(const bench_tested_kernel *tested, int arithmetic, int wid
 
     do /* so that every column of the tile is stored */
         test = bench_case_draw(tested, &recipe, random);
-    while ((is_swapped ? test.problem.m : test.problem.n) < width || test.problem.n < 2 || test.problem.k < 2);
+    while ((is_swapped ? test.problem.m : test.problem.n) < width || test.problem.n < 2 || test.problem.k < 2 ||
+           (test.problem.bias.type && test.problem.bias.axis == GEMMUX_PER_TENSOR));
     test.problem.math = arithmetics[arithmetic].math;
     if (bench_case_plan(&test, tested, &routine) != GEMMUX_OK)
         return false;
@@ -111,10 +127,66 @@ START_TEST(every_width_of_every_main_loop_is_right)
         const bench_tested_kernel tested = { info, NULL, &device };
         for (int arithmetic = 0; arithmetic < TEST_COUNT(arithmetics); arithmetic++)
             for (int width = 8; width <= 256; width += 8)
-                ck_assert_msg(try_width(&tested, arithmetic, width, &random) || width % 16 != 0, "%s", bench_error());
+                ck_assert_msg(
+                    try_width(&tested, (setting){ BENCH_EDGES, BENCH_ALIGNED, 0 }, arithmetic, width, &random) ||
+                        width % 16 != 0,
+                    "%s", bench_error());
         orientations++;
     }
     ck_assert_int_eq(orientations, 2);
+}
+END_TEST
+
+/* Four processors give each block several tiles. */
+START_TEST(a_paced_kernel_is_right_from_one_tile_to_the_next)
+{
+    static const setting settings[] = {
+        { BENCH_GRID, BENCH_ALIGNED, 0 },
+        { BENCH_GRID, BENCH_OUTPUT_UNALIGNED, GEMMUX_FEATURE_SCALES },
+        { BENCH_MANY_WAVES, BENCH_ALIGNED, GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_RELU },
+        { BENCH_GRID, BENCH_ALIGNED, GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_BETA },
+    };
+    static const setting trainings[] = {
+        { BENCH_GRID, BENCH_ALIGNED, GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_GELU_ERF },
+        { BENCH_GRID, BENCH_ALIGNED, GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_SILU | GEMMUX_FEATURE_D_SUM },
+    };
+    gemmux_device device = { .struct_size = sizeof device };
+    gemmux_context *ctx;
+    bench_random random = { 1 };
+    const gemmux_kernel_info *info;
+    int orientations = 0;
+
+    test_require(bench_gpu_open());
+    assert_ok(gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &device));
+    device.processors = 4;
+    assert_ok(gemmux_context_create(
+        &(gemmux_context_options){ sizeof(gemmux_context_options), .multiprocessors = device.processors }, &ctx));
+    for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
+        if (!bench_kernel_is_selected(info, "*/lean_paced_*"))
+            continue;
+        const bench_tested_kernel tested = { info, ctx, &device };
+        for (int arithmetic = 0; arithmetic < TEST_COUNT(arithmetics); arithmetic++) {
+            if (arithmetics[arithmetic].in == GEMMUX_E4M3 && arithmetics[arithmetic].math == GEMMUX_MATH_DEFAULT)
+                continue;
+            const int choices = TEST_COUNT(settings) - (arithmetics[arithmetic].out == GEMMUX_F32); /* which has no C */
+            for (int width = 128; width <= 256; width += 8) {
+                const setting given = settings[bench_random_between(&random, 0, choices - 1)];
+                ck_assert_msg(try_width(&tested, given, arithmetic, width, &random) || width % 16 != 0, "%s",
+                              bench_error());
+            }
+        }
+        /* The kernel takes only some of the uses and types that are drawn, and sums only unswapped. */
+        for (int training = 0; training < (strstr(info->name, "Mx") ? 1 : 2); training++) {
+            for (int width = 128; width <= 256; width += 16) {
+                int tries = 0;
+                while (!try_width(&tested, trainings[training], width % 32 ? F16_NN : BF16_TN, width, &random))
+                    ck_assert_msg(++tries < 200, "%s", bench_error());
+            }
+        }
+        orientations++;
+    }
+    ck_assert_int_eq(orientations, 2);
+    gemmux_context_destroy(ctx);
 }
 END_TEST
 
@@ -125,5 +197,7 @@ Suite *lean_suite(void)
                 test_case(suite, "choice"), it_is_chosen_for_layers_and_says_what_it_refuses, TEST_COUNT(choices));
     test_add_if(test_gpu_sm() == 90, "a Hopper GPU", test_case(suite, "widths"),
                 every_width_of_every_main_loop_is_right, 1);
+    test_add_if(test_gpu_sm() == 90, "a Hopper GPU", test_case(suite, "paced"),
+                a_paced_kernel_is_right_from_one_tile_to_the_next, 1);
     return suite;
 }

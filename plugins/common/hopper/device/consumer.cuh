@@ -24,6 +24,15 @@ DEVICE void with_constant(int index, Use use)
         with_constant<COUNT - COUNT / 2, FIRST + COUNT / 2>(index, use);
 }
 
+/* Accumulators past a tile's width may hold anything. */
+template <int COUNT>
+DEVICE void leave_undefined(uint32_t (&acc)[COUNT])
+{
+#pragma unroll
+    for (uint32_t &value : acc)
+        asm volatile("" : "=r"(value));
+}
+
 /* How wgmma finds an operand of ROWS rows in a stage. */
 template <int ROWS, bool MN_MAJOR>
 struct Descriptor {
@@ -78,6 +87,33 @@ class Sharers
     }
 };
 
+/* The steps from `first` up to `end`, of a tile that has `steps`. There is at least one. */
+struct Stretch {
+    int first, end, steps;
+
+    static DEVICE Stretch whole(int steps)
+    {
+        return { 0, steps, steps };
+    }
+};
+
+/* Calls `multiply` on a tile's steps, stretch by stretch, and STOPS times in between `stop(index)`, while a step is
+ * still in flight. The stops are spread evenly, and the two groups take turns at them. */
+template <int STOPS, class Multiply, class Stop>
+DEVICE void in_stretches(int steps, int group, Multiply multiply, Stop stop)
+{
+    Stretch stretch{ 0, 0, steps };
+#pragma unroll 1
+    for (uint32_t index = 0;; index++, stretch.first = stretch.end) {
+        stretch.end = index == STOPS ? steps : 1 + (2 * index + group) * steps / (2 * STOPS);
+        if (stretch.end > stretch.first)
+            multiply(stretch);
+        if (index == STOPS)
+            return;
+        stop(int(index));
+    }
+}
+
 /* A consumer warp's end of the ring. */
 struct StageReader {
     Ring ring;
@@ -103,18 +139,18 @@ struct StageReader {
     template <class Multiply>
     DEVICE void overlapped(int steps, Multiply multiply)
     {
-        drain(issue(steps, multiply));
+        drain(issue(Stretch::whole(steps), 0, multiply));
     }
 
-    /* The first half of that, which leaves the last step in flight. Returns what `drain` needs. */
+    /* The first half of that, which leaves the last step in flight. It takes and returns the barrier on which this lane
+     * has yet to release a stage, or 0. */
     template <class Multiply>
-    DEVICE uint32_t issue(int steps, Multiply multiply)
+    DEVICE uint32_t issue(Stretch stretch, uint32_t previous, Multiply multiply)
     {
-        const int yields_at = group > 0 && staggered_steps > 0 ? steps - staggered_steps : -1;
-        uint32_t previous = 0; /* the barrier on which this lane has yet to release a stage */
-        __builtin_assume(steps > 0);
+        const int yields_at = group > 0 && staggered_steps > 0 ? stretch.steps - staggered_steps : -1;
+        __builtin_assume(stretch.end > stretch.first);
 #pragma unroll 1
-        for (int step = 0; step < steps;) {
+        for (int step = stretch.first; step < stretch.end;) {
             mbarrier_wait(ring.full(), ring.phase);
             wgmma_fence();
             multiply(x(), y(), step > 0);
@@ -130,7 +166,8 @@ struct StageReader {
                 bar_sync(group, 2 * GROUP_THREADS);
             }
         }
-        bar_arrive_if(staggered_steps > 0 && group + 1 < groups, group + 1, 2 * GROUP_THREADS);
+        bar_arrive_if(stretch.end == stretch.steps && staggered_steps > 0 && group + 1 < groups, group + 1,
+                      2 * GROUP_THREADS);
         return previous;
     }
 
@@ -156,14 +193,14 @@ struct StageReader {
     template <class Type, int N, bool X_MN, bool Y_MN>
     DEVICE void accumulate(int steps, uint32_t *acc)
     {
-        drain(issue_products<Type, N, X_MN, Y_MN>(steps, acc));
+        drain(issue_products<Type, N, X_MN, Y_MN>(Stretch::whole(steps), 0, acc));
     }
 
     /* Y lies in its stage as a tile of Y_ROWS would. */
     template <class Type, int N, bool X_MN, bool Y_MN, int Y_ROWS = N>
-    DEVICE uint32_t issue_products(int steps, uint32_t *acc)
+    DEVICE uint32_t issue_products(Stretch stretch, uint32_t unreleased, uint32_t *acc)
     {
-        return issue(steps, [&](uint32_t x_stage, uint32_t y_stage, bool adds) {
+        return issue(stretch, unreleased, [&](uint32_t x_stage, uint32_t y_stage, bool adds) {
             const Descriptor<GROUP_ROWS, X_MN> x(x_stage);
             const Descriptor<Y_ROWS, Y_MN> y(y_stage);
 #pragma unroll

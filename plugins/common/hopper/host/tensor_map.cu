@@ -26,6 +26,21 @@ bool tma_can_reach(const gemmux_operand &operand)
     return gemmux_operand_align(&operand) >= 16 && double(strides) * gemmux_type_size(operand.type) < 0x1p40;
 }
 
+gemmux_operand aux_operand(const gemmux_problem &problem)
+{
+    const gemmux_tensor &aux = problem.aux;
+    gemmux_operand operand{};
+    operand.type = aux.type, operand.align = aux.align;
+    operand.row_stride = aux.row_stride, operand.col_stride = aux.col_stride;
+    std::copy_n(aux.batch_stride, GEMMUX_BATCH_MODES, operand.batch_stride);
+    return operand;
+}
+
+bool tma_can_reach_aux(const gemmux_problem &problem)
+{
+    return problem.aux.type == problem.d.type && problem.aux.row_stride == 1 && tma_can_reach(aux_operand(problem));
+}
+
 gemmux_status TensorMapRecipe::describe(const gemmux_operand &operand, int64_t rows, int64_t columns,
                                         const int64_t *batch, int span, int box_rows, bool rounds_to_tf32)
 {

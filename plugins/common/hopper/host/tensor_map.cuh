@@ -27,4 +27,8 @@ struct TensorMapRecipe {
 /* Whether TMA can address a plain operand. */
 bool tma_can_reach(const gemmux_operand &operand);
 
+/* A problem's aux as an operand, and whether it has D's type, and columns that TMA can address. */
+gemmux_operand aux_operand(const gemmux_problem &problem);
+bool tma_can_reach_aux(const gemmux_problem &problem);
+
 } // namespace hopper
