@@ -19,7 +19,7 @@ constexpr int GROUPS = 2, X_ROWS = GROUPS * GROUP_ROWS, THREADS = (1 + GROUPS) *
 constexpr int WIDTH_STEP = 16, LEAST_WIDTH = 8, MAX_WIDTH = 256;
 constexpr int PAIRED_WIDTH = 32; /* up to which two blocks can share a multiprocessor, and fill each other's waits */
 constexpr int MAX_NARROW_WIDTH = 192; /* with which three stages of narrow weights fit */
-constexpr int PREFETCHED_BYTES = 256; /* of each row of the first weights; more only delay the first stage */
+constexpr int MAX_SENT_WIDTH = 64;    /* up to which shared memory has room for the sums that other blocks send */
 constexpr int SCALE_BLOCK = 128;      /* of FP8, along k and at most along the outputs */
 constexpr int GROUPED_BOX_ROWS = 32;  /* a group's tokens come in as many such boxes as they need */
 
@@ -39,6 +39,7 @@ struct Form {
     MEASURE b_depth() const { return step * b_bits / 8 / STEP_BYTES; } /* boxes of 128 bytes along k */
     MEASURE x_bytes() const { return X_ROWS * a_span(); }
     MEASURE slot_bytes(int width) const { return x_bytes() + scale_bytes + width * b_depth() * STEP_BYTES; }
+    MEASURE prefetched_bytes() const { return b_bits == 8 ? 768 : 256; } /* of each row; more delay the first stage */
     MEASURE y_offset() const { return x_bytes() + scale_bytes; }
 
     /* A swapped FP8 tile has 192 sums in each thread. */
@@ -52,11 +53,16 @@ struct Form {
 constexpr int STAGING_BYTES = 2 * hopper::BUFFER_BYTES, TABLE_BYTES = MAX_WIDTH * sizeof(Term);
 constexpr int BOX_TOKENS = 16, BOX_OUTPUTS = 64; /* in which a swapped tile leaves */
 
-/* The first three take an aligned D of the kernel's usual type, and neither C nor a split of k. */
+/* The sums of 8 columns, as a group sends them to another block. */
+constexpr int QUAD_BYTES = GROUP_THREADS * 16;
+
+/* The first four take an aligned D of the kernel's usual type, and no C. Only SPLIT and GENERAL split k. */
 enum Finish {
     ROW_TERMS,  /* alpha, and the vectors that run along X */
     BOTH_TERMS, /* those along Y too */
     SWIGLU,     /* the first, and a gate with SiLU */
+    SPLIT,      /* the first, for a narrow tile whose k is split */
+    ADDING,     /* the first, and C, into a weight gradient of f32 */
     MIRRORED,   /* alpha and C, into an aligned D of that type and into its mirror image */
     GENERAL,
 };
@@ -97,8 +103,9 @@ struct Params {
     int *tickets;                   /* if it is there, blocks draw their tiles after the first from this counter */
     int whole_tiles, piece_width;   /* the tiles after so many are cut into narrower pieces, which fill the last wave */
     Divisor pieces;
-    int buffers; /* of each group: 1, 2 or 4 */
+    int buffers; /* of each group */
     bool prefetches, stores_boxes;
+    bool takes_turns; /* see produce_in_turn */
     Input a, b;
     Eviction d_eviction; /* of its boxes */
     Finish finish;

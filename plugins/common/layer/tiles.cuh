@@ -144,7 +144,16 @@ inline double likely_strips(const gemmux_problem &problem, int tile_n)
 class TileFinder
 {
     const Tiling &tiling;
-    int first_group = 0, strips_before = 0;
+
+    /* Where a walk through the large groups, or through the others, has got to. */
+    struct Cursor {
+        int first_group = 0, strips_before = 0;
+    };
+    Cursor among_small, among_large;
+    uint32_t large_share = 0; /* of all tiles, in units of 2^-31 */
+
+    /* With more tokens than this the tensor cores bound a group, and with fewer the memory does. */
+    static constexpr int MOST_IN_SMALL_GROUP = 256;
 
     struct Span {
         int first, count;
@@ -168,12 +177,14 @@ class TileFinder
     }
 
     /* Turns `strip` into its index within its group. */
-    DEVICE bool find_group(int &strip, int &group, Span &tokens)
+    DEVICE bool find_group(bool is_large, int &strip, int &group, Span &tokens)
     {
+        auto [first_group, strips_before] = is_large ? Cursor(among_large) : Cursor(among_small);
         const int lane = threadIdx.x % 32;
         for (; first_group < tiling.groups; first_group += 32) {
             const Span own = span_of(first_group + lane, tiling.n);
-            const int strips = strips_of(own.count);
+            const int strips =
+                large_share == 0 || is_large == (own.count > MOST_IN_SMALL_GROUP) ? strips_of(own.count) : 0;
             int end = strips;
 #pragma unroll
             for (int distance = 1; distance < 32; distance *= 2) {
@@ -185,6 +196,8 @@ class TileFinder
                 group = first_group + owner;
                 strip -= strips_before + __shfl_sync(~0U, end - strips, owner);
                 tokens = { __shfl_sync(~0U, own.first, owner), __shfl_sync(~0U, own.count, owner) };
+                among_large = is_large ? Cursor{ first_group, strips_before } : among_large;
+                among_small = is_large ? among_small : Cursor{ first_group, strips_before };
                 return true;
             }
             strips_before += __shfl_sync(~0U, end, 31);
@@ -197,16 +210,33 @@ class TileFinder
     {
     }
 
+    /* Spreads the tiles of the large groups evenly among the others, which keeps the tensor cores and the memory busy
+     * at the same time. For a ragged n, before the first tile is found. */
+    DEVICE void mix_groups()
+    {
+        uint32_t large = 0, all = 0;
+#pragma unroll 1
+        for (int group = threadIdx.x % 32; group < tiling.groups; group += 32) {
+            const int tokens = span_of(group, tiling.n).count;
+            const uint32_t strips = strips_of(tokens);
+            all += strips, large += tokens > MOST_IN_SMALL_GROUP ? strips : 0;
+        }
+        large = __reduce_add_sync(~0U, large), all = __reduce_add_sync(~0U, all);
+        large_share = large > 0 && large < all ? uint32_t(ceil_div(uint64_t(large) << 31, all)) : 0;
+    }
+
     /* False past the last tile. */
     DEVICE bool find(int index, Tile &tile)
     {
         if (index >= tiling.most_tiles)
             return false;
-        int strip = index;
+        const auto large_before = [&](uint64_t end) { return int(end * large_share >> 31); };
+        const bool is_large = large_before(index + 1) > large_before(index);
+        int strip = is_large ? large_before(index) : index - large_before(index);
         const int in_strip = tiling.tiles_m.take(strip);
         Span tokens{ 0, tiling.n }, depth{ 0, tiling.k };
         tile.group = 0;
-        if (tiling.ragged == GEMMUX_RAGGED_N && !find_group(strip, tile.group, tokens))
+        if (tiling.ragged == GEMMUX_RAGGED_N && !find_group(is_large, strip, tile.group, tokens))
             return false;
         if (tiling.ragged == GEMMUX_RAGGED_K) {
             tile.group = strip;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plugins/common/ptx/compiler.cuh"
+#include "plugins/common/ptx/eviction.cuh"
 
 #define IF_WANTED(instruction) "{ .reg .pred p; setp.ne.u32 p, " instruction "; }"
 
@@ -60,6 +61,12 @@ DEVICE void st_global_if(bool wanted, T *to, const T &x)
     else
         STORE("v4.u32 [%1], {%2, %3, %4, %5}", "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w));
 #undef STORE
+}
+
+DEVICE void st_global_16_if(bool wanted, void *to, const uint4 &x, Eviction eviction)
+{
+    asm volatile(IF_WANTED("%0, 0; @p st.global.L2::cache_hint.v4.u32 [%1], {%2, %3, %4, %5}, %6")::"r"(int(wanted)),
+                 "l"(to), "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w), "l"(uint64_t(eviction)));
 }
 
 /* cp.async through L1, which merges the pieces of a sector wherever they go. */

@@ -39,6 +39,11 @@ struct Block {
         return header(MAX_STAGES) + 4 * parity;
     }
 
+    DEVICE uint32_t inbox_full(int consumer) const
+    {
+        return ticket(2) + 8 * consumer;
+    }
+
     DEVICE void write_header(const Ring &at, const Header &written) const
     {
         shared_at<int4>(header(at.index)) = { written.group, written.m, written.n, written.n_count };

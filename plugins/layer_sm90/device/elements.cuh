@@ -21,8 +21,8 @@ class Elements
     DEVICE void for_each(int subtile, Use use) const
     {
         const int64_t row_stride = SWAPPED ? matrix.token_stride : SIZE,
-                      column_stride = SWAPPED ? SIZE : matrix.token_stride;
-        const int left = columns_left - subtile * SUBTILE_COLUMNS;
+                      column_stride = SWAPPED ? SIZE : materialize_64(matrix.token_stride);
+        const int left = materialize(columns_left - subtile * SUBTILE_COLUMNS);
         char *start = first + subtile * SUBTILE_COLUMNS * column_stride;
 #pragma unroll
         for (int i = 0; i < SUBTILE_VALUES; i += STEP) {
@@ -32,8 +32,8 @@ class Elements
     }
 
   public:
-    DEVICE Elements(const Params &params, const Matrix &matrix, const Share<SWAPPED> &share)
-        : matrix(matrix), has_pairs(SWAPPED && params.has_pairs)
+    DEVICE Elements(const Params &params, const Matrix &matrix, const Share<SWAPPED> &share, bool has_pairs)
+        : matrix(matrix), has_pairs(SWAPPED && has_pairs)
     {
         const bool is_gated = !SWAPPED && params.epilogue.is_gated;
         const int row = threadIdx.x % GROUP_THREADS / 32 * (is_gated ? 8 : 16) + threadIdx.x % 32 / 4,
@@ -48,7 +48,13 @@ class Elements
         if (matrix.type != GEMMUX_F32)
             for_each<2>(subtile,
                         [&](int i, char *from, bool exists) { bits[i] = ld_global_or<uint16_t>(exists, from, 0); });
-        else if (has_pairs)
+        else
+            fetch_f32(subtile, bits);
+    }
+
+    DEVICE void fetch_f32(int subtile, uint32_t (&bits)[SUBTILE_VALUES]) const
+    {
+        if (has_pairs)
             for_each<4, 2>(subtile, [&](int i, char *from, bool exists) { ld_global_8_if(exists, bits + i, from); });
         else
             for_each<4>(subtile,
@@ -64,7 +70,13 @@ class Elements
             for_each<2>(subtile, [&](int i, char *to, bool exists) {
                 st_global_if(exists, reinterpret_cast<uint16_t *>(to), narrow(i));
             });
-        else if (has_pairs)
+        else
+            store_f32(subtile, values);
+    }
+
+    DEVICE void store_f32(int subtile, const Values &values) const
+    {
+        if (has_pairs)
             for_each<4, 2>(subtile, [&](int i, char *to, bool exists) {
                 st_global_if(exists, reinterpret_cast<double *>(to),
                              __hiloint2double(__float_as_int(values[i + 1]), __float_as_int(values[i])));

@@ -4,6 +4,7 @@
 
 #include "plugins/layer_sm90/device/boxes.cuh"
 #include "plugins/layer_sm90/device/elements.cuh"
+#include "plugins/layer_sm90/device/exchange.cuh"
 #include "plugins/layer_sm90/device/staged.cuh"
 
 namespace layer
@@ -136,6 +137,47 @@ class TileEpilogue
         store.flush();
     }
 
+    /* As many subtiles of C are on their way at once as the registers allow. */
+    DEVICE void finish_adding() const
+    {
+        constexpr int AHEAD = swapped ? 2 : SUBTILES;
+        const Elements<swapped> c(params, epilogue.c, share, true), d(params, epilogue.d, share, true);
+        uint32_t old[AHEAD][SUBTILE_VALUES] = {};
+#pragma unroll
+        for (int subtile = 0; subtile < AHEAD; subtile++)
+            c.fetch_f32(subtile, old[subtile]);
+#pragma unroll
+        for (int subtile = 0; subtile < SUBTILES; subtile++) {
+            Values values;
+            memcpy(values, acc + subtile * SUBTILE_VALUES, sizeof values);
+            apply_terms(subtile, false, values);
+#pragma unroll
+            for (int i = 0; i < SUBTILE_VALUES; i++)
+                values[i] = fmaf(epilogue.beta, __uint_as_float(old[subtile % AHEAD][i]), values[i]);
+            if (subtile + AHEAD < SUBTILES)
+                c.fetch_f32(subtile + AHEAD, old[subtile % AHEAD]);
+            d.store_f32(subtile, values);
+        }
+    }
+
+    DEVICE void finish_split(const RowBits &bits)
+    {
+        const Exchange exchange(block, consumer, columns);
+        exchange.send<form.max_width>(acc);
+        take_row_terms(bits);
+        const int row = own_row(0), column = thread % 4 * 2;
+        char *first = epilogue.d.at(share.group, share.m + row, share.n + column);
+        exchange.receive([&](int start, const float(&sums)[4]) {
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                const uint16_t result = cvt_pair<Math::usual_type>(epilogue.with_term(sums[i], rows[i / 2]), 0);
+                char *to = first + (start + i % 2) * epilogue.d.token_stride + i / 2 * 8 * sizeof result;
+                st_global_if(row + i / 2 * 8 < share.m_count && start + column + i % 2 < columns,
+                             reinterpret_cast<uint16_t *>(to), result);
+            }
+        });
+    }
+
     /* Where a block that splits k leaves this thread's sums for the others: in the ring. */
     DEVICE uint32_t partial_sums(int subtile, int quad) const
     {
@@ -193,7 +235,8 @@ class TileEpilogue
     /* Blocks that split k take the subtiles in turn. C is fetched a subtile ahead. */
     DEVICE void finish_in_loop() const
     {
-        const Elements<swapped> c(params, epilogue.c, share), d(params, epilogue.d, share);
+        const Elements<swapped> c(params, epilogue.c, share, params.has_pairs),
+            d(params, epilogue.d, share, params.has_pairs);
         int subtile = cluster_rank() - consumer * (params.ways >> 1);
         subtile += subtile < 0 ? params.ways : 0;
         uint32_t old[SUBTILE_VALUES] = {};
@@ -222,7 +265,7 @@ class TileEpilogue
     /* Of the share and its mirror image, one is swapped. */
     DEVICE void finish_mirrored(const Share<false> &unswapped, const Share<true> &other, uint32_t &turn) const
     {
-        const Elements<swapped> c(params, epilogue.c, share);
+        const Elements<swapped> c(params, epilogue.c, share, false);
         uint32_t only_turn = 0;
         StagedStore<false> staged(block, unswapped, consumer, turn);
         BoxStore boxes(params, other, block.staging(consumer) + STAGING_BYTES, 1, only_turn);
@@ -261,6 +304,11 @@ class TileEpilogue
 
     DEVICE void finish(const RowBits &bits, uint32_t &turn)
     {
+        if (!swapped && params.finish == SPLIT) {
+            if (columns > 0)
+                finish_split(bits);
+            return;
+        }
         if (columns > 0)
             take_row_terms(bits), fetch_column_terms();
         if (params.finish == GENERAL) {
@@ -275,6 +323,8 @@ class TileEpilogue
             finish_straight<ROW_TERMS>(turn);
         } else if (params.finish == BOTH_TERMS) {
             finish_straight<BOTH_TERMS>(turn);
+        } else if (Math::splits_groups_along_k && params.finish == ADDING) {
+            finish_adding();
         } else if (form.a_bits == 16 && params.finish == MIRRORED) {
             if constexpr (swapped)
                 finish_mirrored(share.mirror_image(), share, turn);

@@ -7,26 +7,39 @@
 namespace layer
 {
 
-/* Thread i of the producers brings the scales of row i of X and of Y. In a swapped tile the weights have only two.
- * Scales that are all F32 are copied, so that nothing waits for them. Any that are absent count as 1. */
-template <bool SWAPPED, bool F32>
+/* The scales of X's and Y's rows. Each of THREADS producers brings those of every THREADS-th row; in a swapped tile the
+ * weights have only two. Scales that are all F32 are copied, so that nothing waits for them. Any that are absent count
+ * as 1. */
+template <bool SWAPPED, bool F32, int THREADS>
 class StepScales
 {
+    static constexpr int OF_TOKENS = X_ROWS / THREADS, OF_WEIGHTS = SWAPPED ? 1 : OF_TOKENS,
+                         COUNT = OF_WEIGHTS + OF_TOKENS;
+
     const Params &params;
-    const char *from[2]; /* A's and B's */
-    uint32_t bits[2];
+    const char *from[COUNT];
+    uint32_t bits[COUNT];
     bool has_tokens;
 
-    DEVICE void aim(int factor, int group, int line, bool of_gate)
+    static DEVICE int factor_of(int i)
     {
-        const BlockScales &scales = params.blocks[factor];
-        scales.lines.take(line);
-        from[factor] = materialize(scales.data[of_gate] + group * scales.group_stride + line * scales.line_stride);
+        return i >= OF_WEIGHTS;
+    }
+    static DEVICE int row_of(int i)
+    {
+        return threadIdx.x % THREADS + (i - factor_of(i) * OF_WEIGHTS) * THREADS;
     }
 
-    DEVICE const char *address(int factor, int k) const
+    DEVICE void aim(int i, int group, int line, bool of_gate)
     {
-        return from[factor] + uint64_t(uint32_t(k) / SCALE_BLOCK) * params.blocks[factor].step_stride;
+        const BlockScales &scales = params.blocks[factor_of(i)];
+        scales.lines.take(line);
+        from[i] = materialize(scales.data[of_gate] + group * scales.group_stride + line * scales.line_stride);
+    }
+
+    DEVICE const char *address(int i, int k) const
+    {
+        return from[i] + uint64_t(uint32_t(k) / SCALE_BLOCK) * params.blocks[factor_of(i)].step_stride;
     }
 
   public:
@@ -34,16 +47,21 @@ class StepScales
 
     DEVICE StepScales(const Params &params, const Tile &tile) : params(params), has_tokens(tile.k < tile.k_end)
     {
-        const WeightRow<8> row(params, tile.m, SWAPPED ? threadIdx.x % 2 * SCALE_BLOCK : threadIdx.x);
-        aim(0, tile.group, row.output, row.of_gate);
-        aim(1, tile.group, params.tiling.place_of(tile.n + min(int(threadIdx.x), tile.n_count - 1)), false);
+#pragma unroll
+        for (int i = 0; i < OF_WEIGHTS; i++) {
+            const WeightRow<8> row(params, tile.m, SWAPPED ? threadIdx.x % 2 * SCALE_BLOCK : row_of(i));
+            aim(i, tile.group, row.output, row.of_gate);
+        }
+#pragma unroll
+        for (int i = OF_WEIGHTS; i < COUNT; i++)
+            aim(i, tile.group, params.tiling.place_of(tile.n + min(row_of(i), tile.n_count - 1)), false);
     }
 
     DEVICE void fetch(int k)
     {
 #pragma unroll
-        for (int i = 0; i < 2 && !F32; i++) {
-            const gemmux_type type = params.blocks[i].type;
+        for (int i = 0; i < COUNT && !F32; i++) {
+            const gemmux_type type = params.blocks[factor_of(i)].type;
             const bool is_byte = type == GEMMUX_E8M0;
             bits[i] = ld_global_or<uint8_t>(has_tokens && is_byte, address(i, k), is_byte ? 127 : __float_as_uint(1));
             bits[i] = ld_global_or<uint32_t>(has_tokens && type == GEMMUX_F32, address(i, k), bits[i]);
@@ -53,13 +71,14 @@ class StepScales
     DEVICE void publish(const Ring &ring, int k) const
     {
 #pragma unroll
-        for (int i = 0; i < 2; i++) {
-            const uint32_t to = ring.slot() + X_ROWS * STEP_BYTES + 4 * ((i != SWAPPED) * X_ROWS + threadIdx.x);
+        for (int i = 0; i < COUNT; i++) {
+            const uint32_t to =
+                ring.slot() + X_ROWS * STEP_BYTES + 4 * ((factor_of(i) != SWAPPED) * X_ROWS + row_of(i));
             if constexpr (F32)
                 cp_async<4>(to, address(i, k), true, has_tokens);
             else
-                shared_at<float>(to) =
-                    params.blocks[i].type == GEMMUX_E8M0 ? gemmux_e8m0_to_f32(bits[i]) : __uint_as_float(bits[i]);
+                shared_at<float>(to) = params.blocks[factor_of(i)].type == GEMMUX_E8M0 ? gemmux_e8m0_to_f32(bits[i])
+                                                                                       : __uint_as_float(bits[i]);
         }
     }
 };
@@ -129,13 +148,13 @@ struct Fp8 {
     static constexpr bool splits_groups_along_k = !SWAPPED;
     static constexpr gemmux_type usual_type = GEMMUX_BF16;
 
-    template <class Use>
+    template <int THREADS = GROUP_THREADS, class Use>
     static DEVICE void with_scales(const Params &params, const Tile &tile, Use use)
     {
         if (params.blocks[0].type == GEMMUX_F32 && params.blocks[1].type == GEMMUX_F32)
-            use(StepScales<SWAPPED, true>(params, tile));
+            use(StepScales<SWAPPED, true, THREADS>(params, tile));
         else
-            use(StepScales<SWAPPED, false>(params, tile));
+            use(StepScales<SWAPPED, false, THREADS>(params, tile));
     }
 
     static DEVICE void multiply(const Params &params, Reader &reader, const Header &tile, uint32_t *acc)

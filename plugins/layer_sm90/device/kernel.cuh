@@ -31,9 +31,7 @@ DEVICE void consume(const Block &block, int group)
         if (tile.steps == 0)
             return;
         uint32_t acc[ACCUMULATORS];
-#pragma unroll
-        for (uint32_t &value : acc)
-            asm volatile("" : "=r"(value)); /* those past the width may hold anything */
+        hopper::leave_undefined(acc);
         const auto terms = Finisher(block, tile, acc, group).start();
         Math::multiply(params, reader, tile, acc);
         fence_registers<ACCUMULATORS>(acc);
@@ -47,10 +45,12 @@ DEVICE void prefetch_weights(const Params &params)
 {
     const int rank = blockIdx.x, step = rank * params.share_steps + min(rank, params.longer_shares);
     const int own = int(threadIdx.x - GROUP_THREADS) >> 1, row = blockIdx.y * params.tiling.tile_m + own;
-    const uint32_t byte = step * Math::form.a_span() + threadIdx.x % 2 * PREFETCHED_BYTES / 2;
-    if (own >= 0 && own < params.tiling.tile_m && row < params.tiling.m &&
-        byte < params.tiling.k / 8U * Math::form.a_bits)
-        prefetch_l2(params.a.data + uint64_t(row) * params.a.pitch + byte);
+    const uint32_t first = step * Math::form.a_span() + threadIdx.x % 2 * 128;
+    const bool has_row = own >= 0 && own < params.tiling.tile_m && row < params.tiling.m;
+#pragma unroll
+    for (int byte = 0; byte < Math::form.prefetched_bytes(); byte += 256)
+        if (has_row && first + byte < params.tiling.k / 8U * Math::form.a_bits)
+            prefetch_l2(params.a.data + uint64_t(row) * params.a.pitch + first + byte);
 }
 
 template <class Math, class Finisher = TileEpilogue<Math>>
@@ -60,8 +60,10 @@ __global__ void __launch_bounds__(THREADS, Math::form.resident()) gemm(const __g
     const Block block{ params, shared_address(memory) };
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
     if (warp == 4) {
-        block.ring().init(PRODUCER_WARPS * ARRIVALS_OF_A_WARP<Math> + GROUP_THREADS,
+        block.ring().init((takes_turns<Math>(params) ? 1 : PRODUCER_WARPS) * (ARRIVALS_OF_A_WARP<Math> + 32),
                           GROUPS * 4 * ARRIVALS_OF_A_WARP<Math>);
+        if (threadIdx.x % 32 < GROUPS)
+            mbarrier_init(block.inbox_full(threadIdx.x % 32), 1);
         fence_mbarrier_init();
     } else if (warp > 4 && warp < 7 + params.stores_boxes && elect_one()) {
         tma_prefetch_map(warp == 5 ? params.a_maps[0] : warp == 6 ? params.b_map : params.d_map);
@@ -70,11 +72,19 @@ __global__ void __launch_bounds__(THREADS, Math::form.resident()) gemm(const __g
         prefetch_weights<Math>(params);
     __syncthreads();
 
+    /* No block may send its sums before the others have set up their barriers. */
+    const bool exchanges = !Math::form.swapped && params.finish == SPLIT;
+    if (exchanges)
+        cluster_arrive();
     if (warp < PRODUCER_WARPS) {
         setmaxnreg_dec<Math::form.producer_registers()>();
         produce<Math>(block, warp);
+        if (exchanges)
+            cluster_wait();
     } else {
         setmaxnreg_inc<Math::form.consumer_registers()>();
+        if (exchanges)
+            cluster_wait();
         consume<Math, Finisher>(block, warp / 4 - 1);
         tma_wait_for_stores<0>();
     }

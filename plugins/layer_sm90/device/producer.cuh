@@ -44,16 +44,76 @@ DEVICE void finish_stage(Ring &ring, Loads loads)
     ring.advance();
 }
 
+/* A block's steps of a tile. A group without tokens gets one step of zeros. Blocks of scales count from the start of
+ * the matrix. */
 template <class Math>
-class TileProducer
-{
+struct Steps {
     static constexpr int STEP = Math::form.step;
+
+    int k, steps;
+
+    DEVICE Steps(const Params &params, const Tile &tile)
+        : k(Math::form.b_mn_major ? tile.k : tile.k & -STEP), steps(max(ceil_div(tile.k_end - k, STEP), 1))
+    {
+        if (params.ways > 1) {
+            const int rank = cluster_rank();
+            k += (rank * params.share_steps + min(rank, params.longer_shares)) * STEP;
+            steps = params.share_steps + (rank < params.longer_shares);
+        }
+    }
+};
+
+template <class Math>
+constexpr bool MAY_TAKE_TURNS = Math::form.swapped &&Math::form.a_bits == 8;
+
+template <class Math>
+DEVICE bool takes_turns(const Params &params)
+{
+    return MAY_TAKE_TURNS<Math> && params.takes_turns;
+}
+
+/* A warp needs some 600 cycles for a stage, however little it loads, and a narrow tile of FP8 has steps of half that.
+ * So here the warps take the stages in turn, each by itself. `turn` counts the stages before this warp's next. */
+template <class Math>
+DEVICE void produce_in_turn(const Block &block, const Tile &tile, Ring &ring, int &turn)
+{
+    const Params &params = block.params;
+    const Steps<Math> own(params, tile);
+    const int b_rows = round_up(tile.n_count, params.b.box_rows);
+    int k = own.k + turn * own.STEP;
+    Math::template with_scales<32>(params, tile, [&](auto scales) {
+#pragma unroll 1
+        for (; turn < own.steps; turn += PRODUCER_WARPS, k += PRODUCER_WARPS * own.STEP) {
+            scales.fetch(k);
+            mbarrier_wait(ring.empty(), ring.phase ^ 1);
+            if (elect_one()) {
+                tma_load(ring.slot() + Math::form.y_offset(), params.a_maps[0], TmaCoord3{ k, tile.m, 0 }, ring.full(),
+                         params.a.eviction);
+#pragma unroll 1
+                for (int row = 0; row < b_rows; row += params.b.box_rows)
+                    tma_load(ring.slot() + row * STEP_BYTES, params.b_map, TmaCoord3{ k, tile.n + row, 0 }, ring.full(),
+                             params.b.eviction);
+            }
+            if (turn == 0 && threadIdx.x % 32 == 0)
+                block.write_header(ring, { tile.group, tile.m, tile.n, tile.n_count, own.steps });
+            scales.publish(ring, k);
+            finish_stage<Math>(ring, { (params.a.box_rows + b_rows) * STEP_BYTES, scales.are_copied });
+            ring.advance(PRODUCER_WARPS - 1);
+        }
+    });
+    turn -= own.steps;
+}
+
+/* All the warps share each stage. */
+template <class Math>
+class TileProducer : Steps<Math>
+{
+    using Steps<Math>::STEP, Steps<Math>::k, Steps<Math>::steps;
 
     const Block &block;
     const Params &params = block.params;
     const Tile &tile;
     Ring &ring;
-    int k, steps;
     const Operand<Math, true> a{ params, tile };
     const Operand<Math, false> b{ params, tile };
     const Boxes<Math, true> a_boxes;
@@ -146,16 +206,9 @@ class TileProducer
     }
 
   public:
-    /* A group without tokens gets one step of zeros. Blocks of scales count from the start of the matrix. */
     DEVICE TileProducer(const Block &block, const Tile &tile, Ring &ring, int warp)
-        : block(block), tile(tile), ring(ring), k(Math::form.b_mn_major ? tile.k : tile.k & -STEP),
-          steps(max(ceil_div(tile.k_end - k, STEP), 1)), a_boxes(a, warp), b_boxes(b, warp)
+        : Steps<Math>(block.params, tile), block(block), tile(tile), ring(ring), a_boxes(a, warp), b_boxes(b, warp)
     {
-        if (params.ways > 1) {
-            const int rank = cluster_rank();
-            k += (rank * params.share_steps + min(rank, params.longer_shares)) * STEP;
-            steps = params.share_steps + (rank < params.longer_shares);
-        }
     }
 
     DEVICE void run()
@@ -176,16 +229,24 @@ DEVICE void produce(const Block &block, int warp)
 {
     const Params &params = block.params;
     Ring ring = block.ring();
+    const bool in_turn = takes_turns<Math>(params);
+    int turn = in_turn ? warp : 0;
+    ring.index = turn;
     pdl_wait();
     Scheduler<Math> scheduler(block);
-    for (Tile tile; scheduler.find(tile); scheduler.advance())
-        if (!Math::splits_groups_along_k || !params.epilogue.keeps_d(tile))
+    for (Tile tile; scheduler.find(tile); scheduler.advance()) {
+        if (in_turn) {
+            if constexpr (MAY_TAKE_TURNS<Math>)
+                produce_in_turn<Math>(block, tile, ring, turn);
+        } else if (!Math::splits_groups_along_k || !params.epilogue.keeps_d(tile)) {
             TileProducer<Math>(block, tile, ring, warp).run();
+        }
+    }
 
     /* Where k is split, the consumers know that a tile is their last. */
-    if (params.ways == 1 || scheduler.round == 0) {
+    if (turn == 0 && (params.ways == 1 || scheduler.round == 0)) {
         mbarrier_wait(ring.empty(), ring.phase ^ 1);
-        if (threadIdx.x == 0)
+        if (threadIdx.x == (in_turn ? 32 * warp : 0))
             block.write_header(ring, {});
         finish_stage<Math>(ring, {});
     }

@@ -44,6 +44,9 @@ class Scheduler
 
     DEVICE explicit Scheduler(const Block &block) : block(block)
     {
+        if (!Math::splits_groups_along_k && Math::form.resident() == 1 && params.tickets &&
+            params.tiling.ragged == GEMMUX_RAGGED_N)
+            finder.mix_groups();
     }
 
     /* False past the last tile. */

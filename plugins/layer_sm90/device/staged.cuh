@@ -106,9 +106,9 @@ class Chunks
             taken[i] = ld_shared_16(layout.chunk(buffer, i));
     }
 
-    DEVICE void store()
+    DEVICE void store(Eviction eviction)
     {
-        advance([&](int i, bool exists, char *to) { st_global_if(exists, reinterpret_cast<uint4 *>(to), taken[i]); });
+        advance([&](int i, bool exists, char *to) { st_global_16_if(exists, to, taken[i], eviction); });
     }
 };
 
@@ -116,6 +116,7 @@ class Chunks
 template <bool GATED>
 class StagedStore
 {
+    const Eviction eviction;
     const int barrier;
     const uint32_t buffers;
     uint32_t &turn;
@@ -124,8 +125,8 @@ class StagedStore
   public:
     /* `turn` lasts from one tile into the next. */
     DEVICE StagedStore(const Block &block, const Share<false> &share, int consumer, uint32_t &turn)
-        : barrier(GROUP_BARRIERS + consumer), buffers(block.staging(consumer)), turn(turn),
-          chunks(block.params.epilogue.d, share)
+        : eviction(block.params.d_eviction), barrier(GROUP_BARRIERS + consumer), buffers(block.staging(consumer)),
+          turn(turn), chunks(block.params.epilogue.d, share)
     {
     }
 
@@ -135,14 +136,14 @@ class StagedStore
         const uint32_t buffer = buffers + (turn ^= 1) * hopper::BUFFER_BYTES;
         Staging<GATED>().template write<TYPE>(buffer, values);
         if (subtile > 0)
-            chunks.store();
+            chunks.store(eviction);
         bar_sync(barrier, GROUP_THREADS);
         chunks.take_from(buffer);
     }
 
     DEVICE void flush()
     {
-        chunks.store();
+        chunks.store(eviction);
     }
 };
 

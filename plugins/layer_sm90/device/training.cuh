@@ -153,9 +153,9 @@ class TrainingEpilogue : TileEpilogue<Math>
         Chunks<false> aux(training.aux.values, share, AHEAD), gate_aux(training.aux.gate_values, share, AHEAD);
         float sums[2] = {};
         const auto store = [&] {
-            d.store();
+            d.store(params.d_eviction);
             if constexpr (HAS_SECOND)
-                second.store();
+                second.store(params.d_eviction);
         };
         for_each_subtile<IS_STRAIGHT>([&](int subtile, uint32_t buffer, Values &values) {
             if (subtile > 0)
@@ -182,7 +182,9 @@ class TrainingEpilogue : TileEpilogue<Math>
     {
         const Staging<true> layout;
         Chunks<true> d(epilogue.d, share), aux(training.aux.values, share), gate_aux(training.aux.gate_values, share);
-        const auto store = [&] { d.store(), aux.store(), gate_aux.store(); };
+        const auto store = [&] {
+            d.store(params.d_eviction), aux.store(params.d_eviction), gate_aux.store(params.d_eviction);
+        };
         for_each_subtile<IS_STRAIGHT>([&](int subtile, uint32_t buffer, Values &values) {
             const uint32_t ups = buffer + LANE_BYTES, gates = ups + hopper::BUFFER_BYTES / 2;
             layout.write<TYPE>(ups, values);
@@ -203,9 +205,6 @@ class TrainingEpilogue : TileEpilogue<Math>
 #pragma unroll
         for (int subtile = 0; subtile < AHEAD; subtile++)
             chunks.copy_to(buffer_of(subtile) + lane * LANE_BYTES);
-#pragma unroll 1
-        for (int token = AHEAD * SUBTILE_COLUMNS + thread; token < columns; token += GROUP_THREADS)
-            prefetch_l2(matrix.at(share.group, share.m, share.n + token));
     }
 
   public:

@@ -57,7 +57,10 @@ class Search
     {
         if (is_mirrored(problem) || (variant == PLAIN && is_for_training(problem)))
             return 2;
-        if (!form.swapped || finish_of(form, problem, ways) == GENERAL)
+        const Finish finish = finish_of(form, problem, width, ways);
+        if (finish == SPLIT)
+            return ceil_div(round_up(width / 8, ways) * QUAD_BYTES, STAGING_BYTES);
+        if (!form.swapped || finish > BOTH_TERMS)
             return 1;
         if (variant == GRADIENT)
             return has_tables && width == MAX_WIDTH ? 1 : 2;
@@ -190,12 +193,26 @@ bool has_usual_d(const gemmux_problem &problem)
     return problem.d.type == usual_type && gemmux_operand_align(&problem.d) >= 16 && problem.m % 8 == 0;
 }
 
-Finish finish_of(const Form &form, const gemmux_problem &problem, int ways)
+bool has_pairs(const gemmux_problem &problem)
+{
+    return problem.m % 2 == 0 && gemmux_operand_align(&problem.d) >= 8 &&
+           gemmux_operand_align(gemmux_problem_c(&problem)) >= 8;
+}
+
+Finish finish_of(const Form &form, const gemmux_problem &problem, int width, int ways)
 {
     if (is_mirrored(problem))
         return MIRRORED;
-    if (ways > 1 || problem.beta != GEMMUX_BETA_ZERO || !has_usual_d(problem))
+    const bool has_only_row_terms = !problem.gated && !problem.activation && !has_column_terms(form, problem);
+    if (problem.beta != GEMMUX_BETA_ZERO) {
+        const bool is_f32 = problem.d.type == GEMMUX_F32 && gemmux_problem_c(&problem)->type == GEMMUX_F32;
+        const bool suits = form.swapped ? form.b_mn_major && has_pairs(problem) : form.b_bits == 8;
+        return is_f32 && suits && has_only_row_terms && ways == 1 ? ADDING : GENERAL;
+    }
+    if (!has_usual_d(problem))
         return GENERAL;
+    if (ways > 1)
+        return has_only_row_terms && !form.swapped && width <= MAX_SENT_WIDTH ? SPLIT : GENERAL;
     if (problem.gated)
         return problem.activation == GEMMUX_SILU && !has_column_terms(form, problem) ? SWIGLU : GENERAL;
     return problem.activation != GEMMUX_NO_ACTIVATION ? GENERAL

@@ -54,6 +54,9 @@ bool has_column_terms(const Form &form, const gemmux_problem &problem);
 /* Whether D has the kernel's usual type, and aligned columns. */
 bool has_usual_d(const gemmux_problem &problem);
 
-Finish finish_of(const Form &form, const gemmux_problem &problem, int ways);
+/* Whether two neighbours of f32 in C or D are one aligned access. */
+bool has_pairs(const gemmux_problem &problem);
+
+Finish finish_of(const Form &form, const gemmux_problem &problem, int width, int ways);
 
 } // namespace layer

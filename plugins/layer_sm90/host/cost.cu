@@ -32,9 +32,9 @@ LayerCosts::Loop loop_of(Variant variant, gemmux_type weights)
 
 double finished_column(const Form &form, const gemmux_problem &problem)
 {
-    return is_for_training(problem) && !form.swapped ? costs.training_column
-           : finish_of(form, problem, 1) >= MIRRORED ? costs.looped_column
-                                                     : costs.straight_column;
+    return is_for_training(problem) && !form.swapped          ? costs.training_column
+           : finish_of(form, problem, MAX_WIDTH, 1) >= ADDING ? costs.looped_column
+                                                              : costs.straight_column;
 }
 
 /* Each input once, and D. */
@@ -79,6 +79,8 @@ double estimate_us(Variant variant, const gemmux_query &query, const Choice &cho
     const double cycle_us = 1e-3 / device.clock_ghz, groups = double(problem.batch[0]);
     const bool splits = choice.ways > 1, is_ragged = problem.ragged == GEMMUX_RAGGED_N;
 
+    const bool sends = finish_of(form, problem, choice.width, choice.ways) == SPLIT;
+
     const double strips = likely_strips(problem, choice.tile_n);
     const double blocks = is_mirrored(problem) ? double(tiles_in_triangle(problem.m, choice.width))
                                                : strips * double(ceil_div(problem.m, choice.tile_m)) * choice.ways;
@@ -99,8 +101,9 @@ double estimate_us(Variant variant, const gemmux_query &query, const Choice &cho
         const double loading =
             step.lines * std::max(neighbours * costs.line, crowding * costs.crowded_line) + step.gathering;
         const double heat = costs.cool + (1 - costs.cool) * std::min(crowding, 1.0);
-        const double finish = splits ? costs.exchange + step.columns * costs.exchanged_column
-                                     : costs.tile + step.columns * finished_column(form, problem);
+        const double finish = sends    ? costs.sent + step.columns * costs.sent_column
+                              : splits ? costs.exchange + step.columns * costs.exchanged_column
+                                       : costs.tile + step.columns * finished_column(form, problem);
         /* The ring goes on filling while a tile is finished. */
         const double hidden = is_last || splits ? 0 : finish;
         return soft_max(steps * step.path * (neighbours > 1 ? costs.sharing : 1) + hidden,

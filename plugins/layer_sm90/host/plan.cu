@@ -85,11 +85,6 @@ BlockScales block_scales_of(const gemmux_tensor &tensor, bool is_a)
              tensor.type };
 }
 
-bool has_pairs(const gemmux_problem &problem, const gemmux_operand &operand)
-{
-    return problem.m % 2 == 0 && gemmux_operand_align(&operand) >= 8;
-}
-
 /* Whether every step has 8 bytes of scales in each row, and one load can fetch them. */
 bool has_scales_in_eights(const gemmux_problem &problem, const Form &form)
 {
@@ -114,6 +109,8 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.piece_width = choice.piece_width();
     params.pieces = Divisor::of(choice.pieces);
     params.prefetches = !problem.ragged && !form.a_mn_major && problem.n <= choice.tile_n;
+    /* With fewer slots than producer warps, one of these could get a whole lap ahead. */
+    params.takes_turns = choice.width < SCALE_BLOCK && !problem.ragged && !problem.gathered && choice.slots >= 4;
     params.buffers = choice.buffers;
     params.ring_offset = choice.ring_offset;
     params.slots = choice.slots;
@@ -123,10 +120,10 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.clusters = choice.clusters;
     params.share_steps = int(ceil_div(problem.k, form.step) / choice.ways);
     params.longer_shares = int(ceil_div(problem.k, form.step) % choice.ways);
-    params.finish = finish_of(form, problem, choice.ways);
-    params.stores_boxes = params.finish == MIRRORED || (form.swapped && params.finish != GENERAL);
+    params.finish = finish_of(form, problem, choice.width, choice.ways);
+    params.stores_boxes = params.finish == MIRRORED || (form.swapped && params.finish <= BOTH_TERMS);
     params.has_column_terms = has_column_terms(form, problem);
-    params.has_pairs = has_pairs(problem, problem.d) && has_pairs(problem, *gemmux_problem_c(&problem));
+    params.has_pairs = has_pairs(problem);
     params.epilogue = Epilogue::of(problem, variant == NARROW && GroupScales::are_of_rows(problem));
     if (variant == NARROW) {
         params.groups = GroupScales::of(problem);
