@@ -23,7 +23,7 @@ struct LayerCosts {
     float line = 1.5F, crowded_line = 3.1F, gathered_line = 0.632F;
 
     /* A tile's epilogue, and a column of it. */
-    float tile = 2230.0F, straight_column = 3.35F, looped_column = 12.0F, training_column = 10.0F;
+    float tile = 2230.0F, straight_column = 3.35F, looped_column = 12.0F, training_column = 16.0F;
 
     float read_share = 0.859F; /* of the memory's nominal speed */
 };

@@ -148,11 +148,12 @@ class ChoiceModel
     /* The tiles of X that a GPC's first blocks have among them. Clusters are dealt out to the GPCs in turn. */
     const double band = !in_clusters ? choice.band(product) : across >= GPCS ? 1 : across / (across & -across);
 
-    /* What D costs in memory and L2 relative to its size, for the sectors that two blocks share at the ends of
-     * the runs that they store in a column. */
+    /* What D costs in memory and L2 relative to its size, for the sectors that two stores share: at the ends of a
+     * block's run in a column, and between all its boxes where the columns themselves start within a sector. */
     const int run_bytes = !product.swapped ? product.rows() * whole.d_size : product.paced ? 128 : share * whole.d_size;
-    const double sector_loss =
-        (product.problem.d.col_stride * whole.d_size | run_bytes) % 32 ? 1 + costs.split_run_bytes / run_bytes : 1;
+    const double sector_loss = product.problem.d.col_stride * whole.d_size % 32
+                                   ? costs.split_columns + costs.split_run_bytes / run_bytes
+                                   : 1 + (run_bytes % 32 != 0) * costs.split_run_bytes / run_bytes;
     const double share_bytes = x.lines * std::min<double>(share, y.lines) * whole.d_size * sector_loss;
     const double outside = past_edge(x, across *choice.cluster_x) / choice.cluster_y +
                            past_edge(y, down *choice.cluster_y) / choice.cluster_x;
