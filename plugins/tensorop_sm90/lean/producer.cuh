@@ -64,26 +64,19 @@ DEVICE void load_early(const Block &block)
             tma_load(to, map, at, ring.full(), eviction);
         };
     };
-    const auto load = [&] {
+#pragma unroll 1 /* code that runs once costs more to fetch than a loop does to run */
+    for (ring.index = 0; ring.index < MAX_EARLY_STEPS; ring.index++) {
+        mbarrier_init(ring.full(), PRODUCERS);
+        fence_mbarrier_init();
+        if (ring.index >= params.schedule.early_steps)
+            continue;
+        if (ring.index == 0)
+            pdl_wait();
         const int k = (blockIdx.x + ring.index * params.schedule.ways) * Math::step;
         load_step<Math, false>(params, ring, tile, k, with(params.x_eviction));
         load_step<Math, true>(params, ring, tile, k, with(params.y_eviction));
-    };
-
-    /* The first step goes ahead of the other barriers. The rest is a loop, since code that runs once is slow. */
-    mbarrier_init(ring.full(), PRODUCERS);
-    fence_mbarrier_init();
-    if (params.schedule.early_steps > 0) {
-        pdl_wait();
-        load();
     }
-#pragma unroll
-    for (ring.index = 1; ring.index < MAX_EARLY_STEPS; ring.index++)
-        mbarrier_init(ring.full(), PRODUCERS);
-    fence_mbarrier_init();
-#pragma unroll 1
-    for (ring.index = 1; ring.index < params.schedule.early_steps; ring.index++)
-        load();
+    ring.index = params.schedule.early_steps;
 #pragma unroll 1
     for (int part = 0; part < params.schedule.early_parts; part++, ring.index++)
         load_c(params, ring, tile, part);
