@@ -236,8 +236,9 @@ class ChoiceModel
         if (whole_waves > 0) {
             const double busy = steps * step(wave) + between_tiles(wave), memory = wave * block_memory;
             const double shorter = std::min(busy, memory), longer = std::max(busy, memory);
-            cycles += double(whole_waves) * (soft_max(busy, memory, through_outboxes()) +
-                                             product.paced * costs.contention * shorter * shorter / longer);
+            const double contention = product.steps > 1 ? shorter * shorter / longer * costs.contention
+                                                        : memory * costs.single_step; /* nothing to spread over */
+            cycles += double(whole_waves) * (soft_max(busy, memory, through_outboxes()) + product.paced * contention);
         }
         return cycles;
     }
