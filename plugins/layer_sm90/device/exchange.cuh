@@ -1,5 +1,6 @@
-/* Split-k for few tokens, where a call is so short that every instruction on the way out counts. The blocks of a
- * cluster own a group's quads of 8 columns in turn, and all send their sums straight into the owner's buffers. */
+/* Split-k for few tokens, where a call is so short that every instruction on the way out counts. A quad is 8 columns,
+ * of which a thread has four sums. Quads are dealt out to the blocks of a cluster, and every block sends its sums of a
+ * quad straight into the owner's shared memory. */
 #pragma once
 
 #include "plugins/layer_sm90/device/block.cuh"

@@ -64,7 +64,7 @@ struct Steps {
 };
 
 template <class Math>
-constexpr bool MAY_TAKE_TURNS = Math::form.swapped &&Math::form.a_bits == 8;
+constexpr bool MAY_TAKE_TURNS = Math::form.a_bits == 8 && Math::form.swapped;
 
 template <class Math>
 DEVICE bool takes_turns(const Params &params)

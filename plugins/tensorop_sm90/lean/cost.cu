@@ -236,8 +236,9 @@ class ChoiceModel
         if (whole_waves > 0) {
             const double busy = steps * step(wave) + between_tiles(wave), memory = wave * block_memory;
             const double shorter = std::min(busy, memory), longer = std::max(busy, memory);
-            const double contention = product.steps > 1 ? shorter * shorter / longer * costs.contention
-                                                        : memory * costs.single_step; /* nothing to spread over */
+            /* A single step leaves a paced kernel no main loop to spread its stores over. */
+            const double contention =
+                product.steps > 1 ? shorter * shorter / longer * costs.contention : memory * costs.single_step;
             cycles += double(whole_waves) * (soft_max(busy, memory, through_outboxes()) + product.paced * contention);
         }
         return cycles;

@@ -43,7 +43,7 @@ struct LeanCosts {
     /* Memory: shares of its nominal speed, losses, and how much of D may still be in L2 at the end. */
     float read_share = 0.892F, write_share = 0.842F, c_share = 0.679F;
     float contention = 0.0497F; /* what memory and a paced main loop add to each other when they take equally long */
-    float single_step = 0.114F;
+    float single_step = 0.114F; /* in place of that where k is one step, as a share of the time in memory */
     float reread = 0.217F, narrow_reads = 0.24F, unwritten_mb = 2.55F;
 
     /* The power limit: what a cycle of the tensor cores in each type, and a line from L2, take of an SM's time. */

@@ -10,8 +10,8 @@
  *     warps 0, 1:  D <--TMA------------+ +-------------------------------------+
  *
  * The slots that follow a tile's steps of k carry its C in and its D out, so all of shared memory works as stages, and
- * C is fetched as early as the inputs are. Blocks are persistent where there is more than one wave; paced/ has another
- * way out for those.
+ * C is fetched as early as the inputs are. Blocks are persistent where there is more than one wave. The kernel in
+ * paced/ shares the loads and main loops, and stores such tiles differently.
  *
  * In a model, the kernel's code has often left every cache since the last call, and each far jump on the way out waits
  * for memory. So where warp 0 has no group to store for, it scouts: it takes those jumps while the consumers multiply,

@@ -21,10 +21,9 @@ constexpr int MAX_SLOTS = 8; /* more only lengthen the queues of memory */
 /* An MN-major input comes in boxes of so many rows. A narrower last box takes as much of its slot as a whole one. */
 constexpr int BOX_ROWS = 64, BOX_BYTES = BOX_ROWS * STEP_BYTES;
 
-/* A paced kernel's narrowest tile; the buffer through which a group passes D; and how many times as much its spare
- * registers hold. */
 constexpr int LEAST_PACED_WIDTH = 128;
-constexpr int OUTBOX_BYTES = GROUP_ROWS * 128, HELD_BOXES = 4;
+constexpr int OUTBOX_BYTES = GROUP_ROWS * 128; /* the buffer through which a paced group stores D, a box at a time */
+constexpr int HELD_BOXES = 4;                  /* that fit in the group's spare registers */
 
 /* A group's table of terms: a scale and an addend for each of its rows, and then for each column. */
 constexpr int TERM_BYTES = 8, TABLE_BYTES = (GROUP_ROWS + MAX_WIDTH) * TERM_BYTES;

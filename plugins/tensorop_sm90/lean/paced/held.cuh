@@ -19,7 +19,7 @@ class Held
     uint32_t words[HELD_BOXES * WORDS] = {};
     int boxes_left;
 
-    DEVICE bool has_words() const
+    DEVICE bool is_32_bit() const
     {
         return Math::narrow == GEMMUX_F32 || output.type == GEMMUX_F32;
     }
@@ -27,7 +27,7 @@ class Held
     template <bool Y_CONTIGUOUS>
     DEVICE void exchange_first_box()
     {
-        if (has_words())
+        if (is_32_bit())
             return Part<GEMMUX_F32, Y_CONTIGUOUS>(outbox.buffer, offset).write(0, words);
         if constexpr (Math::narrow != GEMMUX_F32) {
             const Part<Math::narrow, Y_CONTIGUOUS> part(outbox.buffer, offset);
@@ -55,12 +55,13 @@ class Held
     /* Before the first tile there is nothing to store, but C may have to come in. */
     DEVICE Held(const Block &block, int warp)
         : output(block.params.output), outbox(block, warp / 4),
-          offset(offset_in_part(output, warp % 4) + (has_words() ? warp % 4 / 2 * OUTBOX_BYTES / 2 : 0)),
+          offset(offset_in_part(output, warp % 4) + (is_32_bit() ? warp % 4 / 2 * OUTBOX_BYTES / 2 : 0)),
           boxes_left(output.c_bytes > 0 ? output.boxes : 0)
     {
     }
 
-    /* Registers cannot be indexed, so the boxes take turns at the front. */
+    /* Swaps the first box with the outbox. Registers cannot be indexed, so it then rotates the next box to the front.
+     */
     DEVICE void pass_box()
     {
         if (boxes_left-- > 0) {
@@ -86,7 +87,7 @@ class Held
             pass_box();
     }
 
-    /* Of the C that has come in, once every box has had its turn. */
+    /* Element `i` of this thread's C. It is valid once all boxes have been exchanged. */
     DEVICE float c(int i) const
     {
         return value_in_pairs<Math::narrow>(words, i);
@@ -95,7 +96,7 @@ class Held
     /* Takes over a tile. The last one must have left. */
     DEVICE void take(const Accumulators &acc)
     {
-        if (has_words()) {
+        if (is_32_bit()) {
             take_words<HELD_BOXES>(acc);
             flush();
             take_words<0>(acc);

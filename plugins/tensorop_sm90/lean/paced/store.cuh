@@ -8,8 +8,8 @@
 namespace hopper::lean::paced
 {
 
-/* A store warp's end of the outbox. */
-class Courier
+/* Empties a group's outbox into D, and refills it with C. */
+class StoreWarp
 {
     const Params &params;
     const PacedParams &own;
@@ -22,13 +22,13 @@ class Courier
         return { output.y_contiguous ? y : x, output.y_contiguous ? x : y, rows.batch };
     }
 
-    /* Those that lie within the tile, and within D. */
+    /* A box's columns that lie within both the tile and D. */
     DEVICE int columns_of(const Block::Place &rows, int box) const
     {
         return min(min(params.width, output.extent_y - rows.y) - box * output.box_length, output.box_length);
     }
 
-    /* What TMA does for an aligned D, for so many `lines` of `length` elements. */
+    /* Stores `lines` lines of `length` elements into a D that is too unaligned for TMA. */
     template <class Element>
     DEVICE void copy(uint32_t from, const TmaCoord3 &at, int length, int lines) const
     {
@@ -68,7 +68,7 @@ class Courier
     }
 
   public:
-    DEVICE Courier(const Block &block, const PacedParams &own, int group)
+    DEVICE StoreWarp(const Block &block, const PacedParams &own, int group)
         : params(block.params), own(own), outbox(block, group)
     {
     }
@@ -144,10 +144,10 @@ DEVICE void store(const Block &block, const PacedParams &own, int group)
     first_table.fetch(rows);
     first_table.publish();
 
-    Courier courier(block, own, group);
+    StoreWarp warp(block, own, group);
 #pragma unroll 1
     for (int box = 0; has_c && box < output.boxes; box++)
-        courier.offer(true, rows, box);
+        warp.offer(true, rows, box);
     if (!own.unaligned_d && elect_one())
         prefetch_d_maps(block.params);
 
@@ -163,20 +163,20 @@ DEVICE void store(const Block &block, const PacedParams &own, int group)
         TableWriter table(block, group);
         if ((has_next = block.advance(unit)))
             table.fetch(rows = block.rows_of(block.tile_of(unit), group));
-        courier.offer(has_c && has_next, rows, box_of(0));
+        warp.offer(has_c && has_next, rows, box_of(0));
         if (has_next)
             table.publish(); /* the group has done with the last one */
         float2 sums = {};
 #pragma unroll 1
         for (int turn = 0; turn < turns;) {
-            courier.send(done, box_of(turn), saves && turn < first_held);
+            warp.send(done, box_of(turn), saves && turn < first_held);
             if (own.strip_sums && turn >= first_held)
-                courier.add_up<NARROW>(done, box_of(turn), sums);
+                warp.add_up<NARROW>(done, box_of(turn), sums);
             if (++turn < turns)
-                courier.offer(has_c && has_next, rows, box_of(turn));
+                warp.offer(has_c && has_next, rows, box_of(turn));
         }
         if (own.strip_sums)
-            courier.store_strip(done, sums);
+            warp.store_strip(done, sums);
     }
     tma_wait_for_stores<0>();
 }
