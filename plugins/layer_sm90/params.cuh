@@ -12,10 +12,11 @@
 namespace layer
 {
 
-using hopper::BARRIER_BYTES, hopper::GROUP_ROWS, hopper::GROUP_THREADS, hopper::MAX_STAGES, hopper::STEP_BYTES,
-    hopper::SUBTILE_COLUMNS, hopper::SUBTILE_VALUES;
+using hopper::BARRIER_BYTES, hopper::GROUP_ROWS, hopper::GROUP_THREADS, hopper::MAX_STAGES, hopper::QUAD_BYTES,
+    hopper::STEP_BYTES, hopper::SUBTILE_COLUMNS, hopper::SUBTILE_VALUES;
 
 constexpr int GROUPS = 2, X_ROWS = GROUPS * GROUP_ROWS, THREADS = (1 + GROUPS) * GROUP_THREADS;
+constexpr int PRODUCER_WARPS = GROUP_THREADS / 32;
 constexpr int WIDTH_STEP = 16, LEAST_WIDTH = 8, MAX_WIDTH = 256;
 constexpr int PAIRED_WIDTH = 32; /* up to which two blocks can share a multiprocessor, and fill each other's waits */
 constexpr int MAX_NARROW_WIDTH = 192; /* with which three stages of narrow weights fit */
@@ -52,9 +53,6 @@ struct Form {
 /* Shared memory has the barriers, each group's buffers for two subtiles of D, any tables of terms, and the ring. */
 constexpr int STAGING_BYTES = 2 * hopper::BUFFER_BYTES, TABLE_BYTES = MAX_WIDTH * sizeof(Term);
 constexpr int BOX_TOKENS = 16, BOX_OUTPUTS = 64; /* in which a swapped tile leaves */
-
-/* The sums of 8 columns, as a group sends them to another block. */
-constexpr int QUAD_BYTES = GROUP_THREADS * 16;
 
 /* The first four take an aligned D of the kernel's usual type, and no C. Only SPLIT and GENERAL split k. */
 enum Finish {

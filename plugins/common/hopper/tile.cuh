@@ -19,6 +19,7 @@ constexpr int MN_MAJOR_DEPTH = 64;  /* the same in elements, for the 16-bit type
 constexpr int SUBTILE_COLUMNS = 32; /* the epilogue works on subtiles of 64 x 32 accumulators, */
 constexpr int SUBTILE_VALUES = 16;  /* of which each thread has so many */
 constexpr int SUBTILE_BYTES = GROUP_ROWS * SUBTILE_COLUMNS * 4;
+constexpr int QUAD_BYTES = GROUP_THREADS * 16;  /* a quad is 8 columns of a group, of which a thread has four sums */
 constexpr int BUFFER_BYTES = SUBTILE_BYTES / 2; /* a subtile in 16 bits, or half of one in 32 */
 constexpr int BARRIER_BYTES = 1024;             /* which keeps all that follows aligned for the swizzle */
 constexpr int MAX_STAGES = 16;

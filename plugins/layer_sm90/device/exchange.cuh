@@ -1,8 +1,8 @@
-/* Split-k for few tokens, where a call is so short that every instruction on the way out counts. A quad is 8 columns,
- * of which a thread has four sums. Quads are dealt out to the blocks of a cluster, and every block sends its sums of a
- * quad straight into the owner's shared memory. */
+/* Split-k for few tokens, where a call is so short that every instruction on the way out counts. Quads are dealt out in
+ * turn to the blocks of a cluster, so that even a few tokens keep many of them busy. */
 #pragma once
 
+#include "plugins/common/hopper/device/inbox.cuh"
 #include "plugins/layer_sm90/device/block.cuh"
 
 namespace layer
@@ -12,24 +12,24 @@ class Exchange
 {
     const int ways, rank, columns;
     const int first_owner; /* the two groups start at opposite sides of the cluster */
-    const uint32_t inbox, full;
+    const hopper::Inbox inbox;
 
   public:
     DEVICE Exchange(const Block &block, int consumer, int columns)
         : ways(block.params.ways), rank(blockIdx.x), columns(columns), first_owner(consumer * (ways >> 1)),
-          inbox(block.staging(consumer) + threadIdx.x % GROUP_THREADS * 16), full(block.inbox_full(consumer))
+          inbox(block.staging(consumer), block.inbox_full(consumer))
     {
     }
 
     template <int MOST_COLUMNS>
     DEVICE void send(const uint32_t *acc) const
     {
-        uint32_t to = inbox + rank * QUAD_BYTES;
+        uint32_t to = inbox.start + rank * QUAD_BYTES;
         int owner = first_owner;
 #pragma unroll
         for (int quad = 0; quad < min(MOST_COLUMNS, MAX_SENT_WIDTH) / 8; quad++) {
             if (quad == 0 || 8 * quad < columns)
-                st_async(mapa(to, owner), acc + 4 * quad, mapa(full, owner));
+                inbox.push(owner, to, acc + 4 * quad);
             owner = owner + 1 == ways ? 0 : owner + 1;
             to += owner == first_owner ? ways * QUAD_BYTES : 0;
         }
@@ -47,11 +47,9 @@ class Exchange
 #pragma unroll 1
         for (int start = first; start < columns; start += 8 * ways)
             bytes += ways * QUAD_BYTES;
-        if (threadIdx.x % GROUP_THREADS == 0)
-            mbarrier_arrive_expect_tx(full, bytes);
-        mbarrier_wait_cluster(full, 0);
+        inbox.await(bytes);
 
-        uint32_t from = inbox;
+        uint32_t from = inbox.start;
 #pragma unroll 1
         for (int start = first; start < columns; start += 8 * ways) {
             float sums[4] = { -0.0F, -0.0F, -0.0F, -0.0F };

@@ -14,7 +14,7 @@ namespace layer
 {
 
 /* In a copy, eight threads take a line of 128 bytes. */
-constexpr int PRODUCER_WARPS = GROUP_THREADS / 32, LINES_AT_ONCE = GROUP_THREADS / 8;
+constexpr int LINES_AT_ONCE = GROUP_THREADS / 8;
 
 template <class Math, bool IS_A>
 struct Operand {

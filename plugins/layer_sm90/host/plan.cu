@@ -110,7 +110,8 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.pieces = Divisor::of(choice.pieces);
     params.prefetches = !problem.ragged && !form.a_mn_major && problem.n <= choice.tile_n;
     /* With fewer slots than producer warps, one of these could get a whole lap ahead. */
-    params.takes_turns = choice.width < SCALE_BLOCK && !problem.ragged && !problem.gathered && choice.slots >= 4;
+    params.takes_turns =
+        choice.width < SCALE_BLOCK && !problem.ragged && !problem.gathered && choice.slots >= PRODUCER_WARPS;
     params.buffers = choice.buffers;
     params.ring_offset = choice.ring_offset;
     params.slots = choice.slots;

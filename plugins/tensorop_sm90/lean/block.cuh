@@ -13,7 +13,7 @@ constexpr int TILES_IN_FLIGHT = MAX_SLOTS / 2;
 
 struct Block {
     const Params &params;
-    uint32_t base; /* of shared memory: the barriers, the ring, the tables and the inboxes */
+    uint32_t base; /* of shared memory: the barriers, the ring, the tables and the mailboxes */
 
     DEVICE Ring ring() const
     {
@@ -33,7 +33,8 @@ struct Block {
     {
         return written(MAX_GROUPS, 0) + group * 8;
     }
-    DEVICE uint32_t inbox_full(int group) const
+    /* A group's inbox is full, or its outbox is ready. */
+    DEVICE uint32_t mailbox_ready(int group) const
     {
         return table_full(MAX_GROUPS) + group * 8;
     }
@@ -47,7 +48,7 @@ struct Block {
         if (warp >= MAX_EARLY_STEPS)
             mbarrier_init(own.full(), PRODUCERS);
         else
-            mbarrier_init(table_full(0) + warp * 8, warp < MAX_GROUPS ? 32 : 1); /* or an inbox's */
+            mbarrier_init(table_full(0) + warp * 8, warp < MAX_GROUPS ? 32 : 1); /* or a mailbox's */
         const auto init_others = [&] {
             mbarrier_init(written(0, 0) + own.index * 8, GROUP_THREADS);
             mbarrier_init(own.empty(), 4 * params.groups * params.sharers);

@@ -3,6 +3,7 @@
  * its share were a tile. Inboxes have memory of their own, so no block waits for another before it sends. */
 #pragma once
 
+#include "plugins/common/hopper/device/inbox.cuh"
 #include "plugins/tensorop_sm90/lean/epilogue.cuh"
 
 namespace hopper::lean
@@ -11,16 +12,15 @@ namespace hopper::lean
 class Exchange
 {
     const Block &block;
-    const int messages; /* from each block to each owner */
-    const uint32_t inbox, full;
+    const int quads; /* from each block to each owner */
+    const Inbox inbox;
 
   public:
     DEVICE Exchange(const Block &block, int group)
-        : block(block), messages(block.params.output.width / WIDTH_STEP),
-          inbox(block.base + block.params.inboxes +
-                group * inbox_bytes(block.params.schedule.ways, block.params.output.width) +
-                threadIdx.x % GROUP_THREADS * 16),
-          full(block.inbox_full(group))
+        : block(block), quads(block.params.output.width / WIDTH_STEP),
+          inbox(block.base + block.params.mailboxes +
+                    group * inbox_bytes(block.params.schedule.ways, block.params.output.width),
+                block.mailbox_ready(group))
     {
     }
 
@@ -31,13 +31,13 @@ class Exchange
         for_each_piece<MAX_SPLIT_WIDTH>(acc, params.width, [&](int piece, uint32_t *values) {
 #pragma unroll
             for (int i = 0; i < SUBTILE_VALUES / 4; i++) {
-                const int message = 4 * piece + i, owner = message * params.output.owner_of >> 8;
-                const uint32_t to = inbox + (rank - owner) * messages * MESSAGE_BYTES + message * MESSAGE_BYTES;
+                const int quad = 4 * piece + i, owner = quad * params.output.owner_of >> 8;
+                const uint32_t to = inbox.start + (rank - owner) * quads * QUAD_BYTES + quad * QUAD_BYTES;
                 const uint32_t *words = &values[4 * i];
-                const bool exists = message * WIDTH_STEP < params.width;
+                const bool exists = quad * WIDTH_STEP < params.width;
                 st_shared_16_if(exists && owner == rank, to, { words[0], words[1], words[2], words[3] });
                 if (exists && owner != rank)
-                    st_async(mapa(to, owner), words, mapa(full, owner));
+                    inbox.push(owner, to, words);
             }
         });
     }
@@ -47,21 +47,19 @@ class Exchange
     {
         const Params &params = block.params;
         const int ways = params.schedule.ways;
-        if (threadIdx.x % GROUP_THREADS == 0)
-            mbarrier_arrive_expect_tx(full, (ways - 1) * messages * MESSAGE_BYTES);
-        mbarrier_wait_cluster(full, 0);
+        inbox.await((ways - 1) * quads * QUAD_BYTES);
         for_each_piece<MAX_SPLIT_WIDTH>(acc, params.output.width, [&](int piece, uint32_t *values) {
 #pragma unroll
             for (int i = 0; i < SUBTILE_VALUES; i++)
                 assign(values[i], IS_INTEGER ? 0 : -0.0F);
-            uint32_t from = inbox + 4 * piece * MESSAGE_BYTES;
+            uint32_t from = inbox.start + 4 * piece * QUAD_BYTES;
             __builtin_assume(ways > 1);
 #pragma unroll 1
-            for (int sender = 0; sender < ways; sender++, from += messages * MESSAGE_BYTES) {
+            for (int sender = 0; sender < ways; sender++, from += quads * QUAD_BYTES) {
                 float4 sums[4];
 #pragma unroll
                 for (int i = 0; i < 4; i++)
-                    sums[i] = shared_at<float4>(from + i * MESSAGE_BYTES);
+                    sums[i] = shared_at<float4>(from + i * QUAD_BYTES);
 #pragma unroll
                 for (int i = 0; i < SUBTILE_VALUES; i++) {
                     if constexpr (IS_INTEGER)

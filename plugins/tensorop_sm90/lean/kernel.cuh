@@ -36,10 +36,16 @@ DEVICE uint32_t multiply(StageReader &reader, int width, int steps, Accumulators
     leave_undefined(acc);
     with_width<Math, WIDTH_STEP>(width, [&](auto known) {
         constexpr int N = decltype(known)::value;
-        if constexpr (Math::promotes)
+        if constexpr (Math::promotes) {
             reader.accumulate_promoted<typename Math::Type, N, (N > MAX_PROMOTED_AT_ONCE ? N / 2 : 0)>(steps, acc);
-        else
+            /* ptxas keeps undefined accumulators all through the loop, and a wide one needs their registers. */
+            constexpr bool NEEDS_THEM = N > 160;
+#pragma unroll
+            for (int i = N / 2; i < MAX_WIDTH / 2 && NEEDS_THEM; i++)
+                acc[i] = materialize(0);
+        } else {
             unreleased = Math::template issue<N>(reader, Stretch::whole(steps), 0, acc);
+        }
     });
     return unreleased;
 }

@@ -11,8 +11,8 @@ struct Kernels {
     void (*paced)(Params, PacedParams); /* NULL where sums are promoted, which takes all spare registers */
 };
 
-/* Wider tiles promote their FP8 sums in two halves. */
-constexpr int MAX_PROMOTED_AT_ONCE = 160;
+/* Wider tiles have no registers for a whole step's FP8 sums. They promote them in two halves, and read X twice. */
+constexpr int MAX_PROMOTED_AT_ONCE = 208;
 
 /* The tiles of an MN-major Y start on whole sectors, halves must be equal, and i8 has no odd multiples of 8. */
 constexpr int width_step(bool y_mn_major, bool promotes, bool is_integer)

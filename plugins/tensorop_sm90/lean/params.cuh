@@ -28,13 +28,10 @@ constexpr int HELD_BOXES = 4;                  /* that fit in the group's spare 
 /* A group's table of terms: a scale and an addend for each of its rows, and then for each column. */
 constexpr int TERM_BYTES = 8, TABLE_BYTES = (GROUP_ROWS + MAX_WIDTH) * TERM_BYTES;
 
-/* The sums of 8 columns, as one group sends them to another block. */
-constexpr int MESSAGE_BYTES = GROUP_THREADS * 16;
-
-/* A group reads messages four at a time, and so up to three past the last. */
+/* A group reads quads four at a time, and so up to three past the last. */
 __host__ __device__ constexpr int inbox_bytes(int senders, int share_width)
 {
-    return (senders * (share_width / WIDTH_STEP) + 3) * MESSAGE_BYTES;
+    return (senders * (share_width / WIDTH_STEP) + 3) * QUAD_BYTES;
 }
 
 /* blockIdx.x is the rank in the cluster. A cluster either covers several tiles, or splits the k of one, and that is a
@@ -110,8 +107,8 @@ struct Params {
     int slots;
     int sharers; /* the blocks of a cluster that multicast */
     Schedule schedule;
-    int staggered_steps; /* see StageReader::overlapped */
-    int tables, inboxes; /* offsets in shared memory; a paced kernel has its outboxes in the place of inboxes */
+    int staggered_steps;   /* see StageReader::overlapped */
+    int tables, mailboxes; /* offsets in shared memory; the second is of the groups' inboxes, or else outboxes */
     Form form;
     Eviction d_eviction;
     Output output;

@@ -161,7 +161,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.sharers = choice.cluster_x * choice.cluster_y;
     params.schedule = schedule_of(product, choice);
     params.tables = BARRIER_BYTES + choice.slots * memory.slot_bytes;
-    params.inboxes = params.tables + memory.table_bytes;
+    params.mailboxes = params.tables + memory.table_bytes;
     const int d_size = gemmux_type_size(problem.d.type);
     plan->paced_params = {
         {}, problem.aux_use, nullptr, nullptr, problem.d.col_stride * d_size, problem.d.batch_stride[0] * d_size

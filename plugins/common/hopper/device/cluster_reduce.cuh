@@ -21,7 +21,7 @@ template <class Tile>
 DEVICE void cluster_reduce(const Params &params, const ClusterCoord &coord, const Ring &inbox, int group,
                            typename Tile::Accumulators &acc)
 {
-    constexpr int SUBTILES = Tile::subtiles, QUADS = SUBTILE_VALUES / 4, QUAD_BYTES = GROUP_THREADS * 16;
+    constexpr int SUBTILES = Tile::subtiles, QUADS = SUBTILE_VALUES / 4;
     constexpr int MESSAGE_BYTES = Tile::planes * SUBTILE_BYTES;
     const Schedule &schedule = params.schedule;
     const int ways = schedule.cluster_k.value, sharers = sharing_blocks(schedule),

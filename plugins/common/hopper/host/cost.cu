@@ -89,6 +89,7 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     const double sectors = problem.d.col_stride * gemmux_type_size(problem.d.type) % 32 == 16 ? costs.half_sectors : 1;
     const double without_tma = tma_can_reach(problem.d)     ? sectors
                                : shape.groups > STORE_WARPS ? costs.without_tma_shared
+                               : shape.groups < STORE_WARPS ? costs.without_tma_alone
                                                             : costs.without_tma;
     store = area * out_size * std::max<double>(without_tma, varies_along_y(variant, problem) ? costs.gathering : 1) *
             (adds_c ? costs.with_c : 1) * (1 / costs.stored_bytes_per_cycle);

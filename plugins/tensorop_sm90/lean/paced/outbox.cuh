@@ -12,7 +12,7 @@ struct Outbox {
     uint32_t phase = 0;
 
     DEVICE Outbox(const Block &block, int group)
-        : buffer(block.base + block.params.inboxes + group * OUTBOX_BYTES), ready(block.inbox_full(group)),
+        : buffer(block.base + block.params.mailboxes + group * OUTBOX_BYTES), ready(block.mailbox_ready(group)),
           written(block.written(group, 0))
     {
     }
