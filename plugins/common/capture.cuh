@@ -53,14 +53,20 @@ class CaptureState
     }
 };
 
-/* For a kernel that lets its dependents start early. */
-template <class... Params>
-gemmux_status launch_with_pdl_if_it_gains(void (*kernel)(Params...), Launch launch, void *stream,
-                                          const Params &...params)
+/* launch_kernel, for a kernel that lets its dependents start early and may be the first of a call. */
+inline gemmux_status launch_with_pdl_if_it_gains(const void *kernel, Launch launch, void *stream,
+                                                 std::initializer_list<const void *> arguments)
 {
     const CaptureState before(stream);
     launch.pdl = launch.pdl && before.gains_by_pdl();
-    const gemmux_status status = launch_kernel(kernel, launch, stream, params...);
+    const gemmux_status status = launch_kernel(kernel, launch, stream, arguments);
     before.note_launch();
     return status;
+}
+
+template <class... Arguments>
+gemmux_status launch_with_pdl_if_it_gains(void (*kernel)(Arguments...), const Launch &launch, void *stream,
+                                          const Arguments &...arguments)
+{
+    return launch_with_pdl_if_it_gains(reinterpret_cast<const void *>(kernel), launch, stream, { &arguments... });
 }

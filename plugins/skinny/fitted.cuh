@@ -78,10 +78,28 @@ struct DirectCosts {
     float loaded_line = 0.00022F, stored_line = 0.000819F, sector = 0.0000483F;
 };
 
+struct DirectMmaCosts {
+    float start = 1.48F, bandwidth_share = 1.22F;
+    float output_weight = 0.392F, c_weight = 1.74F; /* of a byte of D that is written, and read */
+    float contention = 0.57F; /* what shows of the shorter of the times in memory and multiprocessor */
+
+    /* What a warp waits for, one thing after another. */
+    float trip = 0.0576F, crowded_trip = 0.171F; /* to memory; more for each megabyte, up to one */
+    float chunk_latency = 0.0387F, transposing_latency = 0.0444F;
+    float own_runs = 0.0378F, shared_sum = 0.0392F, shared_term = 0.023F; /* the end, without and with a split of k */
+    float next_wave_share = 1.09F;                                        /* of all that the first one waits */
+
+    /* What takes up a multiprocessor. */
+    float block = 0.00395F, warp = 0.0025F, chunk = 0.0155F, transposed_chunk = 0.000823F, share = 0.00941F;
+    float request = 0.000145F, crowded_request = 0.000645F; /* to L2; more if all multiprocessors ask */
+    float sector = 0.0000516F, output_line = 0.000133F;
+};
+
 struct Costs {
     GemvCosts gemv;
     StreamCosts stream;
     DirectCosts direct;
+    DirectMmaCosts direct_mma;
 };
 
 /* The fit changes it in a loaded plugin, so it is not const. */

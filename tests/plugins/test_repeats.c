@@ -32,6 +32,7 @@ static const struct {
     { BENCH_DEEP, BENCH_DEEP, 0, "split_k", 2, 0 },
     { BENCH_DEEP, BENCH_EDGES, GEMMUX_FEATURE_BETA, "cluster_k", 2, 0 },
     { BENCH_THIN, BENCH_THIN, 0, "cluster_k", 3, 0 },
+    { BENCH_DEEP, BENCH_EDGES, GEMMUX_FEATURE_BETA, "warps_k", 4, 0 },
     { BENCH_GRID, BENCH_DEEP, 0, "cluster_m", 2, 0 },
     { BENCH_GRID, BENCH_EDGES, GEMMUX_FEATURE_GATHER | GEMMUX_FEATURE_GATE | GEMMUX_FEATURE_BIAS, "blocks", 2, 0 },
     { BENCH_GRID, BENCH_EDGES, 0, "blocks", 2, GEMMUX_FEATURE_GROUPED },

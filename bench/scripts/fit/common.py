@@ -313,12 +313,14 @@ class Race:
         )
 
 
-def fit(model: Model, race: Race, contested: Container[Row], only: Container[str] | None) -> None:
+def fit(model: Model, race: Race, own: Container[Entry], only: Container[str] | None) -> None:
     """Damped Gauss-Newton steps on the constants' logarithms.
 
     Entries count the most if they are near the best of their row, or if the estimates take them to be.
-    `only` names the members that may change."""
+    Only constants change on which the `own` entries depend, and of those `only` the members so named."""
     speeds = race.best[race.rows] / race.times
+    is_own = np.array([entry in own for entry in race.entries])
+    contested = {entry.row for entry in race.entries if entry not in own}
     emphasis = np.array([RIVALRY if entry.row in contested else 1 for entry in race.entries])
     start = model.constants.astype(np.float64)
 
@@ -339,14 +341,14 @@ def fit(model: Model, race: Race, contested: Container[Row], only: Container[str
     logs, steps = np.zeros(len(start)), STEP * np.eye(len(start))
     errors = errors_at(logs)
     allowed = [i for i, name in enumerate(model.names()) if only is None or name in only]
-    affected = {i: own for i in allowed if len(own := np.flatnonzero(errors_at(steps[i]) != errors))}
+    affected = {i: moved for i in allowed if is_own[moved := np.flatnonzero(errors_at(steps[i]) != errors)].any()}
     free = list(affected)
     for _ in range(ROUNDS):
         errors = errors_at(logs)
         weights = np.clip(speeds * np.exp(common(errors, speeds**4) - errors), speeds, 1) ** 2
         base, nudged = residuals(errors), np.tile(errors, (len(free), 1))
-        for line, (i, own) in zip(nudged, affected.items(), strict=True):
-            line[own] = errors_at(logs + steps[i], own)
+        for line, (i, moved) in zip(nudged, affected.items(), strict=True):
+            line[moved] = errors_at(logs + steps[i], moved)
         slopes = np.array([residuals(line) - base for line in nudged]) / STEP
         trials = [logs]
         for damping in (0.01, 0.1, 1, 10, 100):
@@ -374,9 +376,7 @@ class Family(NamedTuple):
         given = [entry for entry in own if entry.params or not self.levels]
         rows, known = {entry.row for entry in given or own}, set(own)
         rivals = [entry for entry in entries if entry.row in rows and entry not in known]
-        fit(
-            model, Race(model, (given or own) + rivals), {entry.row for entry in rivals}, None if given else self.levels
-        )
+        fit(model, Race(model, (given or own) + rivals), known, None if given else self.levels)
 
 
 def main(plugin: str, races: str, families: dict[str, Family]) -> None:

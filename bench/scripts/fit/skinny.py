@@ -3,7 +3,7 @@
 
 from common import Family, main
 
-KERNELS = {"gemv": "gemv_*", "stream": "few_*", "direct": "direct"}
+KERNELS = {"gemv": "gemv_*", "stream": "few_*", "direct": "direct", "direct_mma": "direct_mma"}
 LEVELS = {"start", "terms", "bandwidth_share"}
 FAMILIES = {
     name: Family(kernels, "plugins/skinny/fitted.cuh", "_ZN6skinny6fittedE", LEVELS)

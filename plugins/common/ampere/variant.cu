@@ -1,6 +1,8 @@
 /* The three steps of the ABI for every Ampere kernel. */
 #include "plugins/common/ampere/variant.cuh"
 
+#include "plugins/common/capture.cuh"
+
 namespace ampere
 {
 namespace
@@ -211,7 +213,8 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
     if (problem->beta == GEMMUX_BETA_ON_DEVICE)
         params.device_alpha = args->device_alpha, params.device_beta = args->device_beta;
 
-    const gemmux_status status = launch_kernel(variant_of(self).function, plan.launch, args->stream, params);
+    const gemmux_status status =
+        launch_with_pdl_if_it_gains(variant_of(self).function, plan.launch, args->stream, params);
     if (status != GEMMUX_OK || !plan.reducer)
         return status;
     return reduce(plan, *args);

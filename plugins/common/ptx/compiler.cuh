@@ -46,6 +46,15 @@ DEVICE T *materialize(T *pointer)
     return materialize_64(pointer);
 }
 
+/* Issues all loads before this point, ahead of anything after it. ptxas orders instructions freely within a stretch
+ * without branches, and may wait for one load before it starts the next. So here is a loop that never repeats. */
+DEVICE void keep_loads_above(uint32_t nonzero)
+{
+    do
+        __syncwarp();
+    while (materialize(nonzero) == 0);
+}
+
 /* Makes an unrolled loop step one global address along, where the compiler would work each out anew, or keep all. */
 template <class T>
 DEVICE void materialize_global(T *&address)

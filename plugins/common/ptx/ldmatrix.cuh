@@ -1,4 +1,4 @@
-/* ldmatrix and stmatrix: 8 x 8 matrices of 16-bit values, between shared memory and the fragments of a warp. */
+/* ldmatrix, stmatrix and movmatrix: 8 x 8 matrices of 16-bit values, as the fragments of a warp. */
 #pragma once
 
 #include "plugins/common/ptx/compiler.cuh"
@@ -69,4 +69,11 @@ DEVICE void stmatrix_x4(uint32_t row, const uint32_t *pairs, bool transposed)
     else
         STMATRIX("");
 #undef STMATRIX
+}
+
+/* Transposes an 8 x 8 matrix of 16-bit values, of which lane l has pair l % 4 of row l / 4. */
+DEVICE uint32_t movmatrix(uint32_t pair)
+{
+    asm("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
+    return pair;
 }

@@ -1,6 +1,7 @@
 /* The host's side of the direct kernel: how many lanes share a sum, and how long that takes. */
 #include "plugins/skinny/direct/kernel.cuh"
 
+#include "plugins/common/capture.cuh"
 #include "plugins/skinny/cost.cuh"
 #include "plugins/skinny/kernels.cuh"
 
@@ -49,7 +50,7 @@ gemmux_status launch(const State &state, const gemmux_problem &problem, const ge
         .d_size = uint8_t(gemmux_type_size(d.type)),
         .reads_d = problem.beta != GEMMUX_BETA_ZERO,
     };
-    return launch_kernel(multiply_directly<PART, PARTS, COLUMNS>, state.launch, args.stream, params);
+    return launch_with_pdl_if_it_gains(multiply_directly<PART, PARTS, COLUMNS>, state.launch, args.stream, params);
 }
 
 template <gemmux_type PART, int PARTS = 1>

@@ -1,4 +1,5 @@
 /* The GEMV kernel's entries in the plugin's table: what they accept, prepare and launch. */
+#include "plugins/common/capture.cuh"
 #include "plugins/common/last_choice.cuh"
 #include "plugins/common/streaming.cuh"
 #include "plugins/skinny/gemv/config.cuh"
@@ -143,7 +144,7 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
     params.output.bias.first = address(problem->bias, args->bias);
     params.output.alpha = float(args->alpha.real);
     params.output.beta = params.output.reads_d ? float(args->beta.real) : 0;
-    return launch_kernel(state.kernel, state.launch, args->stream, params);
+    return launch_with_pdl_if_it_gains(state.kernel, state.launch, args->stream, params);
 }
 
 const int64_t rows_values[] = { 3, 8, 16, 32, 64, 128, 256, 0 },

@@ -1,4 +1,5 @@
 /* The streaming kernel's entries in the plugin's table: what they accept, prepare and launch. */
+#include "plugins/common/capture.cuh"
 #include "plugins/common/split_k/reduce.cuh"
 #include "plugins/skinny/kernels.cuh"
 #include "plugins/skinny/stream/config.cuh"
@@ -146,7 +147,7 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
     const State &state = *static_cast<const State *>(memory);
     Params params = state.params;
     bind(params, *problem, *args);
-    const gemmux_status status = launch_kernel(state.kernel, state.launch, args->stream, params);
+    const gemmux_status status = launch_with_pdl_if_it_gains(state.kernel, state.launch, args->stream, params);
     if (status != GEMMUX_OK || !state.reduce)
         return status;
     return launch_reduce(state.reduce, *problem, *args, state.partials, state.launch.pdl);

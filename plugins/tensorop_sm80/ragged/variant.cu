@@ -1,6 +1,7 @@
 /* The three steps of the ABI for every ragged kernel. */
 #include "plugins/tensorop_sm80/ragged/variant.cuh"
 
+#include "plugins/common/capture.cuh"
 #include "plugins/common/span.h"
 #include "plugins/common/split_k/reduce.cuh"
 
@@ -173,7 +174,7 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
     else
         params.wide = { alpha, args->beta };
 
-    const gemmux_status status = launch_kernel(variant.function, plan.launch, args->stream, params);
+    const gemmux_status status = launch_with_pdl_if_it_gains(variant.function, plan.launch, args->stream, params);
     if (status != GEMMUX_OK || !plan.reducer)
         return status;
     return launch_reduce(plan.reducer, *problem, *args, plan.partials, plan.launch.pdl);

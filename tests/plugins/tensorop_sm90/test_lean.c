@@ -1,10 +1,9 @@
 /* The lean Hopper kernel: what it takes, on a made-up GPU, and each of its main loops, on a real one. */
-#include "bench/conformance/verify.h"
 #include "bench/support/gpu.h"
 #include "tests/dispatcher/support/fixtures.h"
+#include "tests/plugins/support/gpu_case.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define LAYER "--sm 90 --in bf16 --trans TN --k 3584 "
@@ -50,30 +49,6 @@ static const struct {
 
 enum { F16_NN = 0, BF16_TN = 4 }; /* among those */
 
-static bool is_right(const bench_case *test, const bench_routine *routine)
-{
-    bench_image image;
-    bench_values values;
-    bench_buffer memory = { 0 };
-
-    bench_image_lay_out(&image, test);
-    const size_t size = image.operands.size;
-    const size_t workspace_start = (size / BENCH_BUFFER_ALIGN + 1) * BENCH_BUFFER_ALIGN;
-    char *before = bench_allocate(size, 2);
-    test_require(before && bench_values_create(&values, &image, before, false) &&
-                 bench_buffer_create(&memory, GEMMUX_DEVICE_CUDA, workspace_start + routine->workspace_size) &&
-                 bench_buffer_write(&memory, 0, before, size, NULL));
-    gemmux_args args = bench_operands_bind(&image.operands, before, memory.data);
-    args.workspace_size = routine->workspace_size;
-    args.workspace = (char *)memory.data + workspace_start;
-    const bool right = bench_routine_run(routine, &args) && bench_buffer_read(&memory, 0, before + size, size, NULL) &&
-                       bench_verify(&image, &values, before, before + size);
-    bench_values_destroy(&values);
-    bench_buffer_destroy(&memory);
-    free(before);
-    return right;
-}
-
 typedef struct setting {
     bench_size_class sizes;
     bench_storage storage;
@@ -95,8 +70,6 @@ static bool try_width(const bench_tested_kernel *tested, setting given, int arit
                                   .usual = true,
                                   .modest = true };
     const bool is_swapped = strstr(tested->info->name, "Mx");
-    char description[BENCH_MESSAGE_SIZE];
-    bench_routine routine;
     bench_case test;
 
     do /* so that every column of the tile is stored */
@@ -104,12 +77,7 @@ static bool try_width(const bench_tested_kernel *tested, setting given, int arit
     while ((is_swapped ? test.problem.m : test.problem.n) < width || test.problem.n < 2 || test.problem.k < 2 ||
            (test.problem.bias.type && test.problem.bias.axis == GEMMUX_PER_TENSOR));
     test.problem.math = arithmetics[arithmetic].math;
-    if (bench_case_plan(&test, tested, &routine) != GEMMUX_OK)
-        return false;
-    bench_case_describe(&test, description, sizeof description);
-    ck_assert_msg(is_right(&test, &routine), "%s: %s\n%s", tested->info->name, bench_error(), description);
-    bench_routine_destroy(&routine);
-    return true;
+    return test_check_case(tested, &test);
 }
 
 START_TEST(every_width_of_every_main_loop_is_right)

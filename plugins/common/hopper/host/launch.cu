@@ -1,4 +1,5 @@
 /* Adds addresses and scalars to a plan, and launches it. */
+#include "plugins/common/capture.cuh"
 #include "plugins/common/hopper/host/plan.cuh"
 #include "plugins/common/orders.h"
 
@@ -95,7 +96,7 @@ gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_pro
     if (status == GEMMUX_OK && params.output.stages_c)
         status = plan.c.encode(args->c, &params.c_map);
     if (status == GEMMUX_OK)
-        status = launch_kernel(variant.function, plan.launch, args->stream, { &params, extra });
+        status = launch_with_pdl_if_it_gains(variant.function, plan.launch, args->stream, { &params, extra });
     if (status != GEMMUX_OK || !is_split)
         return status;
     return plan.reduce ? launch_reduce(plan.reduce, *problem, *args, plan.partials, true) : plan.light.run(*args);
