@@ -13,6 +13,7 @@ namespace skinny
 {
 
 constexpr float FITTED_GHZ = 1.98F;
+constexpr float BLOCK_START_US = 0.0012F; /* an H100 starts no more than one block in this time, however small */
 
 inline int log2_up(int value)
 {

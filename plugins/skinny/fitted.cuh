@@ -79,20 +79,21 @@ struct DirectCosts {
 };
 
 struct DirectMmaCosts {
-    float start = 1.48F, bandwidth_share = 1.22F;
-    float output_weight = 0.392F, c_weight = 1.74F; /* of a byte of D that is written, and read */
-    float contention = 0.57F; /* what shows of the shorter of the times in memory and multiprocessor */
+    float start = 1.49F, bandwidth_share = 1.37F;
+    float output_weight = 0.751F, c_weight = 1.85F; /* of a byte of D that is written, and read */
+    float contention = 0.73F; /* what shows of the shorter of the times in memory and multiprocessor */
 
     /* What a warp waits for, one thing after another. */
-    float trip = 0.0576F, crowded_trip = 0.171F; /* to memory; more for each megabyte, up to one */
-    float chunk_latency = 0.0387F, transposing_latency = 0.0444F;
-    float own_runs = 0.0378F, shared_sum = 0.0392F, shared_term = 0.023F; /* the end, without and with a split of k */
-    float next_wave_share = 1.09F;                                        /* of all that the first one waits */
+    float trip = 0.0431F, crowded_trip = 0.166F; /* to memory; more for each megabyte, up to one */
+    float chunk_latency = 0.0464F, transposing_latency = 0.0452F;
+    float own_runs = 0.0134F, shared_sum = 0.0218F, shared_term = 0.0216F; /* the end, without and with a split of k */
+    float next_wave_share = 1.15F;                                         /* of all that the first one waits */
 
     /* What takes up a multiprocessor. */
-    float block = 0.00395F, warp = 0.0025F, chunk = 0.0155F, transposed_chunk = 0.000823F, share = 0.00941F;
-    float request = 0.000145F, crowded_request = 0.000645F; /* to L2; more if all multiprocessors ask */
-    float sector = 0.0000516F, output_line = 0.000133F;
+    float block = 0.00173F, warp = 0.00515F, chunk = 0.0139F, transposed_chunk = 0.00135F, share = 0.0105F;
+    float request = 0.000215F, crowded_request = 0.000608F; /* to L2; more if all multiprocessors ask */
+    float short_line_weight = 0.796F; /* of a request, where neighbouring lines lie within 128 bytes */
+    float sector = 0.0000186F, output_line = 0.000145F;
 };
 
 struct Costs {

@@ -11,6 +11,8 @@ namespace
 
 const DirectCosts &costs = fitted.direct;
 
+constexpr int MOST_RESIDENT = 32; /* blocks on a multiprocessor */
+
 /* An input by its strides in bytes, along D and along k. */
 struct Input {
     float across, along;
@@ -65,11 +67,12 @@ float estimate(const gemmux_query &query, const DirectConfig &config)
     const float chain = rounds * (costs.round + costs.crowded_round * std::min(bytes * 1e-6F, 1.0F)) + sum +
                         costs.line_latency * lines * ceiling(k / lanes);
     const float registers = 32 + terms * (1 + columns) * std::max(size / 4, 1.0F);
-    const float waves = ceiling(blocks / float(int(65536 / registers) / config.threads));
+    const float waves = ceiling(blocks / float(std::min(int(65536 / registers) / config.threads, MOST_RESIDENT)));
     const float memory = bytes / (costs.bandwidth_share * 1e3F * float(device.memory_gb_per_s));
     const float slowdown = FITTED_GHZ / float(device.clock_ghz);
-    return costs.start + slowdown * chain * (1 + costs.next_wave_share * (waves - 1)) +
-           soft_max(memory, slowdown * path);
+    const float running =
+        slowdown * chain * (1 + costs.next_wave_share * (waves - 1)) + soft_max(memory, slowdown * path);
+    return costs.start + std::max(running, slowdown * float(config.blocks) * batches * BLOCK_START_US);
 }
 
 bool is_power_of_two_up_to(int64_t value, int most)

@@ -11,12 +11,12 @@ constexpr int RUN = 8;        /* elements in 16 bytes */
 constexpr int LINES = 4;      /* in which a lane has a run of a square of that side */
 constexpr int MAX_CHUNKS = 4; /* of a warp, which loads them all at once */
 constexpr int MAX_WARPS = 16, MAX_K = 1024;
-constexpr int TILES_IN_BLOCK = 2; /* along n, where k is not split */
+constexpr int MAX_TILES = 4; /* of a block that does not split k: two lie along n, and four in a square */
 
 /* For which there are registers. */
 constexpr int most_warps(int chunks, bool splits)
 {
-    return !splits ? TILES_IN_BLOCK : chunks > 2 ? MAX_WARPS / 2 : MAX_WARPS;
+    return !splits ? MAX_TILES : chunks > 2 ? MAX_WARPS / 2 : MAX_WARPS;
 }
 
 struct Config {
@@ -24,6 +24,15 @@ struct Config {
     int chunks;
     int tiles;          /* in a block */
     float microseconds; /* infinite if no config suits the query's params */
+
+    int tiles_m() const
+    {
+        return tiles == MAX_TILES ? 2 : 1;
+    }
+    int tiles_n() const
+    {
+        return tiles / tiles_m();
+    }
 };
 
 extern const gemmux_param *const PARAMS[];

@@ -36,6 +36,7 @@ struct Matrix {
 struct Params {
     Matrix a, b;
     int m, n, k, tile_m, tile_n;
+    uint8_t tiles_m; /* of a block */
     bool reads_d;
     float alpha, beta; /* beta is -0 unless it reads D */
     Matrix d;
@@ -227,8 +228,8 @@ __global__ void __launch_bounds__(32 * most_warps(CHUNKS, SPLITS), 1) multiply(c
 {
     const auto cut = [](int index, int step, int end) { return Range{ index * step, min(index * step + step, end) }; };
     const int warp = threadIdx.x / 32;
-    const Range rows = cut(blockIdx.x, params.tile_m, params.m);
-    const Range columns = cut(SPLITS ? blockIdx.y : blockIdx.y * TILES_IN_BLOCK + warp, params.tile_n, params.n);
+    const Range rows = cut(SPLITS ? blockIdx.x : blockIdx.x * params.tiles_m + warp / 2, params.tile_m, params.m);
+    const Range columns = cut(SPLITS ? blockIdx.y : blockIdx.y * 2 + warp % 2, params.tile_n, params.n);
     const Range k = { SPLITS ? warp * CHUNKS * SIDE : 0, params.k };
 
     pdl_wait();

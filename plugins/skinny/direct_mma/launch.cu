@@ -96,11 +96,11 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *me
     Params &params = state.params;
     params.a = matrix(problem.a), params.b = matrix(problem.b), params.d = matrix(problem.d);
     params.m = int(problem.m), params.n = int(problem.n), params.k = int(problem.k);
-    params.tile_m = config.tile_m, params.tile_n = config.tile_n;
+    params.tile_m = config.tile_m, params.tile_n = config.tile_n, params.tiles_m = uint8_t(config.tiles_m());
     params.reads_d = problem.beta != GEMMUX_BETA_ZERO;
 
-    const dim3 grid(ceil_div(problem.m, config.tile_m), ceil_div(problem.n, config.tile_n * config.tiles),
-                    problem.batch[0]);
+    const dim3 grid(ceil_div(problem.m, config.tile_m * config.tiles_m()),
+                    ceil_div(problem.n, config.tile_n * config.tiles_n()), problem.batch[0]);
     state.launch = { grid, 32 * config.tiles * config.warps_k, config.warps_k > 1 ? config.warps_k * SHARE_BYTES : 0, 1,
                      query->device->sm >= 90 };
     state.kernel = problem.a.type == GEMMUX_F16 ? kernel_for<GEMMUX_F16>(problem, config)

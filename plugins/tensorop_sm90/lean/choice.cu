@@ -153,6 +153,8 @@ int Choice::band(const Product &product) const
         return int(std::min<int64_t>(GPCS, tiles_x));
     if (tiles_y <= 4) /* X streams from memory, and its readers keep step best as neighbours */
         return 1;
+    if (product.swapped && !product.paced && product.steps <= 2) /* D is most of the bytes, and lies along y */
+        return 1;
     /* Over several waves, wider bands also read Y from memory less often. */
     const bool is_one_wave = tiles_x * tiles_y <= GPCS * (GPC_PROCESSORS + 1);
     const double wanted = is_one_wave ? sqrt(double(GPC_PROCESSORS) * width / product.rows()) : 8;

@@ -206,9 +206,7 @@ class ChoiceModel
     double step(double active) const
     {
         const double lines = l2_lines(active);
-        /* All blocks wait for the same few lines of L2 where an MN-major input has little for each k. */
-        const double hot_lines =
-            (x.has_short_lines || y.has_short_lines) * active * costs.short_lines / choice.cluster();
+        const double hot_lines = std::max(x.crowding, y.crowding) * active / choice.cluster();
         return eighth_root(
             tile.consumers +
             eighth_powers(port(x, y, choice.cluster_x, choice.cluster_y) + outside,
@@ -254,7 +252,7 @@ Load::Load(const Product &product, const Operand &operand, int rows)
     const int loaded = operand.loaded_rows(rows, &operand == &product.y);
     const int64_t starts = pitch | (operand.mn_major && rows < operand.extent ? rows * product.size : 0); /* of lines */
     is_aligned = starts % 128 == 0;
-    has_short_lines = operand.mn_major && pitch < 128;
+    crowding = !operand.mn_major || pitch >= 128 ? 0 : pitch >= 64 ? costs.half_lines : costs.short_lines;
 
     const bool has_short_k = product.problem.k * product.size < STEP_BYTES;
     const double alignment = pitch % 128 == 0  ? (is_aligned ? 1 : costs.straddling_boxes)

@@ -11,7 +11,8 @@ namespace hopper::lean
 struct Load {
     int rows;
     double extent, lines;
-    bool is_aligned, has_short_lines;
+    bool is_aligned;
+    double crowding;    /* for each block that waits for the same few lines of L2, if an MN-major input is narrow */
     double l2_lines[2]; /* weighed by their alignment */
     double port[2];     /* of the SM, for the lines inside the matrix */
     double past_edge;   /* the same for each line outside it */

@@ -57,7 +57,7 @@ START_TEST(every_depth_is_right_in_every_transposition)
 {
     static const uint64_t features[] = { 0, GEMMUX_FEATURE_BETA, GEMMUX_FEATURE_BIAS,
                                          GEMMUX_FEATURE_BETA | GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_BATCH };
-    static const int warps[] = { 1, 1, 4, 6, 8, 10, 16 };
+    static const int warps[] = { 1, 1, 1, 1, 4, 6, 8, 10, 16 };
     const gemmux_type type = _i / 4 ? GEMMUX_BF16 : GEMMUX_F16;
     gemmux_device device = { .struct_size = sizeof device };
     bench_random random = { 1 + (uint64_t)_i };
@@ -65,6 +65,9 @@ START_TEST(every_depth_is_right_in_every_transposition)
 
     test_require(bench_gpu_open());
     assert_ok(gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &device));
+    /* For a single processor even these cases have enough tiles for the largest blocks. */
+    assert_ok(gemmux_context_create(&(gemmux_context_options){ sizeof(gemmux_context_options), .multiprocessors = 1 },
+                                    &tested.ctx));
     for (int32_t i = 0; !tested.info || strcmp(tested.info->name, "skinny/direct_mma") != 0; i++)
         ck_assert_ptr_nonnull(tested.info = gemmux_kernel_at(i));
 
@@ -85,6 +88,7 @@ START_TEST(every_depth_is_right_in_every_transposition)
             ck_assert_msg(test_check_case(&tested, &test), "%s", bench_error());
         }
     }
+    gemmux_context_destroy(tested.ctx);
 }
 END_TEST
 

@@ -243,6 +243,23 @@ START_TEST(an_unaligned_short_side_can_be_cut_into_narrow_strips)
 }
 END_TEST
 
+/* Each matrix has a block of its own, and an H100 takes 43 us to start so many. */
+START_TEST(direct_counts_the_time_that_its_blocks_take_to_start)
+{
+    const request r = { 90, GEMMUX_F64, "NN", 3, 1, 55, { 0 } };
+    const gemmux_kernel *kernel = find_kernel("skinny/direct");
+    const gemmux_device device = typical(r.sm);
+    gemmux_problem problem = problem_of(&r);
+    gemmux_offer offer = { .struct_size = sizeof offer };
+
+    problem.batch[0] = 34543;
+    problem.a.batch_stride[0] = r.m * r.k, problem.b.batch_stride[0] = r.k, problem.d.batch_stride[0] = r.m;
+    const gemmux_query query = { sizeof query, &problem, &device, .workspace_limit = 0 };
+    ck_assert_ptr_null(kernel->supports(kernel, &query, &offer));
+    ck_assert_double_eq_tol(offer.microseconds, 43, 4);
+}
+END_TEST
+
 START_TEST(a_deep_product_uses_workspace_where_it_may)
 {
     const request dot = { architectures[_i], GEMMUX_F64, "TN", 16, 2, 1 << 22, { 0 } };
@@ -273,6 +290,7 @@ Suite *skinny_suite(void)
     test_add_if(built, "nvcc", tcase, gemv_offers_every_shape_within_its_limits_and_none_beats_memory,
                 TEST_COUNT(architectures));
     test_add_if(built, "nvcc", tcase, an_unaligned_short_side_can_be_cut_into_narrow_strips, TEST_COUNT(architectures));
+    test_add_if(built, "nvcc", tcase, direct_counts_the_time_that_its_blocks_take_to_start, 1);
     test_add_if(built, "nvcc", tcase, a_deep_product_uses_workspace_where_it_may, TEST_COUNT(architectures));
     return suite;
 }
