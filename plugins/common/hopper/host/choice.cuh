@@ -70,8 +70,8 @@ class Model
     int processors;
     bool is_small;
     double batches, tiles, steps, per_resident, cycle_us;
-    double mma, latency, issue, store, partial_store, exchange; /* cycles */
-    double read_us, write_us, reduce_us;                        /* for each row of X or Y, for D, and for each split */
+    double mma, energy, latency, issue, store, partial_store, exchange; /* cycles */
+    double read_us, write_us, reduce_us; /* for each row of X or Y, for D, and for each split */
 
     /* No cluster of up to 2 x 2 has a shorter step, or a smaller sum of the fourth powers of power_us and memory_us. */
     double least_step, least_flows;

@@ -78,12 +78,13 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     const double in_size = gemmux_type_size(problem.a.type), out_size = gemmux_type_size(problem.d.type);
     const double outputs = planes * batches * x.extent * y.extent, us_per_byte = 1e-3 / query.device->memory_gb_per_s;
     const bool adds_c = problem.beta != GEMMUX_BETA_ZERO;
-    const bool in_halves =
-        shape.columns == 256 && in_size == 1 && problem.a.type != GEMMUX_I8 && problem.math != GEMMUX_MATH_FAST_ACCUM;
+    const bool promotes = in_size == 1 && problem.a.type != GEMMUX_I8 && problem.math != GEMMUX_MATH_FAST_ACCUM;
+    const bool in_halves = promotes && shape.columns == 256;
 
     cycle_us = 1e-3 / (query.device->clock_ghz * costs.clock_share);
     per_resident = 1.0 / blocks_per_processor(shape, stages);
     mma = planes * area * MN_MAJOR_DEPTH / MACS_PER_CYCLE * (in_halves ? costs.promoted_in_halves : 1);
+    energy = mma * costs.power_cycle * (promotes ? costs.power_promotion : 1);
     latency = per_resident / (stages - 1);
     issue = (costs.issue + costs.issue_box * planes * std::max(x.boxes, y.boxes)) * per_resident;
     const double sectors = problem.d.col_stride * gemmux_type_size(problem.d.type) % 32 == 16 ? costs.half_sectors : 1;
@@ -108,7 +109,7 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
 
 double Model::power_us(double all_tiles, double l2_rows) const
 {
-    return all_tiles * steps * (mma * costs.power_cycle + l2_rows * costs.power_row) * cycle_us / processors;
+    return all_tiles * steps * (energy + l2_rows * costs.power_row) * cycle_us / processors;
 }
 
 double Model::memory_us(int along_x, int along_y) const
