@@ -63,6 +63,8 @@ __host__ __device__ constexpr T round_up(T value, decltype(value) multiple)
     return ceil_div(value, multiple) * multiple;
 }
 
+constexpr int MAX_GRID_SIDE = 65535; /* along y and z */
+
 struct Launch {
     dim3 grid;
     int threads;

@@ -18,8 +18,6 @@ const gemmux_param params[] = {
       residents },
 };
 
-constexpr int MAX_GRID_SIDE = 65535;
-
 class Search
 {
     const Variant variant;

@@ -4,15 +4,14 @@
 #include "plugins/common/capture.cuh"
 #include "plugins/skinny/cost.cuh"
 #include "plugins/skinny/kernels.cuh"
+#include "plugins/skinny/offsets.cuh"
 
 namespace skinny
 {
 namespace
 {
 
-constexpr int MAX_BATCHES = 65535;       /* a grid's height */
 constexpr double MAX_PRODUCTS = 1 << 27; /* far past where other kernels are quicker */
-constexpr double MAX_ELEMENTS = 1 << 30; /* offsets have 32 bits */
 
 struct State {
     Launch launch;
@@ -66,22 +65,16 @@ const char *refusal(const gemmux_query &query)
     const gemmux_problem &problem = *query.problem;
     const double m = double(problem.m), n = double(problem.n), k = double(problem.k);
     const double batches = double(problem.batch[0]);
-    const auto reach = [&](const gemmux_operand &operand, double rows, double columns) {
-        return rows * double(operand.row_stride) + columns * double(operand.col_stride) +
-               batches * double(operand.batch_stride[0]);
-    };
     const bool widens = gemmux_type_size(problem.a.type) == 2 && problem.d.type == GEMMUX_F32;
     if (query.device->sm < 80)
         return "needs SM 80 or later";
-    if (m * n * k * batches > MAX_PRODUCTS || batches > MAX_BATCHES)
+    if (m * n * k * batches > MAX_PRODUCTS || batches > MAX_GRID_SIDE)
         return "m x n x k x batch must be at most 2^27, and the batch at most 65535";
     if (problem.d.type != problem.a.type && !widens)
         return "D must be of the inputs' type, or f32 for 16-bit inputs";
     if (problem.d.flags & GEMMUX_CONJUGATE)
         return "D must not be conjugated";
-    if (std::max({ reach(problem.a, m, k), reach(problem.b, k, n), reach(problem.d, m, n) }) > MAX_ELEMENTS)
-        return "each operand must lie within 2^30 elements";
-    return nullptr;
+    return refusal_of_long_offsets(problem);
 }
 
 const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_offer *offer)

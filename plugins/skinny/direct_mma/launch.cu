@@ -4,6 +4,7 @@
 #include "plugins/common/capture.cuh"
 #include "plugins/skinny/cost.cuh"
 #include "plugins/skinny/kernels.cuh"
+#include "plugins/skinny/offsets.cuh"
 
 namespace skinny
 {
@@ -11,9 +12,6 @@ namespace mma_tiles
 {
 namespace
 {
-
-constexpr int MAX_GRID_SIDE = 65535;
-constexpr double MAX_ELEMENTS = 1 << 30; /* offsets have 32 bits */
 
 using Kernel = void (*)(Params);
 
@@ -55,10 +53,6 @@ const char *refusal(const gemmux_query &query)
 {
     const gemmux_problem &problem = *query.problem;
     const int64_t m = problem.m, n = problem.n, k = problem.k;
-    const auto reach = [&](const gemmux_operand &operand, int64_t rows, int64_t columns) {
-        return double(rows) * double(operand.row_stride) + double(columns) * double(operand.col_stride) +
-               double(problem.batch[0]) * double(operand.batch_stride[0]);
-    };
     const gemmux_vector &bias = problem.bias;
     if (query.device->sm < 80)
         return "needs SM 80 or later";
@@ -72,9 +66,7 @@ const char *refusal(const gemmux_query &query)
         return "k must be at most 1024";
     if (n > MAX_GRID_SIDE * SIDE / 2 || problem.batch[0] > MAX_GRID_SIDE)
         return "n must be at most 1048560, and the batch at most 65535";
-    if (std::max({ reach(problem.a, m, k), reach(problem.b, k, n), reach(problem.d, m, n) }) > MAX_ELEMENTS)
-        return "each operand must lie within 2^30 elements";
-    return nullptr;
+    return refusal_of_long_offsets(problem);
 }
 
 const char *supports(const gemmux_kernel *, const gemmux_query *query, gemmux_offer *offer)

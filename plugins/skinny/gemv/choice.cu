@@ -25,7 +25,7 @@ class Chooser
     void consider(const Config &config)
     {
         const int grain = geometry.k_major || !config.variant->tensor_cores ? 1 : 16 / geometry.size;
-        if (config.warps() > MAX_WARPS || config.rows % grain != 0 || ceil_div(extent, config.rows) > MAX_GRID ||
+        if (config.warps() > MAX_WARPS || config.rows % grain != 0 || ceil_div(extent, config.rows) > MAX_GRID_SIDE ||
             config.shared_bytes(geometry) + STATIC_SHARED_BYTES > device.shared_bytes)
             return;
         const float microseconds = estimate(device, geometry, config);
@@ -48,7 +48,7 @@ class Chooser
         config.rows = warp_rows;
         consider(config);
         while (config.rows < extent && config.cluster == 1 && config.warps() < MAX_WARPS &&
-               (config.warps() < FEW_WARPS || ceil_div(extent, config.rows) > MAX_GRID)) {
+               (config.warps() < FEW_WARPS || ceil_div(extent, config.rows) > MAX_GRID_SIDE)) {
             config.rows *= 2;
             consider(config);
         }

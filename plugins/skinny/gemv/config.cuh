@@ -8,8 +8,6 @@
 namespace skinny::gemv
 {
 
-constexpr int MAX_GRID = 65535; /* along y and z */
-
 /* A problem, seen by its long side and its short one. */
 struct Geometry {
     const gemmux_problem &problem;

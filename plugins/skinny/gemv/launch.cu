@@ -38,7 +38,7 @@ const char *refusal(const gemmux_query &query, const Geometry &geometry)
         return "D and the bias must be f16, bf16 or f32";
     if (problem.bias.batch_stride[0] || problem.scale_a.batch_stride[0] || problem.scale_b.batch_stride[0])
         return "a batch must share its bias and scales";
-    if (problem.batch[0] > MAX_GRID)
+    if (problem.batch[0] > MAX_GRID_SIDE)
         return "the batch must be at most 65535";
     if (std::max({ problem.m, problem.n, problem.k, gemmux_operand_ld(&problem.a), gemmux_operand_ld(&problem.b),
                    problem.d.col_stride }) > MAX_EXTENT)

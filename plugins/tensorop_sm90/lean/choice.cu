@@ -11,8 +11,6 @@ namespace hopper::lean
 namespace
 {
 
-constexpr int MAX_GRID_SIDE = 65535;
-
 const int64_t widths[] = { 8,   16,  24,  32,  40,  48,  56,  64,  72,  80,  88,  96,  104, 112, 120, 128, 136,
                            144, 152, 160, 168, 176, 184, 192, 200, 208, 216, 224, 232, 240, 248, 256, 0 };
 const int64_t sides[] = { 1, 2, 0 }, depths[] = { 1, 2, 3, 4, 6, 8, 0 }, rings[] = { 4, 6, 0 },
