@@ -14,6 +14,12 @@ DEVICE void fence_proxy_async()
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
+/* The same for global memory. */
+DEVICE void fence_proxy_async_global()
+{
+    asm volatile("fence.proxy.async.global;" ::: "memory");
+}
+
 /* Keeps the compiler from moving reads of the accumulators above the wait before this. */
 template <int COUNT>
 DEVICE void fence_registers(uint32_t *acc)

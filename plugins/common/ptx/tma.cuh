@@ -84,6 +84,14 @@ DEVICE void tma_prefetch(const CUtensorMap &map, const TmaCoord3 &at)
     asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), TMA_COORDINATES_3(at));
 }
 
+/* A plain run of bytes, which needs no map. It is aligned to 16 at both ends. */
+DEVICE void tma_load(uint32_t to, const void *from, int bytes, uint32_t barrier)
+{
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
+                 "l"(from), "r"(bytes), "r"(barrier)
+                 : "memory");
+}
+
 DEVICE void tma_commit_stores()
 {
     asm volatile("cp.async.bulk.commit_group;" ::: "memory");

@@ -157,6 +157,21 @@ struct Block {
         return params.schedule.early_steps > 0 ? early_tile() : tile_of(blockIdx.y);
     }
 
+    /* What the producers load for a unit. */
+    struct Work {
+        Place tile;
+        int first_step, steps;
+    };
+
+    DEVICE Work work_of(int unit) const
+    {
+        return { tile_of(unit), rank_k(), steps() };
+    }
+    DEVICE Work first_work() const
+    {
+        return { first_tile(), rank_k(), steps() };
+    }
+
     /* Where the share of a tile starts that this block finishes. */
     DEVICE Place share_of(const Place &tile) const
     {

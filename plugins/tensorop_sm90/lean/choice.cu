@@ -22,9 +22,11 @@ const gemmux_param params[] = {
     { sizeof(gemmux_param), "cluster_k", "blocks that split k and add up through shared memory", depths },
     { sizeof(gemmux_param), "stages", "steps of k that shared memory holds", rings },
     { sizeof(gemmux_param), "band", "the width, in clusters, of the bands in which tiles are taken", bands },
+    { sizeof(gemmux_param), "split_k", "shares into which the last wave's k is cut, for idle blocks to take", depths },
 };
 
 constexpr int MAX_WAYS = 8;
+constexpr int LEAST_STEPS_TO_SPLIT = 16; /* of a paced tile; with fewer the partials cost more than they save */
 constexpr Cluster CLUSTERS[] = { { 1, 1, 1 }, { 2, 1, 1 }, { 1, 2, 1 }, { 2, 2, 1 }, { 1, 1, 2 },
                                  { 1, 1, 3 }, { 1, 1, 4 }, { 1, 1, 6 }, { 1, 1, 8 } };
 
@@ -38,8 +40,21 @@ Operand operand_of(const gemmux_problem &problem, bool is_b)
 
 bool is_possible(const Product &product, const Choice &choice)
 {
-    return choice.cluster_k == 1 || (choice.cluster_k <= product.steps &&
-                                     choice.across(product) * choice.down(product) * product.batches <= MAX_GRID_SIDE);
+    return choice.cluster_k == 1 || (choice.cluster_k <= product.steps && choice.units(product) <= MAX_GRID_SIDE);
+}
+
+/* In the time of so many steps a helper writes a partial, its flag arrives, and the owner adds it. */
+constexpr int WRITE_STEPS = 3, FLAG_STEPS = 5, ADD_STEPS = 4;
+
+/* Gives the helpers as many steps as they can finish before the owners need them. */
+TailSplit balanced(int steps, int tiles, int idle, int shares)
+{
+    TailSplit tail{ tiles, idle, shares, 0, 0 };
+    const int rounds = tail.rounds();
+    tail.helpers = ceil_div(tail.partials(), rounds);
+    tail.helper_steps = std::max((steps - rounds * WRITE_STEPS - FLAG_STEPS) / (rounds + shares), 1);
+    tail.owner_steps = steps - shares * tail.helper_steps;
+    return tail;
 }
 
 /* Branch and bound: takes the widths in the order of their floors, until none is left that could win. */
@@ -51,6 +66,10 @@ class Search
     const ProductModel model{ product, *query.device };
     double to_beat = query.microseconds_to_beat > 0 ? query.microseconds_to_beat : INFINITY;
     Choice best = {};
+
+    /* The sums of D's rows have the workspace to themselves. */
+    const bool may_split_tail = product.paced && !product.problem.d_sum.type &&
+                                (forced[SPLIT_K] ? forced[SPLIT_K] > 1 : product.steps >= LEAST_STEPS_TO_SPLIT);
 
     /* Even a kernel that loses must find out whether it could run. */
     bool rules_out(double floor) const
@@ -73,9 +92,27 @@ class Search
                fits(CLUSTER_N, product.swapped ? cluster.x : cluster.y) && fits(CLUSTER_K, cluster.k);
     }
 
-    void consider(const TileModel &tile, const Cluster &cluster)
+    /* Leaves the choice as it is unless some split is allowed. Of those it takes the one whose owners end first. */
+    void split_tail(Choice &choice) const
     {
-        Choice choice{ tile.width, cluster.x, cluster.y, cluster.k, 0, 0 };
+        const int resident = choice.resident_clusters(model.processors), tiles = int(choice.units(product) % resident);
+        const auto duration = [](const TailSplit &tail) { return tail.owner_steps + tail.shares * ADD_STEPS; };
+        for (int ways = 2; tiles > 0 && ways <= std::min<int64_t>(MAX_WAYS, product.steps); ways++) {
+            Choice split = choice;
+            split.tail = balanced(int(product.steps), tiles, resident - tiles, ways - 1);
+            if ((!forced[SPLIT_K] || forced[SPLIT_K] == ways) && split.tail_bytes() <= query.workspace_limit &&
+                (choice.tail.shares == 0 || duration(split.tail) < duration(choice.tail)))
+                choice = split;
+        }
+    }
+
+    void consider(const TileModel &tile, const Cluster &cluster, bool splits_tail)
+    {
+        Choice choice{ tile.width, cluster.x, cluster.y, cluster.k, 0, 0, {} };
+        if (splits_tail)
+            split_tail(choice);
+        if (splits_tail && choice.tail.shares == 0)
+            return;
         const Memory memory(product, choice);
         const int shared_bytes = std::min(query.device->shared_bytes, MAX_SHARED_BYTES);
         const int most = std::min(MAX_SLOTS, (shared_bytes - memory.bytes(0)) / memory.slot_bytes);
@@ -105,6 +142,8 @@ class Search
         for (int i = 0; i < count; i++) {
             const TileModel tile(model, widest - i * step);
             floors[i] = tile.floor_us(most_ways(tile));
+            if (may_split_tail)
+                floors[i] = std::min(floors[i], tile.split_tail_floor_us());
         }
         for (;;) {
             double *lowest = std::min_element(floors, floors + count);
@@ -113,9 +152,14 @@ class Search
             *lowest = INFINITY;
             const TileModel tile(model, widest - int(lowest - floors) * step);
             const int ways = most_ways(tile);
-            for (const Cluster &cluster : CLUSTERS)
-                if (cluster.k <= ways && allows(cluster) && !rules_out(tile.floor_us(cluster)))
-                    consider(tile, cluster);
+            for (const Cluster &cluster : CLUSTERS) {
+                if (cluster.k > ways || !allows(cluster))
+                    continue;
+                if (forced[SPLIT_K] <= 1 && !rules_out(tile.floor_us(cluster)))
+                    consider(tile, cluster, false);
+                if (may_split_tail && !rules_out(tile.split_tail_floor_us()))
+                    consider(tile, cluster, true);
+            }
         }
     }
 };
@@ -125,6 +169,9 @@ class Search
 const gemmux_param *const PARAMS[] = {
     &params[0], &params[1], &params[2], &params[3], &params[4], &params[5], nullptr
 };
+
+const gemmux_param *const PACED_PARAMS[] = { &params[0], &params[1], &params[2], &params[3],
+                                             &params[4], &params[5], &params[6], nullptr };
 
 bool has_aligned_d(const gemmux_problem &problem)
 {
@@ -180,7 +227,7 @@ const char *choice_refusal(const Product &product, const gemmux_query &query)
         return "it has no registers left for accurate FP8 sums";
     if (product.paced && product.problem.beta != GEMMUX_BETA_ZERO && gemmux_type_size(product.problem.d.type) == 4)
         return "it has no registers for a C of 32 bits";
-    if (forced[STAGES] < 0 || forced[BAND] < 0)
+    if (forced[STAGES] < 0 || forced[BAND] < 0 || forced[SPLIT_K] < 0)
         return "a param is out of range";
     const double most_tiles = double(ceil_div(product.x.extent, GROUP_ROWS)) *
                               double(ceil_div(product.y.extent, WIDTH_STEP)) * double(product.batches);

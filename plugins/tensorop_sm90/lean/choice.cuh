@@ -7,8 +7,8 @@
 namespace hopper::lean
 {
 
-enum { WIDTH, CLUSTER_M, CLUSTER_N, CLUSTER_K, STAGES, BAND };
-extern const gemmux_param *const PARAMS[];
+enum { WIDTH, CLUSTER_M, CLUSTER_N, CLUSTER_K, STAGES, BAND, SPLIT_K };
+extern const gemmux_param *const PARAMS[], *const PACED_PARAMS[];
 
 constexpr int GPCS = 8, GPC_PROCESSORS = 16;
 
@@ -83,11 +83,29 @@ struct Cluster {
     int x, y, k;
 };
 
+/* How a paced kernel splits the k of its last wave, which paced/block.cuh draws. It counts clusters and their tiles. */
+struct TailSplit {
+    int tiles, helpers;
+    int shares; /* of each tile that helpers take, or 0 if nothing is split */
+    int owner_steps, helper_steps;
+
+    int partials() const
+    {
+        return tiles * shares;
+    }
+    /* The most partials that one helper takes. */
+    int rounds() const
+    {
+        return ceil_div(partials(), helpers);
+    }
+};
+
 struct Choice {
     int width;
     int cluster_x, cluster_y, cluster_k;
     int slots;
     double microseconds;
+    TailSplit tail;
 
     int cluster() const
     {
@@ -100,6 +118,19 @@ struct Choice {
     int64_t down(const Product &product) const
     {
         return ceil_div(product.y.extent, width * cluster_y);
+    }
+
+    int64_t units(const Product &product) const
+    {
+        return across(product) * down(product) * product.batches;
+    }
+    int resident_clusters(int processors) const
+    {
+        return std::max(usable_processors(processors, cluster()) / cluster(), 1);
+    }
+    uint64_t tail_bytes() const
+    {
+        return uint64_t(tail.partials()) * cluster() * MAX_GROUPS * partial_bytes(width);
     }
 
     /* The width of the bands in which tiles are taken, in clusters. */

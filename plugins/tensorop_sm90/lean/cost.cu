@@ -33,6 +33,12 @@ double soft_max(Bounds... bounds)
     return eighth_root(eighth_powers(bounds...));
 }
 
+/* How much of the power limit's bound is left if only such a share of the processors is active. */
+double power_share(double active)
+{
+    return costs.idle_power + (1 - costs.idle_power) * active;
+}
+
 /* The consumers' bounds on a step that brings so many lines, as eighth powers. */
 double multiplying(const Product &product, double width, double lines)
 {
@@ -214,7 +220,18 @@ class ChoiceModel
                           (costs.latency + multicasts * costs.multicast_latency) / (choice.slots - 1),
                           active * lines * (splits ? costs.l2_split + (choice.cluster_k == 2) * costs.l2_halves : 1) /
                               costs.l2_lines_per_cycle,
-                          hot_lines, active / whole.processors * (tile.energy + lines * costs.power_line)));
+                          hot_lines,
+                          power_share(active / whole.processors) * (tile.energy + lines * costs.power_line)));
+    }
+
+    /* The steps of a last wave of so many `owners`, if helpers share them. The owners end last. */
+    double split_tail(double owners, double memory) const
+    {
+        const TailSplit &tail = choice.tail;
+        const double active = owners * double(product.steps) / tail.owner_steps;
+        const double column = tail.shares * (costs.added_column + owners * costs.written_column);
+        return soft_max(tail.owner_steps * step(active) * (1 + costs.tail_step), memory) + costs.tail +
+               tile.width * column;
     }
 
   public:
@@ -230,7 +247,10 @@ class ChoiceModel
         const double steps = double(ceil_div(product.steps, choice.cluster_k));
         const double block_memory = memory(whole, tile.width, down, across, sector_loss) / double(blocks);
 
-        double cycles = start(wave) + soft_max(steps * step(last_wave), last_wave * block_memory) + end(last_wave);
+        const double last_steps = choice.tail.shares > 0 ? split_tail(last_wave, last_wave * block_memory)
+                                                         : soft_max(steps * step(last_wave), last_wave * block_memory);
+        const double first_wave = std::min<double>(wave + choice.tail.helpers * choice.cluster(), double(usable));
+        double cycles = start(first_wave) + last_steps + end(last_wave);
         if (whole_waves > 0) {
             const double busy = steps * step(wave) + between_tiles(wave), memory = wave * block_memory;
             const double shorter = std::min(busy, memory), longer = std::max(busy, memory);
@@ -258,13 +278,13 @@ Load::Load(const Product &product, const Operand &operand, int rows)
     const double alignment = pitch % 128 == 0  ? (is_aligned ? 1 : costs.straddling_boxes)
                              : pitch % 32 == 0 ? costs.aligned_to_32
                                                : costs.aligned_to_16;
+    const double misalignment = is_aligned ? 0 : starts % 64 == 0 ? costs.half_aligned_line : costs.unaligned_line;
     const int boxes = operand.mn_major ? ceil_div(loaded, BOX_ROWS) : 1;
     const double missing = operand.mn_major ? boxes * BOX_ROWS - loaded : 0; /* lines, in a narrow box */
     for (const int sharers : { 1, 2 }) {
         l2_lines[sharers - 1] = (lines + missing * costs.missing_in_l2) * alignment / sharers;
-        port[sharers - 1] = missing * costs.missing_line +
-                            lines * (costs.line + (sharers > 1) * costs.multicast_line +
-                                     !is_aligned * costs.unaligned_line + has_short_k * costs.short_k_line);
+        port[sharers - 1] = missing * costs.missing_line + lines * (costs.line + (sharers > 1) * costs.multicast_line +
+                                                                    misalignment + has_short_k * costs.short_k_line);
         issue[sharers - 1] = costs.issue + costs.issue_box * boxes / sharers;
     }
     const bool all_inside = operand.extent < rows ? loaded == operand.extent : product.may_overlap(operand);
@@ -303,10 +323,14 @@ TileModel::TileModel(const ProductModel &whole, int width)
     const double lines = fewest_lines(x, y, { 2, 2, 1 });
     least.waves = double(ceil_div(tiles, whole.processors));
     least.active = double(tiles) / least.waves;
-    least.step =
-        eighth_root(consumers + eighth_powers(port(x, y, 1, 1), y.issue[1], costs.latency / (MAX_SLOTS - 1),
-                                              least.active * lines / costs.l2_lines_per_cycle,
-                                              least.active / whole.processors * (energy + lines * costs.power_line)));
+    const double own = consumers + eighth_powers(port(x, y, 1, 1), y.issue[1], costs.latency / (MAX_SLOTS - 1));
+    const auto least_step_of = [&](double active) {
+        return eighth_root(own +
+                           eighth_powers(active * lines / costs.l2_lines_per_cycle,
+                                         power_share(active / whole.processors) * (energy + lines * costs.power_line)));
+    };
+    least.step = least_step_of(least.active);
+    least.full_step = whole.product.paced ? least_step_of(whole.processors) : 0;
     least.start = whole.start + (x.lines + y.lines) * costs.first_line + first_wave * costs.block;
     least.between_tiles =
         whole.product.paced ? paced_change(whole, width) : costs.tile + finish + bytes * costs.stored_byte;
@@ -351,6 +375,15 @@ double TileModel::floor_us(int most_ways) const
         return unsplit;
     return std::min(unsplit,
                     least_us(least_step({ 1, 1, most_ways }), most_ways, exchange(whole.product, width / 2, 2)));
+}
+
+double TileModel::split_tail_floor_us() const
+{
+    const double busy = double(tiles) / whole.processors * double(whole.product.steps) * least.full_step +
+                        (least.waves - 1) * least.between_tiles;
+    const double overhead = costs.tail + width * (costs.added_column + costs.written_column);
+    return costs.start_us +
+           (least.start + std::max(busy, whole.least_memory) + overhead + least.end + costs.paced_end) * whole.cycle_us;
 }
 
 } // namespace hopper::lean

@@ -41,6 +41,7 @@ class TileModel
     /* No cluster gets below these. `active` counts the blocks of the mean wave. */
     struct {
         double waves, active, start, step, between_tiles, end;
+        double full_step; /* if all processors are active */
     } least;
 
     double least_step(const Cluster &cluster) const;
@@ -62,6 +63,9 @@ class TileModel
      * and the second for all that split k at most so many ways. */
     double floor_us(const Cluster &cluster) const;
     double floor_us(int most_ways) const;
+
+    /* The same for all that split a paced kernel's tail. */
+    double split_tail_floor_us() const;
 };
 
 } // namespace hopper::lean

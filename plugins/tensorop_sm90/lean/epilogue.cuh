@@ -26,6 +26,19 @@ DEVICE void add_product(uint32_t &value, float x, float y)
     asm volatile("fma.rn.f32 %0, %1, %2, %0;" : "+r"(value) : "f"(x), "f"(y));
 }
 
+/* Adds another block's sums of a quad. */
+template <bool IS_INTEGER>
+DEVICE void add_quad(uint32_t *values, const float4 &sums)
+{
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        if constexpr (IS_INTEGER)
+            asm volatile("add.s32 %0, %0, %1;" : "+r"(values[i]) : "r"(__float_as_int((&sums.x)[i])));
+        else
+            asm volatile("add.f32 %0, %0, %1;" : "+r"(values[i]) : "f"((&sums.x)[i]));
+    }
+}
+
 /* Calls `use(piece, its values)` for each 32 columns that hold some of the first `width`. What lies past these is
  * garbage, and is never stored. */
 template <int MOST_COLUMNS = MAX_WIDTH, class Use>

@@ -61,14 +61,8 @@ class Exchange
                 for (int i = 0; i < 4; i++)
                     sums[i] = shared_at<float4>(from + i * QUAD_BYTES);
 #pragma unroll
-                for (int i = 0; i < SUBTILE_VALUES; i++) {
-                    if constexpr (IS_INTEGER)
-                        asm volatile("add.s32 %0, %0, %1;"
-                                     : "+r"(values[i])
-                                     : "r"(__float_as_int((&sums[i / 4].x)[i % 4])));
-                    else
-                        asm volatile("add.f32 %0, %0, %1;" : "+r"(values[i]) : "f"((&sums[i / 4].x)[i % 4]));
-                }
+                for (int i = 0; i < 4; i++)
+                    add_quad<IS_INTEGER>(values + 4 * i, sums[i]);
             }
         });
     }

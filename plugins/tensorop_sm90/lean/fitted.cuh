@@ -4,51 +4,55 @@
 
 struct LeanCosts {
     /* Once in a call. */
-    float start_us = 2.27F, second_group = 10.7F, multicast_start = 1710.0F;
-    float block = 5.04F, first_line = 1.82F, first_terms = 164.0F, first_c = 44.1F, short_c_runs = 0.0191F;
-    float exchange = 575.0F, second_exchange = 85.9F, exchanged_byte = 0.055F, sender = 44.8F;
+    float start_us = 2.28F, second_group = 86.0F, multicast_start = 1740.0F;
+    float block = 4.87F, first_line = 1.57F, first_terms = 180.0F, first_c = 17.9F, short_c_runs = 0.0176F;
+    float exchange = 592.0F, second_exchange = 61.3F, exchanged_byte = 0.0577F, sender = 35.5F;
     /* For a byte of D, from a block and from all at once. */
-    float last_byte = 0.00855F, last_byte_of_all = 0.00000218F;
+    float last_byte = 0.00522F, last_byte_of_all = 0.00000158F;
 
     /* The consumers' step: two factors on the tensor cores' time, a line of shared memory, and one group's own path. */
-    float one_group = 1.23F, promotion = 0.569F;
-    float shared_read = 1.49F, shared_write = 0.00512F;
-    float loop = 85.9F, loop_column = 0.916F;
-    float promoted_piece = 34.4F, promoted_column = 4.21F;
+    float one_group = 1.2F, promotion = 0.51F;
+    float shared_read = 1.31F, shared_write = 0.00418F;
+    float loop = 66.1F, loop_column = 0.612F;
+    float promoted_piece = 91.4F, promoted_column = 3.82F;
 
     /* The producers' step. */
-    float issue = 63.8F, issue_box = 159.0F;
-    float line = 1.67F, multicast_line = 0.0248F, unaligned_line = 0.685F, unicast_in_cluster = 1.55F;
-    float missing_line = 0.132F, short_k_line = 0.0558F, line_past_edge = 6.8F, column_past_edge = 17.0F;
-    float latency = 1910.0F, multicast_latency = 469.0F;
+    float issue = 93.1F, issue_box = 148.0F;
+    float line = 1.68F, multicast_line = 0.18F, half_aligned_line = 0.441F, unaligned_line = 0.658F,
+          unicast_in_cluster = 1.57F;
+    float missing_line = 0.121F, short_k_line = 0.0398F, line_past_edge = 6.46F, column_past_edge = 16.1F;
+    float latency = 1900.0F, multicast_latency = 306.0F;
 
     /* L2: its speed, factors on a line's cost, and the share of a line that each further block of a GPC gets free. */
-    float l2_lines_per_cycle = 32.4F, short_lines = 7.27F, half_lines = 5.46F;
-    float l2_split = 1.18F, l2_halves = 0.0779F, aligned_to_32 = 0.921F, aligned_to_16 = 1.54F,
-          straddling_boxes = 0.991F, missing_in_l2 = 0.439F;
-    float coalescing = 0.357F, cluster_coalescing = 1.2F, split_coalescing = 0.319F, unaligned_coalescing = 0.0783F;
+    float l2_lines_per_cycle = 31.7F, short_lines = 7.27F, half_lines = 5.44F;
+    float l2_split = 1.17F, l2_halves = 0.0748F, aligned_to_32 = 0.898F, aligned_to_16 = 1.49F,
+          straddling_boxes = 0.861F, missing_in_l2 = 0.475F;
+    float coalescing = 0.359F, cluster_coalescing = 1.1F, split_coalescing = 0.332F, unaligned_coalescing = 0.0737F;
 
     /* A tile's epilogue, for a column of one group, and what the next tile sees of it. */
-    float column = 2.45F, f32_column = 4.27F, c_column = 1.91F;
-    float row_terms = 0.0168F, column_terms = 1.85F, gate_column = 5.92F;
-    float second_epilogue = 2.09F, box_line = 0.18F, split_run_bytes = 78.3F, split_columns = 1.35F;
-    float tile = 801.0F, stored_byte = 0.017F, drained_ring = 1120.0F;
+    float column = 2.71F, f32_column = 4.57F, c_column = 2.2F;
+    float row_terms = 0.016F, column_terms = 2.02F, gate_column = 6.47F;
+    float second_epilogue = 1.89F, box_line = 0.103F, split_run_bytes = 76.5F, split_columns = 1.35F;
+    float tile = 780.0F, stored_byte = 0.0128F, drained_ring = 1620.0F;
 
     /* A paced kernel: the change of tiles, with a factor on that epilogue; a box's round through an outbox; the end. */
-    float paced_tile = 2090.0F, unaligned_column = 4.17F, paced_epilogue = 0.381F, unheld_column = 14.2F,
-          paced_byte = 0.000561F;
-    float outbox = 38.7F, outbox_c = 4110.0F, unaligned_outbox = 4120.0F;
-    float paced_end = 2340.0F, last_outbox = 0.385F;
+    float paced_tile = 2270.0F, unaligned_column = 5.27F, paced_epilogue = 0.282F, unheld_column = 16.1F,
+          paced_byte = 0.000432F;
+    float outbox = 23.6F, outbox_c = 4010.0F, unaligned_outbox = 4200.0F;
+    float paced_end = 2390.0F, last_outbox = 0.392F;
+
+    /* A split tail: what its steps take longer; once; for a column of each of an owner's partials, and of all. */
+    float tail_step = 0.00554F, tail = 664.0F, added_column = 6.83F, written_column = 0.549F;
 
     /* Memory: shares of its nominal speed, losses, and how much of D may still be in L2 at the end. */
-    float read_share = 0.889F, write_share = 0.832F, c_share = 0.675F;
-    float contention = 0.0342F; /* what memory and a paced main loop add to each other when they take equally long */
-    float single_step = 0.112F; /* in place of that where k is one step, as a share of the time in memory */
-    float reread = 0.146F, narrow_reads = 0.127F, unwritten_mb = 5.41F;
+    float read_share = 0.89F, write_share = 0.827F, c_share = 0.685F;
+    float contention = 0.0253F; /* what memory and a paced main loop add to each other when they take equally long */
+    float single_step = 0.109F; /* in place of that where k is one step, as a share of the time in memory */
+    float reread = 0.115F, narrow_reads = 0.0419F, unwritten_mb = 4.59F;
 
     /* The power limit: what a cycle of the tensor cores in each type, and a line from L2, take of an SM's time. */
-    float power_16 = 1.13F, power_fp8 = 1.15F, power_i8 = 1.07F, power_tf32 = 1.09F, power_line = 0.294F;
-    float power_memory = 0.0855F, resident_steps = 78.3F;
+    float power_16 = 1.13F, power_fp8 = 1.22F, power_i8 = 1.11F, power_tf32 = 1.11F, power_line = 0.328F;
+    float idle_power = 0.585F, power_memory = 0.0555F, resident_steps = 79.9F;
 };
 
 inline LeanCosts lean_costs; /* not const, since the script varies it in the loaded plugin */

@@ -62,10 +62,19 @@ Form form_of(const Params &params)
              (output.type != GEMMUX_F32) * F32_FINISHES + 2 * finish + output.y_contiguous };
 }
 
+Form paced_form_of(const gemmux_problem &problem, const Params &params)
+{
+    const Terms &terms = params.terms;
+    return { terms.passes || terms.activation || terms.integer_alpha != 1 || problem.aux_use ||
+                 params.output.c_bytes > 0,
+             terms.passes, 0 };
+}
+
 gemmux_status run_paced(const gemmux_problem &problem, const Plan &plan, const gemmux_args &args, Params &params)
 {
     PacedParams own = plan.paced_params;
     own.unaligned_d = plan.stores_by_tma ? nullptr : static_cast<char *>(args.d);
+    own.tail.workspace = static_cast<char *>(args.workspace);
     own.strip_sums = layer::sums_d(problem) ? static_cast<float *>(args.workspace) : nullptr;
 
     gemmux_status status = problem.aux_use ? plan.c.encode(args.aux, &params.c_map, &own.narrow_aux_map) : GEMMUX_OK;
@@ -85,7 +94,7 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
     const bool swapped = variant_of(self).swapped;
     Params params = plan.params;
     params.terms = terms_of(*problem, *args, swapped);
-    params.form = variant_of(self).paced ? Form{ true, params.terms.passes, 0 } : form_of(params);
+    params.form = variant_of(self).paced ? paced_form_of(*problem, params) : form_of(params);
     (swapped ? params.y_eviction : params.x_eviction) = plan.streaming.of_a(*args);
     (swapped ? params.x_eviction : params.y_eviction) = plan.streaming.of_b(*args);
 

@@ -34,6 +34,15 @@ __host__ __device__ constexpr int inbox_bytes(int senders, int share_width)
     return (senders * (share_width / WIDTH_STEP) + 3) * QUAD_BYTES;
 }
 
+/* A group's partial sums cross workspace behind a flag, and enter the ring in chunks, two to a slot. */
+constexpr int FLAG_BYTES = 128, CHUNK_COLUMNS = 64, CHUNK_BYTES = CHUNK_COLUMNS / WIDTH_STEP * QUAD_BYTES;
+static_assert(MAX_GROUPS * CHUNK_BYTES <= (MAX_GROUPS * GROUP_ROWS + LEAST_PACED_WIDTH) * STEP_BYTES);
+
+__host__ __device__ constexpr int partial_bytes(int width)
+{
+    return FLAG_BYTES + (width + CHUNK_COLUMNS - 1) / CHUNK_COLUMNS * CHUNK_BYTES;
+}
+
 /* blockIdx.x is the rank in the cluster. A cluster either covers several tiles, or splits the k of one, and that is a
  * unit of work. A cluster's units start at blockIdx.y. */
 struct Schedule {
@@ -117,9 +126,19 @@ struct Params {
     CUtensorMap x_map, y_maps[2], d_maps[2], c_map; /* each second one is for a narrow box that follows whole ones */
 };
 
+/* The tiles of a paced kernel that follow the schedule's units, and whose k is split: see paced/block.cuh. */
+struct Tail {
+    int helpers;  /* the first clusters; all of them if there is no tail */
+    int partials; /* which count the tiles, and then the helpers' shares of k */
+    Divisor tiles;
+    int owner_steps, helper_steps;
+    char *workspace;
+};
+
 /* What a paced kernel needs besides. An aux goes through `c_map`, and counts as a C if it is read. */
 struct PacedParams {
     CUtensorMap narrow_aux_map;
+    Tail tail;
     gemmux_aux_use aux_use;
     float *strip_sums;           /* if D's rows are summed: m for each tile along n */
     char *unaligned_d;           /* NULL if TMA stores D */

@@ -42,24 +42,33 @@ Schedule schedule_of(const Product &product, const Choice &choice)
     return schedule;
 }
 
+Tail tail_of(const TailSplit &split, int clusters)
+{
+    const Divisor tiles = Divisor::of(std::max(split.tiles, 1));
+    return { clusters - split.tiles, split.partials(), tiles, split.owner_steps, split.helper_steps, nullptr };
+}
+
 void place_tiles(const Product &product, const gemmux_query &query, const Choice &choice, Plan *plan)
 {
-    const int64_t across = choice.across(product), down = choice.down(product), units = across * down * product.batches;
-    const int resident = std::max(usable_processors(query.device->processors, choice.cluster()) / choice.cluster(), 1);
+    const int64_t across = choice.across(product), down = choice.down(product), units = choice.units(product);
+    const int resident = choice.resident_clusters(query.device->processors);
+    const TailSplit &tail = choice.tail;
     const int64_t band = query.params[BAND] ? query.params[BAND] : choice.band(product);
     Schedule &schedule = plan->params.schedule;
     schedule.tiles = Divisor::of(across * down);
     schedule.bands = Bands::of(across, down, int(std::min(band, across)));
-    schedule.units = int(units);
-    schedule.clusters = int(choice.cluster_k > 1 ? units : std::min<int64_t>(units, resident));
+    schedule.units = int(units) - tail.tiles;
+    schedule.clusters = int(choice.cluster_k > 1 ? units : std::min<int64_t>(units + tail.helpers, resident));
+    plan->paced_params.tail = tail_of(tail, schedule.clusters);
     plan->launch.grid = dim3(choice.cluster(), schedule.clusters);
 
     /* With PDL, blocks go wherever one of the last kernel ends. That scatters the squares of Choice::band, and costs a
      * long k more than the early start saves. */
     plan->launch.pdl = choice.cluster() > 1 || across == 1 || down == 1 || product.steps <= 20;
 
-    /* A multicast must wait for the other blocks' barriers. Large steps would hold up the warp that issues them. */
-    if (choice.cluster_x * choice.cluster_y > 1 || schedule.clusters > MAX_EARLY_CLUSTERS)
+    /* A multicast must wait for the other blocks' barriers. Large steps would hold up the warp that issues them.
+     * Only whole tiles start early. */
+    if (choice.cluster_x * choice.cluster_y > 1 || schedule.clusters > std::min(MAX_EARLY_CLUSTERS, schedule.units))
         return;
     schedule.early_steps =
         std::min({ schedule.steps, product.rows() + choice.width < 256 ? MAX_EARLY_STEPS : 2, choice.slots - 1 });
@@ -77,9 +86,12 @@ int staggered_steps(const Product &product, const Choice &choice, const Schedule
 {
     const bool ends_quickly =
         product.paced && gemmux_type_size(product.problem.d.type) == 2 && !product.problem.aux_use;
-    const int steps = std::min({ ends_quickly ? 2 : 4, schedule.steps - 1, choice.slots - product.parts / 2 });
+    const TailSplit &tail = choice.tail;
+    const int shortest = tail.shares > 0 ? std::min(tail.owner_steps, tail.helper_steps) : schedule.steps;
+    const int steps = std::min({ ends_quickly ? 2 : 4, shortest - 1, choice.slots - product.parts / 2 });
     /* Otherwise the first group could get a whole tile ahead, and signal the second twice. */
-    const bool is_safe = schedule.units == schedule.clusters || steps + product.parts + schedule.steps > choice.slots;
+    const bool is_safe =
+        (schedule.units == schedule.clusters && tail.shares == 0) || steps + product.parts + shortest > choice.slots;
     return product.groups > 1 && choice.cluster_k == 1 && is_safe ? steps : 0;
 }
 
@@ -164,7 +176,7 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.mailboxes = params.tables + memory.table_bytes;
     const int d_size = gemmux_type_size(problem.d.type);
     plan->paced_params = {
-        {}, problem.aux_use, nullptr, nullptr, problem.d.col_stride * d_size, problem.d.batch_stride[0] * d_size
+        {}, {}, problem.aux_use, nullptr, nullptr, problem.d.col_stride * d_size, problem.d.batch_stride[0] * d_size
     };
     plan->stores_by_tma = product.has_aligned_d;
     plan->streaming = Streaming::of(*query);

@@ -16,8 +16,14 @@ DEVICE void load_c(const Params &params, const Ring &ring, const Block::Place &s
 }
 
 /* Takes the slots through which a tile of D will leave, from its part `first` on, and brings C into them. */
-DEVICE void produce_parts(const Params &params, Ring &ring, const Block::Place &share, int first, bool loads_c)
+template <bool IS_Y>
+DEVICE void produce_rest(const Block &block, Ring &ring, int, const Block::Place &tile, int first)
 {
+    if (!block.has_share())
+        return;
+    const Params &params = block.params;
+    const Block::Place share = block.share_of(tile);
+    const bool loads_c = !IS_Y && params.output.c_bytes > 0;
     ring.advance(first);
 #pragma unroll 1
     for (int part = first; part < params.output.parts; part++, ring.advance()) {
@@ -96,14 +102,14 @@ DEVICE int start(const Block &block)
     return warp;
 }
 
-template <class Math, bool IS_Y>
-DEVICE void produce(const Block &block)
+/* For the Block of either kernel, which has a `produce_rest` of its own. */
+template <class Math, bool IS_Y, class AnyBlock>
+DEVICE void produce(const AnyBlock &block)
 {
     const Params &params = block.params;
     const Eviction eviction = IS_Y ? params.y_eviction : params.x_eviction;
-    const int steps = block.steps();
     int unit = blockIdx.y, step = params.schedule.early_steps, part = IS_Y ? 0 : params.schedule.early_parts;
-    Block::Place tile = block.first_tile();
+    Block::Work work = block.first_work();
     Ring ring = block.ring();
     ring.index = step;
 
@@ -123,16 +129,15 @@ DEVICE void produce(const Block &block)
     pdl_wait();
     for (;; step = part = 0) {
 #pragma unroll 1
-        for (; step < steps; step++, ring.advance()) {
+        for (; step < work.steps; step++, ring.advance()) {
             mbarrier_wait(ring.empty(), ring.phase ^ 1);
-            load_step<Math, IS_Y>(params, ring, tile, (block.rank_k() + step * params.schedule.ways) * Math::step,
+            load_step<Math, IS_Y>(params, ring, work.tile, (work.first_step + step * params.schedule.ways) * Math::step,
                                   load);
         }
-        if (block.has_share())
-            produce_parts(params, ring, block.share_of(tile), part, !IS_Y && params.output.c_bytes > 0);
+        produce_rest<IS_Y>(block, ring, unit, work.tile, part);
         if (!block.advance(unit))
             break;
-        tile = block.tile_of(unit);
+        work = block.work_of(unit);
     }
 
     /* This block must outlive the last arrivals from the others. The last tile's parts get none. */

@@ -89,9 +89,10 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
         return reason;
     const Choice choice = choose(self, product, *query);
     offer->microseconds = choice.microseconds;
+    offer->workspace_size = choice.tail_bytes();
     if (problem.d_sum.type && choice.width)
         offer->workspace_size = ceil_div(problem.n, choice.width) * problem.m * sizeof(float);
-    return choice.width ? nullptr : "its params ask for a cluster or stages that do not suit the tile and the problem";
+    return choice.width ? nullptr : "its params ask for a cluster, stages or a split that do not suit the problem";
 }
 
 constexpr Variant VARIANTS[] = { { 2, false, false }, { 2, true, false }, { 1, false, false },
@@ -105,8 +106,8 @@ constexpr gemmux_kernel entry(const char *name, const Variant &variant)
         variant.paced ? "the same types in several waves: it stores a tile during the next"
                       : "f16, bf16, e4m3, i8 and TF32, aligned, with a tile of any width and a short start",
         FEATURES | (variant.paced ? GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_D_SUM : 0),
-        { variant.swapped ? usual_width : rows, variant.swapped ? rows : usual_width, MN_MAJOR_DEPTH }, PARAMS,
-        &variant);
+        { variant.swapped ? usual_width : rows, variant.swapped ? rows : usual_width, MN_MAJOR_DEPTH },
+        variant.paced ? PACED_PARAMS : PARAMS, &variant);
 }
 
 const gemmux_kernel KERNELS[] = { entry("lean_128xN", VARIANTS[0]),       entry("lean_Mx128", VARIANTS[1]),

@@ -56,7 +56,7 @@ class Held
     DEVICE Held(const Block &block, int warp)
         : output(block.params.output), outbox(block, warp / 4),
           offset(offset_in_part(output, warp % 4) + (is_32_bit() ? warp % 4 / 2 * OUTBOX_BYTES / 2 : 0)),
-          boxes_left(output.c_bytes > 0 ? output.boxes : 0)
+          boxes_left(output.c_bytes > 0 && !block.is_partial(blockIdx.y) ? output.boxes : 0)
     {
     }
 
@@ -103,6 +103,12 @@ class Held
         } else {
             take_pairs(acc);
         }
+    }
+
+    /* In place of that after a partial. It tells ptxas that the registers were free, which would otherwise spill. */
+    DEVICE void take_nothing()
+    {
+        leave_undefined(words);
     }
 
     DEVICE void take_pairs(const Accumulators &acc)

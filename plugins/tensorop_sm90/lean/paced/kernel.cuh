@@ -8,11 +8,14 @@
  *     outbox                               D     D     D     D       D D D D
  *
  * Each box that leaves makes room for a box of the next tile's C. In 32 bits the registers hold only the first 128
- * columns, and the others leave at once, as does an aux that is saved. */
+ * columns, and the others leave at once, as does an aux that is saved.
+ *
+ * block.cuh shows how the last wave's tiles may be shared out. */
 #pragma once
 
 #include "plugins/tensorop_sm90/lean/arithmetic.cuh"
 #include "plugins/tensorop_sm90/lean/paced/held.cuh"
+#include "plugins/tensorop_sm90/lean/paced/partial.cuh"
 #include "plugins/tensorop_sm90/lean/paced/store.cuh"
 #include "plugins/tensorop_sm90/lean/producer.cuh"
 
@@ -20,7 +23,7 @@ namespace hopper::lean::paced
 {
 
 template <class Math>
-DEVICE void multiply(const Params &params, StageReader &reader, Held<Math> &held, Accumulators &acc)
+DEVICE void multiply(const Params &params, StageReader &reader, int steps, Held<Math> &held, Accumulators &acc)
 {
     uint32_t unreleased = 0;
     leave_undefined(acc);
@@ -29,9 +32,25 @@ DEVICE void multiply(const Params &params, StageReader &reader, Held<Math> &held
             unreleased = Math::template issue<decltype(known)::value>(reader, stretch, unreleased, acc);
         });
     };
-    in_stretches<HELD_BOXES>(params.schedule.steps, reader.group, issue, [&](int) { held.pass_box(); });
+    in_stretches<HELD_BOXES>(steps, reader.group, issue, [&](int) { held.pass_box(); });
     StageReader::drain(unreleased);
     fence_registers<MAX_WIDTH / 2>(acc);
+}
+
+/* Applies the terms of a group's `tile`-th tile. */
+template <class Math>
+DEVICE void scale(const Block &block, int group, uint32_t tile, Accumulators &acc)
+{
+    const Params &params = block.params;
+    if constexpr (Math::is_integer) {
+        if (params.terms.integer_alpha != 1)
+            for_each_piece(acc, params.width,
+                           [&](int, uint32_t *values) { finish_integers(params.terms, {}, values); });
+    } else if (params.terms.passes) {
+        mbarrier_wait(block.table_full(group), tile % 2);
+        /* There is no register in which to keep the table's address. */
+        apply_terms(params, Table(block.table(group), materialize(threadIdx.x) / 32 % 4), acc);
+    }
 }
 
 /* All of the epilogue that follows the terms. */
@@ -75,17 +94,19 @@ DEVICE void consume(const Block &block, gemmux_aux_use aux_use, int warp)
     uint32_t tile = 0;
     do {
         Accumulators acc;
-        multiply<Math>(params, reader, held, acc);
-        if constexpr (Math::is_integer) {
-            if (params.terms.integer_alpha != 1)
-                for_each_piece(acc, params.width,
-                               [&](int, uint32_t *values) { finish_integers(params.terms, {}, values); });
-        } else {
-            if (params.terms.passes) {
-                mbarrier_wait(block.table_full(group), tile++ % 2);
-                apply_terms(params, Table(block.table(group), warp % 4), acc);
+        multiply<Math>(params, reader, block.steps_of(unit), held, acc);
+        /* One test for all, since each far jump misses the instruction cache while the tensor cores wait. */
+        if (params.form.has_passes | block.is_in_tail(unit)) {
+            if (block.is_partial(unit)) {
+                Partial(block, block.index_in_tail(unit), group).write(acc);
+                held.take_nothing();
+                continue;
             }
-            paced::finish<Math>(params, aux_use, held, acc);
+            if (block.is_in_tail(unit))
+                for_each_partial(block, unit, [&](int) { add_partial<Math::is_integer>(reader, params.width, acc); });
+            scale<Math>(block, group, tile++, acc);
+            if constexpr (!Math::is_integer)
+                paced::finish<Math>(params, aux_use, held, acc);
         }
         held.take(acc);
     } while (block.advance(unit));
@@ -97,7 +118,7 @@ __global__ void __launch_bounds__((1 + MAX_GROUPS) * GROUP_THREADS)
     gemm(const __grid_constant__ Params params, const __grid_constant__ PacedParams own)
 {
     extern __shared__ __align__(1024) uint8_t memory[];
-    const Block block{ params, shared_address(memory) };
+    const Block block{ { params, shared_address(memory) }, own.tail };
     const int warp = start<Math>(block);
     if (warp & 12) {
         setmaxnreg_inc<224>();

@@ -1,6 +1,7 @@
 /* The buffer through which a group of the paced kernel passes D to its store warp, and gets C from it. */
 #pragma once
 
+#include "plugins/tensorop_sm90/lean/paced/block.cuh"
 #include "plugins/tensorop_sm90/lean/part.cuh"
 
 namespace hopper::lean::paced

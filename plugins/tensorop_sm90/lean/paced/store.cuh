@@ -1,8 +1,9 @@
-/* A store warp of the paced kernel. It writes its group's table, and serves its outbox. */
+/* A store warp of the paced kernel. It writes its group's table, serves its outbox, and publishes its partials. */
 #pragma once
 
 #include "plugins/common/ptx/predicated.cuh"
 #include "plugins/tensorop_sm90/lean/paced/outbox.cuh"
+#include "plugins/tensorop_sm90/lean/paced/partial.cuh"
 #include "plugins/tensorop_sm90/lean/terms.cuh"
 
 namespace hopper::lean::paced
@@ -131,13 +132,13 @@ class StoreWarp
     }
 };
 
+/* Stores the tiles from `unit` on. Returns whether partials follow, of which `unit` is then the first. */
 template <gemmux_type NARROW>
-DEVICE void store(const Block &block, const PacedParams &own, int group)
+DEVICE bool store_tiles(const Block &block, const PacedParams &own, int group, int &unit)
 {
     const Output &output = block.params.output;
     const bool has_c = output.c_bytes > 0;
-    int unit = blockIdx.y;
-    Block::Place rows = block.rows_of(block.first_tile(), group);
+    Block::Place rows = block.rows_of(block.first_work().tile, group);
     block.await_barriers(false);
     pdl_wait();
     TableWriter first_table(block, group);
@@ -158,11 +159,13 @@ DEVICE void store(const Block &block, const PacedParams &own, int group)
     const auto box_of = [&](int turn) {
         return turn >= first_held ? turn - first_held : saves ? turn : HELD_BOXES + turn;
     };
+    bool goes_on = true;
     for (bool has_next = true; has_next;) {
         const Block::Place done = rows;
         TableWriter table(block, group);
-        if ((has_next = block.advance(unit)))
-            table.fetch(rows = block.rows_of(block.tile_of(unit), group));
+        goes_on = block.advance(unit);
+        if ((has_next = goes_on && !block.is_partial(unit)))
+            table.fetch(rows = block.rows_of(block.work_of(unit).tile, group));
         warp.offer(has_c && has_next, rows, box_of(0));
         if (has_next)
             table.publish(); /* the group has done with the last one */
@@ -179,6 +182,20 @@ DEVICE void store(const Block &block, const PacedParams &own, int group)
             warp.store_strip(done, sums);
     }
     tma_wait_for_stores<0>();
+    return goes_on;
+}
+
+template <gemmux_type NARROW>
+DEVICE void store(const Block &block, const PacedParams &own, int group)
+{
+    int unit = blockIdx.y;
+    if (block.is_partial(unit))
+        block.await_barriers(false);
+    else if (!store_tiles<NARROW>(block, own, group, unit))
+        return;
+    do
+        Partial(block, block.index_in_tail(unit), group).publish();
+    while (block.advance(unit));
 }
 
 } // namespace hopper::lean::paced
