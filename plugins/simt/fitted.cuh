@@ -9,51 +9,51 @@ struct SubtileCosts {
 };
 
 struct TinyCosts {
-    float start_us = 1.61F;
-    float least_block = 144.0F, warp = 24.8F;
+    float start_us = 1.35F;
+    float least_block = 140.0F, warp = 30.1F;
 
     /* A warp's copy of its slots: beside their steps, and in each. */
-    float slot = 6.01F, step = 5.77F, slot_latency = 106.0F, step_latency = 16.9F;
+    float slot = 2.33F, step = 5.06F, slot_latency = 129.0F, step_latency = 16.5F;
     /* In L1. A cut segment starts or ends inside a chunk. */
-    float chunk = 0.47F, segment = 1.36F, cut_segment = 2.48F;
+    float chunk = 0.504F, segment = 1.24F, cut_segment = 2.21F;
     /* In L1 too: a cycle of shared memory, and a sector of a direct store. Then the waits for each of those cycles. */
-    float bank = 0.729F, mma_sector = 0.134F, fma_sector = 0.12F;
-    float load_latency = 0.0599F, store_latency = 6.28F;
-    float staging_latency = 277.0F, direct_c_latency = 764.0F;
-    float full_element = 1.57F, full_latency = 368.0F; /* of the full epilogue */
+    float bank = 0.582F, mma_sector = 0.0888F, fma_sector = 0.14F;
+    float load_latency = 0.0693F, store_latency = 12.0F;
+    float staging_latency = 253.0F, direct_c_latency = 785.0F;
+    float full_element = 1.32F, full_latency = 424.0F; /* of the full epilogue */
 
     /* Memory. The losses are shares of the time to write D. */
-    float read_share = 0.821F, write_share = 0.924F; /* of its bandwidth */
-    float late_sectors_loss = 0.339F, direct_c_loss = 0.365F;
-    float cut_line = 3.75F;       /* a column of D that ends at a tile's edge */
-    float partial_sector = 3.16F; /* in L2 */
-    float sharer = 10.7F,
-          shared_chunks = 107.0F; /* a block's wait for each other one that reads so many of its chunks */
+    float read_share = 0.833F, write_share = 0.896F; /* of its bandwidth */
+    float late_sectors_loss = 0.367F, direct_c_loss = 0.444F;
+    float cut_line = 3.28F;       /* a column of D that ends at a tile's edge */
+    float partial_sector = 3.18F; /* in L2 */
+    float sharer = 9.29F,
+          shared_chunks = 92.3F; /* a block's wait for each other one that reads so many of its chunks */
 
     /* A block that waits for room takes a trip to memory, and a multiple of its own latency. */
-    float next_wave = 2030.0F, wave_share = 2.19F;
-    float exposed_share = 0.126F; /* of one wave's work, which no copies overlap */
+    float next_wave = 2010.0F, wave_share = 2.08F;
+    float exposed_share = 0.118F; /* of one wave's work, which no copies overlap */
 
     /* For each type, in the order of the param `subtile`. */
-    SubtileCosts f16[4] = { { 41.6F, 2.27F, 276.0F, 24.5F },
-                            { 39.4F, 0.806F, 343.0F, 7.47F },
-                            { 41.3F, 1.98F, 433.0F, 8.54F },
-                            { 9.03F, 4.83F, 697.0F, 6.84F } };
-    SubtileCosts f32[5] = { { 2.19F, 3.28F, 250.0F, 17.7F },
-                            { 93.6F, 10.8F, 33.9F, 59.9F },
-                            { 22.9F, 0.744F, 270.0F, 12.4F },
-                            { 25.6F, 1.69F, 269.0F, 15.9F },
-                            { 44.4F, 3.67F, 242.0F, 25.0F } };
-    SubtileCosts f64[4] = { { 14.2F, 6.32F, 192.0F, 48.4F },
-                            { 33.1F, 0.18F, 196.0F, 11.8F },
-                            { 32.9F, 3.39F, 158.0F, 10.2F },
-                            { 38.1F, 9.61F, 71.6F, 14.8F } };
-    SubtileCosts c32[3] = { { 45.5F, 8.33F, 174.0F, 47.1F },
-                            { 17.5F, 3.94F, 393.0F, 26.3F },
-                            { 19.4F, 8.6F, 367.0F, 42.0F } };
-    SubtileCosts c64[3] = { { 11.9F, 17.3F, 293.0F, 23.4F },
-                            { 18.2F, 4.68F, 211.0F, 27.6F },
-                            { 39.9F, 13.0F, 153.0F, 35.9F } };
+    SubtileCosts f16[4] = { { 38.4F, 1.35F, 292.0F, 28.5F },
+                            { 32.1F, 0.833F, 295.0F, 10.4F },
+                            { 21.7F, 2.27F, 392.0F, 10.9F },
+                            { 4.26F, 4.71F, 495.0F, 11.7F } };
+    SubtileCosts f32[5] = { { 3.0F, 3.42F, 249.0F, 18.8F },
+                            { 51.5F, 10.7F, 20.9F, 62.9F },
+                            { 19.2F, 0.88F, 291.0F, 12.2F },
+                            { 24.8F, 1.79F, 250.0F, 16.5F },
+                            { 37.8F, 3.88F, 230.0F, 25.0F } };
+    SubtileCosts f64[4] = { { 15.0F, 6.45F, 161.0F, 49.0F },
+                            { 29.7F, 0.182F, 197.0F, 10.8F },
+                            { 31.6F, 2.81F, 159.0F, 9.93F },
+                            { 29.8F, 9.85F, 34.5F, 16.4F } };
+    SubtileCosts c32[3] = { { 45.7F, 8.16F, 118.0F, 50.4F },
+                            { 9.83F, 4.17F, 374.0F, 28.4F },
+                            { 11.4F, 9.02F, 342.0F, 43.1F } };
+    SubtileCosts c64[3] = { { 8.18F, 17.3F, 173.0F, 31.0F },
+                            { 27.6F, 3.7F, 94.6F, 32.2F },
+                            { 36.1F, 13.2F, 80.1F, 39.6F } };
 };
 
 struct AccessCosts {
@@ -61,26 +61,26 @@ struct AccessCosts {
 };
 
 struct GemvCosts {
-    float start_us = 1.05F, bandwidth_share = 0.827F;
-    float piece_bytes = 7.65F; /* what memory loses on each piece of a column */
-    float least_block = 187.0F, product = 3.21F, shuffle = 0.183F;
-    float line = 0.383F, load_word = 0.569F, sector = 0.418F; /* in L1: a line, and a byte of each lane; from L2 */
-    float trip = 395.0F, hidden_share = 0.255F;               /* to memory; of the later trips, which others overlap */
-    float line_latency = 3.35F, shuffle_latency = 16.9F, word_latency = 1.75F;
-    float barrier = 137.0F, partial_latency = 8.14F, finish_latency = 385.0F;
-    float next_wave = 794.0F, wave_share = 1.28F, exposed_share = 0.00498F; /* as above */
+    float start_us = 0.899F, bandwidth_share = 0.84F;
+    float piece_bytes = 9.2F; /* what memory loses on each piece of a column */
+    float least_block = 167.0F, product = 2.64F, shuffle = 0.16F;
+    float line = 0.359F, load_word = 0.548F, sector = 0.359F; /* in L1: a line, and a byte of each lane; from L2 */
+    float trip = 510.0F, hidden_share = 0.28F;                /* to memory; of the later trips, which others overlap */
+    float line_latency = 3.94F, shuffle_latency = 18.6F, word_latency = 1.78F;
+    float barrier = 154.0F, partial_latency = 13.0F, finish_latency = 460.0F;
+    float next_wave = 637.0F, wave_share = 1.33F, exposed_share = 0.00399F; /* as above */
     /* Few elements; many; chunks down columns; along rows; four rows with 1, 2 and 8 columns. */
-    AccessCosts accesses[7] = { { 35.3F, 4.03F, 423.0F }, { 25.0F, 25.3F, 359.0F }, { 15.7F, 35.8F, 430.0F },
-                                { 15.3F, 20.1F, 514.0F }, { 32.1F, 48.1F, 180.0F }, { 48.2F, 25.9F, 220.0F },
-                                { 177.0F, 57.5F, 117.0F } };
+    AccessCosts accesses[7] = { { 34.5F, 4.98F, 305.0F }, { 7.7F, 40.7F, 285.0F },  { 18.4F, 39.9F, 342.0F },
+                                { 16.9F, 25.4F, 393.0F }, { 30.2F, 48.0F, 180.0F }, { 44.7F, 24.9F, 202.0F },
+                                { 177.0F, 58.3F, 99.5F } };
 };
 
 struct ShallowCosts {
-    float start_us = 1.47F, bandwidth_share = 0.659F;
-    float step_latency = 45.6F, store_latency = 24.5F;
-    float block = 226.0F, fetch = 0.19F, read = 0.659F, store = 2.51F, c_latency = 1160.0F;
+    float start_us = 1.39F, bandwidth_share = 0.671F;
+    float step_latency = 44.9F, store_latency = 23.1F;
+    float block = 164.0F, fetch = 0.23F, read = 0.673F, store = 1.2F, c_latency = 879.0F;
     /* For each 8 columns of a warp. The longer a block runs, the less often neighbours complete a sector in L2. */
-    float whole_sectors_loss = 0.0148F, split_sectors_loss = 0.0129F;
+    float whole_sectors_loss = 0.00864F, split_sectors_loss = 0.00792F;
 };
 
 struct TileCosts {

@@ -161,6 +161,7 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
     ShallowCall &call = plan.call;
     call.inputs[0] = lines_of(problem.a, problem.a.row_stride, problem.a.col_stride, problem.m);
     call.inputs[1] = lines_of(problem.b, problem.b.col_stride, problem.b.row_stride, problem.n);
+    call.head_start = HeadStart<A_B_AND_C>::of(*query, plan.launch);
     call.ld = problem.d.col_stride;
     call.batch_stride = problem.d.batch_stride[0];
     call.tiles_m = Divisor::of(choice.tiles_m);

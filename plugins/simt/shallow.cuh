@@ -7,6 +7,7 @@
  *      +-+  +------+------+-----     its registers. */
 #pragma once
 
+#include "plugins/common/head_start.cuh"
 #include "plugins/common/launch.cuh"
 #include "plugins/common/numeric/divisor.cuh"
 #include "plugins/common/simt/number.cuh"
@@ -23,8 +24,9 @@ struct Lines {
 };
 
 struct ShallowCall {
-    Lines inputs[2];
+    HeadStart<A_B_AND_C> head_start;
     void *d;
+    Lines inputs[2];
     int64_t ld, batch_stride;
     Divisor tiles_m, tiles_n;
     Divisor tile_lines; /* its rows and its columns */
@@ -73,6 +75,7 @@ static __global__ void __launch_bounds__(SHALLOW_THREADS, sizeof(In) == 16 ? 2 :
     extern __shared__ __align__(16) char memory[];
     Accumulator *shared = reinterpret_cast<Accumulator *>(memory);
 
+    call.head_start.take({ call.inputs[0].first, call.inputs[1].first, call.d });
     const int lines = call.tile_lines.value, tile_columns = lines - 32 * ROWS, lane = threadIdx.x % 32;
     int batch = blockIdx.x;
     const int first_row = call.tiles_m.take(batch) * 32 * ROWS, first_column = call.tiles_n.take(batch) * tile_columns;

@@ -65,35 +65,35 @@ struct StreamCosts {
 };
 
 struct DirectCosts {
-    float start = 1.26F, bandwidth_share = 1.17F;
+    float start = 1.17F, bandwidth_share = 1.02F;
 
     /* What a thread waits for, one thing after another. */
-    float round = 0.347F, crowded_round = 0.138F; /* a trip to memory; more for each megabyte, up to one */
-    float next_wave_share = 0.761F;               /* of all that the first one waits */
-    float line_latency = 0.000924F;               /* for each line that its warp loads */
-    float shuffle = 0.0275F, shared_sum = 0.0344F, shared_term = 0.0245F;
+    float round = 0.332F, crowded_round = 0.0991F; /* a trip to memory; more for each megabyte, up to one */
+    float next_wave_share = 0.762F;                /* of all that the first one waits */
+    float line_latency = 0.00148F;                 /* for each line that its warp loads */
+    float shuffle = 0.0225F, shared_sum = 0.0354F, shared_term = 0.0242F;
 
     /* What takes up a multiprocessor: for each block, warp, product, line of L1, or sector that comes from L2. */
-    float block = 0.0218F, warp = 0.0136F, product = 0.000275F;
-    float loaded_line = 0.00022F, stored_line = 0.000819F, sector = 0.0000483F;
+    float block = 0.0162F, warp = 0.00976F, product = 0.000166F;
+    float loaded_line = 0.000095F, stored_line = 0.00248F, sector = 0.00016F;
 };
 
 struct DirectMmaCosts {
-    float start = 1.49F, bandwidth_share = 1.37F;
-    float output_weight = 0.751F, c_weight = 1.85F; /* of a byte of D that is written, and read */
-    float contention = 0.73F; /* what shows of the shorter of the times in memory and multiprocessor */
+    float start = 1.42F, bandwidth_share = 1.39F;
+    float output_weight = 0.763F, c_weight = 1.89F; /* of a byte of D that is written, and read */
+    float contention = 0.749F; /* what shows of the shorter of the times in memory and multiprocessor */
 
     /* What a warp waits for, one thing after another. */
-    float trip = 0.0431F, crowded_trip = 0.166F; /* to memory; more for each megabyte, up to one */
-    float chunk_latency = 0.0464F, transposing_latency = 0.0452F;
-    float own_runs = 0.0134F, shared_sum = 0.0218F, shared_term = 0.0216F; /* the end, without and with a split of k */
-    float next_wave_share = 1.15F;                                         /* of all that the first one waits */
+    float trip = 0.0329F, crowded_trip = 0.167F; /* to memory; more for each megabyte, up to one */
+    float chunk_latency = 0.0456F, transposing_latency = 0.0461F;
+    float own_runs = 0.0126F, shared_sum = 0.0206F, shared_term = 0.0215F; /* the end, without and with a split of k */
+    float next_wave_share = 1.19F;                                         /* of all that the first one waits */
 
     /* What takes up a multiprocessor. */
-    float block = 0.00173F, warp = 0.00515F, chunk = 0.0139F, transposed_chunk = 0.00135F, share = 0.0105F;
-    float request = 0.000215F, crowded_request = 0.000608F; /* to L2; more if all multiprocessors ask */
-    float short_line_weight = 0.796F; /* of a request, where neighbouring lines lie within 128 bytes */
-    float sector = 0.0000186F, output_line = 0.000145F;
+    float block = 0.00166F, warp = 0.00462F, chunk = 0.0139F, transposed_chunk = 0.00106F, share = 0.011F;
+    float request = 0.000217F, crowded_request = 0.000609F; /* to L2; more if all multiprocessors ask */
+    float short_line_weight = 0.809F; /* of a request, where neighbouring lines lie within 128 bytes */
+    float sector = 0.0000165F, output_line = 0.00013F;
 };
 
 struct Costs {

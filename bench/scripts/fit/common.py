@@ -100,12 +100,13 @@ def read_lines(path: Path) -> Iterator[dict[str, str]]:
 
 
 def read_races(paths: Iterable[Path]) -> list[Entry]:
-    """A file's line `# excess_us:` says how much longer all its times are than those of `gemmux bench`."""
+    """A file's lines `# excess_us: US [KERNELS]` say how much longer its times are than `gemmux bench` gives today."""
     entries: list[Entry] = []
     for path in paths:
-        excess = sum(map(float, re.findall(r"^# excess_us: (\S+)", read_text(path), re.MULTILINE)))
+        excesses = re.findall(r"^# excess_us: (\S+) *(\S*)", read_text(path), re.MULTILINE)
         gpu = "".join(re.findall(r"^# gpu: (.*)", read_text(path), re.MULTILINE))
         for line in filter(lambda line: line["us"], read_lines(path)):
+            excess = sum(float(us) for us, kernels in excesses if fnmatch(line["kernel"], kernels or "*"))
             entries.append(Entry(Row.of(line, gpu), line["kernel"], line["params"], float(line["us"]) - excess))
     return entries
 

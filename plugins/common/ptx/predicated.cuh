@@ -69,6 +69,11 @@ DEVICE void st_global_16_if(bool wanted, void *to, const uint4 &x, Eviction evic
                  "l"(to), "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w), "l"(uint64_t(eviction)));
 }
 
+DEVICE void prefetch_l2_if(bool wanted, const void *address)
+{
+    asm volatile(IF_WANTED("%0, 0; @p prefetch.global.L2 [%1]")::"r"(int(wanted)), "l"(address));
+}
+
 /* cp.async through L1, which merges the pieces of a sector wherever they go. */
 template <int BYTES>
 DEVICE void cp_async_cached_if(bool wanted, uint32_t to, const char *from)

@@ -256,6 +256,9 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
     plan.params.strips = Divisor::of(choice.strips);
     plan.params.group_log2 = uint8_t(__builtin_ctz(choice.group));
     plan.params.lanes_log2 = uint8_t(__builtin_ctz(choice.lanes));
+    plan.params.head_start = HeadStart<A_AND_B>::of(*query, plan.launch);
+    if (oriented.transposed)
+        std::swap(plan.params.head_start.runs[0], plan.params.head_start.runs[1]);
     return load_kernel(plan.kernel, MAX_SHARED_BYTES);
 }
 

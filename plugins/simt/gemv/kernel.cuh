@@ -8,6 +8,7 @@
  * The lanes add up by shuffles and then through shared memory, in a fixed order. */
 #pragma once
 
+#include "plugins/common/head_start.cuh"
 #include "plugins/common/launch.cuh"
 #include "plugins/common/numeric/convert.h"
 #include "plugins/common/numeric/divisor.cuh"
@@ -21,6 +22,7 @@ constexpr int MAX_THREADS = 512;
 
 /* Y = alpha A X + beta Y + bias, where X has a few columns. Strides count bytes. */
 struct Params {
+    HeadStart<A_AND_B> head_start;
     const char *a, *x;
     uint64_t a_batch, x_batch;
     uint32_t a_row, a_k, x_column, x_k;
@@ -188,8 +190,10 @@ template <class A>
 __global__ void __launch_bounds__(MAX_THREADS, A::RESIDENT)
     gemv(const __grid_constant__ Params params, const __grid_constant__ Scalars<SumOf<typename A::T>> scalars)
 {
-    if constexpr (GEMMUX_COMPILED_SM >= 80)
+    if constexpr (GEMMUX_COMPILED_SM >= 80) {
+        params.head_start.take({ params.a, params.x });
         compute_unit<A>(params, scalars);
+    }
 }
 
 } // namespace gemv

@@ -114,6 +114,7 @@ __global__ void __launch_bounds__(MAX_THREADS, RESIDENT)
 {
     if constexpr (GEMMUX_COMPILED_SM >= 80) {
         using StridedPanel = Panel<typename Math::T, true>;
+        params.head_start.take(params.firsts);
         const Tile tile(params);
         pdl_wait();
 #pragma unroll 1

@@ -1,6 +1,7 @@
 /* What the tiny kernel is told: which part of the batch a block takes, and how that lies in shared memory. */
 #pragma once
 
+#include "plugins/common/head_start.cuh"
 #include "plugins/common/numeric/divisor.cuh"
 
 namespace tiny
@@ -52,6 +53,8 @@ struct Operand {
 /* A block takes one tile of D in each of `members` products, with all of k. Blocks count along m, then n, then the
  * batch. */
 struct Params {
+    HeadStart<A_B_AND_C> head_start;
+    const void *firsts[3]; /* of the operands again, for that */
     int m, n, k, batches;
     int tile_m, tile_n, members;
     Divisor tiles_m, tiles_n;

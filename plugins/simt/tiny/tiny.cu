@@ -120,6 +120,8 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *st
                gemmux_span_bytes(&problem.d, problem.m, problem.n, problem.batch[0]) },
              describe_call(problem) };
     plan.params.reads_c = is_plain(problem) && problem.beta != GEMMUX_BETA_ZERO;
+    if (is_plain(problem))
+        plan.params.head_start = HeadStart<A_B_AND_C>::of(*query, plan.launch);
     return load_kernel(plan.kernel, MAX_SHARED_BYTES);
 }
 
@@ -132,13 +134,14 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
     }
 
     Params params = plan.params;
-    const auto bind = [](Operand &operand, const void *address, int64_t span) {
-        operand.first = static_cast<char *>(const_cast<void *>(address));
-        operand.end = operand.first + span;
+    const auto bind = [&](Tensor tensor, const void *address) {
+        Operand &operand = params.operands[tensor];
+        params.firsts[tensor] = operand.first = static_cast<char *>(const_cast<void *>(address));
+        operand.end = operand.first + plan.spans[tensor];
     };
-    bind(params.operands[A], args->a, plan.spans[0]);
-    bind(params.operands[B], args->b, plan.spans[1]);
-    bind(params.operands[D], args->d, plan.spans[2]);
+    bind(A, args->a);
+    bind(B, args->b);
+    bind(D, args->d);
     return launch_with_scalars(plan.kernel, plan.launch, *problem, *args, params);
 }
 

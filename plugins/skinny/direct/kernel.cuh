@@ -9,6 +9,7 @@
  * Every instruction and parameter that it touches adds to the time, so it has no epilogue but alpha and beta. */
 #pragma once
 
+#include "plugins/common/head_start.cuh"
 #include "plugins/common/launch.cuh"
 #include "plugins/common/numeric/divisor.cuh"
 #include "plugins/common/numeric/element.h"
@@ -21,6 +22,7 @@ namespace skinny
 /* Strides are in elements. blockIdx.y is the matrix. */
 template <class Real>
 struct DirectParams {
+    HeadStart<A_AND_B> head_start;
     const void *a, *b;
     void *d;
     uint32_t a_row, a_k, b_column, b_k, d_column;
@@ -134,6 +136,7 @@ __global__ void __launch_bounds__(DIRECT_THREADS, PART == GEMMUX_F64 ? 1 : 2)
     using Element = typename Math::Element;
     constexpr int IN_FLIGHT = TERMS_IN_FLIGHT<COLUMNS>;
 
+    params.head_start.take({ params.a, params.b }, blockIdx.y * gridDim.x + blockIdx.x);
     const int group = 1 << params.log_group, lanes = 1 << params.log_lanes;
     const int thread = blockIdx.x * blockDim.x + threadIdx.x, lane = thread >> params.log_group & (lanes - 1);
     int unit = (thread >> params.log_lanes & -group) | (thread & (group - 1));

@@ -16,6 +16,7 @@ constexpr double MAX_PRODUCTS = 1 << 27; /* far past where other kernels are qui
 struct State {
     Launch launch;
     DirectConfig config;
+    HeadStart<A_AND_B> head_start;
     gemmux_status (*run)(const State &, const gemmux_problem &, const gemmux_args &);
 };
 
@@ -26,6 +27,7 @@ gemmux_status launch(const State &state, const gemmux_problem &problem, const ge
     const gemmux_operand &a = problem.a, &b = problem.b, &d = problem.d;
     const auto sign = [](const gemmux_operand &operand) { return Real(operand.flags & GEMMUX_CONJUGATE ? -1 : 1); };
     const DirectParams<Real> params = {
+        .head_start = state.head_start,
         .a = args.a,
         .b = args.b,
         .d = args.d,
@@ -92,6 +94,7 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *me
     state.config = choose_direct(*query);
     state.launch = { dim3(state.config.blocks, unsigned(problem.batch[0])), state.config.threads, 0, 1,
                      query->device->sm >= 90 };
+    state.head_start = HeadStart<A_AND_B>::of(*query, state.launch);
     switch (problem.a.type) {
     case GEMMUX_F16:
         return load<GEMMUX_F16>(state);

@@ -14,6 +14,7 @@
  * Where k is long, a block's warps share it, and add up through shared memory. */
 #pragma once
 
+#include "plugins/common/head_start.cuh"
 #include "plugins/common/launch.cuh"
 #include "plugins/common/numeric/convert.h"
 #include "plugins/common/ptx/cvt.cuh"
@@ -34,13 +35,13 @@ struct Matrix {
 
 /* blockIdx is (m, n, member of the batch). */
 struct Params {
-    Matrix a, b;
+    HeadStart<A_B_AND_C> head_start;
+    Matrix a, b, d;
     int m, n, k, tile_m, tile_n;
     uint8_t tiles_m; /* of a block */
     bool reads_d;
     float alpha, beta; /* beta is -0 unless it reads D */
-    Matrix d;
-    const char *bias; /* or NULL */
+    const char *bias;  /* or NULL */
 };
 
 /* Along m, n or k. */
@@ -226,6 +227,8 @@ DEVICE void add_shares(const Sums &sums, const Output<TYPE, 1> &output)
 template <gemmux_type TYPE, bool A_MN, bool B_MN, int CHUNKS, bool SPLITS>
 __global__ void __launch_bounds__(32 * most_warps(CHUNKS, SPLITS), 1) multiply(const __grid_constant__ Params params)
 {
+    params.head_start.take({ params.a.first, params.b.first, params.d.first },
+                           (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x);
     const auto cut = [](int index, int step, int end) { return Range{ index * step, min(index * step + step, end) }; };
     const int warp = threadIdx.x / 32;
     const Range rows = cut(SPLITS ? blockIdx.x : blockIdx.x * params.tiles_m + warp / 2, params.tile_m, params.m);

@@ -95,6 +95,7 @@ gemmux_status prepare(const gemmux_kernel *, const gemmux_query *query, void *me
                     ceil_div(problem.n, config.tile_n * config.tiles_n()), problem.batch[0]);
     state.launch = { grid, 32 * config.tiles * config.warps_k, config.warps_k > 1 ? config.warps_k * SHARE_BYTES : 0, 1,
                      query->device->sm >= 90 };
+    params.head_start = HeadStart<A_B_AND_C>::of(*query, state.launch);
     state.kernel = problem.a.type == GEMMUX_F16 ? kernel_for<GEMMUX_F16>(problem, config)
                                                 : kernel_for<GEMMUX_BF16>(problem, config);
     return load_kernel(state.kernel, MAX_WARPS * SHARE_BYTES);
