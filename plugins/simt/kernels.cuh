@@ -4,6 +4,7 @@
 #include "plugins/common/launch.cuh"
 #include "plugins/common/orders.h"
 #include "plugins/common/simt/number.cuh"
+#include "plugins/common/soft_max.cuh"
 #include "plugins/simt/fitted.cuh"
 
 #include <cmath>
@@ -105,10 +106,4 @@ inline double moved_bytes(const gemmux_problem &problem)
     const double outputs =
         count(problem.d) + (problem.beta == GEMMUX_BETA_ZERO ? 0 : count(*gemmux_problem_c(&problem)));
     return (count(problem.a) * m * k + count(problem.b) * k * n + outputs * m * n) * gemmux_type_size(problem.d.type);
-}
-
-/* Two activities that run at once take a little longer than the longer of them. */
-inline double overlapped(double one, double other)
-{
-    return std::sqrt(std::sqrt(one * one * one * one + other * other * other * other));
 }

@@ -90,7 +90,7 @@ double estimate_microseconds(const gemmux_query &query, const Choice &choice)
     const double loss =
         (whole_sectors ? costs.whole_sectors_loss : costs.split_sectors_loss) * choice.turns * variant.columns / 8;
     const double memory_ns = moved_bytes(problem) * (1 + loss) / (device.memory_gb_per_s * costs.bandwidth_share);
-    return costs.start_us + (latency / device.clock_ghz + overlapped(cycles / device.clock_ghz, memory_ns)) / 1000;
+    return costs.start_us + (latency / device.clock_ghz + soft_max<4>(cycles / device.clock_ghz, memory_ns)) / 1000;
 }
 
 /* Returns the estimate, or 0 if nothing fits. */

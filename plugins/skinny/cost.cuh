@@ -1,6 +1,7 @@
 /* What the plugin's estimates share. */
 #pragma once
 
+#include "plugins/common/soft_max.cuh"
 #include "plugins/skinny/fitted.cuh"
 
 #include <gemmux/plugin.h>
@@ -37,13 +38,6 @@ inline float ceiling(float count)
 {
     const float down = float(int64_t(count));
     return down < count ? down + 1 : down;
-}
-
-/* Close to the largest, and more where another comes near it. */
-inline float soft_max(float first, float second, float third = 0)
-{
-    const auto fourth_power = [](double x) { return x * x * (x * x); };
-    return float(sqrt(sqrt(fourth_power(first) + fourth_power(second) + fourth_power(third))));
 }
 
 } // namespace skinny

@@ -1,5 +1,6 @@
 /* The host's side of the direct kernel. */
 #include "plugins/common/capture.cuh"
+#include "plugins/common/soft_max.cuh"
 #include "plugins/common/streaming.cuh"
 #include "plugins/layer_sm80/direct/fitted.cuh"
 #include "plugins/layer_sm80/direct/kernel.cuh"
@@ -67,9 +68,7 @@ double estimate_us(const gemmux_problem &problem, const gemmux_device &device, c
     const double own_line = costs.latency + token_lines * costs.token_latency + line * costs.own_share;
     const double waits = rounds * (double(ceil_div(lines, choice.warps)) * own_line + costs.block +
                                    choice.warps * costs.warp + bool(problem.ragged) * costs.grouped_block);
-    const auto fourth_power = [](double x) { return x *= x, x * x; };
-    return costs.start_us + bool(problem.ragged) * costs.offsets_us +
-           sqrt(sqrt(fourth_power(memory) + fourth_power(work) + fourth_power(waits))) * cycle_us;
+    return costs.start_us + bool(problem.ragged) * costs.offsets_us + soft_max<4>(memory, work, waits) * cycle_us;
 }
 
 /* It has no rows if the query's params allow none. */

@@ -1,6 +1,7 @@
 /* A call is a start and waves of tiles, whose steps each wait for the slowest of several bounds. The sizes of groups
  * are unknown here, so they are taken to be those of a router without favourites. */
 #include "plugins/common/hopper/host/choice.cuh"
+#include "plugins/common/soft_max.cuh"
 #include "plugins/layer_sm90/host/choice.cuh"
 #include "plugins/layer_sm90/host/fitted.cuh"
 
@@ -12,13 +13,6 @@ namespace
 {
 
 const LayerCosts &costs = layer_costs;
-
-/* Bounds that are close all count, since the hardware never overlaps them perfectly. */
-double soft_max(double x, double y, double z, double w)
-{
-    const auto eighth_power = [](double value) { return value *= value, value *= value, value * value; };
-    return sqrt(sqrt(sqrt(eighth_power(x) + eighth_power(y) + eighth_power(z) + eighth_power(w))));
-}
 
 LayerCosts::Loop loop_of(Variant variant, gemmux_type weights)
 {
@@ -106,8 +100,8 @@ double estimate_us(Variant variant, const gemmux_query &query, const Choice &cho
                                        : costs.tile + step.columns * finished_column(form, problem);
         /* The ring goes on filling while a tile is finished. */
         const double hidden = is_last || splits ? 0 : finish;
-        return soft_max(steps * step.path * (neighbours > 1 ? costs.sharing : 1) + hidden,
-                        steps * step.power * neighbours * heat + hidden, steps * loading, tiles * memory) +
+        return soft_max<8>(steps * step.path * (neighbours > 1 ? costs.sharing : 1) + hidden,
+                           steps * step.power * neighbours * heat + hidden, steps * loading, tiles * memory) +
                finish - hidden;
     };
     const double whole_waves = ceil(blocks / usable) - 1;

@@ -167,7 +167,7 @@ double estimate_microseconds(const gemmux_query &query, const Oriented &oriented
     const double blocks = ceil_div(choice.blocks, device.processors);
     const double sectors = variant.loads * pieces(oriented, choice, choice.threads / choice.lanes, k_loads, 32);
     const double block =
-        overlapped(overlapped(choice.threads / 32 * overlapped(issue, l1), costs.sector * sectors), costs.least_block);
+        soft_max<4>(choice.threads / 32 * soft_max<4>(issue, l1), costs.sector * sectors, costs.least_block);
     const double resident = std::min(variant.resident_threads / choice.threads, 32);
     const double waiting = std::max(blocks / resident - 1, 0.0) * (costs.next_wave + costs.wave_share * latency);
     const double exposed = costs.exposed_share * block * std::min(blocks, resident);
@@ -178,7 +178,7 @@ double estimate_microseconds(const gemmux_query &query, const Oriented &oriented
     const double share = costs.bandwidth_share / (takes_pieces ? 1 + costs.piece_bytes / run : 1);
     const double cycles_per_us = 1000 * device.clock_ghz;
     return costs.start_us + (latency + exposed - costs.hidden_share * (trips - trips / rounds)) / cycles_per_us +
-           overlapped(memory_us / share, overlapped(blocks * block, waiting) / cycles_per_us);
+           soft_max<4>(memory_us / share, soft_max<4>(blocks * block, waiting) / cycles_per_us);
 }
 
 Choice search(const gemmux_query &query, const Oriented &oriented)

@@ -53,7 +53,7 @@ struct Model {
         const double cycles = blocks == 1
                                   ? block_cycles + steps * tile.costs.lone_step
                                   : (double(blocks) + (ends_short ? costs.short_wave_blocks : 0)) * block_cycles;
-        const double kernel_us = overlapped(cycles / cycles_per_us, memory_us / costs.bandwidth_share) +
+        const double kernel_us = soft_max<4>(cycles / cycles_per_us, memory_us / costs.bandwidth_share) +
                                  costs.exposed_memory_share * memory_us;
         const double reduction_us = splits > 1 ? costs.reduce_us + splits * split_us : 0;
         return { slices, each, splits, start_us + kernel_us + reduction_us };

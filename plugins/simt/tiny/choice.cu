@@ -131,7 +131,7 @@ double memory_cycles(const gemmux_query &query, const Choice &choice, const Tran
     const bool has_late_sectors = subtile.lanes > 1 && turns_cut_columns && params.operands[D].ld % SECTOR_BYTES != 0;
     const double loss = has_late_sectors * costs.late_sectors_loss + reads_c * costs.direct_c_loss;
     const double partial_sectors = d_elements(*query.problem) / (subtile.m * subtile.n) * layout.partial_sectors;
-    return overlapped(staged + loss * transfers.writes, share * partial_sectors * costs.partial_sector);
+    return soft_max<4>(staged + loss * transfers.writes, share * partial_sectors * costs.partial_sector);
 }
 
 /* Blocks that read the same tile of A or B queue up for it in L2. */
@@ -155,7 +155,7 @@ double estimate_microseconds(const gemmux_query &query, const Choice &choice, bo
 {
     const gemmux_device &device = *query.device;
     const Cost cost = block_cost(query, choice, is_plain);
-    const double busy = overlapped(overlapped(cost.issue, cost.l1), costs.least_block);
+    const double busy = soft_max<4>(cost.issue, cost.l1, costs.least_block);
 
     const int room = shared_bytes_per_processor(device) / (choice.shared_bytes + DRIVER_SHARED_BYTES);
     const double resident = std::min({ room, choice.variant.resident_threads / choice.threads, 32 });
@@ -163,8 +163,8 @@ double estimate_microseconds(const gemmux_query &query, const Choice &choice, bo
     const double waiting = (std::ceil(blocks / resident) - 1) * (costs.next_wave + costs.wave_share * cost.latency);
     const double latency = cost.latency + sharing_latency(choice.layout, resident * device.processors) +
                            costs.exposed_share * busy * std::min(blocks, resident);
-    return total_microseconds(
-        device, latency + overlapped(memory_cycles(query, choice, transfers), overlapped(blocks * busy, waiting)));
+    return total_microseconds(device,
+                              latency + soft_max<4>(memory_cycles(query, choice, transfers), blocks * busy, waiting));
 }
 
 /* The tensor cores have an order of summation of their own, and take f32 as f64. */
@@ -197,12 +197,12 @@ double floor_microseconds(const gemmux_query &query, const Choice &choice, const
     const double warp_turns = ceil_div(params.items, 32), turns = ceil_div(params.items, MAX_THREADS);
     const double issue =
         warp_turns * (own.turn + params.k * own.step) + MIN_THREADS / 32 * costs.warp + chunks / 32 * costs.step;
-    const double busy = overlapped(overlapped(issue, chunks * costs.chunk + warp_turns * loads), costs.least_block);
+    const double busy = soft_max<4>(issue, chunks * costs.chunk + warp_turns * loads, costs.least_block);
     const double latency = costs.slot_latency + chunks / MAX_THREADS * costs.step_latency +
                            turns * (own.turn_latency + params.k * own.step_latency + costs.load_latency * loads);
     const double blocks = double(ceil_div(choice.layout.blocks, query.device->processors));
     return total_microseconds(*query.device, latency + costs.exposed_share * busy +
-                                                 overlapped(transfers.reads + transfers.writes, blocks * busy));
+                                                 soft_max<4>(transfers.reads + transfers.writes, blocks * busy));
 }
 
 Choice search(const gemmux_query &query, const Variants &variants, bool is_plain)

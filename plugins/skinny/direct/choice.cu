@@ -71,7 +71,7 @@ float estimate(const gemmux_query &query, const DirectConfig &config)
     const float memory = bytes / (costs.bandwidth_share * 1e3F * float(device.memory_gb_per_s));
     const float slowdown = FITTED_GHZ / float(device.clock_ghz);
     const float running =
-        slowdown * chain * (1 + costs.next_wave_share * (waves - 1)) + soft_max(memory, slowdown * path);
+        slowdown * chain * (1 + costs.next_wave_share * (waves - 1)) + float(soft_max<4>(memory, slowdown * path));
     return costs.start + std::max(running, slowdown * float(config.blocks) * batches * BLOCK_START_US);
 }
 

@@ -71,7 +71,8 @@ float estimate(const gemmux_query &query, const Config &config)
                          (costs.bandwidth_share * 1e3F * float(device.memory_gb_per_s));
     const float slowdown = FITTED_GHZ / float(device.clock_ghz);
     const float running = costs.crowded_trip * std::min(inputs * 1e-6F, 1.0F) + slowdown * chain * (1 + later_waves) +
-                          soft_max(memory, slowdown * path) + costs.contention * std::min(memory, slowdown * path);
+                          float(soft_max<4>(memory, slowdown * path)) +
+                          costs.contention * std::min(memory, slowdown * path);
     return costs.start + std::max(running, slowdown * (chain + grid * BLOCK_START_US));
 }
 

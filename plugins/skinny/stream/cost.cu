@@ -138,7 +138,8 @@ float estimate(const gemmux_query &query, const Geometry &geometry, const Config
         load.waves * ceiling(load.iterations) * std::max(iteration, costs.latency / float(config.stages)) +
         (load.waves - 1) * (costs.next_wave + finish);
     const float memory = memory_time(query, geometry, config, load, large_align);
-    return soft_max(memory, slowdown * path, slowdown * chain) + slowdown * finish + overhead(geometry, config, load);
+    return float(soft_max<4>(memory, slowdown * path, slowdown * chain)) + slowdown * finish +
+           overhead(geometry, config, load);
 }
 
 } // namespace skinny

@@ -1,6 +1,7 @@
 /* A call is a start, waves of tiles that each wait for the slowest of several bounds, and an end. */
 #include "plugins/tensorop_sm90/lean/cost.cuh"
 
+#include "plugins/common/soft_max.cuh"
 #include "plugins/tensorop_sm90/lean/fitted.cuh"
 
 #include <math.h>
@@ -13,25 +14,6 @@ namespace
 const LeanCosts &costs = lean_costs;
 
 constexpr int LEAST_USABLE_CLUSTER = 6; /* the size that leaves the most SMs idle */
-
-/* Bounds that are close all count, since the hardware never overlaps them perfectly. So we take their 8-norm. */
-template <class... Bounds>
-double eighth_powers(Bounds... bounds)
-{
-    const auto eighth_power = [](double x) { return x *= x, x *= x, x * x; };
-    return (eighth_power(bounds) + ...);
-}
-
-double eighth_root(double x)
-{
-    return sqrt(sqrt(sqrt(x)));
-}
-
-template <class... Bounds>
-double soft_max(Bounds... bounds)
-{
-    return eighth_root(eighth_powers(bounds...));
-}
 
 /* How much of the power limit's bound is left if only such a share of the processors is active. */
 double power_share(double active)
@@ -48,7 +30,7 @@ double multiplying(const Product &product, double width, double lines)
     const double shared = groups * (pieces * GROUP_ROWS + width) * costs.shared_read + lines * costs.shared_write;
     const double path = costs.loop + (product.promotes ? pieces * costs.promoted_piece + width * costs.promoted_column
                                                        : width * costs.loop_column);
-    return eighth_powers(tensor_cores, shared, path);
+    return sum_of_powers<8>(tensor_cores, shared, path);
 }
 
 double epilogue_column(const Product &product)
@@ -213,15 +195,15 @@ class ChoiceModel
     {
         const double lines = l2_lines(active);
         const double hot_lines = std::max(x.crowding, y.crowding) * active / choice.cluster();
-        return eighth_root(
-            tile.consumers +
-            eighth_powers(port(x, y, choice.cluster_x, choice.cluster_y) + outside,
-                          std::max(x.issue[choice.cluster_y - 1], y.issue[choice.cluster_x - 1]),
-                          (costs.latency + multicasts * costs.multicast_latency) / (choice.slots - 1),
-                          active * lines * (splits ? costs.l2_split + (choice.cluster_k == 2) * costs.l2_halves : 1) /
-                              costs.l2_lines_per_cycle,
-                          hot_lines,
-                          power_share(active / whole.processors) * (tile.energy + lines * costs.power_line)));
+        return root<8>(tile.consumers +
+                       sum_of_powers<8>(
+                           port(x, y, choice.cluster_x, choice.cluster_y) + outside,
+                           std::max(x.issue[choice.cluster_y - 1], y.issue[choice.cluster_x - 1]),
+                           (costs.latency + multicasts * costs.multicast_latency) / (choice.slots - 1),
+                           active * lines * (splits ? costs.l2_split + (choice.cluster_k == 2) * costs.l2_halves : 1) /
+                               costs.l2_lines_per_cycle,
+                           hot_lines,
+                           power_share(active / whole.processors) * (tile.energy + lines * costs.power_line)));
     }
 
     /* The steps of a last wave of so many `owners`, if helpers share them. The owners end last. */
@@ -230,7 +212,7 @@ class ChoiceModel
         const TailSplit &tail = choice.tail;
         const double active = owners * double(product.steps) / tail.owner_steps;
         const double column = tail.shares * (costs.added_column + owners * costs.written_column);
-        return soft_max(tail.owner_steps * step(active) * (1 + costs.tail_step), memory) + costs.tail +
+        return soft_max<8>(tail.owner_steps * step(active) * (1 + costs.tail_step), memory) + costs.tail +
                tile.width * column;
     }
 
@@ -247,8 +229,9 @@ class ChoiceModel
         const double steps = double(ceil_div(product.steps, choice.cluster_k));
         const double block_memory = memory(whole, tile.width, down, across, sector_loss) / double(blocks);
 
-        const double last_steps = choice.tail.shares > 0 ? split_tail(last_wave, last_wave * block_memory)
-                                                         : soft_max(steps * step(last_wave), last_wave * block_memory);
+        const double last_steps = choice.tail.shares > 0
+                                      ? split_tail(last_wave, last_wave * block_memory)
+                                      : soft_max<8>(steps * step(last_wave), last_wave * block_memory);
         const double first_wave = std::min<double>(wave + choice.tail.helpers * choice.cluster(), double(usable));
         double cycles = start(first_wave) + last_steps + end(last_wave);
         if (whole_waves > 0) {
@@ -257,7 +240,8 @@ class ChoiceModel
             /* A single step leaves a paced kernel no main loop to spread its stores over. */
             const double contention =
                 product.steps > 1 ? shorter * shorter / longer * costs.contention : memory * costs.single_step;
-            cycles += double(whole_waves) * (soft_max(busy, memory, through_outboxes()) + product.paced * contention);
+            cycles +=
+                double(whole_waves) * (soft_max<8>(busy, memory, through_outboxes()) + product.paced * contention);
         }
         return cycles;
     }
@@ -323,11 +307,11 @@ TileModel::TileModel(const ProductModel &whole, int width)
     const double lines = fewest_lines(x, y, { 2, 2, 1 });
     least.waves = double(ceil_div(tiles, whole.processors));
     least.active = double(tiles) / least.waves;
-    const double own = consumers + eighth_powers(port(x, y, 1, 1), y.issue[1], costs.latency / (MAX_SLOTS - 1));
+    const double own = consumers + sum_of_powers<8>(port(x, y, 1, 1), y.issue[1], costs.latency / (MAX_SLOTS - 1));
     const auto least_step_of = [&](double active) {
-        return eighth_root(own +
-                           eighth_powers(active * lines / costs.l2_lines_per_cycle,
-                                         power_share(active / whole.processors) * (energy + lines * costs.power_line)));
+        return root<8>(own +
+                       sum_of_powers<8>(active * lines / costs.l2_lines_per_cycle,
+                                        power_share(active / whole.processors) * (energy + lines * costs.power_line)));
     };
     least.step = least_step_of(least.active);
     least.full_step = whole.product.paced ? least_step_of(whole.processors) : 0;

@@ -2,6 +2,7 @@
 #include "plugins/common/hopper/host/choice.cuh"
 #include "plugins/common/hopper/host/fitted.cuh"
 #include "plugins/common/hopper/host/tensor_map.cuh"
+#include "plugins/common/soft_max.cuh"
 
 #include <math.h>
 
@@ -13,18 +14,6 @@ namespace
 const HopperCosts &costs = hopper_costs;
 
 constexpr double MACS_PER_CYCLE = 2048; /* of 16-bit values; a step takes as long in any type */
-
-double fourth(double x)
-{
-    return x * x * (x * x);
-}
-
-/* Bounds that are close all count, since the hardware never overlaps them perfectly. */
-template <class... Bounds>
-double soft_max(Bounds... bounds)
-{
-    return sqrt(sqrt((fourth(bounds) + ...)));
-}
 
 double start_us(double blocks, int cluster, int processors)
 {
@@ -103,8 +92,8 @@ Model::Model(const Variant &variant, const gemmux_query &query, const Tiling &ti
     reduce_us = outputs * (4 / (1e6 * costs.reduce_mb_per_us));
 
     const double port = std::min(x.port_cycles[0], x.port_cycles[1]) + std::min(y.port_cycles[0], y.port_cycles[1]);
-    least_step = soft_max(mma, port, costs.latency * latency, issue);
-    least_flows = fourth(power_us(tiles, x.l2_rows[1] + y.l2_rows[1])) + fourth(memory_us(1, 1));
+    least_step = soft_max<4>(mma, port, costs.latency * latency, issue);
+    least_flows = sum_of_powers<4>(power_us(tiles, x.l2_rows[1] + y.l2_rows[1]), memory_us(1, 1));
 }
 
 double Model::power_us(double all_tiles, double l2_rows) const
@@ -139,13 +128,15 @@ bool Model::may_beat(int cluster_k, double to_beat) const
     const double blocks = tiles * cluster_k;
     const double left_us = to_beat - share.fixed_us - start_us(blocks, cluster_k, processors);
     return left_us > 0 &&
-           fourth(left_us) > fourth(share.busy_us(waves_of(blocks, cluster_k, processors), least_step)) + least_flows;
+           sum_of_powers<4>(left_us) >
+               sum_of_powers<4>(share.busy_us(waves_of(blocks, cluster_k, processors), least_step)) + least_flows;
 }
 
 bool Model::may_beat_by_split_k(double to_beat) const
 {
     const double left_us = to_beat - (costs.launch_us + partial_store * cycle_us + costs.reduce_us + 2 * reduce_us);
-    return left_us > 0 && fourth(left_us) > fourth(tiles * steps / processors * least_step * cycle_us) + least_flows;
+    return left_us > 0 && sum_of_powers<4>(left_us) >
+                              sum_of_powers<4>(tiles * steps / processors * least_step * cycle_us) + least_flows;
 }
 
 double Model::estimate(const Choice &choice, double to_beat) const
@@ -165,11 +156,12 @@ double Model::estimate(const Choice &choice, double to_beat) const
     const double l2_rows = x.l2_rows[along_y] + y.l2_rows[along_x];
     const double step =
         (is_small && along_y > along_x ? costs.sharing_x_alone : 1) *
-        soft_max(mma, port,
-                 blocks / waves * l2_rows * (1 / costs.l2_rows_per_cycle) * (1 + costs.l2_split_loss * (ways - 1)),
-                 (costs.latency + (multicast > 1) * costs.multicast_latency) * latency, issue);
-    return fixed_us + soft_max(share.busy_us(waves, step), power_us(all_tiles, l2_rows), memory_us(along_x, along_y)) *
-                          (x.has_short_lines || y.has_short_lines ? costs.short_lines : 1);
+        soft_max<4>(mma, port,
+                    blocks / waves * l2_rows * (1 / costs.l2_rows_per_cycle) * (1 + costs.l2_split_loss * (ways - 1)),
+                    (costs.latency + (multicast > 1) * costs.multicast_latency) * latency, issue);
+    return fixed_us +
+           soft_max<4>(share.busy_us(waves, step), power_us(all_tiles, l2_rows), memory_us(along_x, along_y)) *
+               (x.has_short_lines || y.has_short_lines ? costs.short_lines : 1);
 }
 
 } // namespace hopper

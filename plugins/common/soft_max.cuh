@@ -1,0 +1,30 @@
+/* For cost models. Bounds that are close all count, since the hardware never overlaps them perfectly. So a time is
+ * their norm. The higher its POWER, which is a power of two, the nearer it lies to the largest. */
+#pragma once
+
+#include <math.h>
+
+/* A search keeps such sums of the bounds that its choices share. */
+template <int POWER, class... Bounds>
+double sum_of_powers(Bounds... bounds)
+{
+    if constexpr (POWER == 1)
+        return (bounds + ...);
+    else
+        return sum_of_powers<POWER / 2>(double(bounds) * bounds...);
+}
+
+template <int POWER>
+double root(double x)
+{
+    if constexpr (POWER == 1)
+        return x;
+    else
+        return root<POWER / 2>(sqrt(x));
+}
+
+template <int POWER, class... Bounds>
+double soft_max(Bounds... bounds)
+{
+    return root<POWER>(sum_of_powers<POWER>(bounds...));
+}
