@@ -226,7 +226,8 @@ class ChoiceModel
         const int64_t usable = std::max(usable_processors(whole.processors, choice.cluster()), 1);
         const int64_t blocks = across * down * product.batches * choice.cluster(), whole_waves = (blocks - 1) / usable;
         const double wave = double(std::min(blocks, usable)), last_wave = double(blocks - whole_waves * usable);
-        const double steps = double(ceil_div(product.steps, choice.cluster_k));
+        const double lockstep = 1 + (choice.cluster_x * choice.cluster_y == 4) * costs.quad_step;
+        const double steps = double(ceil_div(product.steps, choice.cluster_k)) * lockstep;
         const double block_memory = memory(whole, tile.width, down, across, sector_loss) / double(blocks);
 
         const double last_steps = choice.tail.shares > 0
