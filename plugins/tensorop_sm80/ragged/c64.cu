@@ -1,5 +1,4 @@
-/* Interleaved complex doubles. The tiles with eight warps or more are for products that give each multiprocessor one.
- */
+/* Interleaved complex doubles. Two of the tiles have warps enough to be alone on a multiprocessor. */
 #include "plugins/tensorop_sm80/kernels.cuh"
 #include "plugins/tensorop_sm80/ragged/compiled.cuh"
 

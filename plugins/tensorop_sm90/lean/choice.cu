@@ -152,12 +152,13 @@ class Search
             *lowest = INFINITY;
             const TileModel tile(model, widest - int(lowest - floors) * step);
             const int ways = most_ways(tile);
+            const double split_floor = may_split_tail ? tile.split_tail_floor_us() : 0;
             for (const Cluster &cluster : CLUSTERS) {
                 if (cluster.k > ways || !allows(cluster))
                     continue;
                 if (forced[SPLIT_K] <= 1 && !rules_out(tile.floor_us(cluster)))
                     consider(tile, cluster, false);
-                if (may_split_tail && !rules_out(tile.split_tail_floor_us()))
+                if (may_split_tail && !rules_out(split_floor))
                     consider(tile, cluster, true);
             }
         }

@@ -362,13 +362,16 @@ double TileModel::floor_us(int most_ways) const
                     least_us(least_step({ 1, 1, most_ways }), most_ways, exchange(whole.product, width / 2, 2)));
 }
 
+/* The steps are at best spread evenly. And an owner with n ways takes an n-th of them, and adds n - 1 partials. */
 double TileModel::split_tail_floor_us() const
 {
-    const double busy = double(tiles) / whole.processors * double(whole.product.steps) * least.full_step +
-                        (least.waves - 1) * least.between_tiles;
-    const double overhead = costs.tail + width * (costs.added_column + costs.written_column);
-    return costs.start_us +
-           (least.start + std::max(busy, whole.least_memory) + overhead + least.end + costs.paced_end) * whole.cycle_us;
+    const double steps = double(whole.product.steps), partial = width * (costs.added_column + costs.written_column);
+    const double spread =
+        double(tiles) / whole.processors * steps * least.full_step + (least.waves - 1) * least.between_tiles;
+    const double multiplied = steps * whole.product.groups * 2 * width;
+    const double owner = 2 * sqrt(multiplied * partial) - partial;
+    const double busy = std::max(std::max(spread, whole.least_memory) + partial, owner);
+    return costs.start_us + (least.start + busy + costs.tail + least.end + costs.paced_end) * whole.cycle_us;
 }
 
 } // namespace hopper::lean

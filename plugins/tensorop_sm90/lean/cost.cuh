@@ -41,7 +41,7 @@ class TileModel
     /* No cluster gets below these. `active` counts the blocks of the mean wave. */
     struct {
         double waves, active, start, step, between_tiles, end;
-        double full_step; /* if all processors are active */
+        double full_step; /* of a paced tile, if all processors are active */
     } least;
 
     double least_step(const Cluster &cluster) const;

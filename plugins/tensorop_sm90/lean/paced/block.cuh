@@ -12,7 +12,8 @@
  * Stream-K would share the steps out more evenly. But each cluster would then be at a k of its own, and none would find
  * in L2 what another had loaded.
  *
- * Only owners wait, and only for clusters that start before them, so the grid need not be resident all at once. */
+ * Only owners wait, and a GPU starts clusters in the order of their indices, so the helpers first. That is why the grid
+ * need not be resident all at once. */
 #pragma once
 
 #include "plugins/tensorop_sm90/lean/block.cuh"
