@@ -40,7 +40,7 @@ class Family
     static const gemmux_kernel *kernel(const char *name, const char *summary, uint64_t outputs, const Costs &costs,
                                        int least_sm = 80)
     {
-        constexpr int RING_BYTES = Tile::stages * First::planes * (Tile::m + Tile::n) * Tile::step_bytes;
+        constexpr int RING_BYTES = Tile::stages * First::planes * (Tile::m + Tile::staged_n) * Tile::step_bytes;
         using Sums = SharedAccumulators<typename Epilogue::Accumulator, Tile>;
         constexpr int OVERRUN_BYTES = sizeof(SharedHeader) + Sums::bytes + (Row<Tile>::RUN - 1) * Sums::column_bytes;
         constexpr int SHARED_BYTES = sizeof(SharedHeader) + std::max(RING_BYTES, Sums::bytes);

@@ -26,6 +26,9 @@ struct Tile {
     static constexpr int m = M, n = N, warps_m = WARPS_M, warp_m = M / WARPS_M, warp_n = N / WARPS_N;
     static constexpr int threads = 32 * WARPS_M * WARPS_N, step_bytes = STEP_BYTES, stages = STAGES,
                          resident = RESIDENT;
+    /* A stage has room for a power of two of columns, which its permutation needs. */
+    static constexpr int staged_n = N <= 32 ? 32 : N <= 64 ? 64 : N <= 128 ? 128 : 256;
+    static_assert(WARPS_N == 1 || N == staged_n || warp_n % 16 == 0, "a warp's columns must start a line of banks");
     static_assert(STEP_BYTES == 128 || STEP_BYTES == 256, "each depth of step is a summation order of its own");
 };
 
@@ -48,7 +51,7 @@ template <class Type, class Tile, bool A_K_MAJOR, bool B_K_MAJOR>
 class MainLoop
 {
     using LayoutA = Layout<Type, Tile::m, Tile::step_bytes, A_K_MAJOR>;
-    using LayoutB = Layout<Type, Tile::n, Tile::step_bytes, B_K_MAJOR>;
+    using LayoutB = Layout<Type, Tile::staged_n, Tile::step_bytes, B_K_MAJOR>;
     static constexpr int DEPTH = LayoutA::depth, SLICES = DEPTH / Type::slice;
     static constexpr int A_BYTES = Type::planes * LayoutA::plane_bytes;
     static constexpr int STAGE_BYTES = A_BYTES + Type::planes * LayoutB::plane_bytes;
