@@ -4,7 +4,9 @@ Without a GPU the calls are simply timed on the host, so that the scripts can be
 """
 
 import collections
+import contextlib
 import functools
+import gc
 import itertools
 import random
 import statistics
@@ -44,11 +46,12 @@ def captured(call: Call) -> Call:
     if not ON_GPU:
         return call
     graph, pool = torch.cuda.CUDAGraph(), _pool_holder().pool()
-    graph.capture_begin(pool)  # torch.cuda.graph would also collect garbage and empty the allocator's cache
-    try:
+    with contextlib.ExitStack() as stack:
+        gc.disable()  # freeing an earlier graph would end this capture
+        stack.callback(gc.enable)
+        graph.capture_begin(pool)  # torch.cuda.graph would first collect garbage and empty the allocator's cache
+        stack.callback(graph.capture_end)
         call()
-    finally:
-        graph.capture_end()
     return graph.replay
 
 
