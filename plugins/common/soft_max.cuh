@@ -1,5 +1,5 @@
-/* For cost models. Bounds that are close all count, since the hardware never overlaps them perfectly. So a time is
- * their norm. The higher its POWER, which is a power of two, the nearer it lies to the largest. */
+/* The p-norm by which cost models combine bounds on a time. It is a little over the largest where others come close,
+ * since the hardware never overlaps them perfectly. POWER is p, a power of two. */
 #pragma once
 
 #include <math.h>

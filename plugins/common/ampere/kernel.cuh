@@ -26,9 +26,8 @@ struct Tile {
     static constexpr int m = M, n = N, warps_m = WARPS_M, warp_m = M / WARPS_M, warp_n = N / WARPS_N;
     static constexpr int threads = 32 * WARPS_M * WARPS_N, step_bytes = STEP_BYTES, stages = STAGES,
                          resident = RESIDENT;
-    /* A stage has room for a power of two of columns, which its permutation needs. */
+    /* N rounded up to a power of two, which the swizzle of B's stage needs. */
     static constexpr int staged_n = N <= 32 ? 32 : N <= 64 ? 64 : N <= 128 ? 128 : 256;
-    static_assert(WARPS_N == 1 || N == staged_n || warp_n % 16 == 0, "a warp's columns must start a line of banks");
     static_assert(STEP_BYTES == 128 || STEP_BYTES == 256, "each depth of step is a summation order of its own");
 };
 
@@ -57,6 +56,9 @@ class MainLoop
     static constexpr int STAGE_BYTES = A_BYTES + Type::planes * LayoutB::plane_bytes;
     static constexpr int DOWN = Tile::warp_m / Type::rows, ACROSS = Tile::warp_n / 8;
     static constexpr bool WIDE = sizeof(typename Type::Word) == 8;
+    static_assert(
+        Tile::n == Tile::staged_n || (WIDE && (Tile::warp_n == Tile::n || Tile::warp_n % 16 == 0)),
+        "N must be a power of two, except in f64 and c64 where each warp's columns start at a multiple of 16");
     static_assert(SLICES % 2 == 0, "B's two sets of fragments must end a step in the roles that they began it");
 
     using ReaderA = Reader<LayoutA, Tile::warp_m, true>;

@@ -54,7 +54,7 @@ struct Operand {
  * batch. */
 struct Params {
     HeadStart<A_B_AND_C> head_start;
-    const void *firsts[3]; /* of the operands again, for that */
+    const void *firsts[3]; /* copies of Operand::first, in the head start's line of params */
     int m, n, k, batches;
     int tile_m, tile_n, members;
     Divisor tiles_m, tiles_n;

@@ -83,10 +83,10 @@ struct Cluster {
     int x, y, k;
 };
 
-/* How a paced kernel splits the k of its last wave, which paced/block.cuh draws. It counts clusters and their tiles. */
+/* How a paced kernel splits the k of its last wave: see paced/block.cuh. Tiles and helpers count whole clusters. */
 struct TailSplit {
     int tiles, helpers;
-    int shares; /* of each tile that helpers take, or 0 if nothing is split */
+    int shares; /* the partials of each tile, or 0 if nothing is split */
     int owner_steps, helper_steps;
 
     int partials() const

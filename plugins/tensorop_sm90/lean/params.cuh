@@ -103,7 +103,7 @@ enum Finish { BARE, WITH_TERMS, WITH_C };
 constexpr int F32_FINISHES = 6; /* each of those, with x and then y contiguous; as many follow for 16 bits */
 
 struct Form {
-    int has_passes; /* before that one */
+    int has_passes; /* before that one; in a paced kernel, whether there is any epilogue at all */
     int passes;     /* those of the terms that are left to such passes */
     int finish;     /* its index among them all */
 };
@@ -129,7 +129,7 @@ struct Params {
 /* The tiles of a paced kernel that follow the schedule's units, and whose k is split: see paced/block.cuh. */
 struct Tail {
     int helpers;  /* the first clusters; all of them if there is no tail */
-    int partials; /* which count the tiles, and then the helpers' shares of k */
+    int partials; /* the helpers' units; partial i is of tile i % tiles, and i / tiles picks its range of k */
     Divisor tiles;
     int owner_steps, helper_steps;
     char *workspace;

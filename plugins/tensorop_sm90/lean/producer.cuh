@@ -102,7 +102,7 @@ DEVICE int start(const Block &block)
     return warp;
 }
 
-/* For the Block of either kernel, which has a `produce_rest` of its own. */
+/* Serves the paced kernel too, whose Block has an overload of `produce_rest` in paced/partial.cuh. */
 template <class Math, bool IS_Y, class AnyBlock>
 DEVICE void produce(const AnyBlock &block)
 {

@@ -105,7 +105,7 @@ class Held
         }
     }
 
-    /* In place of that after a partial. It tells ptxas that the registers were free, which would otherwise spill. */
+    /* After a partial, which is not held. Unless told that these registers were free, ptxas spills. */
     DEVICE void take_nothing()
     {
         leave_undefined(words);

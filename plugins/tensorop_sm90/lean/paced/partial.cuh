@@ -27,7 +27,7 @@ class Partial
     {
         return reinterpret_cast<uint64_t *>(start);
     }
-    /* Any bits would do. With the address mixed in, they are in no copy of this code. */
+    /* The address is mixed in, so that garbage which happens to hold the constant is no mark. */
     DEVICE uint64_t mark() const
     {
         return 0x9E3779B97F4A7C15 ^ reinterpret_cast<uint64_t>(start);
