@@ -1,6 +1,7 @@
 """The script that races bench/workloads/llm.csv, on shrunken rows."""
 
 import csv
+import gc
 import importlib
 import sys
 from pathlib import Path
@@ -68,3 +69,19 @@ def test_a_forced_choice_is_raced_where_it_applies(run, capsys):
     status, _ = run("--name=llama8b-o-8", "--try=*", "--try=triangular/*")
     printed = capsys.readouterr().out
     assert status == 0 and "  try * " in printed and "triangular/* took no row" in printed
+
+
+def test_a_dead_graph_does_not_end_a_capture(llm, gpu):
+    llm.race.start()
+    total = llm.torch.zeros(1, device="cuda")
+    held = [[llm.race.captured(lambda: total.add_(1))]]
+    held[0].append(held[0])  # only the collector frees a cycle
+
+    def call():
+        held.clear()
+        if gc.isenabled():  # it may start at any allocation
+            gc.collect()
+        total.add_(2)
+
+    llm.race.captured(call)()
+    assert total.item() == 2 and gc.isenabled()
