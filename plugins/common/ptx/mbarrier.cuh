@@ -33,7 +33,7 @@ DEVICE void mbarrier_arrive_if(bool arrives, uint32_t barrier)
         : "memory");
 }
 
-/* Arrives on behalf of `count` threads. */
+/* Arrives on behalf of `count` threads. The present phase must await that many. */
 DEVICE void mbarrier_arrive_if(bool arrives, uint32_t barrier, int count)
 {
     asm volatile(

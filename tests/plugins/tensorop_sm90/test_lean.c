@@ -1,9 +1,11 @@
 /* The lean Hopper kernel: what it takes, on a made-up GPU, and each of its main loops, on a real one. */
+#include "bench/support/buffer.h"
 #include "bench/support/gpu.h"
 #include "tests/dispatcher/support/fixtures.h"
 #include "tests/plugins/support/gpu_case.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define LAYER "--sm 90 --in bf16 --trans TN --k 3584 "
@@ -158,6 +160,49 @@ START_TEST(a_paced_kernel_is_right_from_one_tile_to_the_next)
 }
 END_TEST
 
+/* With one step of k, a slot carries D in lap after lap, and the blocks' signals race each other through the stores. */
+START_TEST(four_blocks_share_their_rings_under_a_flood_of_stores)
+{
+    enum { SIDE = 1448, DEPTH = 64, BATCH = 96, CALLS = 1000 };
+    enum { BYTE_OF_THREE = 0x40, SUM_OF_NINES = 0x4410 }; /* in bf16 */
+    static const char *const kernels[] = { "tensorop_sm90/lean_Mx128", "tensorop_sm90/lean_128xN" };
+    const int64_t input = (int64_t)SIDE * DEPTH, output = (int64_t)SIDE * SIDE;
+    const size_t count = (size_t)output * BATCH;
+    const gemmux_problem problem = {
+        sizeof problem,
+        .device = GEMMUX_DEVICE_CUDA,
+        .m = SIDE,
+        .n = SIDE,
+        .k = DEPTH,
+        .batch = { BATCH },
+        .a = { .type = GEMMUX_BF16, .row_stride = DEPTH, .col_stride = 1, .batch_stride = { input } },
+        .b = { .type = GEMMUX_BF16, .row_stride = 1, .col_stride = DEPTH, .batch_stride = { input } },
+        .d = { .type = GEMMUX_BF16, .row_stride = 1, .col_stride = SIDE, .batch_stride = { output } },
+    };
+    uint16_t *sums = malloc(count * sizeof *sums);
+    bench_buffer threes, d;
+
+    test_require(sums && bench_gpu_open() && bench_buffer_create(&threes, GEMMUX_DEVICE_CUDA, 4 * input * BATCH) &&
+                 bench_buffer_create(&d, GEMMUX_DEVICE_CUDA, count * sizeof *sums) &&
+                 bench_memory_fill(GEMMUX_DEVICE_CUDA, threes.data, BYTE_OF_THREE, threes.size, NULL));
+    const gemmux_args args = { sizeof args, threes.data, threes.data + threes.size / 2, .d = d.data, .alpha = { 1 } };
+    for (int i = 0; i < TEST_COUNT(kernels); i++) {
+        const gemmux_plan_options options = { sizeof options, kernels[i], "width=256,cluster_m=2,cluster_n=2" };
+        gemmux_plan *plan;
+        assert_ok(gemmux_plan_create_with(NULL, &problem, &options, &plan));
+        test_require(bench_memory_fill(GEMMUX_DEVICE_CUDA, d.data, 0, d.size, NULL));
+        for (int call = 0; call < CALLS; call++)
+            assert_ok(gemmux_plan_run(plan, &args));
+        test_require(bench_buffer_read(&d, 0, sums, d.size, NULL));
+        size_t right = 0;
+        while (right < count && sums[right] == SUM_OF_NINES)
+            right++;
+        ck_assert_uint_eq(right, count);
+        gemmux_plan_destroy(plan);
+    }
+}
+END_TEST
+
 Suite *lean_suite(void)
 {
     Suite *suite = suite_create("lean");
@@ -167,5 +212,7 @@ Suite *lean_suite(void)
                 every_width_of_every_main_loop_is_right, 1);
     test_add_if(test_gpu_sm() == 90, "a Hopper GPU", test_case(suite, "paced"),
                 a_paced_kernel_is_right_from_one_tile_to_the_next, 1);
+    test_add_if(test_gpu_sm() == 90, "a Hopper GPU", test_case(suite, "flood"),
+                four_blocks_share_their_rings_under_a_flood_of_stores, 1);
     return suite;
 }

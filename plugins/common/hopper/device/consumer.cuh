@@ -81,9 +81,13 @@ class Sharers
         mbarrier_arrive_if(signals, barrier + to_peer);
     }
 
+    /* One at a time: an arrival for the next lap may overtake these on their way to a block, and a count beyond what
+     * the barrier still awaits is a fault. */
     DEVICE void arrive(uint32_t barrier, int count) const
     {
-        mbarrier_arrive_if(signals, barrier + to_peer, count);
+#pragma unroll 1
+        for (; count > 0; count--)
+            arrive(barrier);
     }
 };
 
