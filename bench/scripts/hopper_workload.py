@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 import h100
-from draw_shapes import GROUPS, Draw, Product, print_workload
+from draw_shapes import GROUPS, TENSOR_CORE_MODES, Draw, Product, print_workload
 
 SHORT, LONG = (0, 120), (80, 500)  # the least and the most microseconds that a product takes at best
 MOST_DRAWS = 200  # some groups have no long products
@@ -62,6 +62,19 @@ def odd_vocabulary(draw: Draw) -> Product:
     )
 
 
+def layers_in_a_batch(draw: Draw) -> Product:
+    """Experts with equally many tokens, bound by reading their weights."""
+    return Product(
+        "experts", "TN", 256 * draw.size(2, 16), draw.size(32, 256), 512 * draw.size(2, 12), batch=draw.size(4, 48)
+    )
+
+
+def scores(draw: Draw) -> Product:
+    """Of attention over any number of keys, bound by writing D."""
+    keys, (type_in, mode) = 4 * draw.size(24, 512), draw.choice(TENSOR_CORE_MODES)
+    return Product("scores", "TN", keys, keys, draw.choice([32, 64, 64, 128]), type_in, mode, draw.size(4, 96))
+
+
 def suits_hopper(p: Product, shortest: float, longest: float) -> bool:
     unit = 16 // h100.bytes_of(p.type_in)
     leading = (
@@ -90,13 +103,15 @@ SOURCES: dict[str, tuple[Callable[[Draw], Product], int]] = {
     "small": (small_product, 2),
     "update": (update, 2),
     "vocabulary": (odd_vocabulary, 1),
+    "experts": (layers_in_a_batch, 1),
+    "scores": (scores, 2),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", help="any text")
-    parser.add_argument("rounds", type=int, help="of up to 29 rows each")
+    parser.add_argument("rounds", type=int, help="of up to 32 rows each")
     parser.add_argument("--long", action="store_true", help="products at the power limit, in place of the short ones")
     options = parser.parse_args()
 

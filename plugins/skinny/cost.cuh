@@ -1,6 +1,7 @@
 /* What the plugin's estimates share. */
 #pragma once
 
+#include "plugins/common/gpc.cuh"
 #include "plugins/common/soft_max.cuh"
 #include "plugins/skinny/fitted.cuh"
 
@@ -24,13 +25,6 @@ inline int log2_up(int value)
 inline bool has_fast_f64(int sm)
 {
     return sm == 80 || sm == 90 || sm == 100;
-}
-
-/* The multiprocessors that clusters of this size can cover. */
-inline int usable_processors(const gemmux_device &device, int cluster)
-{
-    const int covered = cluster % 4 == 0 ? device.processors * 10 / 11 : device.processors * 8 / 9;
-    return cluster <= 2 ? device.processors : std::max(covered / cluster, 1) * cluster;
 }
 
 /* Rounds up. Quicker than ceilf, which is a call on a plain x86-64. */

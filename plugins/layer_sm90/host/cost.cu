@@ -86,8 +86,7 @@ double estimate_us(Variant variant, const gemmux_query &query, const Choice &cho
         bytes_moved(problem, form) / (1e3 * device.memory_gb_per_s * costs.read_share * cycle_us) / blocks;
 
     /* Clusters crowd onto a multiprocessor before all have a block. */
-    const double alone = std::max(hopper::usable_processors(device.processors, choice.ways), choice.ways),
-                 usable = alone * choice.resident;
+    const double alone = usable_processors(device.processors, choice.ways), usable = alone * choice.resident;
     const auto wave = [&](double tiles, int pieces, bool is_last) {
         const double tokens = pieces > 1 ? choice.piece_width() : usual_tokens, active = tiles * pieces;
         const double crowding = active / device.processors, neighbours = active > alone ? 2 : 1;

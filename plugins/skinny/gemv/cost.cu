@@ -70,7 +70,7 @@ float estimate(const gemmux_device &device, const Geometry &geometry, const Conf
     const Block block(geometry, config, product);
     const float blocks =
         ceiling(ceiling(float(geometry.extent) / block.rows) * float(geometry.problem.batch[0] * config.cluster) /
-                float(usable_processors(device, config.cluster)));
+                float(usable_processors(device.processors, config.cluster)));
     const float resident = float(resident_blocks(device, geometry, config)), waves = ceiling(blocks / resident);
 
     /* While a block gives way to the next, only the others on its multiprocessor have loads in flight. */

@@ -92,7 +92,7 @@ class Chooser
     {
         int rows = 0;
         for (int blocks_each = 1; blocks_each <= 2; blocks_each++) {
-            rows = even_rows(usable_processors(*query.device, cluster) * blocks_each / (cluster * splits));
+            rows = even_rows(usable_processors(query.device->processors, cluster) * blocks_each / (cluster * splits));
             if (rows <= MAX_ROWS)
                 consider(rows, cluster, splits, blocks_each);
             else if (cluster == 1 || given.cluster) /* several waves, in which blocks that end early make room */

@@ -57,7 +57,7 @@ struct Load {
         const float k_shares = float(config.k_shares());
         tiles = ceiling(x / float(config.rows));
         blocks = ceiling(tiles * float(geometry.batches * geometry.strips) * k_shares /
-                         float(usable_processors(device, config.cluster)));
+                         float(usable_processors(device.processors, config.cluster)));
         resident = float(std::min(shared_bytes_per_processor(device) / block_bytes,
                                   geometry.variant->resident_warps / config.warps()));
         waves = ceiling(blocks / resident);

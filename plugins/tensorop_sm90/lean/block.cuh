@@ -103,7 +103,7 @@ struct Block {
     }
     DEVICE int steps() const
     {
-        return params.schedule.steps + (rank_k() < params.schedule.longer_shares);
+        return params.schedule.steps + (rank_k() < params.schedule.extra_steps);
     }
     DEVICE bool has_share() const
     {
@@ -146,7 +146,7 @@ struct Block {
         return place_of(tile.x * (schedule.x_mask + 1) + rank_x(), tile.y * schedule.cluster_y + rank_y(), batch);
     }
 
-    /* The same for its first unit, which the host has looked up if there are early loads. */
+    /* The same for its first unit, which the host has picked if there are early loads: see placement.cuh. */
     DEVICE Place early_tile() const
     {
         const uint32_t packed = params.first_tiles[min(blockIdx.y, MAX_EARLY_CLUSTERS - 1)];

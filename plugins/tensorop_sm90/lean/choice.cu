@@ -22,7 +22,7 @@ const gemmux_param params[] = {
     { sizeof(gemmux_param), "cluster_k", "blocks that split k and add up through shared memory", depths },
     { sizeof(gemmux_param), "stages", "steps of k that shared memory holds", rings },
     { sizeof(gemmux_param), "band", "the width, in clusters, of the bands in which tiles are taken", bands },
-    { sizeof(gemmux_param), "split_k", "shares into which the last wave's k is cut, for idle blocks to take", depths },
+    { sizeof(gemmux_param), "split_k", "ranges into which the last wave's k is cut, for idle blocks to take", depths },
 };
 
 constexpr int MAX_WAYS = 8;
@@ -47,13 +47,13 @@ bool is_possible(const Product &product, const Choice &choice)
 constexpr int WRITE_STEPS = 3, FLAG_STEPS = 5, ADD_STEPS = 4;
 
 /* Gives the helpers as many steps as they can finish before the owners need them. */
-TailSplit balanced(int steps, int tiles, int idle, int shares)
+TailSplit balanced(int steps, int tiles, int idle, int partials_each)
 {
-    TailSplit tail{ tiles, idle, shares, 0, 0 };
+    TailSplit tail{ tiles, idle, partials_each, 0, 0 };
     const int rounds = tail.rounds();
     tail.helpers = ceil_div(tail.partials(), rounds);
-    tail.helper_steps = std::max((steps - rounds * WRITE_STEPS - FLAG_STEPS) / (rounds + shares), 1);
-    tail.owner_steps = steps - shares * tail.helper_steps;
+    tail.helper_steps = std::max((steps - rounds * WRITE_STEPS - FLAG_STEPS) / (rounds + partials_each), 1);
+    tail.owner_steps = steps - partials_each * tail.helper_steps;
     return tail;
 }
 
@@ -96,12 +96,12 @@ class Search
     void split_tail(Choice &choice) const
     {
         const int resident = choice.resident_clusters(model.processors), tiles = int(choice.units(product) % resident);
-        const auto duration = [](const TailSplit &tail) { return tail.owner_steps + tail.shares * ADD_STEPS; };
+        const auto duration = [](const TailSplit &tail) { return tail.owner_steps + tail.partials_each * ADD_STEPS; };
         for (int ways = 2; tiles > 0 && ways <= std::min<int64_t>(MAX_WAYS, product.steps); ways++) {
             Choice split = choice;
             split.tail = balanced(int(product.steps), tiles, resident - tiles, ways - 1);
             if ((!forced[SPLIT_K] || forced[SPLIT_K] == ways) && split.tail_bytes() <= query.workspace_limit &&
-                (choice.tail.shares == 0 || duration(split.tail) < duration(choice.tail)))
+                (choice.tail.partials_each == 0 || duration(split.tail) < duration(choice.tail)))
                 choice = split;
         }
     }
@@ -111,7 +111,7 @@ class Search
         Choice choice{ tile.width, cluster.x, cluster.y, cluster.k, 0, 0, {} };
         if (splits_tail)
             split_tail(choice);
-        if (splits_tail && choice.tail.shares == 0)
+        if (splits_tail && choice.tail.partials_each == 0)
             return;
         const Memory memory(product, choice);
         const int shared_bytes = std::min(query.device->shared_bytes, MAX_SHARED_BYTES);
@@ -189,14 +189,19 @@ Product::Product(const Variant &variant, const gemmux_problem &problem)
 {
 }
 
-/* L2 serves the blocks of a GPC with one read where they want the same line at about the same time, so they should
- * cover a square of D. An idle GPU gives each GPC 16 or 18 consecutive blocks, but deals clusters out to them in turn.
- */
 int Choice::band(const Product &product) const
 {
     const int64_t tiles_x = across(product), tiles_y = down(product);
-    if (cluster() > 1)
+    if (!cluster_shape().has_runs()) /* a GPC then gets the same tile of X in each of the first rounds */
         return int(std::min<int64_t>(GPCS, tiles_x));
+    if (cluster_k > 1) {
+        const auto lines = [&](int64_t band) {
+            const Patch patch = Patch::of_run(std::max(double(units(product)) / GPCS, 1.0), band, tiles_x, tiles_y);
+            return patch.x * product.rows() + patch.y * width;
+        };
+        return int(std::min<int64_t>({ 1, std::min<int64_t>(2, tiles_x), tiles_x },
+                                     [&](int64_t one, int64_t other) { return lines(one) < lines(other); }));
+    }
     if (tiles_y <= 4) /* X streams from memory, and its readers keep step best as neighbours */
         return 1;
     if (product.swapped && !product.paced && product.steps <= 2) /* D is most of the bytes, and lies along y */

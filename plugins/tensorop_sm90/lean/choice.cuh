@@ -3,14 +3,13 @@
 
 #include "plugins/common/hopper/host/choice.cuh"
 #include "plugins/tensorop_sm90/lean/kernels.cuh"
+#include "plugins/tensorop_sm90/lean/placement.cuh"
 
 namespace hopper::lean
 {
 
 enum { WIDTH, CLUSTER_M, CLUSTER_N, CLUSTER_K, STAGES, BAND, SPLIT_K };
 extern const gemmux_param *const PARAMS[], *const PACED_PARAMS[];
-
-constexpr int GPCS = 8, GPC_PROCESSORS = 16;
 
 /* Whether TMA can store D. It writes whole units of 16 bytes, and so would overrun the end of a ragged column. */
 bool has_aligned_d(const gemmux_problem &problem);
@@ -78,20 +77,15 @@ struct Product {
     }
 };
 
-/* Its blocks along each axis. It shares loads or splits k, but not both. */
-struct Cluster {
-    int x, y, k;
-};
-
 /* How a paced kernel splits the k of its last wave: see paced/block.cuh. Tiles and helpers count whole clusters. */
 struct TailSplit {
     int tiles, helpers;
-    int shares; /* the partials of each tile, or 0 if nothing is split */
+    int partials_each; /* of a tile; 0 if nothing is split */
     int owner_steps, helper_steps;
 
     int partials() const
     {
-        return tiles * shares;
+        return tiles * partials_each;
     }
     /* The most partials that one helper takes. */
     int rounds() const
@@ -107,6 +101,10 @@ struct Choice {
     double microseconds;
     TailSplit tail;
 
+    Cluster cluster_shape() const
+    {
+        return { cluster_x, cluster_y, cluster_k };
+    }
     int cluster() const
     {
         return cluster_x * cluster_y * cluster_k;
@@ -126,7 +124,7 @@ struct Choice {
     }
     int resident_clusters(int processors) const
     {
-        return std::max(usable_processors(processors, cluster()) / cluster(), 1);
+        return usable_processors(processors, cluster()) / cluster();
     }
     uint64_t tail_bytes() const
     {

@@ -14,6 +14,7 @@ namespace
 const LeanCosts &costs = lean_costs;
 
 constexpr int LEAST_USABLE_CLUSTER = 6; /* the size that leaves the most SMs idle */
+constexpr int DRIFTING_STEPS = 256;     /* after which the readers of a line drift no further apart */
 
 /* How much of the power limit's bound is left if only such a share of the processors is active. */
 double power_share(double active)
@@ -50,18 +51,19 @@ double input_bytes(const Product &product, const Operand &operand)
     return matrices * double(operand.extent) * double(product.problem.k) * product.size;
 }
 
-/* The whole product's time in memory, if so many clusters read each part of X and of Y. */
-double memory(const ProductModel &whole, int width, int64_t x_readers, int64_t y_readers, double sector_loss)
+/* The whole product's time in memory. */
+double memory(const ProductModel &whole, int width, int slots, double sector_loss)
 {
     const Product &product = whole.product;
-    const auto reads = [](const Operand &operand, int rows, int64_t readers) {
+    const auto reads = [](const Operand &operand, int rows) {
         const double narrowness = operand.mn_major && rows < operand.extent ? double(WIDTH_STEP) / rows : 0;
-        return 1 + costs.reread * (1 - 1 / double(readers)) + costs.narrow_reads * narrowness;
+        return 1 + costs.narrow_reads * narrowness;
     };
-    const double read = whole.x_bytes * reads(product.x, product.rows(), x_readers) +
-                        whole.y_bytes * reads(product.y, width, y_readers);
+    const double read = whole.x_bytes * reads(product.x, product.rows()) + whole.y_bytes * reads(product.y, width);
+    const double loads_ahead = slots - 1, starving = 1 + costs.short_ring / (loads_ahead * loads_ahead);
     const double written = whole.d_bytes * sector_loss;
-    return (read / costs.read_share + written * written / (written + 1e6 * costs.unwritten_mb) / costs.write_share +
+    return (read * starving / costs.read_share +
+            written * written / (written + 1e6 * costs.unwritten_mb) / costs.write_share +
             (product.reads_c() || product.problem.aux_use) * written / costs.c_share) /
            whole.bytes_per_cycle;
 }
@@ -108,18 +110,15 @@ double past_edge(const Load &load, int64_t tiles)
 /* The lines that a block takes from L2 in a step, if so many `readers` of its GPC take the same at the same time. */
 double own_lines(const Load &load, int sharers, const Cluster &cluster, double readers)
 {
-    const double share = cluster.k > 1               ? costs.split_coalescing
-                         : cluster.x * cluster.y > 1 ? costs.cluster_coalescing
-                                                     : costs.coalescing;
-    return load.l2_lines[sharers - 1] /
-           (1 + share * (load.is_aligned ? 1 : costs.unaligned_coalescing) * (readers - 1));
+    const double share = cluster.has_runs() ? costs.coalescing : costs.dealt_coalescing;
+    const double others = std::clamp<double>(readers, 1, costs.most_readers) - 1;
+    return load.l2_lines[sharers - 1] / (1 + share * (load.is_aligned ? 1 : costs.unaligned_coalescing) * others);
 }
 
-/* The same of X and Y together, with as many readers as a GPC can hold. No cluster takes fewer than one of 2 x 2. */
+/* The same of X and Y together, with the most readers. No cluster takes fewer than one of 2 x 2. */
 inline double fewest_lines(const Load &x, const Load &y, const Cluster &cluster)
 {
-    const double readers = cluster.x * cluster.y * cluster.k > 1 ? GPC_PROCESSORS / 2 : GPC_PROCESSORS;
-    return own_lines(x, cluster.y, cluster, readers) + own_lines(y, cluster.x, cluster, readers);
+    return own_lines(x, cluster.y, cluster, GPC_PROCESSORS) + own_lines(y, cluster.x, cluster, GPC_PROCESSORS);
 }
 
 class ChoiceModel
@@ -130,11 +129,10 @@ class ChoiceModel
     const Product &product = whole.product;
     const Load &x = whole.x, &y = tile.y;
     const int64_t across = ceil_div(whole.across, choice.cluster_x), down = ceil_div(tile.down, choice.cluster_y);
-    const bool in_clusters = choice.cluster() > 1, splits = choice.cluster_k > 1, multicasts = in_clusters && !splits;
-    const int share = choice.share_width();
+    const bool splits = choice.cluster_k > 1, multicasts = choice.cluster() > 1 && !splits;
+    const int share = choice.share_width(), band = choice.band(product);
 
-    /* The tiles of X that a GPC's first blocks have among them. Clusters are dealt out to the GPCs in turn. */
-    const double band = !in_clusters ? choice.band(product) : across >= GPCS ? 1 : across / (across & -across);
+    const double drift = 1 + costs.drift * double(std::min<int64_t>(product.steps / choice.cluster_k, DRIFTING_STEPS));
 
     /* What D costs in memory and L2 relative to its size, for the sectors that two stores share: at the ends of a
      * block's run in a column, and between all its boxes where the columns themselves start within a sector. */
@@ -148,12 +146,12 @@ class ChoiceModel
 
     double l2_lines(double active) const
     {
-        const double in_gpc = std::min<double>(GPC_PROCESSORS, active / GPCS) / choice.cluster();
-        const double same_x = std::clamp<double>(in_gpc / band, 1, double(down));
-        const double same_y =
-            in_clusters && across <= GPCS ? 1 : std::clamp<double>(in_gpc / same_x, 1, double(across));
-        const Cluster cluster{ choice.cluster_x, choice.cluster_y, choice.cluster_k };
-        return own_lines(x, cluster.y, cluster, same_x) + own_lines(y, cluster.x, cluster, same_y);
+        const Cluster cluster = choice.cluster_shape();
+        const double in_gpc = std::max(std::min<double>(GPC_PROCESSORS, active / GPCS) / choice.cluster(), 1.0);
+        const Patch patch =
+            cluster.has_runs() ? Patch::of_run(in_gpc, band, across, down) : Patch::of_rounds(in_gpc, across, down);
+        return drift * (own_lines(x, cluster.y, cluster, in_gpc / patch.x) +
+                        own_lines(y, cluster.x, cluster, in_gpc / patch.y));
     }
 
     double start(double blocks) const
@@ -195,15 +193,13 @@ class ChoiceModel
     {
         const double lines = l2_lines(active);
         const double hot_lines = std::max(x.crowding, y.crowding) * active / choice.cluster();
-        return root<8>(tile.consumers +
-                       sum_of_powers<8>(
-                           port(x, y, choice.cluster_x, choice.cluster_y) + outside,
-                           std::max(x.issue[choice.cluster_y - 1], y.issue[choice.cluster_x - 1]),
-                           (costs.latency + multicasts * costs.multicast_latency) / (choice.slots - 1),
-                           active * lines * (splits ? costs.l2_split + (choice.cluster_k == 2) * costs.l2_halves : 1) /
-                               costs.l2_lines_per_cycle,
-                           hot_lines,
-                           power_share(active / whole.processors) * (tile.energy + lines * costs.power_line)));
+        const double in_port = port(x, y, choice.cluster_x, choice.cluster_y) * (1 + splits * costs.split_port);
+        return root<8>(
+            tile.consumers +
+            sum_of_powers<8>(in_port + outside, std::max(x.issue[choice.cluster_y - 1], y.issue[choice.cluster_x - 1]),
+                             (costs.latency + multicasts * costs.multicast_latency) / (choice.slots - 1),
+                             active * lines * (splits ? costs.l2_split : 1) / costs.l2_lines_per_cycle, hot_lines,
+                             power_share(active / whole.processors) * (tile.energy + lines * costs.power_line)));
     }
 
     /* The steps of a last wave of so many `owners`, if helpers share them. The owners end last. */
@@ -211,8 +207,8 @@ class ChoiceModel
     {
         const TailSplit &tail = choice.tail;
         const double active = owners * double(product.steps) / tail.owner_steps;
-        const double column = tail.shares * (costs.added_column + owners * costs.written_column);
-        return soft_max<8>(tail.owner_steps * step(active) * (1 + costs.tail_step), memory) + costs.tail +
+        const double column = tail.partials_each * (costs.added_column + owners * costs.written_column);
+        return soft_max<4>(tail.owner_steps * step(active) * (1 + costs.tail_step), memory) + costs.tail +
                tile.width * column;
     }
 
@@ -223,26 +219,23 @@ class ChoiceModel
 
     double cycles() const
     {
-        const int64_t usable = std::max(usable_processors(whole.processors, choice.cluster()), 1);
+        const int64_t usable = usable_processors(whole.processors, choice.cluster());
         const int64_t blocks = across * down * product.batches * choice.cluster(), whole_waves = (blocks - 1) / usable;
         const double wave = double(std::min(blocks, usable)), last_wave = double(blocks - whole_waves * usable);
         const double lockstep = 1 + (choice.cluster_x * choice.cluster_y == 4) * costs.quad_step;
         const double steps = double(ceil_div(product.steps, choice.cluster_k)) * lockstep;
-        const double block_memory = memory(whole, tile.width, down, across, sector_loss) / double(blocks);
+        const double block_memory = memory(whole, tile.width, choice.slots, sector_loss) / double(blocks);
 
-        const double last_steps = choice.tail.shares > 0
+        const double last_steps = choice.tail.partials_each > 0
                                       ? split_tail(last_wave, last_wave * block_memory)
-                                      : soft_max<8>(steps * step(last_wave), last_wave * block_memory);
+                                      : soft_max<4>(steps * step(last_wave), last_wave * block_memory);
         const double first_wave = std::min<double>(wave + choice.tail.helpers * choice.cluster(), double(usable));
         double cycles = start(first_wave) + last_steps + end(last_wave);
         if (whole_waves > 0) {
             const double busy = steps * step(wave) + between_tiles(wave), memory = wave * block_memory;
-            const double shorter = std::min(busy, memory), longer = std::max(busy, memory);
-            /* A single step leaves a paced kernel no main loop to spread its stores over. */
-            const double contention =
-                product.steps > 1 ? shorter * shorter / longer * costs.contention : memory * costs.single_step;
-            cycles +=
-                double(whole_waves) * (soft_max<8>(busy, memory, through_outboxes()) + product.paced * contention);
+            /* Few steps leave a paced kernel no main loop to spread its stores over. */
+            const double unspread = product.paced * memory * costs.few_steps / double(product.steps);
+            cycles += double(whole_waves) * (soft_max<4>(busy, memory, through_outboxes()) + unspread);
         }
         return cycles;
     }
@@ -292,7 +285,7 @@ ProductModel::ProductModel(const Product &product, const gemmux_device &device)
     power += costs.power_memory * std::min(float(product.steps) / costs.resident_steps, 1.0F);
     start = double((product.groups - 1) * costs.second_group) + bool(features & GEMMUX_FEATURE_BETA) * costs.first_c +
             bool(features & (GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES)) * costs.first_terms;
-    least_memory = memory(*this, MAX_WIDTH, 1, 1, 1);
+    least_memory = memory(*this, MAX_WIDTH, MAX_SLOTS, 1);
 }
 
 TileModel::TileModel(const ProductModel &whole, int width)
@@ -330,7 +323,8 @@ double TileModel::estimate_us(const Choice &choice) const
 inline double TileModel::least_step(const Cluster &cluster) const
 {
     const Load &x = whole.x;
-    const double l2 = least.active * fewest_lines(x, y, cluster) / costs.l2_lines_per_cycle;
+    const Cluster with_runs{ cluster.x, cluster.y, 1 }; /* which no split of k undercuts */
+    const double l2 = least.active * fewest_lines(x, y, with_runs) / costs.l2_lines_per_cycle;
     return std::max(
         std::max(least.step, cluster.k > 1 ? l2 * cluster.k * costs.l2_split : l2),
         std::max(port(x, y, cluster.x, cluster.y), std::max(x.issue[cluster.y - 1], y.issue[cluster.x - 1])));

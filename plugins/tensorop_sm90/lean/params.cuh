@@ -47,8 +47,8 @@ __host__ __device__ constexpr int partial_bytes(int width)
  * unit of work. A cluster's units start at blockIdx.y. */
 struct Schedule {
     int early_steps; /* see load_early */
-    /* The blocks that split k take its steps in turn. Each has `steps`, and the first `longer_shares` one more. */
-    int ways, steps, longer_shares;
+    /* The blocks that split k take its steps in turn. Each has `steps`, and the first `extra_steps` one more. */
+    int ways, steps, extra_steps;
     int early_parts;             /* see load_early */
     int x_mask, y_shift, k_mask; /* which take a block's coordinates in its cluster from its rank */
     int cluster_y;

@@ -38,7 +38,7 @@ Schedule schedule_of(const Product &product, const Choice &choice)
     schedule.cluster_y = choice.cluster_y;
     schedule.ways = choice.cluster_k;
     schedule.steps = int(product.steps / choice.cluster_k);
-    schedule.longer_shares = int(product.steps % choice.cluster_k);
+    schedule.extra_steps = int(product.steps % choice.cluster_k);
     return schedule;
 }
 
@@ -62,7 +62,7 @@ void place_tiles(const Product &product, const gemmux_query &query, const Choice
     plan->paced_params.tail = tail_of(tail, schedule.clusters);
     plan->launch.grid = dim3(choice.cluster(), schedule.clusters);
 
-    /* With PDL, blocks go wherever one of the last kernel ends. That scatters the squares of Choice::band, and costs a
+    /* With PDL, blocks go wherever one of the last kernel ends. That scatters the patches of placement.cuh, and costs a
      * long k more than the early start saves. */
     plan->launch.pdl = choice.cluster() > 1 || across == 1 || down == 1 || product.steps <= 20;
 
@@ -74,8 +74,9 @@ void place_tiles(const Product &product, const gemmux_query &query, const Choice
         std::min({ schedule.steps, product.rows() + choice.width < 256 ? MAX_EARLY_STEPS : 2, choice.slots - 1 });
     if (product.problem.beta != GEMMUX_BETA_ZERO && schedule.early_steps == product.steps && choice.cluster_k == 1)
         schedule.early_parts = std::min(product.parts, std::min(MAX_EARLY_STEPS, choice.slots) - schedule.early_steps);
+    const auto tiles = first_tiles<MAX_EARLY_CLUSTERS>(choice.cluster_shape(), schedule.clusters);
     for (int unit = 0; unit < schedule.clusters; unit++) {
-        int batch = unit;
+        int batch = tiles[unit];
         const int2 tile = schedule.bands.tile_at(schedule.tiles.take(batch));
         plan->params.first_tiles[unit] = tile.x | tile.y << 8 | batch << 16;
     }
@@ -87,11 +88,11 @@ int staggered_steps(const Product &product, const Choice &choice, const Schedule
     const bool ends_quickly =
         product.paced && gemmux_type_size(product.problem.d.type) == 2 && !product.problem.aux_use;
     const TailSplit &tail = choice.tail;
-    const int shortest = tail.shares > 0 ? std::min(tail.owner_steps, tail.helper_steps) : schedule.steps;
+    const int shortest = tail.partials_each > 0 ? std::min(tail.owner_steps, tail.helper_steps) : schedule.steps;
     const int steps = std::min({ ends_quickly ? 2 : 4, shortest - 1, choice.slots - product.parts / 2 });
     /* Otherwise the first group could get a whole tile ahead, and signal the second twice. */
-    const bool is_safe =
-        (schedule.units == schedule.clusters && tail.shares == 0) || steps + product.parts + shortest > choice.slots;
+    const bool is_safe = (schedule.units == schedule.clusters && tail.partials_each == 0) ||
+                         steps + product.parts + shortest > choice.slots;
     return product.groups > 1 && choice.cluster_k == 1 && is_safe ? steps : 0;
 }
 

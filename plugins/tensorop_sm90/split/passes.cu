@@ -26,7 +26,7 @@ constexpr double STORE = 0.29, UNALIGNED_STORE = 0.32; /* for an element of D; a
 double product_us(const hopper::Variant &variant, const gemmux_query &of_product, int sharers, int cluster_k)
 {
     const hopper::Tiling tiling(variant, *of_product.problem);
-    const int processors = hopper::usable_processors(of_product.device->processors, sharers * cluster_k);
+    const int processors = usable_processors(of_product.device->processors, sharers * cluster_k);
     const double area = variant.shape.rows() * variant.shape.columns;
     const double blocks = double(tiling.x) * double(tiling.y) * double(tiling.batches) * cluster_k;
     const double step = PRODUCTS * area * STEP_REALS / MACS_PER_CYCLE + STEP;

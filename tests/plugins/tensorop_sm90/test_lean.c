@@ -187,7 +187,8 @@ START_TEST(four_blocks_share_their_rings_under_a_flood_of_stores)
                  bench_memory_fill(GEMMUX_DEVICE_CUDA, threes.data, BYTE_OF_THREE, threes.size, NULL));
     const gemmux_args args = { sizeof args, threes.data, threes.data + threes.size / 2, .d = d.data, .alpha = { 1 } };
     for (int i = 0; i < TEST_COUNT(kernels); i++) {
-        const gemmux_plan_options options = { sizeof options, kernels[i], "width=256,cluster_m=2,cluster_n=2" };
+        const gemmux_plan_options options = { sizeof options, kernels[i],
+                                              .params = "width=256,cluster_m=2,cluster_n=2" };
         gemmux_plan *plan;
         assert_ok(gemmux_plan_create_with(NULL, &problem, &options, &plan));
         test_require(bench_memory_fill(GEMMUX_DEVICE_CUDA, d.data, 0, d.size, NULL));

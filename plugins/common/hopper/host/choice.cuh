@@ -1,6 +1,7 @@
 /* How a kernel is run on a problem: clusters, splits and order, and how long that should take. */
 #pragma once
 
+#include "plugins/common/gpc.cuh"
 #include "plugins/common/hopper/host/table.cuh"
 
 namespace hopper
@@ -44,12 +45,6 @@ struct Tiling {
 inline int blocks_per_processor(const TileShape &shape, int stages)
 {
     return shape.fits_twice() && shape.shared_bytes(stages) <= HALF_SHARED_BYTES ? 2 : 1;
-}
-
-/* A cluster must fit within one GPC, and GPCs differ in size, so large clusters leave SMs idle. */
-inline int usable_processors(int processors, int cluster)
-{
-    return processors * (cluster <= 2 ? 132 : cluster % 4 == 0 ? 120 : cluster == 3 ? 117 : 102) / 132;
 }
 
 /* Makes the quickest choice that the query's params and workspace allow, or says why there is none. */

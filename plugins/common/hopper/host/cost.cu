@@ -22,7 +22,7 @@ double start_us(double blocks, int cluster, int processors)
 
 double waves_of(double blocks, int cluster, int processors)
 {
-    return ceil(blocks / std::max(usable_processors(processors, cluster), 1));
+    return ceil(blocks / usable_processors(processors, cluster));
 }
 
 bool varies_along_y(const Variant &variant, const gemmux_problem &problem)

@@ -58,9 +58,9 @@ struct Block : lean::Block {
     {
         if (!is_in_tail(unit))
             return { lean::Block::tile_of(unit), 0, params.schedule.steps };
-        int share = index_in_tail(unit);
-        const Place tile = lean::Block::tile_of(params.schedule.units + tail.tiles.take(share));
-        return { tile, is_helper() ? tail.owner_steps + share * tail.helper_steps : 0, steps_of(unit) };
+        int range = index_in_tail(unit);
+        const Place tile = lean::Block::tile_of(params.schedule.units + tail.tiles.take(range));
+        return { tile, is_helper() ? tail.owner_steps + range * tail.helper_steps : 0, steps_of(unit) };
     }
     DEVICE Work first_work() const
     {
