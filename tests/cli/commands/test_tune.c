@@ -263,7 +263,7 @@ START_TEST(gpu_rules_name_their_gpu)
 {
     test_write_file("rules.json", "{ \"rules\": [{ \"use\": \"simt/*\" }] }");
     test_write_file("w.csv", "in,trans,m,n,k\nf16,TN,1024,1024,1024\n");
-    const test_output output = test_gemmux("tune", "w.csv", "-o", "rules.json", "--budget", "4");
+    const test_output output = test_gemmux("tune", "w.csv", "-o", "rules.json", "--budget", "20");
     ck_assert_msg(output.status == 0 && !*output.err, "%s", output.err);
     if (test_gpu_sm() >= 80)
         test_assert_contains("tensor cores win", rules(), "\"when\": { \"gpu\": \"");
