@@ -4,6 +4,7 @@ import csv
 import gc
 import importlib
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -85,3 +86,16 @@ def test_a_dead_graph_does_not_end_a_capture(llm, gpu):
 
     llm.race.captured(call)()
     assert total.item() == 2 and gc.isenabled()
+
+
+def test_another_thread_does_not_end_a_capture(llm, gpu):
+    llm.race.start()
+    total, other = llm.torch.zeros(1, device="cuda"), llm.torch.cuda.Stream()
+
+    def call():
+        with ThreadPoolExecutor() as threads:
+            threads.submit(other.synchronize).result()
+        total.add_(2)
+
+    llm.race.captured(call)()
+    assert total.item() == 2

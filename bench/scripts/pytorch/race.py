@@ -19,6 +19,7 @@ import torch
 ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 31
+_OWN_THREAD_ONLY = "thread_local"  # or other threads could end a capture, as JAX's do by polling their streams
 
 Call = Callable[[], object]
 
@@ -35,7 +36,7 @@ def start() -> None:
 def _pool_holder() -> Any:
     """All graphs share this one's memory, which saves allocating it for each. So they must run one at a time."""
     graph = torch.cuda.CUDAGraph()
-    graph.capture_begin()
+    graph.capture_begin(capture_error_mode=_OWN_THREAD_ONLY)
     torch.zeros(1, device=DEVICE)
     graph.capture_end()
     return graph
@@ -49,7 +50,7 @@ def captured(call: Call) -> Call:
     with contextlib.ExitStack() as stack:
         gc.disable()  # freeing an earlier graph would end this capture
         stack.callback(gc.enable)
-        graph.capture_begin(pool)  # torch.cuda.graph would first collect garbage and empty the allocator's cache
+        graph.capture_begin(pool, _OWN_THREAD_ONLY)  # torch.cuda.graph would first empty the allocator's cache
         stack.callback(graph.capture_end)
         call()
     return graph.replay
