@@ -19,7 +19,7 @@ import torch
 ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 31
-_OWN_THREAD_ONLY = "thread_local"  # or other threads could end a capture, as JAX's do by polling their streams
+_OWN_THREAD_ONLY = "thread_local"  # in the default mode, a JAX thread that polls its streams ends a capture
 
 Call = Callable[[], object]
 

@@ -110,9 +110,9 @@ double past_edge(const Load &load, int64_t tiles)
 /* The lines that a block takes from L2 in a step, if so many `readers` of its GPC take the same at the same time. */
 double own_lines(const Load &load, int sharers, const Cluster &cluster, double readers)
 {
-    const double share = cluster.has_runs() ? costs.coalescing : costs.dealt_coalescing;
+    const double coalescing = cluster.has_runs() ? costs.coalescing : costs.dealt_coalescing;
     const double others = std::clamp<double>(readers, 1, costs.most_readers) - 1;
-    return load.l2_lines[sharers - 1] / (1 + share * (load.is_aligned ? 1 : costs.unaligned_coalescing) * others);
+    return load.l2_lines[sharers - 1] / (1 + coalescing * (load.is_aligned ? 1 : costs.unaligned_coalescing) * others);
 }
 
 /* The same of X and Y together, with the most readers. No cluster takes fewer than one of 2 x 2. */

@@ -31,7 +31,7 @@ struct ProductModel {
     double start;        /* as far as the tile does not matter */
     double column;       /* of a tile, in its epilogue */
     float power;         /* what a cycle of the tensor cores takes of the power limit */
-    double least_memory; /* if nothing is read twice */
+    double least_memory; /* with the widest tile and the longest ring */
 
     ProductModel(const Product &product, const gemmux_device &device);
 };

@@ -25,7 +25,8 @@ struct LeanCosts {
     float quad_step = 0.0145F; /* what a step takes longer if four blocks wait for each other's loads */
     float latency = 1770.0F, multicast_latency = 195.0F;
 
-    /* L2: its speed, factors on a line's cost, and the share of a line that each further block of a GPC gets free. */
+    /* L2: its speed, factors on a line's cost, and the share of a line that each further block of a GPC gets free,
+     * where the GPC has a run of tiles or is dealt scattered ones. */
     float l2_lines_per_cycle = 34.4F, short_lines = 7.53F, half_lines = 5.19F;
     float l2_split = 1.14F, aligned_to_32 = 0.981F, aligned_to_16 = 1.49F, straddling_boxes = 1.05F,
           missing_in_l2 = 0.225F;
@@ -50,7 +51,7 @@ struct LeanCosts {
 
     /* Memory: shares of its nominal speed, losses, and how much of D may still be in L2 at the end. */
     float read_share = 0.936F, write_share = 0.952F, c_share = 0.675F;
-    float few_steps = 0.236F;  /* what a paced kernel adds to it if k is one step */
+    float few_steps = 0.236F;  /* what a paced kernel takes longer in memory if k is one step */
     float short_ring = 0.368F; /* what reading takes longer with only one load ahead */
     float narrow_reads = 0.0814F, unwritten_mb = 1.06F;
 

@@ -6,7 +6,7 @@
  *
  *     - - - -   E F G H A B C D   (four such rounds)   E F G H B C D   E F G H B C D   E F B C D
  *
- * where the first four get the loose pairs, and A is the small GPC. */
+ * where the first four get the lone TPCs, and A is the small GPC. */
 #pragma once
 
 #include "plugins/common/gpc.cuh"
@@ -42,7 +42,7 @@ std::array<uint8_t, MOST> first_tiles(const Cluster &shape, int clusters)
 
     std::array<std::pair<float, int>, MOST> places;
     int cluster = 0;
-    for (; shape.k == 2 && cluster < std::min(LOOSE_PAIRS, clusters); cluster++)
+    for (; shape.k == 2 && cluster < std::min(LONE_TPCS, clusters); cluster++)
         places[cluster] = { 0, cluster };
     for (int round = 0; cluster < clusters; round++) {
         const bool small_gpc_is_full = round >= SMALL_GPC_PROCESSORS / shape.k;
@@ -62,15 +62,15 @@ struct Patch {
 
     static Patch of_run(double count, int64_t band, int64_t across, int64_t down)
     {
-        const double bands = 1 + (count - 1) / double(band * down), rows = 1 + (count - 1) / double(band);
-        return { std::min({ double(across), count, double(band) * bands }), std::min(double(down), rows) };
+        const double bands = 1 + (count - 1) / double(band * down), along_y = 1 + (count - 1) / double(band);
+        return { std::min({ double(across), count, double(band) * bands }), std::min(double(down), along_y) };
     }
 
     /* Without runs, a GPC gets every eighth tile of bands that are eight wide. */
     static Patch of_rounds(double count, int64_t across, int64_t down)
     {
-        const double columns = double(across >= GPCS ? 1 : across / (across & -across));
-        const double x = std::min(std::max(columns, count / double(down)), count);
+        const double period = double(across >= GPCS ? 1 : across / (across & -across)); /* after which x repeats */
+        const double x = std::min(std::max(period, count / double(down)), count);
         return { x, across <= GPCS ? count : std::max(count / x, count / double(across)) };
     }
 };
