@@ -31,6 +31,18 @@ def integer_product(draw: Draw) -> Product:
     return Product("integer", "TN", m, n, k, "i8", type_out="i32")
 
 
+def fp8_product(draw: Draw) -> Product:
+    """Without scales, and of several waves."""
+    m, n, k = (256 * draw.size(6, 48) for _ in "mnk")
+    return Product("fp8", "TN", m, n, k, "e4m3", draw.choice(["default", "default", "fast_accum"]))
+
+
+def small_gradient(draw: Draw) -> Product:
+    """About one wave of small tiles, with an operand that is not contiguous along k."""
+    m, n, k = 64 * draw.size(8, 40), 256 * draw.size(1, 6), 256 * draw.size(2, 20)
+    return Product("gradient", draw.choice(["NN", "NT"]), m, n, k, "bf16")
+
+
 def deep_product(draw: Draw) -> Product:
     """Few tiles and a long k, as in a Gram matrix."""
     m, n, k = 8 * draw.size(8, 160), 8 * draw.size(8, 160), 64 * draw.size(100, 2000)
@@ -105,13 +117,15 @@ SOURCES: dict[str, tuple[Callable[[Draw], Product], int]] = {
     "vocabulary": (odd_vocabulary, 1),
     "experts": (layers_in_a_batch, 1),
     "scores": (scores, 2),
+    "fp8": (fp8_product, 1),
+    "gradient": (small_gradient, 2),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", help="any text")
-    parser.add_argument("rounds", type=int, help="of up to 32 rows each")
+    parser.add_argument("rounds", type=int, help="of up to 35 rows each")
     parser.add_argument("--long", action="store_true", help="products at the power limit, in place of the short ones")
     options = parser.parse_args()
 

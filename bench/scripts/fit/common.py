@@ -34,6 +34,7 @@ MATH_MODES = {"default": 0, "tf32": 1, "fast_accum": 2, "split": 3, "emulate": 4
 ACTIVATIONS = {"relu": 1, "gelu": 2, "gelu_erf": 3, "silu": 4}
 CUDA, PER_ROW, PER_COLUMN, SM, WORKSPACE_LIMIT = 2, 1, 2, 90, 1 << 28
 MEMORY_GB_PER_S = {"NVIDIA H200": 4814.0}  # of the GPUs that differ from an H100 only in that
+POWER_LIMITED_US = 100
 
 ROUNDS = 12
 STEP = 0.02  # of a constant's logarithm, for its derivatives
@@ -55,7 +56,7 @@ class Layer(NamedTuple):
 
 
 class Row(NamedTuple):
-    """A problem of a workload, with tight operands, and the GPU that it ran on."""
+    """A problem of a workload, with tight operands, and where it ran. Times of different races are not compared."""
 
     type_in: str
     type_out: str
@@ -70,15 +71,17 @@ class Row(NamedTuple):
     scales: str = ""  # "tensor" or "vector"
     layer: Layer = Layer()
     gpu: str = ""
+    race: str = ""
 
     @staticmethod
-    def of(line: dict[str, str], gpu: str = "") -> "Row":
+    def of(line: dict[str, str], gpu: str = "", race: str = "") -> "Row":
         line = {"math": "default", "beta": "0"} | line
         m, n, k, batch, beta = (int(line[key]) for key in ("m", "n", "k", "batch", "beta"))
         types, more = (line["in"], line["out"]), line.get("more", "")
         scales = "vector" if "scale_a.axis" in more else "tensor" if "scale_" in more else ""
         layer = Layer(**{column: line[column] for column in Layer._fields if line.get(column)})
-        return Row(*types, line["math"], line["trans"], line["epilogue"], m, n, k, batch, beta, scales, layer, gpu)
+        how = line["math"], line["trans"], line["epilogue"]
+        return Row(*types, *how, m, n, k, batch, beta, scales, layer, gpu, race)
 
 
 class Entry(NamedTuple):
@@ -99,15 +102,25 @@ def read_lines(path: Path) -> Iterator[dict[str, str]]:
     return csv.DictReader(text for text in read_text(path).splitlines() if not text.startswith("#"))
 
 
+def at_one_clock(lines: list[dict[str, str]]) -> Floats:
+    """The times of one row. At the power limit the clock drifts by 10%, which the peer's times beside them show."""
+    ours, peers = (np.array([float(line.get(key) or "nan") for line in lines]) for key in ("us", "peer_us"))
+    return np.asarray(ours * np.median(peers) / peers) if np.median(peers) > POWER_LIMITED_US else ours
+
+
 def read_races(paths: Iterable[Path]) -> list[Entry]:
     """A file's lines `# excess_us: US [KERNELS]` say how much longer its times are than `gemmux bench` gives today."""
     entries: list[Entry] = []
     for path in paths:
         excesses = re.findall(r"^# excess_us: (\S+) *(\S*)", read_text(path), re.MULTILINE)
         gpu = "".join(re.findall(r"^# gpu: (.*)", read_text(path), re.MULTILINE))
+        rows: dict[Row, list[dict[str, str]]] = {}
         for line in filter(lambda line: line["us"], read_lines(path)):
-            excess = sum(float(us) for us, kernels in excesses if fnmatch(line["kernel"], kernels or "*"))
-            entries.append(Entry(Row.of(line, gpu), line["kernel"], line["params"], float(line["us"]) - excess))
+            rows.setdefault(Row.of(line, gpu, path.name), []).append(line)
+        for row, lines in rows.items():
+            for line, time in zip(lines, at_one_clock(lines), strict=True):
+                excess = sum(float(us) for us, kernels in excesses if fnmatch(line["kernel"], kernels or "*"))
+                entries.append(Entry(row, line["kernel"], line["params"], float(time) - excess))
     return entries
 
 
