@@ -11,6 +11,19 @@ DEVICE bool elect_one()
     return elected;
 }
 
+/* For a value that the whole warp shares. ptxas then knows it to be uniform, and keeps it in a register, where it would
+ * work out one that follows from params anew in each round of a loop. */
+DEVICE uint32_t pinned(uint32_t value)
+{
+    return __shfl_sync(~0U, value, 0);
+}
+
+template <class T>
+DEVICE T *pinned(T *pointer)
+{
+    return reinterpret_cast<T *>(__shfl_sync(~0U, reinterpret_cast<uint64_t>(pointer), 0));
+}
+
 DEVICE void exit_if(bool ends)
 {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p exit; }" ::"r"(uint32_t(ends)) : "memory");

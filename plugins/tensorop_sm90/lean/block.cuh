@@ -8,8 +8,9 @@
 namespace hopper::lean
 {
 
-/* A group may be so many tiles ahead of its store warp, since each takes two slots or more. */
-constexpr int TILES_IN_FLIGHT = MAX_SLOTS / 2;
+/* The warps that wait together until the barriers are set up, each at a named barrier; StageReader has 1. No party
+ * waits for another to get so far. */
+enum Party { FIRST_WARP = 2, OTHERS, CONSUMERS };
 
 struct Block {
     const Params &params;
@@ -39,26 +40,23 @@ struct Block {
         return table_full(MAX_GROUPS) + group * 8;
     }
 
-    /* A barrier takes a warp some 40 cycles, so warps 1 to 7, which every block has, share out all but those that
-     * warp 0 needs for the early loads. */
-    DEVICE void init_barriers(int warp) const
+    /* A barrier takes a warp some 40 cycles, so the warps that every block has beside the first share them out. */
+    static constexpr int SETTING_WARPS = 7;
+
+    DEVICE void init_barriers(int setter) const
     {
+        constexpr int WRITTEN = MAX_GROUPS * TILES_IN_FLIGHT, TABLES_AND_MAILBOXES = 2 * MAX_GROUPS;
         Ring own = ring();
-        own.index = warp;
-        if (warp >= MAX_EARLY_STEPS)
-            mbarrier_init(own.full(), PRODUCERS);
-        else
-            mbarrier_init(table_full(0) + warp * 8, warp < MAX_GROUPS ? 32 : 1); /* or a mailbox's */
-        const auto init_others = [&] {
-            mbarrier_init(written(0, 0) + own.index * 8, GROUP_THREADS);
+#pragma unroll 1
+        for (own.index = setter; own.index < max(params.slots, WRITTEN); own.index += SETTING_WARPS) {
+            if (own.index >= params.entry_steps)
+                mbarrier_init(own.full(), PRODUCERS);
             mbarrier_init(own.empty(), 4 * params.groups * params.sharers);
-        };
-        init_others();
-        if (warp == 1) {
-            own.index = 0;
-            init_others();
-            mbarrier_init(table_full(0), 32);
+            if (own.index < WRITTEN)
+                mbarrier_init(written(0, 0) + own.index * 8, GROUP_THREADS);
         }
+        if (const int other = setter - (SETTING_WARPS - TABLES_AND_MAILBOXES); other >= 0)
+            mbarrier_init(table_full(0) + other * 8, other < MAX_GROUPS ? 32 : 1);
     }
 
     DEVICE int threads() const
@@ -67,24 +65,30 @@ struct Block {
     }
     DEVICE bool is_in_cluster() const
     {
-        return params.sharers * params.schedule.ways > 1;
+        return params.cluster > 1;
     }
 
-    DEVICE void announce_barriers(bool is_consumer) const
+    DEVICE void announce_barriers(Party own) const
     {
         fence_mbarrier_init();
         __syncwarp();
-        barrier_arrive(is_consumer ? OTHERS_START : CONSUMERS_START, threads());
+        barrier_arrive(own == CONSUMERS ? OTHERS : CONSUMERS, threads());
+        barrier_arrive(own == FIRST_WARP ? OTHERS : FIRST_WARP, threads());
         if (is_in_cluster())
             cluster_arrive();
     }
 
-    /* Each role calls this once it has worked out what it can. The consumers and the others do not wait for
-     * each other to get so far. Only multicast needs the others to wait for the cluster, but racecheck hangs unless all
-     * do. */
-    DEVICE void await_barriers(bool is_consumer) const
+    DEVICE void await_local_barriers(Party own) const
     {
-        barrier_sync(is_consumer ? CONSUMERS_START : OTHERS_START, threads());
+        barrier_sync(own, threads());
+    }
+
+    /* Each role calls this once it has worked out what it can. Only multicast needs all roles to wait for the cluster,
+     * but racecheck hangs unless they do. */
+    DEVICE void await_barriers(Party own) const
+    {
+        if (own != FIRST_WARP) /* which did so for its early loads */
+            await_local_barriers(own);
         if (is_in_cluster())
             cluster_wait();
     }
@@ -146,17 +150,6 @@ struct Block {
         return place_of(tile.x * (schedule.x_mask + 1) + rank_x(), tile.y * schedule.cluster_y + rank_y(), batch);
     }
 
-    /* The same for its first unit, which the host has picked if there are early loads: see placement.cuh. */
-    DEVICE Place early_tile() const
-    {
-        const uint32_t packed = params.first_tiles[min(blockIdx.y, MAX_EARLY_CLUSTERS - 1)];
-        return place_of(packed & 255, packed >> 8 & 255, packed >> 16);
-    }
-    DEVICE Place first_tile() const
-    {
-        return params.schedule.early_steps > 0 ? early_tile() : tile_of(blockIdx.y);
-    }
-
     /* What the producers load for a unit. */
     struct Work {
         Place tile;
@@ -167,9 +160,16 @@ struct Block {
     {
         return { tile_of(unit), rank_k(), steps() };
     }
+
+    /* That of the first unit, whose tile the host has picked if there are early loads: see placement.cuh. */
+    DEVICE Work early_work() const
+    {
+        const FirstWork own = params.first_works[min(blockIdx.y * params.cluster + blockIdx.x, MAX_EARLY_BLOCKS - 1)];
+        return { { own.x, own.y, own.batch }, own.step, steps() };
+    }
     DEVICE Work first_work() const
     {
-        return { first_tile(), rank_k(), steps() };
+        return params.early_steps > 0 ? early_work() : work_of(blockIdx.y);
     }
 
     /* Where the share of a tile starts that this block finishes. */
@@ -183,9 +183,6 @@ struct Block {
     {
         return share_of({ tile.x + group * GROUP_ROWS, tile.y, tile.batch });
     }
-
-  private:
-    enum { CONSUMERS_START = 2, OTHERS_START = 3 }; /* named barriers; StageReader has 1 */
 };
 
 } // namespace hopper::lean

@@ -13,7 +13,7 @@ namespace
 
 const int64_t widths[] = { 8,   16,  24,  32,  40,  48,  56,  64,  72,  80,  88,  96,  104, 112, 120, 128, 136,
                            144, 152, 160, 168, 176, 184, 192, 200, 208, 216, 224, 232, 240, 248, 256, 0 };
-const int64_t sides[] = { 1, 2, 0 }, depths[] = { 1, 2, 3, 4, 6, 8, 0 }, rings[] = { 4, 6, 0 },
+const int64_t sides[] = { 1, 2, 0 }, depths[] = { 1, 2, 3, 4, 6, 8, 0 }, rings[] = { 4, 6, 8, 0 },
               bands[] = { 1, 3, 8, 16, 0 };
 const gemmux_param params[] = {
     { sizeof(gemmux_param), "width", "the tile's free side: a multiple of 8 up to 256", widths },
@@ -40,7 +40,18 @@ Operand operand_of(const gemmux_problem &problem, bool is_b)
 
 bool is_possible(const Product &product, const Choice &choice)
 {
-    return choice.cluster_k == 1 || (choice.cluster_k <= product.steps && choice.units(product) <= MAX_GRID_SIDE);
+    return choice.cluster.k == 1 || (choice.cluster.k <= product.steps && choice.units(product) <= MAX_GRID_SIDE);
+}
+
+/* How many slots of those that `fit` are worth having. The smallest tiles need a long ring to hide memory's latency, if
+ * all blocks start together and share their lines. Otherwise it lengthens memory's queues, or lets the readers of a
+ * line drift so far apart that L2 serves each by itself, which costs up to half. */
+int useful_slots(const TileModel &tile, const Cluster &cluster, int fit)
+{
+    constexpr int SHORT_RING = 2 * TILES_IN_FLIGHT; /* a tile takes two slots or more */
+    const ProductModel &whole = tile.whole;
+    const bool shares_lines = whole.across > 1 && tile.down > 1 && tile.tiles <= whole.processors && cluster.k == 1;
+    return shares_lines && whole.product.steps > SHORT_RING && fit >= MAX_SLOTS ? MAX_SLOTS : std::min(fit, SHORT_RING);
 }
 
 /* In the time of so many steps a helper writes a partial, its flag arrives, and the owner adds it. */
@@ -108,14 +119,14 @@ class Search
 
     void consider(const TileModel &tile, const Cluster &cluster, bool splits_tail)
     {
-        Choice choice{ tile.width, cluster.x, cluster.y, cluster.k, 0, 0, {} };
+        Choice choice{ tile.width, cluster, 0, 0, {} };
         if (splits_tail)
             split_tail(choice);
         if (splits_tail && choice.tail.partials_each == 0)
             return;
         const Memory memory(product, choice);
         const int shared_bytes = std::min(query.device->shared_bytes, MAX_SHARED_BYTES);
-        const int most = std::min(MAX_SLOTS, (shared_bytes - memory.bytes(0)) / memory.slot_bytes);
+        const int most = useful_slots(tile, cluster, (shared_bytes - memory.bytes(0)) / memory.slot_bytes);
         choice.slots = forced[STAGES] ? int(std::min<int64_t>(forced[STAGES], most + 1)) : most;
         if (choice.slots > most || choice.slots < std::max(product.parts, 2) || !is_possible(product, choice))
             return;
@@ -192,9 +203,9 @@ Product::Product(const Variant &variant, const gemmux_problem &problem)
 int Choice::band(const Product &product) const
 {
     const int64_t tiles_x = across(product), tiles_y = down(product);
-    if (!cluster_shape().has_runs()) /* a GPC then gets the same tile of X in each of the first rounds */
+    if (!cluster.has_runs()) /* a GPC then gets the same tile of X in each of the first rounds */
         return int(std::min<int64_t>(GPCS, tiles_x));
-    if (cluster_k > 1) {
+    if (cluster.k > 1) {
         const auto lines = [&](int64_t band) {
             const Patch patch = Patch::of_run(std::max(double(units(product)) / GPCS, 1.0), band, tiles_x, tiles_y);
             return patch.x * product.rows() + patch.y * width;
@@ -216,7 +227,7 @@ int Choice::band(const Product &product) const
 Memory::Memory(const Product &product, const Choice &choice)
     : slot_bytes((product.rows() + round_up(choice.width, product.y.mn_major ? BOX_ROWS : 1)) * STEP_BYTES),
       table_bytes(product.groups * TABLE_BYTES),
-      inbox_bytes(choice.cluster_k > 1 ? product.groups * lean::inbox_bytes(choice.cluster_k, choice.share_width())
+      inbox_bytes(choice.cluster.k > 1 ? product.groups * lean::inbox_bytes(choice.cluster.k, choice.share_width())
                                        : 0),
       outbox_bytes(product.paced * product.groups * OUTBOX_BYTES)
 {

@@ -64,6 +64,10 @@ struct Product {
         return paced ? LEAST_PACED_WIDTH : width_step();
     }
 
+    bool has_terms() const
+    {
+        return problem.features & (GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES);
+    }
     bool reads_c() const
     {
         return problem.beta != GEMMUX_BETA_ZERO || problem.aux_use == GEMMUX_AUX_DERIVATIVE;
@@ -96,26 +100,18 @@ struct TailSplit {
 
 struct Choice {
     int width;
-    int cluster_x, cluster_y, cluster_k;
+    Cluster cluster;
     int slots;
     double microseconds;
     TailSplit tail;
 
-    Cluster cluster_shape() const
-    {
-        return { cluster_x, cluster_y, cluster_k };
-    }
-    int cluster() const
-    {
-        return cluster_x * cluster_y * cluster_k;
-    }
     int64_t across(const Product &product) const
     {
-        return ceil_div(product.x.extent, product.rows() * cluster_x);
+        return ceil_div(product.x.extent, product.rows() * cluster.x);
     }
     int64_t down(const Product &product) const
     {
-        return ceil_div(product.y.extent, width * cluster_y);
+        return ceil_div(product.y.extent, width * cluster.y);
     }
 
     int64_t units(const Product &product) const
@@ -124,20 +120,20 @@ struct Choice {
     }
     int resident_clusters(int processors) const
     {
-        return usable_processors(processors, cluster()) / cluster();
+        return usable_processors(processors, cluster.blocks()) / cluster.blocks();
     }
     uint64_t tail_bytes() const
     {
-        return uint64_t(tail.partials()) * cluster() * MAX_GROUPS * partial_bytes(width);
+        return uint64_t(tail.partials()) * cluster.blocks() * MAX_GROUPS * partial_bytes(width);
     }
 
     /* The width of the bands in which tiles are taken, in clusters. */
     int band(const Product &product) const;
 
-    /* The narrowest share that divides the tile among at most cluster_k owners. */
+    /* The narrowest share that divides the tile among at most cluster.k owners. */
     int share_width() const
     {
-        int share = round_up(ceil_div(width, cluster_k), WIDTH_STEP);
+        int share = round_up(ceil_div(width, cluster.k), WIDTH_STEP);
         while (width % share != 0)
             share += WIDTH_STEP;
         return share;

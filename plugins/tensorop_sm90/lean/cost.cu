@@ -15,6 +15,7 @@ const LeanCosts &costs = lean_costs;
 
 constexpr int LEAST_USABLE_CLUSTER = 6; /* the size that leaves the most SMs idle */
 constexpr int DRIFTING_STEPS = 256;     /* after which the readers of a line drift no further apart */
+constexpr int HIDING_STEPS = 32;        /* beyond which k hides no more of a paced kernel's change of tiles */
 
 /* How much of the power limit's bound is left if only such a share of the processors is active. */
 double power_share(double active)
@@ -45,10 +46,14 @@ double epilogue_column(const Product &product)
     return column * (1 + (product.groups - 1) * costs.second_epilogue);
 }
 
+double matrices(const Product &product, const Operand &operand)
+{
+    return operand.layout.batch_stride[0] ? double(product.batches) : 1;
+}
+
 double input_bytes(const Product &product, const Operand &operand)
 {
-    const double matrices = operand.layout.batch_stride[0] ? double(product.batches) : 1;
-    return matrices * double(operand.extent) * double(product.problem.k) * product.size;
+    return matrices(product, operand) * double(operand.extent) * double(product.problem.k) * product.size;
 }
 
 /* The whole product's time in memory. */
@@ -77,14 +82,15 @@ double finishing(const ProductModel &whole, int share)
     return round_up(share, SUBTILE_COLUMNS) * whole.column + box_lines * costs.box_line;
 }
 
-/* What a paced kernel's next tile sees of the last one. */
+/* What a paced kernel's next tile sees of the last one. A long k hides some of it. */
 double paced_change(const ProductModel &whole, int width)
 {
     const Product &product = whole.product;
     const bool saves = product.problem.aux_use == GEMMUX_AUX_SAVE; /* as many bytes as half the columns of f32 */
     const double unheld = whole.d_size == 4 ? std::max(width - HELD_BOXES * SUBTILE_COLUMNS, 0) : saves * width / 2;
-    return costs.paced_tile + unheld * costs.unheld_column +
-           width * (whole.column * costs.paced_epilogue + !product.has_aligned_d * costs.unaligned_column);
+    const double column = whole.column * costs.paced_epilogue + !product.has_aligned_d * costs.unaligned_column;
+    const double hidden = costs.hidden_share * std::min(double(product.steps) / HIDING_STEPS, 1.0);
+    return (costs.paced_tile + unheld * costs.unheld_column + width * column) * (1 - hidden);
 }
 
 double exchange(const Product &product, double share, double ways)
@@ -95,10 +101,10 @@ double exchange(const Product &product, double share, double ways)
 }
 
 /* A step's time in the SM's port, without the lines outside the matrices. */
-double port(const Load &x, const Load &y, int cluster_x, int cluster_y)
+double port(const Load &x, const Load &y, const Cluster &cluster)
 {
-    const double unicast = cluster_x == cluster_y ? 0 : cluster_y == 1 ? x.lines : y.lines;
-    return x.port[cluster_y - 1] + y.port[cluster_x - 1] + unicast * costs.unicast_in_cluster;
+    const double unicast = cluster.x == cluster.y ? 0 : cluster.y == 1 ? x.lines : y.lines;
+    return x.port[cluster.y - 1] + y.port[cluster.x - 1] + unicast * costs.unicast_in_cluster;
 }
 
 /* What those add, in the mean of so many tiles. */
@@ -128,11 +134,15 @@ class ChoiceModel
     const ProductModel &whole = tile.whole;
     const Product &product = whole.product;
     const Load &x = whole.x, &y = tile.y;
-    const int64_t across = ceil_div(whole.across, choice.cluster_x), down = ceil_div(tile.down, choice.cluster_y);
-    const bool splits = choice.cluster_k > 1, multicasts = choice.cluster() > 1 && !splits;
+    const int64_t across = ceil_div(whole.across, choice.cluster.x), down = ceil_div(tile.down, choice.cluster.y);
+    const bool splits = choice.cluster.k > 1, multicasts = choice.cluster.blocks() > 1 && !splits;
     const int share = choice.share_width(), band = choice.band(product);
 
-    const double drift = 1 + costs.drift * double(std::min<int64_t>(product.steps / choice.cluster_k, DRIFTING_STEPS));
+    /* The readers of a line drift apart with each step, and without multicast also with each miss in L2. */
+    const double missing = multicasts ? 0 : whole.l2_filled;
+    const double drift =
+        (1 + costs.drift * double(std::min<int64_t>(product.steps / choice.cluster.k, DRIFTING_STEPS))) *
+        (1 + costs.drift_by_misses * missing);
 
     /* What D costs in memory and L2 relative to its size, for the sectors that two stores share: at the ends of a
      * block's run in a column, and between all its boxes where the columns themselves start within a sector. */
@@ -141,13 +151,13 @@ class ChoiceModel
                                    ? costs.split_columns + costs.split_run_bytes / run_bytes
                                    : 1 + (run_bytes % 32 != 0) * costs.split_run_bytes / run_bytes;
     const double share_bytes = x.lines * std::min<double>(share, y.lines) * whole.d_size * sector_loss;
-    const double outside = past_edge(x, across *choice.cluster_x) / choice.cluster_y +
-                           past_edge(y, down *choice.cluster_y) / choice.cluster_x;
+    const double outside = past_edge(x, across *choice.cluster.x) / choice.cluster.y +
+                           past_edge(y, down *choice.cluster.y) / choice.cluster.x;
 
     double l2_lines(double active) const
     {
-        const Cluster cluster = choice.cluster_shape();
-        const double in_gpc = std::max(std::min<double>(GPC_PROCESSORS, active / GPCS) / choice.cluster(), 1.0);
+        const Cluster &cluster = choice.cluster;
+        const double in_gpc = std::max(std::min<double>(GPC_PROCESSORS, active / GPCS) / choice.cluster.blocks(), 1.0);
         const Patch patch =
             cluster.has_runs() ? Patch::of_run(in_gpc, band, across, down) : Patch::of_rounds(in_gpc, across, down);
         return drift * (own_lines(x, cluster.y, cluster, in_gpc / patch.x) +
@@ -172,7 +182,7 @@ class ChoiceModel
     /* Of the last tiles, of which `active` end at once. */
     double end(double active) const
     {
-        const double ways = choice.cluster_k;
+        const double ways = choice.cluster.k;
         return (splits ? exchange(product, share, ways) : 0) + finishing(whole, share) +
                share_bytes * (costs.last_byte + active / ways * costs.last_byte_of_all) +
                product.paced * (costs.paced_end + through_outboxes() * costs.last_outbox);
@@ -183,23 +193,29 @@ class ChoiceModel
     {
         if (product.paced)
             return paced_change(whole, share) + share_bytes * costs.paced_byte;
-        return splits ? end(active) + costs.latency
-                      : costs.tile + finishing(whole, share) + share_bytes * costs.stored_byte +
-                            costs.drained_ring * product.parts / choice.slots;
+        if (splits)
+            return end(active) + costs.latency;
+        /* A lone group has no other to multiply during its epilogue. */
+        const double exposed = product.reads_c() * costs.lone_c_column + product.has_terms() * costs.lone_terms_column;
+        return costs.tile + finishing(whole, share) + (product.groups == 1) * share * exposed +
+               share_bytes * costs.stored_byte + costs.drained_ring * product.parts / choice.slots;
     }
 
     /* A step while so many blocks are `active`. The power limit counts too. */
     double step(double active) const
     {
         const double lines = l2_lines(active);
-        const double hot_lines = std::max(x.crowding, y.crowding) * active / choice.cluster();
-        const double in_port = port(x, y, choice.cluster_x, choice.cluster_y) * (1 + splits * costs.split_port);
-        return root<8>(
-            tile.consumers +
-            sum_of_powers<8>(in_port + outside, std::max(x.issue[choice.cluster_y - 1], y.issue[choice.cluster_x - 1]),
-                             (costs.latency + multicasts * costs.multicast_latency) / (choice.slots - 1),
-                             active * lines * (splits ? costs.l2_split : 1) / costs.l2_lines_per_cycle, hot_lines,
-                             power_share(active / whole.processors) * (tile.energy + lines * costs.power_line)));
+        const double hot_lines = active * (std::max(x.crowding, y.crowding) / choice.cluster.blocks() +
+                                           std::max(x.hot_spot / choice.cluster.y, y.hot_spot / choice.cluster.x));
+        const double in_port = port(x, y, choice.cluster) * (1 + splits * costs.split_port);
+        const double stalls = product.promotes * missing * (x.lines + y.lines) * costs.promoted_miss;
+        return stalls +
+               root<8>(tile.consumers +
+                       sum_of_powers<8>(
+                           in_port + outside, std::max(x.issue[choice.cluster.y - 1], y.issue[choice.cluster.x - 1]),
+                           (costs.latency + multicasts * costs.multicast_latency) / (choice.slots - 1),
+                           active * lines * (splits ? costs.l2_split : 1) / costs.l2_lines_per_cycle, hot_lines,
+                           power_share(active / whole.processors) * (tile.energy + lines * costs.power_line)));
     }
 
     /* The steps of a last wave of so many `owners`, if helpers share them. The owners end last. */
@@ -219,17 +235,19 @@ class ChoiceModel
 
     double cycles() const
     {
-        const int64_t usable = usable_processors(whole.processors, choice.cluster());
-        const int64_t blocks = across * down * product.batches * choice.cluster(), whole_waves = (blocks - 1) / usable;
+        const int64_t usable = usable_processors(whole.processors, choice.cluster.blocks());
+        const int64_t blocks = across * down * product.batches * choice.cluster.blocks(),
+                      whole_waves = (blocks - 1) / usable;
         const double wave = double(std::min(blocks, usable)), last_wave = double(blocks - whole_waves * usable);
-        const double lockstep = 1 + (choice.cluster_x * choice.cluster_y == 4) * costs.quad_step;
-        const double steps = double(ceil_div(product.steps, choice.cluster_k)) * lockstep;
+        const double lockstep = 1 + (choice.cluster.sharers() == 4) * costs.quad_step;
+        const double steps = double(ceil_div(product.steps, choice.cluster.k)) * lockstep;
         const double block_memory = memory(whole, tile.width, choice.slots, sector_loss) / double(blocks);
 
         const double last_steps = choice.tail.partials_each > 0
                                       ? split_tail(last_wave, last_wave * block_memory)
                                       : soft_max<4>(steps * step(last_wave), last_wave * block_memory);
-        const double first_wave = std::min<double>(wave + choice.tail.helpers * choice.cluster(), double(usable));
+        const double first_wave =
+            std::min<double>(wave + choice.tail.helpers * choice.cluster.blocks(), double(usable));
         double cycles = start(first_wave) + last_steps + end(last_wave);
         if (whole_waves > 0) {
             const double busy = steps * step(wave) + between_tiles(wave), memory = wave * block_memory;
@@ -251,6 +269,9 @@ Load::Load(const Product &product, const Operand &operand, int rows)
     const int64_t starts = pitch | (operand.mn_major && rows < operand.extent ? rows * product.size : 0); /* of lines */
     is_aligned = starts % 128 == 0;
     crowding = !operand.mn_major || pitch >= 128 ? 0 : pitch >= 64 ? costs.half_lines : costs.short_lines;
+    hot_spot = operand.mn_major || pitch >= 128
+                   ? 0
+                   : costs.hot_spot * lines / (matrices(product, operand) * extent * double(pitch) / 128);
 
     const bool has_short_k = product.problem.k * product.size < STEP_BYTES;
     const double alignment = pitch % 128 == 0  ? (is_aligned ? 1 : costs.straddling_boxes)
@@ -284,7 +305,8 @@ ProductModel::ProductModel(const Product &product, const gemmux_device &device)
     /* The longer k is, the less of the inputs stays in L2 from one wave to the next. */
     power += costs.power_memory * std::min(float(product.steps) / costs.resident_steps, 1.0F);
     start = double((product.groups - 1) * costs.second_group) + bool(features & GEMMUX_FEATURE_BETA) * costs.first_c +
-            bool(features & (GEMMUX_FEATURE_BIAS | GEMMUX_FEATURE_SCALES)) * costs.first_terms;
+            product.has_terms() * costs.first_terms;
+    l2_filled = std::min((x_bytes + y_bytes) / double(device.l2_bytes), 1.0);
     least_memory = memory(*this, MAX_WIDTH, MAX_SLOTS, 1);
 }
 
@@ -301,7 +323,8 @@ TileModel::TileModel(const ProductModel &whole, int width)
     const double lines = fewest_lines(x, y, { 2, 2, 1 });
     least.waves = double(ceil_div(tiles, whole.processors));
     least.active = double(tiles) / least.waves;
-    const double own = consumers + sum_of_powers<8>(port(x, y, 1, 1), y.issue[1], costs.latency / (MAX_SLOTS - 1));
+    const double own =
+        consumers + sum_of_powers<8>(port(x, y, { 1, 1, 1 }), y.issue[1], costs.latency / (MAX_SLOTS - 1));
     const auto least_step_of = [&](double active) {
         return root<8>(own +
                        sum_of_powers<8>(active * lines / costs.l2_lines_per_cycle,
@@ -325,9 +348,8 @@ inline double TileModel::least_step(const Cluster &cluster) const
     const Load &x = whole.x;
     const Cluster with_runs{ cluster.x, cluster.y, 1 }; /* which no split of k undercuts */
     const double l2 = least.active * fewest_lines(x, y, with_runs) / costs.l2_lines_per_cycle;
-    return std::max(
-        std::max(least.step, cluster.k > 1 ? l2 * cluster.k * costs.l2_split : l2),
-        std::max(port(x, y, cluster.x, cluster.y), std::max(x.issue[cluster.y - 1], y.issue[cluster.x - 1])));
+    return std::max(std::max(least.step, cluster.k > 1 ? l2 * cluster.k * costs.l2_split : l2),
+                    std::max(port(x, y, cluster), std::max(x.issue[cluster.y - 1], y.issue[cluster.x - 1])));
 }
 
 /* A sum of soft maxima is at least the soft maximum of the sums, so the waves can be taken as equal. */
@@ -343,7 +365,7 @@ double TileModel::floor_us(const Cluster &cluster) const
 {
     return least_us(least_step(cluster), cluster.k,
                     cluster.k > 1 ? exchange(whole.product, double(width) / cluster.k, cluster.k)
-                                  : (cluster.x * cluster.y > 1) * costs.multicast_start);
+                                  : (cluster.sharers() > 1) * costs.multicast_start);
 }
 
 double TileModel::floor_us(int most_ways) const

@@ -13,6 +13,7 @@ struct Load {
     double extent, lines;
     bool is_aligned;
     double crowding;    /* for each block that waits for the same few lines of L2, if an MN-major input is narrow */
+    double hot_spot;    /* the same where a short k packs the whole input into a few lines, which all blocks read */
     double l2_lines[2]; /* weighed by their alignment */
     double port[2];     /* of the SM, for the lines inside the matrix */
     double past_edge;   /* the same for each line outside it */
@@ -31,6 +32,7 @@ struct ProductModel {
     double start;        /* as far as the tile does not matter */
     double column;       /* of a tile, in its epilogue */
     float power;         /* what a cycle of the tensor cores takes of the power limit */
+    double l2_filled;    /* by the inputs, from 0 to 1 */
     double least_memory; /* with the widest tile and the longest ring */
 
     ProductModel(const Product &product, const gemmux_device &device);

@@ -3,18 +3,18 @@
  * of Y. So tiles can be cut to fill the GPU, and the way from the entry to the first load, and from the last wgmma to
  * the store, stays short.
  *
- *     warp 2: X, C --TMA--+                              +--wgmma--> group 0 --+
+ *     warp 0: X, C --TMA--+                              +--wgmma--> group 0 --+
  *                         +--> one ring of slots: -------+                     | epilogue, with the terms
- *     warp 3: Y    --TMA--+    k k k k D D k k k k D D   +--wgmma--> group 1 --+ in the group's table
+ *     warp 1: Y    --TMA--+    k k k k D D k k k k D D   +--wgmma--> group 1 --+ in the group's table
  *                                      | ^                                     |
- *     warps 0, 1:  D <--TMA------------+ +-------------------------------------+
+ *     warps 2, 3:  D <--TMA------------+ +-------------------------------------+
  *
  * The slots that follow a tile's steps of k carry its C in and its D out, so all of shared memory works as stages, and
  * C is fetched as early as the inputs are. Blocks are persistent where there is more than one wave. The kernel in
  * paced/ shares the loads and main loops, and stores such tiles differently.
  *
  * In a model, the kernel's code has often left every cache since the last call, and each far jump on the way out waits
- * for memory. So where warp 0 has no group to store for, it scouts: it takes those jumps while the consumers multiply,
+ * for memory. So where warp 2 has no group to store for, it scouts: it takes those jumps while the consumers multiply,
  * and skips the work between them.
  *
  * All four matrices are aligned to 16 bytes, strides too, and so is the end of each column of D. */
@@ -23,6 +23,7 @@
 #include "plugins/tensorop_sm90/lean/arithmetic.cuh"
 #include "plugins/tensorop_sm90/lean/exchange.cuh"
 #include "plugins/tensorop_sm90/lean/producer.cuh"
+#include "plugins/tensorop_sm90/lean/start.cuh"
 #include "plugins/tensorop_sm90/lean/store.cuh"
 
 namespace hopper::lean
@@ -73,7 +74,7 @@ DEVICE void consume(const Block &block, int warp)
         }
     };
     const bool is_scout = !Math::promotes && group < 0;
-    block.await_barriers(!is_scout);
+    block.await_barriers(is_scout ? OTHERS : CONSUMERS);
 
     int unit = blockIdx.y;
     for (uint32_t tile = 0;; tile++) {
@@ -137,18 +138,18 @@ __global__ void __launch_bounds__((1 + MAX_GROUPS) * GROUP_THREADS) gemm(const _
 {
     extern __shared__ __align__(1024) uint8_t memory[];
     const Block block{ params, shared_address(memory) };
-    const int warp = start<Math>(block);
+    const int warp = start<Math, Math::promotes>(block);
 
     /* Tests of bits, since comparisons become a jump table, whose first read takes as long as a load from memory. */
-    if (warp & 12 || (!Math::promotes && warp == 0 && params.groups == 1)) {
+    if (warp & 12 || (!Math::promotes && warp == 2 && params.groups == 1)) {
         if constexpr (Math::promotes)
             setmaxnreg_inc<224>();
         return consume<Math>(block, warp - 4);
     }
     if constexpr (Math::promotes)
-        setmaxnreg_dec<56>();
-    if (!(warp & 2))
-        store(block, 1 - warp);
+        give_registers<Math>(block, warp);
+    if (warp & 2)
+        store(block, 3 - warp);
     else if (warp & 1)
         produce<Math, true>(block);
     else

@@ -15,8 +15,11 @@ namespace hopper::lean
 constexpr int MAX_GROUPS = 2;
 constexpr int WIDTH_STEP = 8, MAX_WIDTH = 256;
 constexpr int MAX_SPLIT_WIDTH = 128; /* of a tile whose k is split */
-constexpr int MAX_EARLY_STEPS = 4, MAX_EARLY_CLUSTERS = 144;
-constexpr int MAX_SLOTS = 8; /* more only lengthen the queues of memory */
+constexpr int MAX_EARLY_BLOCKS = 144;
+constexpr int MAX_SLOTS = 12;
+
+/* A group may be so many tiles ahead of its store warp, so the ring must not hold more. */
+constexpr int TILES_IN_FLIGHT = 4;
 
 /* An MN-major input comes in boxes of so many rows. A narrower last box takes as much of its slot as a whole one. */
 constexpr int BOX_ROWS = 64, BOX_BYTES = BOX_ROWS * STEP_BYTES;
@@ -46,10 +49,9 @@ __host__ __device__ constexpr int partial_bytes(int width)
 /* blockIdx.x is the rank in the cluster. A cluster either covers several tiles, or splits the k of one, and that is a
  * unit of work. A cluster's units start at blockIdx.y. */
 struct Schedule {
-    int early_steps; /* see load_early */
     /* The blocks that split k take its steps in turn. Each has `steps`, and the first `extra_steps` one more. */
     int ways, steps, extra_steps;
-    int early_parts;             /* see load_early */
+    int early_parts;             /* see start.cuh */
     int x_mask, y_shift, k_mask; /* which take a block's coordinates in its cluster from its rank */
     int cluster_y;
     int units, clusters;
@@ -61,6 +63,8 @@ struct Input {
     uint16_t bytes;     /* that land in each step */
     uint8_t batch_step; /* 1, or 0 for a broadcast */
     uint8_t sharers;    /* a bit for the rank of each block that needs the same, counted from the first */
+    uint8_t last_box;   /* of a step; above 0 only for an MN-major input */
+    uint8_t last_map;   /* 1 if that box is narrower than the others */
 };
 
 /* A tile of D leaves in parts, each through one slot of the ring. A part has as many rows of X as fill 128 bytes. A
@@ -108,13 +112,20 @@ struct Form {
     int finish;     /* its index among them all */
 };
 
+/* Where a block's first tile starts, and its first step. */
+struct alignas(8) FirstWork {
+    uint16_t x, y, batch, step;
+};
+static_assert(MAX_EARLY_BLOCKS * MAX_WIDTH <= UINT16_MAX);
+
 struct Params {
     Eviction x_eviction, y_eviction;
-    int groups, width, slot_bytes;
+    int groups, width;
     int last_x, last_y; /* a tile that would start later moves back to here, and so needs no rows past the edge */
     Input x, y;
-    int slots;
-    int sharers; /* the blocks of a cluster that multicast */
+    uint8_t entry_steps, early_steps; /* see start.cuh; the second includes the first */
+    uint8_t cluster, sharers;         /* its blocks, and those of them that multicast */
+    int slots, slot_bytes;
     Schedule schedule;
     int staggered_steps;   /* see StageReader::overlapped */
     int tables, mailboxes; /* offsets in shared memory; the second is of the groups' inboxes, or else outboxes */
@@ -122,7 +133,7 @@ struct Params {
     Eviction d_eviction;
     Output output;
     Terms terms;
-    uint32_t first_tiles[MAX_EARLY_CLUSTERS];       /* of each cluster: a byte each for its x, y and batch */
+    FirstWork first_works[MAX_EARLY_BLOCKS];
     CUtensorMap x_map, y_maps[2], d_maps[2], c_map; /* each second one is for a narrow box that follows whole ones */
 };
 

@@ -22,10 +22,19 @@ namespace hopper::lean
 struct Cluster {
     int x, y, k;
 
+    int sharers() const
+    {
+        return x * y;
+    }
+    int blocks() const
+    {
+        return sharers() * k;
+    }
+
     /* Whether a GPC gets a run of tiles. Clusters that multicast, or that are larger, gain nothing by it. */
     bool has_runs() const
     {
-        return x * y == 1 && k <= 3;
+        return sharers() == 1 && k <= 3;
     }
 };
 

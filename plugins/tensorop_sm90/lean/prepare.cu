@@ -30,15 +30,15 @@ int last_start(const Product &product, const Operand &operand, int tile)
 
 Schedule schedule_of(const Product &product, const Choice &choice)
 {
-    const bool splits = choice.cluster_k > 1;
+    const bool splits = choice.cluster.k > 1;
     Schedule schedule{};
-    schedule.x_mask = choice.cluster_x - 1;
-    schedule.y_shift = splits ? 31 : choice.cluster_x / 2;
+    schedule.x_mask = choice.cluster.x - 1;
+    schedule.y_shift = splits ? 31 : choice.cluster.x / 2;
     schedule.k_mask = splits ? -1 : 0;
-    schedule.cluster_y = choice.cluster_y;
-    schedule.ways = choice.cluster_k;
-    schedule.steps = int(product.steps / choice.cluster_k);
-    schedule.extra_steps = int(product.steps % choice.cluster_k);
+    schedule.cluster_y = choice.cluster.y;
+    schedule.ways = choice.cluster.k;
+    schedule.steps = int(product.steps / choice.cluster.k);
+    schedule.extra_steps = int(product.steps % choice.cluster.k);
     return schedule;
 }
 
@@ -58,27 +58,41 @@ void place_tiles(const Product &product, const gemmux_query &query, const Choice
     schedule.tiles = Divisor::of(across * down);
     schedule.bands = Bands::of(across, down, int(std::min(band, across)));
     schedule.units = int(units) - tail.tiles;
-    schedule.clusters = int(choice.cluster_k > 1 ? units : std::min<int64_t>(units + tail.helpers, resident));
+    schedule.clusters = int(choice.cluster.k > 1 ? units : std::min<int64_t>(units + tail.helpers, resident));
     plan->paced_params.tail = tail_of(tail, schedule.clusters);
-    plan->launch.grid = dim3(choice.cluster(), schedule.clusters);
+    plan->launch.grid = dim3(choice.cluster.blocks(), schedule.clusters);
 
     /* With PDL, blocks go wherever one of the last kernel ends. That scatters the patches of placement.cuh, and costs a
      * long k more than the early start saves. */
-    plan->launch.pdl = choice.cluster() > 1 || across == 1 || down == 1 || product.steps <= 20;
+    plan->launch.pdl = choice.cluster.blocks() > 1 || across == 1 || down == 1 || product.steps <= 20;
+}
 
-    /* A multicast must wait for the other blocks' barriers. Large steps would hold up the warp that issues them.
-     * Only whole tiles start early. */
-    if (choice.cluster_x * choice.cluster_y > 1 || schedule.clusters > std::min(MAX_EARLY_CLUSTERS, schedule.units))
+/* What start.cuh needs. Only whole tiles start early. */
+void plan_early_loads(const Product &product, const Choice &choice, Params *params)
+{
+    const Cluster &cluster = choice.cluster;
+    Schedule &schedule = params->schedule;
+    if (schedule.clusters > std::min(MAX_EARLY_BLOCKS / cluster.blocks(), schedule.units))
         return;
-    schedule.early_steps =
-        std::min({ schedule.steps, product.rows() + choice.width < 256 ? MAX_EARLY_STEPS : 2, choice.slots - 1 });
-    if (product.problem.beta != GEMMUX_BETA_ZERO && schedule.early_steps == product.steps && choice.cluster_k == 1)
-        schedule.early_parts = std::min(product.parts, std::min(MAX_EARLY_STEPS, choice.slots) - schedule.early_steps);
-    const auto tiles = first_tiles<MAX_EARLY_CLUSTERS>(choice.cluster_shape(), schedule.clusters);
+
+    /* The consumers wait until the entry steps are issued, which takes longer for large steps or further boxes. */
+    const bool is_light = product.rows() + choice.width < 256 && params->x.last_box + params->y.last_box == 0;
+    params->early_steps = std::min(schedule.steps, choice.slots);
+    params->entry_steps = std::min<int>(params->early_steps, is_light ? 4 : product.paced ? 1 : 2);
+    if (params->early_steps == product.steps && cluster.k == 1)
+        schedule.early_parts = std::min(product.parts, choice.slots - params->early_steps);
+
+    const auto tiles = first_tiles<MAX_EARLY_BLOCKS>(cluster, schedule.clusters);
+    FirstWork *next = params->first_works;
     for (int unit = 0; unit < schedule.clusters; unit++) {
         int batch = tiles[unit];
         const int2 tile = schedule.bands.tile_at(schedule.tiles.take(batch));
-        plan->params.first_tiles[unit] = tile.x | tile.y << 8 | batch << 16;
+        for (int rank = 0; rank < cluster.blocks(); rank++) {
+            const int x = (tile.x * cluster.x + rank % cluster.x) * product.rows();
+            const int y = (tile.y * cluster.y + rank / cluster.x % cluster.y) * choice.width;
+            *next++ = { uint16_t(std::min(x, params->last_x)), uint16_t(std::min(y, params->last_y)), uint16_t(batch),
+                        uint16_t(rank % cluster.k) };
+        }
     }
 }
 
@@ -93,7 +107,7 @@ int staggered_steps(const Product &product, const Choice &choice, const Schedule
     /* Otherwise the first group could get a whole tile ahead, and signal the second twice. */
     const bool is_safe = (schedule.units == schedule.clusters && tail.partials_each == 0) ||
                          steps + product.parts + shortest > choice.slots;
-    return product.groups > 1 && choice.cluster_k == 1 && is_safe ? steps : 0;
+    return product.groups > 1 && choice.cluster.k == 1 && is_safe ? steps : 0;
 }
 
 gemmux_status describe(const gemmux_problem &problem, const gemmux_operand &operand, int64_t rows, int64_t columns,
@@ -113,7 +127,8 @@ gemmux_status prepare_input(const Product &product, const Operand &operand, int 
     const bool is_b = &operand.layout == &problem.b;
     const int loaded = operand.loaded_rows(rows, &operand == &product.y);
     *input = { uint16_t(loaded * STEP_BYTES), operand.layout.batch_stride[0] != 0,
-               uint8_t(sharers > 1 ? 1 | 1 << ranks_apart : 1) };
+               uint8_t(sharers > 1 ? 1 | 1 << ranks_apart : 1), uint8_t(operand.mn_major ? (loaded - 1) / BOX_ROWS : 0),
+               loaded > BOX_ROWS && loaded % BOX_ROWS != 0 };
     const gemmux_status status =
         describe(problem, operand.layout, is_b ? problem.k : problem.m, is_b ? problem.n : problem.k,
                  operand.mn_major ? MN_MAJOR_DEPTH : loaded, true, recipe);
@@ -171,7 +186,8 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     params.slot_bytes = memory.slot_bytes;
     params.last_x = last_start(product, product.x, product.rows());
     params.last_y = last_start(product, product.y, choice.width);
-    params.sharers = choice.cluster_x * choice.cluster_y;
+    params.cluster = choice.cluster.blocks();
+    params.sharers = choice.cluster.sharers();
     params.schedule = schedule_of(product, choice);
     params.tables = BARRIER_BYTES + choice.slots * memory.slot_bytes;
     params.mailboxes = params.tables + memory.table_bytes;
@@ -183,7 +199,9 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     plan->streaming = Streaming::of(*query);
     params.d_eviction = plan->streaming.of_d();
     plan->kernels = kernels_for(product);
-    plan->launch = { {}, (1 + product.groups) * GROUP_THREADS, memory.bytes(choice.slots), choice.cluster(), true };
+    plan->launch = {
+        {}, (1 + product.groups) * GROUP_THREADS, memory.bytes(choice.slots), choice.cluster.blocks(), true
+    };
     place_tiles(product, *query, choice, plan);
     params.staggered_steps = staggered_steps(product, choice, params.schedule);
 
@@ -193,11 +211,12 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
         status = layer::load_add_strips();
     if (status == GEMMUX_OK)
         status =
-            prepare_input(product, product.x, product.rows(), choice.cluster_y, choice.cluster_x, &params.x, &plan->x);
+            prepare_input(product, product.x, product.rows(), choice.cluster.y, choice.cluster.x, &params.x, &plan->x);
     if (status == GEMMUX_OK)
-        status = prepare_input(product, product.y, choice.width, choice.cluster_x, 1, &params.y, &plan->y);
+        status = prepare_input(product, product.y, choice.width, choice.cluster.x, 1, &params.y, &plan->y);
+    plan_early_loads(product, choice, &params);
     /* A matrix that is read about once comes from memory faster if L2 fetches two steps at a time. */
-    if (std::min(choice.across(product), choice.down(product)) <= 2 && choice.cluster_k == 1 && product.steps >= 16 &&
+    if (std::min(choice.across(product), choice.down(product)) <= 2 && choice.cluster.k == 1 && product.steps >= 16 &&
         !product.x.mn_major && !product.y.mn_major)
         plan->x.promotion = plan->y.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
     return status == GEMMUX_OK ? prepare_output(product, choice, plan) : status;

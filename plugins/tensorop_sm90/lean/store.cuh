@@ -12,13 +12,13 @@ DEVICE void store(const Block &block, int group)
     const Params &params = block.params;
     const Output &output = params.output;
     int unit = blockIdx.y;
-    Block::Place place = block.rows_of(block.first_tile(), group);
-    block.await_barriers(false);
+    Block::Place place = block.rows_of(block.first_work().tile, group);
     if (group >= params.groups || !block.has_share())
-        return;
+        return block.await_barriers(OTHERS);
     pdl_wait();
     TableWriter table(block, group);
     table.fetch(place);
+    block.await_barriers(OTHERS);
     table.publish();
 
     const Sharers sharers = block.sharers();

@@ -160,6 +160,53 @@ START_TEST(a_paced_kernel_is_right_from_one_tile_to_the_next)
 }
 END_TEST
 
+/* The early loads end before the ring's first lap, with it, or with k, and then C may follow. */
+START_TEST(the_producers_take_over_at_any_step_in_any_ring_and_cluster)
+{
+    enum { CASES = 400, MOST_TRIES = 50 * CASES, PROCESSORS = 12, STEP = 64, MOST_STEPS = 30 };
+    static const int clusters[][3] = { { 1, 1, 1 }, { 2, 1, 1 }, { 1, 2, 1 }, { 2, 2, 1 }, { 1, 1, 2 }, { 1, 1, 3 } };
+    const gemmux_context_options options = { sizeof options, .multiprocessors = PROCESSORS };
+    gemmux_device device = { .struct_size = sizeof device };
+    bench_random random = { 1 };
+    const gemmux_kernel_info *info;
+    gemmux_context *ctx;
+    int orientations = 0;
+
+    test_require(bench_gpu_open());
+    assert_ok(gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &device));
+    assert_ok(gemmux_context_create(&options, &ctx));
+    device.processors = PROCESSORS;
+    for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
+        if (!bench_kernel_is_selected(info, "*/lean_64xN,*/lean_Mx128"))
+            continue;
+        const bench_tested_kernel tested = { info, ctx, &device };
+        for (int tries = 0, cases = 0; cases < CASES; tries++) {
+            const bench_recipe recipe = { cases % 4 ? BENCH_DEEP : BENCH_GRID,
+                                          BENCH_ALIGNED,
+                                          cases % 3 ? 0 : GEMMUX_FEATURE_BETA,
+                                          GEMMUX_BF16,
+                                          cases % 5 ? GEMMUX_BF16 : GEMMUX_F32,
+                                          .usual = true,
+                                          .modest = true };
+            bench_case test = bench_case_draw(&tested, &recipe, &random);
+            const int64_t k = bench_random_between(&random, 2, (int64_t)STEP * MOST_STEPS);
+            const int width = 16 * (int)bench_random_between(&random, 1, 9);
+            const int stages = (int)bench_random_between(&random, 2, 12);
+            const int *cluster = clusters[bench_random_between(&random, 0, TEST_COUNT(clusters) - 1)];
+            test.problem.k = k < test.problem.k ? k : test.problem.k;
+            snprintf(test.params, sizeof test.params, "width=%d,stages=%d,cluster_m=%d,cluster_n=%d,cluster_k=%d",
+                     width, stages, cluster[0], cluster[1], cluster[2]);
+            cases += test_check_case(&tested, &test);
+            if (tries == MOST_TRIES)
+                ck_abort_msg("%s takes too few cases: %s", info->name, bench_error());
+        }
+        orientations++;
+    }
+    ck_assert_int_eq(orientations, 2);
+    gemmux_context_destroy(ctx);
+}
+END_TEST
+
 /* With one step of k, a slot carries D in lap after lap, and the blocks' signals race each other through the stores. */
 START_TEST(four_blocks_share_their_rings_under_a_flood_of_stores)
 {
@@ -213,6 +260,8 @@ Suite *lean_suite(void)
                 every_width_of_every_main_loop_is_right, 1);
     test_add_if(test_gpu_sm() == 90, "a Hopper GPU", test_case(suite, "paced"),
                 a_paced_kernel_is_right_from_one_tile_to_the_next, 1);
+    test_add_if(test_gpu_sm() == 90, "a Hopper GPU", test_case(suite, "rings"),
+                the_producers_take_over_at_any_step_in_any_ring_and_cluster, 1);
     test_add_if(test_gpu_sm() == 90, "a Hopper GPU", test_case(suite, "flood"),
                 four_blocks_share_their_rings_under_a_flood_of_stores, 1);
     return suite;

@@ -51,10 +51,12 @@ struct Ring {
         }
     }
 
+    /* By any count. A division would be more code to fetch. */
     DEVICE void skip(int count)
     {
-        phase ^= (index + count) / slots % 2;
-        index = (index + count) % slots;
+#pragma unroll 1
+        for (index += count; index >= slots; index -= slots)
+            phase ^= 1;
     }
 
     /* By one whole warp. */

@@ -64,7 +64,7 @@ struct Block : lean::Block {
     }
     DEVICE Work first_work() const
     {
-        return params.schedule.early_steps > 0 ? Work{ early_tile(), 0, params.schedule.steps } : work_of(blockIdx.y);
+        return params.early_steps > 0 ? early_work() : work_of(blockIdx.y);
     }
     DEVICE int steps_of(int unit) const
     {

@@ -18,6 +18,7 @@
 #include "plugins/tensorop_sm90/lean/paced/partial.cuh"
 #include "plugins/tensorop_sm90/lean/paced/store.cuh"
 #include "plugins/tensorop_sm90/lean/producer.cuh"
+#include "plugins/tensorop_sm90/lean/start.cuh"
 
 namespace hopper::lean::paced
 {
@@ -88,7 +89,7 @@ DEVICE void consume(const Block &block, gemmux_aux_use aux_use, int warp)
     const int group = warp / 4;
     StageReader reader = block.reader(group);
     Held<Math> held(block, warp);
-    block.await_barriers(true);
+    block.await_barriers(CONSUMERS);
 
     int unit = blockIdx.y;
     uint32_t tile = 0;
@@ -119,14 +120,14 @@ __global__ void __launch_bounds__((1 + MAX_GROUPS) * GROUP_THREADS)
 {
     extern __shared__ __align__(1024) uint8_t memory[];
     const Block block{ { params, shared_address(memory) }, own.tail };
-    const int warp = start<Math>(block);
+    const int warp = start<Math, true>(block);
     if (warp & 12) {
         setmaxnreg_inc<224>();
         return paced::consume<Math>(block, own.aux_use, warp - 4);
     }
-    setmaxnreg_dec<56>();
-    if (!(warp & 2))
-        store<Math::narrow>(block, own, warp);
+    give_registers<Math>(block, warp);
+    if (warp & 2)
+        store<Math::narrow>(block, own, warp & 1);
     else if (warp & 1)
         produce<Math, true>(block);
     else

@@ -17,7 +17,7 @@ namespace hopper::lean::paced
 /* In workspace, where its flag precedes its quads. */
 class Partial
 {
-    static constexpr int FIRST_BARRIER = 4; /* of the named ones, past those of Block */
+    static constexpr int FIRST_BARRIER = CONSUMERS + 1; /* of the named ones */
 
     const Block &block;
     const int group;

@@ -139,7 +139,7 @@ DEVICE bool store_tiles(const Block &block, const PacedParams &own, int group, i
     const Output &output = block.params.output;
     const bool has_c = output.c_bytes > 0;
     Block::Place rows = block.rows_of(block.first_work().tile, group);
-    block.await_barriers(false);
+    block.await_barriers(OTHERS);
     pdl_wait();
     TableWriter first_table(block, group);
     first_table.fetch(rows);
@@ -190,7 +190,7 @@ DEVICE void store(const Block &block, const PacedParams &own, int group)
 {
     int unit = blockIdx.y;
     if (block.is_partial(unit))
-        block.await_barriers(false);
+        block.await_barriers(OTHERS);
     else if (!store_tiles<NARROW>(block, own, group, unit))
         return;
     do
