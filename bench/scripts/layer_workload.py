@@ -38,6 +38,8 @@ class Layer:
     blocks_b: str = ""
     gated: str = "none"
     epilogue: str = "none"
+    aux: str = "none"
+    d_sum: str = "none"
 
 
 def dense(draw: Draw, least: int, most: int) -> Layer:
@@ -68,6 +70,13 @@ def gradient(layer: Layer) -> Layer:
     return replace(layer, n=layer.k, k=layer.n, trans="NT", ragged="k", gathered="none")
 
 
+def training(draw: Draw, layer: Layer) -> Layer:
+    """An activation that saves its input, or the way back through one."""
+    if draw.random() < 0.5:
+        return replace(layer, epilogue=draw.choice(["bias_gelu", "silu"]), aux="save")
+    return replace(layer, trans="NN", epilogue="gelu", aux="derivative", d_sum=draw.choice(["none", "d"]))
+
+
 def one_round(draw: Draw) -> list[tuple[str, Layer]]:
     return [
         *(("narrow-decode", narrow(draw, dense(draw, 1, 32))) for _ in range(4)),
@@ -81,6 +90,7 @@ def one_round(draw: Draw) -> list[tuple[str, Layer]]:
         ("experts", experts(draw, 128, 8192)),
         ("gated", gated(dense(draw, 1, 1024))),
         ("gradient", gradient(experts(draw, 1024, 8192))),
+        ("training", training(draw, dense(draw, 256, 16384))),
     ]
 
 
@@ -92,7 +102,7 @@ def is_short(layer: Layer) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", help="any text")
-    parser.add_argument("rounds", type=int, help="of up to 15 rows each")
+    parser.add_argument("rounds", type=int, help="of up to 16 rows each")
     options = parser.parse_args()
 
     draw, table = Draw(options.seed), csv.writer(sys.stdout, lineterminator="\n")

@@ -30,6 +30,7 @@ FLOAT_LITERAL = re.compile(r"\b\d+\.\d+F\b")
 TYPES = {"f16": 1, "bf16": 2, "f32": 3, "f64": 4, "e4m3": 5, "e5m2": 6, "i8": 7, "i32": 8, "c32": 11, "c64": 12}
 TYPES |= {"u4b8": 17, "e2m1": 18, "e8m0": 19}
 AXES, FACTORS = ["none", "m", "n", "k"], ["none", "a", "b"]
+AUX_USES = ["none", "save", "residual", "derivative", "gated_derivative"]
 MATH_MODES = {"default": 0, "tf32": 1, "fast_accum": 2, "split": 3, "emulate": 4}
 ACTIVATIONS = {"relu": 1, "gelu": 2, "gelu_erf": 3, "silu": 4}
 CUDA, PER_ROW, PER_COLUMN, SM, WORKSPACE_LIMIT = 2, 1, 2, 90, 1 << 28
@@ -53,6 +54,8 @@ class Layer(NamedTuple):
     blocks_a: str = ""
     blocks_b: str = ""
     gated: str = "none"
+    aux: str = "none"
+    d_sum: str = "none"
 
 
 class Row(NamedTuple):
@@ -153,6 +156,9 @@ class Problem(ctypes.Structure):
         ("block_scales", Tensor * 2),
         ("zero_points", Tensor * 2),
         ("gated", c_int32),
+        ("aux_use", c_int32),
+        ("aux", Tensor),
+        ("d_sum", Vector),
     ]
 
 
@@ -233,6 +239,10 @@ def problem_of(row: Row) -> Problem:
     problem.activation = ACTIVATIONS.get(row.epilogue.removeprefix("bias_"), 0)
     if row.epilogue.startswith("bias"):
         problem.vectors[0] = Vector(TYPES[row.type_out], PER_ROW)
+    if layer.aux != "none":
+        problem.aux_use, problem.aux = AUX_USES.index(layer.aux), Tensor(TYPES[row.type_out], 0, (1, 1), (1, m))
+    if layer.d_sum == "d":
+        problem.d_sum = Vector(TYPES["f32"], PER_ROW)
     for scale, axis in ((1, PER_ROW), (2, PER_COLUMN)) if row.scales else ():
         problem.vectors[scale] = Vector(TYPES["f32"], axis if row.scales == "vector" else 0)
     return problem

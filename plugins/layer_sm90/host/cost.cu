@@ -31,6 +31,15 @@ double finished_column(const Form &form, const gemmux_problem &problem)
                                                               : costs.straight_column;
 }
 
+/* What an ungated aux adds to that, where another tile follows. */
+double aux_column(const gemmux_problem &problem)
+{
+    if (problem.aux_use == GEMMUX_AUX_DERIVATIVE)
+        return costs.derivative_column;
+    const bool saves = problem.aux_use == GEMMUX_AUX_SAVE && !problem.gated;
+    return saves * (problem.bias.type ? costs.saved_biased_column : costs.saved_column);
+}
+
 /* Each input once, and D. */
 double bytes_moved(const gemmux_problem &problem, const Form &form)
 {
@@ -101,7 +110,7 @@ double estimate_us(Variant variant, const gemmux_query &query, const Choice &cho
         const double hidden = is_last || splits ? 0 : finish;
         return soft_max<8>(steps * step.path * (neighbours > 1 ? costs.sharing : 1) + hidden,
                            steps * step.power * neighbours * heat + hidden, steps * loading, tiles * memory) +
-               finish - hidden;
+               finish - hidden + !is_last * step.columns * aux_column(problem);
     };
     const double whole_waves = ceil(blocks / usable) - 1;
     const double cycles = whole_waves * (wave(usable, 1, false) + splits * costs.restart) +

@@ -24,6 +24,7 @@ struct LayerCosts {
 
     /* A tile's epilogue, and a column of it. */
     float tile = 2230.0F, straight_column = 3.35F, looped_column = 12.0F, training_column = 16.0F;
+    float saved_column = 3.02F, saved_biased_column = 6.38F, derivative_column = 38.9F;
 
     float read_share = 0.859F; /* of the memory's nominal speed */
 };

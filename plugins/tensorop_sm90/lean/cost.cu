@@ -82,15 +82,21 @@ double finishing(const ProductModel &whole, int share)
     return round_up(share, SUBTILE_COLUMNS) * whole.column + box_lines * costs.box_line;
 }
 
+double aux_column(const gemmux_problem &problem)
+{
+    return (problem.aux_use == GEMMUX_AUX_SAVE) * costs.saved_column +
+           (problem.aux_use == GEMMUX_AUX_DERIVATIVE) * costs.derivative_column;
+}
+
 /* What a paced kernel's next tile sees of the last one. A long k hides some of it. */
 double paced_change(const ProductModel &whole, int width)
 {
     const Product &product = whole.product;
-    const bool saves = product.problem.aux_use == GEMMUX_AUX_SAVE; /* as many bytes as half the columns of f32 */
-    const double unheld = whole.d_size == 4 ? std::max(width - HELD_BOXES * SUBTILE_COLUMNS, 0) : saves * width / 2;
+    const double unheld = whole.d_size == 4 ? std::max(width - HELD_BOXES * SUBTILE_COLUMNS, 0) : 0;
     const double column = whole.column * costs.paced_epilogue + !product.has_aligned_d * costs.unaligned_column;
     const double hidden = costs.hidden_share * std::min(double(product.steps) / HIDING_STEPS, 1.0);
-    return (costs.paced_tile + unheld * costs.unheld_column + width * column) * (1 - hidden);
+    return (costs.paced_tile + unheld * costs.unheld_column + width * column) * (1 - hidden) +
+           width * aux_column(product.problem);
 }
 
 double exchange(const Product &product, double share, double ways)
@@ -185,7 +191,9 @@ class ChoiceModel
         const double ways = choice.cluster.k;
         return (splits ? exchange(product, share, ways) : 0) + finishing(whole, share) +
                share_bytes * (costs.last_byte + active / ways * costs.last_byte_of_all) +
-               product.paced * (costs.paced_end + through_outboxes() * costs.last_outbox);
+               product.paced *
+                   (costs.paced_end + through_outboxes() * costs.last_outbox + share * aux_column(product.problem)) +
+               bool(product.problem.d_sum.type) * costs.adding_strips;
     }
 
     /* Blocks that split k do not persist. */

@@ -34,7 +34,7 @@ struct LeanCosts {
     float coalescing = 0.708F, dealt_coalescing = 0.304F, unaligned_coalescing = 0.279F;
     float drift = 0.000195F;        /* what each step adds to the lines, as their readers drift apart */
     float drift_by_misses = 0.168F; /* what inputs as large as L2 add, without multicast */
-    float most_readers = 3.3F;     /* further ones get nothing free */
+    float most_readers = 3.3F;      /* further ones get nothing free */
 
     /* A tile's epilogue, for a column of one group, and what the next tile sees of it. */
     float column = 0.128F, f32_column = 0.9F, c_column = 0.99F;
@@ -47,6 +47,7 @@ struct LeanCosts {
     float paced_tile = 2720.0F, unaligned_column = 28.8F, paced_epilogue = 1.39F, unheld_column = 17.5F,
           paced_byte = 0.0000686F;
     float hidden_share = 0.532F;
+    float saved_column = 15.2F, derivative_column = 13.0F, adding_strips = 6620.0F;
     float outbox = 4.17F, outbox_c = 2170.0F, unaligned_outbox = 2600.0F;
     float paced_end = 3090.0F, last_outbox = 0.607F;
 
