@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(THREADS, 1)
     extern __shared__ __align__(1024) uint8_t memory[];
     const Ring ring = SharedMemory<Chosen>{ uint32_t(__cvta_generic_to_shared(memory)) }.stages(params);
     const BandScheduler scheduler{ params.schedule };
-    const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
+    const int warp = warp_index();
 
     pdl_wait();
     if (!epilogue.is_wanted())

@@ -11,8 +11,8 @@ DEVICE bool elect_one()
     return elected;
 }
 
-/* For a value that the whole warp shares. ptxas then knows it to be uniform, and keeps it in a register, where it would
- * work out one that follows from params anew in each round of a loop. */
+/* Takes a value that the whole warp shares. ptxas then knows it to be uniform, and keeps it in a register instead of
+ * recomputing it in each round of a loop. */
 DEVICE uint32_t pinned(uint32_t value)
 {
     return __shfl_sync(~0U, value, 0);
@@ -22,6 +22,12 @@ template <class T>
 DEVICE T *pinned(T *pointer)
 {
     return reinterpret_cast<T *>(__shfl_sync(~0U, reinterpret_cast<uint64_t>(pointer), 0));
+}
+
+/* In the block, and known to be uniform. */
+DEVICE int warp_index()
+{
+    return pinned(threadIdx.x / 32);
 }
 
 DEVICE void exit_if(bool ends)

@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(THREADS, Math::form.resident()) gemm(const __g
 {
     extern __shared__ __align__(1024) uint8_t memory[];
     const Block block{ params, shared_address(memory) };
-    const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
+    const int warp = warp_index();
     if (warp == 4) {
         block.ring().init((takes_turns<Math>(params) ? 1 : PRODUCER_WARPS) * (ARRIVALS_OF_A_WARP<Math> + 32),
                           GROUPS * 4 * ARRIVALS_OF_A_WARP<Math>);

@@ -13,6 +13,7 @@
  * the last step, which are all of a short product, have one copy of their code for all major orders. */
 #pragma once
 
+#include "plugins/common/ptx/warp.cuh"
 #include "plugins/tensorop_sm80/ragged/epilogue.cuh"
 #include "plugins/tensorop_sm80/ragged/operand.cuh"
 
@@ -132,7 +133,7 @@ static __global__ void __launch_bounds__(Tile::threads, Tile::resident) gemm(con
         commit();
     }
 
-    const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0), lane = threadIdx.x % 32; /* provably uniform */
+    const int warp = warp_index(), lane = threadIdx.x % 32;
     const int warp_m = unsigned(warp) % Tile::warps_m, warp_n = unsigned(warp) / Tile::warps_m % Tile::warps_n;
     const int warp_k = unsigned(warp) / (Tile::warps_m * Tile::warps_n) % Tile::warps_k;
     const Epilogue<Type, Tile> epilogue(params, place, ring);

@@ -8,8 +8,8 @@
 namespace hopper::lean
 {
 
-/* The warps that wait together until the barriers are set up, each at a named barrier; StageReader has 1. No party
- * waits for another to get so far. */
+/* Three sets of warps wait until the mbarriers are set up. Each has a named barrier of its own, with this number, so
+ * that none waits for another set's prologue. StageReader has number 1. */
 enum Party { FIRST_WARP = 2, OTHERS, CONSUMERS };
 
 struct Block {

@@ -145,10 +145,10 @@ class ChoiceModel
     const int share = choice.share_width(), band = choice.band(product);
 
     /* The readers of a line drift apart with each step, and without multicast also with each miss in L2. */
-    const double missing = multicasts ? 0 : whole.l2_filled;
+    const double miss_share = multicasts ? 0 : whole.l2_filled;
     const double drift =
         (1 + costs.drift * double(std::min<int64_t>(product.steps / choice.cluster.k, DRIFTING_STEPS))) *
-        (1 + costs.drift_by_misses * missing);
+        (1 + costs.drift_by_misses * miss_share);
 
     /* What D costs in memory and L2 relative to its size, for the sectors that two stores share: at the ends of a
      * block's run in a column, and between all its boxes where the columns themselves start within a sector. */
@@ -216,7 +216,7 @@ class ChoiceModel
         const double hot_lines = active * (std::max(x.crowding, y.crowding) / choice.cluster.blocks() +
                                            std::max(x.hot_spot / choice.cluster.y, y.hot_spot / choice.cluster.x));
         const double in_port = port(x, y, choice.cluster) * (1 + splits * costs.split_port);
-        const double stalls = product.promotes * missing * (x.lines + y.lines) * costs.promoted_miss;
+        const double stalls = product.promotes * miss_share * (x.lines + y.lines) * costs.promoted_miss;
         return stalls +
                root<8>(tile.consumers +
                        sum_of_powers<8>(

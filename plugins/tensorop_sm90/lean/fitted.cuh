@@ -41,13 +41,13 @@ struct LeanCosts {
     float row_terms = 0.198F, column_terms = 0.575F, gate_column = 2.38F;
     float second_epilogue = 5.06F, box_line = 0.874F, split_run_bytes = 69.5F, split_columns = 1.35F;
     float tile = 326.0F, stored_byte = 0.0119F, drained_ring = 4760.0F;
-    float lone_c_column = 3.78F, lone_terms_column = 3.34F;
+    float lone_c_column = 3.78F, lone_terms_column = 3.34F; /* what C or terms add in a tile of one group */
 
     /* A paced kernel: the change of tiles, with a factor on that epilogue; a box's round through an outbox; the end. */
     float paced_tile = 2720.0F, unaligned_column = 28.8F, paced_epilogue = 1.39F, unheld_column = 17.5F,
           paced_byte = 0.0000686F;
-    float hidden_share = 0.532F;
-    float saved_column = 15.2F, derivative_column = 13.0F, adding_strips = 6620.0F;
+    float hidden_share = 0.532F; /* of the change of tiles, by a long k */
+    float saved_column = 15.2F, derivative_column = 13.0F, adding_strips = 6620.0F; /* aux; the sums of D's rows */
     float outbox = 4.17F, outbox_c = 2170.0F, unaligned_outbox = 2600.0F;
     float paced_end = 3090.0F, last_outbox = 0.607F;
 

@@ -1,8 +1,9 @@
 /* The way of all threads from the kernel's entry to their roles.
  *
  * Code that runs for the first time takes some eight cycles an instruction, so a producer needs 1500 cycles to get to
- * its loop. Warp 0 therefore fills the ring once before it becomes one. Of these early steps, the entry steps go out
- * while the other warps still set up barriers. None is multicast, which would have to wait for the other blocks.
+ * its loop. Warp 0 therefore fills the ring once, with the early steps, before it becomes a producer. The first few are
+ * the entry steps, which go out while the other warps still set up barriers. No early step is multicast, since that
+ * would have to wait for the other blocks.
  *
  *     warp 0   | entry steps | announces | other early steps | producer
  *     others   | barriers | announce | their roles, which wait for all announcements */
@@ -84,7 +85,7 @@ DEVICE int start(const Block &block)
             early.load_rest();
     }
 
-    const int warp = pinned(threadIdx.x / 32);
+    const int warp = warp_index();
     if (warp > 0) {
         if (warp <= Block::SETTING_WARPS && elect_one())
             block.init_barriers(warp - 1);

@@ -6,6 +6,19 @@
 
 #include <stdlib.h>
 
+gemmux_context *test_small_gpu(int processors, gemmux_device *device)
+{
+    const gemmux_context_options options = { sizeof options, .multiprocessors = processors };
+    gemmux_context *ctx;
+
+    test_require(bench_gpu_open());
+    *device = (gemmux_device){ .struct_size = sizeof *device };
+    assert_ok(gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, device));
+    assert_ok(gemmux_context_create(&options, &ctx));
+    device->processors = processors;
+    return ctx;
+}
+
 static bool is_right(const bench_case *test, const bench_routine *routine)
 {
     bench_image image;

@@ -120,17 +120,12 @@ START_TEST(a_paced_kernel_is_right_from_one_tile_to_the_next)
         { BENCH_GRID, BENCH_ALIGNED, GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_GELU_ERF },
         { BENCH_GRID, BENCH_ALIGNED, GEMMUX_FEATURE_AUX | GEMMUX_FEATURE_SILU | GEMMUX_FEATURE_D_SUM },
     };
-    gemmux_device device = { .struct_size = sizeof device };
-    gemmux_context *ctx;
+    gemmux_device device;
+    gemmux_context *ctx = test_small_gpu(4, &device);
     bench_random random = { 1 };
     const gemmux_kernel_info *info;
     int orientations = 0;
 
-    test_require(bench_gpu_open());
-    assert_ok(gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &device));
-    device.processors = 4;
-    assert_ok(gemmux_context_create(
-        &(gemmux_context_options){ sizeof(gemmux_context_options), .multiprocessors = device.processors }, &ctx));
     for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
         if (!bench_kernel_is_selected(info, "*/lean_paced_*"))
             continue;
@@ -165,17 +160,12 @@ START_TEST(the_producers_take_over_at_any_step_in_any_ring_and_cluster)
 {
     enum { CASES = 400, MOST_TRIES = 50 * CASES, PROCESSORS = 12, STEP = 64, MOST_STEPS = 30 };
     static const int clusters[][3] = { { 1, 1, 1 }, { 2, 1, 1 }, { 1, 2, 1 }, { 2, 2, 1 }, { 1, 1, 2 }, { 1, 1, 3 } };
-    const gemmux_context_options options = { sizeof options, .multiprocessors = PROCESSORS };
-    gemmux_device device = { .struct_size = sizeof device };
+    gemmux_device device;
+    gemmux_context *ctx = test_small_gpu(PROCESSORS, &device);
     bench_random random = { 1 };
     const gemmux_kernel_info *info;
-    gemmux_context *ctx;
     int orientations = 0;
 
-    test_require(bench_gpu_open());
-    assert_ok(gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &device));
-    assert_ok(gemmux_context_create(&options, &ctx));
-    device.processors = PROCESSORS;
     for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
         if (!bench_kernel_is_selected(info, "*/lean_64xN,*/lean_Mx128"))
             continue;

@@ -70,17 +70,12 @@ static const struct {
 START_TEST(every_form_is_right_with_any_width_split_and_cluster)
 {
     enum { CASES = 30, MOST_TRIES = 200 * CASES, PROCESSORS = 10 };
-    const gemmux_context_options options = { sizeof options, .multiprocessors = PROCESSORS };
-    gemmux_device device = { .struct_size = sizeof device };
+    gemmux_device device;
+    gemmux_context *ctx = test_small_gpu(PROCESSORS, &device);
     bench_random random = { 1 };
     const gemmux_kernel_info *info;
-    gemmux_context *ctx;
     int orientations = 0;
 
-    test_require(bench_gpu_open());
-    assert_ok(gemmux_device_describe(GEMMUX_DEVICE_CUDA, 0, &device));
-    assert_ok(gemmux_context_create(&options, &ctx));
-    device.processors = PROCESSORS;
     for (int32_t i = 0; (info = gemmux_kernel_at(i)); i++) {
         if (!bench_kernel_is_selected(info, PACED))
             continue;

@@ -136,7 +136,7 @@ DEVICE void run_block(const Params &params, const Scheduler &scheduler)
     extern __shared__ __align__(1024) uint8_t memory[];
     const SharedMemory<Tile> shared{ uint32_t(__cvta_generic_to_shared(memory)) };
     const Schedule &schedule = params.schedule;
-    const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); /* which ptxas then knows to be uniform */
+    const int warp = warp_index();
 
     if (warp == 0)
         shared.stages(params).init(PRODUCERS, CONSUMER_WARPS * sharing_blocks(schedule));
