@@ -137,10 +137,10 @@ gemmux_status describe_load(const Factor &factor, int first_plane, int planes, i
     operand.col_stride = factor.padded_k();
     operand.batch_stride[0] = factor.plane_bytes();
     const int64_t batch[] = { planes, 1, 1 };
-    TensorMapRecipe recipe;
     const gemmux_status status =
-        recipe.describe(operand, factor.padded_k(), factor.padded_count(), batch, STEP, BOX_LINES, false);
-    return status == GEMMUX_OK ? recipe.encode(factor.planes + first_plane * factor.plane_bytes(), map) : status;
+        TensorMapRecipe(operand, factor.padded_k(), factor.padded_count(), batch, STEP, BOX_LINES).encode(map);
+    return status == GEMMUX_OK ? set_addresses({ { *map, factor.planes + first_plane * factor.plane_bytes() } })
+                               : status;
 }
 
 template <class Epilogue>

@@ -30,7 +30,7 @@ class RealEpilogue
             value = gemmux_activate(ACTIVATION, value);
     }
 
-    /* The hardware's tanh has 11 good bits, as many as the result, and halves the cost. */
+    /* The curve of curve.cuh, in two instructions fewer: this one needs neither its limit nor its last coefficient. */
     static DEVICE float gelu_for_16_bits(float x)
     {
         const float tanh = tanh_approx(x * fmaf(x * x, float(GEMMUX_GELU_CUBIC), float(GEMMUX_GELU_LINEAR)));

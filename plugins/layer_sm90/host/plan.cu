@@ -2,6 +2,7 @@
 #include "plugins/layer_sm90/host/plan.cuh"
 
 #include "plugins/common/capture.cuh"
+#include "plugins/common/hopper/host/tensor_map.cuh"
 #include "plugins/layer_sm90/host/training.cuh"
 
 namespace layer
@@ -55,7 +56,7 @@ int box_rows_of(const gemmux_problem &problem, const Form &form, const Choice &c
 }
 
 gemmux_status prepare_input(const gemmux_problem &problem, const Form &form, const Choice &choice, bool is_a,
-                            Input *input, hopper::TensorMapRecipe *recipe)
+                            Input *input, CUtensorMap *map)
 {
     const gemmux_operand operand = in_bytes(is_a ? problem.a : problem.b);
     const int64_t k = is_a && form.a_bits == 4 ? problem.k / 2 : problem.k;
@@ -65,13 +66,13 @@ gemmux_status prepare_input(const gemmux_problem &problem, const Form &form, con
                box_rows_of(problem, form, choice, is_a),
                operand.batch_stride[0] != 0,
                problem.gathered == (is_a ? GEMMUX_FACTOR_A : GEMMUX_FACTOR_B) };
-    const gemmux_status status = recipe->describe(operand, is_a ? problem.m : k, is_a ? k : problem.n, problem.batch,
-                                                  is_a ? form.a_span() : STEP_BYTES, input->box_rows, false);
-    recipe->dimensions = 3;
+    hopper::TensorMapRecipe recipe(operand, is_a ? problem.m : k, is_a ? k : problem.n, problem.batch,
+                                   is_a ? form.a_span() : STEP_BYTES, input->box_rows);
+    recipe.dimensions = 3;
     /* Weights that are read about once come from memory faster if L2 fetches several steps at a time. */
     if (is_a && !form.a_mn_major && (problem.ragged || problem.n <= 2 * choice.tile_n))
-        recipe->promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
-    return status;
+        recipe.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
+    return recipe.encode(map);
 }
 
 BlockScales block_scales_of(const gemmux_tensor &tensor, bool is_a)
@@ -146,12 +147,14 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     if (status == GEMMUX_OK && is_for_training(problem))
         status = prepare_training(problem, params.tiling, &params.training);
     if (status == GEMMUX_OK && params.stores_boxes) {
-        status = plan.d.describe(problem.d, problem.m, problem.n, problem.batch, 2 * BOX_OUTPUTS, BOX_TOKENS, false);
-        plan.d.dimensions = 3;
+        hopper::TensorMapRecipe recipe(problem.d, problem.m, problem.n, problem.batch, 2 * BOX_OUTPUTS, BOX_TOKENS);
+        recipe.dimensions = 3;
+        status = recipe.encode(&params.d_map);
     }
     if (status == GEMMUX_OK)
-        status = prepare_input(problem, form, choice, true, &params.a, &plan.a);
-    return status == GEMMUX_OK ? prepare_input(problem, form, choice, false, &params.b, &plan.b) : status;
+        status = prepare_input(problem, form, choice, true, &params.a, &params.a_maps[0]);
+    params.a_maps[1] = params.a_maps[0];
+    return status == GEMMUX_OK ? prepare_input(problem, form, choice, false, &params.b, &params.b_map) : status;
 }
 
 gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, const void *state, const gemmux_args *args)
@@ -173,13 +176,10 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
         params.blocks[1].data[0] = static_cast<const char *>(args->block_scale_b);
     }
 
-    gemmux_status status = plan.a.encode(args->a, &params.a_maps[0]);
-    if (status == GEMMUX_OK && problem->gated)
-        status = plan.a.encode(args->gate, &params.a_maps[1]);
-    if (status == GEMMUX_OK)
-        status = plan.b.encode(args->b, &params.b_map);
-    if (status == GEMMUX_OK && params.stores_boxes)
-        status = plan.d.encode(args->d, &params.d_map);
+    gemmux_status status = hopper::set_addresses({ { params.a_maps[0], args->a },
+                                                   { params.a_maps[1], args->gate, bool(problem->gated) },
+                                                   { params.b_map, args->b },
+                                                   { params.d_map, args->d, bool(params.stores_boxes) } });
     if (status == GEMMUX_OK && plan.draws_tickets) {
         params.tickets = static_cast<int *>(args->workspace);
         status = launch_with_pdl_if_it_gains(clear_tickets, { 1, 1, 0, 1, true }, args->stream, params.tickets);

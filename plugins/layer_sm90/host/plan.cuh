@@ -1,7 +1,6 @@
 /* What the layer kernel keeps from `prepare` for `run`. */
 #pragma once
 
-#include "plugins/common/hopper/host/tensor_map.cuh"
 #include "plugins/common/streaming.cuh"
 #include "plugins/layer_sm90/host/choice.cuh"
 
@@ -13,7 +12,6 @@ struct Plan {
     Kernel kernel;
     Launch launch;
     bool draws_tickets;
-    hopper::TensorMapRecipe a, b, d;
     Streaming streaming;
 };
 

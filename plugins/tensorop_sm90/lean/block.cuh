@@ -165,7 +165,7 @@ struct Block {
     DEVICE Work early_work() const
     {
         const FirstWork own = params.first_works[min(blockIdx.y * params.cluster + blockIdx.x, MAX_EARLY_BLOCKS - 1)];
-        return { { own.x, own.y, own.batch }, own.step, steps() };
+        return { place_of(own.x, own.y, own.batch), own.step, steps() };
     }
     DEVICE Work first_work() const
     {

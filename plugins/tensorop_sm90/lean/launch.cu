@@ -77,7 +77,9 @@ gemmux_status run_paced(const gemmux_problem &problem, const Plan &plan, const g
     own.tail.workspace = static_cast<char *>(args.workspace);
     own.strip_sums = layer::sums_d(problem) ? static_cast<float *>(args.workspace) : nullptr;
 
-    gemmux_status status = problem.aux_use ? plan.c.encode(args.aux, &params.c_map, &own.narrow_aux_map) : GEMMUX_OK;
+    gemmux_status status = set_addresses(
+        { { params.c_map, args.aux, bool(problem.aux_use) },
+          { own.narrow_aux_map, args.aux, problem.aux_use == GEMMUX_AUX_SAVE && params.output.narrow_box >= 0 } });
     if (status == GEMMUX_OK)
         status = launch_with_pdl_if_it_gains(plan.kernels.paced, plan.launch, args.stream, params, own);
     if (status != GEMMUX_OK || !own.strip_sums)
@@ -98,13 +100,14 @@ gemmux_status run(const gemmux_kernel *self, const gemmux_problem *problem, cons
     (swapped ? params.y_eviction : params.x_eviction) = plan.streaming.of_a(*args);
     (swapped ? params.x_eviction : params.y_eviction) = plan.streaming.of_b(*args);
 
-    gemmux_status status = plan.x.encode(swapped ? args->b : args->a, &params.x_map);
-    if (status == GEMMUX_OK)
-        status = plan.y.encode(swapped ? args->a : args->b, &params.y_maps[0], &params.y_maps[1]);
-    if (status == GEMMUX_OK && plan.stores_by_tma)
-        status = plan.d.encode(args->d, &params.d_maps[0], &params.d_maps[1]);
-    if (status == GEMMUX_OK && problem->beta != GEMMUX_BETA_ZERO)
-        status = plan.c.encode(args->c, &params.c_map);
+    const void *x = swapped ? args->b : args->a, *y = swapped ? args->a : args->b;
+    const gemmux_status status =
+        set_addresses({ { params.x_map, x },
+                        { params.y_maps[0], y },
+                        { params.y_maps[1], y, params.y.last_map > 0 },
+                        { params.d_maps[0], args->d, plan.stores_by_tma },
+                        { params.d_maps[1], args->d, plan.stores_by_tma && params.output.narrow_box >= 0 },
+                        { params.c_map, args->c, problem->beta != GEMMUX_BETA_ZERO } });
     if (status != GEMMUX_OK)
         return status;
     return variant_of(self).paced ? run_paced(*problem, plan, *args, params)

@@ -14,8 +14,8 @@ namespace hopper::lean
 
 constexpr int MAX_GROUPS = 2;
 constexpr int WIDTH_STEP = 8, MAX_WIDTH = 256;
-constexpr int MAX_SPLIT_WIDTH = 128; /* of a tile whose k is split */
-constexpr int MAX_EARLY_BLOCKS = 144;
+constexpr int MAX_SPLIT_WIDTH = 128;  /* of a tile whose k is split */
+constexpr int MAX_EARLY_BLOCKS = 132; /* no Hopper GPU has more SMs */
 constexpr int MAX_SLOTS = 12;
 
 /* A group may be so many tiles ahead of its store warp, so the ring must not hold more. */
@@ -60,11 +60,11 @@ struct Schedule {
 };
 
 struct Input {
-    uint16_t bytes;     /* that land in each step */
-    uint8_t batch_step; /* 1, or 0 for a broadcast */
-    uint8_t sharers;    /* a bit for the rank of each block that needs the same, counted from the first */
-    uint8_t last_box;   /* of a step; above 0 only for an MN-major input */
-    uint8_t last_map;   /* 1 if that box is narrower than the others */
+    uint16_t bytes;      /* that land in each step */
+    uint8_t batch_step;  /* 1, or 0 for a broadcast */
+    uint8_t sharer_mask; /* a bit for the rank of each block that needs the same, counted from the first */
+    uint8_t last_box;    /* of a step; above 0 only for an MN-major input */
+    uint8_t last_map;    /* 1 if that box is narrower than the others */
 };
 
 /* A tile of D leaves in parts, each through one slot of the ring. A part has as many rows of X as fill 128 bytes. A
@@ -112,11 +112,11 @@ struct Form {
     int finish;     /* its index among them all */
 };
 
-/* Where a block's first tile starts, and its first step. */
-struct alignas(8) FirstWork {
-    uint16_t x, y, batch, step;
+/* The indices of a block's first tile, and its first step. */
+struct alignas(4) FirstWork {
+    uint8_t x, y, batch, step;
 };
-static_assert(MAX_EARLY_BLOCKS * MAX_WIDTH <= UINT16_MAX);
+static_assert(MAX_EARLY_BLOCKS <= UINT8_MAX);
 
 struct Params {
     Eviction x_eviction, y_eviction;
@@ -136,6 +136,7 @@ struct Params {
     FirstWork first_works[MAX_EARLY_BLOCKS];
     CUtensorMap x_map, y_maps[2], d_maps[2], c_map; /* each second one is for a narrow box that follows whole ones */
 };
+static_assert(sizeof(Params) <= 1664, "with more, each launch costs the host a fifth of a microsecond more");
 
 /* The tiles of a paced kernel that follow the schedule's units, and whose k is split: see paced/block.cuh. */
 struct Tail {

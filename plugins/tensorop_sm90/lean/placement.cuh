@@ -39,7 +39,8 @@ struct Cluster {
 };
 
 /* The first tile of each of up to MOST `clusters`. A GPC has about the same place in every round, so it gets a run if
- * the tiles go to the clusters in the order of those places. */
+ * the tiles go to the clusters in the order of those places. Only clusters that split k are reordered. They have one
+ * tile each, so Block::tile_of, which finds the later ones, need not know. */
 template <int MOST>
 std::array<uint8_t, MOST> first_tiles(const Cluster &shape, int clusters)
 {

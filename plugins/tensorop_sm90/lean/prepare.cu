@@ -87,12 +87,10 @@ void plan_early_loads(const Product &product, const Choice &choice, Params *para
     for (int unit = 0; unit < schedule.clusters; unit++) {
         int batch = tiles[unit];
         const int2 tile = schedule.bands.tile_at(schedule.tiles.take(batch));
-        for (int rank = 0; rank < cluster.blocks(); rank++) {
-            const int x = (tile.x * cluster.x + rank % cluster.x) * product.rows();
-            const int y = (tile.y * cluster.y + rank / cluster.x % cluster.y) * choice.width;
-            *next++ = { uint16_t(std::min(x, params->last_x)), uint16_t(std::min(y, params->last_y)), uint16_t(batch),
-                        uint16_t(rank % cluster.k) };
-        }
+        for (int rank = 0; rank < cluster.blocks(); rank++)
+            *next++ = { uint8_t(tile.x * cluster.x + rank % cluster.x),
+                        uint8_t(tile.y * cluster.y + rank / cluster.x % cluster.y), uint8_t(batch),
+                        uint8_t(rank % cluster.k) };
     }
 }
 
@@ -110,31 +108,56 @@ int staggered_steps(const Product &product, const Choice &choice, const Schedule
     return product.groups > 1 && choice.cluster.k == 1 && is_safe ? steps : 0;
 }
 
-gemmux_status describe(const gemmux_problem &problem, const gemmux_operand &operand, int64_t rows, int64_t columns,
-                       int box_rows, bool is_input, TensorMapRecipe *recipe)
+TensorMapRecipe recipe_of(const gemmux_problem &problem, const gemmux_operand &operand, int64_t rows, int64_t columns,
+                          int box_rows, bool is_input)
 {
-    const gemmux_status status = recipe->describe(operand, rows, columns, problem.batch, STEP_BYTES, box_rows,
-                                                  is_input && operand.type == GEMMUX_F32);
-    recipe->dimensions = 3;
-    return status;
+    TensorMapRecipe recipe(operand, rows, columns, problem.batch, STEP_BYTES, box_rows,
+                           is_input && operand.type == GEMMUX_F32);
+    recipe.dimensions = 3;
+    return recipe;
 }
 
-/* `sharers` blocks, whose ranks lie `ranks_apart`, need the same `rows` of the operand. */
-gemmux_status prepare_input(const Product &product, const Operand &operand, int rows, int sharers, int ranks_apart,
-                            Input *input, BoxRecipe *recipe)
+/* For boxes that follow each other along `side`, and must end with a tile of `total`. If whole ones leave a rest, that
+ * has the `narrow` map. */
+gemmux_status encode_boxes(TensorMapRecipe recipe, int side, cuuint32_t total, cuuint32_t length, CUtensorMap *whole,
+                           CUtensorMap *narrow)
+{
+    cuuint32_t &box = recipe.box[side];
+    box = std::min(box, total);
+    const gemmux_status status = recipe.encode(whole);
+    if (status != GEMMUX_OK || total <= length || total % length == 0)
+        return status;
+    box = std::min(box, total % length);
+    return recipe.encode(narrow);
+}
+
+/* A matrix that is read about once comes from memory faster if L2 fetches two steps at a time. */
+bool fetches_two_steps(const Product &product, const Choice &choice)
+{
+    return std::min(choice.across(product), choice.down(product)) <= 2 && choice.cluster.k == 1 &&
+           product.steps >= 16 && !product.x.mn_major && !product.y.mn_major;
+}
+
+gemmux_status prepare_input(const Product &product, const Choice &choice, bool is_y, Params *params)
 {
     const gemmux_problem &problem = product.problem;
-    const bool is_b = &operand.layout == &problem.b;
-    const int loaded = operand.loaded_rows(rows, &operand == &product.y);
-    *input = { uint16_t(loaded * STEP_BYTES), operand.layout.batch_stride[0] != 0,
-               uint8_t(sharers > 1 ? 1 | 1 << ranks_apart : 1), uint8_t(operand.mn_major ? (loaded - 1) / BOX_ROWS : 0),
-               loaded > BOX_ROWS && loaded % BOX_ROWS != 0 };
-    const gemmux_status status =
-        describe(problem, operand.layout, is_b ? problem.k : problem.m, is_b ? problem.n : problem.k,
-                 operand.mn_major ? MN_MAJOR_DEPTH : loaded, true, recipe);
-    if (operand.mn_major)
-        recipe->narrow(0, loaded, BOX_ROWS);
-    return status;
+    const Operand &operand = is_y ? product.y : product.x;
+    const int loaded = operand.loaded_rows(is_y ? choice.width : product.rows(), is_y);
+    const int last_box = operand.mn_major ? (loaded - 1) / BOX_ROWS : 0;
+    const int sharers = is_y ? choice.cluster.x : choice.cluster.y, ranks_apart = is_y ? 1 : choice.cluster.x;
+    (is_y ? params->y : params->x) = { uint16_t(loaded * STEP_BYTES), operand.layout.batch_stride[0] != 0,
+                                       uint8_t(sharers > 1 ? 1 | 1 << ranks_apart : 1), uint8_t(last_box),
+                                       last_box > 0 && loaded % BOX_ROWS != 0 };
+
+    const bool is_b = is_y != product.swapped;
+    TensorMapRecipe recipe = recipe_of(problem, operand.layout, is_b ? problem.k : problem.m,
+                                       is_b ? problem.n : problem.k, operand.mn_major ? MN_MAJOR_DEPTH : loaded, true);
+    if (fetches_two_steps(product, choice))
+        recipe.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
+    CUtensorMap *maps = is_y ? params->y_maps : &params->x_map;
+    /* X's boxes are all whole. */
+    return operand.mn_major ? encode_boxes(recipe, 0, loaded, BOX_ROWS, maps, is_y ? maps + 1 : nullptr)
+                            : recipe.encode(maps);
 }
 
 gemmux_status prepare_output(const Product &product, const Choice &choice, Plan *plan)
@@ -158,14 +181,17 @@ gemmux_status prepare_output(const Product &product, const Choice &choice, Plan 
     output.extent_x = int(product.x.extent);
     output.extent_y = int(product.y.extent);
 
-    const gemmux_operand c = problem.aux_use ? aux_operand(problem) : *gemmux_problem_c(&problem);
-    gemmux_status status = describe(problem, problem.d, problem.m, problem.n, box_rows, false, &plan->d);
-    if (status == GEMMUX_OK)
-        status = describe(problem, c, problem.m, problem.n, box_rows, false, &plan->c);
+    const auto encode = [&](const gemmux_operand &operand, CUtensorMap *whole, CUtensorMap *narrow) {
+        const TensorMapRecipe recipe = recipe_of(problem, operand, problem.m, problem.n, box_rows, false);
+        return narrow ? encode_boxes(recipe, !product.swapped, share, box_width, whole, narrow) : recipe.encode(whole);
+    };
     /* No box that is stored may reach into the next share. */
-    plan->d.narrow(!product.swapped, share, box_width);
-    if (problem.aux_use == GEMMUX_AUX_SAVE)
-        plan->c.narrow(!product.swapped, share, box_width);
+    Params &params = plan->params;
+    gemmux_status status = product.has_aligned_d ? encode(problem.d, &params.d_maps[0], &params.d_maps[1]) : GEMMUX_OK;
+    if (status == GEMMUX_OK && problem.aux_use == GEMMUX_AUX_SAVE)
+        status = encode(aux_operand(problem), &params.c_map, &plan->paced_params.narrow_aux_map);
+    if (status == GEMMUX_OK && product.reads_c())
+        status = encode(problem.aux_use ? aux_operand(problem) : *gemmux_problem_c(&problem), &params.c_map, nullptr);
     return status;
 }
 
@@ -210,15 +236,10 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     if (status == GEMMUX_OK && layer::sums_d(problem))
         status = layer::load_add_strips();
     if (status == GEMMUX_OK)
-        status =
-            prepare_input(product, product.x, product.rows(), choice.cluster.y, choice.cluster.x, &params.x, &plan->x);
+        status = prepare_input(product, choice, false, &params);
     if (status == GEMMUX_OK)
-        status = prepare_input(product, product.y, choice.width, choice.cluster.x, 1, &params.y, &plan->y);
+        status = prepare_input(product, choice, true, &params);
     plan_early_loads(product, choice, &params);
-    /* A matrix that is read about once comes from memory faster if L2 fetches two steps at a time. */
-    if (std::min(choice.across(product), choice.down(product)) <= 2 && choice.cluster.k == 1 && product.steps >= 16 &&
-        !product.x.mn_major && !product.y.mn_major)
-        plan->x.promotion = plan->y.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
     return status == GEMMUX_OK ? prepare_output(product, choice, plan) : status;
 }
 

@@ -39,7 +39,7 @@ DEVICE void produce(const AnyBlock &block)
 
     /* X goes to the blocks of the same x, and Y to those of the same y. Two such take the steps in turn. */
     const int own_turn = IS_Y ? block.rank_x() : block.rank_y();
-    const uint16_t sharers = input.sharers << (IS_Y ? blockIdx.x - own_turn : block.rank_x());
+    const uint16_t sharers = input.sharer_mask << (IS_Y ? blockIdx.x - own_turn : block.rank_x());
 
     /* Each case has a loop of its own: with tests inside it, a step would take longer than a small tile's products. */
     const auto load_steps = [&](auto boxes, auto multicasts) {
@@ -61,7 +61,7 @@ DEVICE void produce(const AnyBlock &block)
     pdl_wait();
     for (;; step = part = 0) {
         with_constant<Loader<Math, IS_Y>::MOST_BOXES, 1>(input.last_box + 1, [&](auto boxes) {
-            input.sharers == 1 ? load_steps(boxes, std::false_type()) : load_steps(boxes, std::true_type());
+            input.sharer_mask == 1 ? load_steps(boxes, std::false_type()) : load_steps(boxes, std::true_type());
         });
         produce_rest<IS_Y>(block, ring, unit, work.tile, part);
         if (!block.advance(unit))

@@ -87,14 +87,11 @@ gemmux_status enqueue(const Variant &variant, const Plan &plan, const gemmux_pro
     gemmux_status status = GEMMUX_OK;
     for (int plane = 0; plane < variant.shape.planes && status == GEMMUX_OK; plane++) {
         params.output.d.planes[plane] = d[plane];
-        status = plan.x.encode(variant.for_x(a, b)[plane], &params.input_maps[0][plane]);
-        if (status == GEMMUX_OK)
-            status = plan.y.encode(variant.for_y(a, b)[plane], &params.input_maps[1][plane]);
-        if (status == GEMMUX_OK && params.output.without_tma_from > 0)
-            status = plan.d.encode(d[plane], &params.d_maps[plane]);
+        status = set_addresses({ { params.input_maps[0][plane], variant.for_x(a, b)[plane] },
+                                 { params.input_maps[1][plane], variant.for_y(a, b)[plane] },
+                                 { params.d_maps[plane], d[plane], params.output.without_tma_from > 0 },
+                                 { params.c_map, args->c, bool(params.output.stages_c) } });
     }
-    if (status == GEMMUX_OK && params.output.stages_c)
-        status = plan.c.encode(args->c, &params.c_map);
     if (status == GEMMUX_OK)
         status = launch_with_pdl_if_it_gains(variant.function, plan.launch, args->stream, { &params, extra });
     if (status != GEMMUX_OK || !is_split)

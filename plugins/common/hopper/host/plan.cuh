@@ -12,7 +12,6 @@ namespace hopper
 struct Plan {
     Params params;
     Launch launch;
-    TensorMapRecipe x, y, c, d;
     Streaming streaming;
     gemmux_partials partials;
     ReduceKernel reduce; /* for splits of k that `light` does not take */

@@ -32,9 +32,18 @@ Schedule schedule_of(const TileShape &shape, const gemmux_problem &problem, cons
     return schedule;
 }
 
-gemmux_status prepare_load(const Variant &variant, const gemmux_problem &problem, const Choice &choice, bool is_y,
-                           TmaLoad *load, TensorMapRecipe *recipe)
+/* The planes of a complex operand differ in their addresses alone. */
+gemmux_status encode_planes(const TensorMapRecipe &recipe, CUtensorMap (&maps)[MAX_PLANES])
 {
+    const gemmux_status status = recipe.encode(&maps[0]);
+    std::fill_n(maps + 1, MAX_PLANES - 1, maps[0]);
+    return status;
+}
+
+gemmux_status prepare_load(const Variant &variant, const gemmux_problem &problem, const Choice &choice, bool is_y,
+                           Params *params)
+{
+    TmaLoad *load = &params->loads[is_y];
     const bool is_b = is_y != variant.swapped;
     const bool mn_major = is_y ? variant.y_is_mn_major(problem) : variant.x_is_mn_major(problem);
     const int rows = is_y ? variant.shape.columns : variant.shape.rows();
@@ -51,8 +60,9 @@ gemmux_status prepare_load(const Variant &variant, const gemmux_problem &problem
     load->share_bytes = load->box_bytes / sharers;
     for (int mode = 0; mode < GEMMUX_BATCH_MODES; mode++)
         load->batch_step[mode] = operand.batch_stride[mode] != 0;
-    return recipe->describe(operand, is_b ? problem.k : problem.m, is_b ? problem.n : problem.k, problem.batch, span,
-                            load->share_extent, operand.type == GEMMUX_F32);
+    const TensorMapRecipe recipe(operand, is_b ? problem.k : problem.m, is_b ? problem.n : problem.k, problem.batch,
+                                 span, load->share_extent, operand.type == GEMMUX_F32);
+    return encode_planes(recipe, params->input_maps[is_y]);
 }
 
 int without_tma_from(const Variant &variant, const gemmux_operand &d, int64_t rows)
@@ -106,10 +116,12 @@ gemmux_status prepare_output(const Variant &variant, const gemmux_problem &probl
 
     const int span = output.x_contiguous ? 128 : 64;
     const int box_rows = output.x_contiguous ? BUFFER_BYTES / GROUP_ROWS / gemmux_type_size(d.type) : GROUP_ROWS;
-    const gemmux_status status = plan->d.describe(d, problem.m, problem.n, batch, span, box_rows, false);
-    return status == GEMMUX_OK && output.stages_c
-               ? plan->c.describe(c, problem.m, problem.n, batch, span, box_rows, false)
-               : status;
+    gemmux_status status = GEMMUX_OK;
+    if (output.without_tma_from > 0)
+        status = encode_planes({ d, problem.m, problem.n, batch, span, box_rows }, plan->params.d_maps);
+    if (status == GEMMUX_OK && output.stages_c)
+        status = TensorMapRecipe(c, problem.m, problem.n, batch, span, box_rows).encode(&plan->params.c_map);
+    return status;
 }
 
 /* A cluster that splits k does one unit. Others are persistent, and as many are launched as fit at once. */
@@ -162,9 +174,9 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
         status = LightReduction::takes(problem, plan->partials) ? plan->light.prepare(*query, plan->partials)
                                                                 : load_kernel(plan->reduce = reduce_kernel(problem));
     if (status == GEMMUX_OK)
-        status = prepare_load(variant, problem, choice, false, &params.loads[0], &plan->x);
+        status = prepare_load(variant, problem, choice, false, &params);
     if (status == GEMMUX_OK)
-        status = prepare_load(variant, problem, choice, true, &params.loads[1], &plan->y);
+        status = prepare_load(variant, problem, choice, true, &params);
     if (status == GEMMUX_OK)
         status = prepare_output(variant, problem, plan);
     return status == GEMMUX_OK ? prepare_launch(variant, *query->device, choice, plan) : status;

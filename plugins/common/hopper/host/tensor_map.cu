@@ -7,16 +7,26 @@
 namespace hopper
 {
 
-/* A function of the driver, and so the same in every context. */
-static PFN_cuTensorMapEncodeTiled_v12000 encoder()
+namespace
 {
-    static const auto function = [] {
-        void *address = nullptr;
-        cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &address, 12000, cudaEnableDefault);
-        return reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(address);
-    }();
-    return function;
+
+/* Functions of the driver, and so the same in every context. */
+template <class Function>
+Function from_driver(const char *name)
+{
+    void *address = nullptr;
+    cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault);
+    return reinterpret_cast<Function>(address);
 }
+
+gemmux_status map_status(CUresult result)
+{
+    return result == CUDA_SUCCESS
+               ? GEMMUX_OK
+               : plugin_host->fail(GEMMUX_ERROR_DEVICE, "cannot make a tensor map: CUDA error %d", int(result));
+}
+
+} // namespace
 
 bool tma_can_reach(const gemmux_operand &operand)
 {
@@ -41,8 +51,8 @@ bool tma_can_reach_aux(const gemmux_problem &problem)
     return problem.aux.type == problem.d.type && problem.aux.row_stride == 1 && tma_can_reach(aux_operand(problem));
 }
 
-gemmux_status TensorMapRecipe::describe(const gemmux_operand &operand, int64_t rows, int64_t columns,
-                                        const int64_t *batch, int span, int box_rows, bool rounds_to_tf32)
+TensorMapRecipe::TensorMapRecipe(const gemmux_operand &operand, int64_t rows, int64_t columns, const int64_t *batch,
+                                 int span, int box_rows, bool rounds_to_tf32)
 {
     const int size = gemmux_type_size(operand.type);
     const bool transposed = gemmux_operand_is_transposed(&operand);
@@ -66,19 +76,28 @@ gemmux_status TensorMapRecipe::describe(const gemmux_operand &operand, int64_t r
         strides[1 + mode] = steps ? operand.batch_stride[mode] * size : strides[0];
         box[2 + mode] = 1;
     }
-
-    return cuda_status(encoder() ? cudaSuccess : cudaErrorCallRequiresNewerDriver, "find the tensor map encoder");
 }
 
-gemmux_status TensorMapRecipe::encode(const void *address, CUtensorMap *map) const
+gemmux_status TensorMapRecipe::encode(CUtensorMap *map) const
 {
+    static const auto encode_tiled = from_driver<PFN_cuTensorMapEncodeTiled_v12000>("cuTensorMapEncodeTiled");
     static const cuuint32_t every_element[5] = { 1, 1, 1, 1, 1 };
-    const CUresult result =
-        encoder()(map, type, dimensions, const_cast<void *>(address), extents, strides, box, every_element,
-                  CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-    if (result != CUDA_SUCCESS)
-        return plugin_host->fail(GEMMUX_ERROR_DEVICE, "cannot encode a tensor map: CUDA error %d", int(result));
-    return GEMMUX_OK;
+    void *const any_aligned_address = map;
+    if (!encode_tiled)
+        return cuda_status(cudaErrorCallRequiresNewerDriver, "find the tensor map encoder");
+    return map_status(encode_tiled(map, type, dimensions, any_aligned_address, extents, strides, box, every_element,
+                                   CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, promotion,
+                                   CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+}
+
+gemmux_status set_addresses(std::initializer_list<MapAddress> maps)
+{
+    static const auto replace = from_driver<PFN_cuTensorMapReplaceAddress_v12000>("cuTensorMapReplaceAddress");
+    CUresult result = CUDA_SUCCESS;
+    for (const auto &[map, address, is_used] : maps)
+        if (is_used && result == CUDA_SUCCESS)
+            result = replace(&map, const_cast<void *>(address));
+    return map_status(result);
 }
 
 } // namespace hopper

@@ -1,8 +1,9 @@
-/* TMA's tensor maps. A plan keeps the recipe, and each run adds the address: encoding takes under 0.1 us. */
+/* TMA's tensor maps. A plan keeps them encoded, and each run sets their addresses, in a quarter of the time. */
 #pragma once
 
 #include <cuda.h>
 #include <gemmux/plugin.h>
+#include <initializer_list>
 
 namespace hopper
 {
@@ -18,11 +19,19 @@ struct TensorMapRecipe {
 
     /* For the plain `rows` x `columns` matrices of `operand`, in boxes of `box_rows` rows of `span` bytes. An f32
      * operand that `rounds_to_tf32` is rounded to nearest on the way in, where the tensor core would truncate. */
-    gemmux_status describe(const gemmux_operand &operand, int64_t rows, int64_t columns, const int64_t *batch, int span,
-                           int box_rows, bool rounds_to_tf32);
+    TensorMapRecipe(const gemmux_operand &operand, int64_t rows, int64_t columns, const int64_t *batch, int span,
+                    int box_rows, bool rounds_to_tf32 = false);
 
-    gemmux_status encode(const void *address, CUtensorMap *map) const;
+    gemmux_status encode(CUtensorMap *map) const;
 };
+
+struct MapAddress {
+    CUtensorMap &map;
+    const void *address;
+    bool is_used = true; /* else the map need not be encoded */
+};
+
+gemmux_status set_addresses(std::initializer_list<MapAddress> maps);
 
 /* Whether TMA can address a plain operand. */
 bool tma_can_reach(const gemmux_operand &operand);
