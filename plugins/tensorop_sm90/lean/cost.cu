@@ -23,13 +23,13 @@ double power_share(double active)
     return costs.idle_power + (1 - costs.idle_power) * active;
 }
 
-/* The consumers' bounds on a step that brings so many lines, as eighth powers. */
-double multiplying(const Product &product, double width, double lines)
+/* The consumers' bounds on a step, as eighth powers. */
+double multiplying(const Product &product, double width)
 {
     const double groups = product.groups, pieces = product.promotes && width > MAX_PROMOTED_AT_ONCE ? 2 : 1;
     const double tensor_cores =
         groups * 2 * width * (groups == 1 ? costs.one_group : 1) * (product.promotes ? costs.promotion : 1);
-    const double shared = groups * (pieces * GROUP_ROWS + width) * costs.shared_read + lines * costs.shared_write;
+    const double shared = groups * (pieces * GROUP_ROWS + width) * costs.shared_read;
     const double path = costs.loop + (product.promotes ? pieces * costs.promoted_piece + width * costs.promoted_column
                                                        : width * costs.loop_column);
     return sum_of_powers<8>(tensor_cores, shared, path);
@@ -185,24 +185,23 @@ class ChoiceModel
                (costs.outbox + has_c * costs.outbox_c + !product.has_aligned_d * costs.unaligned_outbox);
     }
 
-    /* Of the last tiles, of which `active` end at once. */
-    double end(double active) const
+    /* Of the last tile. */
+    double end() const
     {
-        const double ways = choice.cluster.k;
-        return (splits ? exchange(product, share, ways) : 0) + finishing(whole, share) +
-               share_bytes * (costs.last_byte + active / ways * costs.last_byte_of_all) +
+        return (splits ? exchange(product, share, choice.cluster.k) : 0) + finishing(whole, share) +
+               share_bytes * costs.last_byte +
                product.paced *
                    (costs.paced_end + through_outboxes() * costs.last_outbox + share * aux_column(product.problem)) +
                bool(product.problem.d_sum.type) * costs.adding_strips;
     }
 
     /* Blocks that split k do not persist. */
-    double between_tiles(double active) const
+    double between_tiles() const
     {
         if (product.paced)
-            return paced_change(whole, share) + share_bytes * costs.paced_byte;
+            return paced_change(whole, share);
         if (splits)
-            return end(active) + costs.latency;
+            return end() + costs.latency;
         /* A lone group has no other to multiply during its epilogue. */
         const double exposed = product.reads_c() * costs.lone_c_column + product.has_terms() * costs.lone_terms_column;
         return costs.tile + finishing(whole, share) + (product.groups == 1) * share * exposed +
@@ -232,8 +231,7 @@ class ChoiceModel
         const TailSplit &tail = choice.tail;
         const double active = owners * double(product.steps) / tail.owner_steps;
         const double column = tail.partials_each * (costs.added_column + owners * costs.written_column);
-        return soft_max<4>(tail.owner_steps * step(active) * (1 + costs.tail_step), memory) + costs.tail +
-               tile.width * column;
+        return soft_max<4>(tail.owner_steps * step(active), memory) + costs.tail + tile.width * column;
     }
 
   public:
@@ -256,9 +254,9 @@ class ChoiceModel
                                       : soft_max<4>(steps * step(last_wave), last_wave * block_memory);
         const double first_wave =
             std::min<double>(wave + choice.tail.helpers * choice.cluster.blocks(), double(usable));
-        double cycles = start(first_wave) + last_steps + end(last_wave);
+        double cycles = start(first_wave) + last_steps + end();
         if (whole_waves > 0) {
-            const double busy = steps * step(wave) + between_tiles(wave), memory = wave * block_memory;
+            const double busy = steps * step(wave) + between_tiles(), memory = wave * block_memory;
             /* Few steps leave a paced kernel no main loop to spread its stores over. */
             const double unspread = product.paced * memory * costs.few_steps / double(product.steps);
             cycles += double(whole_waves) * (soft_max<4>(busy, memory, through_outboxes()) + unspread);
@@ -321,8 +319,7 @@ ProductModel::ProductModel(const Product &product, const gemmux_device &device)
 TileModel::TileModel(const ProductModel &whole, int width)
     : whole(whole), width(width), y(whole.product, whole.product.y, width),
       down(ceil_div(whole.product.y.extent, width)), tiles(whole.across * down * whole.product.batches),
-      consumers(multiplying(whole.product, width, whole.x.lines + y.lines)),
-      energy(whole.product.groups * 2 * width * whole.power)
+      consumers(multiplying(whole.product, width)), energy(whole.product.groups * 2 * width * whole.power)
 {
     const Load &x = whole.x;
     const double bytes = x.lines * y.lines * whole.d_size, finish = width * whole.column;

@@ -7,12 +7,11 @@ struct LeanCosts {
     float start_us = 2.4F, second_group = 107.0F, multicast_start = 4.01F;
     float block = 5.26F, first_line = 1.35F, first_terms = 286.0F, first_c = 6.45F, short_c_runs = 0.00393F;
     float exchange = 533.0F, second_exchange = 15.1F, exchanged_byte = 0.06F, sender = 28.6F;
-    /* For a byte of D, from a block and from all at once. */
-    float last_byte = 0.0266F, last_byte_of_all = 0.000000575F;
+    float last_byte = 0.0266F; /* of a block's D */
 
     /* The consumers' step: two factors on the tensor cores' time, a line of shared memory, and one group's own path. */
     float one_group = 1.03F, promotion = 1.16F;
-    float shared_read = 1.27F, shared_write = 0.00321F;
+    float shared_read = 1.27F;
     float loop = 10.1F, loop_column = 0.555F;
     float promoted_piece = 193.0F, promoted_column = 2.99F;
     float promoted_miss = 0.0948F; /* for a line, if the inputs are as large as L2 and not multicast */
@@ -44,15 +43,14 @@ struct LeanCosts {
     float lone_c_column = 3.78F, lone_terms_column = 3.34F; /* what C or terms add in a tile of one group */
 
     /* A paced kernel: the change of tiles, with a factor on that epilogue; a box's round through an outbox; the end. */
-    float paced_tile = 2720.0F, unaligned_column = 28.8F, paced_epilogue = 1.39F, unheld_column = 17.5F,
-          paced_byte = 0.0000686F;
+    float paced_tile = 2720.0F, unaligned_column = 28.8F, paced_epilogue = 1.39F, unheld_column = 17.5F;
     float hidden_share = 0.532F; /* of the change of tiles, by a long k */
     float saved_column = 15.2F, derivative_column = 13.0F, adding_strips = 6620.0F; /* aux; the sums of D's rows */
     float outbox = 4.17F, outbox_c = 2170.0F, unaligned_outbox = 2600.0F;
     float paced_end = 3090.0F, last_outbox = 0.607F;
 
-    /* A split tail: what its steps take longer; once; for a column of each of an owner's partials, and of all. */
-    float tail_step = 0.00129F, tail = 33.2F, added_column = 16.9F, written_column = 0.39F;
+    /* A split tail: once, and for a column of each of an owner's partials and of all. */
+    float tail = 33.2F, added_column = 16.9F, written_column = 0.39F;
 
     /* Memory: shares of its nominal speed, losses, and how much of D may still be in L2 at the end. */
     float read_share = 0.944F, write_share = 0.924F, c_share = 0.727F;
