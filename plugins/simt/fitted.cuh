@@ -88,29 +88,30 @@ struct TileCosts {
     float lone_step; /* and what more, if no other block hides its waits */
     float finish;    /* what a block takes beside its steps */
     float latency;   /* and the first one more */
+    float lockstep;  /* how surely the blocks of an SM end together, from 0 to 1 */
 };
 
 struct TiledCosts {
-    float start_us = 1.7F, bandwidth_share = 1.31F, exposed_memory_share = 0.431F;
-    float short_wave_blocks = 0.311F;               /* the loss in a last wave that does not fill the SM */
-    float narrow_copy = 0.0655F;                    /* for four bytes of an input that is not copied in runs */
-    float narrow_store = 0.0264F;                   /* for an element of a D that is not wide */
-    float c_element = 0.0294F, c_latency = 1000.0F; /* if C is read */
-    float reduce_us = 1.75F, reduce_bytes_per_cycle = 8.78F;
-    TileCosts f32_256x128 = { 29.2F, 0.829F, 9020.0F, 316.0F };
-    TileCosts f32_128x128 = { 13.2F, 9.49F, 5280.0F, 804.0F };
-    TileCosts f32_128x64 = { 11.2F, 12.8F, 1120.0F, 1930.0F };
-    TileCosts f32_128x64_teams = { 12.1F, 0.566F, 3830.0F, 148.0F };
-    TileCosts f32_64x64 = { 5.03F, 7.84F, 1300.0F, 1350.0F };
-    TileCosts f32_128x32 = { 6.11F, 12.0F, 1340.0F, 1130.0F };
-    TileCosts f32_32x128 = { 7.34F, 14.4F, 1800.0F, 1900.0F };
-    TileCosts f32_64x32 = { 7.99F, 1.95F, 1620.0F, 223.0F };
-    TileCosts f32_32x32 = { 5.26F, 3.91F, 646.0F, 1230.0F };
-    TileCosts c32_128x128 = { 34.4F, 0.972F, 8050.0F, 437.0F };
-    TileCosts c32_64x64 = { 10.3F, 23.4F, 676.0F, 3180.0F };
-    TileCosts c32_64x32 = { 5.46F, 11.5F, 1250.0F, 1150.0F };
-    TileCosts c32_32x32 = { 4.32F, 12.5F, 816.0F, 842.0F };
-    TileCosts f64_64x64 = { 15.6F, 20.3F, 1590.0F, 741.0F };
+    float start_us = 1.64F, bandwidth_share = 1.18F, exposed_memory_share = 0.436F;
+    float trailing_blocks = 0.377F;               /* what split blocks lose by following whole tiles */
+    float narrow_copy = 0.068F;                   /* for four bytes of an input that is not copied in runs */
+    float narrow_store = 0.0377F;                 /* for an element of a D that is not wide */
+    float c_element = 0.023F, c_latency = 755.0F; /* if C is read */
+    float reduce_us = 1.87F, reduce_bytes_per_cycle = 8.66F;
+    TileCosts f32_256x128 = { 23.9F, 0.784F, 10400.0F, 278.0F, 1.0F };
+    TileCosts f32_128x128 = { 12.3F, 9.67F, 4910.0F, 2540.0F, 0.893F };
+    TileCosts f32_128x64 = { 9.28F, 14.9F, 1190.0F, 2210.0F, 0.221F };
+    TileCosts f32_128x64_teams = { 12.2F, 0.461F, 4070.0F, 106.0F, 1.0F };
+    TileCosts f32_64x64 = { 4.62F, 7.2F, 1210.0F, 1710.0F, 0.288F };
+    TileCosts f32_128x32 = { 5.69F, 13.0F, 1330.0F, 1400.0F, 0.211F };
+    TileCosts f32_32x128 = { 6.64F, 13.6F, 1850.0F, 2380.0F, 0.223F };
+    TileCosts f32_64x32 = { 7.58F, 2.65F, 1720.0F, 363.0F, 0.143F };
+    TileCosts f32_32x32 = { 4.9F, 3.62F, 656.0F, 1540.0F, 0.253F };
+    TileCosts c32_128x128 = { 28.6F, 0.97F, 8150.0F, 457.0F, 1.0F };
+    TileCosts c32_64x64 = { 9.18F, 26.5F, 591.0F, 3390.0F, 0.199F };
+    TileCosts c32_64x32 = { 5.47F, 12.1F, 1070.0F, 1370.0F, 0.329F };
+    TileCosts c32_32x32 = { 4.48F, 12.5F, 750.0F, 1030.0F, 0.25F };
+    TileCosts f64_64x64 = { 15.9F, 37.2F, 843.0F, 1230.0F, 0.201F };
 };
 
 struct Fitted {

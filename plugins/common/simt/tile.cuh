@@ -51,10 +51,12 @@ struct ThreadCoord {
     }
 };
 
-/* Blocks count along m, then n, then the splits of k, then the batch. */
+/* Blocks count along m, then n, then the splits of k, then the batch. A single product may begin with `whole_strips`,
+ * columns of tiles whose k is not split, and then `tiles_n` counts the others. */
 struct Grid {
     Divisor tiles_m, tiles_n, splits;
     int slices, slices_per_split;
+    int whole_strips = 0;
     bool prefetches_c = false;
     void *partials = nullptr; /* as partials.h lays them out, if there are several splits */
     int64_t partials_ld = 0, partials_matrix = 0;

@@ -83,6 +83,12 @@ DEVICE Run<T, COUNT> restore_conjugation(const Call &call, Run<T, COUNT> acc)
     return conjugate_if(call.b.conjugate, acc);
 }
 
+template <class S>
+DEVICE bool is_split(const Grid &grid, const Tile &tile)
+{
+    return grid.splits.value > 1 && tile.column >= grid.whole_strips * S::N;
+}
+
 /* Brings the tile of C to L2, where the epilogue will find it. */
 template <class S>
 DEVICE void prefetch_c(const Call &call, const Tile &tile)
@@ -103,7 +109,8 @@ DEVICE void accumulate_tile(const Call &call, const Grid &grid, const Tile &tile
 {
     constexpr int REAL = sizeof(typename S::Real), LAST_STAGE = (S::STAGES - 1) * S::STAGE_BYTES;
     const int slices_to_end = grid.slices - tile.split * grid.slices_per_split;
-    const int slices = min(grid.slices_per_split, slices_to_end), first_k = call.k - slices_to_end * S::DEPTH;
+    const int slices = is_split<S>(grid, tile) ? min(grid.slices_per_split, slices_to_end) : grid.slices,
+              first_k = call.k - slices_to_end * S::DEPTH;
     const Member member = call.member(tile.batch);
     SliceCopier<S, S::M, WIDE_A ? S::RUN : 1> a(call.a, member, tile.row, first_k, ring, swaps_parts_of_a(call));
     SliceCopier<S, S::N, 1> b(call.b, member, tile.column, first_k, ring + S::M * REAL, false);
@@ -209,8 +216,9 @@ DEVICE void finish_tile(const Call &call, const Grid &grid, const Tile &tile, co
     using T = typename S::T;
     const Epilogue<T> epilogue(call);
     const Target<T> target = epilogue.target(tile.batch);
-    T *partials =
-        static_cast<T *>(grid.partials) + (int64_t(tile.split) * call.batches + tile.batch) * grid.partials_matrix;
+    T *partials = static_cast<T *>(grid.partials) +
+                  (int64_t(tile.split) * call.batches + tile.batch) * grid.partials_matrix -
+                  grid.whole_strips * S::N * grid.partials_ld;
 
 #pragma unroll 1
     for (int pass = 0; pass < S::COLUMNS / S::RUN; pass++) {
@@ -219,7 +227,7 @@ DEVICE void finish_tile(const Call &call, const Grid &grid, const Tile &tile, co
         stage_pass<S>(acc, pass, min(call.batches, 1), staged);
         __syncthreads();
         const auto drain = [&](const auto &writer) { drain_pass<S>(call, tile.row, column, staged, writer); };
-        if (grid.splits.value > 1)
+        if (is_split<S>(grid, tile))
             drain(LinearWriter<T, WIDE<T>>{ partials, grid.partials_ld, T{ 1 } });
         else
             epilogue.with_writer([&](auto writer_for) { drain(writer_for(target)); },
@@ -235,7 +243,9 @@ DEVICE void compute_tile(const Call &call, const Grid &grid)
     int index = blockIdx.x;
     Tile tile;
     tile.row = grid.tiles_m.take(index) * S::M;
-    tile.column = grid.tiles_n.take(index) * S::N;
+    const int passed = min(index, grid.whole_strips);
+    index -= passed;
+    tile.column = (passed + grid.tiles_n.take(index)) * S::N;
     tile.split = grid.splits.take(index);
     tile.batch = index;
 

@@ -9,22 +9,27 @@
 namespace
 {
 
-constexpr int MAX_SPLIT_WAVES = 16;
+constexpr int MOST_BLOCKS_EACH = 16;
+constexpr double WORTH_MORE_WORKSPACE = 1.005; /* after many waves, each further split gains a little, for tens of MB */
 
 const TiledCosts &costs = fitted.tiled;
 
 /* All of the estimate that does not depend on the split. */
 struct Model {
     const TileShape &tile;
-    int64_t tiles, processors;
+    int64_t n, tiles, strip_tiles, processors;
+    bool is_one_rectangle; /* D is neither a batch nor a triangle */
     int slices;
     double step_cycles, epilogue_cycles, cycles_per_us;
     double start_us, memory_us, split_us;
 
     Model(const gemmux_query &query, const TileShape &tile)
-        : tile(tile), tiles(gemmux_fill_tiles(query.problem, tile.m, tile.n) * gemmux_problem_batches(query.problem)),
-          processors(query.device->processors), slices(int(ceil_div(query.problem->k, tile.depth))),
-          cycles_per_us(1000 * query.device->clock_ghz)
+        : tile(tile), n(query.problem->n),
+          tiles(gemmux_fill_tiles(query.problem, tile.m, tile.n) * gemmux_problem_batches(query.problem)),
+          strip_tiles(ceil_div(query.problem->m, tile.m)), processors(query.device->processors),
+          is_one_rectangle(gemmux_problem_batches(query.problem) == 1 &&
+                           !(query.problem->features & GEMMUX_FEATURE_FILL)),
+          slices(int(ceil_div(query.problem->k, tile.depth))), cycles_per_us(1000 * query.device->clock_ghz)
     {
         const gemmux_problem &problem = *query.problem;
         const gemmux_type type = problem.d.type;
@@ -41,30 +46,81 @@ struct Model {
                    (costs.reduce_bytes_per_cycle * double(processors) * cycles_per_us);
     }
 
+    /* The columns of tiles that end before so many last waves, if the kernel can leave them whole. */
+    int64_t strips_before(int64_t last_waves) const
+    {
+        const int64_t waves = is_one_rectangle ? ceil_div(tiles, processors) - last_waves : 0;
+        return std::max<int64_t>(waves, 0) * processors / strip_tiles;
+    }
+
+    double block_cycles(int length, bool finishes) const
+    {
+        return double(length) * tile.depth * step_cycles + tile.costs.finish + (finishes ? epilogue_cycles : 0);
+    }
+
+    double lone_cycles(int length) const
+    {
+        return double(length) * tile.depth * tile.costs.lone_step;
+    }
+
+    /* The blocks of the busiest multiprocessor. Those that end together make room for as many at once, so some
+     * multiprocessors fill up from a short last round while others get nothing. */
+    double most_blocks(int64_t waves) const
+    {
+        const int64_t missing = round_up(waves, tile.resident) - waves;
+        return double(waves) + (waves > tile.resident ? tile.costs.lockstep * double(missing) : 0);
+    }
+
+    /* Its time, if all blocks are alike. */
+    double even_cycles(int each, int splits) const
+    {
+        const int64_t waves = ceil_div(tiles * splits, processors);
+        return most_blocks(waves) * block_cycles(each, splits == 1) + (waves == 1) * lone_cycles(each);
+    }
+
+    /* The same if split blocks follow `whole` tiles, and first fill up the last wave of those. Where they start beside
+     * the whole tiles and reach a further wave, the GPU gives some multiprocessors a whole tile more. */
+    double mixed_cycles(int64_t whole, int each, int splits) const
+    {
+        const int64_t waves = ceil_div(whole, processors), blocks = whole + (tiles - whole) * splits;
+        const double of_whole = block_cycles(slices, true), of_split = block_cycles(each, false);
+        const bool start_together = waves < tile.resident;
+        if (start_together && blocks < (waves + 1) * processors)
+            return double(waves) * of_whole + of_split + (waves == 1) * lone_cycles(slices - each);
+        const int64_t late_waves = ceil_div(std::max<int64_t>(tiles - waves * processors, 0) * splits, processors);
+        const double most_whole = start_together ? double(waves + 1) : most_blocks(waves);
+        return std::max(double(waves) * of_whole + double(late_waves) * of_split, most_whole * of_whole) +
+               costs.trailing_blocks * of_split;
+    }
+
     /* The busiest multiprocessor decides, unless memory does. */
-    Choice with(int64_t most_splits) const
+    Choice with(int64_t most_splits, int64_t whole_strips) const
     {
         const int each = ceil_div(slices, int(std::clamp<int64_t>(most_splits, 1, slices)));
         const int splits = ceil_div(slices, each);
-        const int64_t blocks = ceil_div(tiles * splits, processors);
-        const bool ends_short = blocks > tile.resident && blocks % tile.resident != 0;
-        const double steps = double(each) * tile.depth;
-        const double block_cycles = steps * step_cycles + tile.costs.finish + (splits > 1 ? 0 : epilogue_cycles);
-        const double cycles = blocks == 1
-                                  ? block_cycles + steps * tile.costs.lone_step
-                                  : (double(blocks) + (ends_short ? costs.short_wave_blocks : 0)) * block_cycles;
+        const int64_t whole_columns = splits == 1 ? 0 : whole_strips * tile.n;
+        const double cycles = splits > 1 && whole_strips > 0 ? mixed_cycles(whole_strips * strip_tiles, each, splits)
+                                                             : even_cycles(each, splits);
         const double kernel_us = soft_max<4>(cycles / cycles_per_us, memory_us / costs.bandwidth_share) +
                                  costs.exposed_memory_share * memory_us;
-        const double reduction_us = splits > 1 ? costs.reduce_us + splits * split_us : 0;
-        return { slices, each, splits, start_us + kernel_us + reduction_us };
+        const double reduction_us =
+            splits > 1 ? costs.reduce_us + splits * split_us * double(n - whole_columns) / double(n) : 0;
+        return { slices, each, splits, whole_columns, start_us + kernel_us + reduction_us };
     }
 };
 
 } // namespace
 
-int64_t count_tiles(const gemmux_problem &problem, const TileShape &tile)
+int64_t count_tiles(const gemmux_problem &problem, const TileShape &tile, int64_t columns)
 {
-    return ceil_div(problem.m, tile.m) * ceil_div(problem.n, tile.n) * gemmux_problem_batches(&problem);
+    return ceil_div(problem.m, tile.m) * ceil_div(columns, tile.n) * gemmux_problem_batches(&problem);
+}
+
+gemmux_problem split_part(const gemmux_problem &problem, const Choice &choice)
+{
+    gemmux_problem part = problem;
+    part.n -= choice.whole_columns;
+    return part;
 }
 
 bool has_wide_a(const gemmux_problem &problem)
@@ -77,26 +133,37 @@ Choice choose_split(const gemmux_query &query, const TileShape &tile)
 {
     const Model model(query, tile);
     const auto fits = [&](const Choice &choice) {
-        return gemmux_partials_fit(query.problem, choice.splits, query.workspace_limit);
+        const gemmux_problem part = split_part(*query.problem, choice);
+        return gemmux_partials_fit(&part, choice.splits, query.workspace_limit);
     };
-    Choice best = model.with(1);
-    if (query.params[0]) {
-        const Choice wanted = model.with(query.params[0]);
+    const int64_t given_waves = query.params[SPLIT_WAVES];
+    const int64_t given_strips = given_waves ? model.strips_before(given_waves) : 0;
+    Choice best = model.with(1, 0);
+    if (query.params[SPLIT_K]) {
+        const Choice wanted = model.with(query.params[SPLIT_K], given_strips);
         return fits(wanted) ? wanted : best;
     }
     if (gemmux_is_batch_invariant(query.problem))
         return best;
 
-    /* Only a split that gives every multiprocessor nearly the same number of blocks can be the best. */
-    int64_t tried = 1;
-    for (int blocks = 1; blocks <= MAX_SPLIT_WAVES; blocks++) {
-        const int64_t splits = std::min<int64_t>(blocks * model.processors / model.tiles, model.slices);
-        if (splits <= tried)
-            continue;
-        tried = splits;
-        const Choice choice = model.with(splits);
-        if (choice.microseconds < best.microseconds && fits(choice))
+    const auto consider = [&](const Choice &choice, double least_gain) {
+        if (choice.microseconds * least_gain < best.microseconds && fits(choice))
             best = choice;
+    };
+    const auto consider_last_tiles = [&](int64_t whole_strips) {
+        for (const int splits : { 2, 3, 4, 5, 6, 8, 12, 16 })
+            if (whole_strips > 0)
+                consider(model.with(splits, whole_strips), WORTH_MORE_WORKSPACE);
+    };
+    consider_last_tiles(given_waves ? given_strips : model.strips_before(1));
+    consider_last_tiles(given_waves ? 0 : model.strips_before(2));
+
+    /* Only a split of all tiles that gives every multiprocessor nearly the same number of blocks can be the best. */
+    int64_t tried = 1;
+    for (int blocks = 1; blocks <= MOST_BLOCKS_EACH && given_strips == 0; blocks++) {
+        const int64_t splits = std::min<int64_t>(blocks * model.processors / model.tiles, model.slices);
+        if (splits > tried)
+            consider(model.with(tried = splits, 0), 1);
     }
     return best;
 }

@@ -10,6 +10,7 @@ struct Splits {
     int count;
     int stride;            /* in runs of 16 bytes */
     Divisor runs, columns; /* of a column; of a matrix */
+    int first_column;      /* of D */
     int sharers_log2;
 };
 
@@ -20,7 +21,7 @@ static __global__ void __launch_bounds__(REDUCE_THREADS, 8)
     __shared__ Run<T> shares[REDUCE_THREADS];
     const int width = REDUCE_THREADS >> splits.sharers_log2, index = blockIdx.x * width + (threadIdx.x & (width - 1));
     int batch = index;
-    const int row = splits.runs.take(batch) * WIDE<T>, column = splits.columns.take(batch);
+    const int row = splits.runs.take(batch) * WIDE<T>, column = splits.first_column + splits.columns.take(batch);
     const bool exists =
         batch < call.batches && row < call.a.across && gemmux_fill_meets(call.fill, row, column, WIDE<T>, 1);
     const int count = exists ? splits.count : 0;

@@ -49,15 +49,18 @@ const char *supports(const gemmux_kernel *self, const gemmux_query *query, gemmu
     const Variant &variant = variant_of(self);
     if (const char *reason = call_refusal(*query))
         return reason;
-    if (query->params[0] < 0)
+    if (query->params[SPLIT_K] < 0)
         return "split_k must not be negative";
-    if (count_tiles(*query->problem, variant.tile) > INT32_MAX)
+    if (query->params[SPLIT_WAVES] < 0)
+        return "split_waves must not be negative";
+    if (count_tiles(*query->problem, variant.tile, query->problem->n) > INT32_MAX)
         return "needs fewer than 2^31 tiles";
 
     const Choice choice = choose_split(*query, variant.tile);
     offer->microseconds = choice.microseconds;
     offer->summation_order = choice.splits == 1 ? GEMMUX_ORDER_SIMT : 0;
-    offer->workspace_size = gemmux_partials_bytes(query->problem, choice.splits);
+    const gemmux_problem part = split_part(*query->problem, choice);
+    offer->workspace_size = gemmux_partials_bytes(&part, choice.splits);
     return nullptr;
 }
 
@@ -71,9 +74,10 @@ struct Plan {
     Splits splits;
 };
 
-gemmux_status prepare_reduce(const gemmux_problem &problem, const gemmux_device &device, Plan &plan)
+gemmux_status prepare_reduce(const gemmux_query &query, const Choice &choice, Plan &plan)
 {
-    const gemmux_partials partials = gemmux_partials_of(&problem, plan.grid.splits.value);
+    const gemmux_problem problem = split_part(*query.problem, choice);
+    const gemmux_partials partials = gemmux_partials_of(&problem, choice.splits);
     const int run = 16 / gemmux_type_size(problem.d.type);
     const int sharers_log2 = reduce_sharers_log2(partials.splits, 5); /* small tiles can have hundreds of splits */
 
@@ -86,10 +90,11 @@ gemmux_status prepare_reduce(const gemmux_problem &problem, const gemmux_device 
     plan.splits.stride = int(partials.split / run);
     plan.splits.runs = Divisor::of(partials.ld / run);
     plan.splits.columns = Divisor::of(problem.n);
+    plan.splits.first_column = int(choice.whole_columns);
     plan.splits.sharers_log2 = sharers_log2;
     plan.reduce_launch = { dim3(unsigned(ceil_div(partials.split / run, REDUCE_THREADS >> sharers_log2))),
                            REDUCE_THREADS };
-    plan.reduce_launch.pdl = device.sm >= 90;
+    plan.reduce_launch.pdl = query.device->sm >= 90;
     return load_kernel(plan.reduce_typed);
 }
 
@@ -98,7 +103,9 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     const gemmux_problem &problem = *query->problem;
     const Variant &variant = variant_of(self);
     const Choice choice = choose_split(*query, variant.tile);
-    const int64_t blocks = count_tiles(problem, variant.tile) * choice.splits;
+    const int64_t other_columns = problem.n - choice.whole_columns;
+    const int64_t blocks = count_tiles(problem, variant.tile, choice.whole_columns) +
+                           count_tiles(problem, variant.tile, other_columns) * choice.splits;
     const gemmux_device &device = *query->device;
     Plan &plan = *static_cast<Plan *>(state);
 
@@ -109,11 +116,16 @@ gemmux_status prepare(const gemmux_kernel *self, const gemmux_query *query, void
     const int64_t share = ceil_div(blocks, device.processors);
     if (plan.launch.pdl && share < variant.tile.resident)
         plan.launch.shared_bytes = shared_bytes_for_even_spread(device, variant.shared_bytes, int(share));
-    plan.grid = { Divisor::of(ceil_div(problem.m, variant.tile.m)), Divisor::of(ceil_div(problem.n, variant.tile.n)),
-                  Divisor::of(choice.splits), choice.slices, choice.slices_per_split };
-    plan.grid.prefetches_c = problem.beta != GEMMUX_BETA_ZERO && choice.splits == 1 && problem.k <= MAX_PREFETCH_K;
+    plan.grid = { Divisor::of(ceil_div(problem.m, variant.tile.m)),
+                  Divisor::of(ceil_div(other_columns, variant.tile.n)),
+                  Divisor::of(choice.splits),
+                  choice.slices,
+                  choice.slices_per_split,
+                  int(choice.whole_columns / variant.tile.n) };
+    plan.grid.prefetches_c = problem.beta != GEMMUX_BETA_ZERO && (choice.splits == 1 || choice.whole_columns > 0) &&
+                             problem.k <= MAX_PREFETCH_K;
     const gemmux_status status = load_kernel(plan.kernel, device.shared_bytes);
-    return status == GEMMUX_OK && choice.splits > 1 ? prepare_reduce(problem, device, plan) : status;
+    return status == GEMMUX_OK && choice.splits > 1 ? prepare_reduce(*query, choice, plan) : status;
 }
 
 gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const void *state, const gemmux_args *args)
@@ -129,10 +141,12 @@ gemmux_status run(const gemmux_kernel *, const gemmux_problem *problem, const vo
     return launch_kernel(plan.reduce_typed, plan.reduce_launch, args->stream, call, splits);
 }
 
-const int64_t split_values[] = { 1, 2, 3, 4, 8, 32, 0 };
+const int64_t split_values[] = { 1, 2, 3, 4, 8, 32, 0 }, wave_values[] = { 1, 2, 1000, 0 };
 const gemmux_param split_k = { sizeof split_k, "split_k", "the most parts into which k is cut; they meet in workspace",
                                split_values };
-const gemmux_param *const params[] = { &split_k, nullptr };
+const gemmux_param split_waves = { sizeof split_waves, "split_waves",
+                                   "splits k only in the columns that so many last waves of tiles reach", wave_values };
+const gemmux_param *const params[] = { &split_k, &split_waves, nullptr };
 
 constexpr gemmux_kernel tiled(const char *name, const char *summary, const Variant &variant)
 {

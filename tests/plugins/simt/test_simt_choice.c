@@ -13,8 +13,9 @@ static const struct {
     const char *name, *sm, *arguments[12], *kernel;
     bool splits;
 } choices[] = {
-    { "large", "90", { SIZES(8192, 8192, 8192) }, "simt/f32_256x128", false },
-    { "large and odd", "90", { SIZES(8191, 8191, 8191), "--trans", "TT" }, "simt/f32_256x128", false },
+    { "large", "90", { SIZES(8192, 8448, 8192) }, "simt/f32_256x128", false },
+    { "large, with half a last wave", "90", { SIZES(8192, 8192, 8192) }, "simt/f32_256x128", true },
+    { "large and odd", "90", { SIZES(8191, 8447, 8191), "--trans", "TT" }, "simt/f32_256x128", false },
     { "small", "90", { SIZES(200, 200, 300) }, "simt/f32_32x32", false },
     { "few rows", "90", { SIZES(30, 30000, 2000) }, "simt/f32_32x128", false },
     { "few columns", "90", { SIZES(30000, 30, 2000) }, "simt/f32_128x32", false },
