@@ -25,6 +25,7 @@ struct TinyCosts {
     /* Memory. The losses are shares of the time to write D. */
     float read_share = 0.833F, write_share = 0.896F; /* of its bandwidth */
     float late_sectors_loss = 0.367F, direct_c_loss = 0.444F;
+    float kept_l2 = 0.143F;       /* the share of L2 that an A must fill to come from memory each time */
     float cut_line = 3.28F;       /* a column of D that ends at a tile's edge */
     float partial_sector = 3.18F; /* in L2 */
     float sharer = 9.29F,

@@ -111,6 +111,15 @@ struct Transfers {
     }
 };
 
+/* Blocks count along m first, so each further column of tiles reads A again, and a large A has left L2 by then. */
+double rereading_cycles(const gemmux_query &query, const Params &params)
+{
+    const gemmux_device &device = *query.device;
+    const double bytes = double(params.m) * params.k * gemmux_type_size(query.problem->a.type);
+    const double size = std::min(bytes / (costs.kept_l2 * double(device.l2_bytes)), 1.0), missed = size * size;
+    return missed * bytes * params.batches * (params.tiles_n.value - 1) * device.clock_ghz / device.memory_gb_per_s;
+}
+
 /* Of memory and L2. */
 double memory_cycles(const gemmux_query &query, const Choice &choice, const Transfers &transfers)
 {
@@ -121,7 +130,8 @@ double memory_cycles(const gemmux_query &query, const Choice &choice, const Tran
     const double share = (1.0 + reads_c) / query.device->processors; /* of the passes over D, for one SM */
     const double cut_lines =
         params.tiles_m.value > 1 ? double(layout.blocks) * params.members * layout.traffic[D].segments : 0;
-    const double staged = transfers.reads + transfers.writes + share * cut_lines * costs.cut_line;
+    const double staged =
+        transfers.reads + transfers.writes + share * cut_lines * costs.cut_line + rereading_cycles(query, params);
     if (params.stages_d)
         return staged;
 
