@@ -51,12 +51,12 @@ struct ThreadCoord {
     }
 };
 
-/* Blocks count along m, then n, then the splits of k, then the batch. A single product may begin with `whole_strips`,
- * columns of tiles whose k is not split, and then `tiles_n` counts the others. */
+/* Blocks count along m, then n, then the splits of k, then the batch. Where there is no batch, the first
+ * `whole_tiles_n` tiles along n may take all of k. Their blocks come first, and `tiles_n` counts only the rest. */
 struct Grid {
     Divisor tiles_m, tiles_n, splits;
     int slices, slices_per_split;
-    int whole_strips = 0;
+    int whole_tiles_n = 0;
     bool prefetches_c = false;
     void *partials = nullptr; /* as partials.h lays them out, if there are several splits */
     int64_t partials_ld = 0, partials_matrix = 0;

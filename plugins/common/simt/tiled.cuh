@@ -86,7 +86,7 @@ DEVICE Run<T, COUNT> restore_conjugation(const Call &call, Run<T, COUNT> acc)
 template <class S>
 DEVICE bool is_split(const Grid &grid, const Tile &tile)
 {
-    return grid.splits.value > 1 && tile.column >= grid.whole_strips * S::N;
+    return grid.splits.value > 1 && tile.column >= grid.whole_tiles_n * S::N;
 }
 
 /* Brings the tile of C to L2, where the epilogue will find it. */
@@ -218,7 +218,7 @@ DEVICE void finish_tile(const Call &call, const Grid &grid, const Tile &tile, co
     const Target<T> target = epilogue.target(tile.batch);
     T *partials = static_cast<T *>(grid.partials) +
                   (int64_t(tile.split) * call.batches + tile.batch) * grid.partials_matrix -
-                  grid.whole_strips * S::N * grid.partials_ld;
+                  grid.whole_tiles_n * S::N * grid.partials_ld;
 
 #pragma unroll 1
     for (int pass = 0; pass < S::COLUMNS / S::RUN; pass++) {
@@ -243,7 +243,7 @@ DEVICE void compute_tile(const Call &call, const Grid &grid)
     int index = blockIdx.x;
     Tile tile;
     tile.row = grid.tiles_m.take(index) * S::M;
-    const int passed = min(index, grid.whole_strips);
+    const int passed = min(index, grid.whole_tiles_n);
     index -= passed;
     tile.column = (passed + grid.tiles_n.take(index)) * S::N;
     tile.split = grid.splits.take(index);

@@ -1,3 +1,4 @@
+/* A wave is one block for each multiprocessor, which holds `resident` waves at a time. A whole tile takes all of k. */
 #include "plugins/simt/tiled/cost.cuh"
 
 #include "plugins/common/launch.cuh"
@@ -10,14 +11,16 @@ namespace
 {
 
 constexpr int MOST_BLOCKS_EACH = 16;
-constexpr double WORTH_MORE_WORKSPACE = 1.005; /* after many waves, each further split gains a little, for tens of MB */
+
+/* The speedup that a finer split of the last waves must bring, since it can take tens of MB. */
+constexpr double WORTH_MORE_WORKSPACE = 1.005;
 
 const TiledCosts &costs = fitted.tiled;
 
 /* All of the estimate that does not depend on the split. */
 struct Model {
     const TileShape &tile;
-    int64_t n, tiles, strip_tiles, processors;
+    int64_t n, tiles, tiles_m, processors;
     bool is_one_rectangle; /* D is neither a batch nor a triangle */
     int slices;
     double step_cycles, epilogue_cycles, cycles_per_us;
@@ -26,7 +29,7 @@ struct Model {
     Model(const gemmux_query &query, const TileShape &tile)
         : tile(tile), n(query.problem->n),
           tiles(gemmux_fill_tiles(query.problem, tile.m, tile.n) * gemmux_problem_batches(query.problem)),
-          strip_tiles(ceil_div(query.problem->m, tile.m)), processors(query.device->processors),
+          tiles_m(ceil_div(query.problem->m, tile.m)), processors(query.device->processors),
           is_one_rectangle(gemmux_problem_batches(query.problem) == 1 &&
                            !(query.problem->features & GEMMUX_FEATURE_FILL)),
           slices(int(ceil_div(query.problem->k, tile.depth))), cycles_per_us(1000 * query.device->clock_ghz)
@@ -46,11 +49,11 @@ struct Model {
                    (costs.reduce_bytes_per_cycle * double(processors) * cycles_per_us);
     }
 
-    /* The columns of tiles that end before so many last waves, if the kernel can leave them whole. */
-    int64_t strips_before(int64_t last_waves) const
+    /* How many tiles along n can stay whole if so many last waves are split. */
+    int64_t tiles_n_before(int64_t last_waves) const
     {
         const int64_t waves = is_one_rectangle ? ceil_div(tiles, processors) - last_waves : 0;
-        return std::max<int64_t>(waves, 0) * processors / strip_tiles;
+        return std::max<int64_t>(waves, 0) * processors / tiles_m;
     }
 
     double block_cycles(int length, bool finishes) const
@@ -63,8 +66,8 @@ struct Model {
         return double(length) * tile.depth * tile.costs.lone_step;
     }
 
-    /* The blocks of the busiest multiprocessor. Those that end together make room for as many at once, so some
-     * multiprocessors fill up from a short last round while others get nothing. */
+    /* The blocks of the busiest multiprocessor. One whose resident blocks end together takes as many new ones, even if
+     * that leaves none for the others. */
     double most_blocks(int64_t waves) const
     {
         const int64_t missing = round_up(waves, tile.resident) - waves;
@@ -78,8 +81,8 @@ struct Model {
         return most_blocks(waves) * block_cycles(each, splits == 1) + (waves == 1) * lone_cycles(each);
     }
 
-    /* The same if split blocks follow `whole` tiles, and first fill up the last wave of those. Where they start beside
-     * the whole tiles and reach a further wave, the GPU gives some multiprocessors a whole tile more. */
+    /* The same if split blocks follow `whole` tiles, and first fill the last wave of those. If both kinds start at
+     * once, the GPU spreads the whole tiles evenly only while the split blocks add less than a wave. */
     double mixed_cycles(int64_t whole, int each, int splits) const
     {
         const int64_t waves = ceil_div(whole, processors), blocks = whole + (tiles - whole) * splits;
@@ -94,13 +97,13 @@ struct Model {
     }
 
     /* The busiest multiprocessor decides, unless memory does. */
-    Choice with(int64_t most_splits, int64_t whole_strips) const
+    Choice with(int64_t most_splits, int64_t whole_tiles_n) const
     {
         const int each = ceil_div(slices, int(std::clamp<int64_t>(most_splits, 1, slices)));
         const int splits = ceil_div(slices, each);
-        const int64_t whole_columns = splits == 1 ? 0 : whole_strips * tile.n;
-        const double cycles = splits > 1 && whole_strips > 0 ? mixed_cycles(whole_strips * strip_tiles, each, splits)
-                                                             : even_cycles(each, splits);
+        const int64_t whole_columns = splits == 1 ? 0 : whole_tiles_n * tile.n;
+        const double cycles = splits > 1 && whole_tiles_n > 0 ? mixed_cycles(whole_tiles_n * tiles_m, each, splits)
+                                                              : even_cycles(each, splits);
         const double kernel_us = soft_max<4>(cycles / cycles_per_us, memory_us / costs.bandwidth_share) +
                                  costs.exposed_memory_share * memory_us;
         const double reduction_us =
@@ -137,10 +140,10 @@ Choice choose_split(const gemmux_query &query, const TileShape &tile)
         return gemmux_partials_fit(&part, choice.splits, query.workspace_limit);
     };
     const int64_t given_waves = query.params[SPLIT_WAVES];
-    const int64_t given_strips = given_waves ? model.strips_before(given_waves) : 0;
+    const int64_t given_tiles_n = given_waves ? model.tiles_n_before(given_waves) : 0;
     Choice best = model.with(1, 0);
     if (query.params[SPLIT_K]) {
-        const Choice wanted = model.with(query.params[SPLIT_K], given_strips);
+        const Choice wanted = model.with(query.params[SPLIT_K], given_tiles_n);
         return fits(wanted) ? wanted : best;
     }
     if (gemmux_is_batch_invariant(query.problem))
@@ -150,17 +153,17 @@ Choice choose_split(const gemmux_query &query, const TileShape &tile)
         if (choice.microseconds * least_gain < best.microseconds && fits(choice))
             best = choice;
     };
-    const auto consider_last_tiles = [&](int64_t whole_strips) {
+    const auto consider_last_tiles = [&](int64_t whole_tiles_n) {
         for (const int splits : { 2, 3, 4, 5, 6, 8, 12, 16 })
-            if (whole_strips > 0)
-                consider(model.with(splits, whole_strips), WORTH_MORE_WORKSPACE);
+            if (whole_tiles_n > 0)
+                consider(model.with(splits, whole_tiles_n), WORTH_MORE_WORKSPACE);
     };
-    consider_last_tiles(given_waves ? given_strips : model.strips_before(1));
-    consider_last_tiles(given_waves ? 0 : model.strips_before(2));
+    consider_last_tiles(given_waves ? given_tiles_n : model.tiles_n_before(1));
+    consider_last_tiles(given_waves ? 0 : model.tiles_n_before(2));
 
     /* Only a split of all tiles that gives every multiprocessor nearly the same number of blocks can be the best. */
     int64_t tried = 1;
-    for (int blocks = 1; blocks <= MOST_BLOCKS_EACH && given_strips == 0; blocks++) {
+    for (int blocks = 1; blocks <= MOST_BLOCKS_EACH && given_tiles_n == 0; blocks++) {
         const int64_t splits = std::min<int64_t>(blocks * model.processors / model.tiles, model.slices);
         if (splits > tried)
             consider(model.with(tried = splits, 0), 1);

@@ -19,7 +19,7 @@ struct Choice {
     double microseconds;
 };
 
-/* In so many columns of D. */
+/* Those that cover so many columns of D, in every member of the batch. */
 int64_t count_tiles(const gemmux_problem &problem, const TileShape &tile, int64_t columns);
 
 /* The columns whose k is split, as a problem of their own. */

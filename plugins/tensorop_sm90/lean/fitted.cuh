@@ -49,7 +49,7 @@ struct LeanCosts {
     float outbox = 4.17F, outbox_c = 2170.0F, unaligned_outbox = 2600.0F;
     float paced_end = 3090.0F, last_outbox = 0.607F;
 
-    /* A split tail: once, and for a column of each of an owner's partials and of all. */
+    /* A split tail: a fixed cost, a column that an owner adds, and a column that any helper writes. */
     float tail = 33.2F, added_column = 16.9F, written_column = 0.39F;
 
     /* Memory: shares of its nominal speed, losses, and how much of D may still be in L2 at the end. */

@@ -117,8 +117,7 @@ TensorMapRecipe recipe_of(const gemmux_problem &problem, const gemmux_operand &o
     return recipe;
 }
 
-/* For boxes that follow each other along `side`, and must end with a tile of `total`. If whole ones leave a rest, that
- * has the `narrow` map. */
+/* Cuts a tile of `total` along `side` into boxes of `length`. A shorter last box gets the `narrow` map. */
 gemmux_status encode_boxes(TensorMapRecipe recipe, int side, cuuint32_t total, cuuint32_t length, CUtensorMap *whole,
                            CUtensorMap *narrow)
 {
@@ -181,11 +180,11 @@ gemmux_status prepare_output(const Product &product, const Choice &choice, Plan 
     output.extent_x = int(product.x.extent);
     output.extent_y = int(product.y.extent);
 
+    /* No box that is stored may reach into the next share, so what is stored needs a `narrow` map too. */
     const auto encode = [&](const gemmux_operand &operand, CUtensorMap *whole, CUtensorMap *narrow) {
         const TensorMapRecipe recipe = recipe_of(problem, operand, problem.m, problem.n, box_rows, false);
         return narrow ? encode_boxes(recipe, !product.swapped, share, box_width, whole, narrow) : recipe.encode(whole);
     };
-    /* No box that is stored may reach into the next share. */
     Params &params = plan->params;
     gemmux_status status = product.has_aligned_d ? encode(problem.d, &params.d_maps[0], &params.d_maps[1]) : GEMMUX_OK;
     if (status == GEMMUX_OK && problem.aux_use == GEMMUX_AUX_SAVE)

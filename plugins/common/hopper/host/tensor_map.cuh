@@ -1,4 +1,4 @@
-/* TMA's tensor maps. A plan keeps them encoded, and each run sets their addresses, in a quarter of the time. */
+/* TMA's tensor maps. A plan keeps them encoded, since setting an address takes a quarter of the time of encoding. */
 #pragma once
 
 #include <cuda.h>
@@ -22,6 +22,7 @@ struct TensorMapRecipe {
     TensorMapRecipe(const gemmux_operand &operand, int64_t rows, int64_t columns, const int64_t *batch, int span,
                     int box_rows, bool rounds_to_tf32 = false);
 
+    /* The map is of no use until `set_addresses` has pointed it at a matrix. */
     gemmux_status encode(CUtensorMap *map) const;
 };
 
